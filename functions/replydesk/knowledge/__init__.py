@@ -1,0 +1,1 @@
+"""Documents, their index and its search."""

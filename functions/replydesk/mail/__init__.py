@@ -1,0 +1,1 @@
+"""Reading and composing email. Nothing here knows AWS."""

@@ -1,0 +1,26 @@
+"""The base of everything that is stored or queued: frozen, strict about fields, and versioned."""
+
+from typing import Any, ClassVar
+
+from pydantic import BaseModel, ConfigDict, model_validator
+
+from replydesk.errors import NewerFormat
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+
+class Record(Frozen):
+    """A stored thing. A subclass raises FORMAT when its shape changes, and migrates the older shapes."""
+
+    FORMAT: ClassVar[int] = 1
+
+    format: int = 1
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_newer(cls, data: Any) -> Any:
+        if isinstance(data, dict) and int(data.get("format", 1)) > cls.FORMAT:
+            raise NewerFormat(f"A stored {cls.__name__.lower()}", int(data["format"]), cls.FORMAT)
+        return data

@@ -1,0 +1,1 @@
+"""Everything that builds, emulates or operates replydesk. Internal: script against the CLI."""
