@@ -1,0 +1,58 @@
+"""`replydesk inspect`: how mail is read, with no stack and no model."""
+
+from io import BytesIO
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from replydesk_ops import paths
+from replydesk_ops.cli import options, output
+
+if TYPE_CHECKING:
+    from replydesk.message import Email
+
+_EXCERPT = 200
+
+
+def inspect(
+    mail: Annotated[
+        list[str], typer.Argument(metavar="PATH...", help="An .eml file, an mbox, a folder of them, or - for stdin.")
+    ],
+    kb: options.Kb = None,
+    as_json: options.Json = False,
+) -> None:
+    """Show how mail is read: the customer, the new text, and whether a robot sent it.
+
+    Example: replydesk inspect inbox.mbox --json
+    """
+    from replydesk.mail.reading import read_email
+    from replydesk_ops.kb.settings_file import load_settings
+    from replydesk_ops.mailboxes import find_mail
+
+    sources = find_mail(mail)
+    settings = load_settings(paths.kb_folder(kb))
+    emails = (
+        (source.name, read_email(BytesIO(source.read()), settings))
+        for source in output.progress(sources, "Reading", len(sources))
+    )
+    if as_json:
+        for name, email in emails:
+            output.json_line(_fields(name, email))
+    else:
+        rows = (_summary(name, email) for name, email in emails)
+        output.table(rows, ("source", "customer", "subject", "new_text", "notes"), as_json=False, empty="No mail.")
+
+
+def _fields(name: str, email: "Email") -> dict[str, object]:
+    shown = {"customer", "subject", "text", "new_text", "automated", "attachments", "doubt", "unreadable"}
+    return {"source": name, **email.model_dump(mode="json", include=shown)}
+
+
+def _summary(name: str, email: "Email") -> dict[str, object]:
+    text = " ".join(email.new_text.split())
+    notes = [email.automated, email.doubt, email.unreadable, *(file.name for file in email.attachments)]
+    return {
+        **_fields(name, email),
+        "new_text": text if len(text) <= _EXCERPT else text[:_EXCERPT] + "…",
+        "notes": "; ".join(filter(None, notes)),
+    }
