@@ -1,0 +1,34 @@
+"""The shape that every format is read into, so that cleaning and splitting are written once."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Block:
+    kind: Literal["heading", "paragraph", "list", "table", "code"]
+    text: str
+    """A list has an item on each line, and a table a row."""
+    level: int = 0
+    """A heading's depth, from 1."""
+    url: str | None = None
+    """On a heading: the public page of its section, where that is not the document's."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What a reader made of one file."""
+
+    blocks: list[Block]
+    title: str = ""
+    url: str | None = None
+    flaws: tuple["Flaw", ...] = ()
+    """What is wrong with a file that could be used all the same."""
+
+
+class Flaw(Exception):
+    """What is wrong with a file: a stable word, then the cause and the remedy. Raised if nothing can be used."""
+
+    def __init__(self, kind: str, message: str) -> None:
+        super().__init__(message)
+        self.kind = kind

@@ -1,0 +1,120 @@
+"""Cuts a document into passages that can be quoted alone.
+
+A passage never crosses a heading or cuts a sentence, and a list or table stays with the line that introduces it:
+half a list of conditions is a different policy.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from replydesk.dossier import Passage
+from replydesk_ops.kb.blocks import Block
+from replydesk_ops.kb.sentences import sentences, word_count
+
+PASSAGE_WORDS = 120
+# Beyond this a list or table is a chapter, such as numbered terms, and an embedder would read only its start.
+WHOLE_WORDS = 300
+_LEAD_IN_WORDS = 40
+
+
+@dataclass
+class _Section:
+    headings: tuple[Block, ...] = ()
+    blocks: list[Block] = field(default_factory=list)
+
+
+def split(blocks: list[Block], *, path: str, title: str, url: str | None) -> tuple[Passage, ...]:
+    return tuple(
+        Passage(
+            document=path,
+            text=text,
+            title=title,
+            headings=tuple(heading.text for heading in section.headings),
+            url=next((heading.url for heading in reversed(section.headings) if heading.url), url),
+        )
+        for section in _sections(blocks)
+        for text in _packed(_pieces(section.blocks), "\n\n")
+    )
+
+
+def _sections(blocks: list[Block]) -> list[_Section]:
+    sections = [_Section()]
+    for block in blocks:
+        if block.kind == "heading":
+            above = (heading for heading in sections[-1].headings if heading.level < block.level)
+            sections.append(_Section((*above, block)))
+        else:
+            sections[-1].blocks.append(block)
+    return sections
+
+
+def _pieces(blocks: list[Block]) -> list[str]:
+    """The smallest parts of a section that make sense alone."""
+    pieces: list[str] = []
+    for before, block in zip([None, *blocks], blocks, strict=False):
+        introduced = before is not None and before.kind == "paragraph"
+        if block.kind == "paragraph":
+            first, *rest = _packed(sentences(block.text), "")
+            if introduced and pieces[-1].endswith((":", "?")):
+                first = f"{pieces.pop()}\n\n{first}"
+            pieces += [first, *rest]
+        else:
+            earlier, lead_in = _lead_in(pieces.pop(), block) if introduced else ("", "")
+            pieces += filter(None, [earlier, *_with_lead_in(block, lead_in)])
+    return pieces
+
+
+def _lead_in(paragraph: str, block: Block) -> tuple[str, str]:
+    """What may be set apart from the list that follows, and what must stay with it."""
+    if word_count(paragraph) <= _LEAD_IN_WORDS or word_count(f"{paragraph} {block.text}") <= PASSAGE_WORDS:
+        return "", paragraph
+    parts = sentences(paragraph)
+    # "Please include the following:" needs the sentence before it to say in what.
+    keep = 2 if word_count("".join(parts[-2:])) <= _LEAD_IN_WORDS else 1
+    return "".join(parts[:-keep]).strip(), "".join(parts[-keep:])
+
+
+def _with_lead_in(block: Block, lead_in: str) -> list[str]:
+    """The block whole or, if it is very long, cut between items with the lead-in repeated."""
+    if word_count(block.text) <= WHOLE_WORDS:
+        parts = [block.text]
+    else:
+        parts = _packed([part for item in _items(block.text) for part in _item_parts(item)], "\n")
+    return [f"{lead_in}\n{part}" if lead_in else part for part in parts]
+
+
+def _items(text: str) -> list[str]:
+    """An item's indented lines go with it."""
+    items: list[str] = []
+    for line in text.split("\n"):
+        if items and line.startswith(" "):
+            items[-1] += f"\n{line}"
+        else:
+            items.append(line)
+    return items
+
+
+def _item_parts(item: str) -> Iterator[str]:
+    first, _, nested = item.partition("\n")
+    if not nested:
+        yield from _packed(sentences(item), "")
+    elif word_count(item) <= WHOLE_WORDS:
+        yield item
+    else:
+        yield from _pieces([Block("paragraph", first), Block("list", nested[2:].replace("\n  ", "\n"))])
+
+
+def _packed(parts: list[str], joint: str) -> list[str]:
+    """Joins neighbours into runs of even length, so that no scrap is left over at the end."""
+    sizes = [word_count(part) for part in parts]
+    even = sum(sizes) / max(1, math.ceil(sum(sizes) / PASSAGE_WORDS))
+    runs: list[list[str]] = []
+    words = 0
+    for part, size in zip(parts, sizes, strict=True):
+        if not runs or words + size > PASSAGE_WORDS or words >= even:
+            runs.append([])
+            words = 0
+        runs[-1].append(part)
+        words += size
+    return [joint.join(run).strip() for run in runs]
