@@ -1,0 +1,58 @@
+"""`replydesk init`: a knowledge folder to start from. It never overwrites a file."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from replydesk.errors import UserError
+from replydesk_ops import paths
+from replydesk_ops.cli import output
+from replydesk_ops.cli.options import Json
+
+
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
+    as_json: Json = False,
+) -> None:
+    """Copy the sample knowledge folder, to edit into your own.
+
+    Example: replydesk init kb
+    """
+    try:
+        _refuse_if_used(folder)
+        copied = _copy(paths.bundled("kb"), folder)
+    except OSError as error:
+        raise UserError(f"Cannot write to {folder}: {error.strerror}. Name a folder that you may create.") from error
+    if as_json:
+        output.json_line({"folder": str(folder.absolute()), "files": copied})
+    else:
+        output.show(f"Copied {len(copied)} files to {folder}")
+    option = f"--kb {shlex.quote(str(folder))}"
+    output.remark(
+        "Next:\n"
+        f"  1. Put your company's name, address and inboxes in {folder / 'replydesk.toml'}\n"
+        "  2. Replace the sample documents with your own, in a folder for each department\n"
+        f"  3. replydesk kb check {option}\n"
+        f"  4. replydesk receive question.eml {option}",
+        style="",
+    )
+
+
+def _refuse_if_used(folder: Path) -> None:
+    if folder.is_file():
+        raise UserError(f"{folder} is a file. Name a new or empty folder.")
+    # A repository that was just made, or a folder that Finder has opened, still counts as empty.
+    if folder.is_dir() and any(path.name not in (".git", ".DS_Store") for path in folder.iterdir()):
+        raise UserError(f"{folder} is not empty, and init overwrites nothing. Name a new or empty folder.")
+
+
+def _copy(sample: Path, folder: Path) -> list[str]:
+    """Copies bytes and not permissions, since the installed sample may be read-only."""
+    found = (path.relative_to(sample) for path in sorted(sample.rglob("*")) if path.is_file())
+    names = [name for name in found if not any(part.startswith((".", "__pycache__")) for part in name.parts)]
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes((sample / name).read_bytes())
+    return [name.as_posix() for name in names]
