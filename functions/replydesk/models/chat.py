@@ -1,0 +1,118 @@
+"""One step's use of the chat model: each call bounded in time, counted, and either read whole or a fault."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from llama_index.core.base.llms.types import TextBlock, ToolCallBlock
+from llama_index.core.llms import ChatMessage, ChatResponse
+from llama_index.core.llms.function_calling import FunctionCallingLLM
+from llama_index.core.tools import BaseTool, FunctionTool, ToolMetadata
+from pydantic import BaseModel, ValidationError
+
+from replydesk.dossier import Usage
+from replydesk.errors import PassingFault, PermanentFault, UserError
+from replydesk.models import faults
+from replydesk.models.calls import Call, as_arguments, without_thinking, written_call
+from replydesk.models.catalogue import chat_name
+from replydesk.models.deadline import Deadline, OutOfTime, TooSlow
+from replydesk.outcomes import Reason
+from replydesk.settings import Provider
+
+Form = TypeVar("Form", bound=BaseModel)
+
+
+@dataclass(frozen=True)
+class Answer:
+    message: ChatMessage
+    """To put back in the history, unchanged."""
+    text: str
+    calls: tuple[Call, ...]
+    finished: bool
+    """False if the output was cut off or filtered, however whole it looks."""
+
+
+def form_tool(name: str, form: type[BaseModel]) -> FunctionTool:
+    """A tool whose arguments are the model's answer. The form's docstring describes it."""
+    description = " ".join((form.__doc__ or "").split())
+    return FunctionTool(fn=form, metadata=ToolMetadata(name=name, description=description, fn_schema=form))
+
+
+class Chat:
+    def __init__(self, provider: Provider | None, step: str, deadline: Deadline | None = None) -> None:
+        if provider is None:
+            raise PermanentFault("No chat model is set. Add [model] to replydesk.toml.", Reason.MODEL_ERROR)
+        try:
+            self._used = Usage(step=step, model=chat_name(provider))
+        except UserError as error:
+            raise PermanentFault(str(error), Reason.MODEL_ERROR) from error
+        self._llm = _adapter(provider, self._used.model)
+        self._timeout = provider.timeout
+        self._deadline = deadline or Deadline()
+
+    @property
+    def usage(self) -> tuple[Usage, ...]:
+        return (self._used,)
+
+    def ask(self, messages: Sequence[ChatMessage], tools: Sequence[BaseTool]) -> Answer:
+        """The choice of tool is never forced: some models refuse that."""
+
+        def call() -> ChatResponse:
+            return self._llm.chat_with_tools(tools, chat_history=list(messages), allow_parallel_tool_calls=True)
+
+        try:
+            response = self._deadline.run(call, self._timeout)
+            self._count(response)
+            return _read(response, tools)
+        except TooSlow:
+            raise faults.too_slow(self._used.model, self._timeout) from None
+        except (PassingFault, PermanentFault, OutOfTime):
+            raise
+        except Exception:  # noqa: BLE001 - the adapters trust the response's shape, and fail anyhow on another
+            raise faults.nonsense(self._used.model) from None
+
+    def fill(self, name: str, form: type[Form], instructions: str, material: str) -> Form | None:
+        """Have the model fill in one form. None if it does not, or gives two answers."""
+        messages = [ChatMessage(role="system", content=instructions), ChatMessage(role="user", content=material)]
+        answer = self.ask(messages, [form_tool(name, form)])
+        if not answer.finished or [call.name for call in answer.calls] != [name]:
+            return None
+        try:
+            return form.model_validate(answer.calls[0].arguments)
+        except ValidationError:
+            return None
+
+    def _count(self, response: ChatResponse) -> None:
+        counts = response.additional_kwargs
+        self._used = Usage(
+            step=self._used.step,
+            model=self._used.model,
+            tokens_in=self._used.tokens_in + (counts.get("prompt_tokens") or 0),
+            tokens_out=self._used.tokens_out + (counts.get("completion_tokens") or 0),
+        )
+
+
+def _adapter(provider: Provider, name: str) -> FunctionCallingLLM:
+    if provider.provider == "bedrock":
+        from replydesk.models.bedrock_chat import BedrockChat
+
+        return BedrockChat(provider, name)
+    from replydesk.models.openai_chat import OpenAIChat
+
+    return OpenAIChat(provider, name)
+
+
+def _read(response: ChatResponse, tools: Sequence[BaseTool]) -> Answer:
+    blocks = response.message.blocks
+    text = without_thinking("\n".join(block.text for block in blocks if isinstance(block, TextBlock)))
+    calls = []
+    for number, block in enumerate(blocks):
+        if isinstance(block, ToolCallBlock):
+            block.tool_call_id = block.tool_call_id or f"call_{number}"
+            arguments = as_arguments(block.tool_kwargs)
+            # Servers parse the history's arguments again, and refuse the request if they cannot.
+            block.tool_kwargs = arguments or {}
+            calls.append(Call(block.tool_name, arguments, block.tool_call_id))
+    if not calls and (written := written_call(text, tools)):
+        calls.append(written)
+    return Answer(response.message, text, tuple(calls), response.additional_kwargs["finished"])

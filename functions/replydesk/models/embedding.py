@@ -1,0 +1,122 @@
+"""The embedder that the settings name. Retrieve imports this, so it loads no chat adapter and no `openai` package."""
+
+import json
+import math
+from abc import abstractmethod
+from typing import Any
+
+import httpx
+from llama_index.core.base.embeddings.base import BaseEmbedding
+from pydantic import PrivateAttr
+
+from replydesk.models import bedrock, faults, openai_access
+from replydesk.models.catalogue import embedder_name
+from replydesk.models.deadline import Deadline, TooSlow
+from replydesk.settings import Provider
+
+Vector = list[float]
+
+# Both services refuse more than about 8,192 tokens. A token is at least one byte, in any script.
+MAX_BYTES = 8000
+
+
+def make_embedder(provider: Provider | None) -> BaseEmbedding:
+    if provider is None:
+        from replydesk.models.minilm import MiniLM
+
+        return MiniLM()
+    if provider.provider == "bedrock":
+        return TitanEmbedding(provider=provider, model_name=embedder_name(provider))
+    return OpenAIEmbedding(provider=provider, model_name=embedder_name(provider), embed_batch_size=32)
+
+
+def tokens_used(embedder: BaseEmbedding) -> int:
+    """A running total, as the server reports it."""
+    return embedder.tokens if isinstance(embedder, HostedEmbedding) else 0
+
+
+class HostedEmbedding(BaseEmbedding):
+    """Bounds what goes out, and refuses vectors that would spoil an index or a search."""
+
+    provider: Provider
+    tokens: int = 0
+    _dimensions: int = PrivateAttr(0)
+    _client: Any = PrivateAttr(None)
+
+    @abstractmethod
+    def _request(self, texts: list[str]) -> tuple[list[Any], int]:
+        """One call: what came back for each text, and the tokens used."""
+
+    def _embed(self, texts: list[str]) -> list[Vector]:
+        # Both services refuse an empty text, too.
+        fitted = [text.encode(errors="ignore")[:MAX_BYTES].decode(errors="ignore").strip() or "." for text in texts]
+        try:
+            found, tokens = Deadline().run(lambda: self._request(fitted), self.provider.timeout)
+            vectors = [[float(number) for number in vector] for vector in found if isinstance(vector, list)]
+        except TooSlow:
+            raise faults.too_slow(self.model_name, self.provider.timeout) from None
+        except (ValueError, LookupError, TypeError, AttributeError):
+            raise faults.nonsense(self.model_name) from None
+        self.tokens += tokens
+        self._check(vectors, len(texts))
+        return vectors
+
+    def _check(self, vectors: list[Vector], expected: int) -> None:
+        if len(vectors) != expected:
+            raise faults.nonsense(self.model_name, f"{len(vectors)} vectors for {expected} texts")
+        if not all(any(vector) and all(map(math.isfinite, vector)) for vector in vectors):
+            raise faults.nonsense(self.model_name, "a vector that is empty, zero or not a number")
+        dimensions = self._dimensions or len(vectors[0])
+        if any(len(vector) != dimensions for vector in vectors):
+            raise faults.nonsense(self.model_name, "vectors of different lengths")
+        self._dimensions = dimensions
+
+    def _get_text_embedding(self, text: str) -> Vector:
+        return self._embed([text])[0]
+
+    def _get_query_embedding(self, query: str) -> Vector:
+        return self._embed([query])[0]
+
+    async def _aget_query_embedding(self, query: str) -> Vector:
+        return self._get_query_embedding(query)
+
+
+class TitanEmbedding(HostedEmbedding):
+    """Titan takes one text a call."""
+
+    def _request(self, texts: list[str]) -> tuple[list[Any], int]:
+        (text,) = texts
+        self._client = self._client or bedrock.make_client(self.provider, self.model_name)
+        with bedrock.translated(self.model_name, self.provider):
+            response = self._client.invoke_model(
+                modelId=self.model_name,
+                body=json.dumps({"inputText": text}),
+                contentType="application/json",
+                accept="application/json",
+            )
+            body = json.loads(response["body"].read())
+        return [body["embedding"]], int(body.get("inputTextTokenCount") or 0)
+
+
+class OpenAIEmbedding(HostedEmbedding):
+    def _get_text_embeddings(self, texts: list[str]) -> list[Vector]:
+        return self._embed(texts) if texts else []
+
+    def _request(self, texts: list[str]) -> tuple[list[Any], int]:
+        self._client = self._client or httpx.Client(timeout=self.provider.timeout)
+        try:
+            response = self._client.post(
+                f"{openai_access.base_url(self.provider, self.model_name)}/embeddings",
+                headers={"Authorization": f"Bearer {openai_access.key(self.provider, self.model_name)}"},
+                json={"model": self.model_name, "input": texts, "encoding_format": "float"},
+            )
+        except httpx.TimeoutException as error:
+            raise faults.too_slow(self.model_name, self.provider.timeout) from error
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise faults.unreachable(self.model_name) from error
+        if not response.is_success:
+            code = "insufficient_quota" if "insufficient_quota" in response.text else None
+            raise faults.for_status(self.model_name, response.status_code, code)
+        body = response.json()
+        rows = sorted(body["data"], key=lambda row: row.get("index") or 0)
+        return [row["embedding"] for row in rows], int((body.get("usage") or {}).get("prompt_tokens") or 0)
