@@ -106,7 +106,9 @@ def _is_mail(path: Path) -> bool:
 
 
 def _in_file(name: str) -> list[Source]:
-    opener: Opener = partial(Path(name).open, "rb")
+    def opener() -> BinaryIO:
+        return Path(name).open("rb")
+
     suffix = Path(name).suffix.lower()
     with opener() as file:
         head = file.read(_SNIFF)

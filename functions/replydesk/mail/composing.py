@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from urllib.parse import quote
 
+from replydesk.mail.subjects import without_replies
 from replydesk.mail.syntax import MARK, is_address, is_message_id, one_line, valid_text
 
 MAX_REFERENCES = 20
@@ -21,11 +22,6 @@ MAX_NAME = 100
 _CRLF = b"\r\n"
 _WIDTH = 76
 _ANSWERS = ("reply", "notice")
-_REPLY_PREFIXES = re.compile(
-    r"(?:(?:re|aw|sv|antw|odp|res|rif|ynt|atb|vá|απ|отв|ответ|回复|回覆|答复|返信|답장|회신)"
-    r" ?(?:\[\d+\]|\(\d+\))? ?[:：] ?)*+",
-    re.IGNORECASE,
-)
 _MEDIA_TYPE = re.compile(r"(?!multipart/|message/)[a-z0-9.+-]{1,60}/[a-z0-9.+_-]{1,120}")
 _SEVEN_BIT = re.compile(rb"(?:[\x01-\x09\x0b\x0c\x0e-\x7f]{0,997}+\r\n)++")
 
@@ -53,7 +49,7 @@ class Outgoing:
 
 def reply_subject(subject: str) -> str:
     """One "Re: ", whatever the customer's clients have piled up."""
-    return f"Re: {_REPLY_PREFIXES.sub('', one_line(subject), count=1)}".rstrip()
+    return f"Re: {without_replies(one_line(subject))}".rstrip()
 
 
 def compose(mail: Outgoing) -> bytes:

@@ -1,35 +1,117 @@
-"""Turns raw mail into an `Email`."""
+"""Turns raw mail into an `Email`. Bad mail never raises: it comes back `unreadable`, for a person to read."""
 
-import email
-import email.policy
+import codecs
 import re
-from email.utils import getaddresses
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from typing import BinaryIO
 
-from replydesk.mail.syntax import MARK, is_address, one_line, valid_text
+from replydesk.mail import mime
+from replydesk.mail.addresses import addresses
+from replydesk.mail.automatic import Evidence, kind_of_robot
+from replydesk.mail.bodies import find_attachments, find_bodies
+from replydesk.mail.encodings import decode_words
+from replydesk.mail.headers import Headers, split_headers
+from replydesk.mail.limits import MAX_HEADERS, MAX_SIZE, MIB, PastLimit
+from replydesk.mail.quotes import Context, without_history
+from replydesk.mail.senders import find_origin
+from replydesk.mail.syntax import is_message_id
 from replydesk.message import Email
 from replydesk.settings import Settings
 
+MAX_SUBJECT = 2000
+MAX_RECIPIENTS = 200
+MAX_REFERENCES = 100
+
+_PREAMBLE = re.compile(b"(?:" + codecs.BOM_UTF8 + rb")?[\r\n]*+(?:>?From [^\s:][^\n]*+\n)?")
+
 
 def read_email(stream: BinaryIO, settings: Settings) -> Email:
-    message = email.message_from_bytes(stream.read(), policy=email.policy.default)
-    sender = next((a.lower() for _, a in getaddresses([str(message["From"])]) if is_address(a)), None)
-    body = message.get_body(("plain", "html"))
-    text = valid_text(body.get_content()).strip() if body else ""
-    cited = re.findall(r"<[^<>\s]+>", f"{message['References']} {message['In-Reply-To']}")
-    return Email(
-        sender=sender,
-        customer=None if sender is None or settings.is_ours(sender) else sender,
-        recipients=tuple(a.lower() for _, a in getaddresses([str(message["To"])]) if is_address(a)),
-        message_id=str(message["Message-ID"] or "").strip() or None,
-        references=tuple(dict.fromkeys(cited)),
-        subject=one_line(message["Subject"] or ""),
-        text=text,
-        new_text="\n".join(line for line in text.splitlines() if not line.startswith(">")),
-        automated="auto-reply" if message.get("Auto-Submitted", "no") != "no" else None,
-        ours=MARK in message and sender == settings.address,
-    )
+    data = _load(stream, MAX_SIZE)
+    email = Email()
+    try:
+        email = _from_headers(split_headers(data)[0], settings)
+        return _with_body(email, mime.parse(data), settings)
+    except PastLimit as limit:
+        return email.model_copy(update={"unreadable": str(limit)})
+    except Exception as error:  # noqa: BLE001 - whatever the fault, the mail must reach a person.
+        return email.model_copy(update={"unreadable": f"reading it failed with {type(error).__name__}"})
 
 
 def read_headers(stream: BinaryIO, settings: Settings) -> Email:
-    return read_email(stream, settings).model_copy(update={"text": "", "new_text": ""})
+    """For mail whose body must not be opened, or could not be."""
+    data = _load(stream, MAX_HEADERS)
+    try:
+        return _from_headers(split_headers(data)[0], settings)
+    except Exception as error:  # noqa: BLE001 - as above.
+        return Email(unreadable=f"reading its headers failed with {type(error).__name__}")
+
+
+def _load(stream: BinaryIO, limit: int) -> memoryview:
+    """Stops a little past `limit`. A network stream may give less than it was asked for."""
+    data = bytearray()
+    while len(data) <= limit + MIB and (chunk := stream.read(MIB)):
+        data += chunk
+    if b"\n" not in data:
+        data = data.replace(b"\r", b"\n")
+    preamble = _PREAMBLE.match(data[:2000])
+    return memoryview(data)[preamble.end() if preamble else 0 :]
+
+
+def _from_headers(headers: Headers, settings: Settings) -> Email:
+    origin = find_origin(headers, settings)
+    cited = _message_ids(*headers.all("references"), *headers.all("in-reply-to"))
+    return Email(
+        sender=origin.sender,
+        customer=origin.customer.address,
+        customer_name=origin.customer.name,
+        relayed=origin.relayed,
+        doubt=origin.doubt,
+        recipients=tuple(addresses([*headers.all("to"), *headers.all("cc")])[:MAX_RECIPIENTS]),
+        message_id=next(iter(_message_ids(headers.get("message-id"))), None),
+        references=(*cited[:1], *cited[1:][1 - MAX_REFERENCES :]),
+        date=_date(headers.get("date")),
+        subject=headers.text("subject")[:MAX_SUBJECT],
+        automated=kind_of_robot(Evidence(headers, origin, settings)),
+        ours=origin.ours,
+    )
+
+
+def _with_body(email: Email, root: mime.Part, settings: Settings) -> Email:
+    bodies, attachments = find_bodies(root), find_attachments(root)
+    known = (settings.address, *settings.relays, *filter(None, [email.customer]))
+    context = Context(email.subject, bool(email.references), known)
+    text = "\n\n".join(body.text for body in bodies)
+    new_parts = (body.text if body.forwarded else without_history(body.text, context) for body in bodies)
+    new_text = "\n\n".join(filter(None, new_parts))
+    own_text = next((body.text for body in bodies if not body.forwarded), "")
+    part_types = tuple(part.type for part in root.leaves())
+    evidence = Evidence(root.headers, find_origin(root.headers, settings), settings, own_text, part_types)
+    is_mail = any(name in root.headers for name in ("from", "to", "subject", "received", "message-id", "content-type"))
+    return email.model_copy(
+        update={
+            "text": text,
+            # Nobody sends a bare quote: with no file to explain it, the customer typed inside it.
+            "new_text": new_text if new_text or attachments else text,
+            "attachments": attachments,
+            "automated": kind_of_robot(evidence),
+            "unreadable": None if is_mail else "it has no mail headers",
+        }
+    )
+
+
+def _message_ids(*values: str) -> list[str]:
+    """Programs fold an id in the middle, encode it, or leave out its brackets."""
+    found: list[str] = []
+    for value in map(decode_words, values):
+        bracketed = [inner.replace(" ", "") for inner in re.findall(r"<([^<>]*)>", value)]
+        found += bracketed or [word.strip("<>,") for word in value.split() if "@" in word or word == value]
+    return list(dict.fromkeys(filter(is_message_id, (f"<{inner}>" for inner in found))))
+
+
+def _date(value: str) -> datetime | None:
+    try:
+        date = parsedate_to_datetime(value[:100])
+        return date.replace(tzinfo=date.tzinfo or UTC).astimezone(UTC)
+    except (ValueError, OverflowError, IndexError):
+        return None

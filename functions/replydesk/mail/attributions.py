@@ -1,0 +1,117 @@
+"""Finds the lines with which a mail program introduces history: "On ... wrote:", or a copy of its headers.
+
+A customer's own sentence can look like either, so each needs marks that only a program leaves.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from replydesk.mail.rules import quoting
+
+_LONGEST = 400
+_MOST_LINES = 4
+_DECORATION = " \t*_-=#\u200e\u200f\u202a\u202b\u202c\ufeff"
+_VERB = re.compile(rf"(?<!\w){quoting.WROTE}(?!\w)|{quoting.WROTE_UNSPACED}", re.IGNORECASE)
+_VERB_LAST = re.compile(rf"(?:{quoting.WROTE}|{quoting.WROTE_UNSPACED})\.*$", re.IGNORECASE)
+_ADDRESS = re.compile(r"(?:[<\[(]|&lt;) ?[^\s<>@]{1,80}@[^\s<>@]{1,80}")
+_TIME = re.compile(r"\d[:h]\d\d|\b\d\d?\.\d\d\b")
+_DATE = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)|\d[/.-]\d\d?[/.-]\d")
+_OPENER = re.compile(rf"(?<![^\W\d]){quoting.OPENERS}(?=[ ,]*(?:[^\W\d][\w-]*[., ]+){{0,3}}\d)")
+_DATE_FIRST = re.compile(r"(?:[^\W\d][\w-]*[., ]+){0,2}\d")
+_SENTENCE_END = re.compile(r"[?!。？！]|[^\W\d]{5}\.(?: |$)")
+_KINDS = "|".join(f"(?P<{kind}>{labels})" for kind, labels in quoting.FIELDS.items())
+_FIELD = re.compile(rf"[\s*]{{0,8}}(?:{_KINDS})[\s*]{{0,3}}[:：]\*?(?P<value>.*)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Attribution:
+    start: int
+    """Its first line."""
+    own_words: str = ""
+    """What the customer wrote on that line, before it."""
+    certain: bool = False
+    """Sure enough to cut what follows even if that has no `>` marks."""
+
+
+@dataclass(frozen=True)
+class CopiedHeaders:
+    end: int
+    author: str
+    subject: str
+
+
+def is_attribution(line: str) -> bool:
+    return attribution_ending([line], 0) is not None
+
+
+def attribution_ending(lines: Sequence[str], last: int) -> Attribution | None:
+    """The attribution whose last line is `lines[last]`. Programs wrap a long one over several lines."""
+    text = lines[last].strip(_DECORATION)
+    if len(text) > _LONGEST * 5 or not (text.endswith((":", "：", ">")) or _VERB_LAST.search(text[-16:])):
+        return None
+    for start in range(last, max(last - _MOST_LINES, -1), -1):
+        first = lines[start].strip(_DECORATION)
+        if not first or len(first) > _LONGEST * 5:
+            break
+        text = first if start == last else f"{first} {text}"
+        if found := _dated(text, len(first), start):
+            return found
+    return _undated(lines[last].strip(_DECORATION), last)
+
+
+def _dated(text: str, first_length: int, start: int) -> Attribution | None:
+    openers = [match.start() for match in _OPENER.finditer(text[:first_length]) if _has_date(text[match.start() :])]
+    offset = openers[-1] if openers else 0
+    own_words, text = text[:offset].strip(_DECORATION), text[offset:]
+    verb, address, time = _VERB.search(text), _ADDRESS.search(text), _TIME.search(text)
+    if len(text) > _LONGEST or not (verb or address) or not _has_date(text):
+        return None
+    date_first = _DATE_FIRST.match(text[: first_length - offset])
+    lead = min(match.start() for match in (verb, address) if match)
+    name_first = lead < first_length and len(text[:lead].split()) <= 6
+    # Before the name there is only a date. A full sentence there is the customer's.
+    if not (openers or date_first or name_first) or _is_prose(text[:lead]):
+        return None
+    if not verb and not (text.endswith((">", ">:", "> :", "):", "]:", "：")) or time):
+        return None
+    return Attribution(start, own_words, certain=bool((address and (time or verb or date_first)) or (verb and time)))
+
+
+def _undated(text: str, start: int) -> Attribution | None:
+    """Such as "Ann <ann@example.com> wrote:" or "Quoting Ann <ann@example.com>:"."""
+    address, verb = _ADDRESS.search(text[:_LONGEST]), _VERB.search(text[:_LONGEST])
+    if not text.endswith((":", "：")) or _is_prose(text) or len(text.split()) > (7 if address else 4):
+        return None
+    if address and (verb or text.startswith(("Quoting", "Zitat von", "Citando"))):
+        return Attribution(start, certain=True)
+    return Attribution(start) if verb else None
+
+
+def _has_date(text: str) -> bool:
+    return bool(_DATE.search(text) or _TIME.search(text) or (_OPENER.match(text) and _ADDRESS.search(text)))
+
+
+def _is_prose(text: str) -> bool:
+    return bool(_SENTENCE_END.search(text) or re.search(r"\b(?:I|we|you|your|my|our)\b", text))
+
+
+def copied_headers(lines: Sequence[str], start: int) -> CopiedHeaders | None:
+    """The From, Sent, To and Subject lines that Outlook and its kin put above history."""
+    fields: dict[str, str] = {}
+    end, misses = start, 0
+    for number in range(start, min(start + 24, len(lines))):
+        if field := _FIELD.match(lines[number][:_LONGEST]):
+            kind = next(kind for kind in quoting.FIELDS if field[kind])
+            if kind in fields and kind != "to":
+                break
+            fields[kind] = re.sub("[\u200e\u200f]", "", field["value"]).strip()
+            end, misses = number + 1, 0
+        elif not fields or (misses := misses + 1) > 3:
+            break
+    if "from" not in fields or len(fields) < 3:
+        return None
+    # "From: Paris, To: Rome, Date: Monday" is a customer's journey.
+    if "subject" not in fields and not (_TIME.search(fields["date"]) and _DATE.search(fields["date"])):
+        return None
+    return CopiedHeaders(end, fields["from"], fields.get("subject", ""))

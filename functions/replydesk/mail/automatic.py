@@ -1,0 +1,166 @@
+"""Tells robots from people. Words alone never decide, since a customer may write about a bounce or a holiday."""
+
+import re
+from dataclasses import dataclass
+
+from replydesk.mail import subjects
+from replydesk.mail.addresses import addresses
+from replydesk.mail.encodings import decode_words
+from replydesk.mail.headers import Headers
+from replydesk.mail.rules import robots
+from replydesk.mail.senders import Origin, is_our_list
+from replydesk.mail.syntax import MARK
+from replydesk.message import Automated
+from replydesk.settings import Settings
+
+_OPENING = 1500
+_TAGS = r"(?:\[[^\]]{1,30}\] ?)?"
+_GREETING = r"\W*(?:[^\n.?]{1,40}[,!]\s+)?"
+
+
+@dataclass(frozen=True)
+class Evidence:
+    headers: Headers
+    origin: Origin
+    settings: Settings
+    text: str = ""
+    part_types: tuple[str, ...] = ()
+
+    @property
+    def subject(self) -> str:
+        return self.headers.text("subject")[:500]
+
+    @property
+    def opening(self) -> str:
+        return self.text[:_OPENING]
+
+    @property
+    def author(self) -> str:
+        """Behind a relay, whoever wrote to it. A daemon often has no valid address, so this may be any text."""
+        if self.origin.relayed:
+            stated = self.headers.get("x-original-from") or self.headers.get("x-original-sender")
+            return self.origin.customer.address or stated
+        return self.origin.sender or decode_words(self.headers.get("from")[:300])
+
+    @property
+    def local_part(self) -> str:
+        return self.author[:300].rpartition("<")[2].partition("@")[0].partition("+")[0].strip('"> ')
+
+    @property
+    def is_form(self) -> bool:
+        """A relay wrote the mail itself, so what it says of being automatic is about the relay."""
+        passed_on = any(name in self.headers for name in ("x-original-from", "x-original-sender", MARK))
+        is_own = all(map(self.settings.is_ours, addresses([self.headers.get("x-original-sender")])))
+        return self.origin.relayed and (not passed_on or ("x-original-sender" in self.headers and is_own))
+
+    @property
+    def has_null_path(self) -> bool:
+        """RFC 5321: a notice has no return address, so that nothing answers it."""
+        path = self.headers.get("return-path").lower()
+        return not self.is_form and re.fullmatch(r"< ?>|<?mailer-daemon(@.*|>)?", path) is not None
+
+
+def kind_of_robot(mail: Evidence) -> Automated | None:
+    if _is_feedback(mail):
+        return "feedback"
+    if _is_bounce(mail):
+        return "bounce"
+    if _is_auto_reply(mail):
+        return "auto-reply"
+    if _is_list(mail):
+        return "list"
+    if _is_no_reply(mail):
+        return "no-reply"
+    return "auto-reply" if mail.has_null_path or _is_generated(mail) else None
+
+
+def _has(pattern: str, text: str) -> bool:
+    return re.search(pattern, text, re.IGNORECASE) is not None
+
+
+def _report_type(mail: Evidence) -> str | None:
+    if mail.headers.keyword("content-type") != "multipart/report":
+        return None
+    return mail.headers.parameter("content-type", "report-type").lower()
+
+
+def _is_feedback(mail: Evidence) -> bool:
+    return (
+        _report_type(mail) in ("feedback-report", "tlsrpt")
+        or ("message/feedback-report" in mail.part_types and not subjects.is_forward(mail.subject))
+        or any(name in mail.headers for name in robots.FEEDBACK_HEADERS)
+        or _has(f"^{_TAGS}{robots.FEEDBACK_SUBJECTS}", mail.subject)
+        or _has(f"^{robots.FEEDBACK_SENDERS}$", mail.author)
+    )
+
+
+def _is_bounce(mail: Evidence) -> bool:
+    if _report_type(mail) not in (None, "disposition-notification"):
+        return True
+    if any(name in mail.headers for name in robots.BOUNCE_HEADERS) or _has(f"^{robots.DAEMONS}$", mail.local_part):
+        return True
+    is_passed_on = subjects.is_forward(mail.subject) or subjects.is_reply(mail.subject)
+    in_subject = _has(robots.BOUNCE_SUBJECTS, mail.subject) and not is_passed_on
+    in_parts = not set(mail.part_types).isdisjoint(robots.BOUNCE_PARTS)
+    in_text = _has(robots.BOUNCE_TEXTS, mail.opening)
+    if mail.has_null_path or _is_generated(mail):
+        return in_subject or in_parts or in_text or _is_system(mail)
+    if _is_system(mail):
+        return in_subject or (not is_passed_on and (in_parts or (in_text and "?" not in mail.opening)))
+    if _has(robots.NO_REPLY, mail.local_part) or (mail.origin.sender is None and not mail.origin.customer.address):
+        return in_parts or (in_text and (in_subject or "message/rfc822" in mail.part_types))
+    return in_subject and in_parts and _has(rf"^\W*{robots.BOUNCE_TEXTS}", mail.opening)
+
+
+def _is_system(mail: Evidence) -> bool:
+    names = f"^(?:{robots.SYSTEM_SENDERS}|{robots.DAEMONS})$"
+    return (
+        _has(names, mail.local_part)
+        or _has(f"^{robots.DAEMONS}$", mail.origin.customer.name)
+        or mail.headers.get("from") == "<>"
+    )
+
+
+def _is_auto_reply(mail: Evidence) -> bool:
+    if _report_type(mail) or any(_has("^auto-replied", value) for value in mail.headers.all("auto-submitted")):
+        return True
+    for name, pattern in robots.RESPONDER_HEADERS.items():
+        if any(_has(f"^{pattern}", value) for value in mail.headers.all(name)):
+            return True
+    cites_mail = "in-reply-to" in mail.headers or "references" in mail.headers
+    has_sign = mail.has_null_path or _is_generated(mail) or mail.headers.keyword("x-auto-response-suppress") == "all"
+    asks = "?" in mail.opening
+    if _has(f"^{_TAGS}{robots.RESPONDER_SUBJECTS} ?[:：]", mail.subject):
+        return cites_mail or has_sign or not asks
+    if _has(rf"^{_TAGS}[\[(]?{robots.ABSENCE_SUBJECTS}(?: ?[:：\])]| re:)", mail.subject):
+        is_answer = cites_mail or _has(r"\bre:", mail.subject)
+        return has_sign or (is_answer and not asks and _has(robots.ABSENCE_TEXTS + "|auto", mail.opening))
+    return not asks and _has(f"^{_GREETING}{robots.DECLARATIONS}", mail.opening)
+
+
+def _is_generated(mail: Evidence) -> bool:
+    """RFC 3834's header, unless it speaks only of a form or a forwarding rule of ours."""
+    values = {re.split(r"[;( ]", value.lower())[0] for value in mail.headers.all("auto-submitted")}
+    if values <= {"", "no", "auto-forwarded"} or mail.is_form:
+        return False
+    # Exchange marks whatever an inbox rule redirects, and names each mailbox whose rule ran.
+    rule_owners = addresses(mail.headers.all("x-ms-exchange-inbox-rules-loop"))
+    return MARK in mail.headers or not (rule_owners and all(map(mail.settings.is_ours, rule_owners)))
+
+
+def _is_list(mail: Evidence) -> bool:
+    if mail.origin.relayed or is_our_list(mail.headers, mail.settings):
+        return False
+    has_header = any(name in mail.headers for name in robots.LIST_HEADERS)
+    return has_header or mail.headers.keyword("precedence") in robots.LIST_PRECEDENCE
+
+
+def _is_no_reply(mail: Evidence) -> bool:
+    if not _has(rf"(?:^|[-_.]){robots.NO_REPLY}(?:$|[-_.\d])", mail.local_part):
+        return False
+    # A form that nobody listed in `relays` still has a person behind it. Its Reply-To sends it to staff.
+    site = mail.author.rpartition("@")[2].split(".")[-2:]
+    return all(
+        address.rpartition("@")[2].split(".")[-2:] == site or mail.settings.is_ours(address)
+        for address in addresses(mail.headers.all("reply-to"))
+    )

@@ -1,0 +1,102 @@
+"""HTML to the text that a reader would see, with quoted history marked by `>` as in plain mail.
+
+It takes one pass whatever the input. `html.parser` is quadratic on unclosed tags in the Pythons we support.
+"""
+
+import html
+import re
+
+from replydesk.mail.attributions import is_attribution
+
+_TOKEN = re.compile(
+    r"""<(?:
+        !--(?:-?>|.*?(?:--!?>|\Z))
+      | (?P<hidden>style|script|title|xml)(?=[\s>])[^<>]*+(?<!/)>.*?(?:</(?P=hidden)\s*+>|(?=<body)|\Z)
+      | (?P<closing>/?)(?P<tag>[a-z][a-z0-9-]*+(?::[a-z][\w-]*+)?)(?=[\s/>])
+            (?P<attributes>(?:[^<>=]++|=\s*+"[^"]{0,2000}+"|=\s*+'[^']{0,2000}+'|=)*+)>
+      | [!?][^<>]*+>
+    )""",
+    re.IGNORECASE | re.DOTALL | re.VERBOSE,
+)
+_BLOCKS = re.compile(r"div|tr|li|d[ltd]|[uo]l|table|section|article|header|footer|address|center|form|body|caption")
+_PARAGRAPHS = re.compile(r"p|h[1-6]|pre|blockquote")
+# Editors also use a blockquote to indent the writer's own words.
+_CITATION = re.compile(r"cite|quote|reply|border-left|border-inline-start", re.IGNORECASE)
+_KEEPS_LINES = re.compile(r"white-space:\s*pre", re.IGNORECASE)
+_LONG_REFERENCE = re.compile(r"&#(?=\d{10})")
+_DEEPEST_QUOTE = 10
+_RULE = "_" * 32
+
+
+def html_to_text(source: str) -> str:
+    page = _Page()
+    position = 0
+    for token in _TOKEN.finditer(source):
+        if token.start() > position:
+            page.write(source[position : token.start()])
+        position = token.end()
+        if token["tag"] and token["closing"]:
+            page.close(token["tag"].lower())
+        elif token["tag"]:
+            page.open(token["tag"].lower(), token["attributes"])
+    page.write(source[position:])
+    page.end_line()
+    return "\n".join(page.lines)
+
+
+class _Page:
+    def __init__(self) -> None:
+        self.lines: list[str] = []
+        self._pieces: list[str] = []
+        self._last = ""
+        self._after_blank = True
+        self._depths = [0]
+        self._verbatim: str | None = None
+
+    def write(self, source: str) -> None:
+        # Python refuses to convert a number of thousands of digits.
+        text = html.unescape(_LONG_REFERENCE.sub("&amp;#", source)) if "&" in source else source
+        if not self._verbatim:
+            self._pieces.append(text)
+            return
+        for line in re.finditer(r"([^\n]*+)(\n?)", text):
+            self._pieces.append(line[1])
+            if line[2]:
+                self.end_line(even_empty=True)
+
+    def open(self, tag: str, attributes: str) -> None:
+        self._break(tag)
+        if tag == "blockquote":
+            is_quote = bool(_CITATION.search(attributes)) or is_attribution(self._last)
+            self._depths.append(min(self._depths[-1] + is_quote, _DEEPEST_QUOTE))
+        elif tag == "hr":
+            self.end_line()
+            self._pieces.append(_RULE)
+            self.end_line()
+        elif tag in ("td", "th"):
+            self._pieces.append(" ")
+        if not self._verbatim and (tag in ("pre", "textarea") or _KEEPS_LINES.search(attributes)):
+            self._verbatim = tag
+
+    def close(self, tag: str) -> None:
+        self._break(tag)
+        if tag == "blockquote" and len(self._depths) > 1:
+            self._depths.pop()
+        if tag == self._verbatim:
+            self._verbatim = None
+
+    def end_line(self, *, even_empty: bool = False) -> None:
+        line = " ".join("".join(self._pieces).split())
+        self._pieces.clear()
+        if line or (even_empty and not self._after_blank):
+            self.lines.append(("> " * self._depths[-1] + line).rstrip())
+            self._last, self._after_blank = line or self._last, not line
+
+    def _break(self, tag: str) -> None:
+        if tag == "br":
+            self.end_line(even_empty=True)
+        elif _BLOCKS.fullmatch(tag):
+            self.end_line()
+        elif _PARAGRAPHS.fullmatch(tag):
+            self.end_line()
+            self.end_line(even_empty=True)

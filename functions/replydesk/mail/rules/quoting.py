@@ -1,0 +1,92 @@
+"""How mail programs introduce quoted history and forwards."""
+
+from replydesk.mail.rules import any_of
+
+WROTE = any_of(r"""
+    wrote; writes; written; schrieb; geschrieben; a écrit; escribió; escribio; escreveu; ha scritto; va escriure
+    schreef; geschreven; skrev; skrifaði; kirjoitti; kirjutas; rakstīja; rašė; a scris; írta; yazdı; idatzi du
+    napisał(?:\(a\)|a)?; pisze; napsal(?:\(a\)|a)?; nap[ií]sal(?:\(a\)|a)?; napisao(?:/la)?; píše
+    написал(?:\(а\)|а)?; написав(?:\(ла\)|ла)?; написа; пишет; пише; έγραψε; menulis; đã viết; sumulat; aliandika
+    כתב(?:/ה|ה)?; מאת; كتب; نوشت; ने लिखा; เขียนว่า
+""")
+WROTE_UNSPACED = any_of("写道; 寫道; 書きました; のメッセージ; のメール; 작성; 썼습니다")
+"""For languages that put no space around a word."""
+
+OPENERS = any_of("""
+    On; At; Le; Am; El; Il; Il giorno; Em; No dia; Op; Den; På; W dniu; Dnia; Dne; Dňa; Pe; În; Pada; Vào; Στις; 在; 于
+""")
+"""The word before the date. Case matters: it also finds where an attribution starts within a line."""
+
+FIELDS = {
+    "from": any_of("""
+    from; von; de; da; van; från; fra; frá; od; от; от кого; від; від кого; lähettäjä; feladó; kimden; gönderen; de la
+    nadawca; mittente; expéditeur; dari; từ; από; מאת; من; จาก; 发件人; 寄件者; 寄件人; 差出人; 送信者; 보낸 ?사람
+"""),
+    "date": any_of("""
+        sent; date; gesendet; datum; envoyé(?: le)?; enviad[oa](?: el| em)?; enviadas; fecha; data; inviato
+        verzonden; verstuurd; skickat; sendt; dato; wysłan[oe]; odesláno; odoslané; poslano; lähetetty; päivämäärä
+        päiväys; elküldve; küldve; dátum; gönderildi; gönderilen; tarih; trimis; dată; dikirim; tanggal; đã gửi; ngày
+        отправлено; дата; надіслано; στάλθηκε; ημερομηνία; נשלח; תאריך; تاريخ الإرسال; التاريخ; ส่ง
+        发送时间; 日期; 时间; 寄件日期; 傳送時間; 送信日時; 日時; 日付; 보낸 ?날짜; 날짜
+    """),
+    "to": any_of("""
+        to; cc; bcc; reply-to; an; kopie; antwort an; à; a; pour; répondre à; para; responder a; risposta; aan; till
+        til; kopia; kopi; do; dw; komu; кому; копия; vastaanottaja; kopio; címzett; kime; către; kepada; tới; đến
+        προς; אל; إلى; ถึง; 收件人; 收件者; 抄送; 副本; 宛先; 받는 ?사람; 참조
+    """),
+    "subject": any_of("""
+        subject; betreff; objet; sujet; asunto; assunto; assumpte; oggetto; onderwerp; ämne; emne; efni; temat
+        předmět; predmet; aihe; tárgy; konu; subiect; subjek; perihal; chủ đề; тема; θέμα; נושא; الموضوع; เรื่อง
+        主题; 主旨; 主題; 件名; 제목
+    """),
+}
+
+ORIGINAL_MESSAGE = any_of("""
+    original (?:message|e-?mail); reply message; ursprüngliche nachricht; original-?nachricht; antwort nachricht
+    (?:message|e-?mail|courriel) (?:d['’]origine|original); mail original; mensaje original; mensagem original
+    messaggio originale; missatge original; oorspronkelijk bericht; origineel bericht; ursprungligt meddelande
+    originalmeddelande; oprindelig (?:meddelelse|besked); opprinnelig melding; alkuperäinen viesti; eredeti üzenet
+    oryginalna wiadomość; wiadomość oryginalna; původní (?:zpráva|e-?mail); pôvodná správa; mesaj original
+    (?:orijinal|özgün) (?:mesaj|ileti); pesan asli; исходное сообщение; оригінальне повідомлення; αρχικό μήνυμα
+    原始邮件; 原始郵件; 邮件原件; 回复的原邮件; 元のメッセージ; 원본 (?:메시지|메일); הודעה מקורית; الرسالة الأصلية
+    (?:please )?(?:type |write )?(?:your )?reply above this line
+""")
+
+FORWARDED = any_of("""
+    (?:begin |start of )?forwarded (?:message|e-?mail)(?: from .{1,100})?; forwarded by .{1,100}
+    (?:anfang der )?weitergeleiteten? nachricht; (?:début du )?message (?:transféré|réexpédié)
+    (?:inicio del )?mensaje reenviado; (?:início da )?mensagem (?:re)?encaminhada; (?:inizio )?messaggio inoltrato
+    (?:begin )?doorgestuurd bericht; vidarebefordrat (?:meddelande|mejl|brev)
+    (?:start på )?videresendt (?:besked|meddelelse|melding); välitetty viesti(?: alkaa| / fwd.msg)?
+    edelleenlähetetty viesti; lähetetty viesti; początek przekazywanej wiadomości; przekazana wiadomość
+    wiadomość przekazana(?: dalej)?; treść przekazanej wiadomości; začátek přeposílané zprávy; přeposlaná zpráva
+    začiatok preposlanej správy; preposlaná správa(?: --- forwarded message)?; továbbított (?:üzenet|levél kezdete)
+    započni proslijeđenu poruku; proslijeđena poruka; începe mesajul redirecționat; mesaj redirec[țţ]ionat
+    [İi]leti başlangıcı; [İi]letilen (?:[İi]leti|mesaj); yönlendirilmiş ileti; начало переадресованного сообщения
+    (?:пересылаемое|пересланное|перенаправленное) сообщение; початок листа, що пересилається; переслане повідомлення
+    προωθημένο μήνυμα; 转发的?邮件; 下面是被转发的邮件; 轉寄的?郵件; 転送(?:された)?メッセージ; 전달된 메시지
+""")
+
+ANSWERS_BELOW = any_of(r"""
+    (?:answers?|repl(?:y|ies|ied)|responses?|responded|answered|comments?|notes?)\b[^.\n]{0,40}\b(?:below|in-?line)
+    see (?:below|in-?line); \bin (?:red|blue|green|bold|caps|capitals)\b; siehe unten; antworten[^.\n]{0,30}unten
+    (?:réponses?|voir)[^.\n]{0,30}ci-dessous; en (?:rouge|bleu|rojo|azul)\b; in (?:rot|blau|rosso|het rood)\b
+    respuestas?[^.\n]{0,30}(?:abajo|entre líneas); respostas?[^.\n]{0,30}abaixo; rispost[ae][^.\n]{0,30}sotto
+    (?:zie|antwoorden)[^.\n]{0,30}hieronder; se nedan; se nedenfor; odpowiedzi[^.\n]{0,30}poniżej; ответы ниже
+    インライン
+""")
+"""The writer says that their answers are inside the history."""
+
+DEVICE_LINE = any_of(r"""
+    sent from my (?:iphone|ipad|android|samsung|galaxy|pixel|blackberry|mobile|phone)(?: \w+){0,2}\.?
+    sent (?:from|via|with|using) (?:outlook|mail|yahoo|proton|gmail|aol)(?: mail)?(?: (?:for|on) \w+(?: 10)?)?
+    (?:get|télécharger|obtener|obter|scarica) outlook \w+ \w+; outlook für \w+ (?:herunterladen|beziehen)
+    von meinem [\w ]{1,30} gesendet; envoyé (?:de|depuis) mon \w+; enviado (?:desde mi|do meu) \w+
+    inviato da(?:l mio)? \w+; (?:verstuurd|verzonden) vanaf mijn \w+; skickat från min \w+; sendt fra min \w+
+    wysłane z \S+; отправлено с \w+; iphoneから送信; 发自我的 ?\w+
+""")
+
+GROUP_FOOTER = any_of("""
+    You received this message because you are subscribed to the Google Groups?
+    To unsubscribe from this group and stop receiving emails from it
+""")

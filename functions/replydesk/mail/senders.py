@@ -1,0 +1,97 @@
+"""Who the customer is. SES vouches for From alone, so only a From that is one of our relays can name somebody else."""
+
+import re
+from dataclasses import dataclass
+
+from replydesk.mail.addresses import Mailbox, addresses, mailboxes
+from replydesk.mail.headers import Headers
+from replydesk.mail.syntax import MARK
+from replydesk.settings import Settings, is_listed, untagged
+
+_NOBODY = Mailbox(None, "")
+_ORIGINAL_SENDER = ("x-original-from", "x-original-sender")
+_DKIM_PASS = re.compile(r"\bdkim=pass\b[^;]{0,200}?header\.[id]=(?:[^\s;@]{0,64}@)?([\w.-]+)")
+
+
+@dataclass(frozen=True)
+class Origin:
+    sender: str | None
+    """The address in From."""
+    customer: Mailbox = _NOBODY
+    relayed: bool = False
+    doubt: str | None = None
+    ours: bool = False
+
+
+def find_origin(headers: Headers, settings: Settings) -> Origin:
+    authors = mailboxes(headers.all("from"))
+    author = next((mailbox for mailbox in authors if mailbox.address), _NOBODY)
+    reply_to = _outsiders(mailboxes(headers.all("reply-to")), settings)
+    doubt = "From holds more than one address" if len(authors) > 1 else None
+    if author.address is None:
+        return Origin(None, reply_to[0], doubt="From holds no usable address") if reply_to else Origin(None)
+    if not settings.is_ours(author.address):
+        return Origin(author.address, author, doubt=doubt or _stranger(author, reply_to))
+    stated = mailboxes(value for name in _ORIGINAL_SENDER for value in headers.all(name))
+    originals = _outsiders(stated, settings)
+    if MARK in headers and not originals:
+        # Reply-To on a hand-over names the customer, who did not write it.
+        return Origin(author.address, ours=True)
+    if not is_listed(author.address, settings.relays):
+        return Origin(author.address)
+    if originals:
+        doubt = doubt or _relay_doubt(headers, originals[0], settings) or _stranger(originals[0], reply_to)
+    elif len(reply_to) > 1:
+        doubt = "the relay names more than one sender"
+    return Origin(author.address, _behind(originals, reply_to, author), relayed=True, doubt=doubt)
+
+
+def is_our_list(headers: Headers, settings: Settings) -> bool:
+    """Whether the list headers name a relay. Forging them gains nothing: the customer is still the one in From."""
+    if ids := [value.lower().rpartition("<")[2].strip("> ") for value in headers.all("list-id")]:
+        names = {name for relay in settings.relays for name in (relay, relay.replace("@", "."))}
+        if names.issuperset(ids):
+            return True
+        if len(ids) > 1:
+            return False
+    posts = " ".join(headers.get(name) for name in ("list-post", "mailing-list", "x-beenthere"))
+    named = re.split(r"[\s<>:;,?]+", posts.lower()) + ([] if ids else addresses(headers.all("sender")))
+    return not set(named).isdisjoint(settings.relays)
+
+
+def _outsiders(found: list[Mailbox], settings: Settings) -> list[Mailbox]:
+    return [mailbox for mailbox in found if mailbox.address and not settings.is_ours(mailbox.address)]
+
+
+def _behind(originals: list[Mailbox], reply_to: list[Mailbox], relay: Mailbox) -> Mailbox:
+    address, name = next(iter(originals or reply_to), _NOBODY)
+    rewritten_name, via, _ = relay.name.partition(" via ")
+    return Mailbox(address, name or (rewritten_name.strip("'") if via and address else ""))
+
+
+def _stranger(customer: Mailbox, reply_to: list[Mailbox]) -> str | None:
+    named = {untagged(mailbox.address or "") for mailbox in reply_to}
+    return "Reply-To is not the sender" if named and untagged(customer.address or "") not in named else None
+
+
+def _relay_doubt(headers: Headers, original: Mailbox, settings: Settings) -> str | None:
+    """A group signs whatever it passes on, so SES's verdicts speak of the group. Its own check speaks of the sender."""
+    if len(_outsiders(mailboxes(headers.all("x-original-from")), settings)) > 1:
+        return "the relay names more than one sender"
+    # A sender can add one of these headers but cannot remove the group's, so each must pass.
+    checks = [value.lower() for value in headers.all("x-original-authentication-results")]
+    if all(_passed(check, (original.address or "").rpartition("@")[2]) for check in checks):
+        return None
+    return "the sender failed authentication at the relay"
+
+
+def _passed(results: str, domain: str) -> bool:
+    results = re.sub(r"\([^()]*\)", " ", results)
+    if dmarc := re.search(r"(?:^|;) ?dmarc=(pass|fail)\b([^;]*)", results):
+        checked = re.search(r"header\.from=([\w.-]+)", dmarc[2])
+        return dmarc[1] == "pass" and (not checked or _aligned(checked[1], domain))
+    return any(_aligned(signer, domain) for signer in _DKIM_PASS.findall(results))
+
+
+def _aligned(signer: str, domain: str) -> bool:
+    return f".{domain}".endswith(f".{signer}") or signer.endswith(f".{domain}")
