@@ -1,41 +1,130 @@
-"""Finds the passages for what a customer has asked, by meaning and by keyword together."""
+"""Finds the passages for everything that a customer has asked, by meaning and by keyword together.
 
-from collections import Counter
-from collections.abc import Sequence
+Each question has its own ranking and they take turns, so that one cannot crowd out another.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from itertools import zip_longest
 from pathlib import Path
 
 from replydesk.dossier import Passage, Turn, Usage
-from replydesk.knowledge.index import Index
+from replydesk.errors import PermanentFault
+from replydesk.knowledge.index import DEPTH, Index, Scores
+from replydesk.knowledge.questions import MAX_QUESTIONS, Enquiry, Question, read_enquiry
+from replydesk.knowledge.words import searchable
+from replydesk.models import crossencoders
+from replydesk.models.downloads import RERANKER
 from replydesk.models.embedding import make_embedder, tokens_used
+from replydesk.outcomes import Reason
 from replydesk.record import Frozen
 from replydesk.settings import SHARED, Settings
+
+# Fused scores run from 0 to 1. docs/quality.md says how these were settled.
+_OTHER_DEPARTMENT = 0.85
+_RERANK_WEIGHT = 0.06
+_IRRELEVANT = -11.5
+_RERANK_EACH = 10
+_RERANK_IN_ALL = 16
 
 
 class Found(Frozen):
     passages: tuple[Passage, ...]
-    usage: tuple[Usage, ...]
+    """Best first. Scores order the passages of one search, and mean nothing between searches."""
+    usage: tuple[Usage, ...] = ()
 
 
 class Searcher:
     def __init__(self, index: Path, settings: Settings) -> None:
         self._index = Index(index)
-        self._settings = settings
+        self._confined = settings.search == "department"
         self._embedder = make_embedder(settings.embedding)
+        self.reranks = settings.embedding is None
+        """The deployed function has no local model, and always has a hosted embedder."""
+
+    def close(self) -> None:
+        """Call before the index's folder is deleted or replaced."""
+        self._index.close()
 
     def find(
         self, unanswered: Sequence[Turn], history: Sequence[Turn] = (), department: str | None = None, top: int = 5
     ) -> Found:
-        text = "\n".join(turn.text if history else f"{turn.subject}\n{turn.text}" for turn in unanswered)[:4000]
-        before = tokens_used(self._embedder)
-        scores: dict[int, float] = Counter()
-        for rows in (self._index.nearest(self._embedder.get_query_embedding(text)), self._index.matching(text)):
-            for rank, row in enumerate(rows):
-                scores[row] += 1 / (10 + rank)
-        found = [
-            passage.model_copy(update={"score": scores[row]})
-            for row, passage in self._index.passages(list(scores)).items()
+        enquiry = read_enquiry(unanswered, history)
+        questions = enquiry.questions[-MAX_QUESTIONS:]
+        if not questions or top < 1:
+            return Found(passages=())
+        tokens = tokens_used(self._embedder)
+        rankings = self._rankings(enquiry, (department, SHARED) if department else None, top)
+        passages = self._index.passages({row for ranking in rankings for row in ranking})
+        usage = [
+            Usage(step="retrieve", model=self._embedder.model_name, tokens_in=tokens_used(self._embedder) - tokens)
         ]
-        if department and self._settings.search == "department":
-            found = [passage for passage in found if passage.document.partition("/")[0] in (department, SHARED)]
-        usage = Usage(step="retrieve", model=self._embedder.model_name, tokens_in=tokens_used(self._embedder) - before)
-        return Found(passages=tuple(sorted(found, key=lambda passage: -passage.score)[:top]), usage=(usage,))
+        if self.reranks:
+            depth = min(_RERANK_EACH, _RERANK_IN_ALL // len(questions))
+            rankings = [_reranked(*each, passages, depth) for each in zip(questions, rankings, strict=True)]
+            usage.append(Usage(step="retrieve", model=RERANKER.name))
+        chosen = _best(_in_turns(rankings, top), top)
+        scored = (passages[row].model_copy(update={"score": round(score, 4)}) for row, score in chosen.items())
+        return Found(passages=tuple(scored), usage=tuple(usage))
+
+    def _rankings(self, enquiry: Enquiry, own: Collection[str] | None, top: int) -> list[Scores]:
+        """A question is searched alone, in its context and as the whole mail, since any of them may hold the clue."""
+        questions = enquiry.questions[-MAX_QUESTIONS:]
+        # Each wording is a call to the embedder, so many questions get fewer wordings each: six calls at most.
+        wordings = [(each.text, each.situated if len(questions) < 3 else each.text, enquiry.gist) for each in questions]
+        texts = dict.fromkeys(text for each in wordings for text in each)
+        hits = {text: self._hits(text, own if self._confined else None, max(DEPTH, top)) for text in texts}
+        rankings = []
+        for each in wordings:
+            lists = [scores for text in each for scores in hits[text]]
+            fused: Scores = defaultdict(float)
+            for row, score in (hit for scores in lists for hit in scores.items()):
+                fused[row] += score / len(lists)
+            for row in fused:
+                fused[row] *= 1 if own is None or self._index.is_in(row, own) else _OTHER_DEPARTMENT
+            rankings.append(_best(fused, max(top, _RERANK_EACH)))
+        return rankings
+
+    def _hits(self, text: str, folders: Collection[str] | None, depth: int) -> tuple[Scores, Scores]:
+        vector = self._embedder.get_query_embedding(text)
+        if len(vector) != (built := self._index.manifest).dimension:
+            raise PermanentFault(
+                f"The index holds vectors of {built.dimension} numbers from {built.embedder}, but the embedder now "
+                f"gives {len(vector)}. Name the new model under [embedding], and build the index again.",
+                Reason.MODEL_ERROR,
+            )
+        return (
+            _scaled(self._index.by_meaning(vector, folders, depth), depth),
+            _scaled(self._index.by_keyword(text, folders, depth), depth),
+        )
+
+
+def _scaled(scores: Scores, depth: int) -> Scores:
+    """From 0 for a passage that just missed the list to 1 for the best, whatever the embedder's range."""
+    floor = min(scores.values()) if len(scores) == depth else min([0, *scores.values()])
+    spread = max(scores.values(), default=0) - floor
+    return {row: (score - floor) / spread if spread else 1 for row, score in scores.items()}
+
+
+def _reranked(question: Question, ranking: Scores, passages: dict[int, Passage], depth: int) -> Scores:
+    """The reranker adds to the fused score, which measured better than letting it overrule."""
+    rows = list(ranking)[:depth]
+    logits = crossencoders.relevance((question.situated, searchable(passages[row])) for row in rows)
+    raised = {
+        row: ranking[row] + _RERANK_WEIGHT * max(0, logit - _IRRELEVANT)
+        for row, logit in zip(rows, logits, strict=True)
+    }
+    return _best(ranking | raised, len(ranking))
+
+
+def _in_turns(rankings: Sequence[Scores], top: int) -> Scores:
+    chosen: Scores = {}
+    for turn in zip_longest(*(ranking.items() for ranking in rankings)):
+        for row, score in filter(None, turn):
+            if row in chosen or len(chosen) < top:
+                chosen[row] = max(score, chosen.get(row, 0))
+    return chosen
+
+
+def _best(scores: Scores, count: int) -> Scores:
+    return dict(sorted(scores.items(), key=lambda hit: (-hit[1], hit[0]))[:count])

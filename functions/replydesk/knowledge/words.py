@@ -1,16 +1,20 @@
-"""Text as keyword search sees it: stems, without the words that every text has."""
+"""Text as a search sees it: a passage under its headings, and stems without the words that every text has."""
 
 import re
 import unicodedata
 
 import Stemmer
 
+from replydesk.dossier import Passage
+
 _STOP_WORDS = frozenset(
-    """a about after all also am an and any anyone are as at be because been before being but by can could d did didn do
-    does doesn don for from had has have he hello her here hi him his how i if in into is isn it its just ll m may me might
-    must my no not of on or our ours please re s shall she should so some t than thank thanks that the their them then there
-    these they this those to us ve was we were what when where whether which who whom why will with would you your
-    yours""".split()  # noqa: SIM905
+    """
+    a about after all also am an and any anyone are as at be because been before being but by can could d did didn
+    do does doesn don for from had has have he hello her here hi him his how i if in into is isn it its just ll m
+    may me might must my no not of on or our ours please re s shall she should so some t than thank thanks that the
+    their them then there these they this those to us ve was we were what when where whether which who whom why will
+    with would you your yours
+    """.split()  # noqa: SIM905
 )
 
 
@@ -19,3 +23,17 @@ def stems(text: str) -> list[str]:
     words = [word for word in re.findall(r"[^\W_]+", unaccented) if word not in _STOP_WORDS]
     # A stemmer is cheap to make, and cannot be shared between threads.
     return list(Stemmer.Stemmer("english", 0).stemWords(words))
+
+
+def searchable(passage: Passage) -> str:
+    """With its headings: "within 30 days" means little without "Refunds"."""
+    return f"{trail(passage)}\n{passage.text}"
+
+
+def trail(passage: Passage) -> str:
+    names = {name.casefold().strip(" ."): name.strip() for name in (passage.title, *passage.headings) if name}
+    return " > ".join(names.values())
+
+
+def folder_of(passage: Passage) -> str:
+    return passage.document.partition("/")[0]

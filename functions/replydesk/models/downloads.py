@@ -11,6 +11,10 @@ from typing import NamedTuple
 from replydesk.errors import UserError
 
 
+def damaged(file: Path) -> UserError:
+    return UserError(f"The model file {file.resolve()} cannot be read. Delete it, so that it is downloaded again.")
+
+
 class ModelFiles(NamedTuple):
     repository: str
     weights: str
@@ -23,9 +27,6 @@ class ModelFiles(NamedTuple):
     def fetch(self) -> tuple[Path, Path]:
         """The weights and the tokenizer."""
         return self._file(self.weights), self._file("tokenizer.json")
-
-    def damaged(self, path: Path) -> UserError:
-        return UserError(f"The model file {path.resolve()} cannot be read. Delete it and download {self.name} again.")
 
     def _file(self, name: str) -> Path:
         if folder := os.environ.get("REPLYDESK_MODELS"):
@@ -57,3 +58,5 @@ class ModelFiles(NamedTuple):
 
 
 EMBEDDER = ModelFiles("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx", 90)
+RERANKER = ModelFiles("cross-encoder/ms-marco-MiniLM-L6-v2", "model.safetensors", 90)
+JUDGE = ModelFiles("cross-encoder/qnli-distilroberta-base", "model.safetensors", 330)

@@ -1,10 +1,12 @@
-"""The keyless classifier: the department whose description, examples and documents lie nearest."""
+"""Classifies an email without a chat model, by what the release learnt from the knowledge folder."""
 
+from functools import lru_cache
 from pathlib import Path
 
-import numpy as np
-
 from replydesk.dossier import Usage
+from replydesk.knowledge.letters import letter_sentences
+from replydesk.knowledge.questions import gist
+from replydesk.knowledge.routing import Classifier
 from replydesk.message import Email
 from replydesk.models.downloads import EMBEDDER
 from replydesk.models.minilm import embed
@@ -12,6 +14,15 @@ from replydesk.settings import Settings
 
 
 def classify(email: Email, settings: Settings, routing: Path) -> tuple[str | None, tuple[Usage, ...]]:
-    with np.load(routing / "classifier.npz") as stored:
-        scores = stored["centres"] @ embed(f"{email.subject}\n{email.new_text}")
-        return str(stored["departments"][scores.argmax()]), (Usage(step="intake", model=EMBEDDER.name),)
+    """None if the email says nothing, or nothing like any department's mail."""
+    if len(settings.departments) < 2:
+        return next(iter(settings.departments), None), ()
+    if not (text := gist(email.subject, letter_sentences(email.new_text or email.text))):
+        return None, ()
+    classifier = _load(routing, routing.stat().st_mtime_ns)
+    return classifier.department(text, embed(text)), (Usage(step="intake", model=EMBEDDER.name),)
+
+
+@lru_cache(maxsize=4)
+def _load(routing: Path, _written: int) -> Classifier:
+    return Classifier.load(routing)

@@ -1,0 +1,70 @@
+"""The sentences of an email that carry its meaning: no greeting, signature or footer.
+
+Only search and the keyless models read mail this way. A person or a chat model always gets the whole text.
+"""
+
+import re
+
+MAX_CHARACTERS = 20_000
+_MAX_SENTENCE = 600
+# Mail programs wrap at 65 to 78 columns. A shorter line was ended by its writer.
+_WRAPPED = 55
+
+_GREETING = re.compile(
+    r"(?:hi|hello|hey|hiya|dear|greetings|(?:good )?(?:morning|afternoon|evening)|good day|to whom it may concern)\b"
+    r"(?:(?: [\w.'&/-]+){0,3}?(?:\s*[,!:.]|\s+[-–—]|\s*$))\s*",
+    re.IGNORECASE,
+)
+_SIGN_OFF = re.compile(
+    r"(?:(?:many |with )?thanks|thank you|thx|ta|cheers|(?:\w+ ){0,2}regards|(?:all the )?best(?: wishes)?|warmly"
+    r"|(?:yours )?(?:sincerely|faithfully|truly)|yours|br)(?: again| a lot| (?:so|very) much| in advance)?"
+    r"(?:[,.!]*|[,.!]+ (?-i:[A-Z])[\w.'-]*(?: [\w.'-]+)?)|[-_=*~—]{2,}",
+    re.IGNORECASE,
+)
+_FOOTER = re.compile(
+    r"sent (?:from|with|via|using) |get outlook for |please consider the environment|confidentiality notice|disclaimer:"
+    r"|(?:this|the information in this) (?:e-?mail|message|communication)\b.{0,120}(?:confidential|privileged|intended)"
+    r"|if you (?:are not the intended|(?:have )?received this)",
+    re.IGNORECASE,
+)
+_AFTERTHOUGHT = re.compile(r"(?:p\.? ?p?s\b|also\b|oh\b|btw\b|and\b|one (?:more|last)\b)|.*\b(?:i|my)\b.*\?", re.I)
+_BULLET = re.compile(r"(?:[-*•]|\(?\d{1,2}[.)]|\(?[a-d]\)|p\.? ?p?s\b[.:]*)\s+", re.IGNORECASE)
+_END = re.compile(r"(?<=[.!?])(?<!\b\w\.\w\.)(?<!\b[MD]r\.)(?<!\bMs\.)(?<!\b(?:Mrs|etc|Inc)\.)\s+|(?<=[。！？])")
+
+
+def letter_sentences(text: str) -> list[str]:
+    if len(text) > MAX_CHARACTERS:
+        # People ask before what they paste, or after it.
+        text = f"{text[: MAX_CHARACTERS // 2]}\n\n{text[-MAX_CHARACTERS // 2 :]}"
+    lines = _unsigned([line for line in _unwrapped(text.replace("’", "'")) if not _FOOTER.match(line)])
+    found = (sentence.strip() for line in lines for sentence in _END.split(_without(_BULLET, line)))
+    return [sentence[-_MAX_SENTENCE:] for sentence in found if re.search(r"\w", sentence)]
+
+
+def _unwrapped(text: str) -> list[str]:
+    paragraphs: list[str] = []
+    previous = ""
+    for line in (" ".join(line.split()) for line in text.splitlines()):
+        finishes_question = line[:1].islower() and line.endswith("?") and previous[-1:].isalnum()
+        stands_alone = any(pattern.match(line) for pattern in (_BULLET, _FOOTER)) or _SIGN_OFF.fullmatch(line)
+        if line and (len(previous) >= _WRAPPED or finishes_question) and not stands_alone:
+            paragraphs[-1] += f" {line}"
+        elif line:
+            paragraphs.append(line)
+        previous = line
+    return paragraphs
+
+
+def _unsigned(lines: list[str]) -> list[str]:
+    """A sign-off ends the letter, but for an afterthought. A "Thanks!" before any question is not the end."""
+    lines = [_without(_GREETING, line) for line in lines[:1]] + lines[1:]
+    for place, line in enumerate(lines):
+        if _SIGN_OFF.fullmatch(line):
+            before, after = " ".join(lines[:place]), " ".join(lines[place + 1 :])
+            if "?" in before or (len(before.split()) > 3 and (line == "--" or "?" not in after)):
+                return lines[:place] + [later for later in lines[place + 1 :] if _AFTERTHOUGHT.match(later)]
+    return [line for line in lines if not _SIGN_OFF.fullmatch(line)]
+
+
+def _without(opening: re.Pattern[str], line: str) -> str:
+    return line[match.end() :] if (match := opening.match(line)) else line
