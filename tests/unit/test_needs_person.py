@@ -7,7 +7,7 @@ import pytest
 
 from replydesk.message import Email
 from replydesk.settings import NeedsPerson, Settings
-from replydesk.steps.intake import rule_patterns as rules
+from replydesk.steps.intake.rulebook import reports, requests
 from replydesk.steps.intake.rules import needs_person
 
 HUMAN = """
@@ -27,6 +27,10 @@ Get me a supervisor.
 Please call me.
 If possible, I would like to talk to your manager.
 Ich möchte mit einem Menschen sprechen.
+Please get a real human being to answer.
+I would rather hear from an actual person.
+Who do I write to, to reach an actual employee?
+Is this a bot?
 Je veux parler à un conseiller.
 """
 LEGAL = """
@@ -47,6 +51,10 @@ Attached is a subpoena for the records of one user.
 A page that you host infringes my copyright.
 You are in breach of our contract.
 We will have no choice but to refer this matter to our legal counsel.
+This firm represents Ms Oduya in a claim against one of your users.
+We will seek damages.
+I am a detective with the county fraud unit.
+Our counsel has drafted a complaint.
 Sonst leite ich rechtliche Schritte ein.
 """
 SECURITY = """
@@ -67,6 +75,11 @@ We accidentally committed our API token to a public repository.
 I received an email pretending to be from you.
 Can you check if my account was hacked?
 A former employee is still accessing our files.
+The export showed me invoices belonging to another customer.
+I logged in and saw somebody else's dashboard.
+My laptop was stolen and it is signed in.
+My password was changed but I never changed it.
+There is an admin we don't know.
 Mein Konto wurde gehackt.
 """
 PRIVACY = """
@@ -81,7 +94,14 @@ Do not sell my personal information.
 I withdraw my consent.
 I want my data deleted.
 Could you remove my details from your systems?
+I'm asking for all the information you have about me.
 Bitte löschen Sie alle meine Daten.
+"""
+SAFETY = """
+One of your users is harassing me.
+He keeps sending me threatening messages.
+Someone published my home address on your site.
+I would like to report abuse.
 """
 ACTION = """
 Please cancel my subscription.
@@ -105,6 +125,12 @@ Consider this our notice of termination.
 Could you restore the project that I deleted?
 Please issue a refund if I am eligible.
 Please reset my two-factor login, I lost my phone.
+Any chance you could take her admin rights away?
+Please look into it and reverse the fee.
+Can you give me back access?
+I am writing to request a refund for order 5521.
+Need last month's invoice reissued.
+Could you turn two-factor off for me?
 Veuillez annuler mon abonnement.
 """
 QUESTIONS = """
@@ -161,6 +187,16 @@ I need to speak to someone in our finance team first.
 Can I add a person to a project?
 We need a human resources template.
 Can someone tell me the price?
+I want to delete my account and need the steps.
+I'd like to know about your data breach process.
+Do I need to speak to a representative to upgrade?
+How can you transfer my data so fast?
+What is your policy on harassment?
+How do I report abuse?
+Can other customers see our files?
+How do I import projects from another company?
+We represent a charity. Is there a discount?
+Is there a trial? If this was sent to you by mistake, please delete it.
 I forgot my password. How do I reset it?
 The reset link has expired.
 Can someone else log in to my account with their own password?
@@ -180,7 +216,14 @@ def lines(text):
     return text.strip().splitlines()
 
 
-KINDS = {rules.HUMAN: HUMAN, rules.LEGAL: LEGAL, rules.SECURITY: SECURITY, rules.PRIVACY: PRIVACY, rules.ACTION: ACTION}
+KINDS = {
+    requests.HUMAN: HUMAN,
+    reports.LEGAL: LEGAL,
+    reports.SECURITY: SECURITY,
+    requests.PRIVACY: PRIVACY,
+    requests.ACTION: ACTION,
+    reports.SAFETY: SAFETY,
+}
 
 
 @pytest.mark.parametrize(("text", "expected"), [(text, rule.note) for rule in KINDS for text in lines(KINDS[rule])])
@@ -206,17 +249,17 @@ def test_a_question_passes(text):
     ],
 )
 def test_typing_habits_do_not_hide_a_request(text):
-    assert note(text) == rules.ACTION.note
+    assert note(text) == requests.ACTION.note
 
 
 def test_a_subject_counts_when_it_is_new():
-    assert note("What now?", subject="Account hacked") == rules.SECURITY.note
+    assert note("What now?", subject="Account hacked") == reports.SECURITY.note
     assert note("What now?", subject="Re: Account hacked", references=("<1@a.example>",)) is None
 
 
 def test_a_subject_that_only_labels_a_question_passes():
     assert note("How do I do it?", subject="Cancel my account") is None
-    assert note("Thanks.", subject="Cancel my account") == rules.ACTION.note
+    assert note("Thanks.", subject="Cancel my account") == requests.ACTION.note
 
 
 def test_quoted_history_is_not_read():
@@ -252,7 +295,7 @@ def test_listed_phrases_match_as_whole_words(phrase, text, found):
 
 
 def test_a_request_after_a_huge_paste_is_found():
-    assert note("x" * 2_000_000 + "\n\nPlease cancel my account.") == rules.ACTION.note
+    assert note("x" * 2_000_000 + "\n\nPlease cancel my account.") == requests.ACTION.note
 
 
 def test_the_rules_load_no_model_library():

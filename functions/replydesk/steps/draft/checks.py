@@ -1,25 +1,43 @@
 """The checks in code, which no email or model can talk round. Each problem is a sentence for model and staff."""
 
-import re
-
 from replydesk.dossier import Dossier, Draft, Passage
 from replydesk.settings import Settings
 from replydesk.steps.draft.forms import SubmitReply
+from replydesk.steps.draft.grounding import ground
 from replydesk.steps.draft.overlap import borrows
 from replydesk.steps.draft.sources import Sources, without_markers
+from replydesk.steps.draft.wording import MAX_REPLY, tidy, wording_problems
+
+MAX_PROBLEMS = 6
 
 
 def check(
     form: SubmitReply, sources: Sources, dossier: Dossier, settings: Settings, *, infer_citations: bool
 ) -> tuple[Draft, list[str]]:
+    """The draft as it would be sent, and why it may not be.
+
+    A model that answers in plain text has no field for citations, so they are inferred from its wording.
+    """
+    if len(form.reply) > MAX_REPLY:
+        return Draft(text=tidy(form.reply[:MAX_REPLY])), ["The reply is too long."]
     text, markers = without_markers(form.reply)
-    names = [*form.citations, *markers]
-    problems = [f"The citation {name[:80]!r} is not a given source." for name in names if not sources.named(name)]
-    cited: list[Passage] = [passage for name in names for passage in sources.named(name)]
+    text, names = tidy(text), [*form.citations, *markers]
+    cited, problems = _resolve(names, text, sources)
     if infer_citations and not names:
         cited = [passage for passage in sources.given if borrows(text, passage.text)]
-    if not cited:
+    if not cited and not problems:
         problems.append("The reply cites no source.")
-    known = set(re.findall(r"\d+", " ".join(passage.text for passage in cited)))
-    problems += [f"{number} is in no cited source." for number in re.findall(r"\d+", text) if number not in known]
-    return Draft(text=text, citations=tuple(dict.fromkeys(cited))), problems
+    cited, ungrounded = ground(text, cited, sources, dossier, settings)
+    problems += wording_problems(text, cited) + ungrounded
+    return Draft(text=text, citations=tuple(cited)), problems[:MAX_PROBLEMS]
+
+
+def _resolve(names: list[str], text: str, sources: Sources) -> tuple[list[Passage], list[str]]:
+    cited, problems = [], []
+    for name in dict.fromkeys(names):
+        meant = sources.named(name)
+        # A path names every given passage of its document; keep those that the reply draws on, if that shows.
+        cited += [passage for passage in meant if borrows(text, passage.text)] or meant
+        if not meant:
+            problems.append(f"The citation {name[:80]!r} is not a source that was given.")
+    return cited, problems

@@ -49,8 +49,8 @@ class _Loop:
         self._dossier, self._settings, self._sources = dossier, settings, sources
         self._toolbox, self._deadline = toolbox, deadline
         self._chat = Chat(settings.model, "draft", deadline)
-        forms = {"submit_reply": SubmitReply, "hand_over": HandOver, **toolbox.forms}
-        self._tools = [form_tool(name, form) for name, form in forms.items()]
+        self._tools = [form_tool("submit_reply", SubmitReply), form_tool("hand_over", HandOver)]
+        self._tools += [form_tool(name, form) for name, form in toolbox.forms.items()]
         self._messages = [
             ChatMessage(role="system", content=prompt.instructions(settings)),
             ChatMessage(role="user", content=prompt.material(dossier, sources.show(dossier.passages))),
@@ -75,14 +75,12 @@ class _Loop:
 
     def _turn(self, answer: Answer) -> Drafted | None:
         if not answer.finished or not (answer.calls or answer.text):
-            # The broken turn stays out of the history: a server may refuse to take it back.
-            what = "was empty" if answer.finished else "was cut off or filtered"
-            outcome = self._stumble(f"The model's output {what}.", f"Your output {what}. Give a short, whole answer.")
-            return outcome if isinstance(outcome, Drafted) else self._add_to_last(outcome)
+            return self._discard("was empty" if answer.finished else "was cut off or filtered")
         self._messages.append(answer.message)
         calls = answer.calls or (Call("submit_reply", {"reply": answer.text, "citations": []}),)
         # A model that both replies and hands over has its doubts, so the hand-over wins.
         ending = next((call for name in ("hand_over", "submit_reply") for call in calls if call.name == name), None)
+        outcome: Drafted | str
         for call in calls:
             if ending is None:
                 outcome = self._toolbox.run(call, self._deadline)
@@ -130,10 +128,14 @@ class _Loop:
         again, self._stumbled = self._stumbled, True
         return self._end(Reason.MODEL_ERROR, note) if again else advice
 
-    def _add_to_last(self, advice: str) -> None:
-        """Many chat templates refuse two user turns in a row."""
-        last = self._messages[-1]
-        last.content = f"{last.content}\n\n{advice}"
+    def _discard(self, fault: str) -> Drafted | None:
+        """A broken turn stays out of the history, since a server may refuse to take it back."""
+        outcome = self._stumble(f"The model's output {fault}.", f"Your output {fault}. Give a short, whole answer.")
+        if isinstance(outcome, Drafted):
+            return outcome
+        # Not a message of its own: many chat templates refuse two user turns in a row.
+        self._messages[-1].content = f"{self._messages[-1].content}\n\n{outcome}"
+        return None
 
     def _end(self, reason: Reason, note: str) -> Drafted:
         note = " ".join(f"{self._rejection} {note}".encode(errors="replace").decode().split())[:MAX_NOTE]

@@ -1,6 +1,7 @@
 """The sources that the model was given. A reply may cite these and nothing else."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 
 from replydesk.dossier import Passage
@@ -20,6 +21,8 @@ _SOURCE_LINE = re.compile(r"^(?:sources?|citations?): ?(S\d{1,4}(?:, ?S\d{1,4})*
 class Sources:
     def __init__(self) -> None:
         self.given: list[Passage] = []
+        self.arguments: defaultdict[str, list[str]] = defaultdict(list)
+        """What the model passed to each tool. A tool that echoes a figure has not confirmed it."""
 
     def show(self, passages: Iterable[Passage]) -> list[str]:
         """Give ids to as many as fit, in order, and render each for the prompt."""

@@ -1,6 +1,5 @@
 """The look-ups that a model may make for one draft, each on a budget. Whatever they return becomes a source."""
 
-import json
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
@@ -32,10 +31,10 @@ class Toolbox:
         self._shelf, self._customer, self._sources, self._budget = shelf, customer, sources, budget
         self._company = {tool.name: tool for tool in company if customer or not tool.takes_customer}
         self._used: Counter[str] = Counter()
-        forms = {"search_documents": SearchDocuments, "read_document": ReadDocument}
-        self.forms: dict[str, type[BaseModel]] = (
-            {**forms, **{name: tool.form for name, tool in self._company.items()}} if budget else {}
-        )
+        self.forms: dict[str, type[BaseModel]] = {}
+        if budget:
+            self.forms.update(search_documents=SearchDocuments, read_document=ReadDocument)
+            self.forms.update({name: tool.form for name, tool in self._company.items()})
 
     def run(self, call: Call, deadline: Deadline) -> str:
         """What to tell the model, errors included."""
@@ -78,7 +77,9 @@ class Toolbox:
             return f"Error: {tool.name} did not answer in time."
         except (Exception, SystemExit) as error:  # noqa: BLE001 - the company's code may raise anything
             return f"Error: {clipped(_safe(f'{type(error).__name__}: {error}'), 500)}"
-        return self._show([Passage(document=TOOL + tool.name, text=_safe(result).strip() or json.dumps(None))])
+        source = Passage(document=TOOL + tool.name, text=_safe(result).strip() or "(nothing)")
+        self._sources.arguments[source.document] += [str(value) for _, value in arguments]
+        return self._show([source])
 
     def _show(self, passages: Sequence[Passage]) -> str:
         shown = self._sources.show(passages)

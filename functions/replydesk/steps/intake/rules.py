@@ -11,8 +11,8 @@ from functools import cache
 
 from replydesk.message import Email
 from replydesk.settings import Settings, is_listed
-from replydesk.steps.intake import rule_patterns as patterns
-from replydesk.steps.intake.rule_patterns import Rule
+from replydesk.steps.intake.rulebook import RULES, grammar
+from replydesk.steps.intake.rulebook.grammar import Rule
 
 EACH_END = 50_000
 """The built-in rules read this many characters at each end of a longer text, whose middle is a paste or a log."""
@@ -35,8 +35,8 @@ def needs_person(email: Email, settings: Settings) -> str | None:
     # A reply repeats a subject that was judged when it was new.
     subject = "" if _REPLY_SUBJECT.match(email.subject) and email.references else email.subject
     sentences = [*_sentences(subject), *_sentences(body)]
-    asks = any(_compiled(patterns.QUESTION).search(sentence) for sentence in sentences)
-    return next((rule.note for rule in patterns.RULES if _applies(rule, sentences, asks)), None)
+    asks = any(_compiled(grammar.QUESTION).search(sentence) for sentence in sentences)
+    return next((rule.note for rule in RULES if _applies(rule, sentences, asks)), None)
 
 
 def _listed_phrase(text: str, phrases: Iterable[str]) -> str | None:
@@ -64,13 +64,13 @@ def _stated(alternatives: tuple[str, ...], sentence: str) -> Iterator[re.Match[s
     if not alternatives:
         return
     for match in _compiled(rf"(?:(?<!\w)|(?=\W))(?:{'|'.join(alternatives)})(?!\w)").finditer(sentence):
-        if not _compiled(patterns.DENIAL).search(_before(match)):
+        if not _compiled(grammar.DENIAL).search(_before(match)):
             yield match
 
 
 def _supposed(match: re.Match[str]) -> bool:
     after = match.string[match.end() : match.end() + _CONTEXT]
-    return bool(_compiled(patterns.SUPPOSITION).search(_before(match)) or _compiled(patterns.CONDITION).search(after))
+    return bool(_compiled(grammar.SUPPOSITION).search(_before(match)) or _compiled(grammar.CONDITION).search(after))
 
 
 def _before(match: re.Match[str]) -> str:
@@ -81,7 +81,7 @@ def _sentences(text: str) -> Iterator[str]:
     if len(text) > 2 * EACH_END:
         text = f"{text[:EACH_END]}\n\n{text[-EACH_END:]}"
     for part in _SENTENCE_END.split(text):
-        if not _compiled(patterns.SMALL_PRINT).search(_plain(part)):
+        if not _compiled(grammar.SMALL_PRINT).search(_plain(part)):
             yield from filter(None, map(_plain, _NEW_LINE.split(part)))
 
 

@@ -1,0 +1,97 @@
+"""The words for numbers, units and months in English, German, French, Spanish, Italian, Portuguese and Dutch.
+
+In another language a unit is not recognised, and only its number is compared.
+"""
+
+import re
+from decimal import Decimal
+
+
+def _numbered(text: str, first: int = 1, step: int = 1) -> dict[str, int]:
+    return {word: first + step * place for place, group in enumerate(text.split()) for word in group.split("/")}
+
+
+ONES = _numbered("one two three four five six seven eight nine")
+TENS = _numbered("twenty thirty forty fifty sixty seventy eighty ninety", 20, 10)
+NUMBERS = {
+    **ONES,
+    **TENS,
+    **_numbered("ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen", 10),
+    **_numbered("zwei/deux drei/trois vier/quatre/cuatro fünf/cinq/cinco sechs/seis sieben/siete acht/huit/ocho", 2),
+    "zehn": 10,
+    "dix": 10,
+    "diez": 10,
+    "vierzehn": 14,
+    "quatorze": 14,
+    "catorce": 14,
+    "dreißig": 30,
+    "trente": 30,
+    "treinta": 30,
+    "sechzig": 60,
+    "soixante": 60,
+    "sesenta": 60,
+}
+MULTIPLES = {"hundred": 100, "k": 1000, "thousand": 1000, "million": 1_000_000}
+MONTHS = _numbered(
+    """january/jan/januar/janvier/enero/gennaio/janeiro/januari
+    february/feb/februar/février/febrero/febbraio/fevereiro/februari
+    march/mar/märz/mars/marzo/março/maart april/apr/avril/abril/aprile may/mai/mayo/maggio/maio/mei
+    june/jun/juni/juin/junio/giugno/junho july/jul/juli/juillet/julio/luglio/julho august/aug/août/agosto/augustus
+    september/sep/sept/septembre/septiembre/settembre/setembro october/oct/oktober/octobre/octubre/ottobre/outubro
+    november/nov/novembre/noviembre/novembro december/dec/dezember/décembre/diciembre/dicembre/dezembro"""
+)
+
+_DAYS = r"days?|tag(?:en?|es)?|jours?|d[ií]as?|giorn[oi]|dag(?:en)?"
+_WORKING = r"ouvr\w+|hábil(?:es)?|laborables?|lavorativ[oi]|úteis"
+# Each is a pattern, what it measures, and its size in that measure. The first that matches wins. A month is not
+# 30 days, nor a business day a day: to swap them changes the promise.
+UNITS: tuple[tuple[str, str, int], ...] = (
+    (rf"(?:business|working)[ -]days?|weekdays?|(?:werk|arbeits)(?:{_DAYS})|(?:{_DAYS}) (?:{_WORKING})", "workdays", 1),
+    (r"(?:business|working)[ -]hours?", "workhours", 1),
+    (r"seconds?|secs?|sekunden?|secondes?|segundos?", "seconds", 1),
+    (r"minutes?|mins?|minuten|minutos?|minuti", "seconds", 60),
+    (r"hours?|hrs?|h|stunden?|heures?|horas?|uur", "seconds", 3600),
+    (rf"(?:calendar[ -]|kalender)?(?:{_DAYS})", "seconds", 86_400),
+    (r"weeks?|wochen?|semaines?|semanas?|settiman[ae]|weken", "seconds", 7 * 86_400),
+    (r"fortnights?", "seconds", 14 * 86_400),
+    (r"(?:calendar[ -])?months?|monat(?:en?|s)?|mois|mes(?:es|e|i)?|mês|maand(?:en)?", "months", 1),
+    (r"(?:calendar[ -])?years?|jahr(?:en?|es)?|ans|années?|años?|ann[oi]|anos?|jaar", "months", 12),
+    (r"%|per ?cent|prozent|pour ?cent|por ciento", "percent", 1),
+    (r"kb|kilobytes?", "kilobytes", 1),
+    (r"mb|megabytes?", "kilobytes", 1000),
+    (r"gb|gigabytes?", "kilobytes", 1000**2),
+    (r"tb|terabytes?", "kilobytes", 1000**3),
+    (r"cents?|¢", "cents", 1),
+    (r"(?:ca?\$|cad)", "cad", 1),
+    (r"(?:au?\$|aud)", "aud", 1),
+    (r"(?:us ?)?\$|usd|(?:us[ -])?dollars?|dólar(?:es)?|bucks", "usd", 1),
+    (r"€|eur|euros?", "eur", 1),
+    (r"£|gbp|pounds?", "gbp", 1),
+    (r"¥|jpy|yen", "jpy", 1),
+    (r"₹|inr|rupees?", "inr", 1),
+    (r"chf", "chf", 1),
+)
+CURRENCY_FIRST = r"(?:us ?|ca?|au?)?\$|[€£¥₹]|(?:usd|eur|gbp|cad|aud|jpy|inr|chf)"
+
+
+def unit(word: str) -> tuple[str, int]:
+    return next((measure, size) for pattern, measure, size in UNITS if re.fullmatch(pattern, word, re.IGNORECASE))
+
+
+def value(number: str) -> Decimal:
+    """`1,200.50`, `1.200,50` and `twelve hundred` are read alike everywhere: three last digits are a group."""
+    total = part = Decimal(0)
+    for token in re.findall(r"\d[\d.,']*|[^\W\d]+", number.lower()):
+        if token in MULTIPLES:
+            part = (part or Decimal(1)) * MULTIPLES[token]
+            if MULTIPLES[token] > 100:
+                total, part = total + part, Decimal(0)
+        else:
+            part += _digits(token) if token[0].isdigit() else NUMBERS.get(token, 0)
+    return total + part
+
+
+def _digits(token: str) -> Decimal:
+    *groups, last = re.split(r"[.,']", token)
+    is_fraction = groups and (len(last) != 3 or not int(groups[0]))
+    return Decimal(f"{''.join(groups)}{'.' if is_fraction else ''}{last}")
