@@ -11,8 +11,8 @@ from replydesk.mail.encodings import decode_words
 from replydesk.mail.syntax import is_address, one_line
 
 _TOKEN = re.compile(
-    r"""(?P<name>=\?[^?\s]*+\?[bBqQ]\?[^?]*+\?=(?![^\s<>,]*@)|"(?:\\.|[^"\\]){0,1000}+"(?!@))
-      | \((?P<comment>(?:[^()]|\([^()]*+\)){0,1000}+)\)
+    r"""(?P<name>=\?[^?\s]*+\?[bBqQ]\?[^?]*+\?=(?![^\s<>,]{0,64}@)|"(?:\\.|[^"\\]){0,300}+"(?!@))
+      | \((?P<comment>(?:[^()]|\([^()]*+\)){0,300}+)\)
       | <(?P<bracketed>[^<>]*+)>
       | (?P<separator>[,;])
       | (?P<word>(?:"[^"]{0,100}"(?=@))?[^\s<>(),;:"]++)""",

@@ -14,10 +14,11 @@ _MOST_LINES = 4
 _DECORATION = " \t*_-=#\u200e\u200f\u202a\u202b\u202c\ufeff"
 _VERB = re.compile(rf"(?<!\w){quoting.WROTE}(?!\w)|{quoting.WROTE_UNSPACED}", re.IGNORECASE)
 _VERB_LAST = re.compile(rf"(?:{quoting.WROTE}|{quoting.WROTE_UNSPACED})\.*$", re.IGNORECASE)
+_VERB_ALONE = re.compile(rf"(?:\w+ ){{0,2}}{quoting.WROTE}\s?:\s*", re.IGNORECASE)
 _ADDRESS = re.compile(r"(?:[<\[(]|&lt;) ?[^\s<>@]{1,80}@[^\s<>@]{1,80}")
 _TIME = re.compile(r"\d[:h]\d\d|\b\d\d?\.\d\d\b")
 _DATE = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)|\d[/.-]\d\d?[/.-]\d")
-_OPENER = re.compile(rf"(?<![^\W\d]){quoting.OPENERS}(?=[ ,]*(?:[^\W\d][\w-]*[., ]+){{0,3}}\d)")
+_OPENER = re.compile(rf"(?<![^\W\d]){quoting.OPENERS}(?=[ ,]{{0,3}}(?:[^\W\d][\w׳-]{{0,20}}[., ]{{1,3}}){{0,3}}\d)")
 _DATE_FIRST = re.compile(r"(?:[^\W\d][\w-]*[., ]+){0,2}\d")
 _SENTENCE_END = re.compile(r"[?!。？！]|[^\W\d]{5}\.(?: |$)")
 _KINDS = "|".join(f"(?P<{kind}>{labels})" for kind, labels in quoting.FIELDS.items())
@@ -50,6 +51,8 @@ def attribution_ending(lines: Sequence[str], last: int) -> Attribution | None:
     text = lines[last].strip(_DECORATION)
     if len(text) > _LONGEST * 5 or not (text.endswith((":", "：", ">")) or _VERB_LAST.search(text[-16:])):
         return None
+    if text.endswith(">") and last + 1 < len(lines) and _VERB_ALONE.fullmatch(lines[last + 1]):
+        return None
     for start in range(last, max(last - _MOST_LINES, -1), -1):
         first = lines[start].strip(_DECORATION)
         if not first or len(first) > _LONGEST * 5:
@@ -57,7 +60,7 @@ def attribution_ending(lines: Sequence[str], last: int) -> Attribution | None:
         text = first if start == last else f"{first} {text}"
         if found := _dated(text, len(first), start):
             return found
-    return _undated(lines[last].strip(_DECORATION), last)
+    return _undated(lines[last], last)
 
 
 def _dated(text: str, first_length: int, start: int) -> Attribution | None:
@@ -75,17 +78,22 @@ def _dated(text: str, first_length: int, start: int) -> Attribution | None:
         return None
     if not verb and not (text.endswith((">", ">:", "> :", "):", "]:", "：")) or time):
         return None
-    return Attribution(start, own_words, certain=bool((address and (time or verb or date_first)) or (verb and time)))
+    has_colon = text.endswith((":", "："))
+    if not (has_colon or address or time):
+        return None
+    is_full = (verb and (address or time)) or (address and (time or (date_first and has_colon)))
+    return Attribution(start, own_words, certain=bool(is_full))
 
 
-def _undated(text: str, start: int) -> Attribution | None:
-    """Such as "Ann <ann@example.com> wrote:" or "Quoting Ann <ann@example.com>:"."""
+def _undated(line: str, start: int) -> Attribution | None:
+    """Such as "Ann <ann@example.com> wrote:" or "---- Ann wrote ----"."""
+    text, is_banner = line.strip(_DECORATION), line.startswith("---")
     address, verb = _ADDRESS.search(text[:_LONGEST]), _VERB.search(text[:_LONGEST])
-    if not text.endswith((":", "：")) or _is_prose(text) or len(text.split()) > (7 if address else 4):
+    if not (is_banner or text.endswith((":", "："))) or _is_prose(text) or len(text.split()) > (7 if address else 4):
         return None
     if address and (verb or text.startswith(("Quoting", "Zitat von", "Citando"))):
         return Attribution(start, certain=True)
-    return Attribution(start) if verb else None
+    return Attribution(start, certain=is_banner) if verb else None
 
 
 def _has_date(text: str) -> bool:
@@ -111,7 +119,8 @@ def copied_headers(lines: Sequence[str], start: int) -> CopiedHeaders | None:
             break
     if "from" not in fields or len(fields) < 3:
         return None
-    # "From: Paris, To: Rome, Date: Monday" is a customer's journey.
-    if "subject" not in fields and not (_TIME.search(fields["date"]) and _DATE.search(fields["date"])):
+    # "From: Paris, To: Rome, Date: Monday 10:15" is a customer's journey.
+    sent = fields.get("sent") or (fields.get("date", "") if "@" in fields["from"] else "")
+    if "subject" not in fields and not _TIME.search(sent):
         return None
     return CopiedHeaders(end, fields["from"], fields.get("subject", ""))

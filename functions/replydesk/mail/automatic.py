@@ -35,23 +35,27 @@ class Evidence:
         return self.text[:_OPENING]
 
     @property
+    def original(self) -> str:
+        return self.headers.get("x-original-from") or self.headers.get("x-original-sender")
+
+    @property
     def author(self) -> str:
         """Behind a relay, whoever wrote to it. A daemon often has no valid address, so this may be any text."""
         if self.origin.relayed:
-            stated = self.headers.get("x-original-from") or self.headers.get("x-original-sender")
-            return self.origin.customer.address or stated
+            return self.origin.customer.address or ("" if self.is_form else self.original)
         return self.origin.sender or decode_words(self.headers.get("from")[:300])
 
     @property
     def local_part(self) -> str:
-        return self.author[:300].rpartition("<")[2].partition("@")[0].partition("+")[0].strip('"> ')
+        address = self.author[:300].replace("<>", "").rpartition("<")[2]
+        return re.split(r"[@+(]", address)[0].strip('"> ')
 
     @property
     def is_form(self) -> bool:
         """A relay wrote the mail itself, so what it says of being automatic is about the relay."""
-        passed_on = any(name in self.headers for name in ("x-original-from", "x-original-sender", MARK))
-        is_own = all(map(self.settings.is_ours, addresses([self.headers.get("x-original-sender")])))
-        return self.origin.relayed and (not passed_on or ("x-original-sender" in self.headers and is_own))
+        if not self.origin.relayed or MARK in self.headers:
+            return False
+        return not self.original or any(map(self.settings.is_ours, addresses([self.original])))
 
     @property
     def has_null_path(self) -> bool:
@@ -78,6 +82,15 @@ def _has(pattern: str, text: str) -> bool:
     return re.search(pattern, text, re.IGNORECASE) is not None
 
 
+def _asks(mail: Evidence) -> bool:
+    """Robots state. A question mark within a link is no question."""
+    return _has(r"\?(?![\w=])|[？؟]", mail.opening)
+
+
+def _is_ses_notice(mail: Evidence, events: str) -> bool:
+    return _has(robots.NO_REPLY, mail.local_part) and _has(f"(?s){robots.SES_NOTICE}(?:{events})", mail.opening)
+
+
 def _report_type(mail: Evidence) -> str | None:
     if mail.headers.keyword("content-type") != "multipart/report":
         return None
@@ -91,11 +104,12 @@ def _is_feedback(mail: Evidence) -> bool:
         or any(name in mail.headers for name in robots.FEEDBACK_HEADERS)
         or _has(f"^{_TAGS}{robots.FEEDBACK_SUBJECTS}", mail.subject)
         or _has(f"^{robots.FEEDBACK_SENDERS}$", mail.author)
+        or _is_ses_notice(mail, "complaint")
     )
 
 
 def _is_bounce(mail: Evidence) -> bool:
-    if _report_type(mail) not in (None, "disposition-notification"):
+    if _report_type(mail) not in (None, "disposition-notification") or _is_ses_notice(mail, "bounce|delivery"):
         return True
     if any(name in mail.headers for name in robots.BOUNCE_HEADERS) or _has(f"^{robots.DAEMONS}$", mail.local_part):
         return True
@@ -106,18 +120,20 @@ def _is_bounce(mail: Evidence) -> bool:
     if mail.has_null_path or _is_generated(mail):
         return in_subject or in_parts or in_text or _is_system(mail)
     if _is_system(mail):
-        return in_subject or (not is_passed_on and (in_parts or (in_text and "?" not in mail.opening)))
+        return in_subject or (not subjects.is_forward(mail.subject) and (in_parts or (in_text and not _asks(mail))))
     if _has(robots.NO_REPLY, mail.local_part) or (mail.origin.sender is None and not mail.origin.customer.address):
         return in_parts or (in_text and (in_subject or "message/rfc822" in mail.part_types))
-    return in_subject and in_parts and _has(rf"^\W*{robots.BOUNCE_TEXTS}", mail.opening)
+    opens_like_server = _has(rf"^\W*{robots.SERVER_OPENINGS}", mail.opening) and not _asks(mail)
+    return in_subject and (opens_like_server or (in_parts and in_text))
 
 
 def _is_system(mail: Evidence) -> bool:
     names = f"^(?:{robots.SYSTEM_SENDERS}|{robots.DAEMONS})$"
     return (
         _has(names, mail.local_part)
-        or _has(f"^{robots.DAEMONS}$", mail.origin.customer.name)
+        or _has(names, mail.origin.customer.name)
         or mail.headers.get("from") == "<>"
+        or (_has(f"^{robots.LIST_ROBOTS}$", mail.local_part) and _is_list(mail))
     )
 
 
@@ -129,9 +145,10 @@ def _is_auto_reply(mail: Evidence) -> bool:
             return True
     cites_mail = "in-reply-to" in mail.headers or "references" in mail.headers
     has_sign = mail.has_null_path or _is_generated(mail) or mail.headers.keyword("x-auto-response-suppress") == "all"
-    asks = "?" in mail.opening
+    asks = _asks(mail)
     if _has(f"^{_TAGS}{robots.RESPONDER_SUBJECTS} ?[:：]", mail.subject):
-        return cites_mail or has_sign or not asks
+        is_absent = _has(robots.ABSENCE_TEXTS, mail.opening)
+        return cites_mail or has_sign or not (asks or ("?" in mail.subject and not is_absent))
     if _has(rf"^{_TAGS}[\[(]?{robots.ABSENCE_SUBJECTS}(?: ?[:：\])]| re:)", mail.subject):
         is_answer = cites_mail or _has(r"\bre:", mail.subject)
         return has_sign or (is_answer and not asks and _has(robots.ABSENCE_TEXTS + "|auto", mail.opening))

@@ -15,7 +15,7 @@ from replydesk.message import Attachment
 _TEXT_TYPES = ("text/plain", "text/html", "text/enriched", "text/richtext", "text/markdown")
 _META_CHARSET = re.compile(rb"<meta[^<>]{0,200}charset\s*=\s*[\"']?([\w-]+)", re.IGNORECASE)
 _HTML_SOURCE = re.compile(r"\s*+<(?:!doctype html|html)[\s>]", re.IGNORECASE)
-_PLACEHOLDER = re.compile(r"html|mime format|in (?:a|your) (?:web )?browser|(?:plain.?)?text version", re.IGNORECASE)
+_PLACEHOLDER = re.compile(r"html|mime format|view .{0,30}browser|no (?:plain.?)?text (?:version|part)", re.IGNORECASE)
 _EXTENSIONS = {"message/rfc822": ".eml", "text/calendar": ".ics", "image/png": ".png", "image/jpeg": ".jpg"}
 _LONGEST_PLACEHOLDER = 300
 _INVISIBLE = " \t\n\xa0\u200b\u200c\ufeff\ufffc"
@@ -92,7 +92,8 @@ class _Reader:
 
 
 def _is_placeholder(bodies: list[Body]) -> bool:
-    return len(bodies) == 1 and len(bodies[0].text) < _LONGEST_PLACEHOLDER and bool(_PLACEHOLDER.search(bodies[0].text))
+    text = bodies[0].text
+    return len(bodies) == 1 and len(text) < _LONGEST_PLACEHOLDER and "?" not in text and bool(_PLACEHOLDER.search(text))
 
 
 def _unflowed(text: str, delete_space: bool) -> Iterator[str]:

@@ -84,6 +84,11 @@ def _guess(data: bytes) -> str:
     runs = [len(run) for run in re.findall(rb"[\x80-\xff]+", sample)]
     if sum(length for length in runs if length > 2) * 3 <= sum(runs) and not re.search(rb"(\x83[@-\x96]){3}", sample):
         return "cp1252"
+    # Kana settle it, where a detector takes a short Japanese text for Korean or Chinese.
+    for codec in ("cp932", "euc_jp"):
+        text = sample.decode(codec, "replace")
+        if _is_mostly_right(text) and len(re.findall("[ぁ-ヶ]", text)) * 8 > sum(runs):
+            return codec
     from charset_normalizer import from_bytes
 
     best = from_bytes(sample, cp_isolation=_GUESSES.split(), preemptive_behaviour=False).best()

@@ -16,7 +16,7 @@ _MOST_PADDINGS = 100_000
 
 def decode_body(data: bytes, encoding: str, *, is_text: bool) -> bytes:
     if encoding.startswith("quoted"):
-        return binascii.a2b_qp(re.sub(rb"=[ \t]++(?=\r?\n)", b"=", data))
+        return binascii.a2b_qp(data.replace(b"= \r\n", b"=\n").replace(b"= \n", b"=\n"))
     if not encoding.startswith("base64"):
         return data
     lines = _BASE64_LINES.match(data)

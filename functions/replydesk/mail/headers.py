@@ -9,8 +9,8 @@ from replydesk.mail.encodings import decode_words
 from replydesk.mail.limits import MAX_HEADERS
 from replydesk.mail.syntax import one_line
 
-_LONGEST_VALUE = 65_536
-_MOST_REPEATS = 20
+_LONGEST_VALUE = 16_384
+_MOST_REPEATS = 8
 _BLANK_LINE = re.compile(rb"(?:\A|\n)\r?\n")
 _LINE = re.compile(rb"[^\n]++(?:\n[ \t][^\n]*+)*+\n?")
 _NAME = re.compile(rb"([!-9;-~]++)[ \t]*+:")
@@ -27,7 +27,8 @@ class Headers:
 
     def all(self, name: str) -> list[str]:
         """Each value unfolded, with its encoded words left alone: they may hide a comma or a bracket."""
-        values = self._fields.get(name.lower(), [])[:_MOST_REPEATS]
+        values = self._fields.get(name.lower(), [])
+        values = values[:_MOST_REPEATS] + values[_MOST_REPEATS:][-1:]
         return [one_line(charsets.decode(value[:_LONGEST_VALUE], self._charset(value))) for value in values]
 
     def get(self, name: str) -> str:

@@ -13,7 +13,7 @@ _TOKEN = re.compile(
         !--(?:-?>|.*?(?:--!?>|\Z))
       | (?P<hidden>style|script|title|xml)(?=[\s>])[^<>]*+(?<!/)>.*?(?:</(?P=hidden)\s*+>|(?=<body)|\Z)
       | (?P<closing>/?)(?P<tag>[a-z][a-z0-9-]*+(?::[a-z][\w-]*+)?)(?=[\s/>])
-            (?P<attributes>(?:[^<>=]++|=\s*+"[^"]{0,2000}+"|=\s*+'[^']{0,2000}+'|=)*+)>
+            (?P<attributes>(?:[^<>=]++|=\s*+"[^"]{0,2000}+"|=\s*+'[^']{0,2000}+'|=)*+)(?P<end>>?)
       | [!?][^<>]*+>
     )""",
     re.IGNORECASE | re.DOTALL | re.VERBOSE,
@@ -25,6 +25,7 @@ _CITATION = re.compile(r"cite|quote|reply|border-left|border-inline-start", re.I
 _KEEPS_LINES = re.compile(r"white-space:\s*pre", re.IGNORECASE)
 _LONG_REFERENCE = re.compile(r"&#(?=\d{10})")
 _DEEPEST_QUOTE = 10
+_LONG_LINE = 50_000
 _RULE = "_" * 32
 
 
@@ -35,13 +36,23 @@ def html_to_text(source: str) -> str:
         if token.start() > position:
             page.write(source[position : token.start()])
         position = token.end()
-        if token["tag"] and token["closing"]:
+        if token["tag"] and not token["end"]:
+            page.write(token[0])
+        elif token["tag"] and token["closing"]:
             page.close(token["tag"].lower())
         elif token["tag"]:
             page.open(token["tag"].lower(), token["attributes"])
     page.write(source[position:])
     page.end_line()
     return "\n".join(page.lines)
+
+
+def _collapsed(text: str) -> str:
+    if len(text) < _LONG_LINE:
+        return " ".join(text.split())
+    # A list of every word in a line of megabytes would take thirty times its size.
+    stretches = (" ".join(stretch[0].split()) for stretch in re.finditer(rf"(?s).{{1,{_LONG_LINE}}}\S*", text))
+    return " ".join(filter(None, stretches))
 
 
 class _Page:
@@ -86,7 +97,7 @@ class _Page:
             self._verbatim = None
 
     def end_line(self, *, even_empty: bool = False) -> None:
-        line = " ".join("".join(self._pieces).split())
+        line = _collapsed("".join(self._pieces))
         self._pieces.clear()
         if line or (even_empty and not self._after_blank):
             self.lines.append(("> " * self._depths[-1] + line).rstrip())

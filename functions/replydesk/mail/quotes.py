@@ -10,20 +10,28 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from replydesk.mail import subjects
-from replydesk.mail.attributions import attribution_ending, copied_headers
+from replydesk.mail.attributions import attribution_ending, copied_headers, is_attribution
 from replydesk.mail.rules import quoting
 
 _QUOTED = re.compile(r"[ \t]{0,4}>")
 _MARKS = re.compile(r"[ \t>]*")
 _NOT_A_QUOTE = re.compile(r"\s*>(?:From |=| ?[\d$€£]|[.:_]?[<(])")
 _RULE = re.compile(r"\s*[-_=*—]{5,}\s*")
-_TRIM = r"[\s*_=#—-]"
-_ORIGINAL = re.compile(rf"[\s*#]*+[-_=—]{_TRIM}*+{quoting.ORIGINAL_MESSAGE}{_TRIM}*+", re.IGNORECASE)
+_TRIM = r"[\s*_=#—‐-]"
+_ORIGINAL = re.compile(
+    rf"[\s*#]*+[-_=—‐]{_TRIM}*+{quoting.ORIGINAL_MESSAGE}{_TRIM}*+(?:{quoting.FIELDS['from']} ?:.*)?", re.IGNORECASE
+)
 _FORWARDED = re.compile(rf"{_TRIM}*+{quoting.FORWARDED} ?[:：]?{_TRIM}*+", re.IGNORECASE)
+_GROUPWISE = re.compile(r">>> [^<>]{0,80}<[^<>@]+@[^<>]+> [^<>]{0,30}\d:\d\d[^<>]{0,10} >>>\s*")
 _ANSWERS_BELOW = re.compile(quoting.ANSWERS_BELOW, re.IGNORECASE)
-_NO_MESSAGE = re.compile(rf"(?:\S+ ){{0,2}}\S+,|{quoting.DEVICE_LINE}(?: ?<\S+>)?|\W*", re.IGNORECASE)
+_NO_MESSAGE = re.compile(
+    rf"(?:\S+ ){{0,2}}\S+,|(?:hi|hello|hey|dear) \w+|{quoting.DEVICE_LINE}(?: ?<\S+>)?|\W*", re.IGNORECASE
+)
 _GROUP_FOOTER = re.compile(rf"\n(?:-- ?\n)?(?:--- ?\n)?{quoting.GROUP_FOOTER}(?:[^\n]|\n(?!\n)){{0,800}}+\Z")
 _SHORT = 200
+# History starts near the top. Deep in a pasted log the search stops, and the rest is kept.
+_MOST_SEARCHED = 300_000
+_LINE_COST = 30
 
 
 @dataclass(frozen=True)
@@ -64,17 +72,19 @@ def without_history(text: str, context: Context) -> str:
     lines = _GROUP_FOOTER.sub("", text).split("\n")
     spans = list(_spans(lines, context))
     kept: list[str] = []
-    position, attributed = 0, False
+    position = 0
+    attributed: _Span | None = None
     for span, following in zip(spans, [*spans[1:], None], strict=False):
         kept += lines[position : span.start]
         position = span.start
         if span.kind is _Kind.FORWARD:
             break
         if span.kind is _Kind.QUOTE:
-            position = span.end if attributed or _is_history(lines, span, context) else span.start
+            if span is attributed or _is_history(lines, span, context.is_reply or attributed is not None):
+                position = span.end
         elif span.kind is _Kind.ATTRIBUTION and following and following.kind is _Kind.QUOTE:
             kept += filter(None, [span.own_words])
-            position, attributed = span.end, True
+            position, attributed = span.end, following
         elif span.certain:
             # Either way the search ends: what follows is all history, or all in doubt.
             if _is_whole_answer([*kept, span.own_words]):
@@ -87,8 +97,9 @@ def without_history(text: str, context: Context) -> str:
 
 def _spans(lines: list[str], context: Context) -> Iterator[_Span]:
     """In order, and without overlap."""
-    number = floor = 0
-    while number < len(lines):
+    number = floor = searched = 0
+    while number < len(lines) and searched < _MOST_SEARCHED:
+        searched += len(lines[number]) + _LINE_COST
         span = _span_at(lines, number, context) if lines[number].strip() else None
         if span and span.start >= floor:
             yield span
@@ -105,17 +116,37 @@ def _span_at(lines: list[str], number: int, context: Context) -> _Span | None:
     is_wrapped = number and line.startswith(">") and re.search(r"<[^<>]*@[^<>]*$", lines[number - 1][-_SHORT:])
     if (is_wrapped or not _QUOTED.match(line)) and (found := attribution_ending(lines, number)):
         return _Span(_Kind.ATTRIBUTION, found.start, number + 1, found.own_words, found.certain)
+    if _GROUPWISE.fullmatch(line[:_SHORT]):
+        return _Span(_Kind.HISTORY, number, number + 1)
     if _QUOTED.match(line):
         return _quote_at(lines, number)
     if len(line) < _SHORT and _FORWARDED.fullmatch(line):
         return _Span(_Kind.FORWARD, number, number + 1)
-    if len(line) < _SHORT and _ORIGINAL.fullmatch(line):
-        is_marked = _QUOTED.match(_nearest(lines, number, step=1))
-        return _Span(_Kind.ATTRIBUTION if is_marked else _Kind.HISTORY, number, number + 1)
-    if headers := copied_headers(lines, number):
-        is_history = _is_this_conversation(headers.author, headers.subject, context)
-        return _Span(_Kind.HISTORY if is_history else _Kind.FORWARD, number, headers.end)
-    return None
+    return _history_at(lines, number, context)
+
+
+def _history_at(lines: list[str], start: int, context: Context) -> _Span | None:
+    """An "Original Message" line, copied headers, or the one and then the other."""
+    banner = _ORIGINAL.fullmatch(lines[start][:_SHORT])
+    first = _next_filled(lines, start + 1) if banner else start
+    headers = copied_headers(lines, first)
+    if not banner and not headers:
+        return None
+    if headers and not _is_this_conversation(headers.author, headers.subject, context):
+        return _Span(_Kind.FORWARD, start, headers.end)
+    end = headers.end if headers else start + 1
+    end = next((n + 1 for n in range(end, min(end + 3, len(lines))) if _is_unmarked_attribution(lines, n)), end)
+    # Some programs mark the history as well, and then answers can stand between its lines.
+    is_marked = _QUOTED.match(_nearest(lines, end - 1, step=1))
+    return _Span(_Kind.ATTRIBUTION if is_marked else _Kind.HISTORY, start, end)
+
+
+def _is_unmarked_attribution(lines: list[str], number: int) -> bool:
+    return not _QUOTED.match(lines[number]) and is_attribution(lines[number])
+
+
+def _next_filled(lines: list[str], start: int) -> int:
+    return next((n for n in range(start, min(start + 3, len(lines))) if lines[n].strip()), start)
 
 
 def _quote_at(lines: list[str], start: int) -> _Span:
@@ -123,7 +154,7 @@ def _quote_at(lines: list[str], start: int) -> _Span:
     while end < len(lines) and _QUOTED.match(lines[end]):
         end += 1
     first = next(filter(None, map(_unmarked, lines[start:end])), "")
-    is_forward = _FORWARDED.fullmatch(first[:_SHORT]) and not attribution_ending([_nearest(lines, start, step=-1)], 0)
+    is_forward = _FORWARDED.fullmatch(first[:_SHORT]) and not is_attribution(_nearest(lines, start, step=-1))
     return _Span(_Kind.FORWARD if is_forward else _Kind.QUOTE, start, end)
 
 
@@ -136,7 +167,7 @@ def _is_this_conversation(author: str, subject: str, context: Context) -> bool:
     return context.is_reply and not (context.cites_mail and subject and "@" in author)
 
 
-def _is_history(lines: list[str], quote: _Span, context: Context) -> bool:
+def _is_history(lines: list[str], quote: _Span, is_reply: bool) -> bool:
     """For `>` lines that no attribution introduces. People also mark an error message or a clause that way."""
     head = [_unmarked(line) for line in lines[quote.start : min(quote.end, quote.start + 12)]]
     if any(attribution_ending(head, n) or copied_headers(head, n) for n in range(min(len(head), 4))):
@@ -144,8 +175,8 @@ def _is_history(lines: list[str], quote: _Span, context: Context) -> bool:
     if quote.end - quote.start == 1 and _NOT_A_QUOTE.match(lines[quote.start]):
         return False
     above = _nearest(lines, quote.start, step=-1)
-    is_introduced = above.endswith((":", "：")) and not re.search(r"@|\d:\d\d", above)
-    return context.is_reply and not is_introduced
+    is_introduced = above.endswith((":", "：")) and not re.search(r"^>|^[a-z]+:$|@|\d:\d\d", above)
+    return is_reply and not is_introduced
 
 
 def _is_whole_answer(above: list[str]) -> bool:

@@ -8,6 +8,7 @@ from replydesk.mail.headers import Headers
 from replydesk.mail.syntax import MARK
 from replydesk.settings import Settings, is_listed, untagged
 
+_LONGEST_FROM = 4000
 _NOBODY = Mailbox(None, "")
 _ORIGINAL_SENDER = ("x-original-from", "x-original-sender")
 _DKIM_PASS = re.compile(r"\bdkim=pass\b[^;]{0,200}?header\.[id]=(?:[^\s;@]{0,64}@)?([\w.-]+)")
@@ -27,7 +28,9 @@ def find_origin(headers: Headers, settings: Settings) -> Origin:
     authors = mailboxes(headers.all("from"))
     author = next((mailbox for mailbox in authors if mailbox.address), _NOBODY)
     reply_to = _outsiders(mailboxes(headers.all("reply-to")), settings)
-    doubt = "From holds more than one address" if len(authors) > 1 else None
+    # Padding could push a second address past what is read of a header.
+    is_single = len(authors) == 1 and len(headers.all("from")) == 1 and len(headers.get("from")) < _LONGEST_FROM
+    doubt = None if is_single else "From is not one address"
     if author.address is None:
         return Origin(None, reply_to[0], doubt="From holds no usable address") if reply_to else Origin(None)
     if not settings.is_ours(author.address):
@@ -40,7 +43,7 @@ def find_origin(headers: Headers, settings: Settings) -> Origin:
     if not is_listed(author.address, settings.relays):
         return Origin(author.address)
     if originals:
-        doubt = doubt or _relay_doubt(headers, originals[0], settings) or _stranger(originals[0], reply_to)
+        doubt = doubt or _relay_doubt(headers, originals) or _stranger(originals[0], reply_to)
     elif len(reply_to) > 1:
         doubt = "the relay names more than one sender"
     return Origin(author.address, _behind(originals, reply_to, author), relayed=True, doubt=doubt)
@@ -74,13 +77,13 @@ def _stranger(customer: Mailbox, reply_to: list[Mailbox]) -> str | None:
     return "Reply-To is not the sender" if named and untagged(customer.address or "") not in named else None
 
 
-def _relay_doubt(headers: Headers, original: Mailbox, settings: Settings) -> str | None:
+def _relay_doubt(headers: Headers, originals: list[Mailbox]) -> str | None:
     """A group signs whatever it passes on, so SES's verdicts speak of the group. Its own check speaks of the sender."""
-    if len(_outsiders(mailboxes(headers.all("x-original-from")), settings)) > 1:
+    if len(originals) > 1:
         return "the relay names more than one sender"
     # A sender can add one of these headers but cannot remove the group's, so each must pass.
     checks = [value.lower() for value in headers.all("x-original-authentication-results")]
-    if all(_passed(check, (original.address or "").rpartition("@")[2]) for check in checks):
+    if all(_passed(check, (originals[0].address or "").rpartition("@")[2]) for check in checks):
         return None
     return "the sender failed authentication at the relay"
 

@@ -35,12 +35,13 @@ COURTESIES = any_of(f"""
     for (?:helping(?: me| us)?(?: out)?|clarifying|explaining|confirming|checking|letting (?:me|us) know)
     for getting back to (?:me|us)(?: so (?:quickly|fast))?
     for (?:sorting|fixing|clearing) (?:it|that|this)(?: out| up)?
-    (?:that|this|it) (?:really |totally )?(?:work(?:s|ed)|help(?:s|ed)|did (?:it|the trick)|(?:fixed|solved|answers|explains) it)
+    (?:that|this|it) (?:really |totally )?(?:work(?:s|ed)|help(?:s|ed)|did (?:it|the trick))
+    (?:that|this|it) (?:fixed|solved|answers|explains) it
     (?:that|this|it) (?:answer(?:s|ed)|solve[ds]|fixed|resolved) (?:my|our|the) (?:questions?|problem|issue)
     (?:that |this )?makes sense; (?:that|this) clears (?:it|that|things) up; works(?: now| perfectly| fine| great)
-    (?:thats|that is|that was|this is|this was) (?:really |very |so |super )?(?:great|perfect|helpful|clear|useful|all)
+    (?:thats|(?:that|this) (?:is|was)) (?:really |very |so )?(?:great|perfect|helpful|clear|useful|all)
     (?:thats |that is |this is )?(?:exactly|just|all) (?:what )?(?:i|we) needed; (?:very|really|super) helpful
-    (?:its|it is|everything is|everythings) (?:all )?(?:working|fixed|sorted|resolved|fine|clear); everything works
+    (?:it|everything)(?:s| is) (?:all )?(?:working|fixed|sorted|resolved|fine|clear); everything works
     (?:im |were |we are |i am )?all (?:good|set|sorted|clear); sorted; (?:problem|issue) (?:solved|resolved)
     good to know; sounds (?:good|great); (?:youre|you are) (?:the best|a star|great)
     youve been (?:very helpful|a great help); perfekt; prima; toll; klasse; alles klar

@@ -13,7 +13,8 @@ WROTE_UNSPACED = any_of("写道; 寫道; 書きました; のメッセージ; �
 """For languages that put no space around a word."""
 
 OPENERS = any_of("""
-    On; At; Le; Am; El; Il; Il giorno; Em; No dia; Op; Den; På; W dniu; Dnia; Dne; Dňa; Pe; În; Pada; Vào; Στις; 在; 于
+    On; At; Le; Am; El; Il; Il giorno; Em; No dia; Op; Den; På; W dniu; Dnia; Dne; Dňa; Pe; În; Pada; Vào; Στις
+    בתאריך; في; 在
 """)
 """The word before the date. Case matters: it also finds where an attribution starts within a line."""
 
@@ -22,12 +23,15 @@ FIELDS = {
     from; von; de; da; van; från; fra; frá; od; от; от кого; від; від кого; lähettäjä; feladó; kimden; gönderen; de la
     nadawca; mittente; expéditeur; dari; từ; από; מאת; من; จาก; 发件人; 寄件者; 寄件人; 差出人; 送信者; 보낸 ?사람
 """),
+    "sent": any_of("""
+        sent; gesendet; envoyé(?: le)?; enviad[oa](?: el| em)?; enviadas; inviato; verzonden; verstuurd; skickat
+        sendt; wysłan[oe]; odesláno; odoslané; poslano; lähetetty; elküldve; küldve; gönderildi; gönderilen; trimis
+        dikirim; đã gửi; отправлено; надіслано; στάλθηκε; נשלח; تاريخ الإرسال; ส่ง
+        发送时间; 寄件日期; 傳送時間; 送信日時; 보낸 ?날짜
+    """),
     "date": any_of("""
-        sent; date; gesendet; datum; envoyé(?: le)?; enviad[oa](?: el| em)?; enviadas; fecha; data; inviato
-        verzonden; verstuurd; skickat; sendt; dato; wysłan[oe]; odesláno; odoslané; poslano; lähetetty; päivämäärä
-        päiväys; elküldve; küldve; dátum; gönderildi; gönderilen; tarih; trimis; dată; dikirim; tanggal; đã gửi; ngày
-        отправлено; дата; надіслано; στάλθηκε; ημερομηνία; נשלח; תאריך; تاريخ الإرسال; التاريخ; ส่ง
-        发送时间; 日期; 时间; 寄件日期; 傳送時間; 送信日時; 日時; 日付; 보낸 ?날짜; 날짜
+        date; datum; fecha; data; dato; päivämäärä; päiväys; dátum; tarih; dată; tanggal; ngày; дата; ημερομηνία
+        תאריך; التاريخ; 日期; 时间; 日時; 日付; 날짜
     """),
     "to": any_of("""
         to; cc; bcc; reply-to; an; kopie; antwort an; à; a; pour; répondre à; para; responder a; risposta; aan; till

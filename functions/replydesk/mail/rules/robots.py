@@ -9,11 +9,14 @@ DAEMONS = any_of(r"""
 """Local parts and display names that no person uses."""
 
 SYSTEM_SENDERS = any_of(r"""
-    post[-_.]?master; (?:mail|system)[-_. ]?admin(?:istrator)?; mailer; daemon; root; bounces?
-    .*-(?:admin|owner|bounces?); owner-.*; .*-request; .*-ctl; listserv; majordomo; mailman; sympa
-    .*(?:virus|spam|mail)(?:wall|scan|filter|marshal).*
+    post[-_. ]?master; mail[-_. ]?(?:admin|administrator|system|server); .*\bndr\b.*
+    mailer; daemon; bounces?; .*-bounces?
+    listserv; majordomo; mailman; sympa; .*(?:viruswall|interscan|mailmarshal|mailscanner).*
 """)
 """A person may write from one of these, so each needs a second sign."""
+
+LIST_ROBOTS = any_of(".*-(?:admin|owner|request|ctl); owner-.*")
+"""Also `shop-owner` and `it-admin`, so these count only beside a list's headers."""
 
 NO_REPLY = any_of(r"""
     no[-_.]?reply; do[-_.]?not[-_.]?(?:reply|respond); dont[-_.]?reply; no[-_.]?response; auto[-_.]?(?:reply|responder)
@@ -31,19 +34,27 @@ BOUNCE_SUBJECTS = any_of(r"""
     permanent (?:error|failure); error sending; invalid (?:e-?mail )?address; loop alert; are not (?:a )?member
     awaits moderator approval; unzustellbar; nicht zustellbar; non remis; non recapitabile; no se puede entregar
     não (?:é possível entregar|entregue); onbestelbaar; olevererbart; kan ikke leveres; niedostarcz; nedoručiteln
-    не (?:удается доставить|доставлено); недоставленное; 配信不能; 配信エラー; 送信エラー; メールエラー; 退信
-    无法投递; 未送达; 배달되지 않음
+    не (?:удается доставить|доставлено); недоставленное; 配信不能; 配信できません; 配信エラー; 送信エラー
+    メールエラー; 退信; 无法投递; 未送达; 배달되지 않음
 """)
-BOUNCE_TEXTS = any_of(r"""
-    this is the (?:mail system|qmail-send program|[\w-]+ program) (?:at|on)
-    this is an automatically generated delivery; this (?:message|report) was created automatically by
-    the original message was received at; delivery (?:has failed )?to (?:these|the following) recipients?
+SERVER_OPENINGS = any_of(r"""
+    (?:hi\. )?this is the (?:mail system|[\w-]+ program) (?:at|on); this is an automatically generated delivery
+    this (?:message|report) was created automatically by; the original message was received at
+    delivery (?:has failed )?to (?:these|the following) recipients?; transcript of session follows
     the following (?:address|recipient)\S* (?:had|failed)
-    your (?:message|e-?mail|mail)[^\n]{0,100} (?:could not|couldn't|cannot|was not|wasn't) (?:be )?(?:delivered|sent)
-    (?:we were|we're|was) unable to deliver; did not reach the following; message (?:could not be|not) delivered
-    user unknown; mailbox (?:is )?(?:full|unavailable); \b[45]\d\d[ -]#?[45]\.\d\.\d; final-recipient:
-    送信できませんでした; 配信できませんでした
 """)
+BOUNCE_TEXTS = any_of(rf"""
+    {SERVER_OPENINGS}; (?:we were|we're|was) unable to deliver; did not reach the following
+    your (?:message|e-?mail|mail)[^\n]{{0,100}} (?:could ?n[o']t|cannot|was ?n[o']t) (?:be )?(?:delivered|sent)
+    message (?:could not be|not) delivered; could not be delivered to; user unknown; unknown user
+    mailbox (?:is )?(?:full|unavailable); \b[45]\d\d[ -]#?[45]\.\d\.\d; final-recipient:
+    \b5[0-5]\d[ -]+(?:requested|user|no such|invalid|unknown|mailbox|<); no such (?:user|mailbox|recipient)
+    invalid (?:user|recipient); error delivering; (?:undeliverable|failed) (?:address|recipient|to)
+    (?:送信|配信|配送)(?:できません|に失敗)
+""")
+
+SES_NOTICE = r'^\s*\{.{0,400}?(?:notification|event)Type\\?" ?: ?\\?"'
+"""SES's events, as SNS mails them. The kind of event follows."""
 
 FEEDBACK_HEADERS = ("x-hmxmroriginalrecipient", "x-apple-unsubscribe", "tls-report-domain")
 FEEDBACK_SUBJECTS = any_of(r"""
@@ -97,7 +108,7 @@ ABSENCE_TEXTS = any_of(r"""
 """)
 
 DECLARATIONS = any_of(r"""
-    this is an? (?:auto(?:mated|matic|matically generated|-generated)?)[- ]?(?:reply|response|acknowledge?ment)(?: to| from|[.,:!]|$)
+    this is an? auto(?:mated|matic|matically generated|-generated)?[- ]?(?:reply|response)(?: to| from|[.,:!]|$)
     dies ist eine automatisch(?:e| erstellte| generierte) antwort; ceci est une réponse automatique
     esta es una respuesta automática; esta é uma resposta automática; questa è una risposta automatica
     dit is een automatisch antwoord; это автоматический ответ

@@ -1,0 +1,43 @@
+"""Makes and reads an email in one call."""
+
+from io import BytesIO
+
+from replydesk.mail.reading import read_email
+from replydesk.settings import Settings
+
+SETTINGS = Settings(address="help@acme.example", relays=("group@acme.example", "forms@acme.example"))
+ANN = "ann@shop.example"
+
+
+def raw(body="Where is my invoice?", **headers):
+    """`Reply_To=...` sets Reply-To, and None leaves a header out."""
+    fields = {"From": f"Ann Lee <{ANN}>", "To": "help@acme.example", "Subject": "Invoice", **headers}
+    head = "".join(f"{name.replace('_', '-')}: {value}\r\n" for name, value in fields.items() if value is not None)
+    return head.encode() + b"\r\n" + (body if isinstance(body, bytes) else body.encode())
+
+
+def read_bytes(data):
+    return read_email(BytesIO(data), SETTINGS)
+
+
+def read(body="Where is my invoice?", **headers):
+    return read_bytes(raw(body, **headers))
+
+
+def reply(body, **headers):
+    return read(body, **{"Subject": "Re: Invoice", "In_Reply_To": "<1@acme.example>", **headers})
+
+
+def part(media_type, body, *headers):
+    return "\r\n".join([f"Content-Type: {media_type}", *headers, "", body])
+
+
+def multipart(subtype, *parts, boundary="b"):
+    """The arguments that give `read` this body."""
+    body = "".join(f"--{boundary}\r\n{each}\r\n" for each in parts) + f"--{boundary}--\r\n"
+    return {"body": body, "Content_Type": f'multipart/{subtype}; boundary="{boundary}"'}
+
+
+def nested(subtype, *parts, boundary):
+    inner = multipart(subtype, *parts, boundary=boundary)
+    return part(inner["Content_Type"], inner["body"])
