@@ -1,5 +1,6 @@
 """The shape that every format is read into, so that cleaning and splitting are written once."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -32,3 +33,10 @@ class Flaw(Exception):
     def __init__(self, kind: str, message: str) -> None:
         super().__init__(message)
         self.kind = kind
+
+
+def some_of(examples: Iterable[object], most: int = 5) -> str:
+    """A few short examples for a flaw's message, which is one line."""
+    lines = [" ".join(str(example).split()) for example in dict.fromkeys(examples)]
+    shown = ", ".join(line if len(line) <= 80 else f"{line[:77]}..." for line in lines[:most])
+    return shown if len(lines) <= most else f"{shown} and {len(lines) - most} more"

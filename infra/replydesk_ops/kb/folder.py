@@ -1,51 +1,115 @@
-"""Reads a knowledge folder into a library. Whatever is left out is reported as a problem."""
+"""Reads a knowledge folder into a library. Whatever is left out, a file or a sentence, is reported as a problem."""
 
+import os
 import re
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from replydesk.errors import UserError
 from replydesk.knowledge.documents import Document, Library
-from replydesk.settings import Settings
-from replydesk_ops.kb import layout
-from replydesk_ops.kb.blocks import Block
-from replydesk_ops.kb.decoding import decode
+from replydesk.settings import SHARED, Settings
+from replydesk_ops.kb import layout, readers
+from replydesk_ops.kb.blocks import Block, Flaw
+from replydesk_ops.kb.cleaning import Cleaner
 from replydesk_ops.kb.splitting import split
 
-READER_VERSION = 1
+READER_VERSION = 2
 """Part of a release's name. Raise it when the same files would give other passages."""
 
 
 @dataclass(frozen=True)
 class Problem:
     document: str
+    """Its path in the knowledge folder."""
     kind: str
+    """A stable word, listed in docs/knowledge.md."""
     message: str
+    """The cause and the remedy, on one line."""
 
 
 def source_files(folder: Path) -> list[Path]:
-    """Every file whose bytes decide the library."""
-    return [path for path in layout.files(folder) if path.suffix.lower() in (".md", ".txt") and path.is_file()]
+    """Every file whose bytes decide the library. The settings count, for the company's name."""
+    found = [folder / layout.SETTINGS_FILE, *filter(readers.can_read, layout.files(folder))]
+    return [path for path in found if path.is_file() and os.access(path, os.R_OK)]
 
 
 def read_library(folder: Path, settings: Settings) -> tuple[Library, list[Problem]]:
-    documents = [_read(path, layout.name_of(path, folder)) for path in source_files(folder)]
-    if not any(document.passages for document in documents):
-        raise UserError(f"{folder} has no usable document. Add one to a department's folder.")
-    return Library(documents=tuple(document for document in documents if document.passages)), []
-
-
-def _read(path: Path, name: str) -> Document:
-    text = decode(path.read_bytes())
-    fields = {}
-    if front := re.match(r"---\n(.*?)\n---\n", text, re.DOTALL):
-        fields, text = dict(re.findall(r"(?m)^(\w+): *['\"]?(.*?)['\"]?$", front[1])), text[front.end() :]
-    text = re.sub(r"\[([^\]]*)\]\([^)]*\)", r"\1", text).replace("**", "")
-    blocks = []
-    for chunk in filter(None, map(str.strip, re.sub(r"(?m)^#+ .*$", r"\n\g<0>\n", text).split("\n\n"))):
-        if heading := re.match(r"(#+) (.*)", chunk):
-            blocks.append(Block("heading", heading[2], len(heading[1])))
+    """The documents that can be used, and what is wrong with any. Raises UserError if none can be."""
+    problems = [_misplaced(layout.name_of(path, folder), settings) for path in layout.strays(folder)]
+    documents: list[Document] = []
+    for path in layout.files(folder):
+        name = layout.name_of(path, folder)
+        try:
+            document, flaws = _read(path, name, settings.company)
+        except Flaw as flaw:
+            flaws = [flaw]
         else:
-            blocks.append(Block("list" if re.match(r"[-*|] |\d+\. ", chunk) else "paragraph", chunk))
-    title, url = fields.get("title", path.stem), fields.get("url")
-    return Document(path=name, title=title, url=url, passages=split(blocks, path=name, title=title, url=url))
+            documents += [document] if document.passages else []
+        problems += (Problem(name, flaw.kind, str(flaw)) for flaw in flaws)
+    if not documents:
+        remedy = "Put Markdown, text, HTML, PDF, DOCX or CSV files in a folder for each department."
+        cause = f"{problems[0].document}: {problems[0].message}" if problems else remedy
+        raise UserError(f"{folder} has no usable document. {cause}")
+    documents, duplicates = _without_copies(documents)
+    return Library(documents=tuple(documents)), sorted(problems + duplicates, key=lambda problem: problem.document)
+
+
+def _misplaced(name: str, settings: Settings) -> Problem:
+    if name.lower().endswith(".toml"):
+        return Problem(name, "misplaced", f"Settings are read only from {layout.SETTINGS_FILE}. Rename or remove it.")
+    return Problem(
+        name,
+        "misplaced",
+        f"A file at the top level is not read. Move it to a department, such as {settings.default_department}/, "
+        "or to shared/. If it is not for customers, start its name with _.",
+    )
+
+
+def _read(path: Path, name: str, company: str) -> tuple[Document, list[Flaw]]:
+    if "/_" in name:
+        raise Flaw("ignored", "A name that starts with _ is not read. Rename it if it is for customers.")
+    reading, cleaner = readers.read(path), Cleaner(company)
+    blocks = cleaner.blocks(reading.blocks)
+    title = cleaner.line(reading.title) or _title(blocks, name)
+    passages = split(blocks, path=name, title=title, url=reading.url)
+    flaws = [*reading.flaws, *cleaner.flaws()]
+    if not passages:
+        flaws.append(Flaw("empty", "It has no text to answer from. Write some, or remove the file."))
+    elif any("\N{REPLACEMENT CHARACTER}" in passage.text for passage in passages):
+        flaws.append(Flaw("garbled", "Some characters were lost and show as \ufffd. Retype them, and save as UTF-8."))
+    return Document(path=name, title=title, url=reading.url, passages=passages), flaws
+
+
+def _title(blocks: list[Block], name: str) -> str:
+    """The heading that opens the document and stands over all the others, or else the file's name."""
+    first, *others = [block for block in blocks if block.kind == "heading"] or [Block("heading", "")]
+    over_all = blocks[:1] == [first] and all(first.level < other.level for other in others)
+    if first.text and (first.level == 1 or over_all):
+        return first.text
+    path = PurePosixPath(name)
+    words = re.sub(r"[-_\s]+", " ", path.parent.name if path.stem.lower() in ("index", "readme") else path.stem)
+    return words[:1].upper() + words[1:]
+
+
+def _without_copies(documents: list[Document]) -> tuple[list[Document], list[Problem]]:
+    """A copy would crowd other passages out of a search. One in another department stays: it may be all they see."""
+    originals: dict[str, list[Document]] = {}
+    problems, dropped = [], set()
+    for document in sorted(documents, key=lambda each: (each.folder != SHARED, each.url is None, len(each.path))):
+        earlier = originals.setdefault(_wording(document), [])
+        if same := next((each for each in earlier if each.folder in (SHARED, document.folder)), None):
+            dropped.add(document.path)
+            problems.append(
+                Problem(document.path, "duplicate", f"It repeats {same.path}, so it is not used. Remove it.")
+            )
+            continue
+        if earlier:
+            problems.append(Problem(document.path, "duplicate", f"It repeats {earlier[0].path}. Keep one, in shared/."))
+        earlier.append(document)
+    return [document for document in documents if document.path not in dropped], problems
+
+
+def _wording(document: Document) -> str:
+    """Headings count: the same words under another product's name are another policy."""
+    headings = dict.fromkeys(heading for passage in document.passages for heading in passage.headings)
+    return " ".join(" ".join([*headings, *(passage.text for passage in document.passages)]).casefold().split())

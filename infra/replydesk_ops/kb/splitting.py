@@ -5,6 +5,8 @@ half a list of conditions is a different policy.
 """
 
 import math
+import re
+import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -13,8 +15,11 @@ from replydesk_ops.kb.blocks import Block
 from replydesk_ops.kb.sentences import sentences, word_count
 
 PASSAGE_WORDS = 120
-# Beyond this a list or table is a chapter, such as numbered terms, and an embedder would read only its start.
-WHOLE_WORDS = 300
+# A longer list or table is cut between items, since an embedder would read only its start.
+WHOLE_WORDS = 500
+# A list whose items are paragraphs, such as numbered terms, is a chapter. It is cut sooner.
+WHOLE_CLAUSES_WORDS = 200
+_CLAUSE_WORDS = 35
 _LEAD_IN_WORDS = 40
 
 
@@ -30,7 +35,7 @@ def split(blocks: list[Block], *, path: str, title: str, url: str | None) -> tup
             document=path,
             text=text,
             title=title,
-            headings=tuple(heading.text for heading in section.headings),
+            headings=tuple(heading.text for heading in section.headings if heading.text),
             url=next((heading.url for heading in reversed(section.headings) if heading.url), url),
         )
         for section in _sections(blocks)
@@ -40,13 +45,21 @@ def split(blocks: list[Block], *, path: str, title: str, url: str | None) -> tup
 
 def _sections(blocks: list[Block]) -> list[_Section]:
     sections = [_Section()]
-    for block in blocks:
-        if block.kind == "heading":
+    for block, following in zip(blocks, [*blocks[1:], None], strict=False):
+        bare = following is None or (following.kind == "heading" and following.level <= block.level)
+        if block.kind == "heading" and bare and _is_statement(block.text):
+            sections[-1].blocks.append(Block("paragraph", block.text))
+        elif block.kind == "heading":
             above = (heading for heading in sections[-1].headings if heading.level < block.level)
             sections.append(_Section((*above, block)))
         else:
             sections[-1].blocks.append(block)
     return sections
+
+
+def _is_statement(heading: str) -> bool:
+    """With no text under it, a heading such as "Orders over $50 ship free" would be in no passage."""
+    return word_count(heading) > 3 and not heading.endswith("?") and bool(re.search(r"[.!]\Z|\s\S*\d", heading))
 
 
 def _pieces(blocks: list[Block]) -> list[str]:
@@ -77,10 +90,12 @@ def _lead_in(paragraph: str, block: Block) -> tuple[str, str]:
 
 def _with_lead_in(block: Block, lead_in: str) -> list[str]:
     """The block whole or, if it is very long, cut between items with the lead-in repeated."""
-    if word_count(block.text) <= WHOLE_WORDS:
+    items, words = _items(block.text), word_count(block.text)
+    clauses = block.kind == "list" and words / len(items) >= _CLAUSE_WORDS
+    if words <= (WHOLE_CLAUSES_WORDS if clauses else WHOLE_WORDS):
         parts = [block.text]
     else:
-        parts = _packed([part for item in _items(block.text) for part in _item_parts(item)], "\n")
+        parts = _packed([part for item in items for part in _item_parts(item)], "\n")
     return [f"{lead_in}\n{part}" if lead_in else part for part in parts]
 
 
@@ -99,10 +114,10 @@ def _item_parts(item: str) -> Iterator[str]:
     first, _, nested = item.partition("\n")
     if not nested:
         yield from _packed(sentences(item), "")
-    elif word_count(item) <= WHOLE_WORDS:
+    elif word_count(item) <= WHOLE_CLAUSES_WORDS:
         yield item
     else:
-        yield from _pieces([Block("paragraph", first), Block("list", nested[2:].replace("\n  ", "\n"))])
+        yield from _pieces([Block("paragraph", first), Block("list", textwrap.dedent(nested))])
 
 
 def _packed(parts: list[str], joint: str) -> list[str]:

@@ -1,0 +1,41 @@
+"""Marks that hold the place of a link or a template tag while text is parsed and cut into sentences.
+
+A mark is hexadecimal between private-use characters, so no parser sees markup, a space or a full stop in it.
+"""
+
+import re
+
+_LINK, _GAP, _TAG, _END = map(chr, range(0x10FF00, 0x10FF04))
+
+LINK = re.compile(f"{_LINK}([0-9a-f]*)-([0-9a-f]*){_END}")
+"""Follows the words of a link. Its groups are those words and the target."""
+GAP = re.compile(f"{_GAP}([0-9a-f]*){_END}")
+"""A template tag that stands for words, such as `{{ site.email }}`."""
+TAG = re.compile(f"{_TAG}([0-9a-f]*){_END}")
+"""A template tag that the text reads well without, such as `{% raw %}`."""
+
+
+def link(label: str, target: str) -> str:
+    words = label.rstrip(" \n.,;:!?")
+    return f"{words}{_LINK}{_packed(words.strip())}-{_packed(target.strip())}{_END}{label[len(words) :]}"
+
+
+def gap(source: str) -> str:
+    return f"{_GAP}{_packed(source)}{_END}"
+
+
+def tag(source: str) -> str:
+    return f"{_TAG}{_packed(source)}{_END}"
+
+
+def unpacked(group: str) -> str:
+    return bytes.fromhex(group).decode()
+
+
+def as_written(text: str) -> str:
+    """With template tags as their author wrote them, and only the words of links."""
+    return TAG.sub(lambda mark: unpacked(mark[1]), GAP.sub(lambda mark: unpacked(mark[1]), LINK.sub("", text)))
+
+
+def _packed(text: str) -> str:
+    return text.encode(errors="replace").hex()
