@@ -110,6 +110,8 @@ def _without_copies(documents: list[Document]) -> tuple[list[Document], list[Pro
 
 
 def _wording(document: Document) -> str:
-    """Headings count: the same words under another product's name are another policy."""
-    headings = dict.fromkeys(heading for passage in document.passages for heading in passage.headings)
+    """Headings and a stated title count: the same words under another product's name are another policy."""
+    title = "" if document.title == _title([], document.path) else document.title
+    headings = dict.fromkeys([title, *(heading for passage in document.passages for heading in passage.headings)])
+    headings.pop("", None)
     return " ".join(" ".join([*headings, *(passage.text for passage in document.passages)]).casefold().split())

@@ -1,12 +1,13 @@
 """Reads `replydesk.toml`. A mistake in it stops the command: a setting is never ignored or guessed at."""
 
 import difflib
+import json
 import tomllib
 import unicodedata
 from pathlib import Path
 from typing import Any, get_args
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from replydesk.errors import UserError
 from replydesk.settings import SHARED, Settings, suggestion
@@ -16,13 +17,9 @@ from replydesk_ops.kb.decoding import decode
 _USUAL_DEFAULT = "support"
 _EXPECTED = {
     "string_type": 'text in quotes, like "this"',
-    "int_type": "a whole number",
-    "int_parsing": "a whole number",
-    "int_from_float": "a whole number",
-    "float_type": "a number",
-    "float_parsing": "a number",
-    "bool_type": "true or false",
-    "bool_parsing": "true or false",
+    "int_type": "a whole number, without quotes",
+    "float_type": "a number, without quotes",
+    "bool_type": "true or false, without quotes",
     "tuple_type": 'a list, like ["one", "two"]',
 }
 
@@ -66,7 +63,8 @@ def _parsed(file: Path) -> dict[str, Any]:
 
 def _validated(table: dict[str, Any]) -> Settings:
     try:
-        settings = Settings.model_validate(table)
+        # Strictly, or `max_replies = true` would mean 1. Only in JSON does a list then pass for a tuple.
+        settings = Settings.model_validate_json(json.dumps(table, default=str), strict=True)
     except ValidationError as error:
         # A misspelt key also makes the right one missing, and the misspelling is the cause.
         first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
@@ -74,6 +72,8 @@ def _validated(table: dict[str, Any]) -> Settings:
     for key, provider in (("model", settings.model), ("embedding", settings.embedding)):
         if provider and provider.provider == "openai" and not (provider.name or "").strip():
             raise _Mistake(f'[{key}] uses the openai provider but has no name. Add name = "the model\'s id".')
+        if provider and provider.base_url and not provider.base_url.startswith(("http://", "https://")):
+            raise _Mistake(f"{key}.base_url is not a web address. Start it with http:// or https://.")
     return settings
 
 
@@ -103,10 +103,9 @@ def _where_it_belongs(location: Location) -> str:
 
 
 def _keys_of(table: str) -> list[str]:
-    annotation = Settings.model_fields[table].annotation
+    annotation: Any = Settings.model_fields[table].annotation
     models = (each for each in (annotation, *get_args(annotation)) if hasattr(each, "model_fields"))
-    model: type[BaseModel] | None = next(models, None)
-    return list(model.model_fields) if model else []
+    return [key for model in models for key in model.model_fields]
 
 
 def _completed(stated: Settings, folders: list[str]) -> Settings:

@@ -62,6 +62,10 @@ def _keep_as_typed(token: Token, source: str) -> None:
     for child in token.children or ():
         if child.type == "softbreak" and apart:
             child.type = "hardbreak"
-        elif child.type == "html_inline" and (tag := _BARE_TAG.fullmatch(child.content)):
-            if tag[1].lower() not in _NEED_NO_CLOSING and f"</{tag[1]}" not in source:
-                child.type = "text"
+        elif child.type == "html_inline" and _only_looks_like_a_tag(child.content, source):
+            child.type = "text"
+
+
+def _only_looks_like_a_tag(text: str, source: str) -> bool:
+    tag = _BARE_TAG.fullmatch(text)
+    return tag is not None and tag[1].lower() not in _NEED_NO_CLOSING and f"</{tag[1]}" not in source

@@ -54,7 +54,8 @@ def assembled(blocks: list[Block]) -> list[Block]:
     """Joins neighbouring items into a list and rows into a table, and settles the headings."""
     joined: list[Block] = []
     for kind, run in groupby(blocks, key=lambda block: block.kind):
-        joined += [Block(kind, "\n".join(block.text for block in run))] if kind in ("list", "table") else run
+        alike = list(run)
+        joined += [Block(kind, "\n".join(block.text for block in alike))] if kind in ("list", "table") else alike
     return headings.confirmed(joined)
 
 

@@ -3,7 +3,7 @@
 import io
 import re
 
-import mammoth
+import mammoth  # type: ignore[import-untyped]
 
 from replydesk_ops.kb.blocks import Flaw, Reading
 from replydesk_ops.kb.readers import markup

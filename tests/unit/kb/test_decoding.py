@@ -1,0 +1,38 @@
+import pytest
+
+from replydesk_ops.kb.decoding import decode
+
+ENGLISH = "We’ll refund “unused” time – up to £50.\nAsk at the café.\n"
+GERMAN = "Die Rückgabe ist möglich, wenn die Größe nicht passt.\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        *((ENGLISH, each) for each in ("utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252", "mac_roman")),
+        *((GERMAN, each) for each in ("latin-1", "mac_roman", "cp850")),
+        ("The fee is €5.", "cp1252"),
+        ("Le remboursement a déjà été envoyé à votre hôtel.", "cp1252"),
+        ("¿Cuándo llegará la devolución? Mañana.", "cp1252"),
+        ("Zwrot pieniędzy następuje w ciągu 14 dni od złożenia wniosku.", "cp1250"),
+        ("İade işlemi beş iş günü içinde yapılır.", "cp1254"),
+        ("Возврат денег возможен в течение тридцати дней после оплаты заказа.", "cp1251"),
+        ("返金はお支払いから三十日以内に限り可能です。詳しくはお問い合わせください。", "shift_jis"),
+    ],
+)
+def test_text_reads_the_same_in_any_encoding(text, encoding):
+    assert decode(text.encode(encoding)) == text
+
+
+@pytest.mark.parametrize("end", ["\r\n", "\r", "\r\r\n"])
+def test_line_ends_are_made_uniform(end):
+    assert decode(ENGLISH.replace("\n", end).encode()) == ENGLISH
+
+
+def test_a_line_pasted_in_from_windows_does_not_spoil_the_rest():
+    assert decode(ENGLISH.encode() + "It’s £5.".encode("cp1252")) == ENGLISH + "It’s £5."
+
+
+def test_bytes_that_are_not_text_are_refused():
+    with pytest.raises(UnicodeError):
+        decode(bytes(range(256)))
