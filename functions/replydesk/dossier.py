@@ -55,6 +55,8 @@ class Turn(Frozen):
     subject: str = ""
     text: str
     attachments: tuple[str, ...] = ()
+    unconfirmed: bool = False
+    """A reply that was claimed, and that SES is not known to have taken."""
 
 
 class Dossier(Record):

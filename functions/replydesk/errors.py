@@ -14,20 +14,21 @@ class NewerFormat(UserError):
         super().__init__(f"{what} has format {found}, but this replydesk reads up to {known}. Upgrade replydesk.")
 
 
-class PassingFault(Exception):
-    """Trying again may help. If the last attempt fails too, a person gets the email for `reason`.
-
-    The message reaches the logs and staff, so it never quotes a customer.
-    """
+class Fault(Exception):
+    """A step could not do its work. The message reaches logs and staff, so it never quotes a customer."""
 
     def __init__(self, message: str, reason: Reason = Reason.FAULT) -> None:
         super().__init__(message)
         self.reason = reason
 
 
-class PermanentFault(Exception):
-    """Trying again cannot help, so a person gets the email now. The message never quotes a customer."""
+class PassingFault(Fault):
+    """Trying again may help. If the last attempt fails too, a person gets the email for `reason`."""
 
-    def __init__(self, message: str, reason: Reason = Reason.FAULT) -> None:
-        super().__init__(message)
-        self.reason = reason
+
+class PermanentFault(Fault):
+    """Trying again cannot help, so a person gets the email now."""
+
+
+class AttemptDied(PermanentFault):
+    """The last attempt left no word, as when it ran out of time or memory. The work must not be tried again."""

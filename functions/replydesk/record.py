@@ -18,9 +18,14 @@ class Record(Frozen):
 
     format: int = 1
 
+    @classmethod
+    def check_format(cls, found: int) -> None:
+        if found > cls.FORMAT:
+            raise NewerFormat(f"A stored {cls.__name__}", found, cls.FORMAT)
+
     @model_validator(mode="before")
     @classmethod
     def _refuse_newer(cls, data: Any) -> Any:
-        if isinstance(data, dict) and int(data.get("format", 1)) > cls.FORMAT:
-            raise NewerFormat(f"A stored {cls.__name__.lower()}", int(data["format"]), cls.FORMAT)
+        if isinstance(data, dict):
+            cls.check_format(int(data.get("format", 1)))
         return data

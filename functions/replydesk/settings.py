@@ -100,7 +100,7 @@ class Settings(Frozen):
     company: str = Field("", description="Signs the replies.")
     address: Address = Field("help@example.com", description="Customers write here; replies come from here.")
     signature: str | None = Field(None, description="Ends each reply. By default, the company's support team.")
-    max_replies: int = Field(3, ge=0, le=20, description="Automatic replies in one thread.")
+    max_replies: int = Field(3, ge=1, le=20, description="Automatic replies in one thread.")
     default_department: str = Field("", description="Gets mail that fits no other. By default `support`, or the first.")
     search: Literal["all", "department"] = Field(
         "all", description="`department` searches only the thread's own folder and `shared/`."

@@ -1,0 +1,60 @@
+"""Mail to staff that is no step of a run. Escalate checks the state again, so a repeat does little harm."""
+
+from datetime import date
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from replydesk.events import Event
+
+Failure = Literal["bounce", "soft-bounce", "complaint", "reject"]
+
+
+class Chore(Event):
+    step = "escalate"
+
+
+class ReviewOverdue(Chore):
+    """A draft is due its reminder or its time-out."""
+
+    type: Literal["ReviewOverdue"] = "ReviewOverdue"
+    email_id: str
+
+
+class HeldMailDue(Chore):
+    type: Literal["HeldMailDue"] = "HeldMailDue"
+    email_ids: tuple[str, ...]
+
+
+class DigestDue(Chore):
+    type: Literal["DigestDue"] = "DigestDue"
+    day: date
+
+    @property
+    def mark(self) -> str:
+        """The counter that says that it has been dealt with."""
+        return f"digest#{self.day}"
+
+
+class DeliveryFailed(Chore):
+    """Mail that we sent about `email_id` did not arrive, or drew a complaint."""
+
+    type: Literal["DeliveryFailed"] = "DeliveryFailed"
+    email_id: str
+    failure: Failure
+    to_customer: bool
+
+
+class StaffAnswerDue(Chore):
+    """A staff member is owed a word on why their mail did nothing."""
+
+    type: Literal["StaffAnswerDue"] = "StaffAnswerDue"
+    email_id: str
+    to: str
+    text: str
+    reply_to: str | None = None
+
+
+AnyChore = Annotated[
+    ReviewOverdue | HeldMailDue | DigestDue | DeliveryFailed | StaffAnswerDue, Field(discriminator="type")
+]

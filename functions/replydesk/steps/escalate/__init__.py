@@ -1,0 +1,77 @@
+"""Escalate sends all mail to staff: join, take, mail, commit. It mails before it commits, so at least once."""
+
+from replydesk import letters, limits, telemetry
+from replydesk.chores import AnyChore, DeliveryFailed, DigestDue, HeldMailDue, ReviewOverdue, StaffAnswerDue
+from replydesk.desk import Desk
+from replydesk.errors import Fault
+from replydesk.events import AwaitingReview, EscalationRequested, Finished, Held, ReviewRequested, StaffReplied
+from replydesk.message import Email
+from replydesk.outcomes import Outcome, Reason
+from replydesk.runner import Step
+from replydesk.settings import Settings
+from replydesk.steps.escalate import digest, failures, forward, held, reviews
+from replydesk.thread import Thread
+
+# These senders may not have written, may be machines, or have heard from a person already.
+_NO_NOTICE = {
+    Reason.UNAUTHENTICATED,
+    Reason.NO_ADDRESS,
+    Reason.NOT_STAFF,
+    Reason.RATE_LIMIT,
+    Reason.HUMAN_OWNED,
+    Reason.SEND_REFUSED,
+}
+
+
+def escalate(
+    event: EscalationRequested | ReviewRequested | StaffReplied, desk: Desk
+) -> Finished | AwaitingReview | Held:
+    settings = desk.settings(event.release)
+    dossier = desk.dossiers.get(event)
+    if isinstance(event, StaffReplied):
+        thread = desk.threads.add_staff_answer(event, dossier.email, desk.now())
+        return event.knowing(department=thread.department).finish(Outcome.STAFF, Reason.TAKEOVER)
+    thread = desk.threads.join(event, dossier.email, desk.now())
+    event = event.knowing(department=thread.department)
+    if isinstance(event, ReviewRequested):
+        if not thread.person:
+            return reviews.request(event, dossier, settings, desk)
+        event = event.escalate(Reason.HUMAN_OWNED)
+    thread = desk.threads.hand_over(thread.thread_id, event.email_id, settings.inbox(thread.department))
+    if event.reason is Reason.RATE_LIMIT and held.is_flooding(desk):
+        return event.then(Held)
+    forward.send(event, dossier, thread, settings, desk)
+    if settings.handover_notice and event.reason not in _NO_NOTICE:
+        _notify_customer(event, dossier.email, thread, settings, desk)
+    return event.finish(Outcome.ESCALATED, event.reason)
+
+
+def do_chore(chore: AnyChore, desk: Desk) -> None:
+    match chore:
+        case ReviewOverdue():
+            reviews.follow_up(chore, desk)
+        case StaffAnswerDue():
+            reviews.answer_staff(chore, desk)
+        case DeliveryFailed():
+            failures.report(chore, desk)
+        case HeldMailDue():
+            held.release(chore, desk)
+        case DigestDue():
+            digest.send(chore, desk)
+
+
+def _notify_customer(event: EscalationRequested, email: Email, thread: Thread, settings: Settings, desk: Desk) -> None:
+    """Claimed first, like a reply. It is a courtesy, so a failure is logged and does not repeat the forward."""
+    run = desk.runs.get(event.email_id)
+    trusted = run and run.envelope.verdicts.authentic and email.customer and not (email.doubt or email.automated)
+    if not trusted or thread.noticed or any(desk.switches.stops(event.customer_key)):
+        return
+    if limits.Allowance(email, settings.limits, desk).take() or not desk.threads.claim_notice(thread.thread_id):
+        return
+    try:
+        desk.outbox.to_customer(letters.handover_notice(email, thread.thread_id, settings), event)
+    except Fault as fault:
+        telemetry.report(fault, correlation_id=event.email_id)
+
+
+handler = Step(escalate, rescue=None, chores=do_chore)

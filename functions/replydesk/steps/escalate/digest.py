@@ -1,0 +1,65 @@
+"""The daily mail to staff: waiting reviews, mail set aside, and what the documents most often failed to answer."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from datetime import UTC, datetime, time
+from itertools import islice
+
+from replydesk.chores import DigestDue
+from replydesk.desk import Desk
+from replydesk.mail.cards import mask_cards
+from replydesk.outcomes import Reason
+from replydesk.run import Run, Shelf
+from replydesk.steps.escalate import wording
+
+_MOST_LINES = 25
+_MOST_GAPS = 200
+# Bounds the work of one invocation. On a busier day the gaps come from its latest emails.
+_MOST_RUNS = 5_000
+
+
+def send(chore: DigestDue, desk: Desk) -> None:
+    if desk.switches.counted_at(chore.mark):
+        return
+    since, until = (datetime.combine(chore.day, edge, UTC) for edge in (time.min, time.max))
+
+    def shelved(shelf: Shelf, since: datetime | None) -> list[Run]:
+        return list(islice(desk.runs.on_shelf(shelf, since, until, newest_first=True), _MOST_RUNS))
+
+    unanswered = [run for run in shelved(Shelf.DONE, since) if run.reason is Reason.NO_ANSWER]
+    sections = {
+        "Drafts waiting for review": _emails(shelved(Shelf.REVIEW, None)[::-1], desk),
+        "Mail set aside (`replydesk emails retry ID` sends one through)": _emails(shelved(Shelf.ASIDE, since), desk),
+        "Questions that the documents did not answer": _gaps(unanswered[:_MOST_GAPS], desk),
+    }
+    written = [f"== {title} ==\n{lines}" for title, section in sections.items() if (lines := "\n".join(section))]
+    if written:
+        settings = desk.live_settings()
+        to = settings.digest.to or settings.inbox(None)
+        subject = f"[Digest] The support mailbox on {chore.day}"
+        desk.outbox.to_staff(wording.staff_mail("notice", to, subject, "\n\n".join(written), settings))
+    desk.switches.count(chore.mark, desk.now())
+
+
+def _emails(runs: list[Run], desk: Desk) -> Iterator[str]:
+    for run in runs[:_MOST_LINES]:
+        email = desk.dossiers.get(run.event).email
+        yield f"{run.email_id}  {run.reason}  {email.customer or email.sender or '?'}  {_short(email.subject)}"
+    if rest := Counter(str(run.reason) for run in runs[_MOST_LINES:]):
+        yield "And more: " + ", ".join(f"{count} {reason}" for reason, count in rest.most_common())
+
+
+def _gaps(runs: list[Run], desk: Desk) -> Iterator[str]:
+    """Grouped by the document that came nearest, since this function loads no model."""
+    groups: defaultdict[str, list[str]] = defaultdict(list)
+    for run in runs:
+        dossier = desk.dossiers.get(run.event)
+        nearest = dossier.passages[0].document if dossier.passages else "no document"
+        groups[nearest].append(_short(f"{dossier.email.subject}: {dossier.email.new_text[:500]}"))
+    for document, questions in sorted(groups.items(), key=lambda group: -len(group[1]))[:5]:
+        yield f"{len(questions)} nearest to {document}, such as:"
+        yield from (f"  {question}" for question in questions[:3])
+
+
+def _short(text: str) -> str:
+    return " ".join(mask_cards(text).split())[:140]

@@ -1,0 +1,116 @@
+"""The mail that gives a thread to a person.
+
+Staff answer it with Reply, which quotes its body to the customer. So the body is the transcript alone,
+and all that is internal travels in attachments.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+
+from replydesk import letters
+from replydesk.desk import Desk
+from replydesk.dossier import Dossier
+from replydesk.events import EscalationRequested
+from replydesk.mail.composing import File
+from replydesk.outbox import Busy, Refused
+from replydesk.outcomes import Reason
+from replydesk.run import Run
+from replydesk.settings import Settings
+from replydesk.steps.escalate import wording
+from replydesk.store.bucket import Missing
+from replydesk.thread import Thread
+from replydesk.transcript import read_transcript
+
+# In base64 this stays under the 25 MB at which Gmail and others stop, which is less than SES allows.
+_ORIGINALS_BYTES = 15_000_000
+
+
+def send(event: EscalationRequested, dossier: Dossier, thread: Thread, settings: Settings, desk: Desk) -> None:
+    transcript = read_transcript(thread, desk)
+    runs = [transcript.runs[email_id] for email_id in _new_to_staff(event, thread) if email_id in transcript.runs]
+    email = dossier.email
+
+    def mail(originals: Sequence[File]) -> None:
+        files = [_text_file("notes.txt", _notes(event, dossier, thread, runs, originals, desk))]
+        if dossier.draft and event.email_id not in thread.claimed - thread.refused:
+            files.append(_text_file("draft.txt", dossier.draft.text))
+        outgoing = wording.staff_mail(
+            "forward",
+            settings.inbox(thread.department),
+            _subject(event, email.subject),
+            wording.conversation(transcript, thread.customer, settings),
+            settings,
+            reply_to=email.customer,
+            in_reply_to=email.message_id,
+            references=letters.references(email),
+            files=(*files, *originals),
+        )
+        desk.outbox.to_staff(outgoing, event)
+
+    originals = list(_originals(runs, desk))
+    try:
+        mail(originals)
+    except Refused as refusal:
+        if isinstance(refusal, Busy) or not originals:
+            raise
+        # SES bans some kinds of attachment. The notes still say where the originals are.
+        mail(())
+
+
+def _subject(event: EscalationRequested, subject: str) -> str:
+    warning = "[Unverified sender] " if event.reason is Reason.UNAUTHENTICATED else ""
+    return warning + (subject.strip() or "(no subject)")
+
+
+def _new_to_staff(event: EscalationRequested, thread: Thread) -> list[str]:
+    """This email and those before it, back to the last that staff were given; newest first."""
+    earlier = reversed(thread.emails[: thread.emails.index(event.email_id)])
+    return [event.email_id, *takewhile(lambda email_id: email_id not in thread.handed, earlier)]
+
+
+def _originals(runs: Sequence[Run], desk: Desk) -> Iterator[File]:
+    room = _ORIGINALS_BYTES
+    for run in runs:
+        try:
+            with desk.bucket.open(run.envelope.key) as raw:
+                data = raw.read(room + 1)
+        except Missing:
+            continue
+        if len(data) <= room:
+            room -= len(data)
+            yield File(_original_name(run), "message/rfc822", data)
+
+
+def _notes(
+    event: EscalationRequested,
+    dossier: Dossier,
+    thread: Thread,
+    runs: Sequence[Run],
+    originals: Sequence[File],
+    desk: Desk,
+) -> str:
+    attached = {file.name for file in originals}
+    particulars = [event.detail, dossier.note, dossier.email.doubt, dossier.email.unreadable]
+    lines = [
+        f"Reason: {event.reason}. {event.reason.meaning}",
+        *filter(None, particulars),
+        "",
+        f"Department: {thread.department or 'none'}",
+        f"Automatic replies so far: {thread.reply_count}",
+        f"Thread: {thread.thread_id}",
+        f"Email: {event.email_id}",
+    ]
+    for run in runs:
+        if _original_name(run) not in attached:
+            lines.append(f"An original could not be attached. It is at {desk.bucket.url(run.envelope.key)}")
+    if dossier.draft and dossier.draft.citations:
+        lines += ["", "The draft's sources:", "", wording.sources(dossier.draft.citations)]
+    return "\n".join(lines)
+
+
+def _original_name(run: Run) -> str:
+    return f"original-{run.email_id}.eml"
+
+
+def _text_file(name: str, text: str) -> File:
+    return File(name, "text/plain", text.encode() + b"\n")

@@ -1,0 +1,47 @@
+"""Mail past a loop limit. The first few in an hour are forwarded; the rest reach staff together, at the sweep."""
+
+from collections import defaultdict
+
+from replydesk.chores import HeldMailDue
+from replydesk.desk import Desk
+from replydesk.events import Held
+from replydesk.outcomes import Outcome, Reason
+from replydesk.run import Entry, Run
+from replydesk.runner import advance
+from replydesk.settings import Settings
+from replydesk.steps.escalate import wording
+from replydesk.transcript import read_transcript
+
+SINGLY_PER_HOUR = 3
+_LONGEST_THREAD = 100_000
+
+
+def is_flooding(desk: Desk) -> bool:
+    now = desk.now()
+    return not desk.switches.count(f"limited#{now:%FT%H}", now, SINGLY_PER_HOUR)
+
+
+def release(chore: HeldMailDue, desk: Desk) -> None:
+    settings = desk.live_settings()
+    by_inbox: defaultdict[str, list[Run]] = defaultdict(list)
+    for run in desk.runs.get_many(chore.email_ids):
+        if isinstance(run.event, Held):
+            by_inbox[settings.inbox(run.event.department)].append(run)
+    for inbox, runs in by_inbox.items():
+        opening = (
+            "These emails got no automatic reply, because a loop limit was reached. They may be from a robot.\n"
+            "Write to each customer afresh: a reply to this mail would quote all of them."
+        )
+        text = "\n\n".join([opening, *(_section(run, settings, desk) for run in runs)])
+        subject = f"[Loop limit] {len(runs)} more email{'s' if len(runs) > 1 else ''} not answered"
+        desk.outbox.to_staff(wording.staff_mail("forward", inbox, subject, text, settings))
+        for run in runs:
+            finished = run.event.finish(Outcome.ESCALATED, Reason.RATE_LIMIT)
+            advance(run, finished, Entry(name="held mail", at=desk.now()), desk)
+
+
+def _section(run: Run, settings: Settings, desk: Desk) -> str:
+    heading = f"== Email {run.email_id}, thread {run.event.thread_id} =="
+    thread = desk.threads.get(run.event.thread_id)
+    text = wording.conversation(read_transcript(thread, desk), thread.customer, settings) if thread else ""
+    return f"{heading}\nOriginal: {desk.bucket.url(run.envelope.key)}\n\n{text[-_LONGEST_THREAD:]}"

@@ -1,0 +1,84 @@
+"""Mail to reviewers. Its Reply-To is our own address with the review's token, never the customer."""
+
+from datetime import timedelta
+
+from replydesk import commands, tokens
+from replydesk.chores import ReviewOverdue, StaffAnswerDue
+from replydesk.desk import Desk
+from replydesk.dossier import Dossier
+from replydesk.errors import PassingFault
+from replydesk.events import AwaitingReview, ReviewRequested
+from replydesk.mail.composing import reply_subject
+from replydesk.outcomes import Outcome, Reason
+from replydesk.run import Entry
+from replydesk.runner import advance
+from replydesk.settings import Settings
+from replydesk.steps.escalate import wording
+
+
+def request(event: ReviewRequested, dossier: Dossier, settings: Settings, desk: Desk) -> AwaitingReview:
+    waiting = event.then(AwaitingReview, secret=event.secret, since=desk.now())
+    _mail(waiting, "Review", dossier, settings, desk)
+    return waiting
+
+
+def follow_up(chore: ReviewOverdue, desk: Desk) -> None:
+    """Remind the inbox, or give up on it, if the draft is still waiting and still worth sending."""
+    run = desk.runs.get(chore.email_id)
+    if run is None or not isinstance(waiting := run.event, AwaitingReview):
+        # If an earlier attempt committed and then died, the run is stalled, and the sweep republishes it.
+        return
+    settings = desk.settings(waiting.release)
+    thread = desk.threads.get(waiting.thread_id)
+    now = desk.now()
+    if thread and thread.is_overtaken(run.email_id):
+        advance(run, waiting.finish(Outcome.MERGED, Reason.OVERTAKEN), Entry(name="overtaken", at=now), desk)
+    elif now - waiting.since >= timedelta(hours=settings.review.escalate_after_hours):
+        advance(run, waiting.escalate(Reason.REVIEW_TIMEOUT), Entry(name="time-out", at=now), desk)
+    elif not waiting.reminded:
+        if not (thread and thread.person):
+            _mail(waiting, "Reminder", desk.dossiers.get(waiting), settings, desk)
+        advance(run, waiting.knowing(reminded=True), Entry(name="reminder", at=now), desk)
+
+
+def answer_staff(chore: StaffAnswerDue, desk: Desk) -> None:
+    run = desk.runs.get(chore.email_id)
+    if run and run.erased:
+        return
+    if run is None or run.event.dossier is None:
+        raise PassingFault("The email that this answers is not recorded yet")
+    email = desk.dossiers.get(run.event).email
+    mail = wording.staff_mail(
+        "notice",
+        chore.to,
+        reply_subject(email.subject),
+        f"{commands.MARKER}\n\n{chore.text}" if chore.reply_to else chore.text,
+        desk.settings(run.event.release),
+        reply_to=chore.reply_to,
+    )
+    desk.outbox.to_staff(mail, run.event if run.event.thread_id else None)
+
+
+def _mail(waiting: AwaitingReview, label: str, dossier: Dossier, settings: Settings, desk: Desk) -> None:
+    assert dossier.draft, "only a run with a draft is reviewed"
+    question, draft, sources = commands.HEADINGS
+    sections = [
+        commands.MARKER,
+        commands.HELP,
+        question,
+        wording.turns((*dossier.history, *dossier.unanswered), dossier.email.customer, settings),
+        draft,
+        wording.indented(dossier.draft.text),
+        sources,
+        wording.sources(dossier.draft.citations),
+        f"Email {waiting.email_id}, thread {waiting.thread_id}",
+    ]
+    mail = wording.staff_mail(
+        "review",
+        settings.inbox(waiting.department),
+        f"[{label}] {dossier.email.subject}",
+        "\n\n".join(sections),
+        settings,
+        reply_to=tokens.review_address(settings.address, tokens.ReviewToken(waiting.email_id, waiting.secret)),
+    )
+    desk.outbox.to_staff(mail, waiting)

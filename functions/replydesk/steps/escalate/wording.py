@@ -1,0 +1,42 @@
+"""What all mail to staff shares: its sender, and how a transcript and a draft's sources are laid out."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from replydesk.dossier import Passage, Turn
+from replydesk.mail.composing import Outgoing
+from replydesk.settings import Settings
+from replydesk.transcript import Transcript
+
+
+def staff_mail(kind: str, to: str, subject: str, text: str, settings: Settings, **headers: Any) -> Outgoing:
+    return Outgoing(kind, settings.address, "replydesk", to, subject, text.rstrip() + "\n", **headers)
+
+
+def conversation(transcript: Transcript, customer: str | None, settings: Settings) -> str:
+    omitted = [f"[{transcript.omitted} earlier emails are not shown.]"] if transcript.omitted else []
+    return "\n\n".join([*omitted, turns(transcript.turns, customer, settings)])
+
+
+def turns(messages: Iterable[Turn], customer: str | None, settings: Settings) -> str:
+    team = f"{settings.company} Support".strip()
+    names = {"customer": customer or "Unknown sender", "agent": f"{team} (automatic reply)", "staff": team}
+    return "\n\n".join(_turn(turn, names[turn.author]) for turn in messages)
+
+
+def sources(passages: Iterable[Passage]) -> str:
+    return "\n\n".join(f"{' > '.join([p.document, *p.headings])}\n{indented(p.text)}" for p in passages)
+
+
+def indented(text: str) -> str:
+    """Only our own lines start at the margin, so a customer's text cannot pass for a heading or a reply."""
+    return "\n".join(f"  {line}".rstrip() for line in text.splitlines())
+
+
+def _turn(turn: Turn, name: str) -> str:
+    doubt = " (possibly answered: its delivery is not confirmed)" if turn.unconfirmed else ""
+    lines = [f"Subject: {turn.subject}", ""] if turn.subject else []
+    lines.append(turn.text or "[No text]")
+    if turn.attachments:
+        lines.append(f"[Attached: {', '.join(turn.attachments)}]")
+    return f"{name}, {turn.at:%Y-%m-%d %H:%M} UTC{doubt}\n" + indented("\n".join(lines))

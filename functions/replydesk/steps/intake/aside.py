@@ -1,0 +1,63 @@
+"""Mail that is kept and never answered: spam, viruses, our own mail and whatever a machine wrote."""
+
+import re
+
+from replydesk import ids
+from replydesk.chores import DeliveryFailed, Failure
+from replydesk.desk import Desk
+from replydesk.events import EmailReceived, Finished
+from replydesk.message import Email
+from replydesk.outcomes import Outcome, Reason
+
+_REPORT_BYTES = 1_000_000
+_MOST_IDS = 20
+_STILL_TRYING = re.compile(r"^Action:[ \t]*(delayed|delivered|relayed|expanded)", re.IGNORECASE | re.MULTILINE)
+_GAVE_UP = re.compile(r"^Action:[ \t]*failed", re.IGNORECASE | re.MULTILINE)
+_PERMANENT = re.compile(
+    r"(?<![\d.])5\.[0-7]\.\d{1,3}(?![\d.]\d)|\b55[0-4][ -]|permanent (error|failure)", re.IGNORECASE
+)
+
+
+def quarantine_reason(event: EmailReceived) -> Reason | None:
+    verdicts = event.envelope.verdicts
+    if verdicts.virus == "FAIL":
+        return Reason.VIRUS
+    return Reason.SPAM if verdicts.spam == "FAIL" and not event.forced else None
+
+
+def set_aside(event: EmailReceived, email: Email, desk: Desk) -> Finished | None:
+    if reason := quarantine_reason(event):
+        return event.finish(Outcome.QUARANTINED, reason)
+    if event.forced:
+        return None
+    if email.ours:
+        return event.finish(Outcome.IGNORED, Reason.OWN_MAIL)
+    if email.automated in ("bounce", "feedback"):
+        event = _pass_on_report(event, email, desk)
+    return event.finish(Outcome.IGNORED, Reason(email.automated)) if email.automated else None
+
+
+def _pass_on_report(event: EmailReceived, email: Email, desk: Desk) -> EmailReceived:
+    """A report may come by mail rather than as an event. It is about our mail only if it holds SES's id for it."""
+    with desk.bucket.open(event.envelope.key) as raw:
+        report = raw.read(_REPORT_BYTES).decode("ascii", "replace")
+    cited = list(dict.fromkeys(ids.ses_ids_in(f"{report}\n{email.text}")))[:_MOST_IDS]
+    ours = [known for known in desk.known_ids.find(cited) if known.content is None]
+    if not ours:
+        return event
+    # The returned headers also cite our earlier replies in References, but those went to the same customer.
+    failed = next((known for known in ours if not known.to_customer), ours[0])
+    if failure := _failure(email, report):
+        desk.queues.send(DeliveryFailed(email_id=failed.email_id, failure=failure, to_customer=failed.to_customer))
+    # It quotes the customer, so it is erased with them.
+    return event.knowing(customer_key=failed.customer_key)
+
+
+def _failure(email: Email, report: str) -> Failure | None:
+    if email.automated == "feedback":
+        return "complaint"
+    if _STILL_TRYING.search(report) and not _GAVE_UP.search(report):
+        return None
+    if _PERMANENT.search(f"{report}\n{email.text}"):
+        return "bounce"
+    return "soft-bounce"

@@ -1,0 +1,96 @@
+"""Finds an email's thread. A thread has one customer: nobody else's mail can join it or learn what is in it."""
+
+from dataclasses import dataclass
+
+from replydesk import ids, limits, notifications, tokens
+from replydesk.desk import Desk
+from replydesk.errors import PassingFault
+from replydesk.events import EmailReceived
+from replydesk.message import Email
+from replydesk.outcomes import Reason
+from replydesk.settings import Settings
+from replydesk.store.known_ids import KnownId
+
+_MOST_REFERENCES = 40
+
+
+@dataclass(frozen=True)
+class Place:
+    event: EmailReceived
+    """The event, now with its thread."""
+    duplicate: bool = False
+    obstacle: Reason | None = None
+    """Why this sender gets no automatic reply."""
+    detail: str = ""
+
+
+def place(event: EmailReceived, email: Email, settings: Settings, desk: Desk, *, wait: bool = True) -> Place:
+    if obstacle := _distrust(event, email, settings):
+        event = event.knowing(thread_id=ids.digest("alone", event.email_id))
+        # Known by its content alone, so that a forger cannot take the Message-ID of a real customer.
+        content = _content(email)
+        known = desk.known_ids.remember(f"distrusted {email.message_id} {content}", event, content=content)
+        duplicate = bool(email.message_id) and known.email_id != event.email_id
+        return Place(event.knowing(thread_id=known.thread_id), True) if duplicate else Place(event, False, obstacle)
+    customer = email.customer or ""
+    cited = cited_ids(email, desk)
+    own = next((known.thread_id for known in cited if known.customer_key == event.customer_key), None)
+    thread_id = own or _thread_by_token(event, email, settings, desk)
+    if wait and not (thread_id or cited) and _only_ses_ids(email) and limits.written_lately(customer, desk):
+        raise PassingFault("SES's id for the reply that this answers is not stored", Reason.UNKNOWN_THREAD)
+    event, duplicate = register(event.knowing(thread_id=thread_id or new_thread_id(customer, email)), email, desk)
+    if cited and not thread_id:
+        return Place(event, duplicate, Reason.THIRD_PARTY, f"It cites thread {cited[0].thread_id}.")
+    return Place(event, duplicate)
+
+
+def cited_ids(email: Email, desk: Desk) -> list[KnownId]:
+    """What we know of the mail that this one cites, nearest first."""
+    return desk.known_ids.find([*email.references[: -_MOST_REFERENCES - 1 : -1], *email.references[:1]])
+
+
+def new_thread_id(customer: str, email: Email) -> str:
+    """From the root of the conversation, so that a follow-up that is read first lands in the same thread."""
+    return ids.thread_id(customer, email.references[0] if email.references else _message_id(email))
+
+
+def register(event: EmailReceived, email: Email, desk: Desk) -> tuple[EmailReceived, bool]:
+    """Store the Message-ID. Returns the event with the thread that was stored, and whether it is a duplicate."""
+    content = _content(email)
+    known = desk.known_ids.remember(_message_id(email), event, content=content)
+    if (known.customer_key, known.content) != (event.customer_key, content):
+        # The id is being reused for new text. That text may be repeated in its turn, so it gets an item too.
+        known = desk.known_ids.remember(f"{_message_id(email)} {content}", event, content=content)
+    return event.knowing(thread_id=known.thread_id), known.email_id != event.email_id
+
+
+def tags(event: EmailReceived, email: Email, settings: Settings) -> tuple[str, ...]:
+    """A forwarder drops the tag from the envelope, but leaves it in To."""
+    return event.envelope.tags + notifications.plus_tags(filter(settings.is_ours, email.recipients))
+
+
+def _distrust(event: EmailReceived, email: Email, settings: Settings) -> Reason | None:
+    if not email.customer:
+        return Reason.UNREADABLE if email.unreadable else Reason.NO_ADDRESS
+    if email.doubt or not event.envelope.verdicts.authentic:
+        return Reason.UNAUTHENTICATED
+    return Reason.NOT_STAFF if tokens.review_in(tags(event, email, settings)) else None
+
+
+def _thread_by_token(event: EmailReceived, email: Email, settings: Settings, desk: Desk) -> str | None:
+    thread = desk.threads.get(tokens.thread_in(tags(event, email, settings)))
+    return thread.thread_id if thread and thread.customer == email.customer else None
+
+
+def _only_ses_ids(email: Email) -> bool:
+    return bool(email.references) and all(map(ids.ses_id, email.references))
+
+
+def _message_id(email: Email) -> str:
+    return email.message_id or f"derived {email.date} {_content(email)}"
+
+
+def _content(email: Email) -> str:
+    files = [f"{file.name} {file.size}" for file in email.attachments]
+    who = email.customer or email.sender or ""
+    return ids.digest(who, email.subject, " ".join(email.text.split()), *email.references[-1:], *files)

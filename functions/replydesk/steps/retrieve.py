@@ -1,0 +1,39 @@
+"""Retrieve joins the email to its thread, and finds passages for everything in the thread that is unanswered."""
+
+from functools import lru_cache
+
+from replydesk.desk import Desk
+from replydesk.events import ContextRetrieved, EmailRouted, EscalationRequested
+from replydesk.knowledge.search import Searcher
+from replydesk.outcomes import Reason
+from replydesk.runner import Step
+from replydesk.store.releases import Release
+from replydesk.thread import MAX_UNANSWERED
+from replydesk.transcript import read_transcript, turn_of
+
+
+def retrieve(event: EmailRouted, desk: Desk) -> ContextRetrieved | EscalationRequested:
+    dossier = desk.dossiers.get(event)
+    thread = desk.threads.join(event, dossier.email, desk.now())
+    release = desk.releases.get(str(event.release))
+    event = event.knowing(department=thread.department)
+    if reason := thread.closed_to_drafts(release.settings):
+        return event.escalate(reason)
+    waiting = thread.unanswered(event.email_id)
+    if len(waiting) > MAX_UNANSWERED:
+        return event.escalate(Reason.TOO_MANY_EMAILS)
+
+    turns = (*read_transcript(thread, desk, before=event.email_id).turns, turn_of(event, dossier.email))
+    unanswered = tuple(turn for turn in turns if turn.email_id in waiting)
+    history = tuple(turn for turn in turns if turn.email_id not in waiting)
+    found = searcher(release).find(unanswered, history, release.settings.known_department(thread.department))
+    dossier = dossier.model_copy(update={"history": history, "unanswered": unanswered, "passages": found.passages})
+    return desk.dossiers.put(event, dossier).spending(found.usage).then(ContextRetrieved)
+
+
+@lru_cache(maxsize=2)
+def searcher(release: Release) -> Searcher:
+    return Searcher(release.folder("index"), release.settings)
+
+
+handler = Step(retrieve)

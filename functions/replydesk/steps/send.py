@@ -1,0 +1,88 @@
+"""Send claims one of the thread's replies and sends it once. A claim is never released."""
+
+from replydesk import letters, limits
+from replydesk.chores import StaffAnswerDue
+from replydesk.desk import Desk
+from replydesk.dossier import Dossier
+from replydesk.errors import PassingFault
+from replydesk.events import EscalationRequested, Finished, ReplyDrafted
+from replydesk.outbox import Refused
+from replydesk.outcomes import Outcome, Reason
+from replydesk.review import Result
+from replydesk.runner import Step
+from replydesk.settings import Settings
+from replydesk.thread import Claim
+
+
+def send(event: ReplyDrafted, desk: Desk) -> Finished | EscalationRequested:
+    """Send the draft, unless the thread has moved on since it was written."""
+    settings = desk.settings(event.release)
+    dossier = desk.dossiers.get(event)
+    allowance = limits.Allowance(dossier.email, settings.limits, desk)
+    if stopped := _stopped(event, dossier, allowance, desk):
+        _unless_claimed(event, desk)
+        return stopped
+    claim = desk.threads.claim_reply(event.thread_id, event.email_id, settings.max_replies)
+    if claim is not Claim.WON:
+        allowance.give_back()
+    match claim:
+        case Claim.WON:
+            return _deliver(event, dossier, settings, desk)
+        case Claim.HELD:
+            raise _already_claimed()
+        case Claim.OVERTAKEN:
+            _tell_reviewer(event, desk)
+            return event.finish(Outcome.MERGED, Reason.OVERTAKEN)
+        case Claim.HUMAN_OWNED:
+            return event.escalate(Reason.HUMAN_OWNED)
+        case Claim.CAP_REACHED:
+            return event.escalate(Reason.REPLY_CAP)
+
+
+def _stopped(
+    event: ReplyDrafted, dossier: Dossier, allowance: limits.Allowance, desk: Desk
+) -> EscalationRequested | None:
+    stops = desk.switches.stops(event.customer_key)
+    if stops.paused:
+        return event.escalate(Reason.PAUSED)
+    if stops.suppressed:
+        return event.escalate(Reason.SUPPRESSED)
+    if event.approved_by:
+        limits.note_writing(str(dossier.email.customer), desk)
+    elif limit := allowance.take():
+        return event.escalate(Reason.RATE_LIMIT, limit)
+    return None
+
+
+def _deliver(event: ReplyDrafted, dossier: Dossier, settings: Settings, desk: Desk) -> Finished | EscalationRequested:
+    assert dossier.draft, "only a run with a draft reaches send"
+    mail = letters.reply(dossier.email, dossier.draft, str(event.thread_id), settings, approved=bool(event.approved_by))
+    try:
+        desk.outbox.to_customer(mail, event, [settings.inbox(event.department)] if settings.copy_replies else [])
+    except Refused as refusal:
+        desk.threads.mark_refused(event.thread_id, event.email_id)
+        return event.escalate(Reason.SEND_REFUSED, str(refusal))
+    return event.replied()
+
+
+def _unless_claimed(event: ReplyDrafted, desk: Desk) -> None:
+    """An earlier attempt may have sent the reply, and then it would be untrue to say that it was stopped."""
+    thread = desk.threads.get(event.thread_id)
+    if thread and event.email_id in thread.claimed:
+        raise _already_claimed()
+
+
+def _already_claimed() -> PassingFault:
+    # Another worker may be mid-send, and SES would not notice a repeat.
+    return PassingFault("The reply was claimed, and SES has not confirmed it", Reason.SEND_UNKNOWN)
+
+
+def _tell_reviewer(event: ReplyDrafted, desk: Desk) -> None:
+    """The customer wrote between the approval and the claim."""
+    if event.approved_by:
+        settings = desk.settings(event.release)
+        to = event.approved_by if settings.is_staff(event.approved_by) else settings.inbox(event.department)
+        desk.queues.send(StaffAnswerDue(email_id=event.email_id, to=to, text=Result.OVERTAKEN.explanation))
+
+
+handler = Step(send)

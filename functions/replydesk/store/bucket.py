@@ -1,0 +1,50 @@
+"""The one S3 bucket: raw mail from SES, dossiers and releases."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING, BinaryIO, cast
+
+from botocore.exceptions import ClientError
+
+from replydesk.errors import PermanentFault
+
+if TYPE_CHECKING:
+    from mypy_boto3_s3 import S3Client
+
+
+class Missing(PermanentFault):
+    """The bucket has no such object."""
+
+
+class Bucket:
+    def __init__(self, client: "S3Client", name: str) -> None:
+        self._client = client
+        self._name = name
+
+    def url(self, key: str) -> str:
+        return f"s3://{self._name}/{key}"
+
+    @contextmanager
+    def open(self, key: str) -> Iterator[BinaryIO]:
+        try:
+            body = self._client.get_object(Bucket=self._name, Key=key)["Body"]
+        except ClientError as error:
+            if error.response["Error"]["Code"] != "NoSuchKey":
+                raise
+            raise Missing(f"{self.url(key)} is missing") from error
+        with closing(body):
+            yield cast(BinaryIO, body)
+
+    def read(self, key: str) -> bytes:
+        with self.open(key) as body:
+            return body.read()
+
+    def write(self, key: str, data: bytes) -> None:
+        self._client.put_object(Bucket=self._name, Key=key, Body=data)
+
+    def keys(self, prefix: str) -> Iterator[str]:
+        for page in self._client.get_paginator("list_objects_v2").paginate(Bucket=self._name, Prefix=prefix):
+            yield from (entry["Key"] for entry in page.get("Contents", []))
+
+    def delete(self, key: str) -> None:
+        self._client.delete_object(Bucket=self._name, Key=key)

@@ -1,0 +1,121 @@
+"""Releases: immutable snapshots of the knowledge folder. The manifest is written last, so it marks a whole one."""
+
+import io
+import shutil
+import tarfile
+import tempfile
+from collections.abc import Iterator
+from datetime import datetime
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+from replydesk.knowledge.documents import Library
+from replydesk.record import Record
+from replydesk.settings import Settings
+from replydesk.store.bucket import Bucket, Missing
+from replydesk.store.switches import Switches
+from replydesk.store.table import Table, stamp
+
+_PREFIX = "release#"
+_SHELF = "releases"
+
+
+class Manifest(Record):
+    release: str
+    built_at: datetime
+    settings: Settings
+    documents: int
+    passages: int
+
+
+class Release:
+    """One release, each part of it fetched when it is first needed."""
+
+    def __init__(self, name: str, bucket: Bucket, cache: Path) -> None:
+        self.name = name
+        self._bucket = bucket
+        self._cache = cache
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        return Manifest.model_validate_json(self._bucket.read(_key(self.name, "manifest.json")))
+
+    @property
+    def settings(self) -> Settings:
+        return self.manifest.settings
+
+    @cached_property
+    def library(self) -> Library:
+        return Library.model_validate_json(self._bucket.read(_key(self.name, "documents.json")))
+
+    def folder(self, part: str) -> Path:
+        """A writable copy of `index` or `routing`: Chroma cannot open a read-only one."""
+        target = self._cache / self.name / part
+        if not target.is_dir():
+            target.parent.mkdir(parents=True, exist_ok=True)
+            unpacked = Path(tempfile.mkdtemp(dir=target.parent))
+            try:
+                with self._bucket.open(_key(self.name, f"{part}.tar")) as body:
+                    _unpack(tarfile.open(fileobj=body, mode="r|"), unpacked)  # noqa: SIM115
+                unpacked.rename(target)
+            finally:
+                shutil.rmtree(unpacked, ignore_errors=True)
+        return target
+
+
+class Releases:
+    def __init__(self, table: Table, bucket: Bucket, cache: Path) -> None:
+        self._table = table
+        self._bucket = bucket
+        self._switches = Switches(table)
+        # Two, because runs that began before a publish finish beside those that began after it.
+        self.get = lru_cache(maxsize=2)(lambda name: Release(name, bucket, cache))
+
+    def live(self) -> Release | None:
+        name = self._switches.live_release()
+        return self.get(name) if name else None
+
+    def exists(self, name: str) -> bool:
+        try:
+            return bool(self.get(name).manifest)
+        except Missing:
+            return False
+
+    def store(self, manifest: Manifest, library: Library, built: Path) -> None:
+        """Upload a release, with each folder in `built` as a part. It is not live until it is activated."""
+        for part in built.iterdir():
+            self._bucket.write(_key(manifest.release, f"{part.name}.tar"), _pack(part))
+        self._bucket.write(_key(manifest.release, "documents.json"), library.model_dump_json().encode())
+        self._bucket.write(_key(manifest.release, "manifest.json"), manifest.model_dump_json().encode())
+
+    def activate(self, name: str, now: datetime) -> None:
+        listing = {"pk": _PREFIX + name, "format": Manifest.FORMAT, "shelf": _SHELF, "shelved_at": stamp(now)}
+        self._table.put(listing)
+        self._switches.set_live_release(name)
+
+    def history(self) -> Iterator[tuple[str, datetime]]:
+        """Each release with the time that it last went live, newest first."""
+        for item in self._table.get_many(self._table.shelf(_SHELF, newest_first=True)):
+            yield item["pk"].removeprefix(_PREFIX), datetime.fromisoformat(item["shelved_at"])
+
+
+def _key(release: str, part: str) -> str:
+    return f"releases/{release}/{part}"
+
+
+def _pack(folder: Path) -> bytes:
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w") as archive:
+        archive.add(folder, arcname=".")
+    return packed.getvalue()
+
+
+def _unpack(archive: tarfile.TarFile, folder: Path) -> None:
+    """Plain files only, and none outside the folder. Early 3.11 releases lack tarfile's own filters."""
+    with archive:
+        for member in archive:
+            path = (folder / member.name).resolve()
+            if member.isfile() and path.is_relative_to(folder.resolve()) and (data := archive.extractfile(member)):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with path.open("wb") as file:
+                    shutil.copyfileobj(data, file)

@@ -1,0 +1,67 @@
+"""Runs in the table. A commit is conditional on the revision that was loaded, so one worker wins each step."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime, timedelta
+
+from replydesk.events import EmailEvent, Erased
+from replydesk.run import Entry, Run, Shelf
+from replydesk.store.table import Item, Table, stamp
+
+PREFIX = "run#"
+# Longer than any queue keeps a message.
+_TOMBSTONE_LIFE = timedelta(days=30)
+
+
+class Runs:
+    def __init__(self, table: Table) -> None:
+        self._table = table
+
+    def get(self, email_id: str) -> Run | None:
+        item = self._table.get(PREFIX + email_id)
+        return _run(item) if item else None
+
+    def get_many(self, email_ids: Iterable[str]) -> Iterator[Run]:
+        return self._load(PREFIX + email_id for email_id in email_ids)
+
+    def on_shelf(
+        self, shelf: Shelf, since: datetime | None = None, until: datetime | None = None, *, newest_first: bool = False
+    ) -> Iterator[Run]:
+        """By the time that each email was received."""
+        runs = self._load(self._table.shelf(shelf, since, until, newest_first=newest_first))
+        return (run for run in runs if run.shelf is shelf)
+
+    def of_customer(self, customer_key: str) -> Iterator[Run]:
+        return self._load(pk for pk in self._table.of_customer(customer_key) if pk.startswith(PREFIX))
+
+    def commit(self, run: Run, event: EmailEvent, entry: Entry) -> tuple[bool, Run | None]:
+        """Move a run on. Returns whether this write won, and the run as it is stored either way."""
+        moved = run.moved(event, entry)
+        item = _item(moved) | {
+            "shelf": moved.shelf.value,
+            "shelved_at": stamp(event.received_at),
+            "customer_key": event.customer_key,
+        }
+        if run.revision:
+            won, stored = self._table.put(item, "#revision = :loaded", loaded=run.revision)
+        else:
+            won, stored = self._table.put(item, "attribute_not_exists(pk)")
+        return won, moved if won else _run(stored) if stored else None
+
+    def erase(self, run: Run, now: datetime) -> None:
+        """Leave a tombstone that names nobody. No commit can match its revision."""
+        event = Erased(email_id=run.email_id, received_at=run.event.received_at)
+        tombstone = Run(revision=-1, envelope=run.envelope, event=event)
+        self._table.put(_item(tombstone) | {"expires_at": int((now + _TOMBSTONE_LIFE).timestamp())})
+
+    def _load(self, pks: Iterable[str]) -> Iterator[Run]:
+        return (run for run in map(_run, self._table.get_many(pks)) if not run.erased)
+
+
+def _item(run: Run) -> Item:
+    record = run.model_dump_json(exclude_none=True)
+    return {"pk": PREFIX + run.email_id, "format": run.format, "revision": run.revision, "record": record}
+
+
+def _run(item: Item) -> Run:
+    Run.check_format(item["format"])
+    return Run.model_validate_json(item["record"])

@@ -1,0 +1,124 @@
+"""Threads in the table. Each method is one conditional write, which is all the ordering that there is."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from typing import NamedTuple
+
+from replydesk.errors import PassingFault
+from replydesk.events import EmailEvent
+from replydesk.message import Email
+from replydesk.store.table import Item, Table, stamp
+from replydesk.thread import Claim, Thread
+
+PREFIX = "thread#"
+_SHELF = "threads"
+_SUBJECT_LENGTH = 120
+
+_KNOWN_FORMAT = "#format <= :format"
+CLAIM_CONDITIONS = {
+    "is last": "last_email = :id",
+    "not claimed": "NOT contains(claimed, :id)",
+    "not handed": "NOT contains(handed, :id)",
+    "no person": "attribute_not_exists(person)",
+    "cap has room": "(attribute_not_exists(claimed) OR size(claimed) < :cap)",
+}
+
+
+class _Change(NamedTuple):
+    won: bool
+    thread: Thread
+
+
+class Threads:
+    def __init__(self, table: Table) -> None:
+        self._table = table
+
+    def get(self, thread_id: str | None) -> Thread | None:
+        item = self._table.get(PREFIX + thread_id) if thread_id else None
+        return _thread(item) if item else None
+
+    def recent(self, since: datetime | None = None, until: datetime | None = None) -> Iterator[Thread]:
+        """By their last email, newest first."""
+        return self._load(self._table.shelf(_SHELF, since, until, newest_first=True))
+
+    def of_customer(self, customer_key: str) -> Iterator[Thread]:
+        return self._load(pk for pk in self._table.of_customer(customer_key) if pk.startswith(PREFIX))
+
+    def join(self, event: EmailEvent, email: Email, now: datetime) -> Thread:
+        """Append the email if it is absent. The first to join creates the thread and fixes its department."""
+        change = "SET emails = list_append(if_not_exists(emails, :none), :ids), last_email = :id, {opening}"
+        values = {"id": event.email_id, "ids": [event.email_id], "none": []}
+        return self._open(event, email, now, change, "NOT contains(emails, :id)", values)
+
+    def add_staff_answer(self, event: EmailEvent, email: Email, now: datetime) -> Thread:
+        change = "SET person = :person, {opening} ADD staff_emails :ids"
+        values = {"id": event.email_id, "ids": {event.email_id}, "person": email.sender}
+        return self._open(event, email, now, change, "NOT contains(staff_emails, :id)", values)
+
+    def claim_reply(self, thread_id: str | None, email_id: str, cap: int) -> Claim:
+        """The sending mark. Only the caller that wins it may call SES."""
+        conditions = CLAIM_CONDITIONS.values()
+        won, thread = self._change(thread_id, "ADD claimed :ids", *conditions, id=email_id, ids={email_id}, cap=cap)
+        return Claim.WON if won else thread.why_not_claimed(email_id)
+
+    def mark_refused(self, thread_id: str | None, email_id: str) -> None:
+        self._change(thread_id, "ADD refused :ids", ids={email_id})
+
+    def hand_over(self, thread_id: str, email_id: str, inbox: str) -> Thread:
+        change = "SET person = if_not_exists(person, :inbox) ADD handed :ids"
+        return self._change(thread_id, change, inbox=inbox, ids={email_id}).thread
+
+    def take(self, thread_id: str, person: str) -> Thread:
+        return self._change(thread_id, "SET person = :person", person=person).thread
+
+    def release(self, thread_id: str) -> Thread:
+        return self._change(thread_id, "REMOVE person").thread
+
+    def claim_notice(self, thread_id: str) -> bool:
+        return self._change(thread_id, "SET noticed = :yes", "attribute_not_exists(noticed)", yes=True).won
+
+    def record_failure(self, thread_id: str, failure: str) -> None:
+        self._change(thread_id, "ADD failures :failures", failures={failure})
+
+    def delete(self, thread_id: str, *, idle_since: datetime | None = None) -> bool:
+        """With `idle_since`, a thread that has had an email after that time is kept."""
+        if idle_since is None:
+            return self._table.delete(PREFIX + thread_id)
+        return self._table.delete(PREFIX + thread_id, "shelved_at <= :idle", idle=stamp(idle_since))
+
+    def _open(self, event: EmailEvent, email: Email, now: datetime, change: str, absent: str, values: Item) -> Thread:
+        facts = {
+            "format": Thread.FORMAT,
+            "shelf": _SHELF,
+            "customer": email.customer,
+            "customer_key": event.customer_key,
+            "subject": email.subject[:_SUBJECT_LENGTH],
+            "department": event.department,
+        }
+        known: Item = {name: value for name, value in facts.items() if value}
+        opening = ", ".join(["shelved_at = :now", *(f"#{name} = if_not_exists(#{name}, :{name})" for name in known)])
+        condition = f"{absent} AND (attribute_not_exists(pk) OR {_KNOWN_FORMAT})"
+        key = f"{PREFIX}{event.thread_id}"
+        written = self._table.update(key, change.format(opening=opening), condition, now=stamp(now), **known, **values)
+        return _existing(written.item)
+
+    def _change(self, thread_id: str | None, change: str, *conditions: str, **values: object) -> _Change:
+        """The condition on the format also keeps a write from bringing back a deleted thread."""
+        condition = " AND ".join([_KNOWN_FORMAT, *conditions])
+        won, item = self._table.update(f"{PREFIX}{thread_id}", change, condition, format=Thread.FORMAT, **values)
+        return _Change(won, _existing(item))
+
+    def _load(self, pks: Iterable[str]) -> Iterator[Thread]:
+        return map(_thread, self._table.get_many(pks))
+
+
+def _existing(item: Item | None) -> Thread:
+    if item is None:
+        raise PassingFault("The thread has been deleted")
+    return _thread(item)
+
+
+def _thread(item: Item) -> Thread:
+    Thread.check_format(item["format"])
+    fields = {name: item[name] for name in Thread.model_fields if name in item}
+    return Thread(thread_id=item["pk"].removeprefix(PREFIX), updated_at=item["shelved_at"], **fields)
