@@ -61,3 +61,11 @@ def progress(items: Iterable[T], description: str, total: int) -> Iterator[T]:
     hidden = total < 2 or not console.is_terminal
     with Progress(console=console, transient=True, disable=hidden, redirect_stdout=sys.stdout.isatty()) as bar:
         yield from bar.track(items, total=total, description=description)
+
+
+def result(row: Mapping[str, object], sentence: str, *, as_json: bool) -> None:
+    """What a command did: as data, or in words."""
+    if as_json:
+        json_line(row)
+    else:
+        show(sentence)

@@ -1,0 +1,104 @@
+"""`replydesk demo`."""
+
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from rich.padding import Padding
+from rich.panel import Panel
+from rich.rule import Rule
+from rich.text import Text
+
+from replydesk_ops import paths
+from replydesk_ops.cli import output
+from replydesk_ops.cli.options import Json
+from replydesk_ops.cli.receive import outcome_text
+from replydesk_ops.cli.threads import step_text
+from replydesk_ops.demo import SCENES, Scene
+
+if TYPE_CHECKING:
+    from replydesk_ops.local.ses import Sent
+    from replydesk_ops.local.stack import LocalStack
+
+
+def demo(
+    kb: Annotated[
+        Path | None, typer.Option("--kb", metavar="DIR", help="Play the emails against this folder, not the sample.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Play eight emails through the whole pipeline, step by step, in a throw-away home.
+
+    Example: replydesk demo
+    """
+    from replydesk_ops.local.stack import open_stack
+
+    folder = paths.kb_folder(kb or paths.bundled("kb"))
+    with tempfile.TemporaryDirectory(prefix="replydesk-demo-") as home, open_stack(Path(home)) as stack:
+        stack.follow(folder)
+        for scene in SCENES:
+            if not as_json:
+                output.show(Rule(Text(scene.title, "bold")))
+            _play(scene, stack, as_json=as_json)
+    output.remark("Next: `replydesk init kb` makes a folder to edit, and `replydesk serve` opens the console.")
+
+
+def _play(scene: Scene, stack: "LocalStack", *, as_json: bool) -> None:
+    from replydesk_ops.local.customer import message_id, write_email
+    from replydesk_ops.local.receiving import receipt_of
+
+    address = stack.desk.live_settings().address
+    cites: list[str] = []
+    for text in scene.texts:
+        subject = f"Re: {scene.subject}" if cites else scene.subject
+        raw = write_email(scene.sender, address, subject, text, cites=cites, headers=scene.headers)
+        before, email_id = stack.aws.ses.last_number(), stack.deliver(raw)
+        if as_json:
+            stack.lambdas.drain()
+        else:
+            output.show(_letter(f"{scene.sender}: {subject}", text, "blue"))
+            _watch(email_id, stack)
+        sent = stack.aws.ses.sent(before)
+        if as_json:
+            output.json_line(receipt_of(stack, scene.title, email_id, sent))
+        else:
+            _show_sent(sent)
+        cites += [message_id(raw), *(message_id(mail.path.read_bytes()) for mail in sent if mail.kind == "reply")]
+
+
+def _watch(email_id: str, stack: "LocalStack") -> None:
+    """Run the email, and show each step as it commits."""
+    from replydesk_ops.operate.emails import email_detail
+
+    shown = 0
+
+    def show_new_steps() -> None:
+        nonlocal shown
+        run = stack.desk.runs.get(email_id)
+        if run is None or len(run.entries) == shown:
+            return
+        email = email_detail(run, stack.desk)
+        documents = ", ".join(dict.fromkeys(passage["document"] for passage in email["passages"]))
+        findings = {"intake": email["department"], "retrieve": documents}
+        for step in email["steps"][shown:]:
+            output.show(Padding(step_text(step), (0, 2)))
+            if finding := findings.get(step["step"]):
+                output.show(Padding(output.plain(finding), (0, 2, 0, 12)))
+        if run.outcome:
+            output.show(Padding(outcome_text(run.outcome, run.reason), (0, 2)))
+        shown = len(run.entries)
+
+    stack.lambdas.drain(show_new_steps)
+
+
+def _show_sent(sent: list["Sent"]) -> None:
+    for mail in sent:
+        output.show(
+            _letter(f"{mail.kind.title()} to {mail.to[0]}", mail.text(), "green" if mail.kind == "reply" else "yellow")
+        )
+    output.show("")
+
+
+def _letter(title: str, text: str, colour: str) -> Panel:
+    return Panel(output.plain(text), title=output.plain(title), title_align="left", border_style=colour)

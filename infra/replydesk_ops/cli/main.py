@@ -1,0 +1,37 @@
+"""Puts the commands together, and turns a user's mistake into one line and exit status 2."""
+
+import sys
+
+import typer
+
+from replydesk.errors import Fault, UserError
+from replydesk_ops.cli import demo, emails, graph, init, inspect, kb, output, receive, review, threads
+
+app = typer.Typer(
+    help="Answer a support mailbox from your own documents, and hand over when that is not safe.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+for command in (demo.demo, init.init, receive.receive, inspect.inspect, graph.graph):
+    app.command(rich_help_panel="Try it")(command)
+app.add_typer(kb.app, name="kb", rich_help_panel="Knowledge and quality")
+app.add_typer(threads.app, name="threads", rich_help_panel="Daily work")
+app.add_typer(emails.app, name="emails", rich_help_panel="Daily work")
+app.add_typer(review.app, name="review", rich_help_panel="Daily work")
+
+
+def main() -> None:
+    try:
+        sys.exit(app(standalone_mode=False))
+    except (UserError, Fault) as error:
+        output.mistake(str(error))
+    except typer.Abort:
+        output.mistake("Stopped. Nothing was changed.")
+    except typer.TyperException as error:
+        # With no arguments, Typer has shown the help and has nothing more to say.
+        if message := error.format_message():
+            context = getattr(error, "ctx", None)
+            output.mistake(f"{message} See `{context.command_path if context else 'replydesk'} --help`.")
+    sys.exit(2)

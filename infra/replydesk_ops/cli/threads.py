@@ -1,0 +1,164 @@
+"""`replydesk threads`."""
+
+import time
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
+
+import typer
+from rich.console import Group, RenderableType
+from rich.padding import Padding
+from rich.rule import Rule
+from rich.text import Text
+
+from replydesk_ops.cli import output
+from replydesk_ops.cli.options import By, Json, Kb, Limit, Page, Since, Stack, Until, actor, moment, paged
+from replydesk_ops.cli.receive import outcome_text
+
+app = typer.Typer(help="See conversations, and take them from the agent.", no_args_is_help=True)
+
+ThreadId = Annotated[str, typer.Argument(metavar="THREAD_ID")]
+
+_COLUMNS = ("thread_id", "customer", "subject", "department", "status", "reply_count")
+_FOLLOW_SECONDS = 2
+
+
+@app.command("list")
+def list_(
+    status: Annotated[Literal["open", "answered", "escalated"] | None, typer.Option(help="Only these.")] = None,
+    department: Annotated[str | None, typer.Option(metavar="NAME", help="Only this department's.")] = None,
+    customer: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Only this customer's.")] = None,
+    since: Since = None,
+    until: Until = None,
+    limit: Limit = None,
+    page: Page = 1,
+    stack: Stack = None,
+    kb: Kb = None,
+    as_json: Json = False,
+) -> None:
+    """List threads by their last email, newest first.
+
+    Example: replydesk threads list --status escalated --since 2026-12-01
+    """
+    from replydesk_ops.operate.threads import Filter, list_threads
+    from replydesk_ops.target import open_desk
+
+    wanted = Filter(status, department, customer, moment(since), moment(until, end=True))
+    with open_desk(stack, kb) as desk:
+        # A department that has been removed may still have threads.
+        if department and not next(list_threads(desk, wanted), None) and (live := desk.releases.live()):
+            live.settings.department(department)
+        rows = paged(list_threads(desk, wanted), limit, page, as_json=as_json)
+        output.table(rows, _COLUMNS, as_json=as_json, empty="No threads found.")
+
+
+@app.command()
+def show(
+    thread_id: ThreadId,
+    follow: Annotated[bool, typer.Option("--follow", "-f", help="Keep showing changes, until Ctrl-C.")] = False,
+    stack: Stack = None,
+    kb: Kb = None,
+    as_json: Json = False,
+) -> None:
+    """Show a thread's transcript, and every step of each email with its time, passages, model and tokens.
+
+    Example: replydesk threads show 5f0c1d2e3a4b5c6d7e8f --follow
+    """
+    from replydesk_ops.operate.threads import show_thread
+    from replydesk_ops.target import open_desk
+
+    shown: dict[str, Any] = {}
+    while True:
+        # Opened afresh each time, so that other commands get their turn at the local stack.
+        with open_desk(stack, kb) as desk:
+            thread = show_thread(desk, thread_id)
+        if thread != shown:
+            output.json_line(thread) if as_json else output.show(Group(*_thread(thread, shown)))
+        if not follow:
+            return
+        shown = thread
+        time.sleep(_FOLLOW_SECONDS)
+
+
+@app.command()
+def take(thread_id: ThreadId, by: By = None, stack: Stack = None, kb: Kb = None, as_json: Json = False) -> None:
+    """Stop the agent replying in a thread. Later mail in it goes to the department's inbox.
+
+    Example: replydesk threads take 5f0c1d2e3a4b5c6d7e8f
+    """
+    from replydesk_ops.operate import threads
+    from replydesk_ops.target import open_desk
+
+    with open_desk(stack, kb, changes=True) as desk:
+        thread = threads.take(desk, thread_id, actor(by))
+    output.result(thread, f"{thread['owner']} now owns the thread.", as_json=as_json)
+
+
+@app.command()
+def release(thread_id: ThreadId, stack: Stack = None, kb: Kb = None, as_json: Json = False) -> None:
+    """Give a thread back to the agent. The replies that it has sent still count toward the cap.
+
+    Example: replydesk threads release 5f0c1d2e3a4b5c6d7e8f
+    """
+    from replydesk_ops.operate import threads
+    from replydesk_ops.target import open_desk
+
+    with open_desk(stack, kb, changes=True) as desk:
+        thread = threads.release(desk, thread_id)
+    output.result(thread, f"The agent has the thread. Replies so far: {thread['reply_count']}.", as_json=as_json)
+
+
+@app.command()
+def cancel(thread_id: ThreadId, by: By = None, stack: Stack = None, kb: Kb = None, as_json: Json = False) -> None:
+    """Take a thread and withdraw its waiting drafts. What is unanswered goes to the department's inbox.
+
+    Example: replydesk threads cancel 5f0c1d2e3a4b5c6d7e8f
+    """
+    from replydesk_ops.operate import threads
+    from replydesk_ops.target import open_desk
+
+    with open_desk(stack, kb, changes=True) as desk:
+        thread = threads.cancel(desk, thread_id, actor(by))
+    output.result(thread, "The agent will send nothing more in the thread.", as_json=as_json)
+
+
+def step_text(step: dict[str, Any]) -> Text:
+    facts = [
+        step["by"] and f"by {step['by']}",
+        step["attempt"] > 1 and f"attempt {step['attempt']}",
+        step["model"],
+        (step["tokens_in"] or step["tokens_out"]) and f"{step['tokens_in']} tokens in, {step['tokens_out']} out",
+    ]
+    took = "" if step["ms"] is None else f"{step['ms']} ms"
+    details = output.plain(f"{took:>8}  {', '.join(filter(None, facts))}".rstrip(), "dim")
+    return Text.assemble((f"{step['at'][11:19]}  ", "dim"), (f"{step['step']:<9}", "cyan"), details)
+
+
+def _thread(thread: dict[str, Any], shown: dict[str, Any]) -> Iterator[RenderableType]:
+    """What is new in a thread since it was last shown."""
+    yield Rule(output.plain(thread["subject"] or "(no subject)", "bold"))
+    owner = f", owned by {thread['owner']}" if thread["owner"] else ""
+    facts = f"{thread['customer']}, {thread['department']}, {thread['status']}{owner}"
+    yield output.plain(f"{facts}. Automatic replies: {thread['reply_count']}\n")
+    for failure in thread["delivery_failures"]:
+        yield output.plain(f"Delivery failed ({failure['failure']}) for email {failure['email_id']}\n", "red")
+    for turn in thread["transcript"]:
+        if turn not in shown.get("transcript", ()):
+            doubt = " (possibly sent)" if turn["unconfirmed"] else ""
+            yield output.plain(f"{turn['author'].title()}, {turn['at'][:16].replace('T', ' ')} UTC{doubt}", "bold")
+            yield Padding(output.plain(turn["text"]), (0, 2, 1, 2))
+    yield Rule("Steps")
+    for email in thread["emails"]:
+        if email not in shown.get("emails", ()):
+            yield Text.assemble(f"Email {email['email_id']}: ", outcome_text(email["outcome"], email["reason"]))
+            yield Padding(Group(*_steps(email)), (0, 2, 1, 2))
+
+
+def _steps(email: dict[str, Any]) -> Iterator[Text]:
+    for step in email["steps"]:
+        yield step_text(step)
+        passages = {"retrieve": email["passages"], "draft": email["citations"]}.get(step["step"], ())
+        for passage in passages:
+            where = " > ".join([passage["document"], *passage["headings"]])
+            yield output.plain(f"{'':10}{'found' if step['step'] == 'retrieve' else 'cites'} {where}")
+    if email["note"]:
+        yield output.plain(email["note"], "italic")

@@ -1,0 +1,53 @@
+"""The customers' side of the demo. What each email gets in return is up to the models."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Scene:
+    title: str
+    sender: str
+    subject: str
+    texts: tuple[str, ...]
+    """Each after the first answers the reply to the one before."""
+    headers: dict[str, str] = field(default_factory=dict)
+
+
+SCENES = (
+    Scene(
+        "A billing thread that goes past the cap",
+        "Dana <dana@customer.example>",
+        "Refund question",
+        (
+            "Hello,\n\nWe paid for a year last week by mistake. Within how many days can I get a full refund?\n\nDana",
+            "Good to hear. How long does a refund take to reach my account?",
+            "And where can I download the invoice for our records?",
+            "One more thing: can the refund go to a different card?",
+        ),
+    ),
+    Scene(
+        "A support question",
+        "Ravi <ravi@customer.example>",
+        "Locked out",
+        ("I forgot my password. How do I reset it?\n\nSent from my phone",),
+    ),
+    Scene(
+        "A sales question",
+        "Mei <mei@customer.example>",
+        "Trying it out",
+        ("Hi, how long is the free trial?\n\nBest,\nMei",),
+    ),
+    Scene(
+        "A question that the documents do not answer",
+        "Jonas <jonas@customer.example>",
+        "Conference",
+        ("Would you like to sponsor our beekeeping conference in Oslo next spring?",),
+    ),
+    Scene(
+        "An out-of-office note",
+        "Priya <priya@customer.example>",
+        "Automatic reply: Your invoice",
+        ("I am out of the office until Monday, with no access to email.",),
+        {"Auto-Submitted": "auto-replied"},
+    ),
+)

@@ -1,0 +1,35 @@
+"""The flow, read from the steps' own signatures: one type of event in, a union of types out."""
+
+import pkgutil
+from typing import NamedTuple, get_args, get_type_hints
+
+from replydesk.events import STEPS, Event
+
+
+class Edge(NamedTuple):
+    source: str
+    event: str
+    target: str | None
+    """None when the run rests or ends."""
+
+
+def signature(step: str) -> tuple[tuple[type[Event], ...], tuple[type[Event], ...]]:
+    """The events that a step takes, and those that it returns."""
+    hints = get_type_hints(pkgutil.resolve_name(f"replydesk.steps.{step}.handler").work)
+    return get_args(hints["event"]) or (hints["event"],), get_args(hints["return"]) or (hints["return"],)
+
+
+def edges() -> list[Edge]:
+    inner = [Edge(step, event.__name__, event.step) for step in STEPS for event in signature(step)[1]]
+    # These two are not returned by a step: one comes from SES, the other from a reviewer's decision.
+    return [Edge("SES", "EmailReceived", "intake"), *inner, Edge("AwaitingReview", "ReplyDrafted", "send")]
+
+
+def mermaid() -> str:
+    lines = [
+        f"{edge.source} -->|{edge.event}| {edge.target}"
+        if edge.target
+        else f"{edge.source} -.-> {edge.event}([{edge.event}])"
+        for edge in edges()
+    ]
+    return "\n  ".join(["flowchart LR", *lines])

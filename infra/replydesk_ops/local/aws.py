@@ -1,0 +1,148 @@
+"""The emulated account. Every call is answered in this process, one at a time: moto is not thread-safe."""
+
+import io
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any, ClassVar
+from urllib.parse import urlsplit
+
+import boto3
+from botocore.awsrequest import AWSPreparedRequest, AWSResponse
+from filelock import FileLock, Timeout
+from urllib3 import HTTPResponse
+
+from replydesk.errors import UserError
+from replydesk.wiring import Connect, connector, dummy_session
+from replydesk_ops.local.dynamodb import DynamoDb
+from replydesk_ops.local.journal import Journal
+from replydesk_ops.local.s3 import S3
+from replydesk_ops.local.ses import Ses
+from replydesk_ops.local.sqs import Sqs
+from replydesk_ops.local.template import Template
+from replydesk_ops.local.wire import Answer, Call, empty_moto, moto, unsupported
+
+# A name that cannot resolve, so that a call which slipped past the hook could reach nothing.
+_NOWHERE = "http://replydesk.invalid"
+_CACHED_IN_MOTO = ("dynamodb", "s3", "sqs", "_topics")
+
+_session: Callable[[], boto3.Session] = cache(dummy_session)
+
+
+class LocalAws:
+    # moto's state is global, so these are too.
+    _moto_lock = threading.RLock()
+    _in_moto: ClassVar[tuple["LocalAws", int] | None] = None
+
+    def __init__(
+        self, home: Path, template: Template, now: Callable[[], datetime], waiting: Callable[[], None]
+    ) -> None:
+        try:
+            home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise UserError(f"Cannot use {home}: {error.strerror}. Set REPLYDESK_HOME to a folder.") from error
+        self._template = template
+        self._waiting = waiting
+        self._home_lock = FileLock(home / "lock")
+        with self._locked():
+            self.journal = Journal(home / "state.sqlite")
+        self.ses = Ses(
+            template,
+            self.journal,
+            home / "sent",
+            put_object=lambda key, data: self.s3.put(key, data),
+            enqueue=lambda queue, body: self.sqs.send(queue, body),
+            now=now,
+        )
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """Sole use of the home. If another command has used it since our last turn, moto starts afresh."""
+        with self._moto_lock:
+            if self._home_lock.is_locked and LocalAws._in_moto and LocalAws._in_moto[0] is self:
+                yield
+                return
+            with self._locked():
+                current = (self, self.journal.others_writes())
+                if LocalAws._in_moto != current:
+                    for service in _CACHED_IN_MOTO:
+                        vars(self).pop(service, None)
+                    LocalAws._in_moto = current
+                yield
+
+    @cached_property
+    def dynamodb(self) -> DynamoDb:
+        return DynamoDb(self._template, self.journal)
+
+    @cached_property
+    def s3(self) -> S3:
+        return S3(self._template, self.journal)
+
+    @cached_property
+    def sqs(self) -> Sqs:
+        return Sqs(self._template, self.journal)
+
+    @cached_property
+    def _topics(self) -> Callable[[Call], Answer]:
+        empty_moto("sns")
+        form = {"content-type": "application/x-www-form-urlencoded"}
+        for name in self._template.of_type("AWS::SNS::Topic"):
+            moto(Call("sns", "POST", "/", form, f"Action=CreateTopic&Version=2010-03-31&Name={name}".encode()))
+        return moto
+
+    def handle(self, call: Call) -> Answer:
+        with self.turn():
+            match call.service:
+                case "dynamodb":
+                    return self.dynamodb.handle(call)
+                case "s3":
+                    return self.s3.handle(call)
+                case "sqs":
+                    return self.sqs.handle(call)
+                case "ses":
+                    return self.ses.handle(call)
+                case "sns":
+                    return self._topics(call)
+            return unsupported(call.service)
+
+    def connector(self, caller: str) -> Connect:
+        """Real boto3 clients, whose requests are answered here instead of being sent."""
+
+        def connect(service: str) -> Any:
+            def answer(request: AWSPreparedRequest, event_name: str, **_: object) -> AWSResponse:
+                call = _call(client.meta.service_model.signing_name, request, event_name.rpartition(".")[2], caller)
+                status, headers, body = self.handle(call)
+                raw = HTTPResponse(io.BytesIO(body), preload_content=False, enforce_content_length=False)
+                return AWSResponse(request.url, status, headers, raw)  # type: ignore[arg-type]
+
+            with self._moto_lock:
+                client = connector(_session(), _NOWHERE)(service)
+            client.meta.events.register("before-send", answer)
+            return client
+
+        return connect
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        try:
+            self._home_lock.acquire(timeout=2)
+        except Timeout:
+            self._waiting()
+            self._home_lock.acquire()
+        try:
+            yield
+        finally:
+            self._home_lock.release()
+
+
+def _call(service: str, request: AWSPreparedRequest, operation: str, caller: str) -> Call:
+    url = urlsplit(request.url)
+    body: Any = request.body or b""
+    content = body.encode() if isinstance(body, str) else body if isinstance(body, bytes) else body.read()
+    headers: dict[str, Any] = {name.lower(): value for name, value in request.headers.items()}
+    texts = {name: value.decode() if isinstance(value, bytes) else value for name, value in headers.items()}
+    path = f"{url.path}?{url.query}" if url.query else url.path
+    return Call(service, request.method, path, texts, content, operation, caller)

@@ -1,0 +1,90 @@
+"""moto's DynamoDB, with each item loaded from the journal when first asked for and saved after each write."""
+
+import json
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from replydesk_ops.local.journal import Journal
+from replydesk_ops.local.template import Template
+from replydesk_ops.local.wire import Answer, Call, empty_moto, moto, moto_json, unsupported
+
+_DECLARED = ("AttributeDefinitions", "KeySchema", "GlobalSecondaryIndexes", "BillingMode")
+
+
+class DynamoDb:
+    def __init__(self, template: Template, journal: Journal) -> None:
+        declared = template.only("AWS::DynamoDB::Table")
+        self._journal = journal
+        self._name = template.variables()["REPLYDESK_TABLE"]
+        self._key = declared["KeySchema"][0]["AttributeName"]
+        self._loaded: set[str] = set()
+        self._indexes = {
+            index["IndexName"]: [f"json_extract(item, '$.{key['AttributeName']}.S')" for key in index["KeySchema"]]
+            for index in declared["GlobalSecondaryIndexes"]
+        }
+        for name, columns in self._indexes.items():
+            journal.execute(f"CREATE INDEX IF NOT EXISTS {name} ON items ({', '.join(columns)})")
+        empty_moto("dynamodb")
+        moto_json("dynamodb", "CreateTable", TableName=self._name, **{name: declared[name] for name in _DECLARED})
+
+    def handle(self, call: Call) -> Answer:
+        request = call.json()
+        match call.target:
+            case "GetItem":
+                self._load_keys([request["Key"]])
+            case "BatchGetItem":
+                self._load_keys(key for table in request["RequestItems"].values() for key in table["Keys"])
+            case "Query":
+                self._load(self._page(request))
+            case "Scan":
+                self._load(self._journal.rows("SELECT key, item FROM items"))
+            case "PutItem" | "UpdateItem" | "DeleteItem":
+                return self._write(call, request)
+            case other:
+                return unsupported(f"DynamoDB's {other}")
+        return moto(call)
+
+    def _write(self, call: Call, request: dict[str, Any]) -> Answer:
+        key = {self._key: (request.get("Key") or request["Item"])[self._key]}
+        self._load_keys([key])
+        answer = moto(call)
+        if not answer.ok:
+            return answer
+        if call.target == "DeleteItem":
+            self._journal.execute("DELETE FROM items WHERE key = ?", key[self._key]["S"])
+            return answer
+        item = request.get("Item") or (request.get("ReturnValues") == "ALL_NEW" and answer.json()["Attributes"])
+        item = item or moto_json("dynamodb", "GetItem", TableName=self._name, Key=key)["Item"]
+        self._journal.execute("REPLACE INTO items VALUES (?, ?)", key[self._key]["S"], json.dumps(item))
+        return answer
+
+    def _page(self, query: dict[str, Any]) -> list[Any]:
+        """At least the items that one page of a query needs."""
+        partition, *order = self._indexes[query["IndexName"]]
+        names = re.findall(r":\w+", query["KeyConditionExpression"])
+        value, *bounds = (query["ExpressionAttributeValues"][name]["S"] for name in names)
+        select = f"FROM items WHERE {partition} = ?"
+        if len(bounds) != 2 or "Limit" not in query:
+            return self._journal.rows(f"SELECT key, item {select}", value)
+        [column], forward = order, query.get("ScanIndexForward", True)
+        near, far = (0, 1) if forward else (1, 0)
+        if start := query.get("ExclusiveStartKey"):
+            bounds[near] = next(typed["S"] for name, typed in start.items() if f"$.{name}." in column)
+        select += f" AND {column} BETWEEN ? AND ?"
+        beyond = f"AND {column} != ? ORDER BY {column} {'' if forward else 'DESC'} LIMIT 1 OFFSET ?"
+        edge = self._journal.value(f"SELECT {column} {select} {beyond}", value, *bounds, bounds[near], query["Limit"])
+        bounds[far] = edge or bounds[far]
+        return self._journal.rows(f"SELECT key, item {select}", value, *bounds)
+
+    def _load_keys(self, keys: Iterable[dict[str, Any]]) -> None:
+        new = {key[self._key]["S"] for key in keys} - self._loaded
+        self._load(row for key in new for row in self._journal.rows("SELECT key, item FROM items WHERE key = ?", key))
+        self._loaded |= new
+
+    def _load(self, rows: Iterable[tuple[str, str]]) -> None:
+        new = {key: item for key, item in rows if key not in self._loaded}
+        puts = [{"PutRequest": {"Item": json.loads(item)}} for item in new.values()]
+        for start in range(0, len(puts), 25):
+            moto_json("dynamodb", "BatchWriteItem", RequestItems={self._name: puts[start : start + 25]})
+        self._loaded.update(new)

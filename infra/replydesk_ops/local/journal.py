@@ -1,0 +1,73 @@
+"""What outlives a command: one SQLite file, written before each AWS call returns.
+
+So a command that is killed leaves what a crashed Lambda would, and the protocol copes with that. moto is
+only a cache of this file, filled as things are asked for, so a long history does not slow a start.
+"""
+
+import sqlite3
+from pathlib import Path
+from typing import Any
+
+from replydesk.errors import NewerFormat, UserError
+
+FORMAT = 1
+
+_SCHEMA = f"""
+PRAGMA journal_mode = WAL;
+BEGIN;
+CREATE TABLE IF NOT EXISTS items (key TEXT PRIMARY KEY, item TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS objects (key TEXT PRIMARY KEY, data BLOB NOT NULL);
+CREATE TABLE IF NOT EXISTS messages (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, queue TEXT NOT NULL, body TEXT NOT NULL, receives INTEGER NOT NULL DEFAULT 0
+);
+CREATE TABLE IF NOT EXISTS sent (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, ses_id TEXT NOT NULL, tags TEXT NOT NULL, recipients TEXT NOT NULL
+);
+CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+
+
+class Journal:
+    def __init__(self, file: Path) -> None:
+        try:
+            # Threads share the connection, and take turns through the stack's lock.
+            self._db = sqlite3.connect(file, isolation_level=None, check_same_thread=False)
+            found = self.value("PRAGMA user_version")
+        except sqlite3.DatabaseError as error:
+            raise UserError(f"Cannot open {file}: {error}. Set REPLYDESK_HOME to another folder.") from error
+        if found > FORMAT:
+            self._db.close()
+            raise NewerFormat(f"The local home {file.parent}", found, FORMAT)
+        if not found:
+            self._db.executescript(_SCHEMA)
+        self._db.executescript("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;")
+
+    def execute(self, sql: str, *values: object) -> sqlite3.Cursor:
+        return self._db.execute(sql, values)
+
+    def rows(self, sql: str, *values: object) -> list[Any]:
+        return self.execute(sql, *values).fetchall()
+
+    def value(self, sql: str, *values: object) -> Any:
+        rows = self.rows(sql, *values)
+        return rows[0][0] if rows else None
+
+    def note(self, name: str) -> str | None:
+        value: str | None = self.value("SELECT value FROM notes WHERE name = ?", name)
+        return value
+
+    def set_note(self, name: str, value: str) -> None:
+        self.execute("REPLACE INTO notes VALUES (?, ?)", name, value)
+
+    def others_writes(self) -> int:
+        """A number that changes when another connection has written."""
+        return int(self.value("PRAGMA data_version"))
+
+    def scrub(self) -> None:
+        """Deleted rows are zeroed in the file, but linger in its write-ahead log until this."""
+        self.rows("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def close(self) -> None:
+        self._db.close()

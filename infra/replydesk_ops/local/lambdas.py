@@ -1,0 +1,87 @@
+"""Plays Lambda's event source mappings: takes batches from each queue and calls the handler that gets deployed."""
+
+import pkgutil
+import time
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from replydesk import telemetry
+from replydesk.desk import Desk
+from replydesk_ops.local.aws import LocalAws
+from replydesk_ops.local.template import ACCOUNT, REGION, Function, Template
+
+Batch = dict[str, Any]
+
+
+@dataclass
+class Context:
+    function_name: str
+    deadline: float
+    aws_request_id: str = field(default_factory=lambda: str(uuid.uuid4()))
+
+    def get_remaining_time_in_millis(self) -> int:
+        return max(0, round(1000 * (self.deadline - time.monotonic())))
+
+
+class Lambdas:
+    def __init__(self, template: Template, aws: LocalAws, desk_of: Callable[[str], Desk]) -> None:
+        self.functions = template.functions
+        self._aws = aws
+        self._desk_of = desk_of
+
+    def drain(self, after_each: Callable[[], None] = lambda: None) -> None:
+        """Run until every queue is empty, earlier steps first. Retry delays pass on a simulated clock."""
+        with self._aws.turn():
+            while self._aws.journal.value("SELECT 1 FROM messages LIMIT 1"):
+                if any(self.poll(name) for name in self.functions):
+                    after_each()
+                elif not self._aws.sqs.skip_ahead():
+                    return
+
+    def poll(self, name: str) -> bool:
+        """Give a function one batch, if its queue has any message that is visible."""
+        batch = self.take(name)
+        if batch:
+            self.deliver(name, batch)
+        return batch is not None
+
+    def take(self, name: str) -> Batch | None:
+        function = self.functions[name]
+        with self._aws.turn():
+            messages = self._aws.sqs.receive(function.queue, function.batch_size)
+        return {"Records": [_record(message, function) for message in messages]} if messages else None
+
+    def deliver(self, name: str, batch: Batch) -> None:
+        """Invoke, and delete what succeeded. The rest comes back when its visibility timeout ends."""
+        try:
+            result = self.invoke(name, batch) or {}
+        except Exception as error:  # noqa: BLE001 - Lambda fails the whole batch, whatever was raised
+            telemetry.report(error, step=name)
+            return
+        reported = result.get("batchItemFailures", []) if self.functions[name].partial_failures else []
+        failed = {failure["itemIdentifier"] for failure in reported}
+        with self._aws.turn():
+            for record in batch["Records"]:
+                if record["messageId"] not in failed:
+                    self._aws.sqs.delete(record["receiptHandle"])
+
+    def invoke(self, name: str, event: dict[str, Any]) -> Any:
+        function = self.functions[name]
+        context = Context(function.logical_id, time.monotonic() + function.timeout)
+        return pkgutil.resolve_name(function.handler)(event, context, self._desk_of(name))
+
+
+def _record(message: dict[str, Any], function: Function) -> dict[str, Any]:
+    return {
+        "messageId": message["MessageId"],
+        "receiptHandle": message["ReceiptHandle"],
+        "body": message["Body"],
+        "attributes": message["Attributes"],
+        "messageAttributes": {},
+        "md5OfBody": message["MD5OfBody"],
+        "eventSource": "aws:sqs",
+        "eventSourceARN": f"arn:aws:sqs:{REGION}:{ACCOUNT}:{function.queue}",
+        "awsRegion": REGION,
+    }

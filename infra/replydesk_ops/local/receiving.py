@@ -1,0 +1,84 @@
+"""Delivers mail to the local stack, runs it to the end, and says what became of each email."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from replydesk.dossier import Passage
+from replydesk.message import Verdicts
+from replydesk.outcomes import Outcome
+from replydesk_ops.local.ses import Sent
+from replydesk_ops.local.stack import LocalStack
+
+Receipt = dict[str, Any]
+"""One line of `replydesk receive --json`."""
+
+
+def receive(
+    stack: LocalStack, mails: Iterable[tuple[str, bytes]], verdicts: Verdicts | None = None, *, burst: bool = False
+) -> Iterator[Receipt]:
+    """A receipt for each (source, raw mail), in the same order."""
+    # What an earlier command left unfinished is not this one's doing.
+    stack.lambdas.drain()
+    unreported: list[Receipt] = []
+    for receipt in (_all_at_once if burst else _one_by_one)(stack, mails, verdicts):
+        # Mail that is held past a loop limit ends only at the sweep, and the lines after it wait their turn.
+        if unreported or receipt["outcome"] is None:
+            unreported.append(receipt)
+        else:
+            yield receipt
+    before = stack.aws.ses.last_number()
+    stack.sweep()
+    batches = [(sent, sent.text()) for sent in stack.aws.ses.sent(before) if sent.kind == "forward"]
+    for receipt in unreported:
+        email_id = receipt["email_id"]
+        mine = [sent for sent, text in batches if email_id in text]
+        yield receipt if receipt["outcome"] else receipt_of(stack, receipt["source"], email_id, mine)
+
+
+def receipt_of(stack: LocalStack, source: str, email_id: str, sent: list[Sent]) -> Receipt:
+    run = stack.desk.runs.get(email_id)
+    event = run.event if run else None
+    dossier = stack.desk.dossiers.get(event) if event and event.dossier else None
+    thread = stack.desk.threads.get(event.thread_id) if event else None
+    draft = dossier.draft if dossier else None
+    replied = run is not None and run.outcome is Outcome.REPLIED
+    return {
+        "source": source,
+        "email_id": email_id,
+        "thread_id": thread.thread_id if thread else None,
+        "outcome": run and run.outcome,
+        "reason": run and run.reason,
+        "department": thread.department if thread else None,
+        "reply_count": thread.reply_count if thread else 0,
+        "reply": next((mail.text() for mail in sent if mail.kind == "reply"), None),
+        "draft": draft.text if draft and not replied else None,
+        "passages": _quoted(dossier.passages if dossier else ()),
+        "citations": _quoted(draft.citations if draft else ()),
+        "sent": [{"kind": mail.kind, "to": mail.to, "path": str(mail.path)} for mail in sent],
+    }
+
+
+def _one_by_one(stack: LocalStack, mails: Iterable[tuple[str, bytes]], verdicts: Verdicts | None) -> Iterator[Receipt]:
+    for source, raw in mails:
+        before = stack.aws.ses.last_number()
+        email_id = stack.deliver(raw, verdicts)
+        stack.lambdas.drain()
+        yield receipt_of(stack, source, email_id, stack.aws.ses.sent(before))
+
+
+def _all_at_once(stack: LocalStack, mails: Iterable[tuple[str, bytes]], verdicts: Verdicts | None) -> Iterator[Receipt]:
+    before = stack.aws.ses.last_number()
+    queued = [(source, stack.deliver(raw, verdicts)) for source, raw in mails]
+    stack.lambdas.drain()
+    caused: dict[str, list[Sent]] = {email_id: [] for _, email_id in queued}
+    for sent in stack.aws.ses.sent(before):
+        # An approved reply is about the customer's email, but was caused by the reviewer's.
+        about = sent.tags.get("email_id", "")
+        run = None if about in caused else stack.desk.runs.get(about)
+        cause = next((entry.via for entry in reversed(run.entries) if entry.via), about) if run else about
+        caused.get(cause, []).append(sent)
+    return (receipt_of(stack, source, email_id, caused[email_id]) for source, email_id in queued)
+
+
+def _quoted(passages: Iterable[Passage]) -> list[dict[str, str]]:
+    return [{"document": passage.document, "text": passage.text} for passage in passages]

@@ -1,0 +1,109 @@
+"""The whole stack on one computer, with its state in a home folder. It never sends mail or touches an account."""
+
+import io
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from replydesk import notifications, telemetry
+from replydesk.desk import Desk, utc_now
+from replydesk.mail.reading import read_headers
+from replydesk.message import Verdicts
+from replydesk.settings import untagged
+from replydesk.wiring import Resources
+from replydesk_ops.cli import output
+from replydesk_ops.local.aws import LocalAws
+from replydesk_ops.local.lambdas import Lambdas
+from replydesk_ops.local.template import load_template
+
+if TYPE_CHECKING:
+    from replydesk_ops.kb.releasing import Built
+
+_FOLLOWED = "release of the knowledge folder"
+_TOOLS = "tools file"
+
+
+class LocalStack:
+    """Each call takes its own turn at the home. Hold `aws.turn()` to keep other commands out between calls."""
+
+    def __init__(self, home: Path, now: Callable[[], datetime] = utc_now) -> None:
+        self.home = home
+        self.template = load_template()
+        self.aws = LocalAws(home, self.template, now, waiting=lambda: output.remark("Waiting for another command..."))
+        self._now = now
+        self._desks = cache(self._new_desk)
+        self.lambdas = Lambdas(self.template, self.aws, self.desk_of)
+        self.desk = self._new_desk("operator")
+        # Powertools writes to stdout, which belongs to the command's own output.
+        self._log = (home / "functions.log").open("a", encoding="utf-8")
+        self._log_handler().setStream(self._log)
+
+    def close(self) -> None:
+        if self._log_handler().stream is self._log:
+            self._log_handler().setStream(io.StringIO())
+        self._log.close()
+        self.aws.journal.close()
+
+    def desk_of(self, function: str) -> Desk:
+        desk = self._desks(function)
+        if function == "draft":
+            with self.aws.turn():
+                tools = self.aws.journal.note(_TOOLS)
+            desk.tools_file = Path(tools) if tools and Path(tools).is_file() else None
+        return desk
+
+    def follow(self, kb: Path, embeddings: Path | None = None) -> "Built":
+        """Make the folder's release live, unless the folder is as it last was: a rollback lasts until it changes."""
+        from replydesk_ops.kb.releasing import build_release
+
+        with self.aws.turn():
+            built = build_release(kb, self.desk, embeddings or self.home / "embeddings")
+            self.aws.ses.verify(built.manifest.settings.address)
+            if self.aws.journal.note(_FOLLOWED) != built.manifest.release:
+                self.desk.releases.activate(built.manifest.release, self._now())
+                self.aws.journal.set_note(_FOLLOWED, built.manifest.release)
+            if self.aws.journal.note(_TOOLS) != str(kb / "tools.py"):
+                self.aws.journal.set_note(_TOOLS, str(kb / "tools.py"))
+        return built
+
+    def deliver(self, raw: bytes, verdicts: Verdicts | None = None, recipient: str | None = None) -> str:
+        """Queue a mail as SES would, and return its email id. Nothing runs until the queues are drained."""
+        with self.aws.turn():
+            if recipient is None:
+                settings = self.desk.live_settings()
+                named = read_headers(io.BytesIO(raw), settings).recipients
+                tagged = (to for to in named if to != settings.address and untagged(to) == settings.address)
+                recipient = next(tagged, settings.address)
+            return notifications.email_id(self.aws.ses.receive(raw, recipient, verdicts or Verdicts()))
+
+    def sweep(self) -> None:
+        """Run the scheduled sweep, and the work that it queues."""
+        with self.aws.turn():
+            self.lambdas.invoke("reconcile", {"source": "aws.events", "detail-type": "Scheduled Event"})
+            self.lambdas.drain()
+
+    def _new_desk(self, caller: str) -> Desk:
+        resources = Resources.from_variables(self.template.variables())
+        connect = self.aws.connector(caller)
+        return Desk(resources, connect, cache=self.home / "releases", now=self._now, sleep=lambda seconds: None)
+
+    @staticmethod
+    def _log_handler() -> "logging.StreamHandler[io.TextIOBase]":
+        handler = telemetry.logger().registered_handler
+        assert isinstance(handler, logging.StreamHandler)
+        return handler
+
+
+@contextmanager
+def open_stack(home: Path, now: Callable[[], datetime] = utc_now) -> Iterator[LocalStack]:
+    """The stack, for the sole use of one command."""
+    stack = LocalStack(home, now)
+    try:
+        with stack.aws.turn():
+            yield stack
+    finally:
+        stack.close()

@@ -1,0 +1,126 @@
+"""Reads from `template.yaml` what the local stack emulates, so that the two cannot drift apart."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import yaml
+
+from replydesk_ops import paths
+
+ACCOUNT = "123456789012"
+REGION = "us-east-1"
+STACK = "replydesk-local"
+
+_PARAMETERS = {"AWS::StackName": STACK, "Address": "help@example.com", "FallbackInbox": "support-team@example.com"}
+
+
+@dataclass(frozen=True)
+class Queue:
+    name: str
+    visibility: int
+    dead_letters: str | None
+    max_receives: int | None
+
+    @property
+    def url(self) -> str:
+        return f"https://sqs.{REGION}.amazonaws.com/{ACCOUNT}/{self.name}"
+
+
+@dataclass(frozen=True)
+class Function:
+    name: str
+    logical_id: str
+    handler: str
+    timeout: int
+    queue: str
+    batch_size: int
+    partial_failures: bool
+
+
+class Template:
+    """Locally a resource is named by its logical id, in lower case where AWS demands it."""
+
+    def __init__(self, text: str) -> None:
+        self.document: dict[str, Any] = yaml.load(text, _Loader)
+        self.queues = {name: _queue(name, found) for name, found in self.of_type("AWS::SQS::Queue").items()}
+        functions = (_function(name, found) for name, found in self.of_type("AWS::Serverless::Function").items())
+        self.functions = {function.name: function for function in functions}
+
+    def of_type(self, kind: str) -> dict[str, dict[str, Any]]:
+        resources = self.document["Resources"].items()
+        return {name: resource.get("Properties", {}) for name, resource in resources if resource["Type"] == kind}
+
+    def only(self, kind: str) -> dict[str, Any]:
+        [properties] = self.of_type(kind).values()
+        return properties
+
+    def variables(self) -> dict[str, str]:
+        """The environment that every function gets."""
+        declared = self.document["Globals"]["Function"]["Environment"]["Variables"]
+        return {name: self.resolve(value) for name, value in declared.items()}
+
+    def subscribers(self, topic: dict[str, str]) -> list[str]:
+        """The queues that get what is published to a topic."""
+        subscriptions = self.of_type("AWS::SNS::Subscription").values()
+        return [_target(found["Endpoint"]) for found in subscriptions if found["TopicArn"] == topic]
+
+    def resolve(self, value: str | dict[str, str]) -> str:
+        if not isinstance(value, dict):
+            return str(value)
+        name = value["Ref"]
+        if name in _PARAMETERS:
+            return _PARAMETERS[name]
+        if name in self.document["Parameters"]:
+            return str(self.document["Parameters"][name]["Default"])
+        match self.document["Resources"][name]["Type"]:
+            case "AWS::SQS::Queue":
+                return self.queues[name].url
+            case "AWS::SNS::Topic":
+                return f"arn:aws:sns:{REGION}:{ACCOUNT}:{name}"
+        return name.lower()
+
+
+@cache
+def load_template() -> Template:
+    return Template(paths.bundled("template.yaml").read_text(encoding="utf-8"))
+
+
+def _queue(name: str, properties: dict[str, Any]) -> Queue:
+    redrive = properties.get("RedrivePolicy", {})
+    dead_letters = _target(redrive["deadLetterTargetArn"]) if redrive else None
+    return Queue(name, properties.get("VisibilityTimeout", 30), dead_letters, redrive.get("maxReceiveCount"))
+
+
+def _function(logical_id: str, properties: dict[str, Any]) -> Function:
+    [source] = (event["Properties"] for event in properties["Events"].values() if event["Type"] == "SQS")
+    return Function(
+        name=logical_id.removesuffix("Function").lower(),
+        logical_id=logical_id,
+        handler=properties["Handler"],
+        timeout=properties["Timeout"],
+        queue=_target(source["Queue"]),
+        batch_size=source["BatchSize"],
+        partial_failures="ReportBatchItemFailures" in source.get("FunctionResponseTypes", ()),
+    )
+
+
+def _target(attribute: dict[str, str]) -> str:
+    return attribute["Fn::GetAtt"].partition(".")[0]
+
+
+class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
+    """Turns `!Ref X` into `{"Ref": "X"}`, as CloudFormation does."""
+
+
+def _intrinsic(loader: yaml.SafeLoader, tag: str, node: yaml.Node) -> dict[str, Any]:
+    name = tag if tag in ("Ref", "Condition") else f"Fn::{tag}"
+    if isinstance(node, yaml.ScalarNode):
+        return {name: loader.construct_scalar(node)}
+    if isinstance(node, yaml.SequenceNode):
+        return {name: loader.construct_sequence(node, deep=True)}
+    assert isinstance(node, yaml.MappingNode)
+    return {name: loader.construct_mapping(node, deep=True)}
+
+
+_Loader.add_multi_constructor("!", _intrinsic)

@@ -1,0 +1,31 @@
+"""The review queue."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from replydesk import review
+from replydesk.desk import Desk
+from replydesk.errors import UserError
+from replydesk.run import Shelf
+from replydesk_ops.operate.emails import email_summary, find_run
+
+
+def list_reviews(desk: Desk) -> Iterator[dict[str, Any]]:
+    """Oldest first."""
+    for run in desk.runs.on_shelf(Shelf.REVIEW):
+        dossier = desk.dossiers.get(run.event)
+        thread = desk.threads.get(run.event.thread_id)
+        assert dossier.draft, "only a run with a draft is reviewed"
+        yield email_summary(run, dossier) | {
+            "question": "\n\n".join(turn.text for turn in dossier.unanswered),
+            "draft": dossier.draft.text,
+            "citations": [passage.model_dump() for passage in dossier.draft.citations],
+            "overtaken": bool(thread and thread.is_overtaken(run.email_id)),
+            "changed_sources": review.changed_sources(run, dossier, desk),
+        }
+
+
+def decide(desk: Desk, email_id: str, decision: review.Decision) -> review.Result:
+    if decision.action == "edit" and not decision.text.strip():
+        raise UserError("The text to send is empty. Give some, or reject the draft.")
+    return review.decide(find_run(desk, email_id), decision, desk)
