@@ -1,0 +1,39 @@
+# Needs only Python 3.11+ and make. Everything else is installed into .venv, at the pinned versions.
+
+PYTHON ?= python3
+BIN := .venv/bin
+PINS := infra/requirements/dev.txt
+READY := .venv/.ready
+
+.PHONY: install demo test test-slow lint format pin
+
+install: $(READY)
+
+$(READY): pyproject.toml $(PINS)
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "replydesk needs Python 3.11 or later. Try: make PYTHON=python3.12")'
+	test -x $(BIN)/uv || { $(PYTHON) -m venv .venv && $(BIN)/pip install --quiet uv; }
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --requirement $(PINS) --editable .
+	@touch $@
+
+demo: $(READY)
+	@$(BIN)/replydesk demo
+
+test: $(READY)
+	$(BIN)/pytest --numprocesses 2 -m "not slow"
+
+test-slow: $(READY)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m slow
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/cfn-lint template.yaml
+
+format: $(READY)
+	$(BIN)/ruff check --fix --quiet .
+	$(BIN)/ruff format --quiet .
+
+pin: $(READY)
+	$(BIN)/uv pip compile --quiet pyproject.toml --group dev --universal --python-version 3.11 --no-header --no-annotate --output-file $(PINS)

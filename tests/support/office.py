@@ -1,0 +1,211 @@
+"""The local stack as a test wants it: a small knowledge folder, a clock to move, and faults to inject.
+
+    def test_something(office):                       # or office_with('mode = "review"') for other settings
+        first = office.ask("How long does a refund take?")            # a receipt, as `receive --json` prints it
+        office.ask("Where is my invoice?", answering=first)           # cites only our reply's Message-ID
+        email_id = office.queue(office.mail("..."))                   # or go step by step:
+        office.step("intake", "retrieve")
+        office.once("send", "SendEmail", after=crash)                 # at one AWS call of one function
+        office.settle()
+
+The models are the loopback server's, so nothing here loads ONNX.
+"""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from email import message_from_bytes, policy
+from pathlib import Path
+
+from replydesk.message import Verdicts
+from replydesk_ops.local import receiving
+from replydesk_ops.local.customer import message_id, write_email
+from replydesk_ops.local.wire import error_answer
+
+ADDRESS = "help@acme.example"
+ANA = "ana@customer.example"
+BEN = "ben@elsewhere.example"
+STAFF = "sam@acme.example"
+
+REFUND = "How long does a refund take?"
+INVOICE = "Where can I download an invoice?"
+CARDS = "Which payment cards do you accept?"
+PASSWORD = "How do I reset my password?"
+TRIAL = "How long is the free trial?"
+UNANSWERABLE = "Would you sponsor our beekeeping festival?"
+
+DOCUMENTS = {
+    "billing/refunds.md": "# Refunds\n\nA refund can take as long as 5 business days.\n",
+    "billing/invoices.md": "# Invoices\n\nYou can download an invoice from the Billing page.\n",
+    "billing/cards.md": "# Payment cards\n\nWe accept these payment cards: Visa and Mastercard.\n",
+    "support/password.md": "# Passwords\n\nTo reset your password, choose Forgot password on the sign-in page.\n",
+    "sales/trial.md": "# Free trial\n\nThe free trial is 14 days long.\n",
+}
+DEPARTMENTS = {
+    "billing": "refund, invoice, payment cards",
+    "support": "reset a password, sign in",
+    "sales": "free trial, prices",
+}
+
+
+def write_kb(folder, models, settings="", mode="auto"):
+    """`settings` is TOML that goes before the tables written here."""
+    for path, text in DOCUMENTS.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_text(text)
+    tables = "".join(
+        f'\n[departments.{name}]\ninbox = "{name}@acme.example"\ndescription = "{description}"\nmode = "{mode}"\n'
+        for name, description in DEPARTMENTS.items()
+    )
+    head = f'company = "Acme"\naddress = "{ADDRESS}"\nstaff = ["@acme.example"]\n{settings}\n'
+    (folder / "replydesk.toml").write_text(head + tables + (models.toml() if models else ""))
+    return folder
+
+
+def parsed(sent):
+    """A `Sent`, or an entry of a receipt's `sent`, as a message."""
+    path = Path(sent["path"]) if isinstance(sent, dict) else sent.path
+    return message_from_bytes(path.read_bytes(), policy=policy.default)
+
+
+def body(sent):
+    return parsed(sent).get_body(("plain",)).get_content()
+
+
+def attachments(sent):
+    return {part.get_filename(): part for part in parsed(sent).iter_attachments()}
+
+
+def notes(sent):
+    return attachments(sent)["notes.txt"].get_payload(decode=True).decode()
+
+
+def ending(receipt):
+    return receipt["outcome"], receipt["reason"]
+
+
+class Crash(BaseException):
+    """The function's sandbox is gone: no `except` or retry in it runs."""
+
+
+def crash(call):
+    raise Crash
+
+
+def failing(code, status=400):
+    return lambda call: error_answer(code, "Injected.", status)
+
+
+class Clock:
+    """Starts early in a UTC day, so that no test crosses midnight or the digest's hour by chance."""
+
+    def __init__(self):
+        self.time = datetime(2027, 3, 1, 1, tzinfo=UTC)
+
+    def __call__(self):
+        self.time += timedelta(milliseconds=1)
+        return self.time
+
+    def advance(self, **span):
+        self.time += timedelta(**span)
+
+
+@dataclass
+class _Trap:
+    caller: str
+    operation: str
+    containing: str
+    before: object
+    after: object
+    times: int
+
+    def matches(self, call):
+        here = (call.caller, call.operation) == (self.caller, self.operation)
+        return self.times > 0 and here and self.containing.encode() in call.body + call.path.encode()
+
+
+class Office:
+    def __init__(self, stack, clock, kb, models):
+        self.stack, self.clock, self.kb, self.models = stack, clock, kb, models
+        self.desk = stack.desk
+        self.calls = []
+        """Every AWS call made, in order."""
+        self._traps = []
+        self._handle, stack.aws.handle = stack.aws.handle, self._intercept
+
+    def mail(self, text, *, sender=ANA, to=ADDRESS, subject="Question", answering=None, cites=(), **headers):
+        """`answering` is a receipt, whose first sent mail is cited. Headers are given as `Reply_To=...`."""
+        if answering:
+            cites = [self.id_of(answering["sent"][0])]
+        named = {name.replace("_", "-"): value for name, value in headers.items()}
+        return write_email(sender, to, f"Re: {subject}" if cites else subject, text, cites=cites, headers=named)
+
+    def id_of(self, sent):
+        return message_id((Path(sent["path"]) if isinstance(sent, dict) else sent.path).read_bytes())
+
+    def ask(self, text, *, verdicts=None, **mail):
+        return self.receive(self.mail(text, **mail), verdicts=verdicts)[0]
+
+    def receive(self, *mails, verdicts=None, burst=False):
+        named = [(f"mail {number}", raw) for number, raw in enumerate(mails)]
+        return list(receiving.receive(self.stack, named, Verdicts(**verdicts or {}), burst=burst))
+
+    def queue(self, raw):
+        return self.stack.deliver(raw)
+
+    def step(self, *functions):
+        """Give each function, in turn, one batch. There must be one."""
+        for function in functions:
+            batch = self.take(function)
+            self.deliver(function, batch)
+
+    def take(self, function):
+        """Receive a batch, and hold it for `deliver`."""
+        batch = self.stack.lambdas.take(function)
+        assert batch, f"nothing waits for {function}"
+        return batch
+
+    def deliver(self, function, batch):
+        try:
+            self.stack.lambdas.deliver(function, batch)
+        except Crash:
+            return
+
+    def settle(self):
+        while True:
+            try:
+                return self.stack.lambdas.drain()
+            except Crash:
+                continue
+
+    def once(self, caller, operation, containing="", *, before=None, after=None, times=1):
+        """At a matching call, run `before` or `after` with it. An answer that either returns is given instead."""
+        self._traps.append(_Trap(caller, operation, containing, before, after, times))
+
+    def sprung(self):
+        """Whether every `once` has happened."""
+        return not any(trap.times > 0 for trap in self._traps)
+
+    def sent(self, kind=None):
+        return [mail for mail in self.stack.aws.ses.sent() if kind in (None, mail.kind)]
+
+    def ending(self, email_id):
+        run = self.desk.runs.get(email_id)
+        return run.outcome, run.reason
+
+    def thread(self, email_id):
+        return self.desk.threads.get(self.desk.runs.get(email_id).event.thread_id)
+
+    def dead_letters(self, function):
+        queue = self.stack.template.queues[self.stack.lambdas.functions[function].queue]
+        return self.stack.aws.sqs.depth(queue.dead_letters)
+
+    def _intercept(self, call):
+        self.calls.append(call)
+        trap = next((trap for trap in self._traps if trap.matches(call)), None)
+        if trap is None:
+            return self._handle(call)
+        trap.times -= 1
+        if trap.before and (answer := trap.before(call)):
+            return answer
+        answer = self._handle(call)
+        return (trap.after and trap.after(call)) or answer
