@@ -31,6 +31,7 @@ Globals:
         REPLYDESK_DRAFT_QUEUE: !Ref DraftQueue
         REPLYDESK_SEND_QUEUE: !Ref SendQueue
         REPLYDESK_ESCALATE_QUEUE: !Ref EscalateQueue
+        REPLYDESK_RECONCILE_QUEUE: !Ref ReconcileQueue
         REPLYDESK_AWS_ENDPOINT: ""  # Declared so that `sam local invoke` can set it.
 
 Resources:
@@ -342,3 +343,17 @@ Resources:
     Type: AWS::SQS::Queue
     Properties:
       MessageRetentionPeriod: 1209600
+
+Outputs:
+  Address: {Value: !Ref Address}
+  FallbackInbox: {Value: !Ref FallbackInbox}
+  Table: {Value: !Ref Table}
+  Bucket: {Value: !Ref Bucket}
+  ConfigurationSet: {Value: !Ref ConfigurationSet}
+  OutcomesTopic: {Value: !Ref OutcomesTopic}
+  IntakeQueue: {Value: !Ref IntakeQueue}
+  RetrieveQueue: {Value: !Ref RetrieveQueue}
+  DraftQueue: {Value: !Ref DraftQueue}
+  SendQueue: {Value: !Ref SendQueue}
+  EscalateQueue: {Value: !Ref EscalateQueue}
+  ReconcileQueue: {Value: !Ref ReconcileQueue}

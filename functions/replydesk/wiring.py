@@ -23,7 +23,7 @@ class Resources:
     table: str
     bucket: str
     queues: Mapping[str, str]
-    """The URL of each step's queue."""
+    """The URL of each function's queue: the steps' and `reconcile`."""
     outcomes_topic: str
     configuration_set: str
     address: str
@@ -34,7 +34,7 @@ class Resources:
         return cls(
             table=variables["REPLYDESK_TABLE"],
             bucket=variables["REPLYDESK_BUCKET"],
-            queues={step: variables[f"REPLYDESK_{step.upper()}_QUEUE"] for step in STEPS},
+            queues={name: variables[f"REPLYDESK_{name.upper()}_QUEUE"] for name in (*STEPS, "reconcile")},
             outcomes_topic=variables["REPLYDESK_OUTCOMES_TOPIC"],
             configuration_set=variables["REPLYDESK_CONFIGURATION_SET"],
             address=variables["REPLYDESK_ADDRESS"],

@@ -3,6 +3,7 @@
 Receive counts and redrive are kept here, since moto's own would start again with each command.
 """
 
+import json
 import time
 from dataclasses import dataclass
 from typing import Any
@@ -38,13 +39,15 @@ class Sqs:
     def handle(self, call: Call) -> Answer:
         request = call.json()
         name = request.get("QueueUrl", "").rpartition("/")[2]
-        if call.target in ("GetQueueUrl", "GetQueueAttributes", "ListQueues") or name not in self._queues:
+        if call.target in ("GetQueueUrl", "ListQueues") or name not in self._queues:
             return moto(call)
         if "ReceiptHandle" in request and request["ReceiptHandle"] not in self._receipts:
             # As SQS does, take a stale receipt for a delete and refuse it for anything else.
             stale = error_answer("MessageNotInflight", "The message is not in flight")
             return json_answer({}) if call.target == "DeleteMessage" else stale
         match call.target:
+            case "GetQueueAttributes":
+                return self._attributes(self._queues[name], call)
             case "SendMessage":
                 return json_answer(self.send(name, request["MessageBody"]))
             case "ReceiveMessage":
@@ -107,6 +110,16 @@ class Sqs:
         for receipt, message in hidden.items():
             self.hide(receipt, max(0.0, message.hidden_until - self._now()))
         return True
+
+    def _attributes(self, queue: Queue, call: Call) -> Answer:
+        """moto is not told of the redrive policy, or it would act on it."""
+        answer = moto(call)
+        if not (
+            answer.ok and queue.dead_letters and {"All", "RedrivePolicy"} & {*call.json().get("AttributeNames", ())}
+        ):
+            return answer
+        policy = {"deadLetterTargetArn": self._queues[queue.dead_letters].arn, "maxReceiveCount": queue.max_receives}
+        return json_answer({"Attributes": {**answer.json().get("Attributes", {}), "RedrivePolicy": json.dumps(policy)}})
 
     def _now(self) -> float:
         return time.monotonic() + self._skipped

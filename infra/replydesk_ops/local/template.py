@@ -26,6 +26,10 @@ class Queue:
     def url(self) -> str:
         return f"https://sqs.{REGION}.amazonaws.com/{ACCOUNT}/{self.name}"
 
+    @property
+    def arn(self) -> str:
+        return f"arn:aws:sqs:{REGION}:{ACCOUNT}:{self.name}"
+
 
 @dataclass(frozen=True)
 class Function:

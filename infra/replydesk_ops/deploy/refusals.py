@@ -1,0 +1,60 @@
+"""Turns what goes wrong between an operator and AWS into one line with a remedy."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from botocore import exceptions as boto
+
+from replydesk.errors import UserError
+
+_SIGN_IN = "Sign in with `aws sso login` or `aws configure`, or set AWS_PROFILE."
+_BAD_CREDENTIALS = {
+    "ExpiredToken",
+    "ExpiredTokenException",
+    "InvalidAccessKeyId",
+    "InvalidClientTokenId",
+    "InvalidSignatureException",
+    "InvalidToken",
+    "SignatureDoesNotMatch",
+    "UnrecognizedClientException",
+}
+_NO_CREDENTIALS = (
+    boto.NoCredentialsError,
+    boto.PartialCredentialsError,
+    boto.CredentialRetrievalError,
+    boto.SSOError,
+    boto.TokenRetrievalError,
+)
+
+
+def code(error: boto.ClientError) -> str:
+    return error.response.get("Error", {}).get("Code", "")
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    try:
+        yield
+    except boto.ClientError as error:
+        raise UserError(_refusal(error)) from error
+    except boto.NoRegionError as error:
+        raise UserError("No AWS region is set. Set AWS_DEFAULT_REGION to the stack's region.") from error
+    except _NO_CREDENTIALS as error:
+        raise UserError(f"No usable AWS credentials ({_sentence(error)}). {_SIGN_IN}") from error
+    except (boto.ConnectionError, boto.HTTPClientError) as error:
+        raise UserError(f"Cannot reach AWS: {_sentence(error)}. Check the network and the region.") from error
+    except boto.BotoCoreError as error:
+        raise UserError(f"{_sentence(error)}. Check AWS_PROFILE and your AWS configuration.") from error
+
+
+def _refusal(error: boto.ClientError) -> str:
+    said = _sentence(error.response.get("Error", {}).get("Message") or code(error))
+    if code(error) in _BAD_CREDENTIALS:
+        return f"AWS does not accept your credentials ({code(error)}). {_SIGN_IN}"
+    if code(error).startswith(("AccessDenied", "AuthorizationError")) or code(error) == "403":
+        return f"AWS denied {error.operation_name}: {said}. Use a role that has the stack's OperatorPolicy."
+    return f"AWS refused {error.operation_name} ({code(error)}): {said}. Try again, or run `replydesk doctor`."
+
+
+def _sentence(said: object) -> str:
+    return " ".join(str(said).split()).rstrip(".")

@@ -1,0 +1,145 @@
+"""The local stack over HTTP, for a function that runs in another process, as under `sam local invoke`.
+
+It listens on loopback only. A web page can reach loopback too, so a request must name a local host, carry no mark
+of a browser, and have a header that a page cannot send to another site unasked.
+"""
+
+import json
+import re
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from replydesk.errors import Fault, UserError
+from replydesk.record import Record
+from replydesk_ops.local.stack import LocalStack
+from replydesk_ops.local.wire import Answer, Call, error_answer
+
+_HOSTS = re.compile(r"(127\.0\.0\.1|localhost|host\.docker\.internal)(:\d+)?", re.IGNORECASE)
+_SIGNED_FOR = re.compile(r"Credential=[^/]+/\d+/[^/]+/([a-z0-9-]+)/aws4_request")
+_RECORD, _LOCK = "endpoint.json", "endpoint.lock"
+
+
+class Endpoint(Record):
+    url: str
+
+
+@contextmanager
+def serve_aws(stack: LocalStack, port: int = 0) -> Iterator[str]:
+    """Yields the URL. Each request takes its own turn at the home, so the caller must not hold one meanwhile."""
+    with _sole_server(stack.home), _listen(stack, port) as server:
+        url = f"http://127.0.0.1:{server.server_port}"
+        (stack.home / _RECORD).write_text(Endpoint(url=url).model_dump_json(), encoding="utf-8")
+        threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.05}, daemon=True).start()
+        try:
+            yield url
+        finally:
+            (stack.home / _RECORD).unlink(missing_ok=True)
+            server.shutdown()
+
+
+def served_at(home: Path) -> str | None:
+    """The URL at which this home is being served. The lock tells a live record from one that a crash left."""
+    if not (home / _RECORD).is_file():
+        return None
+    try:
+        with FileLock(home / _LOCK, timeout=0):
+            return None
+    except Timeout:
+        return Endpoint.model_validate_json((home / _RECORD).read_bytes()).url
+
+
+@contextmanager
+def _sole_server(home: Path) -> Iterator[None]:
+    try:
+        held = FileLock(home / _LOCK, thread_local=False).acquire(timeout=0.5)
+    except Timeout:
+        raise UserError(f"`replydesk serve` is already running on {home}. Stop it, or set REPLYDESK_HOME.") from None
+    with held:
+        yield
+
+
+def _listen(stack: LocalStack, port: int) -> ThreadingHTTPServer:
+    try:
+        return ThreadingHTTPServer(("127.0.0.1", port), partial(_Handler, stack))
+    except OSError as error:
+        raise UserError(f"Cannot listen on port {port}: {error.strerror}. Choose another port.") from error
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def __init__(self, stack: LocalStack, *connection: Any) -> None:
+        self._stack = stack
+        super().__init__(*connection)
+
+    def _serve(self) -> None:
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        length = headers.get("content-length", "0")
+        if _from_a_program(headers) and length.isdecimal():
+            self._send(self._answer(headers, self.rfile.read(int(length))))
+        else:
+            self.close_connection = True
+            self._send(error_answer("AccessDenied", "Only an SDK on this computer may call the local stack", 403))
+
+    do_GET = do_HEAD = do_POST = do_PUT = do_DELETE = _serve  # noqa: N815 - http.server's names
+
+    def _answer(self, headers: dict[str, str], body: bytes) -> Answer:
+        if (self.command, self.path) == ("POST", "/v1/embeddings"):
+            return _embeddings(body)
+        if not (signed := _SIGNED_FOR.search(headers.get("authorization", ""))):
+            return error_answer("MissingAuthenticationToken", "The request is not signed. Any keys will do", 403)
+        operation = headers.get("x-amz-target", "").rpartition(".")[2]
+        try:
+            return self._stack.aws.handle(Call(signed[1], self.command, self.path, headers, body, operation))
+        except (ValueError, LookupError, TypeError) as error:
+            return error_answer("ValidationException", f"The local stack cannot read this request: {error!r}")
+
+    def _send(self, answer: Answer) -> None:
+        self.send_response_only(answer.status)
+        length = {} if self.command == "HEAD" else {"content-length": str(len(answer.body))}
+        for name, value in {**answer.headers, **length}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        if self.command != "HEAD":
+            self.wfile.write(answer.body)
+
+    def log_message(self, *_: object) -> None:
+        """Quiet: the terminal belongs to `serve`."""
+
+
+def _from_a_program(headers: Mapping[str, str]) -> bool:
+    from_a_page = "origin" in headers or "sec-fetch-site" in headers
+    needs_permission = "authorization" in headers or headers.get("content-type", "").startswith("application/json")
+    return bool(_HOSTS.fullmatch(headers.get("host", ""))) and needs_permission and not from_a_page
+
+
+def _embeddings(body: bytes) -> Answer:
+    """MiniLM in OpenAI's format, since a function's zip has no ONNX runtime."""
+    from replydesk.models.embedding import make_embedder
+
+    try:
+        asked = json.loads(body)["input"]
+    except (ValueError, LookupError, TypeError):
+        asked = None
+    texts = [asked] if isinstance(asked, str) else asked
+    if not (isinstance(texts, list) and all(isinstance(text, str) for text in texts)):
+        return _json({"error": {"message": "`input` must be a text or a list of texts."}}, 400)
+    try:
+        embedder = make_embedder(None)
+        vectors = embedder.get_text_embedding_batch(texts)
+    except (UserError, Fault) as error:
+        return _json({"error": {"message": str(error)}}, 503)
+    rows = [{"object": "embedding", "index": index, "embedding": vector} for index, vector in enumerate(vectors)]
+    return _json({"object": "list", "model": embedder.model_name, "data": rows})
+
+
+def _json(payload: object, status: int = 200) -> Answer:
+    return Answer(status, {"content-type": "application/json"}, json.dumps(payload).encode())

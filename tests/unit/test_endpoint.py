@@ -1,0 +1,82 @@
+"""The local stack over HTTP answers an SDK, and never a web page."""
+
+import json
+
+import httpx
+import pytest
+
+from replydesk.errors import UserError
+from replydesk.store.bucket import Bucket, Missing
+from replydesk.wiring import connector, dummy_session
+from replydesk_ops.local.endpoint import serve_aws, served_at
+from replydesk_ops.local.stack import LocalStack
+
+SIGNED = {"authorization": "AWS4-HMAC-SHA256 Credential=local/20270301/us-east-1/s3/aws4_request, Signature=0"}
+
+
+@pytest.fixture
+def stack(home):
+    stack = LocalStack(home)
+    yield stack
+    stack.close()
+
+
+@pytest.fixture
+def url(stack):
+    with serve_aws(stack) as url:
+        yield url
+
+
+def test_an_sdk_shares_the_stacks_state(stack, url):
+    bucket = Bucket(connector(dummy_session(), url)("s3"), stack.desk.resources.bucket)
+    bucket.write("dossiers/a b", b"\xff" * 100_000)
+
+    assert stack.desk.bucket.read("dossiers/a b") == bucket.read("dossiers/a b") == b"\xff" * 100_000
+    with pytest.raises(Missing):
+        bucket.read("absent")
+
+
+def test_each_queue_names_its_dead_letter_queue(stack, url):
+    sqs = connector(dummy_session(), url)("sqs")
+    for name, queue in stack.desk.resources.queues.items():
+        found = sqs.get_queue_attributes(QueueUrl=queue, AttributeNames=["RedrivePolicy"])["Attributes"]
+        assert json.loads(found["RedrivePolicy"])["deadLetterTargetArn"].endswith(f":{name.title()}DeadLetters")
+    assert "reconcile" in stack.desk.resources.queues
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {},
+        {"content-type": "application/json"},
+        {**SIGNED, "origin": "https://page.example"},
+        {**SIGNED, "sec-fetch-site": "same-origin"},
+        {**SIGNED, "host": "rebound.example"},
+        {**SIGNED, "host": "localhost.page.example"},
+    ],
+)
+def test_a_web_page_cannot_write(stack, url, headers):
+    target = f"{url}/{stack.desk.resources.bucket}/planted"
+
+    assert httpx.put(target, content=b"x", headers=headers, trust_env=False).status_code == 403
+    assert not list(stack.desk.bucket.keys("planted"))
+    assert httpx.put(target, content=b"x", headers=SIGNED, trust_env=False).is_success
+
+
+def test_embeddings_come_in_openais_format(url):
+    def post(body):
+        return httpx.post(f"{url}/v1/embeddings", json=body, trust_env=False, timeout=120)
+
+    assert [len(row["embedding"]) for row in post({"input": ["refund", "invoice"]}).json()["data"]] == [384, 384]
+    assert post({"input": [1]}).status_code == 400
+
+
+def test_the_home_knows_its_url_only_while_it_is_served(stack, home):
+    with serve_aws(stack) as url:
+        assert served_at(home) == url
+        left_by_a_crash = (home / "endpoint.json").read_bytes()
+        with pytest.raises(UserError, match="already running"), serve_aws(stack):
+            pass
+    assert served_at(home) is None
+    (home / "endpoint.json").write_bytes(left_by_a_crash)
+    assert served_at(home) is None
