@@ -35,6 +35,7 @@ SHAPES = {
     "empty lines": (repeated(b"text/plain", b"\n"), (40,)),
     "tiny parts": (repeated(b"multipart/mixed; boundary=b", b"--b\n\nx\n"), (40,)),
     "attributions": (repeated(b"text/plain", b"On 1 May 2026 at 10:15 Ann <a@b.example>\n"), (1, 10)),
+    "near attributions": (repeated(b"text/plain", b"On a 1 " * 280 + b":\n"), (1, 10)),
     "quoted text with an emoji": (repeated(b"text/plain", b"> some words\n", "🙂\n".encode()), (1, 12)),
     "unclosed tags": (repeated(b"text/html", b'<a x="<a " '), (1, 10)),
     "nested tags": (repeated(b"text/html", b"<blockquote type=cite>x"), (1, 10)),

@@ -64,17 +64,20 @@ def attribution_ending(lines: Sequence[str], last: int) -> Attribution | None:
 
 
 def _dated(text: str, first_length: int, start: int) -> Attribution | None:
-    openers = [match.start() for match in _OPENER.finditer(text[:first_length]) if _has_date(text[match.start() :])]
-    offset = openers[-1] if openers else 0
+    openers = [match.start() for match in _OPENER.finditer(text, max(len(text) - _LONGEST, 0), first_length)]
+    opener = next((place for place in reversed(openers[-3:]) if _has_date(text[place:])), None)
+    offset = opener or 0
+    if len(text) - offset > _LONGEST:
+        return None
     own_words, text = text[:offset].strip(_DECORATION), text[offset:]
     verb, address, time = _VERB.search(text), _ADDRESS.search(text), _TIME.search(text)
-    if len(text) > _LONGEST or not (verb or address) or not _has_date(text):
+    if not (verb or address) or not _has_date(text):
         return None
     date_first = _DATE_FIRST.match(text[: first_length - offset])
     lead = min(match.start() for match in (verb, address) if match)
     name_first = lead < first_length and len(text[:lead].split()) <= 6
     # Before the name there is only a date. A full sentence there is the customer's.
-    if not (openers or date_first or name_first) or _is_prose(text[:lead]):
+    if not (opener is not None or date_first or name_first) or _is_prose(text[:lead]):
         return None
     if not verb and not (text.endswith((">", ">:", "> :", "):", "]:", "：")) or time):
         return None
@@ -88,8 +91,10 @@ def _dated(text: str, first_length: int, start: int) -> Attribution | None:
 def _undated(line: str, start: int) -> Attribution | None:
     """Such as "Ann <ann@example.com> wrote:" or "---- Ann wrote ----"."""
     text, is_banner = line.strip(_DECORATION), line.startswith("---")
-    address, verb = _ADDRESS.search(text[:_LONGEST]), _VERB.search(text[:_LONGEST])
-    if not (is_banner or text.endswith((":", "："))) or _is_prose(text) or len(text.split()) > (7 if address else 4):
+    if len(text) > _LONGEST or not (is_banner or text.endswith((":", "："))):
+        return None
+    address, verb = _ADDRESS.search(text), _VERB.search(text)
+    if _is_prose(text) or len(text.split()) > (7 if address else 4):
         return None
     if address and (verb or text.startswith(("Quoting", "Zitat von", "Citando"))):
         return Attribution(start, certain=True)

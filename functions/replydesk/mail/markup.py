@@ -25,6 +25,7 @@ _CITATION = re.compile(r"cite|quote|reply|border-left|border-inline-start", re.I
 _KEEPS_LINES = re.compile(r"white-space:\s*pre", re.IGNORECASE)
 _LONG_REFERENCE = re.compile(r"&#(?=\d{10})")
 _DEEPEST_QUOTE = 10
+_MOST_CHECKS = 200
 _LONG_LINE = 50_000
 _RULE = "_" * 32
 
@@ -60,6 +61,7 @@ class _Page:
         self.lines: list[str] = []
         self._pieces: list[str] = []
         self._last = ""
+        self._checks = 0
         self._after_blank = True
         self._depths = [0]
         self._verbatim: str | None = None
@@ -78,7 +80,7 @@ class _Page:
     def open(self, tag: str, attributes: str) -> None:
         self._break(tag)
         if tag == "blockquote":
-            is_quote = bool(_CITATION.search(attributes)) or is_attribution(self._last)
+            is_quote = bool(_CITATION.search(attributes)) or self._follows_attribution()
             self._depths.append(min(self._depths[-1] + is_quote, _DEEPEST_QUOTE))
         elif tag == "hr":
             self.end_line()
@@ -102,6 +104,10 @@ class _Page:
         if line or (even_empty and not self._after_blank):
             self.lines.append(("> " * self._depths[-1] + line).rstrip())
             self._last, self._after_blank = line or self._last, not line
+
+    def _follows_attribution(self) -> bool:
+        self._checks += 1
+        return self._checks <= _MOST_CHECKS and is_attribution(self._last)
 
     def _break(self, tag: str) -> None:
         if tag == "br":

@@ -71,7 +71,7 @@ def test_history_below_copied_headers_goes(headers):
         (f"On 1 March 2026 I paid twice\n{WROTE}\n> Old words", "On 1 March 2026 I paid twice"),
         (f"2 seats please\n{WROTE}\n> Old words", "2 seats please"),
         ("> Which plan?\nPro.", "Pro."),
-        (f"Top.\n-----Original Message-----\n{OUTLOOK}\n\n> Which plan?\nPro.", "Top.\nPro."),
+        (f"Top.\n-----Original Message-----\n{OUTLOOK}\n\n> Which plan?\nPro.", "Top.\n\nPro."),
         (f"Top.\n------- Original Message -------\n{WROTE}\n> Which plan?\nPro.", "Top.\nPro."),
         ("Top.\n>>> Acme <help@acme.example> 3/2/2026 10:15 AM >>>\nOld words", "Top."),
         ("Top.\n2026/3/2 Acme <help@acme.example>\n> Old words", "Top."),

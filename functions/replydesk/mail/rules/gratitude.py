@@ -40,11 +40,13 @@ COURTESIES = any_of(f"""
     (?:that|this|it) (?:answer(?:s|ed)|solve[ds]|fixed|resolved) (?:my|our|the) (?:questions?|problem|issue)
     (?:that |this )?makes sense; (?:that|this) clears (?:it|that|things) up; works(?: now| perfectly| fine| great)
     (?:thats|(?:that|this) (?:is|was)) (?:really |very |so )?(?:great|perfect|helpful|clear|useful|all)
-    (?:thats |that is |this is )?(?:exactly|just|all) (?:what )?(?:i|we) needed; (?:very|really|super) helpful
+    that(?:s| is) everything; (?:that|this) helps a lot
+    (?:thats |(?:that|this) (?:is|was) )?(?:exactly|just|all) (?:what )?(?:i|we) needed; (?:very|really|super) helpful
     (?:it|everything)(?:s| is) (?:all )?(?:working|fixed|sorted|resolved|fine|clear); everything works
     (?:im |were |we are |i am )?all (?:good|set|sorted|clear); sorted; (?:problem|issue) (?:solved|resolved)
     good to know; sounds (?:good|great); (?:youre|you are) (?:the best|a star|great)
-    youve been (?:very helpful|a great help); perfekt; prima; toll; klasse; alles klar
+    youve been (?:very helpful|a great help); no (?:further|more|other) questions
+    (?:das )?hilft(?: mir)?(?: sehr)?(?: weiter)?; perfekt; prima; toll; klasse; alles klar
     (?:das )?hat (?:geklappt|funktioniert|geholfen); nochmals?; ihnen; dir; euch
     für (?:die|ihre|deine|eure) (?:schnelle )?(?:hilfe|antwort|rückmeldung|info|unterstützung)
     (?:es|das) funktioniert(?: jetzt)?; beaucoup; bien; infiniment; encore; (?:cest )?parfait; génial
