@@ -22,9 +22,9 @@ class Built:
     """How many passages had to be embedded. None if the release was there already."""
 
 
-def build_release(folder: Path, desk: Desk, embeddings: Path) -> Built:
+def build_release(folder: Path, desk: Desk, embeddings: Path, settings: Settings | None = None) -> Built:
     """Store the folder's release on a desk. It is not made live, so a failure here changes nothing."""
-    settings = load_settings(folder)
+    settings = settings or load_settings(folder)
     name = release_name(folder, settings)
     if desk.releases.exists(name):
         return Built(desk.releases.get(name).manifest)

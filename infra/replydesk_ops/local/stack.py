@@ -13,7 +13,7 @@ from replydesk import notifications, telemetry
 from replydesk.desk import Desk, utc_now
 from replydesk.mail.reading import read_headers
 from replydesk.message import Verdicts
-from replydesk.settings import untagged
+from replydesk.settings import Settings, untagged
 from replydesk.wiring import Resources
 from replydesk_ops.cli import output
 from replydesk_ops.local.aws import LocalAws
@@ -56,12 +56,12 @@ class LocalStack:
             desk.tools_file = Path(tools) if tools and Path(tools).is_file() else None
         return desk
 
-    def follow(self, kb: Path, embeddings: Path | None = None) -> "Built":
+    def follow(self, kb: Path, embeddings: Path | None = None, settings: Settings | None = None) -> "Built":
         """Make the folder's release live, unless the folder is as it last was: a rollback lasts until it changes."""
         from replydesk_ops.kb.releasing import build_release
 
         with self.aws.turn():
-            built = build_release(kb, self.desk, embeddings or self.home / "embeddings")
+            built = build_release(kb, self.desk, embeddings or self.home / "embeddings", settings)
             self.aws.ses.verify(built.manifest.settings.address)
             if self.aws.journal.note(_FOLLOWED) != built.manifest.release:
                 self.desk.releases.activate(built.manifest.release, self._now())
