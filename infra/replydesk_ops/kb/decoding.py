@@ -13,6 +13,7 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 _CONTROL = re.compile("[\x00-\x08\x0e-\x1f]")
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
 
 # Detectors misjudge Latin text with few accents, so these are told apart by what each makes of the accents.
@@ -27,6 +28,7 @@ _OUT_OF_PLACE = re.compile(r"[a-z][À-ÖØ-Þ]|[^\W\d][“„«•€£¥§©°�
 def decode(data: bytes, declared: str | None = None) -> str:
     """The text, with Unix line ends. Raises UnicodeError if the bytes are not text at all."""
     text = _decoded(data, declared).replace("\ufeff", "").rstrip("\x00\x1a")
+    text = _COLOUR.sub("", text)
     if len(_CONTROL.findall(text)) > 1 + len(text) / 100:
         raise UnicodeError("too many control characters")
     return unicodedata.normalize("NFC", re.sub("\r+\n|[\r\v\f\x85\u2028\u2029]", "\n", _CONTROL.sub("", text)))

@@ -13,7 +13,7 @@ from replydesk_ops.kb.blocks import Block, Flaw
 from replydesk_ops.kb.cleaning import Cleaner
 from replydesk_ops.kb.splitting import split
 
-READER_VERSION = 2
+READER_VERSION = 3
 """Part of a release's name. Raise it when the same files would give other passages."""
 
 

@@ -24,6 +24,8 @@ _POINTERS = (
     (r"\bthis (article|form|guide|document)", r"the \1 on our website"),
     (r"\b(?:from )?here", "on our website"),
 )
+# A link's words are repeated beside its address as written, so they must hold no template tag or path.
+_PLAIN_WORDS = re.compile(r"[\w ,.'’&()-]+")
 _ENDING = re.compile(r"[.!?:;,。]*\s*\Z")
 
 
@@ -58,10 +60,11 @@ def spelt_out(sentence: str) -> str:
         before, after = sentence[: link.start()], sentence[link.end() :]
         if address := _address(target):
             if not _is_shown(address, label):
-                notes.setdefault(address, "" if not notes and _ENDING.match(after) else label)
-        elif _ONLY_A_POINTER.fullmatch(before + after):
-            return ""
+                adjacent = not notes and _ENDING.match(after)
+                notes.setdefault(address, label if not adjacent and _PLAIN_WORDS.fullmatch(label) else "")
         elif not target.startswith("#"):
+            if _ONLY_A_POINTER.fullmatch(before + after):
+                return ""
             before = _without_pointer(before)
         sentence = before + after
     note = "; ".join(f"{label}: {address}" if label else address for address, label in notes.items())

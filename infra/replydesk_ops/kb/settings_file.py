@@ -48,7 +48,8 @@ def load_settings(folder: Path) -> Settings:
 
 def _parsed(file: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(decode(file.read_bytes()))
+        # Settings copied from a web page bring no-break spaces with them.
+        return tomllib.loads(decode(file.read_bytes()).replace("\xa0", " "))
     except FileNotFoundError:
         return {}
     except OSError as error:

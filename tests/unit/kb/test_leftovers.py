@@ -1,4 +1,8 @@
+import re
+
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 
 @pytest.mark.parametrize(
@@ -25,6 +29,7 @@ import pytest
         ("Click [here](/refund) to ask within 30 days.", "See our website to ask within 30 days."),
         ("It takes 5 days. [Learn more](/refund).", "It takes 5 days."),
         ("Ask [support](mailto:{{ site.email }}) soon.", "Ask support soon."),
+        ("Try [{{ site.name }}](https://a.example) now.", "Try Acme now (https://a.example)."),
         ("See [the form](https://a.example/{{ lang }}/form).", "See the form."),
         ("Ask soon.\n\nNo refund after {{ n }} days for:\n\n- gift cards\n- sale items", "Ask soon."),
         ("Fees:\n\n- Late: {{ fee }}\n  - waived once\n- Setup: $5", "Fees:\n- Setup: $5"),
@@ -75,3 +80,39 @@ def test_titles_and_headings_are_cleaned_too(read):
 def test_what_works_in_an_email_is_kept(read, written, quoted):
     result = read("a.md", written)
     assert (result.texts, result.kinds) == ([quoted], [])
+
+
+FRAGMENTS = [
+    *(
+        "{{ site.email }}",
+        "{{ n }}",
+        "{% if a %}",
+        "{% endif %}",
+        "{% raw %}",
+        "{{",
+        "}}",
+        "[",
+        "]",
+        "(",
+        ")",
+        "`",
+        "**",
+    ),
+    *("[here](../a.md)", "](https://a.example)", "<a href='/x'>", "</a>", "<li>", "<td>", "<table>", "|", "# ", "- "),
+    *("Email ", "us at ", "It is $5", ". ", ":", ",", '"', "?", " ", "\n", "\n\n"),
+]
+
+
+@settings(
+    max_examples=60,
+    deadline=None,
+    database=None,
+    derandomize=True,
+    suppress_health_check=[HealthCheck.function_scoped_fixture],
+)
+@given(st.lists(st.sampled_from(FRAGMENTS), max_size=25), st.sampled_from(["a.md", "a.txt", "a.html", "a.csv"]))
+def test_no_mixture_of_markup_lets_a_tag_or_a_mark_through(read, fragments, name):
+    result = read(name, "".join(fragments))
+    shown = " ".join(part for each in result.passages for part in (each.title, *each.headings, each.text))
+    assert not re.search(r"\{\{|\{%|\.\./|[\U0010FF00-\U0010FF03]", shown)
+    assert "damaged" not in result.said

@@ -72,3 +72,9 @@ def test_plain_text_is_unwrapped_under_its_headings(read):
         ("Q: Is it free?", "Yes."),
         ("Q: Who pays?", "We do.\n\nPhone: 555 0100\n\nCall any time."),
     ]
+
+
+def test_a_short_statement_is_not_mistaken_for_a_heading(read):
+    assert read("a.txt", "All sales final\n\nAsk at the\nLeeds shop.").texts == [
+        "All sales final\n\nAsk at the Leeds shop."
+    ]

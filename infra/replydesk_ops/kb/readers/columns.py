@@ -102,7 +102,10 @@ def _by_content(rows: list[Row]) -> Columns | None:
     has_header = len(rows) > 1 and all(map(_is_label, first.cells))
     body = rows[1:] if has_header else rows
     usable = [x for x in range(len(first.cells)) if not (has_header and _NOT_FOR_CUSTOMERS.search(first.name(x)))]
-    by_length = sorted(usable, key=lambda column: -_mean(body, column, word_count))
+    url = _url_column(body)
+    by_length = sorted(
+        (column for column in usable if column != url), key=lambda column: -_mean(body, column, word_count)
+    )
     if len(by_length) < 2:
         return None
     question = max(by_length, key=lambda column: _mean(body, column, _asks))
@@ -112,7 +115,7 @@ def _by_content(rows: list[Row]) -> Columns | None:
             return None
         question = by_length[1]
     answer = next(column for column in by_length if column != question)
-    return Columns(question, answer, _url_column(body), first, has_header)
+    return Columns(question, answer, url, first, has_header)
 
 
 def _url_column(rows: list[Row]) -> int | None:

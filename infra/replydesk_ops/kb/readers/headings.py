@@ -12,6 +12,8 @@ GUESSED_LEVEL = 7
 """Below every heading that a format can declare."""
 
 _NUMBERING = re.compile(r"(?:\d+(?:\.\d+)*[.)]?|Q\d*[:.)]|Question:) +")
+_SMALL_WORDS = {"a", "an", "and", "for", "in", "of", "on", "or", "our", "the", "to", "your"}
+_ASKING = re.compile(r"\A(?:How|What|When|Where|Who|Why)\b|[?？]\Z")
 _STATEMENT = re.compile(r"\b(?:is|are|not|no|never|only|must|cannot|will|free)\b", re.IGNORECASE)
 
 
@@ -24,6 +26,13 @@ def could_be_heading(line: str) -> bool:
     return (
         len(words.split()) <= 8 and not re.search(r"[\d:@$€£|。]|[.!,;]\W*\Z", words) and not _STATEMENT.search(words)
     )
+
+
+def reads_as_heading(line: str) -> bool:
+    """For a line that is not even bold. "All sales final" could be a heading, but is not written like one."""
+    words = [word for word in line.split() if word.lower() not in _SMALL_WORDS and not _NUMBERING.match(f"{word} ")]
+    styled = len(words) <= 2 or not any(word.islower() for word in words) or _ASKING.search(line)
+    return bool(styled) and could_be_heading(line)
 
 
 def confirmed(blocks: list[Block]) -> list[Block]:

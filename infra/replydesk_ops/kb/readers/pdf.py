@@ -64,12 +64,17 @@ def _blocks(lines: list[Line]) -> Iterator[Block]:
         first, words = group[0], " ".join(line.text for line in group)
         if first.is_table:
             yield Block("table", first.text)
-        elif first.size in larger and len(words.split()) <= 15 and not words.endswith("."):
+        elif first.size in larger and _is_phrase(words):
             yield Block("heading", words, min(larger.index(first.size) + 1, 6))
         elif all(line.bold for line in group) and headings.could_be_heading(words):
             yield Block("heading", words, headings.GUESSED_LEVEL)
         else:
             yield from text.blocks_of(_dehyphenated("\n".join(line.text for line in group), vocabulary).split("\n"))
+
+
+def _is_phrase(words: str) -> bool:
+    """Large type is also used for introductions and code, which must stay in the text."""
+    return words[0].isalnum() and not words[0].islower() and len(words.split()) <= 15 and not words.endswith((".", ","))
 
 
 def _paragraphs(lines: list[Line]) -> list[list[Line]]:

@@ -81,7 +81,7 @@ def _text(words: list[Word], size: float, hyperlinks: list[Word]) -> str:
 
     for before, word in pairwise(words):
         # A wide gap parts the columns of a table with no rules, unless it follows a bullet or a number.
-        wide = word["x0"] - before["x1"] > 1.5 * size and (before is not words[0] or before["text"][-1].isalnum())
+        wide = word["x0"] - before["x1"] > 1.1 * size and (before is not words[0] or before["text"][-1].isalnum())
         word["text"] = ("\t" if wide else " ") + word["text"]
     runs = ((uri, "".join(word["text"] for word in run)) for uri, run in groupby(words, key=target))
     return "".join(marks.link(text, uri) if uri else text for uri, text in runs)

@@ -12,6 +12,7 @@ from replydesk_ops.kb.readers import front_matter, headings
 _ITEM = re.compile(r"( *)(?:[-*+–] +|[•◦▪●○■·‣\uf0b7\uf0a7] *|(\d{1,2}[.)]|[a-z]\)) +)(?=\S)")
 _LABEL = re.compile(r" *[A-Z]\w*(?: \w+)?: ")
 _COLUMNS = re.compile(r"(?<=\S)(?<![.!?:])(?: {3,}| *\t\s*)(?=\S)| \| ")
+_MID_SENTENCE = re.compile(r" (?:a|an|and|at|by|for|from|in|is|are|of|on|or|our|than|the|to|with|within|your)\Z")
 _RULE = re.compile(r"^[ |+:]*[-=_*~]{3}[-=_*~ |+:]*$", re.MULTILINE)
 _UNDERLINED = re.compile(r"^ *(\w.{0,80}(?<![. ])) *\n *([=-])\2{2,} *$", re.MULTILINE)
 _HASHED = re.compile(r"^(#{1,6}) +(.+)$", re.MULTILINE)
@@ -40,7 +41,7 @@ def blocks_of(lines: list[str]) -> Iterator[Block]:
     for index, line in enumerate(lines):
         item, words = _ITEM.match(line), line.strip()
         opens = index == 0 or (words.endswith("?") and not item) or words.isupper()
-        if opens and (not item or (item[2] and items == 1)) and headings.could_be_heading(words):
+        if opens and (not item or (item[2] and items == 1)) and headings.reads_as_heading(words):
             yield Block("heading", words, headings.GUESSED_LEVEL)
         elif item:
             yield Block("list", f"{'  ' if len(item[1]) > margin else ''}{item[2] or '-'} {line[item.end() :]}")
@@ -78,5 +79,7 @@ def _continues(above: str, line: str, width: int) -> bool:
         return True
     if _LABEL.match(line) or above.endswith("?") or (line.endswith("?") and above.endswith(".")):
         return False
+    if _MID_SENTENCE.search(above):
+        return True
     full = 40 <= width <= _WIDEST_WRAP and len(above) + len(line.split()[0]) >= 0.8 * width
     return full or bool(_ITEM.match(above) and line.startswith(" "))
