@@ -25,20 +25,25 @@ _CONNECTIVE = (
 _VERB = r"(?:is|are|was|were|do|does|did|can|could|will|would|should|may|has|have)"
 _UNMARKED = re.compile(
     rf"{_CONNECTIVE}(?:how (?:{_VERB}|long|much|many|often|soon|to)|(?:what|when|where|which|who|why)(?:'?s| {_VERB})"
-    rf"|what (?:time|happens)|(?:is|are|do|does|can|could|will|would|should|may) (?:i|we|you|your|there|my|the))\b",
+    rf"|what (?:time|happens)|(?:is|are|do|does|can|could|will|would|should) (?:i|we|you|your|there|my|the))\b",
     re.IGNORECASE,
+)
+_SECOND_QUESTION = re.compile(
+    rf",? (?=and (?:also )?(?:how|what|when|where|which|who|why|{_VERB} (?:i|we|you|there))\b)", re.IGNORECASE
 )
 _INDIRECT = re.compile(
     r"\b(?:(?:like|want|wanted|need|love|curious) to (?:know|ask|check|find out|understand)|wonder(?:ing|ed)?"
     r"|tell (?:me|us)|let (?:me|us) know|(?:please|you) (?:explain|confirm|clarify|advise)|asks),? "
-    r"(?=(?:if|whether|how|what|when|where|which|who|why|about|your|the)\b)",
+    r"(?=(?:if|whether|how|what|when|where|which|who|why|about|your|the)\b)"
+    r"(?!if (?:you (?:need|require|have any \w*\s?questions)|there(?: is|'s) anything))",
     re.IGNORECASE,
 )
 _PREAMBLE = re.compile(
     rf"^{_CONNECTIVE}(?:(?:\w+ ){{0,4}}(?:question|thing|query)(?: \w+){{0,2}} ?[:,–—-] ?)?{_CONNECTIVE}", re.IGNORECASE
 )
 _SMALL_TALK = re.compile(
-    r"how are (?:you|things)|how(?:'s| is) it going|(?:i )?hope |(?:many )?thank(?:s| you)[^?]*$|sorry[^?]{0,30}$",
+    r"(?:how are (?:you|things)(?: doing| all| today)*|how(?:'s| is) it going)\W*$"
+    r"|(?:(?:i )?hope (?:you|this|all)|(?:many )?thank(?:s| you)|sorry)(?: (?!but|how|what)[\w']+){0,6}[.!]*$",
     re.IGNORECASE,
 )
 _LEANING = re.compile(
@@ -47,15 +52,13 @@ _LEANING = re.compile(
 )
 _FILLER = frozenset(
     stems(
-        """advice advise anybody anything appreciate ask assist back chance check clarify confirm correct enquiry explain
-        get go happen hear help idea information inquiry know let look make much need news next now ok okay one option
-        possible query question quick right sense somebody someone soon still suggestion support sure tell thing think
-        thought true understand update urgent way wrong"""
+        """advice advise another anybody anything appreciate ask assist chance check clarify confirm correct else
+        enquiry explain get go happen hear help idea information inquiry know let look make much need news next now ok
+        okay one option possible query question quick right sense somebody someone soon still suggestion support sure
+        tell thing think thought true understand update urgent way wrong"""
     )
 )
-_BLAND_SUBJECT = frozenset(
-    stems("another case contact customer email issue mail message problem request subject test ticket")
-)
+_BLAND_SUBJECT = frozenset(stems("case contact customer email issue mail message problem request subject test"))
 
 
 class Question(NamedTuple):
@@ -122,26 +125,36 @@ def _thread_topic(earlier: Sequence[Turn]) -> str:
 
 
 def _questions(subject: str, sentences: Sequence[str], thread: str) -> list[Question]:
-    sentences = [sentence for sentence in sentences if not _SMALL_TALK.match(sentence) or _asks(sentence[12:])]
     title = _title(subject)
     found: list[Question] = []
+    vague: list[Question] = []
     told: list[str] = []
-    for sentence in sentences:
+    for sentence in (clause for each in sentences if not _SMALL_TALK.match(each) for clause in _clauses(each)):
         if not _asks(sentence):
             told.append(sentence)
-        elif topic_words(sentence) or not (told or found):
+        elif topic_words(sentence):
             leans = _LEANING.search(sentence) or len(topic_words(sentence)) < 2
-            before = [each.text for each in found[-1:] if leans] + told[-2:]
-            context = " ".join([thread if leans else "", title, *before])
-            found.append(Question(_direct(sentence), _shortened(context, _CONTEXT_WORDS)))
-        elif not found:
+            before = [thread, title, *told[-2:], *(each.text for each in found[-1:])] if leans else [title, *told[-2:]]
+            found.append(Question(_direct(sentence), _shortened(" ".join(before), _CONTEXT_WORDS)))
+        else:
             # "I forgot my password. What should I do?"
-            found.append(Question(" ".join([*told[-2:], sentence]), title or thread))
-    if _asks(subject) and title and not any(topic_words(each.text) for each in found):
+            vague.append(Question(" ".join([*told[-2:], sentence]), title or thread))
+    if found:
+        return found
+    if title and _asks(subject):
         return [Question(_direct(subject), _shortened(" ".join(told), _CONTEXT_WORDS))]
-    if not found and (whole := gist("", told) or subject):
-        return [Question(whole, title or (thread if _LEANING.search(whole) else ""), stated=False)]
-    return found
+    if vague and (topic_words(vague[-1].text) or not told):
+        return vague[-1:]
+    whole = gist("", told)
+    if not topic_words(whole) and title:
+        return [Question(subject, stated=False)]
+    return [Question(whole, title or (thread if _LEANING.search(whole) else ""), stated=False)] if whole else []
+
+
+def _clauses(sentence: str) -> list[str]:
+    """One question mark may end two questions: "What does it cost, and is there a trial?"."""
+    first, *rest = _SECOND_QUESTION.split(sentence)
+    return [first, *(f"{clause.rstrip('?')}?" for clause in rest)] if _UNMARKED.match(first) else [sentence]
 
 
 def _asks(sentence: str) -> bool:

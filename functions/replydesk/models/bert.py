@@ -1,4 +1,4 @@
-"""A BERT-family classifier's forward pass, in numpy.
+"""A BERT or ELECTRA classifier's forward pass, in numpy.
 
 The cross-encoders are published as safetensors, which would otherwise need torch. The file is mapped, not read,
 so a model is ready at once and processes share its memory.
@@ -26,7 +26,6 @@ class Bert:
         except (ValueError, LookupError) as error:
             raise damaged(file) from error
         self._layers = sum(name.endswith("attention.self.query.weight") for name in self._weights)
-        self._roberta = "classifier.out_proj.weight" in self._weights
 
     def logit(self, ids: Sequence[int], segments: Sequence[int]) -> float:
         states = self._embedded(ids, segments)
@@ -34,15 +33,17 @@ class Bert:
             # The classifier reads only the first token, so the last layer computes no other.
             wanted = states[:1] if layer == self._layers - 1 else states
             states = self._layer(f"encoder.layer.{layer}", wanted, states)
-        pooler, head = ("classifier.dense", "classifier.out_proj") if self._roberta else ("pooler.dense", "classifier")
-        return float(self._linear(head, np.tanh(self._linear(pooler, states)))[0, 0])
+        return float(self._head(states)[0, 0])
+
+    def _head(self, first: Floats) -> Floats:
+        if "pooler.dense.weight" in self._weights:
+            return self._linear("classifier", np.tanh(self._linear("pooler.dense", first)))
+        return self._linear("classifier.out_proj", _gelu(self._linear("classifier.dense", first)))
 
     def _embedded(self, ids: Sequence[int], segments: Sequence[int]) -> Floats:
-        # RoBERTa counts positions from 2, and has one segment.
-        first, kinds = (2, [0]) if self._roberta else (0, list(segments))
         words = self._weights["embeddings.word_embeddings.weight"][list(ids)]
-        words += self._weights["embeddings.position_embeddings.weight"][first : first + len(ids)]
-        words += self._weights["embeddings.token_type_embeddings.weight"][kinds]
+        words += self._weights["embeddings.position_embeddings.weight"][: len(ids)]
+        words += self._weights["embeddings.token_type_embeddings.weight"][list(segments)]
         return self._normalised("embeddings.LayerNorm", words)
 
     def _layer(self, name: str, wanted: Floats, states: Floats) -> Floats:
@@ -69,7 +70,7 @@ class Bert:
 
     def _normalised(self, name: str, states: Floats) -> Floats:
         centred: Floats = states - states.mean(axis=-1, keepdims=True)
-        centred /= np.sqrt(np.square(centred).mean(axis=-1, keepdims=True) + (1e-5 if self._roberta else 1e-12))
+        centred /= np.sqrt(np.square(centred).mean(axis=-1, keepdims=True) + 1e-12)
         return centred * self._weights[f"{name}.weight"] + self._weights[f"{name}.bias"]
 
 
@@ -95,5 +96,5 @@ def _mapped(file: Path) -> dict[str, Floats]:
         if tensor.get("dtype") == "F32":
             begin, end = tensor["data_offsets"]
             numbers = content[start + begin : start + end].view("<f4").reshape(tensor["shape"])
-            weights[re.sub(r"^(bert|roberta)\.", "", name)] = np.require(numbers, requirements=["ALIGNED"])
+            weights[re.sub(r"^(bert|electra)\.", "", name)] = np.require(numbers, requirements=["ALIGNED"])
     return weights

@@ -59,4 +59,4 @@ class ModelFiles(NamedTuple):
 
 EMBEDDER = ModelFiles("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx", 90)
 RERANKER = ModelFiles("cross-encoder/ms-marco-MiniLM-L6-v2", "model.safetensors", 90)
-JUDGE = ModelFiles("cross-encoder/qnli-distilroberta-base", "model.safetensors", 330)
+JUDGE = ModelFiles("cross-encoder/qnli-electra-base", "model.safetensors", 440)

@@ -1,21 +1,91 @@
-"""The keyless drafter: it quotes the passage that answers, and hands over when unsure."""
+"""The keyless drafter. It quotes the documents and writes nothing of its own, so it cannot invent a policy.
+
+It replies only if it is sure of every question. Otherwise a person gets the likeliest statements as a suggestion.
+"""
+
+from collections.abc import Sequence
+from itertools import zip_longest
 
 from replydesk.dossier import Dossier, Draft, Drafted, Usage
 from replydesk.knowledge.documents import Library
-from replydesk.models.downloads import EMBEDDER
-from replydesk.models.minilm import embed
+from replydesk.knowledge.questions import MAX_QUESTIONS, read_enquiry
+from replydesk.knowledge.words import folder_of
+from replydesk.models.downloads import EMBEDDER, JUDGE, RERANKER
 from replydesk.outcomes import Reason
-from replydesk.settings import Settings
+from replydesk.settings import SHARED, Settings
+from replydesk.steps.draft.excerpts import Quotation
+from replydesk.steps.draft.weighing import COSINE, Candidate, Weighed, weigh
+
+_OPENING = "Hello,\n\nThanks for writing. Here is what our documents say:"
+_WORDS = 180 - len(_OPENING.split())
+# A passage that is nearly as good as the best is quoted too, but not at any length.
+_NEARLY = 0.8
+_WORDS_WITH_RUNNERS_UP = 140
 
 
 def quote(dossier: Dossier, settings: Settings, library: Library) -> Drafted:
-    if not dossier.passages:
-        return Drafted(reason=Reason.NO_ANSWER)
-    best = dossier.passages[0]
-    draft = Draft(
-        text=f"Hello,\n\nThanks for writing. Here is what we say about that:\n\n{best.text}", citations=(best,)
-    )
-    sure = embed(dossier.unanswered[-1].text) @ embed(best.text) > 0.35
-    return Drafted(
-        draft=draft, reason=None if sure else Reason.NO_ANSWER, usage=(Usage(step="draft", model=EMBEDDER.name),)
-    )
+    questions = read_enquiry(dossier.unanswered, dossier.history).questions
+    if not questions or not dossier.passages:
+        note = "No passage was found." if questions else "No question was found in the email."
+        return Drafted(reason=Reason.NO_ANSWER, note=note, usage=_usage([]))
+    weighed = [weigh(each, dossier.passages, library, settings.company) for each in questions[-MAX_QUESTIONS:]]
+    if len(questions) > MAX_QUESTIONS:
+        note = f"It asks {len(questions)} questions, more than one quotation can answer."
+    elif doubts := [each.question.text for each in weighed if not each.answered]:
+        note = "No passage clearly answers: " + " ".join(doubts)
+    elif answer := _answer(weighed):
+        return Drafted(draft=_draft(answer), usage=_usage(weighed))
+    else:
+        note = "The answer is too long to quote."
+    return Drafted(draft=_draft(_suggestion(weighed)), reason=Reason.NO_ANSWER, note=note, usage=_usage(weighed))
+
+
+def _answer(weighed: Sequence[Weighed]) -> Quotation | None:
+    """Each question's best passage, grown from its closest statement: the next one may hold the exception."""
+    quotation = Quotation()
+    best = [each.candidates[0] for each in weighed]
+    if not all(quotation.add(each.passage, _outwards(each)[:1], _WORDS) for each in best):
+        return None
+    _grow(quotation, best, _WORDS)
+    for first, *others in (each.candidates for each in weighed):
+        # Another department's passage on the same point may be another policy.
+        folders = {folder_of(first.passage), SHARED}
+        close = [each for each in others if each.score > first.score - _NEARLY and folder_of(each.passage) in folders]
+        _grow(quotation, close, _WORDS_WITH_RUNNERS_UP)
+    return quotation
+
+
+def _grow(quotation: Quotation, candidates: Sequence[Candidate], limit: int) -> None:
+    full: set[int] = set()
+    for places in zip_longest(*map(_outwards, candidates)):
+        for number, (candidate, place) in enumerate(zip(candidates, places, strict=True)):
+            if number not in full and (place is None or not quotation.add(candidate.passage, [place], limit)):
+                full.add(number)
+
+
+def _outwards(candidate: Candidate) -> list[int]:
+    centre = candidate.closeness.index(max(candidate.closeness))
+    return sorted(range(len(candidate.closeness)), key=lambda place: (abs(place - centre), -place))
+
+
+def _suggestion(weighed: Sequence[Weighed]) -> Quotation:
+    """The likeliest statements of all the passages: staff delete more quickly than they search."""
+    ranked = [
+        (each.score - question.candidates[0].score + COSINE * (close - max(each.closeness)), each.passage, place)
+        for question in weighed
+        for each in question.candidates
+        for place, close in enumerate(each.closeness)
+    ]
+    quotation = Quotation()
+    for _, passage, place in sorted(ranked, key=lambda statement: -statement[0]):
+        quotation.add(passage, [place], _WORDS)
+    return quotation
+
+
+def _draft(quotation: Quotation) -> Draft | None:
+    return Draft(text=f"{_OPENING}\n\n{quotation.text}", citations=quotation.passages) if quotation.passages else None
+
+
+def _usage(weighed: Sequence[Weighed]) -> tuple[Usage, ...]:
+    models = [EMBEDDER, *([RERANKER] if weighed else []), *([JUDGE] if any(each.judged for each in weighed) else [])]
+    return tuple(Usage(step="draft", model=model.name) for model in models)
