@@ -2,23 +2,104 @@ AWSTemplateFormatVersion: "2010-09-09"
 Transform: AWS::Serverless-2016-10-31
 Description: replydesk answers a support mailbox from your own documents, and hands over when it should not.
 
+# In order: storage, mail in, mail out, what the functions share, a section for each function, operating, alarms.
+# The local stack is built from this file too. docs/deploying.md explains each parameter.
+
 Parameters:
   Address:
     Type: String
     Description: The address that customers write to, and that replies come from.
     AllowedPattern: "[^@\\sA-Z]+@[^@\\sA-Z]+"
+    ConstraintDescription: must be one address, in lower case
   FallbackInbox:
     Type: String
     Description: A staff mailbox. It gets all mail until the first release, and word of inboxes that bounce.
     AllowedPattern: "[^@\\sA-Z]+@[^@\\sA-Z]+"
+    ConstraintDescription: must be one address, in lower case
+  ForwardedTo:
+    Type: String
+    Default: ""
+    Description: If another provider hosts Address, the address at SES to which it forwards.
+    AllowedPattern: "([^@\\sA-Z]+@[^@\\sA-Z]+)?"
+    ConstraintDescription: must be empty, or one address in lower case
+  ExistingRuleSet:
+    Type: String
+    Default: ""
+    Description: If this region already receives mail, the name of its active receipt rule set.
+  ChatModel:
+    Type: String
+    Default: anthropic.claude-haiku-5-5
+    Description: The Bedrock chat model that may be called, without a prefix such as "global.". * is a wildcard.
+    AllowedPattern: "(?!(global|us|us-gov|eu|apac|jp|au|ca)\\.)[a-z0-9.:*-]+"
+    ConstraintDescription: must be none, or a model id without its profile's prefix, such as anthropic.claude-haiku-5-5
+  EmbeddingModel:
+    Type: String
+    Default: amazon.titan-embed-text-v2:0
+    Description: The Bedrock embedder that may be called. For either model, "none" allows none.
+    AllowedPattern: "[a-z0-9.:*-]+"
+    ConstraintDescription: must be none, or a model id
+  ApiKeySecret:
+    Type: String
+    Default: ""
+    Description: For an OpenAI-compatible API, the name of the Secrets Manager secret that holds its key.
+    AllowedPattern: "[\\w/+=.@-]*"
+    ConstraintDescription: must be a secret's name, not its ARN
+  ApiKeyParameter:
+    Type: String
+    Default: ""
+    Description: Or the path of the SSM SecureString that holds it, such as /replydesk/api-key.
+    AllowedPattern: "(/[\\w/.-]+)?"
+    ConstraintDescription: must be empty, or start with /
+  ToolsPolicyArn:
+    Type: String
+    Default: ""
+    Description: A managed policy for whatever kb/tools.py reads in AWS.
+  ModelConcurrency:
+    Type: Number
+    Default: 4
+    MinValue: 2
+    MaxValue: 1000
+    Description: The most copies of each of intake, retrieve and draft. Fit it to the model's quota.
+  SendConcurrency:
+    Type: Number
+    Default: 2
+    MinValue: 2
+    MaxValue: 1000
+    Description: The most copies of each of send and escalate. Fit it to SES's sending rate.
+  AlarmEmail:
+    Type: String
+    Default: ""
+    Description: Who gets the alarms. By default, FallbackInbox.
+  HandoverAlarmPerHour:
+    Type: Number
+    Default: 30
+    MinValue: 1
+    Description: How many hand-overs in one hour raise an alarm.
+  LogRetentionDays:
+    Type: Number
+    Default: 30
+    AllowedValues: [1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 3653]
+    Description: How long logs are kept. They hold ids, and no bodies or addresses.
+
+Conditions:
+  OwnsRuleSet: !Equals [!Ref ExistingRuleSet, ""]
+  IsForwarded: !Not [!Equals [!Ref ForwardedTo, ""]]
+  HasKeySecret: !Not [!Equals [!Ref ApiKeySecret, ""]]
+  HasKeyParameter: !Not [!Equals [!Ref ApiKeyParameter, ""]]
+  HasKey: !Or [!Condition HasKeySecret, !Condition HasKeyParameter]
+  HasToolsPolicy: !Not [!Equals [!Ref ToolsPolicyArn, ""]]
+  HasAlarmEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
 
 Globals:
   Function:
     Runtime: python3.12
     Architectures: [x86_64]
     CodeUri: functions/
+    Tracing: Active
+    LoggingConfig: {LogGroup: !Ref LogGroup}
     Environment:
       Variables:
+        HOME: /tmp  # The only folder that a library can write to.
         POWERTOOLS_SERVICE_NAME: !Ref AWS::StackName
         REPLYDESK_ADDRESS: !Ref Address
         REPLYDESK_FALLBACK_INBOX: !Ref FallbackInbox
@@ -32,10 +113,14 @@ Globals:
         REPLYDESK_SEND_QUEUE: !Ref SendQueue
         REPLYDESK_ESCALATE_QUEUE: !Ref EscalateQueue
         REPLYDESK_RECONCILE_QUEUE: !Ref ReconcileQueue
-        REPLYDESK_AWS_ENDPOINT: ""  # Declared so that `sam local invoke` can set it.
+        REPLYDESK_API_KEY_SECRET: !Ref ApiKeySecret
+        REPLYDESK_API_KEY_PARAMETER: !Ref ApiKeyParameter
+        # Empty on AWS. `sam local invoke` can set only what is declared.
+        REPLYDESK_AWS_ENDPOINT: ""
+        OPENAI_API_KEY: ""
 
 Resources:
-  # Storage
+  # Storage. It outlives the stack.
 
   Table:
     Type: AWS::DynamoDB::Table
@@ -61,11 +146,25 @@ Resources:
             - {AttributeName: customer_key, KeyType: HASH}
           Projection: {ProjectionType: KEYS_ONLY}
       TimeToLiveSpecification: {AttributeName: expires_at, Enabled: true}
+      PointInTimeRecoverySpecification: {PointInTimeRecoveryEnabled: true}
+      SSESpecification: {SSEEnabled: true}
 
+  # Not versioned, or an erased customer's mail would live on as old versions.
   Bucket:
     Type: AWS::S3::Bucket
     DeletionPolicy: Retain
     UpdateReplacePolicy: Retain
+    Properties:
+      BucketEncryption:
+        ServerSideEncryptionConfiguration:
+          - ServerSideEncryptionByDefault: {SSEAlgorithm: AES256}
+      OwnershipControls:
+        Rules: [{ObjectOwnership: BucketOwnerEnforced}]
+      PublicAccessBlockConfiguration:
+        BlockPublicAcls: true
+        BlockPublicPolicy: true
+        IgnorePublicAcls: true
+        RestrictPublicBuckets: true
 
   BucketPolicy:
     Type: AWS::S3::BucketPolicy
@@ -79,25 +178,59 @@ Resources:
             Action: s3:PutObject
             Resource: !Sub ${Bucket.Arn}/inbound/*
             Condition:
-              StringEquals: {AWS:SourceAccount: !Ref AWS::AccountId}
+              StringEquals:
+                AWS:SourceAccount: !Ref AWS::AccountId
+                # Built from names, because the rule cannot be made until this policy exists.
+                AWS:SourceArn: !Sub
+                  - arn:${AWS::Partition}:ses:${AWS::Region}:${AWS::AccountId}:receipt-rule-set/${Set}:receipt-rule/${AWS::StackName}
+                  - Set: !If [OwnsRuleSet, !Ref AWS::StackName, !Ref ExistingRuleSet]
+          - Effect: Deny
+            Principal: "*"
+            Action: s3:*
+            Resource: [!GetAtt Bucket.Arn, !Sub "${Bucket.Arn}/*"]
+            Condition:
+              Bool: {aws:SecureTransport: false, aws:PrincipalIsAWSService: false}
 
-  # Mail in: SES stores the raw mail, then tells intake's queue through SNS.
+  # SES and CloudWatch cannot publish to a topic under AWS's own key for SNS, since its policy does not name them.
+  TopicKey:
+    Type: AWS::KMS::Key
+    Properties:
+      Description: !Sub Encrypts the topics of ${AWS::StackName}
+      EnableKeyRotation: true
+      PendingWindowInDays: 7
+      KeyPolicy:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {AWS: !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:root"}
+            Action: kms:*
+            Resource: "*"
+          - Effect: Allow
+            Principal: {Service: [ses.amazonaws.com, cloudwatch.amazonaws.com]}
+            Action: [kms:GenerateDataKey*, kms:Decrypt]
+            Resource: "*"
+            Condition:
+              StringEqualsIfExists: {aws:SourceAccount: !Ref AWS::AccountId}
+
+  # Mail in: SES stores the raw mail, then tells intake's queue through SNS. `replydesk setup` activates the set.
 
   RuleSet:
     Type: AWS::SES::ReceiptRuleSet
+    Condition: OwnsRuleSet
     Properties:
       RuleSetName: !Ref AWS::StackName
 
   ReceiptRule:
     Type: AWS::SES::ReceiptRule
-    DependsOn: [BucketPolicy, SesTopicPolicy]
+    # Mail may come as soon as the rule exists, so the whole way to the queue is made first.
+    DependsOn: [BucketPolicy, SesTopicPolicy, InboundSubscription]
     Properties:
-      RuleSetName: !Ref RuleSet
+      RuleSetName: !If [OwnsRuleSet, !Ref RuleSet, !Ref ExistingRuleSet]
       Rule:
         Name: !Ref AWS::StackName
         Enabled: true
         ScanEnabled: true
-        Recipients: [!Ref Address]
+        Recipients: [!If [IsForwarded, !Ref ForwardedTo, !Ref Address]]
         Actions:
           - S3Action:
               BucketName: !Ref Bucket
@@ -106,14 +239,46 @@ Resources:
 
   InboundTopic:
     Type: AWS::SNS::Topic
+    Properties:
+      KmsMasterKeyId: !Ref TopicKey
 
   InboundSubscription:
     Type: AWS::SNS::Subscription
+    DependsOn: [IntakeQueuePolicy, IntakeDeadLettersPolicy]
     Properties:
       TopicArn: !Ref InboundTopic
       Protocol: sqs
       Endpoint: !GetAtt IntakeQueue.Arn
       RawMessageDelivery: true
+      RedrivePolicy: {deadLetterTargetArn: !GetAtt IntakeDeadLetters.Arn}
+
+  IntakeQueuePolicy:
+    Type: AWS::SQS::QueuePolicy
+    Properties:
+      Queues: [!Ref IntakeQueue]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: sns.amazonaws.com}
+            Action: sqs:SendMessage
+            Resource: !GetAtt IntakeQueue.Arn
+            Condition:
+              ArnEquals: {aws:SourceArn: !Ref InboundTopic}
+
+  IntakeDeadLettersPolicy:
+    Type: AWS::SQS::QueuePolicy
+    Properties:
+      Queues: [!Ref IntakeDeadLetters]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: sns.amazonaws.com}
+            Action: sqs:SendMessage
+            Resource: !GetAtt IntakeDeadLetters.Arn
+            Condition:
+              ArnEquals: {aws:SourceArn: !Ref InboundTopic}
 
   # Mail out: SES reports on each mail to reconcile's queue.
 
@@ -132,14 +297,31 @@ Resources:
 
   DeliveryTopic:
     Type: AWS::SNS::Topic
+    Properties:
+      KmsMasterKeyId: !Ref TopicKey
 
   DeliverySubscription:
     Type: AWS::SNS::Subscription
+    DependsOn: ReconcileQueuePolicy
     Properties:
       TopicArn: !Ref DeliveryTopic
       Protocol: sqs
       Endpoint: !GetAtt ReconcileQueue.Arn
       RawMessageDelivery: true
+
+  ReconcileQueuePolicy:
+    Type: AWS::SQS::QueuePolicy
+    Properties:
+      Queues: [!Ref ReconcileQueue]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: sns.amazonaws.com}
+            Action: sqs:SendMessage
+            Resource: !GetAtt ReconcileQueue.Arn
+            Condition:
+              ArnEquals: {aws:SourceArn: !Ref DeliveryTopic}
 
   SesTopicPolicy:
     Type: AWS::SNS::TopicPolicy
@@ -151,33 +333,156 @@ Resources:
           - Effect: Allow
             Principal: {Service: ses.amazonaws.com}
             Action: sns:Publish
-            Resource: "*"
+            Resource: "*"  # In a topic's policy, this is that topic.
             Condition:
               StringEquals: {AWS:SourceAccount: !Ref AWS::AccountId}
 
-  SubscribedQueuePolicy:
-    Type: AWS::SQS::QueuePolicy
+  # For your webhook or help desk to subscribe to.
+  OutcomesTopic:
+    Type: AWS::SNS::Topic
     Properties:
-      Queues: [!Ref IntakeQueue, !Ref ReconcileQueue]
+      KmsMasterKeyId: alias/aws/sns
+
+  # What the functions share. Each has a role of its own, since SAM's would let it read every queue in the account.
+
+  # One group, so that one query follows an email through all its steps.
+  LogGroup:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      RetentionInDays: !Ref LogRetentionDays
+
+  RunnerPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      Description: What the runner does for every function
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Sid: ReadState
+            Effect: Allow
+            Action: [dynamodb:GetItem, dynamodb:BatchGetItem]
+            Resource: !GetAtt Table.Arn
+          - Sid: CommitRuns
+            Effect: Allow
+            Action: dynamodb:PutItem
+            Resource: !GetAtt Table.Arn
+            Condition:
+              ForAllValues:StringLike: {dynamodb:LeadingKeys: ["run#*"]}
+          # A repeated message passes on whatever event is stored, which may be for any step.
+          - Sid: PassOnEvents
+            Effect: Allow
+            Action: sqs:SendMessage
+            Resource:
+              - !GetAtt IntakeQueue.Arn
+              - !GetAtt RetrieveQueue.Arn
+              - !GetAtt DraftQueue.Arn
+              - !GetAtt SendQueue.Arn
+              - !GetAtt EscalateQueue.Arn
+          - Sid: AnnounceOutcomes
+            Effect: Allow
+            Action: sns:Publish
+            Resource: !Ref OutcomesTopic
+          - Sid: ReadReleasesAndDossiers
+            Effect: Allow
+            Action: s3:GetObject
+            Resource: [!Sub "${Bucket.Arn}/releases/*", !Sub "${Bucket.Arn}/dossiers/*"]
+          # With no prefix condition, or S3 would answer AccessDenied for an object that is merely missing.
+          - Sid: ListKeys
+            Effect: Allow
+            Action: s3:ListBucket
+            Resource: !GetAtt Bucket.Arn
+          # A customer can be erased while a function is writing about them. It then removes what it wrote.
+          - Sid: RemoveErasedDossiers
+            Effect: Allow
+            Action: s3:DeleteObject
+            Resource: !Sub ${Bucket.Arn}/dossiers/*
+          - Sid: RemoveErasedThreads
+            Effect: Allow
+            Action: dynamodb:DeleteItem
+            Resource: !GetAtt Table.Arn
+            Condition:
+              ForAllValues:StringLike: {dynamodb:LeadingKeys: ["thread#*"]}
+          - Sid: Log
+            Effect: Allow
+            Action: [logs:CreateLogStream, logs:PutLogEvents]
+            Resource: !GetAtt LogGroup.Arn
+          - Sid: Trace
+            Effect: Allow
+            Action: [xray:PutTraceSegments, xray:PutTelemetryRecords]
+            Resource: "*"  # X-Ray has no narrower one.
+
+  SendMailPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      Description: Sends mail, from the support address only
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          # SES checks a raw message against both actions, and in the sandbox checks the recipient's identity too.
+          - Effect: Allow
+            Action: [ses:SendEmail, ses:SendRawEmail]
+            Resource: !Sub arn:${AWS::Partition}:ses:${AWS::Region}:${AWS::AccountId}:identity/*
+            Condition:
+              StringEquals: {ses:FromAddress: !Ref Address}
+          - Effect: Allow
+            Action: [ses:SendEmail, ses:SendRawEmail]
+            Resource: !Sub arn:${AWS::Partition}:ses:${AWS::Region}:${AWS::AccountId}:configuration-set/${ConfigurationSet}
+
+  ChatModelPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      Description: Calls the chat model, directly or through a profile that may route to another region
       PolicyDocument:
         Version: "2012-10-17"
         Statement:
           - Effect: Allow
-            Principal: {Service: sns.amazonaws.com}
-            Action: sqs:SendMessage
-            Resource: "*"
-            Condition:
-              ArnEquals: {aws:SourceArn: [!Ref InboundTopic, !Ref DeliveryTopic]}
+            Action: bedrock:InvokeModel
+            Resource:
+              - !Sub arn:${AWS::Partition}:bedrock:*::foundation-model/${ChatModel}
+              - !Sub arn:${AWS::Partition}:bedrock:${AWS::Region}:${AWS::AccountId}:inference-profile/*.${ChatModel}
+              - !Sub arn:${AWS::Partition}:bedrock:${AWS::Region}:${AWS::AccountId}:project/*
 
-  OutcomesTopic:
-    Type: AWS::SNS::Topic
+  EmbeddingModelPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      Description: Calls the embedder
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: bedrock:InvokeModel
+            Resource:
+              - !Sub arn:${AWS::Partition}:bedrock:${AWS::Region}::foundation-model/${EmbeddingModel}
+              - !Sub arn:${AWS::Partition}:bedrock:${AWS::Region}:${AWS::AccountId}:project/*
+
+  ApiKeyPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: HasKey
+    Properties:
+      Description: Reads the key of an OpenAI-compatible API
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - !If
+            - HasKeySecret
+            - Effect: Allow
+              Action: secretsmanager:GetSecretValue
+              Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${ApiKeySecret}-??????
+            - Effect: Allow
+              Action: ssm:GetParameter
+              Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter${ApiKeyParameter}
+
+  # A queue's visibility timeout is six times its function's. Its 8 receives are the runner's 5 attempts, and 3 in
+  # which to hand the email over. Concurrency is limited at the queue, since a throttled function uses up receives.
 
   # Intake
 
   IntakeFunction:
     Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: makefile, ContextPath: infra, WorkingDirectory: .}
     Properties:
       Handler: replydesk.steps.intake.handler
+      Role: !GetAtt IntakeRole.Arn
       Timeout: 90
       MemorySize: 1536
       Events:
@@ -187,10 +492,42 @@ Resources:
             Queue: !GetAtt IntakeQueue.Arn
             BatchSize: 1
             FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: {MaximumConcurrency: !Ref ModelConcurrency}
+
+  IntakeRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: "sts:AssumeRole"}]
+      ManagedPolicyArns:
+        - !Ref RunnerPolicy
+        - !Ref ChatModelPolicy
+        - !If [HasKey, !Ref ApiKeyPolicy, !Ref AWS::NoValue]
+      Policies:
+        - PolicyName: intake
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:ChangeMessageVisibility]
+                Resource: !GetAtt IntakeQueue.Arn
+              - Effect: Allow
+                Action: s3:GetObject
+                Resource: !Sub ${Bucket.Arn}/inbound/*
+              - Effect: Allow
+                Action: s3:PutObject
+                Resource: !Sub ${Bucket.Arn}/dossiers/*
+              - Effect: Allow
+                Action: dynamodb:PutItem
+                Resource: !GetAtt Table.Arn
+                Condition:
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["id#*"]}
 
   IntakeQueue:
     Type: AWS::SQS::Queue
     Properties:
+      SqsManagedSseEnabled: true
       VisibilityTimeout: 540
       MessageRetentionPeriod: 1209600
       RedrivePolicy: {deadLetterTargetArn: !GetAtt IntakeDeadLetters.Arn, maxReceiveCount: 8}
@@ -198,16 +535,20 @@ Resources:
   IntakeDeadLetters:
     Type: AWS::SQS::Queue
     Properties:
+      SqsManagedSseEnabled: true
       MessageRetentionPeriod: 1209600
 
   # Retrieve
 
   RetrieveFunction:
     Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: makefile, ContextPath: infra, WorkingDirectory: .}
     Properties:
       Handler: replydesk.steps.retrieve.handler
+      Role: !GetAtt RetrieveRole.Arn
       Timeout: 90
       MemorySize: 1769
+      EphemeralStorage: {Size: 2048}  # Each release's index is unpacked here.
       Events:
         Queue:
           Type: SQS
@@ -215,10 +556,39 @@ Resources:
             Queue: !GetAtt RetrieveQueue.Arn
             BatchSize: 1
             FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: {MaximumConcurrency: !Ref ModelConcurrency}
+
+  RetrieveRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: "sts:AssumeRole"}]
+      ManagedPolicyArns:
+        - !Ref RunnerPolicy
+        - !Ref EmbeddingModelPolicy
+        - !If [HasKey, !Ref ApiKeyPolicy, !Ref AWS::NoValue]
+      Policies:
+        - PolicyName: retrieve
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:ChangeMessageVisibility]
+                Resource: !GetAtt RetrieveQueue.Arn
+              - Effect: Allow
+                Action: s3:PutObject
+                Resource: !Sub ${Bucket.Arn}/dossiers/*
+              - Effect: Allow
+                Action: dynamodb:UpdateItem
+                Resource: !GetAtt Table.Arn
+                Condition:
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["thread#*"]}
 
   RetrieveQueue:
     Type: AWS::SQS::Queue
     Properties:
+      SqsManagedSseEnabled: true
       VisibilityTimeout: 540
       MessageRetentionPeriod: 1209600
       RedrivePolicy: {deadLetterTargetArn: !GetAtt RetrieveDeadLetters.Arn, maxReceiveCount: 8}
@@ -226,14 +596,17 @@ Resources:
   RetrieveDeadLetters:
     Type: AWS::SQS::Queue
     Properties:
+      SqsManagedSseEnabled: true
       MessageRetentionPeriod: 1209600
 
   # Draft
 
   DraftFunction:
     Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: makefile, ContextPath: infra, WorkingDirectory: .}
     Properties:
       Handler: replydesk.steps.draft.handler
+      Role: !GetAtt DraftRole.Arn
       Timeout: 180
       MemorySize: 1024
       Events:
@@ -243,10 +616,35 @@ Resources:
             Queue: !GetAtt DraftQueue.Arn
             BatchSize: 1
             FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: {MaximumConcurrency: !Ref ModelConcurrency}
+
+  DraftRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: "sts:AssumeRole"}]
+      ManagedPolicyArns:
+        - !Ref RunnerPolicy
+        - !Ref ChatModelPolicy
+        - !If [HasKey, !Ref ApiKeyPolicy, !Ref AWS::NoValue]
+        - !If [HasToolsPolicy, !Ref ToolsPolicyArn, !Ref AWS::NoValue]
+      Policies:
+        - PolicyName: draft
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:ChangeMessageVisibility]
+                Resource: !GetAtt DraftQueue.Arn
+              - Effect: Allow
+                Action: s3:PutObject
+                Resource: !Sub ${Bucket.Arn}/dossiers/*
 
   DraftQueue:
     Type: AWS::SQS::Queue
     Properties:
+      SqsManagedSseEnabled: true
       VisibilityTimeout: 1080
       MessageRetentionPeriod: 1209600
       RedrivePolicy: {deadLetterTargetArn: !GetAtt DraftDeadLetters.Arn, maxReceiveCount: 8}
@@ -254,14 +652,17 @@ Resources:
   DraftDeadLetters:
     Type: AWS::SQS::Queue
     Properties:
+      SqsManagedSseEnabled: true
       MessageRetentionPeriod: 1209600
 
   # Send
 
   SendFunction:
     Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: makefile, ContextPath: infra, WorkingDirectory: .}
     Properties:
       Handler: replydesk.steps.send.handler
+      Role: !GetAtt SendRole.Arn
       Timeout: 120
       MemorySize: 512
       Events:
@@ -271,10 +672,40 @@ Resources:
             Queue: !GetAtt SendQueue.Arn
             BatchSize: 1
             FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: {MaximumConcurrency: !Ref SendConcurrency}
+
+  SendRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: "sts:AssumeRole"}]
+      ManagedPolicyArns:
+        - !Ref RunnerPolicy
+        - !Ref SendMailPolicy
+      Policies:
+        - PolicyName: send
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:ChangeMessageVisibility]
+                Resource: !GetAtt SendQueue.Arn
+              - Effect: Allow
+                Action: dynamodb:UpdateItem
+                Resource: !GetAtt Table.Arn
+                Condition:
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["thread#*", "count#*"]}
+              - Effect: Allow
+                Action: dynamodb:PutItem
+                Resource: !GetAtt Table.Arn
+                Condition:
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["id#*"]}
 
   SendQueue:
     Type: AWS::SQS::Queue
     Properties:
+      SqsManagedSseEnabled: true
       VisibilityTimeout: 720
       MessageRetentionPeriod: 1209600
       RedrivePolicy: {deadLetterTargetArn: !GetAtt SendDeadLetters.Arn, maxReceiveCount: 8}
@@ -282,14 +713,17 @@ Resources:
   SendDeadLetters:
     Type: AWS::SQS::Queue
     Properties:
+      SqsManagedSseEnabled: true
       MessageRetentionPeriod: 1209600
 
   # Escalate
 
   EscalateFunction:
     Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: makefile, ContextPath: infra, WorkingDirectory: .}
     Properties:
       Handler: replydesk.steps.escalate.handler
+      Role: !GetAtt EscalateRole.Arn
       Timeout: 180
       MemorySize: 1024
       Events:
@@ -299,10 +733,46 @@ Resources:
             Queue: !GetAtt EscalateQueue.Arn
             BatchSize: 1
             FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: {MaximumConcurrency: !Ref SendConcurrency}
+
+  EscalateRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: "sts:AssumeRole"}]
+      ManagedPolicyArns:
+        - !Ref RunnerPolicy
+        - !Ref SendMailPolicy
+      Policies:
+        - PolicyName: escalate
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:ChangeMessageVisibility]
+                Resource: !GetAtt EscalateQueue.Arn
+              - Effect: Allow
+                Action: s3:GetObject
+                Resource: !Sub ${Bucket.Arn}/inbound/*
+              - Effect: Allow
+                Action: dynamodb:UpdateItem
+                Resource: !GetAtt Table.Arn
+                Condition:
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["thread#*", "count#*"]}
+              - Effect: Allow
+                Action: dynamodb:PutItem
+                Resource: !GetAtt Table.Arn
+                Condition:
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["id#*", "suppressed#*"]}
+              - Effect: Allow
+                Action: dynamodb:Query
+                Resource: !Sub ${Table.Arn}/index/shelves
 
   EscalateQueue:
     Type: AWS::SQS::Queue
     Properties:
+      SqsManagedSseEnabled: true
       VisibilityTimeout: 1080
       MessageRetentionPeriod: 1209600
       RedrivePolicy: {deadLetterTargetArn: !GetAtt EscalateDeadLetters.Arn, maxReceiveCount: 8}
@@ -310,14 +780,17 @@ Resources:
   EscalateDeadLetters:
     Type: AWS::SQS::Queue
     Properties:
+      SqsManagedSseEnabled: true
       MessageRetentionPeriod: 1209600
 
   # Reconcile
 
   ReconcileFunction:
     Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: makefile, ContextPath: infra, WorkingDirectory: .}
     Properties:
       Handler: replydesk.reconcile.handler
+      Role: !GetAtt ReconcileRole.Arn
       Timeout: 120
       MemorySize: 512
       Events:
@@ -327,14 +800,50 @@ Resources:
             Queue: !GetAtt ReconcileQueue.Arn
             BatchSize: 10
             FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: {MaximumConcurrency: 2}
         Sweep:
           Type: Schedule
           Properties:
             Schedule: rate(15 minutes)
 
+  ReconcileRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: "sts:AssumeRole"}]
+      ManagedPolicyArns:
+        - !Ref RunnerPolicy
+      Policies:
+        - PolicyName: reconcile
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+                Resource: !GetAtt ReconcileQueue.Arn
+              - Effect: Allow
+                Action: dynamodb:PutItem
+                Resource: !GetAtt Table.Arn
+                Condition:
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["id#*"]}
+              - Effect: Allow
+                Action: dynamodb:Query
+                Resource: !Sub ${Table.Arn}/index/*
+              # The sweep deletes what is past its retention.
+              - Effect: Allow
+                Action: dynamodb:DeleteItem
+                Resource: !GetAtt Table.Arn
+                Condition:
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["id#*"]}
+              - Effect: Allow
+                Action: s3:DeleteObject
+                Resource: !Sub ${Bucket.Arn}/inbound/*
+
   ReconcileQueue:
     Type: AWS::SQS::Queue
     Properties:
+      SqsManagedSseEnabled: true
       VisibilityTimeout: 720
       MessageRetentionPeriod: 1209600
       RedrivePolicy: {deadLetterTargetArn: !GetAtt ReconcileDeadLetters.Arn, maxReceiveCount: 8}
@@ -342,18 +851,487 @@ Resources:
   ReconcileDeadLetters:
     Type: AWS::SQS::Queue
     Properties:
+      SqsManagedSseEnabled: true
       MessageRetentionPeriod: 1209600
 
+  # Operating
+
+  OperatorPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      Description: What the commands with --stack do to the stack. It can read every customer's mail.
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: cloudformation:DescribeStacks
+            Resource: !Ref AWS::StackId
+          - Effect: Allow
+            Action:
+              - dynamodb:GetItem
+              - dynamodb:BatchGetItem
+              - dynamodb:Query
+              - dynamodb:PutItem
+              - dynamodb:UpdateItem
+              - dynamodb:DeleteItem
+            Resource: [!GetAtt Table.Arn, !Sub "${Table.Arn}/index/*"]
+          - Effect: Allow
+            Action: [s3:ListBucket, s3:GetObject, s3:PutObject, s3:DeleteObject]
+            Resource: [!GetAtt Bucket.Arn, !Sub "${Bucket.Arn}/*"]
+          - Effect: Allow
+            Action: [sqs:GetQueueAttributes, sqs:SendMessage]
+            Resource:
+              - !GetAtt IntakeQueue.Arn
+              - !GetAtt RetrieveQueue.Arn
+              - !GetAtt DraftQueue.Arn
+              - !GetAtt SendQueue.Arn
+              - !GetAtt EscalateQueue.Arn
+              - !GetAtt ReconcileQueue.Arn
+          - Effect: Allow
+            Action:
+              - sqs:GetQueueAttributes
+              - sqs:GetQueueUrl
+              - sqs:ReceiveMessage
+              - sqs:ChangeMessageVisibility
+              - sqs:DeleteMessage
+            Resource:
+              - !GetAtt IntakeDeadLetters.Arn
+              - !GetAtt RetrieveDeadLetters.Arn
+              - !GetAtt DraftDeadLetters.Arn
+              - !GetAtt SendDeadLetters.Arn
+              - !GetAtt EscalateDeadLetters.Arn
+              - !GetAtt ReconcileDeadLetters.Arn
+          - Effect: Allow
+            Action: sns:Publish
+            Resource: !Ref OutcomesTopic
+          - Effect: Allow
+            Action: sns:ListSubscriptionsByTopic
+            Resource: !Ref AlarmTopic
+          - Sid: Doctor
+            Effect: Allow
+            Action: [ses:GetAccount, ses:GetEmailIdentity, ses:DescribeActiveReceiptRuleSet]
+            Resource: "*"
+          - Sid: Probe
+            Effect: Allow
+            Action: [ses:SendEmail, ses:SendRawEmail]
+            Resource:
+              - !Sub arn:${AWS::Partition}:ses:${AWS::Region}:${AWS::AccountId}:identity/*
+              - !Sub arn:${AWS::Partition}:ses:${AWS::Region}:${AWS::AccountId}:configuration-set/${ConfigurationSet}
+            Condition:
+              ForAllValues:StringEquals: {ses:Recipients: [!Ref Address]}
+          - Effect: Allow
+            Action: bedrock:InvokeModel
+            Resource:
+              - !Sub arn:${AWS::Partition}:bedrock:*::foundation-model/${ChatModel}
+              - !Sub arn:${AWS::Partition}:bedrock:${AWS::Region}::foundation-model/${EmbeddingModel}
+              - !Sub arn:${AWS::Partition}:bedrock:${AWS::Region}:${AWS::AccountId}:inference-profile/*.${ChatModel}
+              - !Sub arn:${AWS::Partition}:bedrock:${AWS::Region}:${AWS::AccountId}:project/*
+
+  Dashboard:
+    Type: AWS::CloudWatch::Dashboard
+    Properties:
+      DashboardName: !Sub ${AWS::StackName}-${AWS::Region}
+      DashboardBody: !Sub |
+        {"start": "-P1D", "widgets": [
+          {"type": "alarm", "width": 24, "height": 3, "properties": {"title": "Alarms", "alarms": [
+            "${DeadLettersAlarm.Arn}", "${StuckMailAlarm.Arn}", "${BacklogAlarm.Arn}",
+            "${FunctionErrorsAlarm.Arn}", "${SweepSilentAlarm.Arn}", "${ReceiveFailuresAlarm.Arn}",
+            "${BouncesAlarm.Arn}", "${ReputationAlarm.Arn}", "${HandoversAlarm.Arn}"]}},
+          {"type": "metric", "width": 12, "height": 6, "properties": {
+            "title": "Outcomes an hour", "region": "${AWS::Region}", "stat": "Sum", "period": 3600, "stacked": true,
+            "metrics": [
+              ["replydesk", "Replied", "service", "${AWS::StackName}"],
+              ["replydesk", "Escalated", "service", "${AWS::StackName}"],
+              ["replydesk", "Review", "service", "${AWS::StackName}"],
+              ["replydesk", "Merged", "service", "${AWS::StackName}"],
+              ["replydesk", "Closed", "service", "${AWS::StackName}"],
+              ["replydesk", "Ignored", "service", "${AWS::StackName}"],
+              ["replydesk", "Quarantined", "service", "${AWS::StackName}"],
+              ["replydesk", "Duplicate", "service", "${AWS::StackName}"],
+              ["replydesk", "Staff", "service", "${AWS::StackName}"]]}},
+          {"type": "metric", "width": 12, "height": 6, "properties": {
+            "title": "Stalled emails and failed deliveries", "region": "${AWS::Region}", "stat": "Sum", "period": 900,
+            "metrics": [
+              ["replydesk", "Stalled", "service", "${AWS::StackName}"],
+              ["replydesk", "Bounced", "service", "${AWS::StackName}"]]}},
+          {"type": "metric", "width": 12, "height": 6, "properties": {
+            "title": "Oldest message, seconds", "region": "${AWS::Region}", "stat": "Maximum", "period": 300,
+            "metrics": [
+              ["AWS/SQS", "ApproximateAgeOfOldestMessage", "QueueName", "${IntakeQueue.QueueName}", {"label": "intake"}],
+              ["AWS/SQS", "ApproximateAgeOfOldestMessage", "QueueName", "${RetrieveQueue.QueueName}", {"label": "retrieve"}],
+              ["AWS/SQS", "ApproximateAgeOfOldestMessage", "QueueName", "${DraftQueue.QueueName}", {"label": "draft"}],
+              ["AWS/SQS", "ApproximateAgeOfOldestMessage", "QueueName", "${SendQueue.QueueName}", {"label": "send"}],
+              ["AWS/SQS", "ApproximateAgeOfOldestMessage", "QueueName", "${EscalateQueue.QueueName}", {"label": "escalate"}],
+              ["AWS/SQS", "ApproximateAgeOfOldestMessage", "QueueName", "${ReconcileQueue.QueueName}", {"label": "reconcile"}]]}},
+          {"type": "metric", "width": 12, "height": 6, "properties": {
+            "title": "Duration, 95th percentile", "region": "${AWS::Region}", "stat": "p95", "period": 300,
+            "metrics": [
+              ["AWS/Lambda", "Duration", "FunctionName", "${IntakeFunction}", {"label": "intake"}],
+              ["AWS/Lambda", "Duration", "FunctionName", "${RetrieveFunction}", {"label": "retrieve"}],
+              ["AWS/Lambda", "Duration", "FunctionName", "${DraftFunction}", {"label": "draft"}],
+              ["AWS/Lambda", "Duration", "FunctionName", "${SendFunction}", {"label": "send"}],
+              ["AWS/Lambda", "Duration", "FunctionName", "${EscalateFunction}", {"label": "escalate"}],
+              ["AWS/Lambda", "Duration", "FunctionName", "${ReconcileFunction}", {"label": "reconcile"}]]}},
+          {"type": "log", "width": 24, "height": 6, "properties": {
+            "title": "Faults", "region": "${AWS::Region}", "view": "table",
+            "query": "SOURCE '${LogGroup}' | filter level = 'WARNING' | stats count(*) as times by step, message | sort times desc"}}
+        ]}
+
+  # Alarms. docs/runbooks.md has a section for each.
+
+  AlarmTopic:
+    Type: AWS::SNS::Topic
+    Properties:
+      KmsMasterKeyId: !Ref TopicKey
+
+  AlarmSubscription:
+    Type: AWS::SNS::Subscription
+    Properties:
+      TopicArn: !Ref AlarmTopic
+      Protocol: email
+      Endpoint: !If [HasAlarmEmail, !Ref AlarmEmail, !Ref FallbackInbox]
+
+  DeadLettersAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: A message failed every attempt. See docs/runbooks.md#dead-letters
+      AlarmActions: [!Ref AlarmTopic]
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      EvaluationPeriods: 1
+      TreatMissingData: ignore
+      Metrics:
+        - {Id: overall, Expression: "SUM(METRICS())"}
+        - Id: intake
+          ReturnData: false
+          MetricStat:
+            Stat: Maximum
+            Period: 300
+            Metric:
+              Namespace: AWS/SQS
+              MetricName: ApproximateNumberOfMessagesVisible
+              Dimensions: [{Name: QueueName, Value: !GetAtt IntakeDeadLetters.QueueName}]
+        - Id: retrieve
+          ReturnData: false
+          MetricStat:
+            Stat: Maximum
+            Period: 300
+            Metric:
+              Namespace: AWS/SQS
+              MetricName: ApproximateNumberOfMessagesVisible
+              Dimensions: [{Name: QueueName, Value: !GetAtt RetrieveDeadLetters.QueueName}]
+        - Id: draft
+          ReturnData: false
+          MetricStat:
+            Stat: Maximum
+            Period: 300
+            Metric:
+              Namespace: AWS/SQS
+              MetricName: ApproximateNumberOfMessagesVisible
+              Dimensions: [{Name: QueueName, Value: !GetAtt DraftDeadLetters.QueueName}]
+        - Id: send
+          ReturnData: false
+          MetricStat:
+            Stat: Maximum
+            Period: 300
+            Metric:
+              Namespace: AWS/SQS
+              MetricName: ApproximateNumberOfMessagesVisible
+              Dimensions: [{Name: QueueName, Value: !GetAtt SendDeadLetters.QueueName}]
+        - Id: escalate
+          ReturnData: false
+          MetricStat:
+            Stat: Maximum
+            Period: 300
+            Metric:
+              Namespace: AWS/SQS
+              MetricName: ApproximateNumberOfMessagesVisible
+              Dimensions: [{Name: QueueName, Value: !GetAtt EscalateDeadLetters.QueueName}]
+        - Id: reconcile
+          ReturnData: false
+          MetricStat:
+            Stat: Maximum
+            Period: 300
+            Metric:
+              Namespace: AWS/SQS
+              MetricName: ApproximateNumberOfMessagesVisible
+              Dimensions: [{Name: QueueName, Value: !GetAtt ReconcileDeadLetters.QueueName}]
+
+  StuckMailAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: An email has not moved for 30 minutes. See docs/runbooks.md#stuck-mail
+      AlarmActions: [!Ref AlarmTopic]
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      Namespace: replydesk
+      MetricName: Stalled
+      Dimensions: [{Name: service, Value: !Ref AWS::StackName}]
+      Statistic: Maximum
+      Period: 900
+
+  BacklogAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: A message has waited 30 minutes in a queue. See docs/runbooks.md#backlog
+      AlarmActions: [!Ref AlarmTopic]
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1800
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      Metrics:
+        - {Id: overall, Expression: "MAX(METRICS())"}
+        - Id: intake
+          ReturnData: false
+          MetricStat:
+            Stat: Maximum
+            Period: 300
+            Metric:
+              Namespace: AWS/SQS
+              MetricName: ApproximateAgeOfOldestMessage
+              Dimensions: [{Name: QueueName, Value: !GetAtt IntakeQueue.QueueName}]
+        - Id: retrieve
+          ReturnData: false
+          MetricStat:
+            Stat: Maximum
+            Period: 300
+            Metric:
+              Namespace: AWS/SQS
+              MetricName: ApproximateAgeOfOldestMessage
+              Dimensions: [{Name: QueueName, Value: !GetAtt RetrieveQueue.QueueName}]
+        - Id: draft
+          ReturnData: false
+          MetricStat:
+            Stat: Maximum
+            Period: 300
+            Metric:
+              Namespace: AWS/SQS
+              MetricName: ApproximateAgeOfOldestMessage
+              Dimensions: [{Name: QueueName, Value: !GetAtt DraftQueue.QueueName}]
+        - Id: send
+          ReturnData: false
+          MetricStat:
+            Stat: Maximum
+            Period: 300
+            Metric:
+              Namespace: AWS/SQS
+              MetricName: ApproximateAgeOfOldestMessage
+              Dimensions: [{Name: QueueName, Value: !GetAtt SendQueue.QueueName}]
+        - Id: escalate
+          ReturnData: false
+          MetricStat:
+            Stat: Maximum
+            Period: 300
+            Metric:
+              Namespace: AWS/SQS
+              MetricName: ApproximateAgeOfOldestMessage
+              Dimensions: [{Name: QueueName, Value: !GetAtt EscalateQueue.QueueName}]
+        - Id: reconcile
+          ReturnData: false
+          MetricStat:
+            Stat: Maximum
+            Period: 300
+            Metric:
+              Namespace: AWS/SQS
+              MetricName: ApproximateAgeOfOldestMessage
+              Dimensions: [{Name: QueueName, Value: !GetAtt ReconcileQueue.QueueName}]
+
+  FunctionErrorsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: Functions crash, or run out of time or memory. See docs/runbooks.md#function-errors
+      AlarmActions: [!Ref AlarmTopic]
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 3
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      Metrics:
+        - {Id: overall, Expression: "SUM(METRICS())"}
+        - Id: intake
+          ReturnData: false
+          MetricStat:
+            Stat: Sum
+            Period: 900
+            Metric:
+              Namespace: AWS/Lambda
+              MetricName: Errors
+              Dimensions: [{Name: FunctionName, Value: !Ref IntakeFunction}]
+        - Id: retrieve
+          ReturnData: false
+          MetricStat:
+            Stat: Sum
+            Period: 900
+            Metric:
+              Namespace: AWS/Lambda
+              MetricName: Errors
+              Dimensions: [{Name: FunctionName, Value: !Ref RetrieveFunction}]
+        - Id: draft
+          ReturnData: false
+          MetricStat:
+            Stat: Sum
+            Period: 900
+            Metric:
+              Namespace: AWS/Lambda
+              MetricName: Errors
+              Dimensions: [{Name: FunctionName, Value: !Ref DraftFunction}]
+        - Id: send
+          ReturnData: false
+          MetricStat:
+            Stat: Sum
+            Period: 900
+            Metric:
+              Namespace: AWS/Lambda
+              MetricName: Errors
+              Dimensions: [{Name: FunctionName, Value: !Ref SendFunction}]
+        - Id: escalate
+          ReturnData: false
+          MetricStat:
+            Stat: Sum
+            Period: 900
+            Metric:
+              Namespace: AWS/Lambda
+              MetricName: Errors
+              Dimensions: [{Name: FunctionName, Value: !Ref EscalateFunction}]
+        - Id: reconcile
+          ReturnData: false
+          MetricStat:
+            Stat: Sum
+            Period: 900
+            Metric:
+              Namespace: AWS/Lambda
+              MetricName: Errors
+              Dimensions: [{Name: FunctionName, Value: !Ref ReconcileFunction}]
+
+  SweepSilentAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: The sweep has not run for an hour. See docs/runbooks.md#sweep-silent
+      AlarmActions: [!Ref AlarmTopic]
+      ComparisonOperator: LessThanThreshold
+      Threshold: 1
+      EvaluationPeriods: 4
+      TreatMissingData: breaching
+      Namespace: replydesk
+      MetricName: Stalled
+      Dimensions: [{Name: service, Value: !Ref AWS::StackName}]
+      Statistic: SampleCount
+      Period: 900
+
+  ReceiveFailuresAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: SES accepted mail that it cannot pass on. See docs/runbooks.md#receive-failures
+      AlarmActions: [!Ref AlarmTopic]
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      Metrics:
+        - {Id: overall, Expression: "SUM(METRICS())"}
+        - Id: failed
+          ReturnData: false
+          MetricStat:
+            Stat: Sum
+            Period: 300
+            Metric:
+              Namespace: AWS/SES
+              MetricName: PublishFailure
+              Dimensions: [{Name: RuleName, Value: !Ref AWS::StackName}]
+        - Id: expired
+          ReturnData: false
+          MetricStat:
+            Stat: Sum
+            Period: 300
+            Metric:
+              Namespace: AWS/SES
+              MetricName: PublishExpired
+              Dimensions: [{Name: RuleName, Value: !Ref AWS::StackName}]
+        - Id: unqueued
+          ReturnData: false
+          MetricStat:
+            Stat: Sum
+            Period: 300
+            Metric:
+              Namespace: AWS/SNS
+              MetricName: NumberOfNotificationsFailed
+              Dimensions: [{Name: TopicName, Value: !GetAtt InboundTopic.TopicName}]
+
+  BouncesAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: Our mail bounces or draws complaints. See docs/runbooks.md#bounces
+      AlarmActions: [!Ref AlarmTopic]
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 3
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      Namespace: replydesk
+      MetricName: Bounced
+      Dimensions: [{Name: service, Value: !Ref AWS::StackName}]
+      Statistic: Sum
+      Period: 3600
+
+  ReputationAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: The account is near the rates at which SES reviews it. See docs/runbooks.md#reputation
+      AlarmActions: [!Ref AlarmTopic]
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 0.8
+      EvaluationPeriods: 1
+      TreatMissingData: ignore
+      Metrics:
+        - {Id: overall, Expression: "MAX([bounces / 0.05, complaints / 0.001])"}
+        - Id: bounces
+          ReturnData: false
+          MetricStat:
+            Stat: Maximum
+            Period: 3600
+            Metric:
+              Namespace: AWS/SES
+              MetricName: Reputation.BounceRate
+        - Id: complaints
+          ReturnData: false
+          MetricStat:
+            Stat: Maximum
+            Period: 3600
+            Metric:
+              Namespace: AWS/SES
+              MetricName: Reputation.ComplaintRate
+
+  HandoversAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: More mail than usual is going to staff. See docs/runbooks.md#handovers
+      AlarmActions: [!Ref AlarmTopic]
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: !Ref HandoverAlarmPerHour
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      Namespace: replydesk
+      MetricName: Escalated
+      Dimensions: [{Name: service, Value: !Ref AWS::StackName}]
+      Statistic: Sum
+      Period: 3600
+
+# The commands with --stack find the stack by these.
 Outputs:
+  Version: {Value: 0.1.0}
   Address: {Value: !Ref Address}
   FallbackInbox: {Value: !Ref FallbackInbox}
   Table: {Value: !Ref Table}
   Bucket: {Value: !Ref Bucket}
   ConfigurationSet: {Value: !Ref ConfigurationSet}
   OutcomesTopic: {Value: !Ref OutcomesTopic}
+  AlarmTopic: {Value: !Ref AlarmTopic}
   IntakeQueue: {Value: !Ref IntakeQueue}
   RetrieveQueue: {Value: !Ref RetrieveQueue}
   DraftQueue: {Value: !Ref DraftQueue}
   SendQueue: {Value: !Ref SendQueue}
   EscalateQueue: {Value: !Ref EscalateQueue}
   ReconcileQueue: {Value: !Ref ReconcileQueue}
+  LogGroup: {Value: !Ref LogGroup}
+  OperatorPolicy: {Value: !Ref OperatorPolicy}
+  Dashboard: {Value: !Ref Dashboard}

@@ -1,0 +1,17 @@
+# `sam build` runs one of these for each function, from the project's root. It needs uv and python3.12.
+
+PACKAGE = python3.12 infra/package.py "$(ARTIFACTS_DIR)"
+# The knowledge folder whose tools.py ships with draft.
+REPLYDESK_KB ?= kb
+
+build-IntakeFunction:
+	$(PACKAGE) chat
+
+build-RetrieveFunction:
+	$(PACKAGE) search
+
+build-DraftFunction:
+	$(PACKAGE) chat --kb "$(REPLYDESK_KB)"
+
+build-SendFunction build-EscalateFunction build-ReconcileFunction:
+	$(PACKAGE) base
