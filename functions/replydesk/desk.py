@@ -34,6 +34,7 @@ class Desk:
     cache: Path
     """Where releases are unpacked."""
     tools_file: Path | None = None
+    """Where the company's tools are, if it has any."""
     now: Callable[[], datetime] = utc_now
     sleep: Callable[[float], None] = time.sleep
 
@@ -91,10 +92,9 @@ class Desk:
 @cache
 def deployed_desk() -> Desk:
     """The desk of a Lambda, kept for the life of its sandbox."""
-    tools = Path(os.environ.get("LAMBDA_TASK_ROOT", ".")) / "kb" / "tools.py"
     return Desk(
         Resources.from_variables(os.environ),
         connect_from_environment(),
         cache=Path(tempfile.gettempdir()) / "releases",
-        tools_file=tools if tools.is_file() else None,
+        tools_file=Path(os.environ.get("LAMBDA_TASK_ROOT", ".")) / "kb" / "tools.py",
     )

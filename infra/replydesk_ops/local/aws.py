@@ -4,8 +4,9 @@ import io
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import datetime
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any, ClassVar
 from urllib.parse import urlsplit
@@ -16,7 +17,7 @@ from filelock import FileLock, Timeout
 from urllib3 import HTTPResponse
 
 from replydesk.errors import UserError
-from replydesk.wiring import Connect, connector, dummy_session
+from replydesk.wiring import connector, dummy_session
 from replydesk_ops.local.dynamodb import DynamoDb
 from replydesk_ops.local.journal import Journal
 from replydesk_ops.local.s3 import S3
@@ -30,6 +31,18 @@ _NOWHERE = "http://replydesk.invalid"
 _CACHED_IN_MOTO = ("dynamodb", "s3", "sqs", "_topics")
 
 _session: Callable[[], boto3.Session] = cache(dummy_session)
+_OPERATOR = "operator"
+_caller = ContextVar("caller", default=_OPERATOR)
+
+
+@contextmanager
+def calling_as(function: str) -> Iterator[None]:
+    """Names who is making the calls. The functions share clients, which are slow to build."""
+    token = _caller.set(function)
+    try:
+        yield
+    finally:
+        _caller.reset(token)
 
 
 class LocalAws:
@@ -46,6 +59,7 @@ class LocalAws:
             raise UserError(f"Cannot use {home}: {error.strerror}. Set REPLYDESK_HOME to a folder.") from error
         self._template = template
         self._waiting = waiting
+        self._clients: dict[str, Any] = {}
         self._home_lock = FileLock(home / "lock")
         with self._locked():
             self.journal = Journal(home / "state.sqlite")
@@ -108,22 +122,21 @@ class LocalAws:
                     return self._topics(call)
             return unsupported(call.service)
 
-    def connector(self, caller: str) -> Connect:
-        """Real boto3 clients, whose requests are answered here instead of being sent."""
+    def connect(self, service: str) -> Any:
+        """A real boto3 client, whose requests are answered here instead of being sent."""
+        with self._moto_lock:
+            if service not in self._clients:
+                client = self._clients[service] = connector(_session(), _NOWHERE)(service)
+                answer = partial(self._answer, client.meta.service_model.signing_name)
+                client.meta.events.register("before-send", answer)
+            return self._clients[service]
 
-        def connect(service: str) -> Any:
-            def answer(request: AWSPreparedRequest, event_name: str, **_: object) -> AWSResponse:
-                call = _call(client.meta.service_model.signing_name, request, event_name.rpartition(".")[2], caller)
-                status, headers, body = self.handle(call)
-                raw = HTTPResponse(io.BytesIO(body), preload_content=False, enforce_content_length=False)
-                return AWSResponse(request.url, status, headers, raw)  # type: ignore[arg-type]
-
-            with self._moto_lock:
-                client = connector(_session(), _NOWHERE)(service)
-            client.meta.events.register("before-send", answer)
-            return client
-
-        return connect
+    def _answer(self, service: str, request: AWSPreparedRequest, event_name: str, **_: object) -> AWSResponse:
+        call = _call(service, request, event_name.rpartition(".")[2], _caller.get())
+        with calling_as(_OPERATOR):
+            status, headers, body = self.handle(call)
+        raw = HTTPResponse(io.BytesIO(body), preload_content=False, enforce_content_length=False)
+        return AWSResponse(request.url, status, headers, raw)  # type: ignore[arg-type]
 
     @contextmanager
     def _locked(self) -> Iterator[None]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from replydesk import telemetry
 from replydesk.desk import Desk
-from replydesk_ops.local.aws import LocalAws
+from replydesk_ops.local.aws import LocalAws, calling_as
 from replydesk_ops.local.template import ACCOUNT, REGION, Function, Template
 
 Batch = dict[str, Any]
@@ -26,10 +26,10 @@ class Context:
 
 
 class Lambdas:
-    def __init__(self, template: Template, aws: LocalAws, desk_of: Callable[[str], Desk]) -> None:
+    def __init__(self, template: Template, aws: LocalAws, desk: Desk) -> None:
         self.functions = template.functions
         self._aws = aws
-        self._desk_of = desk_of
+        self._desk = desk
 
     def drain(self, after_each: Callable[[], None] = lambda: None) -> None:
         """Run until every queue is empty, earlier steps first. Retry delays pass on a simulated clock."""
@@ -70,7 +70,8 @@ class Lambdas:
     def invoke(self, name: str, event: dict[str, Any]) -> Any:
         function = self.functions[name]
         context = Context(function.logical_id, time.monotonic() + function.timeout)
-        return pkgutil.resolve_name(function.handler)(event, context, self._desk_of(name))
+        with calling_as(name):
+            return pkgutil.resolve_name(function.handler)(event, context, self._desk)
 
 
 def _record(message: dict[str, Any], function: Function) -> dict[str, Any]:

@@ -5,7 +5,6 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -34,10 +33,16 @@ class LocalStack:
         self.home = home
         self.template = load_template()
         self.aws = LocalAws(home, self.template, now, waiting=lambda: output.remark("Waiting for another command..."))
-        self._now = now
-        self._desks = cache(self._new_desk)
-        self.lambdas = Lambdas(self.template, self.aws, self.desk_of)
-        self.desk = self._new_desk("operator")
+        tools = self.aws.journal.note(_TOOLS)
+        self.desk = Desk(
+            Resources.from_variables(self.template.variables()),
+            self.aws.connect,
+            cache=home / "releases",
+            tools_file=Path(tools) if tools else None,
+            now=now,
+            sleep=lambda seconds: None,
+        )
+        self.lambdas = Lambdas(self.template, self.aws, self.desk)
         # Powertools writes to stdout, which belongs to the command's own output.
         self._log = (home / "functions.log").open("a", encoding="utf-8")
         self._log_handler().setStream(self._log)
@@ -48,14 +53,6 @@ class LocalStack:
         self._log.close()
         self.aws.journal.close()
 
-    def desk_of(self, function: str) -> Desk:
-        desk = self._desks(function)
-        if function == "draft":
-            with self.aws.turn():
-                tools = self.aws.journal.note(_TOOLS)
-            desk.tools_file = Path(tools) if tools and Path(tools).is_file() else None
-        return desk
-
     def follow(self, kb: Path, embeddings: Path | None = None, settings: Settings | None = None) -> "Built":
         """Make the folder's release live, unless the folder is as it last was: a rollback lasts until it changes."""
         from replydesk_ops.kb.releasing import build_release
@@ -64,10 +61,11 @@ class LocalStack:
             built = build_release(kb, self.desk, embeddings or self.home / "embeddings", settings)
             self.aws.ses.verify(built.manifest.settings.address)
             if self.aws.journal.note(_FOLLOWED) != built.manifest.release:
-                self.desk.releases.activate(built.manifest.release, self._now())
+                self.desk.releases.activate(built.manifest.release, self.desk.now())
                 self.aws.journal.set_note(_FOLLOWED, built.manifest.release)
-            if self.aws.journal.note(_TOOLS) != str(kb / "tools.py"):
-                self.aws.journal.set_note(_TOOLS, str(kb / "tools.py"))
+            if self.desk.tools_file != kb / "tools.py":
+                self.desk.tools_file = kb / "tools.py"
+                self.aws.journal.set_note(_TOOLS, str(self.desk.tools_file))
         return built
 
     def deliver(self, raw: bytes, verdicts: Verdicts | None = None, recipient: str | None = None) -> str:
@@ -85,11 +83,6 @@ class LocalStack:
         with self.aws.turn():
             self.lambdas.invoke("reconcile", {"source": "aws.events", "detail-type": "Scheduled Event"})
             self.lambdas.drain()
-
-    def _new_desk(self, caller: str) -> Desk:
-        resources = Resources.from_variables(self.template.variables())
-        connect = self.aws.connector(caller)
-        return Desk(resources, connect, cache=self.home / "releases", now=self._now, sleep=lambda seconds: None)
 
     @staticmethod
     def _log_handler() -> "logging.StreamHandler[io.TextIOBase]":

@@ -31,7 +31,8 @@ def _write(dossier: Dossier, release: Release, department: str, desk: Desk) -> D
     if release.settings.model:
         from replydesk.steps.draft.loop import write
 
-        return write(dossier, release.settings, release.library, department, desk.tools_file)
+        tools = desk.tools_file if desk.tools_file and desk.tools_file.is_file() else None
+        return write(dossier, release.settings, release.library, department, tools)
     from replydesk.steps.draft.quoting import quote
 
     return quote(dossier, release.settings, release.library)
