@@ -22,9 +22,10 @@ def prepared(model_server, tmp_path_factory):
 
     def prepare(settings, mode):
         if (settings, mode) not in homes:
-            folder = homes[settings, mode] = tmp_path_factory.mktemp("prepared")
+            folder = tmp_path_factory.mktemp("prepared")
             with open_stack(folder / "home", Clock()) as stack:
                 stack.follow(write_kb(folder / "kb", model_server, settings, mode))
+            homes[settings, mode] = folder
         return homes[settings, mode]
 
     return prepare

@@ -42,7 +42,7 @@ def intake(event: EmailReceived, desk: Desk) -> EmailRouted | EscalationRequeste
         return event.escalate(reason)
     if rule := needs_person(email, settings) or flagged:
         return desk.dossiers.put(event, Dossier(email=email, note=rule)).escalate(Reason.NEEDS_PERSON)
-    if thread and thread.reply_count and not thread.person and is_thank_you(email):
+    if thread and thread.reply_count and not thread.person and is_thank_you(email, [thread.subject]):
         return event.finish(Outcome.CLOSED, Reason.THANKS)
     return event.then(EmailRouted)
 

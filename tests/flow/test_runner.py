@@ -1,0 +1,112 @@
+"""What the runner, the sweep and the poller do with messages that are bad, late, repeated or lost."""
+
+import json
+from urllib.parse import parse_qs
+
+import pytest
+
+from tests.support.office import REFUND, UNANSWERABLE, attachments, crash, failing
+
+
+@pytest.mark.parametrize("function", ["intake", "retrieve", "draft", "send", "escalate", "reconcile"])
+def test_malformed_messages_reach_the_dead_letter_queue(office, function):
+    for malformed in ("not json", "[]", '{"type": "EmailRouted", "version": 1}'):
+        office.stack.aws.sqs.send(office.stack.lambdas.functions[function].queue, malformed)
+    office.settle()
+
+    assert office.dead_letters(function) == 3
+
+
+def test_malformed_message_fails_alone_in_its_batch(office):
+    office.stack.aws.sqs.send("IntakeQueue", "{")
+    email_id = office.queue(office.mail(REFUND))
+    bad, good = (office.take("intake")["Records"][0] for _ in range(2))
+
+    result = office.stack.lambdas.invoke("intake", {"Records": [bad, good]})
+
+    assert result == {"batchItemFailures": [{"itemIdentifier": bad["messageId"]}]}
+    assert office.desk.runs.get(email_id).event.step == "retrieve"
+
+
+def test_event_from_a_later_version_is_retried_and_changes_nothing(office):
+    email_id = office.queue(office.mail(REFUND))
+    office.step("intake")
+    [record] = office.take("retrieve")["Records"]
+    record["body"] = json.dumps(json.loads(record["body"]) | {"version": 2, "type": "Unheard"})
+
+    assert office.stack.lambdas.invoke("retrieve", {"Records": [record]})["batchItemFailures"]
+    assert office.desk.runs.get(email_id).revision == 1
+
+
+def test_messages_that_ses_sends_when_it_is_set_up_are_dropped(office):
+    setup = {"notificationType": "Received", "mail": {"messageId": "AMAZON_SES_SETUP_NOTIFICATION"}}
+    office.stack.aws.sqs.send("IntakeQueue", json.dumps(setup))
+    office.stack.aws.sqs.send("ReconcileQueue", "Successfully validated SNS topic for Amazon SES event publishing.")
+    office.settle()
+
+    assert office.dead_letters("intake") == office.dead_letters("reconcile") == 0
+
+
+def test_every_message_delivered_twice_gives_one_reply(office):
+    email_id = office.queue(office.mail(REFUND))
+    for function in ("intake", "retrieve", "draft", "send", "reconcile"):
+        batch = office.take(function)
+        office.deliver(function, batch)
+        office.deliver(function, batch)
+    office.settle()
+
+    assert [entry.name for entry in office.desk.runs.get(email_id).entries] == ["intake", "retrieve", "draft", "send"]
+    assert len(office.sent()) == len(office.models.asked("draft")) == 1
+
+
+@pytest.mark.parametrize("function", ["intake", "retrieve", "draft", "send"])
+def test_step_that_dies_every_time_still_hands_the_email_over(office, function):
+    office.once(function, "GetObject", "inbound/" if function == "intake" else "dossiers/", before=crash, times=5)
+    email_id = office.queue(office.mail(REFUND))
+    office.settle()
+
+    assert office.ending(email_id) == ("escalated", "fault")
+    [forward] = office.sent()
+    assert REFUND in attachments(forward)[f"original-{email_id}.eml"].as_string()
+
+
+def test_sweep_restarts_a_run_whose_message_was_lost(office):
+    email_id = office.queue(office.mail(REFUND))
+    office.step("intake")
+    office.stack.aws.sqs.delete(office.take("retrieve")["Records"][0]["receiptHandle"])
+
+    office.stack.sweep()
+    assert office.ending(email_id) == (None, None), "it is too soon to call it stalled"
+    office.clock.advance(minutes=31)
+    office.stack.sweep()
+    assert office.ending(email_id) == ("replied", "answered")
+
+
+def test_hand_over_that_ses_refuses_is_never_reported_as_done(office):
+    office.once("escalate", "SendEmail", before=failing("SendingPausedException"), times=16)
+    email_id = office.queue(office.mail(UNANSWERABLE))
+    office.settle()
+
+    assert (office.ending(email_id), office.dead_letters("escalate")) == ((None, None), 1)
+    office.clock.advance(minutes=31)
+    office.stack.sweep()
+    assert office.ending(email_id) == ("escalated", "no_answer")
+
+
+def test_outcome_is_published_with_ids_alone(office):
+    receipt = office.ask(REFUND)
+    [published] = (parse_qs(call.body.decode()) for call in office.calls if call.operation == "Publish")
+    message = json.loads(published["Message"][0])
+
+    assert message.pop("at")
+    assert message == {"version": 1} | {
+        name: receipt[name] for name in ("email_id", "thread_id", "outcome", "reason", "department")
+    }
+
+
+def test_outcome_is_a_metric_in_the_log(office, home):
+    office.ask(REFUND)
+    lines = map(json.loads, (home / "functions.log").read_text().splitlines())
+    [replied] = (line for line in lines if "Replied" in line)
+
+    assert replied["_aws"]["CloudWatchMetrics"][0]["Metrics"][0]["Name"] == "Replied"
