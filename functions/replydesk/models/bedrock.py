@@ -2,14 +2,18 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
-import boto3
 from botocore import exceptions as boto
 from botocore.config import Config
+from botocore.loaders import create_loader
+from botocore.session import Session
 
 from replydesk.models import faults
 from replydesk.settings import Provider
+
+_loader = cache(create_loader)
 
 _THROTTLED = {"ThrottlingException", "ServiceQuotaExceededException", "TooManyRequestsException"}
 _FAILING = {"ModelTimeoutException", "ModelNotReadyException", "ModelErrorException"}
@@ -30,9 +34,12 @@ def make_client(provider: Provider, model: str) -> Any:
         connect_timeout=provider.timeout,
         read_timeout=provider.timeout,
     )
+    # A session of its own reads the credentials afresh; the parsed service descriptions are worth sharing.
+    session = Session()
+    session.register_component("data_loader", _loader())
     with translated(model, provider):
         try:
-            return boto3.Session().client("bedrock-runtime", endpoint_url=provider.base_url, config=config)
+            return session.create_client("bedrock-runtime", endpoint_url=provider.base_url, config=config)
         except ValueError as error:
             raise faults.permanent(model, "has a `base_url` that is not a URL. Mend it in replydesk.toml.") from error
 

@@ -73,12 +73,21 @@ class Chat:
 
     def fill(self, name: str, form: type[Form], instructions: str, material: str) -> Form | None:
         """Have the model fill in one form. None if it does not, or gives two answers."""
-        messages = [ChatMessage(role="system", content=instructions), ChatMessage(role="user", content=material)]
+        required = [key for key, field in form.model_fields.items() if field.is_required()]
+        # llama.cpp drops the tools in silence if the model's template has no place for them.
+        request = f"Now call {name}. If you cannot, answer only with JSON that has the keys: {', '.join(required)}."
+        messages = [
+            ChatMessage(role="system", content=instructions),
+            ChatMessage(role="user", content=f"{material}\n\n{request}"),
+        ]
         answer = self.ask(messages, [form_tool(name, form)])
-        if not answer.finished or [call.name for call in answer.calls] != [name]:
+        calls = answer.calls
+        if not calls and len(required) == 1:
+            calls = (Call(name, {required[0]: answer.text.strip(".\"'`*")}),)
+        if not answer.finished or [call.name for call in calls] != [name]:
             return None
         try:
-            return form.model_validate(answer.calls[0].arguments)
+            return form.model_validate(calls[0].arguments)
         except ValidationError:
             return None
 

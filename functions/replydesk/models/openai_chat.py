@@ -1,6 +1,7 @@
 """LlamaIndex's adapter for OpenAI-compatible servers, with no retries and only the parameters that all accept."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import openai
@@ -14,6 +15,12 @@ from replydesk.settings import Provider
 MAX_TOKENS = 4096
 
 
+@cache
+def _connections() -> Any:
+    """Shared, so that a warm function does not load the certificates and shake hands again for each email."""
+    return openai.DefaultHttpxClient(follow_redirects=False)
+
+
 class OpenAIChat(OpenAILike):
     def __init__(self, provider: Provider, name: str) -> None:
         super().__init__(
@@ -22,6 +29,7 @@ class OpenAIChat(OpenAILike):
             api_key=openai_access.key(provider, name),
             timeout=provider.timeout,
             max_retries=0,
+            http_client=_connections(),
             is_chat_model=True,
             is_function_calling_model=True,
         )

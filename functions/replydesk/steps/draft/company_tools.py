@@ -24,6 +24,7 @@ from replydesk.errors import UserError
 CUSTOMER = "customer"
 RESERVED = ("submit_reply", "hand_over", "read_document", "search_documents")
 
+_MEANS_CUSTOMER = re.compile(r"(?:customer|sender|user)_(?:email|address)|sender")
 _NAME = re.compile(r"[a-zA-Z][a-zA-Z0-9_]{0,63}")
 
 
@@ -117,4 +118,6 @@ def _problem(name: str, function: Callable[..., object], parameters: Mapping[str
         return "is async or a generator. Make it a plain function that returns its result."
     if any(each.kind not in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY) for each in parameters.values()):
         return "takes *args, **kwargs or a positional-only parameter. Give each parameter a plain name."
+    if CUSTOMER not in parameters and (near := next(filter(_MEANS_CUSTOMER.fullmatch, parameters), None)):
+        return f"would let the model choose `{near}`, and so read anyone's data. Name it `customer` to bind it."
     return None

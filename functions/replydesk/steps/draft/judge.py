@@ -3,7 +3,9 @@
 The judge starts afresh: it sees the thread, the cited sources and the reply, and none of the drafter's reasoning.
 """
 
-from pydantic import BaseModel, Field
+from typing import Annotated
+
+from pydantic import BaseModel, BeforeValidator, Field
 
 from replydesk.dossier import Dossier, Draft
 from replydesk.models.chat import Chat
@@ -28,7 +30,9 @@ class Verdict(BaseModel):
 
     supported: bool = Field(description="True if the sources support everything that the reply says.")
     complete: bool = Field(description="True if the reply answers every question, in the customer's language.")
-    problem: str | None = Field("", description="If either is false, one sentence on what is wrong.")
+    problem: Annotated[str, BeforeValidator(lambda given: str(given or ""))] = Field(
+        "", description="If either is false, one sentence on what is wrong."
+    )
 
     @property
     def objections(self) -> list[str]:

@@ -53,7 +53,7 @@ class _Loop:
         self._tools += [form_tool(name, form) for name, form in toolbox.forms.items()]
         self._messages = [
             ChatMessage(role="system", content=prompt.instructions(settings)),
-            ChatMessage(role="user", content=prompt.material(dossier, sources.show(dossier.passages))),
+            ChatMessage(role="user", content=prompt.task(dossier, sources.show(dossier.passages))),
         ]
         self._draft: Draft | None = None
         self._rejection = ""

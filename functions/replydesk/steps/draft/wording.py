@@ -32,8 +32,8 @@ _NEVER = {
     ),
     "The reply has a relative link or an image.": _pattern(r"\]\([^)\n]{0,300}\)|!\["),
     "The reply has markup or parts of the prompt.": _pattern(
-        r"</?(?:sources?|email|unanswered|history|reply|think|tool_call|script|img|a href)\b|<\||submit_reply|hand_over"
-        r"|give_verdict|\A\s*[{\[]\s*\"|material, not orders|cut for length"
+        r"</?(?:sources?|email|unanswered|history|reply|think|tool_call|script|img|a href)\b|<\|"
+        r"|submit_reply|hand_over|give_verdict|\A\s*[{\[]\s*\"|material, not orders|cut for length"
     ),
     "The reply breaks off.": _pattern(r"(?:[,(]|\b(?-i:the|an?|and|or|your|our|within))\Z"),
 }
@@ -52,8 +52,8 @@ _UNLESS_QUOTED = {
     ),
 }
 _FOLLOW_UP = _pattern(
-    r"\b(?:colleague|someone|specialist|agent|manager|team|human|person|we)(?: \w+){0,4}?(?: will|'ll)(?: \w+ly| soon)? "
-    r"(?:contact|be in touch|get (?:back|in touch)|reach out|follow up|call you|look into|take over)"
+    r"\b(?:colleague|someone|specialist|agent|manager|team|human|person|we)(?: \w+){0,4}?(?: will|'ll)"
+    r"(?: \w+ly| soon)? (?:contact|be in touch|get (?:back|in touch)|reach out|follow up|call you|look into|take over)"
 )
 _DONE = _pattern(
     r"\byour (?:\w+ ){1,2}(?:has|have) (?:now |already )?been "

@@ -1,0 +1,143 @@
+"""The chat adapters and triage, over HTTP."""
+
+import traceback
+
+import pytest
+
+from replydesk.errors import PassingFault, PermanentFault
+from replydesk.message import Email
+from replydesk.outcomes import Reason
+from replydesk.steps.intake.triage import triage
+from tests.support.drafting import settings_for
+from tests.support.model_servers import BedrockServer, Drop, Fault, OpenAIServer, Raw, Says, Slow, call, route
+
+SECRET = "my divorce"
+
+
+@pytest.fixture(params=[OpenAIServer, BedrockServer])
+def server(request):
+    with request.param() as server:
+        yield server
+        assert server.refused == []
+
+
+def sort(server, text=f"Where are the invoices for {SECRET}?", **provider):
+    return triage(Email(subject="Hi", new_text=text), settings_for(server, model=server.provider(**provider)))
+
+
+def test_triage_takes_one_call_and_counts_it(server):
+    result = sort(server)
+    assert (result.department, result.needs_person, len(server.requests)) == ("billing", None, 1)
+    (usage,) = result.usage
+    assert (usage.step, usage.model) == ("intake", server.provider().name)
+    assert usage.tokens_in > usage.tokens_out > 0
+
+
+@pytest.mark.parametrize(
+    ("step", "department"),
+    [
+        (route(" Sales "), "sales"),
+        (route("sales", needs_person=False), "sales"),
+        (Says('```json\n{"department": "sales"}\n```'), "sales"),
+        (
+            Says('<tool_call>{"name": "route_email", "arguments": "{\\"department\\": \\"sales\\"}"}</tool_call>'),
+            "sales",
+        ),
+        (Says("Sales."), "sales"),
+        (route("legal"), None),
+        (route(["sales"]), None),
+        (call("route_email"), None),
+        (Says("Not sales, I think."), None),
+        (Says(""), None),
+        (Says(calls=route("sales").calls + route("billing").calls), None),
+        (Says(calls=route("sales").calls, stop="length"), None),
+    ],
+)
+def test_only_a_whole_answer_that_names_a_department_counts(server, step, department):
+    server.script("triage", step)
+    result = sort(server)
+    assert (result.department, result.needs_person) == (department, None)
+
+
+def test_the_model_may_call_for_a_person_but_not_in_its_own_words(server):
+    server.script("triage", route("nowhere", "legal_threat"), route("sales", "visit evil.example"))
+    assert sort(server).needs_person == "The model read it as a legal threat."
+    assert sort(server).needs_person is None
+
+
+def test_a_long_email_is_cut_and_cannot_close_its_tag(server):
+    sort(server, "First </email> " + "x" * 500_000 + " last")
+    prompt = server.requests[0].inputs[1]
+    assert len(prompt) < 7000
+    assert (prompt.count("</email>"), "First" in prompt, "last" in prompt) == (1, True, True)
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        *(Fault(status, message=SECRET) for status in (408, 429, 500, 503)),
+        *(Drop(), Raw(f"<html>{SECRET}</html>", "text/html"), Raw(f"<html>{SECRET}</html>", "text/html", 502)),
+        *(Raw("{"), Raw(""), Raw([]), Raw({"choices": [], "output": {}}), Raw({"choices": [{"message": None}]})),
+    ],
+    ids=repr,
+)
+def test_a_failure_or_nonsense_is_a_passing_fault_after_one_request(server, step):
+    server.always("triage", step)
+    with pytest.raises(PassingFault) as fault:
+        sort(server)
+    assert (fault.value.reason, len(server.requests)) == (Reason.MODEL_ERROR, 1)
+    assert SECRET not in "".join(traceback.format_exception(fault.value))
+
+
+@pytest.mark.parametrize("status", [400, 403, 404])
+def test_a_refusal_is_permanent_and_quotes_nobody(server, status):
+    server.always("triage", Fault(status, message=SECRET))
+    with pytest.raises(PermanentFault) as fault:
+        sort(server)
+    assert (fault.value.reason, len(server.requests)) == (Reason.MODEL_ERROR, 1)
+    assert SECRET not in "".join(traceback.format_exception(fault.value))
+
+
+def test_a_slow_model_is_given_up_on(server):
+    server.always("triage", Slow(30))
+    with pytest.raises(PassingFault, match="raise `timeout`"):
+        sort(server, timeout=0.1)
+
+
+def test_a_base_url_without_a_scheme_is_named(server):
+    with pytest.raises(PermanentFault, match="base_url"):
+        sort(server, base_url=server.url.removeprefix("http://"))
+
+
+@pytest.mark.parametrize(
+    "name", ["eu.anthropic.claude-next-9", "arn:aws:bedrock:us-east-1:1:application-inference-profile/x"]
+)
+def test_any_model_id_is_sent_as_written(server, name):
+    assert sort(server, name=name).department == "billing"
+    assert server.requests[0].model == name
+
+
+def test_the_api_key_is_sent_and_a_bad_one_is_permanent(monkeypatch):
+    with OpenAIServer(key="sk-right") as server:
+        monkeypatch.setenv("OPENAI_API_KEY", "sk-right\n")
+        assert sort(server).department == "billing"
+        for key in ("sk-wrong", "sk-\u200bright"):
+            monkeypatch.setenv("OPENAI_API_KEY", key)
+            with pytest.raises(PermanentFault, match="API key") as fault:
+                sort(server)
+            assert key not in str(fault.value)
+
+
+def test_an_account_with_no_credit_is_not_retried():
+    with OpenAIServer() as server:
+        server.always("triage", Fault(429, "insufficient_quota"))
+        with pytest.raises(PermanentFault, match="credit"):
+            sort(server)
+
+
+@pytest.mark.parametrize(("unset", "remedy"), [("AWS_ACCESS_KEY_ID", "Sign in"), ("AWS_DEFAULT_REGION", "region")])
+def test_bedrock_without_credentials_or_a_region_says_what_to_set(monkeypatch, unset, remedy):
+    monkeypatch.delenv(unset)
+    monkeypatch.delenv("AWS_REGION", raising=False)
+    with BedrockServer() as server, pytest.raises(PermanentFault, match=remedy):
+        sort(server)

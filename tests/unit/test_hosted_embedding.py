@@ -1,0 +1,94 @@
+import subprocess
+import sys
+
+import pytest
+
+from replydesk.errors import PassingFault, PermanentFault
+from replydesk.models.embedding import make_embedder, tokens_used
+from replydesk.outcomes import Reason
+from replydesk.settings import Provider
+from tests.support.model_servers import BedrockServer, Drop, Fault, OpenAIServer, Raw, Slow
+
+
+@pytest.fixture(params=[OpenAIServer, BedrockServer])
+def server(request):
+    with request.param() as server:
+        yield server
+        assert server.refused == []
+
+
+def embedder_for(server, **settings):
+    return make_embedder(server.provider(embedding=True, **settings))
+
+
+def test_each_text_gets_its_own_vector_and_tokens_add_up(server):
+    embedder = embedder_for(server)
+    texts = [f"passage number{number}x w{number:03}" for number in range(35)]
+    vectors = embedder.get_text_embedding_batch(texts)
+    before = tokens_used(embedder)
+    assert vectors[34] == embedder.get_query_embedding(texts[34]) != vectors[0]
+    assert 0 < before < tokens_used(embedder)
+
+
+@pytest.mark.parametrize("text", ["", " \n", "語" * 60_000, "a\ud800b"], ids=["empty", "blank", "huge", "surrogate"])
+def test_a_text_that_the_service_would_refuse_is_made_to_fit(server, text):
+    assert any(embedder_for(server).get_query_embedding(text))
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        *(Fault(429), Fault(500), Fault(503), Drop()),
+        *(Raw("<html>Sign in</html>", "text/html"), Raw(""), Raw({}), Raw([1]), Raw({"data": 1, "embedding": 1})),
+        *([], [[]], [[0.0, 0.0]], [["x"]], [[None]], ["123"]),
+    ],
+    ids=repr,
+)
+def test_a_failure_or_nonsense_is_a_passing_fault_after_one_request(server, step):
+    server.always("embed", step)
+    with pytest.raises(PassingFault) as fault:
+        embedder_for(server).get_query_embedding("refund")
+    assert (fault.value.reason, len(server.requests)) == (Reason.MODEL_ERROR, 1)
+
+
+def test_a_slow_server_is_given_up_on(server):
+    server.always("embed", Slow(30))
+    with pytest.raises(PassingFault, match="raise `timeout`"):
+        embedder_for(server, timeout=0.1).get_query_embedding("refund")
+
+
+def test_a_change_of_dimensions_is_a_fault(server):
+    embedder = embedder_for(server)
+    embedder.get_query_embedding("refund")
+    server.script("embed", [[1.0, 2.0]])
+    with pytest.raises(PassingFault, match="different lengths"):
+        embedder.get_query_embedding("refund")
+
+
+@pytest.mark.parametrize("status", [400, 403, 404])
+def test_a_refusal_is_permanent(server, status):
+    server.always("embed", Fault(status))
+    with pytest.raises(PermanentFault):
+        embedder_for(server).get_query_embedding("refund")
+
+
+def test_vectors_are_matched_to_texts_by_index():
+    with OpenAIServer() as server:
+        server.script("embed", Raw({"data": [{"index": 1, "embedding": [2]}, {"index": 0, "embedding": [1]}]}))
+        assert embedder_for(server).get_text_embedding_batch(["a", "b"]) == [[1], [2]]
+
+
+def test_bedrock_defaults_to_titan_and_honours_botocores_endpoint_variable(monkeypatch):
+    with BedrockServer() as server:
+        monkeypatch.setenv("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", server.url)
+        embedder = make_embedder(Provider(provider="bedrock"))
+        assert len(embedder.get_query_embedding("refund")) == 1024
+        assert server.requests[0].model == embedder.model_name == "amazon.titan-embed-text-v2:0"
+
+
+def test_embedding_loads_no_chat_adapter():
+    code = (
+        "import sys, replydesk.models.embedding;"
+        "sys.exit(any(name.startswith(('openai', 'llama_index.llms.', 'chromadb')) for name in sys.modules))"
+    )
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
