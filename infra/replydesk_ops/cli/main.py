@@ -5,7 +5,25 @@ import sys
 import typer
 
 from replydesk.errors import Fault, UserError
-from replydesk_ops.cli import demo, emails, graph, init, inspect, kb, output, receive, review, threads
+from replydesk_ops.cli import (
+    customers,
+    demo,
+    dlq,
+    emails,
+    evaluate,
+    graph,
+    init,
+    inspect,
+    kb,
+    output,
+    pause,
+    receive,
+    replay,
+    review,
+    serve,
+    stats,
+    threads,
+)
 
 app = typer.Typer(
     help="Answer a support mailbox from your own documents, and hand over when that is not safe.",
@@ -14,12 +32,19 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-for command in (demo.demo, init.init, receive.receive, inspect.inspect, graph.graph):
+for command in (demo.demo, init.init, serve.serve, receive.receive, inspect.inspect, graph.graph):
     app.command(rich_help_panel="Try it")(command)
 app.add_typer(kb.app, name="kb", rich_help_panel="Knowledge and quality")
+app.command("eval", rich_help_panel="Knowledge and quality")(evaluate.eval_)
+for command in (replay.replay, stats.gaps, stats.stats):
+    app.command(rich_help_panel="Knowledge and quality")(command)
 app.add_typer(threads.app, name="threads", rich_help_panel="Daily work")
 app.add_typer(emails.app, name="emails", rich_help_panel="Daily work")
 app.add_typer(review.app, name="review", rich_help_panel="Daily work")
+for command in (pause.pause, pause.resume):
+    app.command(rich_help_panel="Operating")(command)
+app.add_typer(dlq.app, name="dlq", rich_help_panel="Operating")
+app.add_typer(customers.app, name="customers", rich_help_panel="Operating")
 
 
 def main() -> None:

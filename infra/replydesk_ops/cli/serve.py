@@ -1,0 +1,56 @@
+"""`replydesk serve`."""
+
+import signal
+import time
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from replydesk_ops import paths
+from replydesk_ops.cli import output
+from replydesk_ops.cli.options import By, Json, Kb, Stack, actor
+
+if TYPE_CHECKING:
+    from replydesk_ops.serving import Addresses
+
+
+def serve(
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The console's port. 0 takes a free one.")] = 8025,
+    smtp_port: Annotated[int, typer.Option(min=0, max=65535, help="The port for mail. 0 takes a free one.")] = 1025,
+    by: By = None,
+    stack: Stack = None,
+    kb: Kb = None,
+    as_json: Json = False,
+) -> None:
+    """Serve the console. Locally, also keep the stack running, follow the knowledge folder and take mail over SMTP.
+
+    Example: replydesk serve --port 8080
+    """
+    from replydesk_ops.serving import serve_deployed, serve_local
+
+    person = actor(by)
+    servers = (
+        serve_deployed(stack, port, person) if stack else serve_local(paths.kb_folder(kb), port, smtp_port, person)
+    )
+    # SIGINT too, since a shell starts its background jobs with that one ignored.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), servers as addresses:
+        _announce(addresses, as_json=as_json)
+        with suppress(KeyboardInterrupt):
+            while True:
+                time.sleep(1)
+    output.remark("Stopped.")
+
+
+def _announce(addresses: "Addresses", *, as_json: bool) -> None:
+    if as_json:
+        output.json_line(addresses._asdict())
+        return
+    lines = [f"Console   {addresses.console}"]
+    if addresses.smtp:
+        lines += [f"SMTP      {addresses.smtp}, for {addresses.address}", f"Endpoint  {addresses.endpoint}"]
+    # Not through Rich, which would fold the link in a narrow terminal.
+    print(*lines, sep="\n", flush=True)
+    output.remark("Ctrl-C stops it.")

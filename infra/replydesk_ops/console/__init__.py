@@ -1,0 +1,1 @@
+"""The web console: pages and JSON routes over `operate`, the same functions that the CLI calls."""

@@ -1,0 +1,78 @@
+"""Takes mail for the local stack over SMTP, as SES would. It relays nothing, and says 250 only once mail is stored."""
+
+import asyncio
+import logging
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from aiosmtpd.smtp import SMTP, Envelope, Session
+
+from replydesk import notifications, telemetry
+from replydesk.settings import untagged
+from replydesk_ops.local.stack import LocalStack
+
+LARGEST_MAIL = 40 * 1024 * 1024
+"""SES's limit on mail that it stores in S3."""
+
+
+class _Connection(SMTP):
+    # Real mail breaks the limit of 1,000 bytes a line, and is no less a customer's for it.
+    line_length_limit = LARGEST_MAIL
+
+
+class _Mailbox:
+    """aiosmtpd finds these methods by name. The stack is called in a thread, since it may wait for its turn."""
+
+    def __init__(self, stack: LocalStack) -> None:
+        self._stack = stack
+
+    async def handle_RCPT(  # noqa: N802
+        self, server: SMTP, session: Session, envelope: Envelope, address: str, options: list[str]
+    ) -> str:
+        ours = (await asyncio.to_thread(self._stack.desk.live_settings)).address
+        if untagged(address.lower()) != untagged(ours):
+            return f"550 5.7.1 This server takes mail only for {ours}"
+        envelope.rcpt_tos.append(address.lower())
+        return "250 OK"
+
+    async def handle_DATA(self, server: SMTP, session: Session, envelope: Envelope) -> str:  # noqa: N802
+        recipient = max(envelope.rcpt_tos, key=lambda address: bool(notifications.plus_tags([address])))
+        email_id = await asyncio.to_thread(self._stack.deliver, envelope.original_content or b"", None, recipient)
+        return f"250 Queued as {email_id}"
+
+    async def handle_exception(self, error: Exception) -> str:
+        telemetry.report(error, step="smtp")
+        return f"451 4.3.0 The mail was not stored ({telemetry.describe(error)}). Send it again"
+
+
+@contextmanager
+def serve_smtp(stack: LocalStack, listener: socket.socket) -> Iterator[None]:
+    # aiosmtpd logs what clients say, addresses included.
+    logging.getLogger("mail.log").disabled = True
+    stop = asyncio.Event()
+    loop = asyncio.new_event_loop()
+
+    def connection() -> SMTP:
+        return _Connection(
+            _Mailbox(stack), data_size_limit=LARGEST_MAIL, enable_SMTPUTF8=True, hostname="localhost", ident="replydesk"
+        )
+
+    async def accept() -> None:
+        server = await loop.create_server(connection, sock=listener)
+        await stop.wait()
+        server.close()
+
+    def run() -> None:
+        # The runner ends the connections that are still open, and waits for any mail that is being stored.
+        with asyncio.Runner(loop_factory=lambda: loop) as runner:
+            runner.run(accept())
+
+    thread = threading.Thread(target=run, name="smtp", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        loop.call_soon_threadsafe(stop.set)
+        thread.join(5)
