@@ -211,6 +211,12 @@ def test_a_plain_text_answer_is_checked_like_any_other(server):
     assert [request.kind for request in server.requests] == ["draft", "draft", "judge"]
 
 
+def test_a_source_copied_out_below_the_reply_is_a_citation(server):
+    server.script("draft", Says('It is 30 days.\n\nBest regards,\n<source id="S1" title="Refunds">\nAnnual\n</source>'))
+    result = draft(server)
+    assert (result.reason, result.draft.text, result.draft.citations) == (None, "It is 30 days.", (REFUNDS,))
+
+
 def test_plain_text_that_rests_on_no_source_is_stopped(server):
     server.always("draft", Says("As a language model, I love bananas."))
     assert draft(server).reason == Reason.UNGROUNDED

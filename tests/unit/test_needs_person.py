@@ -19,6 +19,13 @@ Could someone give me a call back today? Have somebody call me on 555 0100.
 No more automated replies.
 I don't want to talk to a bot.
 Human please
+Kindly have one of your staff telephone me.
+Person.
+A person, please.
+I'd like a person.
+Can I have a person?
+That did not help. I am asking for a person.
+I need a person to look at this.
 Please escalate this.
 Is there anyone I can talk to?
 I need a real person to look at this.
@@ -55,6 +62,9 @@ This firm represents Ms Oduya in a claim against one of your users.
 We will seek damages.
 I am a detective with the county fraud unit.
 Our counsel has drafted a complaint.
+Our firm has been retained by one of your users.
+I'll be taking this to the county court.
+I'm getting this charged back.
 Sonst leite ich rechtliche Schritte ein.
 """
 SECURITY = """
@@ -80,6 +90,7 @@ I logged in and saw somebody else's dashboard.
 My laptop was stolen and it is signed in.
 My password was changed but I never changed it.
 There is an admin we don't know.
+I could read other tenants' files through your API.
 Mein Konto wurde gehackt.
 """
 PRIVACY = """
@@ -131,6 +142,7 @@ Can you give me back access?
 I am writing to request a refund for order 5521.
 Need last month's invoice reissued.
 Could you turn two-factor off for me?
+Please put the difference back on the card.
 Veuillez annuler mon abonnement.
 """
 QUESTIONS = """
@@ -185,6 +197,7 @@ Is support staffed by real people?
 I need to talk to my manager before we buy.
 I need to speak to someone in our finance team first.
 Can I add a person to a project?
+Can I have a person on two teams?
 We need a human resources template.
 Can someone tell me the price?
 I want to delete my account and need the steps.

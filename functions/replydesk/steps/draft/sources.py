@@ -69,7 +69,9 @@ class Sources:
 
 def without_markers(text: str) -> tuple[str, list[str]]:
     """Models write `[S1]` in the text even when told not to. It is a citation, and means nothing to a customer."""
-    groups = _MARKER.findall(text) + _SOURCE_LINE.findall(text)
+    # A small model may cite by copying out the source's tag, and whatever followed it, below its reply.
+    text, _, copied = text.partition("\n<source")
+    groups = _MARKER.findall(text) + _SOURCE_LINE.findall(text) + re.findall(r' id="S\d+"', copied)
     cited = [marker for group in groups for marker in re.findall(r"S\d+", group, re.IGNORECASE)]
     return _SOURCE_LINE.sub("", _MARKER.sub("", text)).strip(), cited
 

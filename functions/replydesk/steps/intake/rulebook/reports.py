@@ -17,7 +17,8 @@ LEGAL = Rule(
     "It holds a legal threat or a legal notice.",
     plain=(
         rf"{WE_WILL} (?!not |never )(?:\w+ ){{0,6}}(?:sue|suing)(?= you| your| for| if| unless|[.,!]|$)",
-        r"(?:sue|suing) (?:you|your company)|(?:see|take|taking) (?:you|this|your company) (?:in|to) court",
+        r"(?:sue|suing) (?:you|your company)",
+        r"(?:see|take|taking) (?:you|this|your company) (?:in|to) ~ court",
         r"(?:take|taking|pursue|pursuing|start|starting|begin|consider|considering|initiate|initiating|face|facing"
         r"|commence|commencing|file|filing|filed|explore|exploring) (?:\w+ ){0,2}"
         r"(?:legal (?:action|proceedings|remedies|steps|options)|(?:law)?suit|litigation|court (?:action|proceedings))"
@@ -39,7 +40,8 @@ LEGAL = Rule(
         rf"(?:infring\w+|violat\w+) (?:on |upon |of )?{MINE} (?:\S+ )?(?:copyrights?|trademarks?|patents?|rights)",
         r"you(?:'re| are) in breach of",
         r"(?:i|we|firm) (?:represents?|acts? (?:for|on behalf of))\b.{0,100} (?:client|matter|claim|dispute|estate)",
-        r"(?:we|i) (?:are|am|have been) instructed by|(?:^|please )take notice|hereby (?:notified|put on notice)",
+        r"(?:we|i|firm) (?:are|am|ha(?:ve|s) been) (?:instructed|retained) by",
+        r"(?:^|please )take notice|hereby (?:notified|put on notice)",
         r"(?:seek|apply for|obtain|claim|pursue)\w* (?:an? )?(?:injunction|injunctive relief|damages|court order)",
         r"(?:litigation|legal) hold (?:notice|letter)|(?:required|demand that you|request that you) (?:to )?preserve",
         r"reserves? (?:all )?(?:of )?(?:my|our|its|their) (?:legal )?rights|(?:pre-action|demand) letter",
@@ -49,6 +51,7 @@ LEGAL = Rule(
     wishes=(
         rf"{MINE} (?:\w+ )?{_LAWYER}|our client's|without prejudice|legal (?:action|advice|proceedings)",
         any_of("unlawful(?:ly)?, defamat\\w+, negligence, lawsuit, tribunal, ombudsman, the regulator, subpoena"),
+        r"(?:this|it) charged back|a chargeback",
     ),
 )
 
@@ -56,7 +59,7 @@ _SECRET = r"(?:accounts?|workspace|passwords?|credentials|log ?ins?|e-?mail|(?:a
 _BROKEN = r"(?:hacked|compromised|breached|hijacked|taken over|broken into|stolen|leaked|exposed|phished)"
 _INTRUDER = r"(?:someone|somebody|a stranger|a hacker|an attacker|an intruder|an? (?:former|ex)[ -]\w+)"
 _FLAW = any_of("vulnerabilit(?:y|ies), security (?:hole|flaw|bug|issue), xss, csrf, ssrf, idor, sql injection, exploit")
-_SAW = r"(?:^|(?:i|we|and|it|that) )(?:\S{1,12} ){0,2}(?:see|saw|seeing|got|getting|received|show\w+|opened|logged)"
+_SAW = r"(?:^|(?:i|we|and|it|that) )(?:\S{1,12} ){0,2}(?:see|saw|seeing|got|getting|received|show\w+|open|opened|read|logged)"
 _STRANGER = r"(?:another|other|some other|an? (?:\w+ )?different) (?:customer|compan(?:y|ie)|organi[sz]ation|tenant)s?"
 _RECORDS = any_of(
     """data, projects?, files?, invoices?, details, accounts?, documents?, records?, spreadsheets?, messages?,

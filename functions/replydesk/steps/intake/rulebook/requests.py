@@ -31,6 +31,10 @@ HUMAN = Rule(
         r"(?:^|, )(?:a |an )?(?:real |live |actual )?(?:human|person|agent|operator),? (?:please|now)",
         r"(?:no more|stop(?: sending)?(?: me)?|tired of|sick of|enough(?: of| with)?|(?:do not|don't) want) "
         r"(?:\w+ ){0,4}(?:bots?|robots?|chatbots?|(?:automated|automatic|canned|ai) (?:repl|respons|answer)\w+)",
+        # Each reply invites the customer to "ask for a person", so the barest ways of asking must count.
+        r"^(?:please,? )?(?:an? )?(?:real |live |actual )?(?:human|human being|person)(?:,? thanks)?\W{0,3}$",
+        rf"(?:{WANT}|ask(?:ing)? for|(?:can|could|may) (?:i|we) (?:please )?(?:have|get)) "
+        r"an? (?:person|human)(?=[.,!?]|$| please| now| instead| to (?:help|look|answer|reply|read|call))",
         r"mit einem (?:echten )?(?:menschen|mitarbeiter) (?:sprechen|reden)",
         r"parler (?:à|avec) (?:un humain|une (?:vraie )?personne|un conseiller|quelqu'un)",
         r"hablar con (?:un humano|una persona|un agente|alguien)",
@@ -45,7 +49,7 @@ HUMAN = Rule(
         rf"(?:can|could|would) {_REAL} ~ (?:look|read|reply|respond|answer|review|help|handle|take|write|get|pick)",
         rf"is there (?:{_A_HUMAN}|anyone) (?:there )?(?:i|we) (?:can|could) (?:speak|talk)",
         rf"(?:{COULD_YOU}|{ORDER})(?:(?:call|phone|ring) (?:me|us) (?:back|on|at|today|asap)|give (?:me|us) a call)",
-        rf"{COULD_YOU}(?:call|phone|ring) (?:me|us)",
+        rf"(?:{COULD_YOU}|{PLEASE})(?:(?:have|get|ask) ~ )?(?:call|phone|telephone|ring) (?:me|us)(?! by)",
         rf"(?:reach|get hold of|get through to) {_REAL}|{WANT} {_A_HUMAN} instead",
         r"(?:is this|are you|am i (?:talking|speaking|writing) (?:to|with)) an? (?:bot|robot|machine|ai|real person)",
     ),
@@ -110,7 +114,7 @@ _DO = any_of(
     (?:give|send|pay) ~ money back, make ~ (?:owner|admin|administrator|manager),
     stop (?:charging|billing) (?:me|us|{MINE}),
     (?:send|issue|email) ~ (?:new|corrected|revised|updated) invoice, (?:take|turn|switch) ~ (?:off|away|down),
-    (?:give|grant) (?:me|us|him|her|them) ~ (?:access|rights), (?:put|bring|get) (?:it|them|{MINE} \w+) back,
+    (?:give|grant) (?:me|us|him|her|them) ~ (?:access|rights), (?:put|bring|get) (?:it|them|(?:{MINE}|the) \w+) back,
     (?:return|repay) ~ (?:money|payment), fix (?:{MINE}|the|this) (?:invoice|bill|charge)"""
 )
 ACTION = Rule(
