@@ -16,6 +16,7 @@ from aws_lambda_powertools.utilities.data_classes.sqs_event import SQSRecord
 from replydesk import notifications, telemetry
 from replydesk.chores import Chore
 from replydesk.desk import Desk, deployed_desk
+from replydesk.erasure import leave_no_trace
 from replydesk.errors import AttemptDied, Fault, NewerFormat, PassingFault, PermanentFault
 from replydesk.events import EmailEvent, EmailReceived
 from replydesk.run import Entry, Run
@@ -69,7 +70,7 @@ class Step:
         if run is None and isinstance(event, EmailReceived):
             run = Run(envelope=event.envelope, event=event)
         if run is None or run.erased:
-            _leave_no_trace(event, desk)
+            leave_no_trace(event, desk)
         elif run.event.step != self.name:
             desk.queues.publish(run)
         else:
@@ -99,7 +100,7 @@ def advance(run: Run, event: EmailEvent, entry: Entry, desk: Desk) -> bool:
     """Commit, and then publish the stored event, whoever wrote it. Returns whether this commit won."""
     won, stored = desk.runs.commit(run, event, entry)
     if stored is None or stored.erased:
-        _leave_no_trace(event, desk)
+        leave_no_trace(event, desk)
         return False
     if won:
         facts = {"correlation_id": run.email_id, "thread_id": event.thread_id, "step": entry.name, "ms": entry.ms}
@@ -120,11 +121,3 @@ def each_record(batch: dict[str, Any], context: Any, handle: Callable[[SQSRecord
 def back_off(attempt: int) -> int:
     """Seconds before the next attempt: 10, 30, 90, 270, and then 600."""
     return min(10 * int(3 ** (attempt - 1)), 600)
-
-
-def _leave_no_trace(event: EmailEvent, desk: Desk) -> None:
-    """The email was erased, perhaps while a worker was writing about it."""
-    desk.dossiers.delete_all(event.email_id)
-    thread = desk.threads.get(event.thread_id)
-    if thread and not any(desk.runs.get_many([*thread.emails, *thread.staff_emails])):
-        desk.threads.delete(thread.thread_id, idle_since=thread.updated_at)

@@ -156,5 +156,9 @@ class Settings(Frozen):
     def is_ours(self, address: str) -> bool:
         return is_listed(address, (self.address, *self.relays))
 
+    def is_company(self, address: str) -> bool:
+        """Ours, staff's or a department's: whoever it is, not a customer."""
+        return is_listed(address, (self.address, *self.relays, *self.staff, *map(self.inbox, self.departments)))
+
     def is_staff(self, address: str) -> bool:
         return is_listed(address, self.staff) and not self.is_ours(address)

@@ -1,9 +1,9 @@
-"""The scheduled sweep decides nothing. It queues again what has stalled, and queues the chores that are due."""
+"""The scheduled sweep decides nothing. It queues what has stalled and the chores that are due, then expires mail."""
 
 from datetime import timedelta
 from itertools import islice
 
-from replydesk import telemetry
+from replydesk import retention, telemetry
 from replydesk.chores import DigestDue, HeldMailDue, ReviewOverdue
 from replydesk.desk import Desk
 from replydesk.events import AwaitingReview
@@ -18,6 +18,7 @@ def sweep(desk: Desk) -> None:
     _follow_up_reviews(desk)
     _release_held(desk)
     _queue_digest(desk)
+    retention.expire(desk)
 
 
 def _republish_stalled(desk: Desk) -> None:

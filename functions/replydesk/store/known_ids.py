@@ -1,6 +1,6 @@
 """Which email and thread each Message-ID belongs to. The first to claim an id keeps it."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 from replydesk import ids
 from replydesk.events import EmailEvent
@@ -8,6 +8,8 @@ from replydesk.record import Record
 from replydesk.store.table import Item, Table
 
 PREFIX = "id#"
+# Mail with no address is filed under this, so that its items too can be found and deleted.
+_NOBODY = ids.customer_key("")
 
 
 class KnownId(Record):
@@ -26,18 +28,28 @@ class KnownIds:
 
     def find(self, message_ids: Iterable[str]) -> list[KnownId]:
         """In the order asked. Our own mail is found by its Message-ID or by SES's bare id."""
-        return [_known(item) for item in self._table.get_many(map(_key, message_ids))]
+        return [_known(item) for item in self._table.get_many(map(key_of, message_ids))]
 
     def remember(self, message_id: str, event: EmailEvent, **facts: object) -> KnownId:
         """Returns what is stored, which names another email if that one came first."""
-        known = KnownId.model_validate(
-            {"email_id": event.email_id, "thread_id": event.thread_id, "customer_key": event.customer_key} | facts
-        )
-        _, stored = self._table.put({"pk": _key(message_id)} | known.model_dump(), "attribute_not_exists(pk)")
+        whose = {
+            "email_id": event.email_id,
+            "thread_id": event.thread_id,
+            "customer_key": event.customer_key or _NOBODY,
+        }
+        known = KnownId.model_validate(whose | facts)
+        _, stored = self._table.put({"pk": key_of(message_id)} | known.model_dump(), "attribute_not_exists(pk)")
         return _known(stored) if stored else known
 
+    def forget(self, customer_key: str | None, email_ids: Container[str] | None = None) -> None:
+        """Delete a customer's items: those of some emails, or all."""
+        theirs = (pk for pk in self._table.of_customer(customer_key or _NOBODY) if pk.startswith(PREFIX))
+        for item in list(self._table.get_many(theirs)):
+            if email_ids is None or item["email_id"] in email_ids:
+                self._table.delete(item["pk"])
 
-def _key(message_id: str) -> str:
+
+def key_of(message_id: str) -> str:
     # Hashed, since a sender chooses the id and its length.
     return PREFIX + ids.digest(ids.ses_id(message_id) or message_id)
 

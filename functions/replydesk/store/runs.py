@@ -8,6 +8,10 @@ from replydesk.run import Entry, Run, Shelf
 from replydesk.store.table import Item, Table, stamp
 
 PREFIX = "run#"
+TOMBSTONE = -1
+"""The revision of an erased run. No commit can match it."""
+
+_ERASING = "erasing"
 # Longer than any queue keeps a message.
 _TOMBSTONE_LIFE = timedelta(days=30)
 
@@ -47,10 +51,23 @@ class Runs:
             won, stored = self._table.put(item, "attribute_not_exists(pk)")
         return won, moved if won else _run(stored) if stored else None
 
+    def begin_erasing(self, run: Run, *, unless_moved: bool = False) -> Run | None:
+        """Leave a tombstone that is listed until `erase`, and still names its thread and customer."""
+        event = run.event.then(Erased, department=None, release=None, dossier=None, usage=())
+        tombstone = Run(revision=TOMBSTONE, envelope=run.envelope, event=event)
+        item = _item(tombstone) | {"shelf": _ERASING, "shelved_at": stamp(event.received_at)}
+        if unless_moved:
+            return tombstone if self._table.put(item, "#revision = :loaded", loaded=run.revision).won else None
+        self._table.put(item)
+        return tombstone
+
+    def being_erased(self) -> Iterator[Run]:
+        return (_run(item) for item in self._table.get_many(self._table.shelf(_ERASING)) if "shelf" in item)
+
     def erase(self, run: Run, now: datetime) -> None:
-        """Leave a tombstone that names nobody. No commit can match its revision."""
+        """Leave a tombstone that names nobody."""
         event = Erased(email_id=run.email_id, received_at=run.event.received_at)
-        tombstone = Run(revision=-1, envelope=run.envelope, event=event)
+        tombstone = Run(revision=TOMBSTONE, envelope=run.envelope, event=event)
         self._table.put(_item(tombstone) | {"expires_at": int((now + _TOMBSTONE_LIFE).timestamp())})
 
     def _load(self, pks: Iterable[str]) -> Iterator[Run]:

@@ -15,6 +15,7 @@ from replydesk.message import Verdicts
 from replydesk.settings import Settings, untagged
 from replydesk.wiring import Resources
 from replydesk_ops.cli import output
+from replydesk_ops.local import copies
 from replydesk_ops.local.aws import LocalAws
 from replydesk_ops.local.lambdas import Lambdas
 from replydesk_ops.local.template import load_template
@@ -83,6 +84,14 @@ class LocalStack:
         with self.aws.turn():
             self.lambdas.invoke("reconcile", {"source": "aws.events", "detail-type": "Scheduled Event"})
             self.lambdas.drain()
+            copies.forget_erased(self.aws)
+
+    def forget_erased(self) -> None:
+        """After an erasure. Queued messages can name the customer too, and running them is what drops them."""
+        with self.aws.turn():
+            self.lambdas.drain()
+            copies.forget_erased(self.aws)
+            self.aws.journal.scrub()
 
     @staticmethod
     def _log_handler() -> "logging.StreamHandler[io.TextIOBase]":

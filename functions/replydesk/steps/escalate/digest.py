@@ -55,7 +55,8 @@ def _gaps(runs: list[Run], desk: Desk) -> Iterator[str]:
     for run in runs:
         dossier = desk.dossiers.get(run.event)
         nearest = dossier.passages[0].document if dossier.passages else "no document"
-        groups[nearest].append(_short(f"{dossier.email.subject}: {dossier.email.new_text[:500]}"))
+        question = _short(f"{dossier.email.subject}: {dossier.email.new_text[:500]}")
+        groups[nearest].append(f"{run.email_id}  {question}")
     for document, questions in sorted(groups.items(), key=lambda group: -len(group[1]))[:5]:
         yield f"{len(questions)} nearest to {document}, such as:"
         yield from (f"  {question}" for question in questions[:3])

@@ -30,7 +30,7 @@ def report(chore: DeliveryFailed, desk: Desk) -> None:
     else:
         to, summary = desk.resources.fallback_inbox, f"Our mail to staff about this thread {_WHAT[chore.failure]}."
     text = wording.conversation(read_transcript(thread, desk), thread.customer, settings)
-    body = f"{summary}\nThread {thread.thread_id}\n\n{text}"
+    body = f"{summary}\nThread {thread.thread_id}, email {run.email_id}\n\n{text}"
     # Sent about no email, so that if this bounces as well, nothing more follows.
     desk.outbox.to_staff(
         wording.staff_mail("notice", to, f"[{chore.failure.title()}] {thread.subject}", body, settings)

@@ -48,11 +48,12 @@ def answer_staff(chore: StaffAnswerDue, desk: Desk) -> None:
     if run is None or run.event.dossier is None:
         raise PassingFault("The email that this answers is not recorded yet")
     email = desk.dossiers.get(run.event).email
+    text = f"{chore.text}\n\nYour mail is on record as email {run.email_id}."
     mail = wording.staff_mail(
         "notice",
         chore.to,
         reply_subject(email.subject),
-        f"{commands.MARKER}\n\n{chore.text}" if chore.reply_to else chore.text,
+        f"{commands.MARKER}\n\n{text}" if chore.reply_to else text,
         desk.settings(run.event.release),
         reply_to=chore.reply_to,
     )

@@ -1,0 +1,33 @@
+"""`replydesk pause` and `replydesk resume`."""
+
+from pathlib import Path
+
+from replydesk_ops.cli import output
+from replydesk_ops.cli.options import Json, Kb, Stack
+
+
+def pause(stack: Stack = None, kb: Kb = None, as_json: Json = False) -> None:
+    """Stop all mail to customers at once. Meanwhile each email goes to staff, with its draft.
+
+    Example: replydesk pause --stack support
+    """
+    sentence = "Paused. Each email goes to staff with its draft, until `replydesk resume`."
+    output.result(_switch(stack, kb, paused=True), sentence, as_json=as_json)
+
+
+def resume(stack: Stack = None, kb: Kb = None, as_json: Json = False) -> None:
+    """Send automatic replies again. Threads that went to staff during the pause stay with them.
+
+    Example: replydesk resume --stack support
+    """
+    sentence = "Automatic replies are on. Threads that went to staff meanwhile stay with them."
+    output.result(_switch(stack, kb, paused=False), sentence, as_json=as_json)
+
+
+def _switch(stack: str | None, kb: Path | None, *, paused: bool) -> dict[str, bool]:
+    from replydesk_ops.target import open_desk
+
+    # Nothing is built or run first: a brake must work even when the knowledge folder is broken.
+    with open_desk(stack, kb) as desk:
+        desk.switches.set_paused(paused)
+    return {"paused": paused}

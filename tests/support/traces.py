@@ -1,0 +1,23 @@
+"""What a home still holds, found by searching its bytes and not by asking the code under test."""
+
+from email import message_from_bytes
+
+
+def traces(home, *words):
+    """The files in which any of the words stands. A mail is also read with its transfer encodings undone."""
+    found = set()
+    for path in filter(lambda path: path.is_file(), home.rglob("*")):
+        data = path.read_bytes()
+        if path.suffix == ".eml":
+            data += b"".join(part.get_payload(decode=True) or b"" for part in message_from_bytes(data).walk())
+        if any(word.lower().encode() in data.lower() for word in words):
+            found.add(path.relative_to(home).as_posix())
+    return found
+
+
+def stored(office):
+    """The key of every item and object that concerns an email, tombstones aside."""
+    rows = office.stack.aws.journal.rows
+    items = [key for key, item in rows("SELECT key, item FROM items") if '"expires_at"' not in item]
+    objects = [key for (key,) in rows("SELECT key FROM objects")]
+    return {key for key in (*items, *objects) if not key.startswith(("release", "control"))}
