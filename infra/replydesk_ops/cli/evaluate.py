@@ -1,0 +1,141 @@
+"""`replydesk eval`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from replydesk_ops import paths
+from replydesk_ops.cli import output
+from replydesk_ops.cli.options import Json, Kb
+from replydesk_ops.cli.stats import spending
+
+if TYPE_CHECKING:
+    from replydesk_ops.evaluate.scores import Result
+
+_MEASURES = {
+    "routed": "Routed to a right department",
+    "facts_retrieved": "Every fact retrieved",
+    "right": "Right replies, of answerable emails",
+    "wrong": "Wrong replies, of replies sent",
+    "held_back": "Held back, of emails for a person",
+    "handed_over": "Handed over, of all emails",
+}
+
+
+def eval_(
+    cases: Annotated[Path, typer.Argument(metavar="CASES", help="Labelled emails, one JSON object a line.")],
+    save: Annotated[Path | None, typer.Option(metavar="FILE", help="Keep this run, for a later --compare.")] = None,
+    compare: Annotated[Path | None, typer.Option(metavar="FILE", help="Show what changed since a saved run.")] = None,
+    min_right: Annotated[
+        float | None, typer.Option(metavar="SHARE", help="Exit 1 if fewer answerable emails get a right reply: 0 to 1.")
+    ] = None,
+    max_wrong: Annotated[
+        float | None, typer.Option(metavar="SHARE", help="Exit 1 if more of the replies sent are wrong: 0 to 1.")
+    ] = None,
+    kb: Kb = None,
+    as_json: Json = False,
+) -> None:
+    """Run labelled emails through the pipeline in a throw-away home, and count right and wrong replies.
+
+    Example: replydesk eval kb/cases.jsonl --min-right 0.5 --max-wrong 0.05
+    """
+    from replydesk_ops.destinations import check_destination, replacing
+    from replydesk_ops.evaluate import comparing, gate
+    from replydesk_ops.evaluate.cases import read_cases
+
+    folder, labelled = paths.kb_folder(kb), read_cases(cases)
+    gate.check_thresholds(labelled, min_right, max_wrong)
+    earlier = comparing.load(compare) if compare else None
+    if save:
+        check_destination(save, cases)
+
+    from replydesk_ops.evaluate.grading import evaluate
+
+    evaluation = evaluate(folder, labelled)
+    if save:
+        with replacing(save) as file:
+            file.write(evaluation.model_dump_json(indent=1).encode())
+    comparison = comparing.compare(earlier, evaluation) if earlier else None
+    failed = gate.shortfalls(evaluation, min_right, max_wrong)
+    if as_json:
+        results = [result.model_dump() for result in evaluation.results]
+        output.json_line(evaluation.summary() | {"passed": not failed, "comparison": comparison, "results": results})
+    else:
+        _show_cases(evaluation.results)
+        _show_summary(evaluation.summary())
+        if comparison:
+            _show_comparison(comparison)
+    if failed:
+        output.remark(" ".join(failed), "red")
+        raise typer.Exit(1)
+
+
+def _show_cases(results: tuple["Result", ...]) -> None:
+    rows = [
+        {"case_id": result.id, "grade": result.grade.replace("_", " "), "why": "; ".join(problems)}
+        for result in sorted(results, key=lambda result: result.grade != "wrong")
+        if (problems := list(_problems(result)))
+    ]
+    output.table(rows, ("case_id", "grade", "why"), as_json=False, empty="Every case went as labelled.")
+
+
+def _problems(result: "Result") -> Iterator[str]:
+    match result.grade:
+        case "wrong" if result.expect == "escalate":
+            yield "a person should have had it"
+        case "wrong":
+            yield f"the reply lacks {', '.join(map(repr, result.missing))}"
+        case "missed":
+            yield f"{result.outcome} ({result.reason})"
+        case "fault":
+            yield str(result.fault)
+    if result.retrieved is False:
+        yield "facts not retrieved"
+    if result.routed is False:
+        yield f"routed to {result.department or 'no department'}"
+
+
+def _show_summary(summary: dict[str, Any]) -> None:
+    rows = [
+        {"measure": label, "result": _share(summary[name]), "95% interval": _interval(summary[name]["interval"])}
+        for name, label in _MEASURES.items()
+    ]
+    output.show("")
+    output.table(rows, ("measure", "result", "95% interval"), as_json=False, empty="")
+    output.show(f"\nCases: {summary['cases']}. Model: {summary['model'] or 'keyless'}. {spending(summary)}")
+
+
+def _show_comparison(comparison: dict[str, Any]) -> None:
+    before, after = comparison["before"], comparison["after"]
+    added, removed = len(comparison["added"]), len(comparison["removed"])
+    output.show(f"\nCases in both runs: {after['cases']}. Only in this one: {added}. Only in the saved one: {removed}.")
+    rows = [
+        {"measure": label, "before": _share(before[name]), "now": _share(after[name])}
+        for name, label in _MEASURES.items()
+    ]
+    output.table(rows, ("measure", "before", "now"), as_json=False, empty="")
+    changes = [
+        {"case_id": change["id"], "went": "worse" if change["worse"] else "better", "how": _difference(change)}
+        for change in sorted(comparison["changed"], key=lambda change: not change["worse"])
+    ]
+    output.show("")
+    output.table(changes, ("case_id", "went", "how"), as_json=False, empty="No case changed.")
+
+
+def _difference(change: dict[str, Any]) -> str:
+    words = {True: "yes", False: "no", None: "not labelled"}
+    return "; ".join(
+        f"{name}: {words.get(was, was)} -> {words.get(now, now)}"
+        for name, was in change["before"].items()
+        if was != (now := change["after"][name])
+    )
+
+
+def _share(measure: dict[str, Any]) -> str:
+    return f"{measure['count']} of {measure['of']} ({measure['share']:.0%})" if measure["of"] else "none to count"
+
+
+def _interval(bounds: tuple[float, float] | None) -> str:
+    return f"{bounds[0]:.0%} to {bounds[1]:.0%}" if bounds else ""

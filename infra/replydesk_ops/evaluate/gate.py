@@ -1,0 +1,43 @@
+"""Holds an evaluation against thresholds. A model that is down sends no wrong reply, and must not pass for that."""
+
+from pathlib import Path
+
+from replydesk.errors import UserError
+from replydesk_ops.cli import output
+from replydesk_ops.evaluate.cases import Case, read_cases
+from replydesk_ops.evaluate.scores import Evaluation
+
+
+def check(kb: Path, cases: Path, min_right: float | None, max_wrong: float | None) -> None:
+    """Evaluate the folder, and raise if it falls short. The thresholds are shares, from 0 to 1."""
+    from replydesk_ops.evaluate.grading import evaluate
+
+    labelled = read_cases(cases)
+    check_thresholds(labelled, min_right, max_wrong)
+    evaluation = evaluate(kb, labelled)
+    if failed := shortfalls(evaluation, min_right, max_wrong):
+        raise UserError(f"{' '.join(failed)} `replydesk eval {cases} --kb {kb}` shows the cases.")
+    right, wrong = evaluation.measures["right"], evaluation.measures["wrong"]
+    output.remark(f"Right replies: {right.hits} of {right.of}. Wrong replies: {wrong.hits} of {wrong.of} sent.")
+
+
+def check_thresholds(cases: list[Case], min_right: float | None, max_wrong: float | None) -> None:
+    """Before the run, which takes time and may cost money."""
+    for option, share in (("--min-right", min_right), ("--max-wrong", max_wrong)):
+        if share is not None and not 0 <= share <= 1:
+            raise UserError(f"{option} cannot be {share:g}. Give a share from 0 to 1, such as 0.05 for 5%.")
+    if min_right and not any(case.expect == "reply" for case in cases):
+        raise UserError("--min-right has nothing to measure, since no case expects a reply. Add some, or leave it out.")
+
+
+def shortfalls(evaluation: Evaluation, min_right: float | None, max_wrong: float | None) -> list[str]:
+    """A sentence for each reason to fail."""
+    right, wrong = evaluation.measures["right"], evaluation.measures["wrong"]
+    failed = []
+    if faults := evaluation.faults:
+        failed.append(f"{len(faults)} of {len(evaluation.results)} cases could not be run ({faults[0].fault}).")
+    if min_right is not None and right.value is not None and right.value < min_right:
+        failed.append(f"{right.hits} of {right.of} answerable emails got a right reply, under {100 * min_right:g}%.")
+    if max_wrong is not None and wrong.value is not None and wrong.value > max_wrong:
+        failed.append(f"{wrong.hits} of {wrong.of} replies were wrong, over {100 * max_wrong:g}%.")
+    return failed

@@ -1,0 +1,88 @@
+"""Plays a company's old mail through the pipeline, each email at the time that it was written."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from replydesk.desk import utc_now
+from replydesk.errors import UserError
+from replydesk.models.catalogue import chat_name, cost
+from replydesk.outcomes import Outcome
+from replydesk.settings import Settings
+from replydesk_ops.cli import output
+from replydesk_ops.evaluate.history import Arrival, read_history
+from replydesk_ops.evaluate.scores import Share
+from replydesk_ops.evaluate.trial import Trial, Tried, open_trial
+from replydesk_ops.kb.settings_file import load_settings
+from replydesk_ops.mailboxes import Source
+from replydesk_ops.operate.gaps import gaps
+from replydesk_ops.operate.stats import UNFINISHED
+
+_NEEDS_NO_ANSWER = (Outcome.IGNORED, Outcome.QUARANTINED, Outcome.DUPLICATE, Outcome.CLOSED)
+
+
+@dataclass(frozen=True)
+class Exchange:
+    arrival: Arrival
+    tried: Tried
+
+    @property
+    def needs_answer(self) -> bool:
+        return self.tried.run.outcome not in _NEEDS_NO_ANSWER
+
+
+@dataclass(frozen=True)
+class Replay:
+    settings: Settings
+    release: str
+    exchanges: list[Exchange]
+    unpaired: int
+    gaps: list[dict[str, Any]]
+
+    def summary(self) -> dict[str, Any]:
+        runs = [exchange.tried.run for exchange in self.exchanges]
+        usage = [used for run in runs for used in run.event.usage]
+        return {
+            "release": self.release,
+            "model": chat_name(self.settings.model) if self.settings.model else None,
+            "emails": len(runs),
+            "answered": Share.among(each.tried.replied for each in self.exchanges if each.needs_answer).fields(),
+            "outcomes": dict(Counter(str(run.outcome or UNFINISHED) for run in runs).most_common()),
+            "reasons": dict(Counter(str(run.reason) for run in runs if run.reason).most_common()),
+            "staff_answers": sum(len(exchange.arrival.answers) for exchange in self.exchanges),
+            "unpaired": self.unpaired,
+            "faults": sum(bool(exchange.tried.fault) for exchange in self.exchanges),
+            "tokens_in": sum(used.tokens_in for used in usage),
+            "tokens_out": sum(used.tokens_out for used in usage),
+            "cost": cost(usage, self.settings),
+            "gaps": self.gaps,
+        }
+
+
+def replay(kb: Path, sources: Sequence[Source], since: datetime | None = None, until: datetime | None = None) -> Replay:
+    now = utc_now()
+    history = read_history(output.progress(sources, "Reading", len(sources)), load_settings(kb), now)
+    if not history.arrivals:
+        raise UserError("All of this mail is the company's own. Export the inbox too, not only what was sent.")
+    arrivals = [mail for mail in history.arrivals if (since or mail.at) <= mail.at <= (until or mail.at)]
+    if not arrivals:
+        first, last = history.arrivals[0].at, history.arrivals[-1].at
+        raise UserError(f"The mail is from {first:%Y-%m-%d} to {last:%Y-%m-%d}. Give a period that has some of it.")
+    exchanges = []
+    with open_trial(kb, lambda: now) as trial:
+        for arrival in output.progress(arrivals, "Replaying", len(arrivals)):
+            now = arrival.at
+            exchanges.append(_play(arrival, trial))
+        return Replay(trial.settings, trial.release, exchanges, history.unpaired, gaps(trial.desk))
+
+
+def _play(arrival: Arrival, trial: Trial) -> Exchange:
+    tried = trial.put_through(arrival.source.read())
+    for answer in arrival.answers:
+        # The customer's next mail cites what staff really sent, and must find this thread by it.
+        if answer.message_id and tried.run.event.thread_id:
+            trial.desk.known_ids.remember(answer.message_id, tried.run.event, to_customer=True)
+    return Exchange(arrival, tried)

@@ -1,0 +1,98 @@
+"""The real pipeline in a throw-away home. Of the user's own home it shares only the cache of documents' vectors."""
+
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from email import message_from_bytes, policy
+from pathlib import Path
+
+from replydesk.desk import utc_now
+from replydesk.dossier import Dossier
+from replydesk.errors import UserError
+from replydesk.outcomes import Outcome, Reason
+from replydesk.run import Run
+from replydesk.settings import Limits, Settings
+from replydesk_ops import paths
+from replydesk_ops.kb.settings_file import load_settings
+from replydesk_ops.local.stack import LocalStack, open_stack
+from replydesk_ops.operate.emails import dossier_of
+
+_OUT_OF_REACH = 10**9
+_FAULTS = (Reason.MODEL_ERROR, Reason.FAULT)
+_FAULTS_IN_A_ROW = 5
+
+
+@dataclass(frozen=True)
+class Tried:
+    run: Run
+    dossier: Dossier
+    fault: str | None
+    """What broke, if the pipeline gave no verdict of its own on this email."""
+
+    @property
+    def replied(self) -> bool:
+        return self.run.outcome is Outcome.REPLIED
+
+    @property
+    def draft(self) -> str | None:
+        """What was written, whether or not it was sent."""
+        return self.dossier.draft.text if self.dossier.draft else None
+
+
+class Trial:
+    def __init__(self, stack: LocalStack, settings: Settings, release: str) -> None:
+        self.desk = stack.desk
+        self.settings = settings
+        self.release = release
+        self._stack = stack
+        self._faults_in_a_row = 0
+
+    def put_through(self, raw: bytes) -> Tried:
+        """Run one email to its end. Raises once it is plain that the model cannot be used."""
+        before = self._stack.aws.ses.last_number()
+        email_id = self._stack.deliver(raw)
+        self._stack.lambdas.drain()
+        run = self.desk.runs.get(email_id)
+        assert run, "intake commits a run even on its last attempt"
+        fault = self._fault(before) if run.reason is None or run.reason in _FAULTS else None
+        self._faults_in_a_row = self._faults_in_a_row + 1 if fault else 0
+        if self._faults_in_a_row == _FAULTS_IN_A_ROW:
+            raise UserError(
+                f"Stopped, because {_FAULTS_IN_A_ROW} emails in a row failed ({fault}). "
+                "Check [model] and [embedding] in replydesk.toml, and their keys."
+            )
+        return Tried(run, dossier_of(run, self.desk), fault)
+
+    def _fault(self, before: int) -> str:
+        """A finished run keeps only its reason. The particulars are what staff would read: the hand-over's notes."""
+        for sent in self._stack.aws.ses.sent(before):
+            for part in message_from_bytes(sent.path.read_bytes(), policy=policy.default).iter_attachments():
+                if part.get_filename() == "notes.txt":
+                    reason, *particulars = str(part.get_content()).splitlines()
+                    return (particulars[0] if particulars and particulars[0] else reason).rstrip(".")
+        return "the email did not finish"
+
+
+@contextmanager
+def open_trial(kb: Path, now: Callable[[], datetime] = utc_now) -> Iterator[Trial]:
+    settings = _unhindered(load_settings(kb))
+    with tempfile.TemporaryDirectory(prefix="replydesk-trial-") as name, open_stack(Path(name), now) as stack:
+        built = stack.follow(kb, _embeddings(), settings)
+        yield Trial(stack, settings, built.manifest.release)
+
+
+def _unhindered(settings: Settings) -> Settings:
+    """A trial asks what the agent would say. Reviews and loop limits would hide that, with mail coming so fast."""
+    departments = {name: each.model_copy(update={"mode": "auto"}) for name, each in settings.departments.items()}
+    limits = Limits.model_validate(dict.fromkeys(Limits.model_fields, _OUT_OF_REACH))
+    return settings.model_copy(update={"departments": departments, "limits": limits})
+
+
+def _embeddings() -> Path | None:
+    try:
+        paths.home().mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError:
+        return None
+    return paths.home() / "embeddings"
