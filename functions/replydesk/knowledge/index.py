@@ -3,7 +3,9 @@
 A passage is known by its row. Rows are in order of folder, so a department is a range of them.
 """
 
+import heapq
 import math
+import weakref
 from collections.abc import Collection, Iterable, Sequence
 from itertools import groupby
 from pathlib import Path
@@ -68,9 +70,7 @@ def _write_vectors(folder: Path, passages: Sequence[Passage], vectors: NDArray[n
 
 
 def _node(row: int, passage: Passage, vector: NDArray[np.float32]) -> TextNode:
-    return TextNode(
-        id_=str(row), text=passage.model_dump_json(), metadata={"folder": folder_of(passage)}, embedding=vector.tolist()
-    )
+    return TextNode(id_=str(row), text=passage.model_dump_json(), embedding=vector.tolist())
 
 
 def _client(folder: Path) -> Any:
@@ -82,23 +82,25 @@ class Index:
 
     def __init__(self, folder: Path) -> None:
         self.manifest = Manifest.model_validate_json((folder / "manifest.json").read_bytes())
-        self._client = _client(folder)
-        self._store = ChromaVectorStore(self._client.get_collection(_COLLECTION, embedding_function=None))
+        client = _client(folder)
+        # Chroma keeps every folder that it has opened in memory until it is told otherwise.
+        weakref.finalize(self, client.close)
+        self._store = ChromaVectorStore(client.get_collection(_COLLECTION, embedding_function=None))
         self._keywords = bm25s.BM25.load(folder / "bm25", show_progress=False)
-
-    def close(self) -> None:
-        self._client.close()
+        self._loaded: dict[range, NDArray[np.float32]] = {}
 
     def by_meaning(self, vector: list[float], folders: Collection[str] | None, depth: int) -> Scores:
         """Cosines of the nearest passages, in `folders` or anywhere."""
         if folders is None:
             return self._nearest(vector, depth)
         ranges = self._ranges(folders)
-        # Chroma's filter reads every row that passes it. Sifting a longer list is far quicker, when that finds enough.
+        # Chroma's own filter is slow, and can miss a small folder among large ones. So sift, or else compare with all.
         near = [hit for hit in self._nearest(vector, 3 * depth).items() if any(hit[0] in rows for rows in ranges)]
         if len(near) >= min(depth // 2, sum(map(len, ranges))):
             return dict(near[:depth])
-        return self._nearest(vector, depth, where={"folder": {"$in": list(folders)}})
+        query = np.array(vector, np.float32) / np.linalg.norm(vector)
+        hits = [hit for rows in ranges for hit in zip(rows, (self._vectors(rows) @ query).tolist(), strict=True)]
+        return dict(heapq.nlargest(depth, hits, key=lambda hit: hit[1]))
 
     def by_keyword(self, text: str, folders: Collection[str] | None, depth: int) -> Scores:
         """BM25 scores of the best passages that share a word with `text`."""
@@ -126,8 +128,17 @@ class Index:
     def _ranges(self, folders: Collection[str]) -> list[range]:
         return [range(*self.manifest.folders[name]) for name in folders if name in self.manifest.folders]
 
-    def _nearest(self, vector: list[float], depth: int, **filters: Any) -> Scores:
-        found = self._store.query(VectorStoreQuery(query_embedding=vector, similarity_top_k=depth), **filters)
+    def _vectors(self, rows: range) -> NDArray[np.float32]:
+        if rows not in self._loaded:
+            vectors = np.zeros((len(rows), self.manifest.dimension), np.float32)
+            for start in range(0, len(rows), _BATCH):
+                got = self._store.client.get([str(row) for row in rows[start : start + _BATCH]], include=["embeddings"])
+                vectors[[int(row) - rows.start for row in got["ids"]]] = got["embeddings"]
+            self._loaded[rows] = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+        return self._loaded[rows]
+
+    def _nearest(self, vector: list[float], depth: int) -> Scores:
+        found = self._store.query(VectorStoreQuery(query_embedding=vector, similarity_top_k=depth))
         # LlamaIndex reports exp(-distance).
         hits = zip(found.ids or [], found.similarities or [], strict=True)
         return {int(row): 1 + math.log(similarity) for row, similarity in hits}

@@ -133,12 +133,13 @@ def _questions(subject: str, sentences: Sequence[str], thread: str) -> list[Ques
         if not _asks(sentence):
             told.append(sentence)
         elif topic_words(sentence):
-            leans = _LEANING.search(sentence) or len(topic_words(sentence)) < 2
-            before = [thread, title, *told[-2:], *(each.text for each in found[-1:])] if leans else [title, *told[-2:]]
+            leans = _LEANING.search(sentence)
+            before = [thread if leans or len(topic_words(sentence)) < 2 else "", title, *told[-2:]]
+            before += [each.text for each in found[-1:] if leans]
             found.append(Question(_direct(sentence), _shortened(" ".join(before), _CONTEXT_WORDS)))
         else:
             # "I forgot my password. What should I do?"
-            vague.append(Question(" ".join([*told[-2:], sentence]), title or thread))
+            vague.append(Question(" ".join([*told[-2:], sentence]), title or thread, bool(topic_words(" ".join(told)))))
     if found:
         return found
     if title and _asks(subject):

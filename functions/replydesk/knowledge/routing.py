@@ -3,6 +3,7 @@
 It is solved in closed form, so the same folder always gives the same classifier.
 """
 
+import math
 import re
 import zlib
 from collections.abc import Sequence
@@ -72,7 +73,8 @@ class Classifier(NamedTuple):
 
 
 def _kernel(cosines: Floats) -> Floats:
-    return np.exp(_SHARPNESS * (cosines - 1))
+    """Zero for unrelated texts, or a department would gain from the mere number of its examples."""
+    return np.exp(_SHARPNESS * (cosines - 1)) - math.exp(-_SHARPNESS)
 
 
 def _spelling(text: str) -> Floats:

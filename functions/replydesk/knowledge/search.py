@@ -5,7 +5,7 @@ Each question has its own ranking and they take turns, so that one cannot crowd 
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from itertools import zip_longest
+from itertools import cycle, islice
 from pathlib import Path
 
 from replydesk.dossier import Passage, Turn, Usage
@@ -41,10 +41,6 @@ class Searcher:
         self._embedder = make_embedder(settings.embedding)
         self.reranks = settings.embedding is None
         """The deployed function has no local model, and always has a hosted embedder."""
-
-    def close(self) -> None:
-        """Call before the index's folder is deleted or replaced."""
-        self._index.close()
 
     def find(
         self, unanswered: Sequence[Turn], history: Sequence[Turn] = (), department: str | None = None, top: int = 5
@@ -117,13 +113,12 @@ def _reranked(question: Question, ranking: Scores, passages: dict[int, Passage],
     return _best(ranking | raised, len(ranking))
 
 
-def _in_turns(rankings: Sequence[Scores], top: int) -> Scores:
-    chosen: Scores = {}
-    for turn in zip_longest(*(ranking.items() for ranking in rankings)):
-        for row, score in filter(None, turn):
-            if row in chosen or len(chosen) < top:
-                chosen[row] = max(score, chosen.get(row, 0))
-    return chosen
+def _in_turns(rankings: list[Scores], top: int) -> Scores:
+    """Each question in turn takes the best passage that is left to it."""
+    chosen: set[int] = set()
+    for ranking in islice(cycle(rankings), top):
+        chosen.update([row for row in ranking if row not in chosen][:1])
+    return {row: max(ranking.get(row, 0) for ranking in rankings) for row in chosen}
 
 
 def _best(scores: Scores, count: int) -> Scores:

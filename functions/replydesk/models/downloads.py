@@ -5,6 +5,7 @@ A file that is already here is used without any call to the network.
 
 import os
 import sys
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -60,3 +61,14 @@ class ModelFiles(NamedTuple):
 EMBEDDER = ModelFiles("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx", 90)
 RERANKER = ModelFiles("cross-encoder/ms-marco-MiniLM-L6-v2", "model.safetensors", 90)
 JUDGE = ModelFiles("cross-encoder/qnli-electra-base", "model.safetensors", 440)
+
+
+@cache
+def has_judge() -> bool:
+    """The largest model only settles doubtful questions, so a trial can go on without it."""
+    try:
+        JUDGE.fetch()
+    except UserError as error:
+        print(f"Going on without {JUDGE.name}, so more questions will be misjudged. {error}", file=sys.stderr)
+        return False
+    return True

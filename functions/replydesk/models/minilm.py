@@ -10,7 +10,7 @@ import numpy as np
 from llama_index.core.base.embeddings.base import BaseEmbedding
 from numpy.typing import NDArray
 
-from replydesk.models.downloads import EMBEDDER, JUDGE, RERANKER, damaged
+from replydesk.models.downloads import EMBEDDER, RERANKER, damaged, has_judge
 from replydesk.models.tokens import Tokenizer
 from replydesk.settings import Settings
 
@@ -21,7 +21,7 @@ def fetch_models(settings: Settings) -> None:
         EMBEDDER.fetch()
         RERANKER.fetch()
     if settings.model is None:
-        JUDGE.fetch()
+        has_judge()
 
 
 @cache

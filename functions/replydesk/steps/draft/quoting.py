@@ -18,9 +18,7 @@ from replydesk.steps.draft.weighing import COSINE, Candidate, Weighed, weigh
 
 _OPENING = "Hello,\n\nThanks for writing. Here is what our documents say:"
 _WORDS = 180 - len(_OPENING.split())
-# A passage that is nearly as good as the best is quoted too, but not at any length.
-_NEARLY = 0.8
-_WORDS_WITH_RUNNERS_UP = 140
+_NEARLY = 1.2
 
 
 def quote(dossier: Dossier, settings: Settings, library: Library) -> Drafted:
@@ -44,28 +42,34 @@ def _answer(weighed: Sequence[Weighed]) -> Quotation | None:
     """Each question's best passage, grown from its closest statement: the next one may hold the exception."""
     quotation = Quotation()
     best = [each.candidates[0] for each in weighed]
-    if not all(quotation.add(each.passage, _outwards(each)[:1], _WORDS) for each in best):
+    if not all(quotation.add(each.passage, each.outwards[:1], _WORDS) for each in best):
         return None
+    close = [other for each in weighed for other in _runners_up(each)]
+    _grow(quotation, best, _WORDS // 2)
+    for each in close:
+        quotation.add(each.passage, each.outwards[:1], _WORDS)
     _grow(quotation, best, _WORDS)
-    for first, *others in (each.candidates for each in weighed):
-        # Another department's passage on the same point may be another policy.
-        folders = {folder_of(first.passage), SHARED}
-        close = [each for each in others if each.score > first.score - _NEARLY and folder_of(each.passage) in folders]
-        _grow(quotation, close, _WORDS_WITH_RUNNERS_UP)
+    _grow(quotation, close, _WORDS)
     return quotation
+
+
+def _runners_up(weighed: Weighed) -> list[Candidate]:
+    """Passages nearly as good as the best, but none from another department: that may be another policy."""
+    best, *others = weighed.candidates
+    folders = {folder_of(best.passage), SHARED}
+    return [
+        each
+        for each in others
+        if each.score > best.score - _NEARLY and (folder_of(each.passage) in folders or folders == {SHARED})
+    ]
 
 
 def _grow(quotation: Quotation, candidates: Sequence[Candidate], limit: int) -> None:
     full: set[int] = set()
-    for places in zip_longest(*map(_outwards, candidates)):
+    for places in zip_longest(*(each.outwards for each in candidates)):
         for number, (candidate, place) in enumerate(zip(candidates, places, strict=True)):
             if number not in full and (place is None or not quotation.add(candidate.passage, [place], limit)):
                 full.add(number)
-
-
-def _outwards(candidate: Candidate) -> list[int]:
-    centre = candidate.closeness.index(max(candidate.closeness))
-    return sorted(range(len(candidate.closeness)), key=lambda place: (abs(place - centre), -place))
 
 
 def _suggestion(weighed: Sequence[Weighed]) -> Quotation:

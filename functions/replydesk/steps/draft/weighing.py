@@ -12,19 +12,25 @@ from typing import NamedTuple
 
 from replydesk.dossier import Passage
 from replydesk.knowledge.documents import Library
-from replydesk.knowledge.questions import Question
+from replydesk.knowledge.questions import Question, topic_words
 from replydesk.knowledge.words import searchable, stems
 from replydesk.models.crossencoders import answerhood, relevance
+from replydesk.models.downloads import has_judge
 from replydesk.models.minilm import embed
-from replydesk.steps.draft.excerpts import statements
+from replydesk.steps.draft.excerpts import Quotation, statements
 
+# A passage's score is a weighted sum of these signs, which must reach the bar.
 COSINE = 6
+_SHARED_WORDS = 0.9
 _RELEVANCE = 0.06
 _VERDICT = 0.3
-_STRONGEST_VERDICT = 7
-_RANK = 0.4
 _UNKNOWN_NAME = 1.5
+
+# The most that a verdict moves a score. The judge is sometimes sure and wrong, so it never decides alone.
+_REACH = 2.1
+_NEAR_TIE = 0.4
 _JUDGED = 2
+_JUDGED_WORDS = 110
 _MAX_STATEMENTS = 60
 
 _NAME = re.compile(r"(?<=[a-z,] )(?!I\b)[A-Z][A-Za-z]{2,}")
@@ -37,6 +43,12 @@ class Candidate(NamedTuple):
     closeness: list[float]
     """The cosine of each of its statements to the question."""
 
+    @property
+    def outwards(self) -> list[int]:
+        """Its statements' places, from the closest one out."""
+        centre = self.closeness.index(max(self.closeness))
+        return sorted(range(len(self.closeness)), key=lambda place: (abs(place - centre), -place))
+
 
 class Weighed(NamedTuple):
     question: Question
@@ -48,19 +60,23 @@ class Weighed(NamedTuple):
 
 def weigh(question: Question, passages: Sequence[Passage], library: Library, company: str) -> Weighed:
     logits = relevance((question.situated, searchable(passage)) for passage in passages)
-    candidates = [_candidate(question, *each) for each in zip(passages, logits, strict=True)]
+    scored = [_candidate(question, *each) for each in zip(passages, logits, strict=True)]
     # Search knows the thread's department, so its order settles near ties.
-    candidates = [each for _, each in sorted(enumerate(candidates), key=lambda at: _RANK * at[0] ** 0.5 - at[1].score)]
+    ranked = [each for _, each in sorted(enumerate(scored), key=lambda at: _NEAR_TIE * at[0] ** 0.5 - at[1].score)]
     bar = _bar(library) + _UNKNOWN_NAME * _names_the_unknown(question, library, company)
-    reach = _VERDICT * _STRONGEST_VERDICT
-    if abs(candidates[0].score - bar) > reach:
-        return Weighed(question, candidates, candidates[0].score > bar)
-    doubtful = list(takewhile(lambda each: each.score >= bar - reach, candidates[:_JUDGED]))
-    verdicts = answerhood((question.text, searchable(each.passage)) for each in doubtful)
-    final = [each.score + max(-reach, min(reach, _VERDICT * v)) for each, v in zip(doubtful, verdicts, strict=True)]
-    if max(final) >= bar and (final[0] < bar or max(final) > final[0] + _RANK):
-        candidates.insert(0, candidates.pop(final.index(max(final))))
-    return Weighed(question, candidates, max(final) >= bar, judged=True)
+    best = ranked[0]
+    contested = best is not scored[0] and best.score < scored[0].score + _REACH / 2
+    if best.score < bar - _REACH or (best.score > bar + _REACH and not contested) or not has_judge():
+        return Weighed(question, ranked, answered=best.score > bar)
+    doubtful = list(takewhile(lambda each: each.score >= bar - _REACH, ranked[:_JUDGED]))
+    verdicts = answerhood((question.text, _for_the_judge(each)) for each in doubtful)
+    final = [
+        each.score + max(-_REACH, min(_REACH, _VERDICT * verdict)) - _NEAR_TIE * place
+        for place, (each, verdict) in enumerate(zip(doubtful, verdicts, strict=True))
+    ]
+    if answered := max(final) >= bar:
+        ranked.insert(0, ranked.pop(final.index(max(final))))
+    return Weighed(question, ranked, answered, judged=True)
 
 
 def _candidate(question: Question, passage: Passage, logit: float) -> Candidate:
@@ -70,13 +86,26 @@ def _candidate(question: Question, passage: Passage, logit: float) -> Candidate:
     parts = [embed(statement.text) for statement in statements(passage)[:_MAX_STATEMENTS]] or [whole]
     cosines = max(part @ alone for part in parts) + max(whole @ alone, whole @ situated)
     closeness = [float(part @ (alone + situated)) / 2 for part in parts]
-    return Candidate(passage, float(COSINE * cosines) + _RELEVANCE * logit, closeness)
+    words = topic_words(question.text)
+    shared = len(words.intersection(stems(searchable(passage)))) / max(1, len(words))
+    return Candidate(passage, float(COSINE * cosines) + _SHARED_WORDS * shared + _RELEVANCE * logit, closeness)
+
+
+def _for_the_judge(candidate: Candidate) -> str:
+    """The judge reads only so far, so of a long passage it gets the part around the closest statement."""
+    if len(candidate.passage.text.split()) <= _JUDGED_WORDS:
+        return searchable(candidate.passage)
+    part = Quotation()
+    for place in candidate.outwards:
+        if not part.add(candidate.passage, [place], _JUDGED_WORDS):
+            break
+    return part.text or searchable(candidate.passage)
 
 
 def _bar(library: Library) -> float:
     """The more passages there are, the better the best of them looks by chance."""
     passages = sum(len(document.passages) for document in library.documents)
-    return 3.9 + 0.27 * math.log(min(max(passages, 8), 200) / 8)
+    return 4.0 + 0.42 * math.log(min(max(passages, 8), 200) / 8)
 
 
 def _names_the_unknown(question: Question, library: Library, company: str) -> bool:

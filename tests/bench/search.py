@@ -1,0 +1,76 @@
+"""How search time grows with the number of passages, without the embedder: python -m tests.bench.search
+
+The corpus is synthetic. Words follow Zipf's law and vectors lie in clusters, as those of real text do.
+"""
+
+import statistics
+import tempfile
+import time
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+from llama_index.core.embeddings import MockEmbedding
+
+from replydesk.dossier import Passage
+from replydesk.knowledge import index, search
+from replydesk.settings import Provider, Settings
+from tests.support.desks import turn
+
+SIZES = (5_000, 50_000)
+DEPARTMENTS = ("billing", "sales", "shared", "support")
+DIMENSION = 384
+QUERIES = 200
+random = np.random.default_rng(0)
+TOPICS = random.standard_normal((500, DIMENSION))
+
+
+def text(words):
+    # The hundred commonest words of a language are the stop words, which are never indexed.
+    ranks = np.exp(random.uniform(np.log(100), np.log(50_000), words)).astype(int)
+    return " ".join(f"w{rank}" for rank in ranks)
+
+
+def vectors(count):
+    return (random.choice(TOPICS, count) + random.standard_normal((count, DIMENSION))).astype(np.float32)
+
+
+class Instant(MockEmbedding):
+    def _get_query_embedding(self, query):
+        return vectors(1)[0].tolist()
+
+
+def build(folder, size):
+    passages = [Passage(document=f"{DEPARTMENTS[row % 4]}/{row // 40}.md", text=text(80)) for row in range(size)]
+    index.write(folder, passages, vectors(size), "instant")
+
+
+def searcher(folder, scope):
+    with patch.object(search, "make_embedder", lambda provider: Instant(embed_dim=DIMENSION)):
+        return search.Searcher(folder, Settings(search=scope, embedding=Provider(provider="bedrock")))
+
+
+def milliseconds(searchers):
+    """The median of each. They take turns, so that a busy moment slows all alike."""
+    times = [[] for _ in searchers]
+    for _ in range(QUERIES):
+        mail = [turn(f"{text(15)}. {text(8)}?", subject=text(3))]
+        for each, spent in zip(searchers, times, strict=True):
+            start = time.perf_counter()
+            assert len(each.find(mail, department="billing").passages) == 5
+            spent.append(time.perf_counter() - start)
+    return [1000 * statistics.median(spent) for spent in times]
+
+
+def main():
+    with tempfile.TemporaryDirectory() as work:
+        folders = [Path(work, str(size)) for size in SIZES]
+        for folder, size in zip(folders, SIZES, strict=True):
+            build(folder, size)
+        for scope in ("all", "department"):
+            small, large = milliseconds([searcher(folder, scope) for folder in folders])
+            print(f'search = "{scope}": {small:.1f} ms at 5,000, {large:.1f} ms at 50,000: {large / small:.2f}x')
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,60 @@
+"""Small invented companies, and the keyless path run over a knowledge folder in the pipeline's order."""
+
+import json
+import tomllib
+from datetime import UTC, datetime
+from pathlib import Path
+
+from replydesk.dossier import Dossier, Turn
+from replydesk.knowledge.search import Searcher
+from replydesk.message import Email
+from replydesk.steps.draft.quoting import quote
+from replydesk.steps.intake.nearest import classify
+from replydesk_ops.kb.folder import read_library
+from replydesk_ops.kb.indexing import write_index
+from replydesk_ops.kb.settings_file import load_settings
+
+
+def company(name):
+    """`documents`, the questions that they have `answered`, and those left `unanswered`."""
+    return tomllib.loads((Path(__file__).parent / f"{name}.toml").read_text(encoding="utf-8"))
+
+
+def write_folder(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text, encoding="utf-8")
+    return folder
+
+
+def json_lines(path):
+    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines() if line.strip()]
+
+
+def turn(text, subject="", author="customer"):
+    return Turn(email_id="e", author=author, at=datetime(2026, 1, 1, tzinfo=UTC), subject=subject, text=text)
+
+
+def email(text, subject=""):
+    return Email(sender="ann@example.org", customer="ann@example.org", subject=subject, text=text, new_text=text)
+
+
+class KeylessDesk:
+    def __init__(self, kb, work, cache=None):
+        self.settings = load_settings(kb)
+        self.library, _ = read_library(kb, self.settings)
+        self.indexed = write_index(self.library, self.settings, work, cache or work / "cache")
+        self.searcher = Searcher(work / "index", self.settings)
+        self.routing = work / "routing"
+
+    def route(self, text, subject=""):
+        return self.settings.known_department(classify(email(text, subject), self.settings, self.routing)[0])
+
+    def draft(self, unanswered, passages, history=()):
+        dossier = Dossier(email=email(unanswered[-1].text), history=history, unanswered=unanswered, passages=passages)
+        return quote(dossier, self.settings, self.library)
+
+    def answer(self, *unanswered, history=()):
+        first = (*history, *unanswered)[0]
+        found = self.searcher.find(unanswered, history, self.route(first.text, first.subject))
+        return self.draft(unanswered, found.passages, history)
