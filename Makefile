@@ -5,7 +5,7 @@ BIN := .venv/bin
 PINS := infra/requirements/dev.txt
 READY := .venv/.ready
 
-.PHONY: install demo test test-slow lint format pin
+.PHONY: install demo soak bench docs test test-slow lint format pin
 
 install: $(READY)
 
@@ -23,6 +23,14 @@ test: $(READY)
 
 test-slow: $(READY)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m slow
+
+SCHEDULES ?= 2000
+SEED ?= 0
+soak: $(READY)
+	$(BIN)/python -m tests.simulation.soak $(SCHEDULES) $(SEED)
+
+docs: $(READY)
+	$(BIN)/python -m tests.support.reference
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -48,12 +48,14 @@ DEPARTMENTS = {
 
 
 def write_kb(folder, models, settings="", mode="auto"):
-    """`settings` is TOML that goes before the tables written here."""
+    """`settings` is TOML that goes before the tables written here. `mode` is one for all, or some by department."""
+    modes = dict.fromkeys(DEPARTMENTS, mode) if isinstance(mode, str) else mode
     for path, text in DOCUMENTS.items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_text(text)
     tables = "".join(
-        f'\n[departments.{name}]\ninbox = "{name}@acme.example"\ndescription = "{description}"\nmode = "{mode}"\n'
+        f'\n[departments.{name}]\ninbox = "{name}@acme.example"\ndescription = "{description}"\n'
+        f'mode = "{modes.get(name, "auto")}"\n'
         for name, description in DEPARTMENTS.items()
     )
     head = f'company = "Acme"\naddress = "{ADDRESS}"\nstaff = ["@acme.example"]\n{settings}\n'

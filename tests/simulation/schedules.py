@@ -1,0 +1,147 @@
+"""A schedule is one seeded play of a theme, from the first email until all has settled and been checked."""
+
+import random
+import shutil
+import tempfile
+from collections import Counter
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from unittest import mock
+
+from replydesk.thread import Thread
+from replydesk_ops.local.stack import open_stack
+from tests.simulation.people import People, cast_model
+from tests.simulation.promises import broken_promises
+from tests.simulation.world import Weather, World
+from tests.support.model_servers import OpenAIServer
+from tests.support.office import Clock, write_kb
+
+CALM = Weather()
+CROWDED = Weather(duplicate=0.3, stall=0.25, switch=0.5)
+STORM = Weather(fault=0.025, duplicate=0.15, lose_event=0.4, stall=0.1, model_trouble=0.12, switch=0.3)
+_ODD_MAIL = ("ask", "ask", "ask", "thank", "be_away", "forge", "butt_in", "send_again", "ask_the_unanswerable")
+_STAFF = ("take", "release", "release", "pause", "resume", "publish", "sweep", "answer_by_hand", "cancel")
+_REVIEW = ("ask", "review_by_mail", "review_by_mail", "approve", "approve", "publish", "take", "release", "sweep")
+
+
+@dataclass(frozen=True)
+class Theme:
+    script: tuple
+    """What people do, in order. A tuple is a choice of one."""
+    weather: Weather
+    cap: int = 3
+    modes: tuple = ("auto",)
+    """For each customer, the mode of the department that they write to."""
+    gaps: tuple = (0, 5, 15, 30, 60, 200)
+    """How many AWS calls may pass between two things that people do."""
+
+
+THEMES = {
+    "long thread": Theme(("ask",) * 5, STORM, gaps=(10, 40, 60, 200)),
+    "crowd": Theme(("ask",) * 3, CROWDED, gaps=(0, 10, 20)),
+    "last reply": Theme(("ask",) * 3, CROWDED, cap=1, gaps=(0, 10, 20, 30)),
+    "odd mail": Theme(("ask", *[_ODD_MAIL] * 4), STORM, cap=2, modes=("auto", "auto")),
+    "staff": Theme(("ask", _STAFF, _STAFF, "ask", _STAFF, _STAFF, "ask", _STAFF), STORM, cap=2, gaps=(0, 5, 15, 30)),
+    "review": Theme(("ask", *[_REVIEW] * 6), STORM, cap=2, modes=("review",), gaps=(0, 10, 50, 200)),
+    "suggest": Theme(("ask", _ODD_MAIL, _STAFF, _ODD_MAIL), STORM, cap=2, modes=("suggest", "auto")),
+    "second thoughts": Theme(
+        ("ask", ("take", "pause"), "release", "resume", "release"),
+        Weather(duplicate=0.6, stall=0.5, switch=0.3),
+        gaps=(20, 40, 60),
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Result:
+    name: str
+    broken: list
+    story: str
+    calls: int
+    endings: Counter
+
+    def report(self):
+        return "\n".join([self.story, "", f"Schedule {self.name} broke:", *self.broken])
+
+
+class Theatre:
+    """Holds what schedules share: the model server, and for each cap a home with two releases stored."""
+
+    def __init__(self, folder, server):
+        self._folder, self._server, self._homes = folder, server, {}
+
+    def play(self, seed, theme=None, *, shortcuts=None):
+        name = theme or list(THEMES)[seed % len(THEMES)]
+        rng = random.Random(f"{name} {seed}")
+        # The checks before drafting only save work, so the claim must keep the promises without them too.
+        shortcuts = rng.random() < 0.7 if shortcuts is None else shortcuts
+        return self.perform(f"{seed} ({name})", THEMES[name], rng, shortcuts=shortcuts)
+
+    def perform(self, name, theme, rng, *, shortcuts=True, forced=None):
+        prepared, releases = self._home(theme.cap)
+        with ExitStack() as exits:
+            home = Path(exits.enter_context(tempfile.TemporaryDirectory(dir=self._folder)))
+            shutil.copy(prepared / "state.sqlite", home)
+            exits.enter_context(mock.patch("botocore.endpoint.time"))  # The SDK's retries need not wait.
+            if not shortcuts:
+                exits.enter_context(mock.patch.object(Thread, "closed_to_drafts", return_value=None))
+            clock = Clock()
+            stack = exits.enter_context(open_stack(home, clock))
+            stack.desk.releases.get = releases.__getitem__
+            world = World(stack, clock, rng, theme.weather, forced or {})
+            cast_model(self._server, world)
+            people = People(world, theme.modes, list(releases))
+            _act(theme, people, world)
+            calls = world.calls
+            _settle(people, world)
+            broken = broken_promises(world, people, theme.cap, self._server.requests)
+            runs = stack.desk.runs.get_many(letter.email_id for letter in people.letters)
+            return Result(name, broken, world.story(), calls, Counter(f"{run.outcome} {run.reason}" for run in runs))
+
+    def _home(self, cap):
+        """Releases are immutable, so every schedule may use the same opened ones."""
+        if cap not in self._homes:
+            folder, releases = self._folder / f"cap-{cap}", {}
+            self._server.reset()
+            with open_stack(folder / "home", Clock()) as stack:
+                settings = f"max_replies = {cap}\nhandover_notice = true\n[limits]\nper_sender_per_day = 4"
+                kb = write_kb(folder / "kb", self._server, settings, {"support": "review", "sales": "suggest"})
+                for days in (9, 5):
+                    text = f"# Refunds\n\nA refund can take as long as {days} business days.\n"
+                    (kb / "billing/refunds.md").write_text(text)
+                    release = stack.desk.releases.get(stack.follow(kb).manifest.release)
+                    assert release.settings
+                    assert release.library
+                    assert release.folder("index")
+                    releases[release.name] = release
+            self._homes[cap] = folder / "home", releases
+        return self._homes[cap]
+
+
+@contextmanager
+def open_theatre():
+    with tempfile.TemporaryDirectory(prefix="replydesk-simulation-") as folder, OpenAIServer() as server:
+        yield Theatre(Path(folder), server)
+
+
+def _act(theme, people, world):
+    for action in theme.script:
+        getattr(people, world.rng.choice(action) if isinstance(action, tuple) else action)()
+        for _ in range(world.rng.choice(theme.gaps)):
+            if not world.advance():
+                break
+    world.settle()
+
+
+def _settle(people, world):
+    """The weather clears. An operator redrives the dead letters, and the sweep runs until reviews have timed out."""
+    world.weather = CALM
+    for message in world.dead:
+        message.receives = 0
+    world.pool += world.dead
+    world.settle()
+    desk = world.stack.desk
+    if any(run.outcome in (None, "review") for run in desk.runs.get_many(world.names)):
+        people.sweep(hours=96)
+        world.settle()

@@ -1,0 +1,59 @@
+"""The promises hold under faults, and the simulation notices when they do not."""
+
+import random
+from unittest import mock
+
+import pytest
+
+from replydesk.store.threads import CLAIM_CONDITIONS
+from tests.simulation.schedules import CALM, Theme, open_theatre
+
+WHOLE_THREAD = Theme(("ask",) * 4, CALM, gaps=(1000,))
+
+
+@pytest.fixture(scope="module")
+def theatre():
+    with open_theatre() as theatre:
+        yield theatre
+
+
+@pytest.mark.parametrize("seed", [*range(8), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(8, 48))])
+def test_promises_hold(theatre, seed):
+    result = theatre.play(seed)
+
+    assert not result.broken, result.report()
+
+
+def test_seed_always_plays_the_same_way(theatre):
+    assert theatre.play(3).story == theatre.play(3).story
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("fate", ["crash before", "crash after"])
+def test_crash_at_every_call_of_one_thread(theatre, fate):
+    calm = theatre.perform("calm", WHOLE_THREAD, random.Random(0))
+    assert calm.endings == {"replied answered": 3, "escalated reply_cap": 1}
+
+    for call in range(1, calm.calls + 1):
+        result = theatre.perform(f"{fate} call {call}", WHOLE_THREAD, random.Random(0), forced={call: fate})
+        assert fate.upper() in result.story
+        assert not result.broken, result.report()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("condition", "theme", "promise"),
+    [
+        ("is last", "crowd", "no reply twice"),
+        ("not claimed", "crowd", "no reply twice"),
+        ("not handed", "second thoughts", "a person wins"),
+        ("no person", "second thoughts", "a person wins"),
+        ("cap has room", "last reply", "the cap holds"),
+    ],
+)
+def test_removing_a_condition_of_the_claim_is_caught(theatre, condition, theme, promise):
+    # Made always true rather than left out, since DynamoDB refuses a value that no clause uses.
+    with mock.patch.dict(CLAIM_CONDITIONS, {condition: f"({CLAIM_CONDITIONS[condition]} OR attribute_exists(pk))"}):
+        breaches = (breach for seed in range(200) for breach in theatre.play(seed, theme, shortcuts=False).broken)
+
+        assert any(breach.startswith(promise) for breach in breaches)

@@ -1,0 +1,225 @@
+"""Runs the real handlers on the local stack, in an order and with faults that a seed decides.
+
+Each invocation is a greenlet that stops before every AWS call, so exactly one thing happens at a time and a
+seed always plays the same way. The queues are a pool here: any message may be delivered next, or twice.
+"""
+
+import itertools
+import json
+import random
+import re
+from dataclasses import dataclass, field
+
+from botocore.exceptions import ReadTimeoutError
+from greenlet import greenlet
+
+from replydesk import notifications
+from replydesk_ops.local.wire import error_answer, json_answer
+from tests.support.office import Crash
+
+_THROTTLES = {
+    "dynamodb": ("ProvisionedThroughputExceededException", 400),
+    "ses": ("TooManyRequestsException", 429),
+    "sqs": ("RequestThrottled", 403),
+}
+_MOST_TICKS = 20_000
+
+
+@dataclass(frozen=True)
+class Weather:
+    """Chances: of a fault at each AWS call, and of the rest for each message or invocation."""
+
+    fault: float = 0.0
+    duplicate: float = 0.0
+    lose_event: float = 0.0
+    stall: float = 0.0
+    model_trouble: float = 0.0
+    switch: float = 0.0
+    """That the next call is another worker's."""
+
+
+@dataclass
+class Message:
+    function: str
+    body: str
+    receives: int = 0
+
+
+@dataclass
+class Worker:
+    name: str
+    message: Message | None
+    task: greenlet = None
+    call: object = None
+    """The AWS call that it is about to make."""
+    throttled: int = 0
+    stalled_until: int = 0
+    stall_at: str | None = None
+
+
+@dataclass
+class World:
+    stack: object
+    clock: object
+    rng: random.Random
+    weather: Weather
+    forced: dict = field(default_factory=dict)
+    """The fate of the functions' n-th AWS call, whatever the weather."""
+
+    def __post_init__(self):
+        self.trace, self.names, self.pool, self.workers, self.dead = [], {}, [], [], []
+        self.thread_writes = []
+        """Each thread item as it was after each write, in order."""
+        self.tick = self.calls = 0
+        self._numbers = itertools.count(1)
+        self._current = None
+        self._functions = {function.queue: function for function in self.stack.lambdas.functions.values()}
+        self._handle, self.stack.aws.handle = self.stack.aws.handle, self._intercept
+        self.stack.aws.ses.enqueue = self._enqueue
+
+    def note(self, line):
+        self.trace.append(f"{self.tick:4} {line}")
+
+    def story(self):
+        """The trace, with each id replaced by the name of its email."""
+        return re.sub(r"[0-9a-f]{20}", lambda found: self.names.get(found[0], "…"), "\n".join(self.trace))
+
+    def spawn(self, name, work, message=None):
+        worker = Worker(f"{name}#{next(self._numbers)}", message)
+        worker.task = greenlet(lambda *_: self._live(worker, work))
+        if self.rng.random() < self.weather.stall:
+            worker.stall_at = self.rng.choice(["ADD claimed", "ADD claimed", "outbound-emails", "run#", "thread#"])
+        self.workers.append(worker)
+        self._resume(worker, None)
+        return worker
+
+    def advance(self):
+        """Let one thing happen. False if nothing can."""
+        self.tick += 1
+        assert self.tick < _MOST_TICKS, "the stack never settles"
+        ready = [worker for worker in self.workers if worker.stalled_until <= self.tick]
+        if self._current in ready and self.rng.random() >= self.weather.switch:
+            choice = self._current
+        elif ready or self.pool:
+            choice = self.rng.choice([*ready, *self.pool])
+        else:
+            return False
+        if isinstance(choice, Message):
+            self._deliver(choice)
+        else:
+            self._resume(choice, self._fate(choice))
+        return True
+
+    def wake(self):
+        """End the stalls. False if there were none."""
+        stalled = [worker for worker in self.workers if worker.stalled_until > self.tick]
+        for worker in stalled:
+            worker.stalled_until = 0
+        return bool(stalled)
+
+    def settle(self):
+        while self.advance() or self.wake():
+            pass
+
+    def _enqueue(self, queue, body):
+        function = self._functions[queue].name
+        if function == "reconcile" and self.rng.random() < self.weather.lose_event:
+            return self.note("SES's event is lost")
+        copies = 2 if self.rng.random() < self.weather.duplicate else 1
+        self.pool.extend(Message(function, body) for _ in range(copies))
+        return None
+
+    def _deliver(self, message):
+        self.pool = [other for other in self.pool if other is not message]
+        queue = self.stack.template.queues[self.stack.lambdas.functions[message.function].queue]
+        if message.receives == queue.max_receives:
+            self.dead.append(message)
+            return self.note(f"a message for {message.function} goes to the dead-letter queue")
+        message.receives += 1
+        attributes = {"ApproximateReceiveCount": str(message.receives)}
+        batch = {"Records": [{"messageId": "m", "receiptHandle": "r", "body": message.body, "attributes": attributes}]}
+
+        def invoke():
+            return not self.stack.lambdas.invoke(message.function, batch)["batchItemFailures"]
+
+        self.note(f"{message.function} receives {_describe(message)}, attempt {message.receives}")
+        return self.spawn(message.function, invoke, message)
+
+    def _live(self, worker, work):
+        try:
+            done = work()
+        except Crash:
+            done = False
+        self.workers.remove(worker)
+        if worker.message and not done:
+            self.note(f"{worker.name} fails, and its message comes back")
+            self.pool.append(worker.message)
+
+    def _resume(self, worker, fate):
+        self._current = worker
+        worker.task.switch(fate)
+        if worker.stall_at and not worker.task.dead and worker.stall_at in _summary(worker.call):
+            worker.stall_at, worker.stalled_until = None, self.tick + self.rng.choice([30, 100, 400])
+            self.note(f"{worker.name} stalls")
+
+    def _fate(self, worker):
+        if worker.throttled:
+            worker.throttled -= 1
+            return "throttled"
+        if not worker.message:
+            return None
+        self.calls += 1
+        # Faults gather where they can do most harm.
+        odds = self.weather.fault * (8 if worker.call.service == "ses" or b"ADD claimed" in worker.call.body else 1)
+        if self.calls in self.forced or self.rng.random() >= odds:
+            return self.forced.get(self.calls)
+        fate = self.rng.choice(["crash before", "crash after", "answer lost", "throttled"])
+        if fate == "throttled":
+            worker.throttled = self.rng.choice([0, 2, 4])
+        return fate
+
+    def _intercept(self, call):
+        worker = next((worker for worker in self.workers if worker.task is greenlet.getcurrent()), None)
+        if worker is None:
+            return self._handle(call)
+        if call.operation == "ChangeMessageVisibility":
+            self.clock.advance(seconds=call.json()["VisibilityTimeout"] / 10)
+            return json_answer({})
+        worker.call = call
+        fate = worker.task.parent.switch()
+        answer = None if fate in ("crash before", "throttled") else self._perform(call)
+        refused = " (refused)" if answer and not answer.ok else ""
+        self.note(f"  {worker.name} {_summary(call)[:110]}{refused}{f' <- {fate.upper()}' if fate else ''}")
+        if fate in ("crash before", "crash after"):
+            raise Crash
+        if fate == "answer lost" or (fate == "throttled" and call.service not in _THROTTLES):
+            raise ReadTimeoutError(endpoint_url=call.service)
+        return answer or error_answer(_THROTTLES[call.service][0], "Slow down.", _THROTTLES[call.service][1])
+
+    def _perform(self, call):
+        if call.operation == "SendMessage":
+            request = call.json()
+            self._enqueue(request["QueueUrl"].rpartition("/")[2], request["MessageBody"])
+            return json_answer({"MessageId": "m"})
+        answer = self._handle(call)
+        if call.operation == "UpdateItem" and answer.ok and b'"thread#' in call.body:
+            self.thread_writes.append(answer.json()["Attributes"])
+        return answer
+
+
+def _summary(call):
+    if call.service != "dynamodb":
+        return f"{call.operation} {call.path.removeprefix('/bucket')}".removesuffix(" /")
+    request = call.json()
+    key = (request.get("Key") or request.get("Item") or {}).get("pk", {}).get("S", "")
+    stored = json.loads(request.get("Item", {}).get("record", {}).get("S", "{}")).get("event", {})
+    what = request.get("UpdateExpression") or f"{stored.get('type', '')} {stored.get('reason', '')}"
+    return f"{call.operation} {key} {what}".strip()
+
+
+def _describe(message):
+    if message.function == "reconcile":
+        event = json.loads(message.body)
+        return f"{event['eventType']} for {event['mail']['tags'].get('email_id', ['no email'])[0]}"
+    event = notifications.parse(message.body)
+    return f"{type(event).__name__} {getattr(event, 'email_id', '')}"
