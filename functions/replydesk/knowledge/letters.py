@@ -12,7 +12,8 @@ _WRAPPED = 55
 
 _GREETING = re.compile(
     r"(?:hi|hello|hey|hiya|dear|greetings|(?:good )?(?:morning|afternoon|evening)|good day|to whom it may concern)\b"
-    r"(?:(?: [\w.'&/-]+){0,3}?(?:\s*[,!:.]|\s+[-–—]|\s*$))\s*",
+    r"(?:(?: there| team| all)? (?=(?:how|what|where|when|can|do|is)\b)"
+    r"|(?: [\w.'&/-]+){0,3}?(?:\s*[,!:.]|\s+[-–—]|\s*$))\s*",
     re.IGNORECASE,
 )
 _SIGN_OFF = re.compile(

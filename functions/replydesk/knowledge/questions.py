@@ -41,8 +41,9 @@ _INDIRECT = re.compile(
 _PREAMBLE = re.compile(
     rf"^{_CONNECTIVE}(?:(?:\w+ ){{0,4}}(?:question|thing|query)(?: \w+){{0,2}} ?[:,–—-] ?)?{_CONNECTIVE}", re.IGNORECASE
 )
+_APOLOGY = re.compile(r"^(?:sorry|apologies|hope)\b[\w' ]{0,40}, (?:but )?", re.IGNORECASE)
 _SMALL_TALK = re.compile(
-    r"(?:how are (?:you|things)(?: doing| all| today)*|how(?:'s| is) it going)\W*$"
+    r"(?:do you mind|how are (?:you|things)(?: doing| all| today)*|how(?:'s| is) it going)\W*$"
     r"|(?:(?:i )?hope (?:you|this|all)|(?:many )?thank(?:s| you)|sorry)(?: (?!but|how|what)[\w']+){0,6}[.!]*$",
     re.IGNORECASE,
 )
@@ -167,7 +168,7 @@ def _direct(sentence: str) -> str:
     """Without "One more thing:" or "I was wondering", and with its question mark."""
     if (indirect := _INDIRECT.search(sentence)) and len(topic_words(sentence[: indirect.start()])) < 2:
         sentence = re.sub(r"^(?:if|whether|about) ", "", sentence[indirect.end() :])
-    sentence = _PREAMBLE.sub("", sentence) or sentence
+    sentence = _PREAMBLE.sub("", _APOLOGY.sub("", sentence)) or sentence
     return sentence.rstrip(".!?？ ") + "?"
 
 

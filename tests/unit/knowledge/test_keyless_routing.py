@@ -27,7 +27,7 @@ def desk(tmp_path_factory):
 @pytest.mark.parametrize(
     ("text", "department"),
     [
-        ("You billed me twice", "a"),
+        ("Please refund the double charge", "a"),
         ("The package never came", "b"),
         ("I cannot log in", "c"),
         ("Are you hiring? I would like to apply.", "job_applications"),

@@ -26,6 +26,8 @@ def asked(text, subject="", history=()):
         f"Can you help me? {REFUND} Any ideas?",
         f"{REFUND} Let me know if you need my order number.",
         f"{REFUND}\n\nThis email is confidential. If you received it in error, why not tell us?",
+        f"Hello there {REFUND}",
+        f"Sorry to bother you again, but {REFUND}",
         "How long does a refund take",
         "How long does\na refund take?",
         f"{REFUND} {REFUND}",

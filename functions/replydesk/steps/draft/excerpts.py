@@ -4,8 +4,7 @@ A statement is quoted whole and in its own words, or not at all.
 """
 
 import re
-from collections.abc import Iterable, Iterator
-from itertools import zip_longest
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from replydesk.dossier import Passage
@@ -15,7 +14,6 @@ _SENTENCE_END = re.compile(
     r"|(?<=[。！？])"
 )
 _ITEM = re.compile(r"\s*(?:[-*+•]|\d+[.)])\s")
-_RULE = re.compile(r"[\s|:-]*")
 
 
 class Statement(NamedTuple):
@@ -29,7 +27,7 @@ def statements(passage: Passage) -> list[Statement]:
     found = []
     for paragraph in re.split(r"\n\s*\n", passage.text):
         gap = "\n\n"
-        for line in _lines(paragraph):
+        for line in paragraph.splitlines():
             listed = bool(_ITEM.match(line))
             for text in [line] if listed and len(line.split()) <= 60 else _SENTENCE_END.split(line):
                 if text.strip():
@@ -37,21 +35,6 @@ def statements(passage: Passage) -> list[Statement]:
                     gap = " "
             gap = "\n"
     return found
-
-
-def _lines(paragraph: str) -> Iterator[str]:
-    """A table's row names its columns, since plain-text mail cannot line them up."""
-    columns: list[str] = []
-    lines = paragraph.splitlines()
-    for line, following in zip(lines, [*lines[1:], ""], strict=False):
-        cells = [cell.strip().replace(r"\|", "|") for cell in re.split(r"(?<!\\)\|", line.strip().strip("|"))]
-        if not line.startswith("|"):
-            yield line
-        elif "-" in following and _RULE.fullmatch(following):
-            columns = cells
-        elif not _RULE.fullmatch(line):
-            named = zip_longest(columns, cells, fillvalue="")
-            yield "- " + "; ".join(f"{name}: {cell}" if name else cell for name, cell in named if cell)
 
 
 class Quotation:
