@@ -1,4 +1,4 @@
-"""Plays many schedules: `python -m tests.simulation.soak [COUNT] [FIRST_SEED]`. With a COUNT of 1 it prints the trace."""
+"""Plays many schedules: `python -m tests.simulation.soak [COUNT] [FIRST_SEED]`. A COUNT of 1 prints its trace."""
 
 import multiprocessing
 import os
