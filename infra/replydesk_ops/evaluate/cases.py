@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import re
 import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
@@ -60,7 +61,7 @@ class Case(BaseModel):
         return [
             phrases[0]
             for phrases in self.facts
-            if not any(_comparable(phrase) in text for phrase in phrases for text in searched)
+            if not any(_holds(text, _comparable(phrase)) for phrase in phrases for text in searched)
         ]
 
 
@@ -121,13 +122,19 @@ def _fields(line: str) -> dict[str, Any]:
         stated = json.loads(line, strict=False)
         # Half of a character, as a program leaves it when it cuts a text short, could not be put in an email.
         stated = json.loads(json.dumps(stated, ensure_ascii=False).encode(errors="replace"))
-    except json.JSONDecodeError as error:
-        raise _Mistake(
-            f"Not valid JSON at column {error.colno}: {error.msg}. Write each case on one line, like {_EXAMPLE}"
-        ) from error
+    except (ValueError, RecursionError) as error:
+        where = f" at column {error.colno} ({error.msg})" if isinstance(error, json.JSONDecodeError) else ""
+        raise _Mistake(f"Not valid JSON{where}. Write each case on one line, like {_EXAMPLE}") from error
     if not isinstance(stated, dict):
         raise _Mistake(f"This is not one case. Write each on a line of its own, like {_EXAMPLE}")
     return {key.strip().lower(): value for key, value in stated.items() if value is not None}
+
+
+def _holds(text: str, phrase: str) -> bool:
+    """A reply that says "15 days" does not say "5 days"."""
+    before = r"(?<!\d)(?<!\d[.,])" if phrase[:1].isdigit() else ""
+    after = r"(?!\d|,\d|\.\d*[1-9])" if phrase[-1:].isdigit() else ""
+    return bool(re.search(before + re.escape(phrase) + after, text))
 
 
 def _comparable(text: str) -> str:

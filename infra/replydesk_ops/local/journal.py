@@ -66,7 +66,8 @@ class Journal:
         return int(self.value("PRAGMA data_version"))
 
     def scrub(self) -> None:
-        """Deleted rows are zeroed in the file, but linger in its write-ahead log until this."""
+        """Deleted rows linger in the write-ahead log, and `secure_delete` misses copies left by moving a row."""
+        self.execute("VACUUM")
         self.rows("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:

@@ -1,0 +1,30 @@
+"""Runs a `replydesk` command in this process, as the shell would see it."""
+
+import io
+import json
+from contextlib import redirect_stderr, redirect_stdout
+from typing import NamedTuple
+from unittest.mock import patch
+
+import pytest
+
+from replydesk_ops.cli.main import main
+
+
+class Ran(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def lines(self):
+        return [json.loads(line) for line in self.out.splitlines()]
+
+
+def replydesk(*arguments, typed=""):
+    out, err = io.StringIO(), io.StringIO()
+    argv = patch("sys.argv", ["replydesk", *map(str, arguments)])
+    streams = patch("sys.stdin", io.StringIO(typed)), redirect_stdout(out), redirect_stderr(err)
+    with argv, streams[0], streams[1], streams[2], pytest.raises(SystemExit) as ended:
+        main()
+    return Ran(ended.value.code or 0, out.getvalue(), err.getvalue())

@@ -1,0 +1,53 @@
+"""Finding a customer in stored mail, and leaving no bytes of them behind."""
+
+import base64
+import quopri
+
+import pytest
+
+from replydesk.store import known_ids
+from replydesk_ops.local.journal import Journal
+from replydesk_ops.operate.holdings import customer_address
+from replydesk_ops.operate.mentions import Marks
+from tests.support.traces import traces
+
+ANA = "ana@customer.example"
+EMAIL_ID = "0123456789abcdef0123"
+MARKS = Marks(ANA, frozenset([EMAIL_ID]), frozenset([known_ids.key_of("<1@customer.example>")]))
+NAMING = f"{'x ' * 33}{ANA} wrote this".encode()
+
+
+@pytest.mark.parametrize(
+    "raw",
+    [
+        b"To: 'Ana@Customer.example'.",
+        quopri.encodestring(NAMING),
+        b"Content-Transfer-Encoding: base64\n\n" + base64.encodebytes(b"\n" + base64.encodebytes(NAMING)),
+        base64.encodebytes(NAMING.decode().encode("utf-16")).replace(b"\n", b"\r\n"),
+        b"Subject: =?utf-8?B?" + base64.b64encode(NAMING) + b"?=",
+        b"In-Reply-To: <1@customer.example>",
+        f"To: help+r{EMAIL_ID}abcdefgh@acme.example".encode(),
+    ],
+)
+def test_a_customer_is_found_through_any_encoding_or_by_an_id(raw):
+    assert MARKS.are_in(raw)
+
+
+@pytest.mark.parametrize("other", [f"di{ANA}", f"o'{ANA}", f"j.{ANA}", f"{ANA}.org", f"{ANA}s", "<2@customer.example>"])
+def test_someone_else_is_not_taken_for_them(other):
+    assert not MARKS.are_in(f"To: {other}\n\nabcde\n".encode())
+
+
+@pytest.mark.parametrize("pasted", [" ANA@customer.example\n", f"Ana <{ANA}>", f"mailto:{ANA}"])
+def test_an_address_is_read_as_people_paste_it(pasted):
+    assert customer_address(pasted) == ANA
+
+
+def test_scrubbing_removes_deleted_rows_that_sqlite_did_not_zero(tmp_path):
+    journal = Journal(tmp_path / "state.sqlite")
+    journal.execute("PRAGMA secure_delete = OFF")
+    journal.set_note("customer", ANA)
+    journal.execute("DELETE FROM notes")
+    journal.scrub()
+    assert traces(tmp_path, ANA) == set()
+    journal.close()
