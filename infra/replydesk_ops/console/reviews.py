@@ -52,7 +52,8 @@ def settle(
     # The next in the queue, so that a draft which was passed over does not come up again after each decision.
     later = visit.desk.runs.on_shelf(Shelf.REVIEW, since=run.event.received_at)
     following = next((f"/{each.email_id}" for each in later), "")
-    return see(f"/review{following}?done={decision.action}" + (f"&page={page}" if following and page > 1 else ""))
+    place = f"&page={page}" if following and page > 1 else ""
+    return see(f"/review{following}?done={decision.action}&about={run.email_id}{place}")
 
 
 def _page(

@@ -57,7 +57,9 @@ class Visit:
 
     def link(self, **changes: object) -> str:
         """This page's address, with some of its parameters changed."""
-        query = {name: value for name, value in (self._query | {"done": None} | changes).items() if value}
+        query = {
+            name: value for name, value in (self._query | {"done": None, "about": None} | changes).items() if value
+        }
         return f"{self._path}?{urlencode(query)}" if query else self._path
 
     def page(self, template: str, status: int = 200, /, **values: object) -> HTMLResponse:
@@ -68,9 +70,9 @@ class Visit:
 
     def bare_page(self, template: str, status: int, /, **values: object) -> HTMLResponse:
         """It asks nothing of the stack, so it can say that the stack does not answer."""
-        done = wording.DONE.get(self._query.get("done", ""))
-        frame = {"site": self.site, "link": self.link, "done": done, "waiting": 0, "paused": False, "problem": None}
-        return HTMLResponse(_templates().get_template(template).render(frame | values), status)
+        notices = {"done": wording.DONE.get(self._query.get("done", "")), "about": self._query.get("about")}
+        frame = {"site": self.site, "link": self.link, "waiting": 0, "paused": False, "problem": None}
+        return HTMLResponse(_templates().get_template(template).render(notices | frame | values), status)
 
 
 Visiting = Annotated[Visit, Depends()]

@@ -10,8 +10,8 @@ from markupsafe import Markup, escape
 from replydesk.outcomes import Reason
 
 DONE = {
-    "approve": "Approved. The reply is on its way.",
-    "edit": "Your version of the reply is on its way.",
+    "approve": "Approved. The reply is queued to be sent.",
+    "edit": "Your version of the reply is queued to be sent.",
     "reject": "Rejected. The customer gets nothing, and the department's inbox gets the thread.",
     "take": "You own this thread. The agent will not reply in it.",
     "release": "The agent has this thread again. Its earlier replies still count toward the cap.",
@@ -49,7 +49,7 @@ def printable(value: object) -> object:
 
 def prose(message: str) -> Markup:
     """One of our messages, with its `commands` set as code. It may quote a customer, so it is escaped first."""
-    return Markup(re.sub(r"`(.+?)`", r"<code>\1</code>", escape(inert(message))))
+    return Markup(re.sub(r"`(.+?)`", r"<code>\1</code>", str(escape(inert(message)))))
 
 
 def label(word: str | None) -> str:

@@ -14,19 +14,19 @@ function neighbour(step) {
 function press(key) {
   if (key === "j" || key === "k") return neighbour(key === "j" ? 1 : -1)?.click();
   const control = [...main.querySelectorAll("[data-key]")].find((each) => each.dataset.key === key);
-  if (control !== reply) return control?.click();
-  reply.focus();
-  reply.setSelectionRange(reply.value.length, reply.value.length);
+  // A letter only moves the focus, and Enter acts: a word typed outside the box must not mail a customer.
+  control?.focus();
+  if (control === reply) reply?.setSelectionRange(reply.value.length, reply.value.length);
 }
 
 main.addEventListener("keydown", (event) => {
-  // A key that is held down would go on to approve the next draft, unread.
-  if (event.repeat || event.isComposing) return;
+  if (event.isComposing) return;
   const field = event.target.closest("input, textarea, select");
   const command = event.ctrlKey || event.metaKey;
-  if (field && command && event.key === "Enter") {
+  if (command && event.key === "Enter" && !event.target.closest("a")) {
     event.preventDefault();
-    field.form?.querySelector("button")?.click();
+    // Held down, it would go on to approve the next draft, unread.
+    if (!event.repeat) (event.target.closest("button") ?? (field ?? reply)?.form?.querySelector("button"))?.click();
   } else if (field && event.key === "Escape") {
     main.focus({ preventScroll: true });
   } else if (!field && !command && !event.altKey && /^[aerjk]$/i.test(event.key) && document.getElementById("queue")) {
@@ -34,6 +34,8 @@ main.addEventListener("keydown", (event) => {
     press(event.key.toLowerCase());
   }
 });
+
+if (document.getElementById("queue")) main.focus({ preventScroll: true });
 
 // A second click would send a second email, or hide the first one's answer.
 addEventListener("submit", (event) => {

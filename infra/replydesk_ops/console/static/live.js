@@ -53,7 +53,7 @@ async function keepCurrent() {
 
 // The token is in a cookie now, and a notice is said once.
 const address = new URL(location.href);
-for (const name of ["token", "done"]) address.searchParams.delete(name);
+for (const name of ["token", "done", "about"]) address.searchParams.delete(name);
 history.replaceState(null, "", address);
 
 localise(document);

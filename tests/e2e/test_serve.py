@@ -1,0 +1,138 @@
+"""`replydesk serve` as a process of its own, with a real browser, mail client and second command beside it."""
+
+import json
+import os
+import shutil
+import signal
+import smtplib
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from types import SimpleNamespace
+
+import httpx
+import pytest
+
+from replydesk_ops.local.customer import write_email
+from replydesk_ops.local.endpoint import served_at
+from replydesk_ops.local.stack import open_stack
+from tests.support.command_line import replydesk
+from tests.support.model_servers import OpenAIServer
+from tests.support.office import ADDRESS, BEN, INVOICE, PASSWORD, REFUND, write_kb
+
+REPLYDESK = str(Path(sys.executable).with_name("replydesk"))
+FREE_PORTS = ("--port", "0", "--smtp-port", "0")
+QUIET = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
+QUIET += ["--disable-component-update", "--disable-sync"]
+PATIENCE = 120
+
+
+@pytest.fixture(scope="module")
+def place(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("serve")
+    with OpenAIServer() as models:
+        kb = write_kb(folder / "kb", models, mode={"billing": "review"})
+        variables = os.environ | {"REPLYDESK_HOME": str(folder / "home"), "REPLYDESK_KB": str(kb)}
+        yield SimpleNamespace(home=folder / "home", kb=kb, run={"env": variables, "text": True, "cwd": folder})
+
+
+@contextmanager
+def serving(place, stop):
+    command = [REPLYDESK, "serve", "--json", "--by", "sam", *FREE_PORTS]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, **place.run) as process:
+        try:
+            yield SimpleNamespace(**json.loads(process.stdout.readline() or pytest.fail(process.stderr.read())))
+            process.send_signal(stop)
+            more, remarks = process.communicate(timeout=PATIENCE)
+        finally:
+            process.kill()
+    assert (process.returncode, more, "Traceback" in remarks) == (0, "", False), remarks
+    assert served_at(place.home) is None
+
+
+@pytest.fixture
+def page():
+    chromium = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if not chromium:
+        stop = pytest.fail if os.environ.get("REQUIRE_BROWSER") else pytest.skip
+        stop("No Chromium on PATH, so the console was not tested in a browser. Install `chromium`.")
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=1000 * PATIENCE)
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium, args=QUIET).new_page()
+        page.set_default_timeout(1000 * PATIENCE)
+        yield page
+
+
+def test_in_a_browser_an_email_is_written_its_draft_is_edited_and_approved_and_the_reply_shows(page, place):
+    from playwright.sync_api import expect
+
+    complaints, fetched = [], []
+    page.on("console", lambda message: complaints.append(message.text))
+    page.on("pageerror", complaints.append)
+    page.on("request", lambda request: fetched.append(request.url))
+    with serving(place, signal.SIGINT) as served:
+        page.goto(served.console)
+        assert served.token not in page.url
+        page.get_by_role("link", name="Write an email").click()
+        page.get_by_label("Subject").fill("Refund <img src=x onerror=alert(1)>")
+        page.get_by_label("Message").fill(REFUND)
+        page.keyboard.press("Control+Enter")
+        page.get_by_role("link", name="Review it").click()
+
+        expect(page.locator("main")).to_be_focused()
+        page.keyboard.type("Tha")
+        expect(page.get_by_role("button", name="Approve and send")).to_be_focused()
+        page.keyboard.press("e")
+        page.keyboard.type(" Yours left today.")
+        page.keyboard.press("Control+Enter")
+        page.get_by_role("link", name="See its thread").click()
+        expect(page.locator(".agent")).to_contain_text("5 business days. Yours left today.")
+        expect(page.locator(".path")).to_contain_text("A person approved the reply.")
+        expect(page.get_by_role("heading", level=1)).to_have_text("Refund <img src=x onerror=alert(1)>")
+
+        page.get_by_label("Reply as the customer").fill(INVOICE)
+        page.keyboard.press("Control+Enter")
+        page.get_by_role("link", name="Review it").click()
+        expect(page.locator("main")).to_be_focused()
+        page.keyboard.press("r")
+        page.keyboard.press("Enter")
+        page.get_by_role("link", name="See its thread").click()
+        expect(page.locator(".path").last).to_contain_text("A reviewer rejected the draft.")
+        page.close()
+    assert complaints == []
+    assert all(url.startswith(served.console.partition("?")[0]) for url in fetched)
+    with open_stack(place.home) as stack:
+        [reply] = [sent for sent in stack.aws.ses.sent() if sent.to == ["dana@customer.example"]]
+    assert "5 business days. Yours left today." in reply.text()
+
+
+def test_mail_by_smtp_is_answered_and_the_console_sees_what_another_command_does(place, monkeypatch):
+    monkeypatch.setenv("REPLYDESK_HOME", str(place.home))
+    with serving(place, signal.SIGTERM) as served, httpx.Client(trust_env=False, timeout=PATIENCE) as client:
+        assert served_at(place.home) == served.endpoint
+        with smtplib.SMTP(served.smtp, local_hostname="localhost") as smtp:
+            smtp.sendmail(BEN, [served.address], write_email(BEN, ADDRESS, "Locked out", PASSWORD))
+        his = served.console.replace("/?", f"/api/threads?customer={BEN}&")
+        deadline = time.monotonic() + PATIENCE
+        while not (answered := client.get(f"{his}&status=answered").json()):
+            assert time.monotonic() < deadline
+            time.sleep(0.3)
+        assert replydesk("threads", "take", answered[0]["thread_id"], "--by", "kim", "--kb", place.kb).status == 0
+        assert client.get(his).json()[0]["owner"] == "kim"
+
+
+@pytest.mark.parametrize("option", ["--port", "--smtp-port"])
+def test_a_port_in_use_is_one_line(place, option):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        command = [REPLYDESK, "serve", *FREE_PORTS, option, str(port)]
+        refused = subprocess.run(command, capture_output=True, timeout=PATIENCE, **place.run)
+    [line] = refused.stderr.splitlines()
+    assert (refused.returncode, refused.stdout) == (2, "")
+    assert f"port {port}" in line
+    assert f"Give {option} another" in line

@@ -1,0 +1,61 @@
+import json
+
+from replydesk_ops.operate import citations, gaps, reviews, stats, threads
+from tests.support.office import BEN, INVOICE, REFUND, UNANSWERABLE
+from tests.support.pages import texts
+
+PUBLIC = [
+    "GET /api/threads",
+    "GET /api/threads/{thread_id}",
+    "POST /api/threads/{thread_id}/{action}",
+    "GET /api/reviews",
+    "POST /api/reviews/{email_id}",
+    "GET /api/stats",
+    "GET /api/gaps",
+    "GET /api/citations",
+]
+
+
+def test_each_route_answers_as_the_function_behind_the_cli_does(office_with, console_of):
+    office = office_with(mode="review")
+    console, desk = console_of(office), office.desk
+    first = office.ask(REFUND)
+    office.ask(INVOICE, sender=BEN)
+    office.ask(UNANSWERABLE, subject="Bees")
+    assert console.post(f"/api/reviews/{first['email_id']}", json={"action": "approve"}).status_code == 202
+    office.settle()
+    listed = list(threads.list_threads(desk, threads.Filter()))
+    expected = {
+        "/api/threads": listed,
+        "/api/threads?limit=2&page=2": listed[2:],
+        f"/api/threads/{first['thread_id']}": threads.show_thread(desk, first["thread_id"]),
+        "/api/reviews": list(reviews.list_reviews(desk)),
+        "/api/stats": stats.stats(desk),
+        "/api/gaps": gaps.gaps(desk),
+        "/api/citations?document=billing/refunds.md": list(citations.replies_citing(desk, "billing/refunds.md")),
+    }
+    for path, value in expected.items():
+        assert value, path
+        assert console.get(path).json() == json.loads(json.dumps(value)), path
+    assert console.get("/api/stats?until=2027-02-28").json()["emails"] == 0
+
+
+def test_a_decision_that_cannot_count_says_why_and_sends_nothing(office_with, console_of):
+    office = office_with(mode="review")
+    console = console_of(office)
+    draft = f"/api/reviews/{office.ask(REFUND)['email_id']}"
+    for mistake in ({"action": "edit"}, {"action": "approve", "text": "Mine"}, {"action": "send"}, {}, []):
+        refused = console.post(draft, json=mistake)
+        assert (refused.status_code, type(refused.json()["detail"])) == (400, str)
+    assert console.post("/api/reviews/nope", json={"action": "approve"}).status_code == 404
+    assert console.post(draft, json={"action": "edit", "text": "By Friday."}).status_code == 202
+    again = console.post(draft, json={"action": "approve"})
+    office.settle()
+    assert (again.status_code, "already been settled" in again.json()["detail"]) == (409, True)
+    assert [reply.text()[:10] for reply in office.sent("reply")] == ["By Friday."]
+
+
+def test_the_public_routes_are_these_and_the_reference_shows_each(console):
+    paths = console.get("/openapi.json").json()["paths"]
+    assert [f"{method.upper()} {path}" for path in paths for method in paths[path]] == PUBLIC
+    assert texts(console.get("/docs"), ".panel h2") == PUBLIC

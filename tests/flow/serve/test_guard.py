@@ -1,0 +1,111 @@
+import re
+from email.message import EmailMessage
+
+import pytest
+
+from replydesk_ops.console import api, emails, reference, reports, reviews, threads, writing
+from tests.support.model_servers import reply
+from tests.support.office import ADDRESS, ANA, REFUND, UNANSWERABLE
+from tests.support.pages import found, words
+
+MARKUP = '"></textarea></title><script>alert(1)</script><img src="http://tracker.invalid/p.gif">'
+WRITES = ("PutItem", "UpdateItem", "DeleteItem", "PutObject", "DeleteObject", "SendMessage", "SendEmail", "Publish")
+
+
+def every_route(receipt):
+    """Each method and address that the app answers, so that a new route is tested without being listed here."""
+    values = {"thread_id": receipt["thread_id"], "email_id": receipt["email_id"], "action": "take"}
+    routes = [
+        route
+        for module in (api, emails, reference, reports, reviews, threads, writing)
+        for route in module.router.routes
+    ]
+    listed = [(method, route.path.format(**values)) for route in routes for method in route.methods]
+    return [*listed, ("GET", "/openapi.json"), ("GET", "/static/live.js")]
+
+
+@pytest.fixture
+def office(office_with):
+    return office_with(mode="review")
+
+
+def test_nothing_is_served_or_done_without_the_token(office, console):
+    receipt = office.ask(REFUND)
+    console.cookies.clear()
+    office.calls.clear()
+    wrong = [{}, {"Authorization": "Bearer wrong"}, {"Cookie": "replydesk-8025="}, {"Authorization": b"Bearer \xe9"}]
+    for method, path in every_route(receipt):
+        for headers in wrong:
+            refused = console.request(method, path, headers=headers, params={"token": "é"})
+            assert (refused.status_code, refused.cookies) == (401, {}), path
+            assert "replydesk serve" in refused.text
+    assert office.calls == []
+
+
+def test_the_link_sets_a_cookie_that_scripts_and_other_sites_cannot_use(console):
+    console.cookies.clear()
+    opened = console.get("/", params={"token": console.site.token})
+    assert opened.status_code == 200
+    assert {"HttpOnly", "SameSite=lax"} <= set(opened.headers["set-cookie"].split("; "))
+    assert console.site.token not in opened.text
+    assert console.get("/review").status_code == 200
+
+
+def test_another_host_or_origin_is_refused_even_with_the_token(office, console):
+    hosts = [{"Host": host, "Origin": f"http://{host}"} for host in ("rebound.invalid:8025", "127.0.0.1.invalid")]
+    origins = [{"Origin": origin} for origin in ("https://other.invalid", "http://127.0.0.1:3000", "null")]
+    console.headers["Authorization"] = f"Bearer {console.site.token}"
+    office.calls.clear()
+    for headers in hosts + origins:
+        assert console.get("/api/threads", headers=headers).status_code == 403, headers
+        assert console.post("/write", data={"sender": ANA, "text": REFUND}, headers=headers).status_code == 403, headers
+    assert office.calls == []
+
+
+def test_a_change_with_no_origin_needs_the_bearer_token(office, console):
+    take = f"/api/threads/{office.ask(REFUND)['thread_id']}/take"
+    del console.headers["Origin"]
+    assert console.post(take).status_code == 403
+    assert console.post(take, params={"token": console.site.token}).status_code == 403
+    console.cookies.clear()
+    assert console.post(take, headers={"Authorization": f"Bearer {console.site.token}"}).json()["owner"] == "sam"
+
+
+def test_get_changes_nothing(office, console):
+    receipt = office.ask(REFUND)
+    office.calls.clear()
+    for method, path in every_route(receipt):
+        answer = console.get(path, params={"document": "billing/refunds.md", "action": "approve"})
+        assert answer.status_code in ((200,) if method == "GET" else (200, 405)), path
+    assert office.calls
+    assert not [call.operation for call in office.calls if call.operation in WRITES]
+
+
+def test_a_customers_markup_is_text_on_every_page_and_nothing_remote_is_named(office, console):
+    mail = EmailMessage()
+    mail["From"], mail["To"], mail["Subject"] = ANA, ADDRESS, f"Refund {MARKUP}"
+    mail.set_content(f"{REFUND} {MARKUP}")
+    mail.add_attachment(b"x", "application", "pdf", filename=f"{MARKUP}\u202efdp.exe")
+    office.models.script("draft", reply("Hello,\n\nA refund can take as long as 5 business days.", "S1"))
+    [asked] = office.receive(mail.as_bytes())
+    office.ask(UNANSWERABLE.replace("festival", MARKUP), subject="Bees")
+    aside = office.ask(MARKUP, subject=MARKUP, Auto_Submitted="auto-replied")
+    showing = ["/", f"/threads/{asked['thread_id']}", "/review", "/aside", f"/emails/{aside['email_id']}", "/gaps"]
+    echoed = {"search": MARKUP, "document": MARKUP, "customer": MARKUP, "about": MARKUP, "done": "take"}
+    pages = [console.get(path) for path in showing]
+    assert [page.url.path for page in pages if "<script>alert(1)" not in words(page)] == []
+    assert "\ufffdfdp.exe" in words(pages[1], ".files")
+
+    pages += [console.get(path, params=echoed) for path in ("/", "/citations", "/docs", "/write", "/reports")]
+    pages += [console.get("/", params={"since": MARKUP}), console.post("/write", data={"sender": "", "text": MARKUP})]
+    for page in pages:
+        assert all(node.attributes.get("src", "").startswith("/static/") for node in found(page, "script, img"))
+        assert all(re.match(r"/(?!/)|#", node.attributes["href"]) for node in found(page, "[href]"))
+        assert "default-src 'none'" in page.headers["content-security-policy"]
+        assert "unsafe" not in page.headers["content-security-policy"]
+        assert page.headers["cache-control"] == "no-store"
+
+
+def test_a_body_over_the_limit_is_refused_unread(console):
+    refused = console.post("/write/file", headers={"Content-Length": str(50 * 1024 * 1024)})
+    assert (refused.status_code, "40 MB" in refused.text) == (413, True)

@@ -1,0 +1,70 @@
+import smtplib
+import sqlite3
+
+import pytest
+
+from replydesk_ops.local.smtp import serve_smtp
+from replydesk_ops.loopback import listen
+from tests.support.office import ADDRESS, ANA, BEN, REFUND, STAFF, parsed
+
+
+@pytest.fixture
+def office(office_with):
+    return office_with(mode="review")
+
+
+@pytest.fixture
+def client(office):
+    with (
+        listen(0, "--smtp-port") as listener,
+        serve_smtp(office.stack, listener),
+        smtplib.SMTP(*listener.getsockname(), local_hostname="localhost", timeout=30) as client,
+    ):
+        yield client
+
+
+def stored(office):
+    with office.stack.aws.turn():
+        keys = [key for (key,) in office.stack.aws.journal.rows("SELECT key FROM objects")]
+    return [office.desk.bucket.read(key) for key in keys if not key.startswith(("releases/", "dossiers/"))]
+
+
+def test_mail_is_stored_byte_for_byte_before_it_is_acknowledged(office, client):
+    raw = office.mail(REFUND) + b".A dot, caf\xc3\xa9, and a long line " + b"x" * 100_000 + b"\r\n"
+    client.sendmail(ANA, [ADDRESS.upper()], raw)
+    assert stored(office) == [raw]
+
+
+def test_a_review_token_that_is_only_in_the_envelope_counts(office, client):
+    request = parsed(office.ask(REFUND)["sent"][0])
+    token_address = request["Reply-To"].addresses[0].addr_spec
+    client.sendmail(STAFF, [ADDRESS, token_address], office.mail("approve", sender=STAFF))
+    office.settle()
+    assert [reply.to for reply in office.sent("reply")] == [[ANA]]
+
+
+def test_other_recipients_are_refused_and_ours_still_gets_its_copy(office, client):
+    with pytest.raises(smtplib.SMTPRecipientsRefused, match=f"only for {ADDRESS}"):
+        client.sendmail(ANA, [BEN, "billing@acme.example"], office.mail(REFUND))
+    assert stored(office) == []
+    assert list(client.sendmail(ANA, [BEN, ADDRESS], office.mail(REFUND))) == [BEN]
+    assert len(stored(office)) == 1
+
+
+def test_mail_over_the_limit_of_ses_is_refused(client):
+    client.ehlo()
+    assert client.mail(ANA, [f"SIZE={40 * 1024 * 1024 + 1}"])[0] == 552
+    assert client.mail(ANA, [f"SIZE={40 * 1024 * 1024}"])[0] == 250
+
+
+def test_mail_that_could_not_be_stored_gets_a_temporary_failure(office, client, monkeypatch):
+    def full(*_):
+        raise sqlite3.OperationalError("database or disk is full")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(office.stack.aws.ses, "put_object", full)
+        with pytest.raises(smtplib.SMTPDataError) as refusal:
+            client.sendmail(ANA, [ADDRESS], office.mail(REFUND))
+    assert refusal.value.smtp_code == 451
+    client.sendmail(ANA, [ADDRESS], office.mail(REFUND))
+    assert len(stored(office)) == 1
