@@ -284,6 +284,8 @@ Resources:
 
   ConfigurationSet:
     Type: AWS::SES::ConfigurationSet
+    Properties:
+      Name: !Ref AWS::StackName
 
   DeliveryEvents:
     Type: AWS::SES::ConfigurationSetEventDestination
@@ -888,12 +890,7 @@ Resources:
               - !GetAtt EscalateQueue.Arn
               - !GetAtt ReconcileQueue.Arn
           - Effect: Allow
-            Action:
-              - sqs:GetQueueAttributes
-              - sqs:GetQueueUrl
-              - sqs:ReceiveMessage
-              - sqs:ChangeMessageVisibility
-              - sqs:DeleteMessage
+            Action: [sqs:ReceiveMessage, sqs:ChangeMessageVisibility, sqs:DeleteMessage]
             Resource:
               - !GetAtt IntakeDeadLetters.Arn
               - !GetAtt RetrieveDeadLetters.Arn
@@ -926,6 +923,18 @@ Resources:
               - !Sub arn:${AWS::Partition}:bedrock:${AWS::Region}::foundation-model/${EmbeddingModel}
               - !Sub arn:${AWS::Partition}:bedrock:${AWS::Region}:${AWS::AccountId}:inference-profile/*.${ChatModel}
               - !Sub arn:${AWS::Partition}:bedrock:${AWS::Region}:${AWS::AccountId}:project/*
+          - !If
+            - HasKeySecret
+            - Effect: Allow
+              Action: secretsmanager:GetSecretValue
+              Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${ApiKeySecret}-??????
+            - !Ref AWS::NoValue
+          - !If
+            - HasKeyParameter
+            - Effect: Allow
+              Action: ssm:GetParameter
+              Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter${ApiKeyParameter}
+            - !Ref AWS::NoValue
 
   Dashboard:
     Type: AWS::CloudWatch::Dashboard
@@ -934,9 +943,15 @@ Resources:
       DashboardBody: !Sub |
         {"start": "-P1D", "widgets": [
           {"type": "alarm", "width": 24, "height": 3, "properties": {"title": "Alarms", "alarms": [
-            "${DeadLettersAlarm.Arn}", "${StuckMailAlarm.Arn}", "${BacklogAlarm.Arn}",
-            "${FunctionErrorsAlarm.Arn}", "${SweepSilentAlarm.Arn}", "${ReceiveFailuresAlarm.Arn}",
-            "${BouncesAlarm.Arn}", "${ReputationAlarm.Arn}", "${HandoversAlarm.Arn}"]}},
+            "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:${AWS::StackName}-dead-letters",
+            "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:${AWS::StackName}-stuck-mail",
+            "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:${AWS::StackName}-backlog",
+            "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:${AWS::StackName}-function-errors",
+            "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:${AWS::StackName}-sweep-silent",
+            "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:${AWS::StackName}-receive-failures",
+            "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:${AWS::StackName}-bounces",
+            "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:${AWS::StackName}-reputation",
+            "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:${AWS::StackName}-handovers"]}},
           {"type": "metric", "width": 12, "height": 6, "properties": {
             "title": "Outcomes an hour", "region": "${AWS::Region}", "stat": "Sum", "period": 3600, "stacked": true,
             "metrics": [
@@ -994,6 +1009,7 @@ Resources:
   DeadLettersAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
+      AlarmName: !Sub ${AWS::StackName}-dead-letters
       AlarmDescription: A message failed every attempt. See docs/runbooks.md#dead-letters
       AlarmActions: [!Ref AlarmTopic]
       ComparisonOperator: GreaterThanOrEqualToThreshold
@@ -1060,6 +1076,7 @@ Resources:
   StuckMailAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
+      AlarmName: !Sub ${AWS::StackName}-stuck-mail
       AlarmDescription: An email has not moved for 30 minutes. See docs/runbooks.md#stuck-mail
       AlarmActions: [!Ref AlarmTopic]
       ComparisonOperator: GreaterThanOrEqualToThreshold
@@ -1075,6 +1092,7 @@ Resources:
   BacklogAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
+      AlarmName: !Sub ${AWS::StackName}-backlog
       AlarmDescription: A message has waited 30 minutes in a queue. See docs/runbooks.md#backlog
       AlarmActions: [!Ref AlarmTopic]
       ComparisonOperator: GreaterThanOrEqualToThreshold
@@ -1141,6 +1159,7 @@ Resources:
   FunctionErrorsAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
+      AlarmName: !Sub ${AWS::StackName}-function-errors
       AlarmDescription: Functions crash, or run out of time or memory. See docs/runbooks.md#function-errors
       AlarmActions: [!Ref AlarmTopic]
       ComparisonOperator: GreaterThanOrEqualToThreshold
@@ -1207,6 +1226,7 @@ Resources:
   SweepSilentAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
+      AlarmName: !Sub ${AWS::StackName}-sweep-silent
       AlarmDescription: The sweep has not run for an hour. See docs/runbooks.md#sweep-silent
       AlarmActions: [!Ref AlarmTopic]
       ComparisonOperator: LessThanThreshold
@@ -1222,6 +1242,7 @@ Resources:
   ReceiveFailuresAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
+      AlarmName: !Sub ${AWS::StackName}-receive-failures
       AlarmDescription: SES accepted mail that it cannot pass on. See docs/runbooks.md#receive-failures
       AlarmActions: [!Ref AlarmTopic]
       ComparisonOperator: GreaterThanOrEqualToThreshold
@@ -1261,6 +1282,7 @@ Resources:
   BouncesAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
+      AlarmName: !Sub ${AWS::StackName}-bounces
       AlarmDescription: Our mail bounces or draws complaints. See docs/runbooks.md#bounces
       AlarmActions: [!Ref AlarmTopic]
       ComparisonOperator: GreaterThanOrEqualToThreshold
@@ -1276,6 +1298,7 @@ Resources:
   ReputationAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
+      AlarmName: !Sub ${AWS::StackName}-reputation
       AlarmDescription: The account is near the rates at which SES reviews it. See docs/runbooks.md#reputation
       AlarmActions: [!Ref AlarmTopic]
       ComparisonOperator: GreaterThanOrEqualToThreshold
@@ -1304,6 +1327,7 @@ Resources:
   HandoversAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
+      AlarmName: !Sub ${AWS::StackName}-handovers
       AlarmDescription: More mail than usual is going to staff. See docs/runbooks.md#handovers
       AlarmActions: [!Ref AlarmTopic]
       ComparisonOperator: GreaterThanOrEqualToThreshold
@@ -1323,7 +1347,7 @@ Outputs:
   FallbackInbox: {Value: !Ref FallbackInbox}
   Table: {Value: !Ref Table}
   Bucket: {Value: !Ref Bucket}
-  ConfigurationSet: {Value: !Ref ConfigurationSet}
+  ConfigurationSet: {Value: !Ref AWS::StackName}
   OutcomesTopic: {Value: !Ref OutcomesTopic}
   AlarmTopic: {Value: !Ref AlarmTopic}
   IntakeQueue: {Value: !Ref IntakeQueue}

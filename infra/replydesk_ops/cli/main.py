@@ -15,12 +15,15 @@ from replydesk_ops.cli import (
     init,
     inspect,
     kb,
+    local,
     output,
     pause,
     receive,
+    releases,
     replay,
     review,
     serve,
+    setup,
     stats,
     threads,
 )
@@ -34,6 +37,9 @@ app = typer.Typer(
 
 for command in (demo.demo, init.init, serve.serve, receive.receive, inspect.inspect, graph.graph):
     app.command(rich_help_panel="Try it")(command)
+app.add_typer(local.app, name="local", rich_help_panel="Try it")
+for command in (releases.publish, releases.releases, releases.rollback):
+    kb.app.command()(command)
 app.add_typer(kb.app, name="kb", rich_help_panel="Knowledge and quality")
 app.command("eval", rich_help_panel="Knowledge and quality")(evaluate.eval_)
 for command in (replay.replay, stats.gaps, stats.stats):
@@ -41,7 +47,7 @@ for command in (replay.replay, stats.gaps, stats.stats):
 app.add_typer(threads.app, name="threads", rich_help_panel="Daily work")
 app.add_typer(emails.app, name="emails", rich_help_panel="Daily work")
 app.add_typer(review.app, name="review", rich_help_panel="Daily work")
-for command in (pause.pause, pause.resume):
+for command in (setup.setup, setup.doctor, pause.pause, pause.resume):
     app.command(rich_help_panel="Operating")(command)
 app.add_typer(dlq.app, name="dlq", rich_help_panel="Operating")
 app.add_typer(customers.app, name="customers", rich_help_panel="Operating")

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from botocore.exceptions import ClientError
 
@@ -26,6 +27,30 @@ class Deployment:
     parameters: Mapping[str, str]
     outputs: Mapping[str, str]
     desk: Desk
+    emulated: bool = False
+    """Its AWS is on this computer, and so its functions could reach a model that is."""
+
+    @property
+    def receives_at(self) -> str:
+        return self.parameters["ForwardedTo"] or self.desk.resources.address
+
+    @property
+    def key_variables(self) -> dict[str, str]:
+        """How the functions are told where their API key is. Empty if they have none."""
+        names = ("ApiKeySecret", "ApiKeyParameter")
+        return {_variable(name): self.parameters[name] for name in names if self.parameters[name]}
+
+    @contextmanager
+    def api_key(self) -> Iterator[None]:
+        """Models called meanwhile get the stack's key, so that a wrong one fails here and not on a customer's mail."""
+        before = dict(os.environ)
+        os.environ.update(self.key_variables)
+        try:
+            yield
+        finally:
+            for name in self.key_variables:
+                del os.environ[name]
+            os.environ.update(before)
 
 
 @contextmanager
@@ -66,7 +91,8 @@ def _find(name: str) -> Deployment:
         ) from None
     # Releases are named by their content, so stacks can share what is unpacked.
     desk = Desk(resources, connect, cache=paths.home() / "releases")
-    return Deployment(found["StackName"], region, parameters, outputs, desk)
+    host = urlsplit(client.meta.endpoint_url).hostname
+    return Deployment(found["StackName"], region, parameters, outputs, desk, host in ("localhost", "127.0.0.1", "::1"))
 
 
 def _variable(output: str) -> str:

@@ -8,7 +8,7 @@ import json
 import re
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -21,6 +21,9 @@ from replydesk.record import Record
 from replydesk_ops.local.stack import LocalStack
 from replydesk_ops.local.wire import Answer, Call, error_answer
 
+_USUAL_PORT = 8026
+USUAL_URL = f"http://127.0.0.1:{_USUAL_PORT}"
+
 _HOSTS = re.compile(r"(127\.0\.0\.1|localhost|host\.docker\.internal)(:\d+)?", re.IGNORECASE)
 _SIGNED_FOR = re.compile(r"Credential=[^/]+/\d+/[^/]+/([a-z0-9-]+)/aws4_request")
 _RECORD, _LOCK = "endpoint.json", "endpoint.lock"
@@ -32,7 +35,10 @@ class Endpoint(Record):
 
 @contextmanager
 def serve_aws(stack: LocalStack, port: int = 0) -> Iterator[str]:
-    """Yields the URL. Each request takes its own turn at the home, so the caller must not hold one meanwhile."""
+    """Yields the URL. Each request takes its own turn at the home, so the caller must not hold one meanwhile.
+
+    Port 0 takes the usual one if it is free, since settings may name it, and otherwise any.
+    """
     with _sole_server(stack.home), _listen(stack, port) as server:
         url = f"http://127.0.0.1:{server.server_port}"
         (stack.home / _RECORD).write_text(Endpoint(url=url).model_dump_json(), encoding="utf-8")
@@ -66,8 +72,11 @@ def _sole_server(home: Path) -> Iterator[None]:
 
 
 def _listen(stack: LocalStack, port: int) -> ThreadingHTTPServer:
+    handler = partial(_Handler, stack)
+    with suppress(OSError):
+        return ThreadingHTTPServer(("127.0.0.1", port or _USUAL_PORT), handler)
     try:
-        return ThreadingHTTPServer(("127.0.0.1", port), partial(_Handler, stack))
+        return ThreadingHTTPServer(("127.0.0.1", port), handler)
     except OSError as error:
         raise UserError(f"Cannot listen on port {port}: {error.strerror}. Choose another port.") from error
 

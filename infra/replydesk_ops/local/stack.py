@@ -2,6 +2,7 @@
 
 import io
 import logging
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -92,6 +93,8 @@ class LocalStack:
             self.lambdas.drain()
             copies.forget_erased(self.aws)
             self.aws.journal.scrub()
+            # What `local event` wrote: SES's reports name the recipient.
+            shutil.rmtree(self.home / "events", ignore_errors=True)
 
     @staticmethod
     def _log_handler() -> "logging.StreamHandler[io.TextIOBase]":

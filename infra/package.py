@@ -1,0 +1,119 @@
+"""Fills one function's folder for `sam build`: the code, its pinned libraries less what it never loads, and bytecode.
+
+It needs only the standard library and uv. Wheels are chosen for Lambda and never run here, so Docker is not needed.
+"""
+
+import argparse
+import compileall
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from py_compile import PycInvalidationMode
+
+ROOT = Path(__file__).absolute().parents[1]
+# Lambda allows 250 MiB, unzipped.
+MAX_MIB = 245
+PLATFORM = "x86_64-manylinux_2_34"
+
+_NEVER_LOADED = (
+    "PIL/_avif.*",
+    "PIL/_imagingft.*",
+    "aws_lambda_powertools/event_handler/openapi/swagger_ui",
+    "bin",
+    "chromadb/test",
+    "llama_index/core/_static/nltk_cache",
+    "numpy/**/tests",
+    "numpy/_core/include",
+    "numpy/f2py",
+    "pillow.libs/libavif-*",
+    "pillow.libs/libfreetype-*",
+    "pillow.libs/libharfbuzz-*",
+    "sqlalchemy/testing",
+    "**/*.pyi",
+    "**/*.dist-info/RECORD",
+    "**/*.dist-info/sboms",
+)
+# Retrieve has no room for bytecode of everything. These load without it, should anything ask.
+_SELDOM_LOADED = re.compile(
+    r"/(aws_lambda_powertools/(event_handler|utilities/parser)|sqlalchemy/dialects/(mssql|mysql|oracle)"
+    r"|openai/(resources|types)/(admin|beta|realtime)|pydantic/v1|numpy/(ma|polynomial|testing)|PIL/\w+Plugin)\b"
+)
+_SERVICES = {"bedrock-runtime", "dynamodb", "s3", "secretsmanager", "sesv2", "sns", "sqs", "ssm", "sts"}
+# `sam local invoke` may be given a profile that signs in through one of these.
+_SIGN_IN = {"signin", "sso", "sso-oidc"}
+
+
+def package(folder: Path, group: str, kb: Path | None) -> None:
+    _install(ROOT / "infra" / "requirements" / f"{group}.txt", folder)
+    shutil.copytree(
+        ROOT / "functions" / "replydesk", folder / "replydesk", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    for pattern in _NEVER_LOADED:
+        _remove(list(folder.glob(pattern)))
+    if not (kb and _add_tools(kb, folder)):
+        # A company's tools may call any service. Our own code calls only these.
+        models = (folder / "botocore" / "data").iterdir()
+        _remove([model for model in models if model.is_dir() and model.name not in _SERVICES | _SIGN_IN])
+    _compile(folder)
+    size = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file()) / 2**20
+    if size > MAX_MIB:
+        sys.exit(f"{folder.name} is {size:.0f} MiB, over {MAX_MIB}. Remove a library from `{group}` in pyproject.toml.")
+    print(f"{folder.name}: {size:.0f} MiB")
+
+
+def _install(pins: Path, folder: Path) -> None:
+    uv = shutil.which("uv") or shutil.which("uv", path=ROOT / ".venv" / "bin")
+    if uv is None:
+        sys.exit("`sam build` needs uv. Run `make install`, or put uv on PATH.")
+    # Copied, because a link would share its bytes with uv's cache.
+    options = ["--quiet", "--no-deps", "--only-binary", ":all:", "--link-mode", "copy", "--python-platform", PLATFORM]
+    places = ["--python", sys.executable, "--target", str(folder), "--requirement", str(pins)]
+    if subprocess.run([uv, "pip", "install", *options, *places], check=False).returncode:
+        sys.exit(f"uv could not install {pins.name}. See its message above.")
+    (folder / ".lock").unlink(missing_ok=True)
+
+
+def _add_tools(kb: Path, folder: Path) -> bool:
+    if not kb.is_dir():
+        sys.exit(f"No knowledge folder at {kb.absolute()}. Set REPLYDESK_KB to yours.")
+    if not (tools := kb / "tools.py").is_file():
+        return False
+    code = tools.read_bytes()
+    try:
+        compile(code.decode("utf-16") if code[:2] in (b"\xff\xfe", b"\xfe\xff") else code, tools, "exec")
+    except (SyntaxError, ValueError) as error:
+        sys.exit(f"{tools} is not valid Python 3.12: {error}. Mend the file, or remove it.")
+    (folder / "kb").mkdir()
+    (folder / "kb" / "tools.py").write_bytes(code)
+    return True
+
+
+def _remove(paths: list[Path]) -> None:
+    for path in paths:
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)
+
+
+def _compile(folder: Path) -> None:
+    """Lambda's folder is read-only, so without this every cold start compiles again. A zip loses the files' times."""
+    compileall.compile_dir(
+        folder,
+        quiet=2,
+        rx=_SELDOM_LOADED,
+        workers=0,
+        invalidation_mode=PycInvalidationMode.UNCHECKED_HASH,
+        stripdir=folder,
+        prependdir="/var/task",
+    )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("group", help="a dependency group that has pins in infra/requirements")
+    parser.add_argument("--kb", type=Path, help="the knowledge folder whose tools.py goes in")
+    package(**vars(parser.parse_args()))

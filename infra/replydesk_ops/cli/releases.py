@@ -1,0 +1,101 @@
+"""`replydesk kb publish`, `releases` and `rollback`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from replydesk.errors import UserError
+from replydesk_ops import paths
+from replydesk_ops.cli import output
+from replydesk_ops.cli.options import Json, Kb, Stack
+
+
+def publish(
+    cases: Annotated[
+        Path | None, typer.Option("--eval", metavar="CASES", help="Publish only if these cases meet the thresholds.")
+    ] = None,
+    min_right: Annotated[
+        float | None, typer.Option(metavar="SHARE", help="The least share of answerable emails answered rightly.")
+    ] = None,
+    max_wrong: Annotated[
+        float | None, typer.Option(metavar="SHARE", help="The greatest share of replies that may be wrong.")
+    ] = None,
+    stack: Stack = None,
+    kb: Kb = None,
+    as_json: Json = False,
+) -> None:
+    """Make the folder's settings and documents the live release. tools.py is code, and ships with `sam deploy`.
+
+    Example: replydesk kb publish --stack support --eval kb/cases.jsonl --max-wrong 0.02
+    """
+    if (cases is None) != (min_right is None and max_wrong is None):
+        raise UserError("A gate needs cases and a threshold. Give --eval with --min-right, --max-wrong or both.")
+    folder = paths.kb_folder(kb)
+
+    from replydesk_ops.deploy import publishing
+    from replydesk_ops.deploy.stack import open_deployment
+
+    def gate() -> None:
+        if cases:
+            from replydesk_ops.evaluate.gate import check
+
+            check(folder, cases, min_right, max_wrong)
+
+    if stack:
+        with open_deployment(stack) as deployment:
+            row = publishing.make_live(publishing.prepare(folder, deployment, gate), deployment.desk)
+    else:
+        gate()
+        row = publishing.publish_locally(folder)
+    _report(row, stack, as_json=as_json)
+
+
+def releases(stack: Stack = None, kb: Kb = None, as_json: Json = False) -> None:
+    """List the releases that have been live, the latest first.
+
+    Example: replydesk kb releases --stack support
+    """
+    from replydesk_ops.deploy.publishing import list_releases
+    from replydesk_ops.target import open_desk
+
+    with open_desk(stack, kb) as desk:
+        rows = list_releases(desk)
+    if not as_json:
+        rows = [row | {"live": "live" if row["live"] else "", "modes": _modes(row)} for row in rows]
+    columns = ("release", "live", "published_at", "documents", "modes")
+    output.table(rows, columns, as_json=as_json, empty="No release yet. `replydesk kb publish` makes one.")
+
+
+def rollback(
+    release: Annotated[str | None, typer.Argument(help="By default, the one that was live before.")] = None,
+    stack: Stack = None,
+    kb: Kb = None,
+    as_json: Json = False,
+) -> None:
+    """Make an earlier release live again, settings and all. Locally, that lasts until the folder changes.
+
+    Example: replydesk kb rollback --stack support
+    """
+    from replydesk_ops.deploy.publishing import roll_back
+    from replydesk_ops.deploy.stack import open_deployment
+    from replydesk_ops.target import open_desk
+
+    if stack:
+        with open_deployment(stack) as deployment:
+            row = roll_back(deployment.desk, release, deployment)
+    else:
+        with open_desk(None, kb) as desk:
+            row = roll_back(desk, release)
+    _report(row, stack, as_json=as_json)
+
+
+def _report(row: dict[str, Any], stack: str | None, *, as_json: bool) -> None:
+    state = "was already live" if row["previous"] == row["release"] else "is live"
+    where = f"stack {stack}" if stack else "the local stack"
+    sentence = f"Release {row['release']} {state} on {where}: {row['documents']} documents; {_modes(row)}."
+    output.result(row, sentence, as_json=as_json)
+
+
+def _modes(row: dict[str, Any]) -> str:
+    return ", ".join(f"{department} {mode}" for department, mode in (row["modes"] or {}).items())

@@ -1,0 +1,78 @@
+"""`replydesk setup` and `doctor`. They have no local form: the local stack needs no setting up."""
+
+from typing import Annotated
+
+import typer
+from rich.text import Text
+
+from replydesk_ops import paths
+from replydesk_ops.cli import output
+from replydesk_ops.cli.options import Json, Kb
+
+DeployedStack = Annotated[str, typer.Option("--stack", metavar="NAME", help="The name given to `sam deploy`.")]
+
+_COLOURS = {"ok": "green", "warn": "yellow", "fail": "bold red", "skip": "dim"}
+
+
+def setup(
+    stack: DeployedStack,
+    replace_rule_set: Annotated[
+        bool, typer.Option("--replace-rule-set", help="Activate ours even though another set is taking mail.")
+    ] = False,
+    no_publish: Annotated[
+        bool, typer.Option("--no-publish", help="Publish nothing yet. Mail goes to the fallback inbox.")
+    ] = False,
+    kb: Kb = None,
+    as_json: Json = False,
+) -> None:
+    """Register the domain with SES, publish the first release, start taking mail, and print the DNS records.
+
+    It is safe to run again. Example: replydesk setup --stack support
+    """
+    from replydesk_ops.deploy.setup import set_up
+    from replydesk_ops.deploy.stack import open_deployment
+
+    folder = None if no_publish else paths.kb_folder(kb)
+    with open_deployment(stack) as deployment:
+        done = set_up(deployment, folder, replace_rule_set=replace_rule_set)
+    if as_json:
+        output.json_line(done._asdict() | {"records": [record._asdict() for record in done.records]})
+        return
+    live = f"Release {done.release} is live" if done.release else "Nothing is published yet"
+    output.remark(f"{live}, and the rule set {done.rule_set!r} is active. Add these records to your DNS:", "")
+    for record in done.records:
+        # Not through Rich, which would fold a record that is there to be copied.
+        print(f"{record.type:<5}  {record.name}  {record.value}")
+    output.remark(
+        f"The MX record takes all mail for {done.records[-1].name}. If people have mailboxes there, leave it out and "
+        f"deploy with ForwardedTo. Then run `replydesk doctor --stack {stack} --probe`.",
+        "yellow",
+    )
+
+
+def doctor(
+    stack: DeployedStack,
+    probe: Annotated[bool, typer.Option("--probe", help="Also mail the support address, and wait for it.")] = False,
+    kb: Kb = None,
+    as_json: Json = False,
+) -> None:
+    """Check the domain, DNS, SES, the release, the models, dead letters and alarms, and say how to mend each.
+
+    Exits 1 if any check fails. Example: replydesk doctor --stack support --probe
+    """
+    from replydesk_ops.deploy.doctor import examine
+    from replydesk_ops.deploy.stack import open_deployment
+
+    failed = False
+    with open_deployment(stack) as deployment:
+        for check, finding in examine(deployment, with_probe=probe):
+            failed |= finding.status == "fail"
+            if as_json:
+                output.json_line({"check": check, **finding._asdict()})
+                continue
+            status = (f"{finding.status:<6}", _COLOURS[finding.status])
+            output.show(Text.assemble(status, f"{check.replace('_', ' '):<14}", output.plain(finding.detail)))
+            if finding.remedy:
+                output.show(output.plain(f"{'':<20}{finding.remedy}", "bold"))
+    if failed:
+        raise typer.Exit(1)

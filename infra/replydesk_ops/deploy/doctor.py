@@ -1,0 +1,100 @@
+"""Checks a deployed stack from end to end. One check's trouble, a denied call included, never hides the others."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import Literal
+
+from replydesk.errors import Fault, UserError
+from replydesk.record import Frozen
+from replydesk_ops.deploy import mail_checks
+from replydesk_ops.deploy.findings import Finding, fail, ok, warn
+from replydesk_ops.deploy.fitness import objections, require_same_version
+from replydesk_ops.deploy.probe import probe
+from replydesk_ops.deploy.refusals import explained
+from replydesk_ops.deploy.stack import Deployment
+from replydesk_ops.operate.dead_letters import list_dead_letters
+
+Check = Callable[[Deployment], Finding]
+
+_NO_RELEASE = Finding("skip", "No live release names one.")
+
+
+class _Ready(Frozen):
+    """Say that you are ready."""
+
+    ready: Literal["yes"]
+
+
+def examine(deployment: Deployment, *, with_probe: bool) -> Iterator[tuple[str, Finding]]:
+    mail: list[Check] = [
+        mail_checks.identity,
+        mail_checks.dkim,
+        mail_checks.mx,
+        mail_checks.sandbox,
+        mail_checks.rule_set,
+    ]
+    for check in (*mail, release, model, embedder, dead_letters, alarms, *([probe] if with_probe else [])):
+        try:
+            with explained():
+                finding = check(deployment)
+        except (UserError, Fault) as error:
+            # Each of these is a cause and then its remedy.
+            cause, _, remedy = str(error).partition(". ")
+            finding = fail(f"{cause.rstrip('.')}.", remedy or "Try again.")
+        yield check.__name__, finding
+
+
+def release(deployment: Deployment) -> Finding:
+    live = deployment.desk.releases.live()
+    if live is None:
+        detail = f"Nothing is published, so all mail goes to {deployment.desk.resources.fallback_inbox}."
+        return fail(detail, f"Run `replydesk kb publish --stack {deployment.name}`.")
+    require_same_version(deployment)
+    if found := objections(live.settings, deployment):
+        return fail(f"The stack can no longer run release {live.name}.", " ".join(found))
+    detail = f"Release {live.name} is live, with {live.manifest.documents} documents."
+    if deployment.desk.switches.paused():
+        return warn(f"{detail} Replies are paused.", f"Run `replydesk resume --stack {deployment.name}`.")
+    return ok(detail)
+
+
+def model(deployment: Deployment) -> Finding:
+    """On the operator's credentials. `release` holds the model's name against what the roles allow."""
+    if (provider := deployment.desk.live_settings().model) is None:
+        return _NO_RELEASE
+    from replydesk.models.chat import Chat
+
+    with deployment.api_key():
+        chat = Chat(provider, "doctor")
+        answer = chat.fill("say_ready", _Ready, "This is a check of the connection.", "Are you ready?")
+    name = chat.usage[0].model
+    if answer is None:
+        return warn(f"{name} answers, but did not call a tool when asked.", "Choose a model that calls tools.")
+    return ok(f"{name} answers, and calls tools.")
+
+
+def embedder(deployment: Deployment) -> Finding:
+    if (provider := deployment.desk.live_settings().embedding) is None:
+        return _NO_RELEASE
+    from replydesk.models.embedding import make_embedder
+
+    with deployment.api_key():
+        embedding = make_embedder(provider)
+        vector = embedding.get_query_embedding("Are you ready?")
+    return ok(f"{embedding.model_name} answers, in {len(vector)} dimensions.")
+
+
+def dead_letters(deployment: Deployment) -> Finding:
+    if waiting := Counter(letter.queue for letter in list_dead_letters(deployment.desk)):
+        counts = ", ".join(f"{count} at {name}" for name, count in waiting.items())
+        return fail(f"Messages failed every attempt: {counts}.", f"See `replydesk dlq list --stack {deployment.name}`.")
+    return ok("There are none.")
+
+
+def alarms(deployment: Deployment) -> Finding:
+    sns = deployment.desk.connect("sns")
+    found = sns.list_subscriptions_by_topic(TopicArn=deployment.outputs["AlarmTopic"])["Subscriptions"]
+    if any(each["SubscriptionArn"].startswith("arn:") for each in found):
+        return ok("Alarms have a subscriber.")
+    to = deployment.parameters["AlarmEmail"] or deployment.desk.resources.fallback_inbox
+    return warn("Nobody would hear of an alarm.", f"Follow the link that AWS Notifications mailed to {to}.")

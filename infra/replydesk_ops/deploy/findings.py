@@ -1,0 +1,21 @@
+"""What one of `doctor`'s checks can say."""
+
+from typing import Literal, NamedTuple
+
+
+class Finding(NamedTuple):
+    status: Literal["ok", "warn", "fail", "skip"]
+    detail: str
+    remedy: str | None = None
+
+
+def ok(detail: str) -> Finding:
+    return Finding("ok", detail)
+
+
+def warn(detail: str, remedy: str) -> Finding:
+    return Finding("warn", detail, remedy)
+
+
+def fail(detail: str, remedy: str) -> Finding:
+    return Finding("fail", detail, remedy)

@@ -1,0 +1,85 @@
+"""`doctor`'s checks of the way that mail comes in and goes out. They change nothing."""
+
+import dns.exception
+import dns.resolver
+
+from replydesk_ops.deploy import domains, rule_sets
+from replydesk_ops.deploy.findings import Finding, fail, ok, warn
+from replydesk_ops.deploy.stack import Deployment
+
+_DNS_SECONDS = 5
+
+
+def identity(deployment: Deployment) -> Finding:
+    needed = domains.needed(deployment)
+    for domain in needed:
+        found = domains.find_identity(domain, deployment)
+        if found is None:
+            return fail(f"SES has no identity for {domain}.", f"Run {_setup(deployment)}.")
+        if not found.verified:
+            remedy = f"Add the CNAME records that {_setup(deployment)} prints. SES may take up to 72 hours."
+            return fail(f"SES has not verified {found.domain}.", remedy)
+    return ok(f"SES has verified {' and '.join(needed)}.")
+
+
+def dkim(deployment: Deployment) -> Finding:
+    found = domains.find_identity(deployment.desk.resources.address.partition("@")[2], deployment)
+    if found is None:
+        return Finding("skip", "There is no identity to sign for.")
+    status = found.dkim.get("Status", "NOT_STARTED")
+    if status == "SUCCESS" and found.dkim.get("SigningEnabled"):
+        return ok(f"Mail is signed for {found.domain}.")
+    if status == "PENDING":
+        records = "; ".join(" ".join(record) for record in found.records()) or "the key's TXT record"
+        return fail(f"SES has not yet found the DKIM records of {found.domain}.", f"Check your DNS for: {records}.")
+    detail = f"Mail from {found.domain} is not signed (DKIM is {'off' if status == 'SUCCESS' else status})."
+    return fail(detail, "Turn Easy DKIM on, or retry it, on the identity's page in the SES console.")
+
+
+def mx(deployment: Deployment) -> Finding:
+    record = domains.mx_record(deployment)
+    wanted = record.value.split()[1]
+    try:
+        answers = list(dns.resolver.resolve(f"{record.name}.", "MX", lifetime=_DNS_SECONDS))
+    except (dns.resolver.NXDOMAIN, dns.resolver.NoAnswer):
+        return fail(f"{record.name} has no MX record.", f"Add: {' '.join(record)}.")
+    except dns.exception.DNSException:
+        return warn(f"DNS gave no answer for {record.name}.", f"Try again, or run `dig MX {record.name}`.")
+    first = min(answer.preference for answer in answers)
+    hosts = {str(answer.exchange).rstrip(".").lower() for answer in answers if answer.preference == first}
+    if hosts == {wanted}:
+        return ok(f"Mail for {record.name} goes to SES.")
+    return fail(
+        f"Mail for {record.name} goes to {', '.join(sorted(hosts - {wanted}))}.",
+        f"If people have mailboxes there, leave it, and deploy with ForwardedTo. If not, set: {' '.join(record)}.",
+    )
+
+
+def sandbox(deployment: Deployment) -> Finding:
+    account = deployment.desk.connect("sesv2").get_account()
+    if not account.get("SendingEnabled"):
+        return fail("SES has stopped this account's sending.", "See the account dashboard in the SES console.")
+    if not account.get("ProductionAccessEnabled"):
+        detail = f"SES is in its sandbox in {deployment.region}, so only verified addresses get mail."
+        return fail(detail, "Request production access in the SES console.")
+    quota = account["SendQuota"]
+    return ok(f"SES may send {quota['MaxSendRate']:g} a second, and {quota['Max24HourSend']:.0f} a day.")
+
+
+def rule_set(deployment: Deployment) -> Finding:
+    name, rules = rule_sets.active(deployment)
+    if name != rule_sets.ours(deployment):
+        detail = f"The active rule set is {name!r}, not ours." if name else "No rule set is active."
+        return fail(detail, f"Run {_setup(deployment)}.")
+    for rule in rules:
+        if rule["Name"] == deployment.name:
+            if not (rule.get("Enabled") and rule.get("ScanEnabled")):
+                return fail("Our rule, or its spam and virus scan, is off.", "Turn both on in the SES console.")
+            return ok(f"The rule set {name!r} takes mail for {deployment.receives_at}.")
+        if rule_sets.intercepts(rule, deployment.receives_at):
+            return fail(f"The rule {rule['Name']!r} stops the mail first.", "Move ours above it in the SES console.")
+    return fail(f"The rule set {name!r} has no rule {deployment.name!r}.", "Restore it in the SES console.")
+
+
+def _setup(deployment: Deployment) -> str:
+    return f"`replydesk setup --stack {deployment.name}`"

@@ -1,0 +1,61 @@
+"""Sends a mail to the support address, and waits for intake to record it.
+
+It travels as a customer's does: by DNS, any forwarder, SES, the bucket and the queue. Intake knows it for our own
+and sets it aside, so nobody is answered and no model is called.
+"""
+
+import secrets
+from datetime import datetime, timedelta
+
+from replydesk.desk import Desk
+from replydesk.mail.composing import Outgoing
+from replydesk.outbox import Refused
+from replydesk.outcomes import Outcome
+from replydesk.run import Run, Shelf
+from replydesk_ops.deploy.findings import Finding, fail, ok, warn
+from replydesk_ops.deploy.stack import Deployment
+
+WAIT_SECONDS = 120
+_PAUSE_SECONDS = 3
+# SES dates the mail, by a clock that is not this computer's.
+_SKEW = timedelta(minutes=10)
+
+
+def probe(deployment: Deployment) -> Finding:
+    desk, address = deployment.desk, deployment.desk.resources.address
+    mark, since = secrets.token_hex(8), desk.now() - _SKEW
+    text = "`replydesk doctor` sent this to check the mailbox. It needs no answer."
+    try:
+        desk.outbox.to_staff(Outgoing("probe", address, "", address, f"replydesk probe {mark}", text))
+    except Refused as refusal:
+        return fail(f"{refusal}.", "Mend the other checks, and see that you may call ses:SendEmail.")
+    seen: set[str] = set()
+    for _ in range(WAIT_SECONDS // _PAUSE_SECONDS):
+        desk.sleep(_PAUSE_SECONDS)
+        if run := _find(mark, since, seen, desk):
+            return _judged(run, address)
+    return fail(
+        f"A mail to {address} was not recorded within {WAIT_SECONDS} seconds.",
+        "Check the forwarding rule, if there is one, and see `Receive failures` in docs/runbooks.md.",
+    )
+
+
+def _find(mark: str, since: datetime, seen: set[str], desk: Desk) -> Run | None:
+    """A forwarder that rewrites the mail can make it look like a customer's, so it may be on either shelf."""
+    for shelf in (Shelf.ASIDE, Shelf.DONE):
+        for run in desk.runs.on_shelf(shelf, since, newest_first=True):
+            if run.email_id not in seen and run.event.dossier:
+                seen.add(run.email_id)
+                if mark in desk.dossiers.get(run.event).email.subject:
+                    return run
+    return None
+
+
+def _judged(run: Run, address: str) -> Finding:
+    verdicts = run.envelope.verdicts
+    detail = f"A mail to {address} came back as {run.email_id}, with DKIM {verdicts.dkim} and DMARC {verdicts.dmarc}."
+    if run.outcome is not Outcome.IGNORED:
+        return warn(f"{detail} It ended {run.outcome} ({run.reason}).", "Forward mail without changing it.")
+    if not verdicts.authentic:
+        return warn(detail, "Mail that passes neither goes to a person. Forward it without changing it.")
+    return ok(detail)

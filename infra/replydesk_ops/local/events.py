@@ -1,0 +1,91 @@
+"""Prepares a function's invocation for `sam local invoke`: the state that it will read, its event and its variables."""
+
+import json
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from replydesk.errors import UserError
+from replydesk.outcomes import Reason
+from replydesk.run import Entry
+from replydesk.runner import advance
+from replydesk.settings import Settings
+from replydesk_ops.local.lambdas import Batch
+from replydesk_ops.local.stack import LocalStack
+
+# On Linux a container shares the host's loopback with `--docker-network host`. Docker Desktop has a name for it.
+ON_LINUX = sys.platform == "linux"
+
+
+class Invocation(NamedTuple):
+    function: str
+    """Its logical id."""
+    email_id: str
+    event: Path
+    env_vars: Path
+
+    @property
+    def command(self) -> list[str]:
+        files = ["--event", str(self.event), "--env-vars", str(self.env_vars)]
+        return ["sam", "local", "invoke", self.function, *files, *(["--docker-network", "host"] if ON_LINUX else [])]
+
+
+def prepare(stack: LocalStack, name: str, raw: bytes, endpoint: str) -> Invocation:
+    """Run a mail as far as one function, and take its message off the queue so that nothing else runs it."""
+    with stack.aws.turn():
+        stack.lambdas.drain()
+        email_id = stack.deliver(raw)
+        batch = _run_until(stack, name, email_id)
+        for record in batch["Records"]:
+            stack.aws.sqs.delete(record["receiptHandle"])
+    function = stack.lambdas.functions[name].logical_id
+    reachable = endpoint if ON_LINUX else endpoint.replace("127.0.0.1", "host.docker.internal")
+    variables = stack.template.variables() | {"REPLYDESK_AWS_ENDPOINT": reachable}
+    # Left out, so that SAM takes it from the shell and no key is written to a file.
+    del variables["OPENAI_API_KEY"]
+    folder = stack.home / "events"
+    event, env_vars = _write(folder / f"{name}.json", batch), _write(folder / "env.json", {"Parameters": variables})
+    return Invocation(function, email_id, event, env_vars)
+
+
+def cautions(name: str, settings: Settings, endpoint: str) -> Iterator[str]:
+    """A function's zip holds none of the keyless models."""
+    if name in ("intake", "draft") and settings.model is None:
+        yield f"The built {name} function needs a [model] in replydesk.toml. Ollama on this computer will do."
+    if name == "retrieve" and settings.embedding is None:
+        yield (
+            "The built retrieve function needs an [embedding] in replydesk.toml. `serve` offers one: "
+            f'provider = "openai", name = "all-MiniLM-L6-v2", base_url = "{endpoint}/v1".'
+        )
+
+
+def _run_until(stack: LocalStack, name: str, email_id: str) -> Batch:
+    lambdas = stack.lambdas
+    others = [other for other in lambdas.functions if other != name]
+    while not (batch := lambdas.take(name)):
+        if name == "escalate" and _handed_over(stack, email_id):
+            continue
+        if not any(lambdas.poll(other) for other in others) and not stack.aws.sqs.skip_ahead():
+            run = stack.desk.runs.get(email_id)
+            ending = f"{run.outcome} ({run.reason})" if run and run.outcome else "unfinished"
+            raise UserError(f"The mail ended {ending} and never reached {name}. Give a new one that goes that way.")
+    return batch
+
+
+def _handed_over(stack: LocalStack, email_id: str) -> bool:
+    """A mail that is about to be answered would never reach escalate, so it is cancelled as an operator could."""
+    run = stack.desk.runs.get(email_id)
+    if run is None or run.event.step != "send":
+        return False
+    entry = Entry(name="cancel", at=stack.desk.now(), by="local event")
+    # The message for send goes first, or it would pass the stored event on a second time.
+    for record in (stack.lambdas.take("send") or {"Records": []})["Records"]:
+        stack.aws.sqs.delete(record["receiptHandle"])
+    return advance(run, run.event.escalate(Reason.CANCELLED), entry, stack.desk)
+
+
+def _write(file: Path, content: object) -> Path:
+    file.parent.mkdir(exist_ok=True)
+    file.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
+    return file
