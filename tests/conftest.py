@@ -1,22 +1,10 @@
 """No test can reach a real account, and none shares state with another."""
 
-import os
-
 import pytest
 
-os.environ.update(
-    AWS_ACCESS_KEY_ID="testing",
-    AWS_SECRET_ACCESS_KEY="testing",
-    AWS_DEFAULT_REGION="us-east-1",
-    AWS_EC2_METADATA_DISABLED="true",
-    AWS_CONFIG_FILE=os.devnull,
-    AWS_SHARED_CREDENTIALS_FILE=os.devnull,
-    ANONYMIZED_TELEMETRY="False",
-    HF_HUB_DISABLE_TELEMETRY="1",
-    SAM_CLI_TELEMETRY="0",
-)
-for name in ("AWS_PROFILE", "AWS_SESSION_TOKEN", "AWS_ENDPOINT_URL", "OPENAI_API_KEY", "REPLYDESK_KB"):
-    os.environ.pop(name, None)
+from tests.support.offline import stay_offline
+
+stay_offline()
 
 
 @pytest.fixture(autouse=True)

@@ -6,8 +6,8 @@ import sys
 import time
 from collections import Counter
 
-import tests.conftest  # noqa: F401 - sets the dummy credentials
 from tests.simulation.schedules import open_theatre
+from tests.support.offline import stay_offline
 
 _CHUNK = 100
 
@@ -36,4 +36,5 @@ def main(count=2000, first=0):
 
 
 if __name__ == "__main__":
+    stay_offline()
     sys.exit(main(*map(int, sys.argv[1:])))

@@ -1,0 +1,59 @@
+"""Each function's cold start, against importing its libraries alone. Both are CPU time in a fresh interpreter.
+
+The function's side includes what it imports on first use with Bedrock, and building its validators.
+Neither side builds an AWS client.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+
+ROUNDS = 7
+_BASE = """
+import boto3, aws_lambda_powertools.utilities.batch
+from aws_lambda_powertools import Logger, Metrics
+from pydantic import BaseModel, TypeAdapter
+"""
+_CHAT = "import llama_index.core.llms, llama_index.core.tools, llama_index.llms.bedrock_converse"
+_SEARCH = "import llama_index.core, llama_index.vector_stores.chroma, chromadb, bm25s, Stemmer, httpx"
+_FIRST_USE = """
+from replydesk import notifications, telemetry
+from replydesk.dossier import Dossier
+from replydesk.run import Run
+from replydesk.store.releases import Manifest
+from replydesk.thread import Thread
+notifications.parse('{"type": "EmailRouted", "version": 1, "email_id": "a", "received_at": "2027-01-01T00:00:00Z"}')
+telemetry.logger()
+for model in (Run, Dossier, Manifest, Thread):
+    model.model_rebuild()
+"""
+FUNCTIONS = {
+    "intake": ("replydesk.steps.intake.triage, replydesk.models.bedrock_chat", _CHAT),
+    "retrieve": ("replydesk.steps.retrieve", _SEARCH),
+    "draft": ("replydesk.steps.draft.loop, replydesk.models.bedrock_chat", _CHAT),
+    "send": ("replydesk.steps.send", ""),
+    "escalate": ("replydesk.steps.escalate", ""),
+    "reconcile": ("replydesk.reconcile", ""),
+}
+
+
+def seconds(code, bytecode):
+    variables = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    command = [
+        sys.executable,
+        "-X",
+        f"pycache_prefix={bytecode}",
+        "-c",
+        f"{code}\nimport time; print(time.process_time())",
+    ]
+    return float(subprocess.run(command, env=variables, check=True, stdout=subprocess.PIPE).stdout)
+
+
+def main():
+    with tempfile.TemporaryDirectory() as bytecode:
+        for name, (modules, libraries) in FUNCTIONS.items():
+            pair = f"import {modules}{_FIRST_USE}", _BASE + libraries
+            rounds = [[seconds(code, bytecode) for code in pair] for _ in range(ROUNDS + 1)]
+            ours, theirs = map(min, zip(*rounds[1:], strict=True))
+            print(f"{name:10} {ours:.2f} s against {theirs:.2f} s: {ours / theirs:.2f}x", flush=True)

@@ -1,0 +1,52 @@
+"""The model, retriever and mail that replydesk and its peer both get. They take no time."""
+
+import tempfile
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from types import SimpleNamespace
+from unittest import mock
+
+from replydesk.dossier import Draft, Drafted, Passage, Usage
+from replydesk_ops.local.customer import write_email
+from replydesk_ops.local.stack import LocalStack
+from tests.support.model_servers import OpenAIServer
+from tests.support.office import ADDRESS, write_kb
+
+DEPARTMENT = "billing"
+PASSAGES = tuple(
+    Passage(document=f"billing/policy-{n}.md", title="Refunds", text="A refund takes 5 business days to arrive. " * 12)
+    for n in range(5)
+)
+ANSWER = "Hello,\n\n" + "A refund takes 5 business days to reach your account. " * 6
+NO_LIMITS = "[limits]\nper_sender_per_day = 1000000\nper_text_per_day = 1000000\noverall_per_hour = 1000000"
+
+
+def mail(customer, cites=()):
+    text = (
+        "Hello,\n\nWe moved our team to the annual plan last week, and then found that finance had paid for the same "
+        "seats through a reseller. The payment has left our account.\n\nHow long does a refund take?\n\nRegards,\nAna"
+    )
+    return write_email(f"c{customer}@customer.example", ADDRESS, "Re: Refund" if cites else "Refund", text, cites=cites)
+
+
+def _used(step, model="global.anthropic.claude-haiku-5-5"):
+    return (Usage(step=step, model=model, tokens_in=2000, tokens_out=200),)
+
+
+@contextmanager
+def instant_stack():
+    """A local stack with a real release, and its knowledge folder. Only the three calls to models are replaced."""
+    found = SimpleNamespace(passages=PASSAGES, usage=_used("retrieve", "amazon.titan-embed-text-v2:0"))
+    searcher = SimpleNamespace(find=lambda *_: found)
+    drafted = Drafted(draft=Draft(text=ANSWER, citations=PASSAGES[:1]), usage=_used("draft"))
+    triaged = SimpleNamespace(department=DEPARTMENT, needs_person=None, usage=_used("intake"))
+    with ExitStack() as exits:
+        folder = Path(exits.enter_context(tempfile.TemporaryDirectory()))
+        kb = write_kb(folder / "kb", exits.enter_context(OpenAIServer()), NO_LIMITS)
+        stack = LocalStack(folder / "home")
+        exits.callback(stack.close)
+        stack.follow(kb)
+        exits.enter_context(mock.patch("replydesk.steps.intake.triage.triage", lambda *_: triaged))
+        exits.enter_context(mock.patch("replydesk.steps.retrieve.searcher", lambda release: searcher))
+        exits.enter_context(mock.patch("replydesk.steps.draft.loop.write", lambda *_: drafted))
+        yield stack, kb
