@@ -1,6 +1,7 @@
 """Puts the commands together, and turns a user's mistake into one line and exit status 2."""
 
 import sys
+from collections.abc import Callable
 
 import typer
 
@@ -35,6 +36,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
+command: Callable[..., None]
 for command in (demo.demo, init.init, serve.serve, receive.receive, inspect.inspect, graph.graph):
     app.command(rich_help_panel="Try it")(command)
 app.add_typer(local.app, name="local", rich_help_panel="Try it")

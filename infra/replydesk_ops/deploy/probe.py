@@ -15,7 +15,7 @@ from replydesk.run import Run, Shelf
 from replydesk_ops.deploy.findings import Finding, fail, ok, warn
 from replydesk_ops.deploy.stack import Deployment
 
-WAIT_SECONDS = 120
+_WAIT_SECONDS = 120
 _PAUSE_SECONDS = 3
 # SES dates the mail, by a clock that is not this computer's.
 _SKEW = timedelta(minutes=10)
@@ -30,12 +30,12 @@ def probe(deployment: Deployment) -> Finding:
     except Refused as refusal:
         return fail(f"{refusal}.", "Mend the other checks, and see that you may call ses:SendEmail.")
     seen: set[str] = set()
-    for _ in range(WAIT_SECONDS // _PAUSE_SECONDS):
+    for _ in range(round(_WAIT_SECONDS / _PAUSE_SECONDS)):
         desk.sleep(_PAUSE_SECONDS)
         if run := _find(mark, since, seen, desk):
             return _judged(run, address)
     return fail(
-        f"A mail to {address} was not recorded within {WAIT_SECONDS} seconds.",
+        f"A mail to {address} was not recorded within {_WAIT_SECONDS} seconds.",
         "Check the forwarding rule, if there is one, and see `Receive failures` in docs/runbooks.md.",
     )
 

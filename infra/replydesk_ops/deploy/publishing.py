@@ -99,7 +99,7 @@ def _require_readable_index(name: str, desk: Desk) -> None:
     release = desk.releases.get(name)
     try:
         release.library  # noqa: B018 - reading it is the check
-        Index(release.folder("index")).close()
+        Index(release.folder("index"))
     except (Missing, ValueError, OSError, NewerFormat) as error:
         raise _unreadable(name) from error
 
