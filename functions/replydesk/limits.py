@@ -8,6 +8,7 @@ from replydesk.desk import Desk
 from replydesk.message import Email
 from replydesk.settings import Limits, untagged
 
+STAFF_ANSWERS_PER_HOUR = 20
 _LATELY = timedelta(hours=1)
 
 
@@ -43,6 +44,12 @@ class Allowance:
     def give_back(self) -> None:
         while self._taken:
             self._desk.switches.uncount(self._taken.pop())
+
+
+def may_answer_staff(address: str, desk: Desk) -> bool:
+    """A staff address may be a ticket system that answers every mail, our help included."""
+    now = desk.now()
+    return desk.switches.count(f"staff#{ids.digest(address)}#{now:%FT%H}", now, STAFF_ANSWERS_PER_HOUR)
 
 
 def note_writing(customer: str, desk: Desk) -> None:

@@ -87,6 +87,15 @@ def test_anything_else_gets_help_and_the_help_can_be_answered(office):
     assert office.ending(waiting["email_id"]) == APPROVED
 
 
+def test_help_does_not_loop_with_a_ticket_system_that_answers_everything(office, monkeypatch):
+    monkeypatch.setattr("replydesk.limits.STAFF_ANSWERS_PER_HOUR", 2)
+    receipt = office.ask(REFUND)
+    for _ in range(3):
+        [receipt] = office.receive(command(office, receipt, "Your ticket has been opened."))
+
+    assert (len(office.sent("notice")), receipt["sent"]) == (2, [])
+
+
 def test_commands_that_do_not_count_leave_the_review_untouched(office):
     waiting = office.ask(REFUND)
     guessed = str(parsed(waiting["sent"][0])["Reply-To"]).replace("@", "a@")

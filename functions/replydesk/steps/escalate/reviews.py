@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from replydesk import commands, tokens
+from replydesk import commands, limits, tokens
 from replydesk.chores import ReviewOverdue, StaffAnswerDue
 from replydesk.desk import Desk
 from replydesk.dossier import Dossier
@@ -47,6 +47,8 @@ def answer_staff(chore: StaffAnswerDue, desk: Desk) -> None:
         return
     if run is None or run.event.dossier is None:
         raise PassingFault("The email that this answers is not recorded yet")
+    if not limits.may_answer_staff(chore.to, desk):
+        return
     email = desk.dossiers.get(run.event).email
     text = f"{chore.text}\n\nYour mail is on record as email {run.email_id}."
     mail = wording.staff_mail(
