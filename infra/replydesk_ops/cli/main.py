@@ -1,6 +1,7 @@
 """Puts the commands together, and turns a user's mistake into one line and exit status 2."""
 
 import sys
+from typing import Annotated
 from collections.abc import Callable
 
 import typer
@@ -53,6 +54,21 @@ for command in (setup.setup, setup.doctor, pause.pause, pause.resume):
     app.command(rich_help_panel="Operating")(command)
 app.add_typer(dlq.app, name="dlq", rich_help_panel="Operating")
 app.add_typer(customers.app, name="customers", rich_help_panel="Operating")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(version("replydesk"))
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
 
 
 def main() -> None:
