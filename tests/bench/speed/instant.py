@@ -29,6 +29,11 @@ def mail(customer, cites=()):
     return write_email(f"c{customer}@customer.example", ADDRESS, "Re: Refund" if cites else "Refund", text, cites=cites)
 
 
+def _always(answer):
+    """Not a Mock, whose own work would be timed."""
+    return lambda *_: answer
+
+
 def _used(step, model="global.anthropic.claude-haiku-5-5"):
     return (Usage(step=step, model=model, tokens_in=2000, tokens_out=200),)
 
@@ -37,7 +42,7 @@ def _used(step, model="global.anthropic.claude-haiku-5-5"):
 def instant_stack():
     """A local stack with a real release, and its knowledge folder. Only the three calls to models are replaced."""
     found = SimpleNamespace(passages=PASSAGES, usage=_used("retrieve", "amazon.titan-embed-text-v2:0"))
-    searcher = SimpleNamespace(find=lambda *_: found)
+    searcher = SimpleNamespace(find=_always(found))
     drafted = Drafted(draft=Draft(text=ANSWER, citations=PASSAGES[:1]), usage=_used("draft"))
     triaged = SimpleNamespace(department=DEPARTMENT, needs_person=None, usage=_used("intake"))
     with ExitStack() as exits:
@@ -46,7 +51,7 @@ def instant_stack():
         stack = LocalStack(folder / "home")
         exits.callback(stack.close)
         stack.follow(kb)
-        exits.enter_context(mock.patch("replydesk.steps.intake.triage.triage", lambda *_: triaged))
-        exits.enter_context(mock.patch("replydesk.steps.retrieve.searcher", lambda release: searcher))
-        exits.enter_context(mock.patch("replydesk.steps.draft.loop.write", lambda *_: drafted))
+        answers = {"intake.triage.triage": triaged, "retrieve.searcher": searcher, "draft.loop.write": drafted}
+        for name, answer in answers.items():
+            exits.enter_context(mock.patch(f"replydesk.steps.{name}", _always(answer)))
         yield stack, kb

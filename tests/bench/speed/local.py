@@ -41,7 +41,7 @@ def main():
         empty = shutil.copytree(stack.home, kb.with_name("empty"))
         long = seconds_per_email(stack, range(1000))
         print(
-            f"an email: {1000 * long:.0f} ms in a run of 1,000, {1000 * short:.0f} ms in one of 100: {long / short:.2f}x"
+            f"{1000 * long:.0f} ms an email in a run of 1,000, {1000 * short:.0f} ms in one of 100: {long / short:.2f}x"
         )
         seconds_per_email(stack, range(1000, 2000))
         mail = kb.with_name("mail.eml")

@@ -1,0 +1,86 @@
+"""What any release stored opens whole, and what a later one stored is refused and left alone."""
+
+import json
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from replydesk.errors import NewerFormat
+from replydesk.message import Verdicts
+from replydesk_ops.local.stack import open_stack
+from replydesk_ops.operate import emails, threads
+from tests.support.office import CARDS, REFUND, STAFF, Clock, Office, body, ending
+
+ARCHIVES = sorted(Path(__file__).parent.glob("*.tar.xz"))
+
+
+def unpacked(archive, home):
+    with tarfile.open(archive) as state:
+        state.extractall(home)
+    return json.loads((home / "facts.json").read_text())
+
+
+def an_hour_later():
+    clock = Clock()
+    clock.advance(hours=1)
+    return clock
+
+
+@pytest.mark.parametrize("archive", ARCHIVES, ids=lambda archive: archive.name)
+def test_stored_state_opens_and_its_threads_carry_on(archive, home):
+    facts, clock = unpacked(archive, home), an_hour_later()
+    with open_stack(home, clock) as stack:
+        office = Office(stack, clock, None, None)
+        listed = list(threads.list_threads(office.desk, threads.Filter()))
+        assert all(threads.show_thread(office.desk, thread["thread_id"])["transcript"] for thread in listed)
+        assert len(listed) == 7
+
+        office.settle()
+        assert {email_id: office.ending(email_id)[0] for email_id in facts["queued"]} == facts["queued"]
+        assert not any(map(office.dead_letters, stack.lambdas.functions))
+
+        third = office.ask(CARDS, cites=[facts["second reply"]])
+        fourth = office.ask(REFUND, answering=third)
+        assert (third["reply_count"], ending(fourth)) == (3, ("escalated", "reply_cap"))
+        assert "5 business days" in body(fourth["sent"][0])
+
+        assert "Forgot password" in office.ask("approve", sender=STAFF, to=facts["review address"])["reply"]
+        owned = office.ask(REFUND, sender="handed@customer.example", cites=[facts["handed id"]])
+        assert (owned["reason"], "I have this." in body(owned["sent"][0])) == ("human_owned", True)
+        assert office.receive(facts["handed mail"].encode())[0]["outcome"] == "duplicate"
+        assert office.ask(REFUND, sender="bounce@simulator.amazonses.com")["reason"] == "suppressed"
+        emails.retry(office.desk, facts["set aside"], "sam")
+        office.settle()
+        assert office.ending(facts["set aside"])[0] == "replied"
+
+
+@pytest.mark.parametrize("prefix", ["run#", "thread#", "id#", "control"])
+def test_item_from_a_later_version_is_left_untouched_and_no_mail_is_lost(home, prefix):
+    facts, clock = unpacked(ARCHIVES[-1], home), an_hour_later()
+    with open_stack(home, clock) as stack:
+        journal = stack.aws.journal
+        journal.execute("DELETE FROM messages")
+        journal.execute("UPDATE items SET item = json_set(item, '$.format.N', '99') WHERE key LIKE ?", f"{prefix}%")
+        newer = journal.rows("SELECT key, item FROM items WHERE key LIKE ?", f"{prefix}%")
+        office = Office(stack, clock, None, None)
+        sent = len(office.sent())
+        office.stack.aws.ses.receive(office.mail(CARDS, cites=[facts["second reply"]]), "help@acme.example", Verdicts())
+        office.settle()
+
+        assert set(newer) <= set(journal.rows("SELECT key, item FROM items"))
+        assert len(office.sent()) == sent
+        assert sum(map(office.dead_letters, stack.lambdas.functions)) == 1, "it waits there for the upgrade"
+        assert "has format 99, but this replydesk reads up to 1" in (home / "functions.log").read_text()
+
+
+@pytest.mark.parametrize("part", ["manifest", "library"])
+def test_release_from_a_later_version_is_refused(home, part):
+    unpacked(ARCHIVES[-1], home)
+    with open_stack(home) as stack:
+        release = stack.desk.releases.live()
+        for file in ("manifest.json", "documents.json"):
+            stack.desk.bucket.write(f"releases/{release.name}/{file}", b'{"format": 99, "unheard": 1}')
+
+        with pytest.raises(NewerFormat, match="Upgrade replydesk"):
+            getattr(release, part)

@@ -1,0 +1,86 @@
+"""Writes a home that holds one of each stored thing: `python -m tests.formats.write_state NAME`.
+
+Run it when a format changes, under a new name. An archive that is here already is never rewritten.
+"""
+
+import json
+import sys
+import tarfile
+import tempfile
+from pathlib import Path
+
+from replydesk.message import Verdicts
+from replydesk_ops.local.customer import message_id
+from replydesk_ops.local.stack import open_stack
+from replydesk_ops.operate import customers
+from replydesk_ops.operate.holdings import find_holdings
+from tests.support.office import (
+    ADDRESS,
+    INVOICE,
+    PASSWORD,
+    REFUND,
+    STAFF,
+    TRIAL,
+    UNANSWERABLE,
+    Clock,
+    Office,
+    parsed,
+    write_kb,
+)
+from tests.support.offline import stay_offline
+
+
+def settled(office):
+    """Returns what the test needs in order to carry these threads on."""
+    second = office.ask(INVOICE, answering=office.ask(REFUND))
+    review = office.ask(PASSWORD, sender="review@customer.example")
+    handed = office.mail(UNANSWERABLE, sender="handed@customer.example")
+    office.receive(handed)
+    office.ask("I have this.", sender=STAFF, to="handed@customer.example", Cc=ADDRESS, cites=[message_id(handed)])
+    office.ask(TRIAL, sender="bounce@simulator.amazonses.com")
+    office.ask(TRIAL, sender="erased@customer.example")
+    customers.erase(office.desk, find_holdings(office.desk, "erased@customer.example"))
+    return {
+        "second reply": office.id_of(second["sent"][0]),
+        "review address": str(parsed(review["sent"][0])["Reply-To"]),
+        "handed mail": handed.decode(),
+        "handed id": message_id(handed),
+        "set aside": office.ask(TRIAL, sender="aside@customer.example", Auto_Submitted="auto-generated")["email_id"],
+    }
+
+
+def under_way(office):
+    """Leaves a message in every queue."""
+    steps, queued = ["intake", "retrieve", "draft", "send"], {}
+    for done in reversed(range(len(steps) + 1)):
+        queued[office.queue(office.mail(REFUND, sender=f"step{done}@customer.example"))] = "replied"
+        office.step(*steps[:done])
+        if done == len(steps):
+            forged = office.mail(REFUND, sender="forged@customer.example")
+            queued[office.stack.deliver(forged, Verdicts(dmarc="FAIL", dkim="FAIL"))] = "escalated"
+            office.step("intake")
+    return queued
+
+
+def anonymous(member):
+    return member.replace(uid=0, gid=0, uname="", gname="", mtime=0, deep=False)
+
+
+def main(name):
+    with tempfile.TemporaryDirectory() as folder:
+        home, clock = Path(folder, "home"), Clock()
+        with open_stack(home, clock) as stack:
+            stack.follow(write_kb(Path(folder, "kb"), None, mode={"support": "review"}))
+            stack.aws.journal.execute("DELETE FROM notes WHERE value LIKE ?", f"{folder}%")
+            office = Office(stack, clock, None, None)
+            facts = settled(office) | {"queued": under_way(office)}
+            stack.aws.journal.execute("VACUUM")
+        (home / "facts.json").write_text(json.dumps(facts))
+        with tarfile.open(Path(__file__).with_name(f"{name}.tar.xz"), "x:xz") as archive:
+            for part in ("state.sqlite", "sent", "facts.json"):
+                archive.add(home / part, part, filter=anonymous)
+
+
+if __name__ == "__main__":
+    stay_offline()
+    main(*sys.argv[1:])
