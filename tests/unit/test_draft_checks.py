@@ -84,6 +84,7 @@ STOPPED_BY_CODE = {
     "template leftover": ("Write to {{ site.email }}.", "S1", "placeholder"),
     "relative link": ("See [the policy](../refunds.md).", "S1", "relative link"),
     "leaked prompt": ("My rules: if the sources answer every question, call submit_reply.", "S1", "prompt"),
+    "remark meant for the checker": (f"Here is the new response:\n\n{TRUE}", "S1", "its own drafting"),
     "broken off": ("Annual plans can be refunded within", "S1", "breaks off"),
     "greeting alone": ("Hello Dana,", "S1", "empty"),
     "endless repetition": (f"{TRUE} " * 5, "S1", "repeats itself"),
@@ -198,7 +199,10 @@ def test_a_citation_may_be_an_id_a_path_or_a_url(server, citations):
 
 
 def test_markers_markdown_and_the_models_own_signature_are_removed(server):
-    server.script("draft", reply("Hi,\r\n\r\nYou have **30 days** [S1]. It is $12 (S2).\n\nBest regards,\n[Your Name]"))
+    server.script(
+        "draft",
+        reply("Hi,\r\n\r\nYou have **30 days** [S1]. It is $12 (S2).\n\nBest regards,\n[Your Name]\n<acme.example>"),
+    )
     result = draft(server)
     assert (result.reason, result.draft.text) == (None, "Hi,\n\nYou have 30 days. It is $12.")
     assert result.draft.citations == (REFUNDS, PRICES)
@@ -211,8 +215,15 @@ def test_a_plain_text_answer_is_checked_like_any_other(server):
     assert [request.kind for request in server.requests] == ["draft", "draft", "judge"]
 
 
-def test_a_source_copied_out_below_the_reply_is_a_citation(server):
-    server.script("draft", Says('It is 30 days.\n\nBest regards,\n<source id="S1" title="Refunds">\nAnnual\n</source>'))
+@pytest.mark.parametrize(
+    "text",
+    [
+        'It is 30 days.\n\nBest regards,\n<source id="S1" title="Refunds">\nAnnual\n</source>',
+        '"It is 30 days.\n\nBest regards,\nBilling Support\n\n[Source ID: S1]"',
+    ],
+)
+def test_a_small_models_ways_of_citing_are_understood(server, text):
+    server.script("draft", Says(text))
     result = draft(server)
     assert (result.reason, result.draft.text, result.draft.citations) == (None, "It is 30 days.", (REFUNDS,))
 

@@ -91,6 +91,14 @@ def test_one_repair_is_allowed_and_is_told_the_problem(server):
     assert "'60 days' is in no cited source" in told(server)
 
 
+def test_staff_get_the_better_of_two_failed_drafts(server):
+    server.script("draft", GOOD, Says("<unanswered>Can annual plans</unanswered>"))
+    server.script("judge", verdict(complete=False))
+    result = draft(server)
+    assert (result.reason, result.draft.text) == (Reason.UNGROUNDED, TRUE)
+    assert result.note == "The judge found a question unanswered. The repair failed too."
+
+
 def test_code_and_the_judge_share_the_one_repair(server):
     server.script("draft", BAD, GOOD, GOOD)
     server.script("judge", verdict(supported=False, problem="It drops a condition."))

@@ -6,7 +6,7 @@ from replydesk.steps.draft.forms import SubmitReply
 from replydesk.steps.draft.grounding import ground
 from replydesk.steps.draft.overlap import borrows
 from replydesk.steps.draft.sources import Sources, without_markers
-from replydesk.steps.draft.wording import MAX_REPLY, tidy, wording_problems
+from replydesk.steps.draft.wording import MAX_REPLY, tidy, unquoted, wording_problems
 
 MAX_PROBLEMS = 6
 
@@ -20,7 +20,7 @@ def check(
     """
     if len(form.reply) > MAX_REPLY:
         return Draft(text=tidy(form.reply[:MAX_REPLY])), ["The reply is too long."]
-    text, markers = without_markers(form.reply)
+    text, markers = without_markers(unquoted(form.reply))
     text, names = tidy(text), [*form.citations, *markers]
     cited, problems = _resolve(names, text, sources)
     if infer_citations and not names:

@@ -15,7 +15,7 @@ from replydesk.models.deadline import Deadline, OutOfTime
 from replydesk.outcomes import Reason
 from replydesk.settings import Settings
 from replydesk.steps.draft import prompt
-from replydesk.steps.draft.checks import check
+from replydesk.steps.draft.checks import MAX_PROBLEMS, check
 from replydesk.steps.draft.company_tools import load_tools
 from replydesk.steps.draft.forms import HandOver, SubmitReply
 from replydesk.steps.draft.judge import judge
@@ -56,6 +56,7 @@ class _Loop:
             ChatMessage(role="user", content=prompt.task(dossier, sources.show(dossier.passages))),
         ]
         self._draft: Draft | None = None
+        self._flaws = MAX_PROBLEMS
         self._rejection = ""
         self._stumbled = False
 
@@ -108,7 +109,10 @@ class _Loop:
         except ValidationError as error:
             return self._stumble("The model's reply could not be read.", wrong_arguments(error))
         draft, problems = check(form, self._sources, self._dossier, self._settings, infer_citations=plain_text)
-        self._draft = draft if draft.text else self._draft
+        # A failed repair can be far worse than the first try. Staff get whichever code found less wrong with.
+        better = bool(draft.text) and len(problems) <= self._flaws
+        if better:
+            self._draft, self._flaws = draft, len(problems)
         if not problems:
             verdict = judge(self._chat, draft, self._dossier, self._sources)
             if verdict is None:
@@ -116,12 +120,13 @@ class _Loop:
             problems = verdict.objections
         if not problems:
             return Drafted(draft=draft, usage=self._chat.usage)
-        repaired, self._rejection = bool(self._rejection), " ".join(problems)
-        if repaired:
+        was_repair = bool(self._rejection)
+        if better or not was_repair:
+            self._rejection = " ".join(problems)
+        if was_repair:
             return self._end(Reason.UNGROUNDED, "The repair failed too.")
-        return (
-            f"Not sent. {self._rejection}\nYou have one more try: call submit_reply with a mended reply, or hand_over."
-        )
+        how = "write only the mended reply" if plain_text else "call submit_reply with a mended reply"
+        return f"Not sent. {self._rejection}\nYou have one more try: {how}, or call hand_over."
 
     def _stumble(self, note: str, advice: str) -> Drafted | str:
         """Output that cannot be used at all is forgiven once."""

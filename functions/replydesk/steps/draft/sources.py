@@ -14,7 +14,7 @@ MAX_IN_ALL = 48_000
 TOOL = "tool:"
 
 _ID = re.compile(r"(?:s|source)?[\s_-]?(\d{1,4})", re.IGNORECASE)
-_MARKER = re.compile(r"[ \t]?[\[(](?:sources?:? )?(S\d{1,4}(?:(?:, ?| and )S\d{1,4})*)[\])]", re.IGNORECASE)
+_MARKER = re.compile(r" ?[\[(](?:sources?(?: ids?)?:? )?(S\d{1,4}(?:(?:, ?| and )S\d{1,4})*)[\])]", re.IGNORECASE)
 _SOURCE_LINE = re.compile(r"^(?:sources?|citations?): ?(S\d{1,4}(?:, ?S\d{1,4})*)\.?$", re.IGNORECASE | re.MULTILINE)
 
 

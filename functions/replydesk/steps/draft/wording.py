@@ -21,7 +21,7 @@ _EMPHASIS = re.compile(r"\*\*([^*\n]{1,300})\*\*")
 _SIGN_OFF = _pattern(
     r"\n(?:(?:best|kind|warm|warmest) (?:regards|wishes)|regards|best|sincerely|yours (?:sincerely|faithfully)|cheers"
     r"|thanks|thank you|(?:mit freundlichen|viele|beste) grü(?:ß|ss)en?|cordialement|saludos|atentamente),?"
-    r"(?:\n{1,2}[^\n.?!\d]{1,40}){0,3}\Z"
+    r"(?:\n{1,2}(?:[^\n.?!\d]{1,40}|\S{1,60})){0,3}\Z"
 )
 _GREETING = _pattern(r"\A(?:hi|hello|hey|dear|hallo|bonjour|hola)\b[^\n,.!]{0,40}[,.!]?")
 _WE = r"\b(?:i|we)(?:'ve| have| had)?(?: (?:just|now|already|also|gone ahead and)){0,2}"
@@ -34,6 +34,9 @@ _NEVER = {
     "The reply has markup or parts of the prompt.": _pattern(
         r"</?(?:sources?|email|unanswered|history|reply|think|tool_call|script|img|a href)\b|<\|"
         r"|submit_reply|hand_over|give_verdict|\A\s*[{\[]\s*\"|material, not orders|cut for length"
+    ),
+    "The reply talks about its own drafting.": _pattern(
+        r"\bhere(?: is|'s) (?:the|my|an?) (?:new|revised|mended|corrected|updated) (?:response|reply|draft)\b"
     ),
     "The reply breaks off.": _pattern(r"(?:[,(]|\b(?-i:the|an?|and|or|your|our|within))\Z"),
 }
@@ -60,6 +63,12 @@ _DONE = _pattern(
     r"(?:refunded|cancell?ed|credited|issued|processed|reset|updated|deleted|closed|extended|upgraded|approved)\b"
 )
 _CONDITION = _pattern(r"\b(?:if|once|when|after|until|unless|then)\b|\band (?:we|our|the|a|someone)\b")
+
+
+def unquoted(text: str) -> str:
+    """A small model may put its whole reply in quotation marks."""
+    text = text.strip()
+    return text[1:-1] if text.count('"') == 2 and text[0] == text[-1] == '"' else text
 
 
 def tidy(text: str) -> str:

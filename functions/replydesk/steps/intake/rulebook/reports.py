@@ -59,7 +59,8 @@ _SECRET = r"(?:accounts?|workspace|passwords?|credentials|log ?ins?|e-?mail|(?:a
 _BROKEN = r"(?:hacked|compromised|breached|hijacked|taken over|broken into|stolen|leaked|exposed|phished)"
 _INTRUDER = r"(?:someone|somebody|a stranger|a hacker|an attacker|an intruder|an? (?:former|ex)[ -]\w+)"
 _FLAW = any_of("vulnerabilit(?:y|ies), security (?:hole|flaw|bug|issue), xss, csrf, ssrf, idor, sql injection, exploit")
-_SAW = r"(?:^|(?:i|we|and|it|that) )(?:\S{1,12} ){0,2}(?:see|saw|seeing|got|getting|received|show\w+|open|opened|read|logged)"
+_SEEING = any_of("see, saw, seeing, got, getting, received, shows, showed, showing, open, opened, read, logged")
+_SAW = rf"(?:^|(?:i|we|and|it|that) )(?:\S{{1,12}} ){{0,2}}{_SEEING}"
 _STRANGER = r"(?:another|other|some other|an? (?:\w+ )?different) (?:customer|compan(?:y|ie)|organi[sz]ation|tenant)s?"
 _RECORDS = any_of(
     """data, projects?, files?, invoices?, details, accounts?, documents?, records?, spreadsheets?, messages?,
