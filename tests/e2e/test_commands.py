@@ -98,6 +98,15 @@ def test_mistakes_exit_2_with_one_line_and_the_live_release_stays(models):
     assert [line["release"] for line in replydesk("kb", "releases", "--json").lines] == [built["release"]]
 
 
+def test_check_names_every_problem_even_if_no_document_is_left():
+    Path("kb/billing").mkdir(parents=True)
+    for name, text in {"billing/a.md": "", "billing/b.xlsx": "x", "tools.py": "def broken(:"}.items():
+        Path("kb", name).write_text(text)
+    ran = replydesk("kb", "check", "--json")
+
+    assert (ran.status, [line["kind"] for line in ran.lines]) == (1, ["empty", "unsupported", "tools"])
+
+
 def test_review_and_takeover_from_the_command_line(models):
     write_kb(Path("kb"), models, mode="review")
     edited, rejected = (receive(REFUND, sender=f"{name}@customer.example") for name in ("ana", "ben"))

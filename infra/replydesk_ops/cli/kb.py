@@ -40,11 +40,11 @@ def check(kb: Kb = None, as_json: Json = False) -> None:
 
     Exits 1 if it finds any. Example: replydesk kb check
     """
-    from replydesk_ops.kb.folder import read_library
+    from replydesk_ops.kb.folder import check_folder
     from replydesk_ops.kb.settings_file import load_settings
 
     folder = paths.kb_folder(kb)
-    library, problems = read_library(folder, load_settings(folder))
+    library, problems = check_folder(folder, load_settings(folder))
     for problem in problems:
         output.result(asdict(problem), f"{problem.document}: {problem.kind}: {problem.message}", as_json=as_json)
     output.remark(f"Documents read: {len(library.documents)}. Problems: {len(problems)}.")

@@ -35,6 +35,27 @@ def source_files(folder: Path) -> list[Path]:
 
 def read_library(folder: Path, settings: Settings) -> tuple[Library, list[Problem]]:
     """The documents that can be used, and what is wrong with any. Raises UserError if none can be."""
+    library, problems = _read_all(folder, settings)
+    if not library.documents:
+        raise _nothing_usable(folder, problems)
+    return library, problems
+
+
+def check_folder(folder: Path, settings: Settings) -> tuple[Library, list[Problem]]:
+    """Every problem, those of `tools.py` too, even when they leave no document to use."""
+    from replydesk.steps.draft.company_tools import load_tools
+
+    library, problems = _read_all(folder, settings)
+    if not (library.documents or problems):
+        raise _nothing_usable(folder, problems)
+    try:
+        load_tools(folder / "tools.py")
+    except UserError as error:
+        problems.append(Problem("tools.py", "tools", str(error)))
+    return library, problems
+
+
+def _read_all(folder: Path, settings: Settings) -> tuple[Library, list[Problem]]:
     problems = [_misplaced(layout.name_of(path, folder), settings) for path in layout.strays(folder)]
     documents: list[Document] = []
     for path in layout.files(folder):
@@ -46,12 +67,14 @@ def read_library(folder: Path, settings: Settings) -> tuple[Library, list[Proble
         else:
             documents += [document] if document.passages else []
         problems += (Problem(name, flaw.kind, str(flaw)) for flaw in flaws)
-    if not documents:
-        remedy = "Put Markdown, text, HTML, PDF, DOCX or CSV files in a folder for each department."
-        cause = f"{problems[0].document}: {problems[0].message}" if problems else remedy
-        raise UserError(f"{folder} has no usable document. {cause}")
     documents, duplicates = _without_copies(documents)
     return Library(documents=tuple(documents)), sorted(problems + duplicates, key=lambda problem: problem.document)
+
+
+def _nothing_usable(folder: Path, problems: list[Problem]) -> UserError:
+    remedy = "Put Markdown, text, HTML, PDF, DOCX or CSV files in a folder for each department."
+    cause = f"{problems[0].document}: {problems[0].message}" if problems else remedy
+    return UserError(f"{folder} has no usable document. {cause}")
 
 
 def _misplaced(name: str, settings: Settings) -> Problem:
