@@ -151,6 +151,12 @@ def test_failing_model_is_retried_a_few_times_and_then_a_person_gets_the_email(o
     assert 1 < len(office.models.asked(kind)) <= 5
 
 
+def test_staff_learn_of_a_legal_threat_even_when_the_model_is_down(office):
+    office.models.always("triage", Fault(503))
+
+    assert "legal" in notes(office.ask("Refund me, or my lawyer will sue you.")["sent"][0]).lower()
+
+
 def test_model_that_recovers_still_answers(office):
     office.models.script("draft", Fault(429), Fault(500))
 

@@ -52,7 +52,10 @@ def rescue(event: EmailReceived, desk: Desk, fault: Fault) -> EscalationRequeste
     event, email, settings = _read(event, desk, read_headers if isinstance(fault, AttemptDied) else read_email)
     if settled := set_aside(event, email, desk):
         return settled
-    return placing.place(event, email, settings, desk, wait=False).event.escalate(fault.reason, f"intake: {fault}")
+    event = placing.place(event, email, settings, desk, wait=False).event
+    if fault.reason is Reason.MODEL_ERROR and (rule := needs_person(email, settings)):
+        event = desk.dossiers.put(event, Dossier(email=email, note=rule))
+    return event.escalate(fault.reason, f"intake: {fault}")
 
 
 def _read(
