@@ -77,7 +77,8 @@ def duration(seconds: float) -> str:
 
 
 def dollars(amount: float) -> str:
-    return f"${amount:.4f}".rstrip("0") if 0.0001 <= amount < 0.01 else f"${amount:,.2f}"
+    """An email costs a fraction of a cent, so a small amount gets up to four places."""
+    return f"${amount:.4f}".removesuffix("0").removesuffix("0") if amount < 0.1 else f"${amount:,.2f}"
 
 
 def counted(number: int, one: str, many: str | None = None) -> str:

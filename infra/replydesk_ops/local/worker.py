@@ -19,7 +19,7 @@ SWEEP_SECONDS = 60
 _LOOK_SECONDS = 0.5
 _IDLE_SECONDS = 0.1
 _AFTER_FAULT_SECONDS = 5
-_STOP_SECONDS = 10
+_STOP_SECONDS = 5
 
 # These wait on models, so they let go of the home. If another command then runs the same message, one commit wins
 # and only work is wasted. The steps that mail keep the home: a second worker would skip their retry delays, and
@@ -57,7 +57,10 @@ class Worker:
             yield
         finally:
             stop.set()
-            thread.join(_STOP_SECONDS)
+            thread.join(1)
+            if thread.is_alive():
+                output.remark(f"Waiting up to {_STOP_SECONDS} seconds for the step in hand...")
+                thread.join(_STOP_SECONDS)
 
     def _run(self, stop: threading.Event) -> None:
         while not stop.is_set():
