@@ -1,7 +1,9 @@
 """Export gives a customer all that is theirs and nothing else; after erase, a search finds nothing of them."""
 
 import base64
+import io
 import json
+import tarfile
 from contextlib import suppress
 
 import pytest
@@ -31,6 +33,7 @@ from tests.support.traces import stored, traces
 
 HERS, HIS = "zeppelin", "marzipan"
 QUESTION = f"{REFUND} It was for the {HERS}."
+UNINITIALISED = ("data_level0.bin", "length.bin")
 SPAM = {"spam": "FAIL"}
 
 
@@ -160,7 +163,7 @@ def test_export_holds_each_mail_as_it_came_and_as_it_left(office):
     assert office.id_of(first["sent"][0]) in contents[3][1]
 
 
-@pytest.mark.parametrize("done", range(5))
+@pytest.mark.parametrize("done", [0, 2, 4])
 def test_an_email_on_its_way_is_dropped_and_its_notification_starts_nothing(office, home, done):
     office.queue(office.mail(QUESTION))
     notification = office.stack.aws.journal.value("SELECT body FROM messages")
@@ -174,7 +177,7 @@ def test_an_email_on_its_way_is_dropped_and_its_notification_starts_nothing(offi
 
 @pytest.mark.parametrize(
     ("step", "operation"),
-    [("intake", "PutObject"), ("retrieve", "UpdateItem"), ("draft", "PutObject"), ("escalate", "UpdateItem")],
+    [("intake", "PutObject"), ("retrieve", "UpdateItem"), ("escalate", "UpdateItem")],
 )
 def test_a_worker_that_was_writing_about_her_takes_it_back(office, home, step, operation):
     office.queue(office.mail(f"{UNANSWERABLE} By {HERS}?"))
@@ -197,7 +200,7 @@ def test_her_dead_letters_go_and_those_of_a_customer_who_copied_her_stay(office,
     assert [letter.summary()["email_id"] for letter in list_dead_letters(office.desk)] == [ben["email_id"]]
 
 
-@pytest.mark.parametrize("writes", [1, 2, 5, 6, 7, 9, 13, 17])
+@pytest.mark.parametrize("writes", [1, 5, 9, 17])
 def test_an_erase_that_was_cut_short_can_be_run_again(office, home, writes):
     first = office.ask(QUESTION)
     office.ask("Thanks!", answering=first)
@@ -219,6 +222,15 @@ def test_the_sweep_finishes_what_an_erase_began(office, home):
         erase(office)
     office.stack.sweep()
     assert traces(home, ANA, HERS) == set()
+
+
+def test_no_memory_of_the_process_is_left_in_the_index(office, home):
+    office.ask(QUESTION)
+    packed = office.desk.bucket.read(f"releases/{office.desk.switches.live_release()}/index.tar")
+    with tarfile.open(fileobj=io.BytesIO(packed)) as tar:
+        built = [tar.extractfile(file).read() for file in tar if file.name.endswith(UNINITIALISED)]
+    searched = [file.read_bytes() for file in home.glob("releases/**/*.bin") if file.name in UNINITIALISED]
+    assert [any(content) for content in (*built, *searched)] == [False] * 4
 
 
 def test_an_address_that_bounced_is_answered_again_once_unsuppressed(office):

@@ -67,6 +67,19 @@ def _write_vectors(folder: Path, passages: Sequence[Passage], vectors: NDArray[n
         for start in range(0, len(passages), _BATCH):
             rows = range(len(passages))[start : start + _BATCH]
             ChromaVectorStore(collection).add([_node(row, passages[row], vectors[row]) for row in rows])
+    _blank_placeholders(folder)
+
+
+def _blank_placeholders(folder: Path) -> None:
+    """Until it has saved a graph, Chroma fills the graph's files from uninitialised memory, which may hold mail.
+
+    It does so each time that it loads a small collection, and never reads them.
+    """
+    for name in ("data_level0.bin", "length.bin"):
+        for file in folder.glob(f"chroma/*/{name}"):
+            if not file.with_name("index_metadata.pickle").exists():
+                with file.open("r+b") as placeholder:
+                    placeholder.write(bytes(file.stat().st_size))
 
 
 def _node(row: int, passage: Passage, vector: NDArray[np.float32]) -> TextNode:
@@ -88,6 +101,9 @@ class Index:
         self._store = ChromaVectorStore(client.get_collection(_COLLECTION, embedding_function=None))
         self._keywords = bm25s.BM25.load(folder / "bm25", show_progress=False)
         self._loaded: dict[range, NDArray[np.float32]] = {}
+        # The first search is what loads the collection.
+        self._nearest([1.0] * self.manifest.dimension, 1)
+        _blank_placeholders(folder)
 
     def by_meaning(self, vector: list[float], folders: Collection[str] | None, depth: int) -> Scores:
         """Cosines of the nearest passages, in `folders` or anywhere."""
