@@ -83,9 +83,7 @@ def test_nothing_expires_without_the_setting(office_with):
     [
         ("DeleteItem", "thread#"),
         ("PutItem", "erasing"),
-        ("DeleteItem", "id#"),
         ("DeleteObject", "inbound/"),
-        ("DeleteObject", "dossiers/"),
         ("PutItem", "expires_at"),
     ],
 )

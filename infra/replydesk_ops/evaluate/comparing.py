@@ -9,7 +9,7 @@ from replydesk.errors import UserError
 from replydesk_ops.evaluate.scores import Evaluation, Result
 from replydesk_ops.kb.decoding import decode
 
-_RANKS = {"wrong": 0, "fault": 1, "missed": 1, "held_back": 2, "right": 2}
+_RANKS = {"wrong": 0, "fault": 1, "missed": 2, "held_back": 3, "right": 3}
 _COMPARED = ("grade", "routed", "retrieved")
 
 
