@@ -923,18 +923,6 @@ Resources:
               - !Sub arn:${AWS::Partition}:bedrock:${AWS::Region}::foundation-model/${EmbeddingModel}
               - !Sub arn:${AWS::Partition}:bedrock:${AWS::Region}:${AWS::AccountId}:inference-profile/*.${ChatModel}
               - !Sub arn:${AWS::Partition}:bedrock:${AWS::Region}:${AWS::AccountId}:project/*
-          - !If
-            - HasKeySecret
-            - Effect: Allow
-              Action: secretsmanager:GetSecretValue
-              Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${ApiKeySecret}-??????
-            - !Ref AWS::NoValue
-          - !If
-            - HasKeyParameter
-            - Effect: Allow
-              Action: ssm:GetParameter
-              Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter${ApiKeyParameter}
-            - !Ref AWS::NoValue
 
   Dashboard:
     Type: AWS::CloudWatch::Dashboard
@@ -1358,4 +1346,5 @@ Outputs:
   ReconcileQueue: {Value: !Ref ReconcileQueue}
   LogGroup: {Value: !Ref LogGroup}
   OperatorPolicy: {Value: !Ref OperatorPolicy}
+  ApiKeyPolicy: {Condition: HasKey, Value: !Ref ApiKeyPolicy}
   Dashboard: {Value: !Ref Dashboard}

@@ -5,9 +5,12 @@ from contextlib import ExitStack
 
 import pytest
 
+from replydesk_ops.local.aws import LocalAws
 from replydesk_ops.local.stack import open_stack
+from replydesk_ops.local.template import load_template
 from tests.support.model_servers import OpenAIServer
 from tests.support.office import Clock, Office, write_kb
+from tests.support.permissions import Policies, denied, needs_of
 
 
 @pytest.fixture(scope="session")
@@ -48,3 +51,16 @@ def office_with(prepared, model_server, home, tmp_path):
 @pytest.fixture
 def office(office_with):
     return office_with()
+
+
+@pytest.fixture(autouse=True)
+def within_roles(monkeypatch):
+    """Every flow test also shows that each function's role allows the calls that it made."""
+    template, handle, calls = load_template(), LocalAws.handle, []
+    monkeypatch.setattr(LocalAws, "handle", lambda aws, call: calls.append(call) or handle(aws, call))
+    yield
+    # The tests write from several addresses. test_roles.py holds a role to one.
+    policies = Policies(template.document, Address="*")
+    for name in {call.caller for call in calls} & set(template.functions):
+        needed = {need for call in calls if call.caller == name for need in needs_of(call)}
+        assert not denied(needed, policies.of_function(name)), f"template.yaml does not let {name} do this"

@@ -1,0 +1,46 @@
+"""Commands with --stack, against a stack in moto. Each test also shows that the OperatorPolicy allows its calls."""
+
+import httpx
+import pytest
+
+from tests.support.account import STACK, Account, moto_server
+from tests.support.model_servers import BedrockServer
+from tests.support.office import write_kb
+from tests.support.permissions import Policies, denied
+from tests.support.sam import translated
+
+# `setup` changes the whole region's mail, so it is for an administrator.
+_SETUP_ONLY = {"ses:CreateEmailIdentity", "ses:DescribeReceiptRule", "ses:SetActiveReceiptRuleSet"}
+
+
+@pytest.fixture(scope="session")
+def moto_url():
+    with moto_server() as url:
+        yield url
+
+
+@pytest.fixture
+def account(moto_url, monkeypatch):
+    httpx.post(f"{moto_url}/moto-api/reset", trust_env=False, timeout=60).raise_for_status()
+    account = Account(moto_url, monkeypatch)
+    yield account
+    if account.parameters:
+        names = account.names() | {"ConfigurationSet": STACK}
+        policies = Policies(translated(), names, **account.parameters)
+        grants = [
+            grant for name in {"OperatorPolicy", "ApiKeyPolicy"} & set(names) for grant in policies.of_policy(name)
+        ]
+        assert not {need for need in denied(account.needed, grants) if need.action not in _SETUP_ONLY}
+
+
+@pytest.fixture
+def bedrock():
+    with BedrockServer() as server:
+        yield server
+    assert not server.refused
+
+
+@pytest.fixture
+def kb(tmp_path, bedrock, monkeypatch):
+    monkeypatch.setenv("REPLYDESK_KB", str(tmp_path / "kb"))
+    return write_kb(tmp_path / "kb", bedrock)

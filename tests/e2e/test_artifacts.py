@@ -1,0 +1,183 @@
+"""What `sam build` makes of a fresh clone is valid, small enough, and answers mail."""
+
+import json
+import subprocess
+from collections import defaultdict
+from contextlib import ExitStack, closing
+from pathlib import Path
+from types import SimpleNamespace
+
+import boto3
+import grimp
+import pytest
+
+from replydesk_ops.local import events
+from replydesk_ops.local.customer import message_id, write_email
+from replydesk_ops.local.endpoint import serve_aws
+from replydesk_ops.local.stack import LocalStack
+from replydesk_ops.local.template import load_template
+from tests.support.account import moto_server
+from tests.support.model_servers import BedrockServer, OpenAIServer, call
+from tests.support.office import ADDRESS, ANA, CARDS, INVOICE, REFUND, write_kb
+from tests.support.permissions import Policies
+from tests.support.runtime import python_in, running
+from tests.support.sam import ROOT, fresh_clone, sam, translated
+
+pytestmark = pytest.mark.slow
+
+FUNCTIONS = load_template().functions
+KEY = "sk-in-the-secret"
+# Only the keyless models need these, and a release that uses one cannot be published.
+KEYLESS = {"huggingface_hub", "onnxruntime", "threadpoolctl", "tokenizers"}
+
+
+@pytest.fixture(scope="module")
+def moto_url():
+    with moto_server() as url:
+        boto3.client("secretsmanager", endpoint_url=url).create_secret(Name="key", SecretString=KEY)
+        boto3.client("ssm", endpoint_url=url).put_parameter(Name="/key", Value=KEY, Type="SecureString")
+        yield url
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    clone = fresh_clone(tmp_path_factory.mktemp("clone"))
+    sam("build", "--parallel", cwd=clone, scratch=tmp_path_factory.mktemp("sam"))
+    build = clone / ".aws-sam" / "build"
+    subprocess.run(["chmod", "-R", "a-w", build], check=True)
+    yield {name: build / function.logical_id for name, function in FUNCTIONS.items()}
+    subprocess.run(["chmod", "-R", "u+w", build], check=True)
+
+
+@pytest.fixture(scope="module")
+def lambdas(built, moto_url, tmp_path_factory):
+    """Every function, running with the variables that the template gives it, against the local stack."""
+    scratch = tmp_path_factory.mktemp("lambdas")
+    with ExitStack() as held:
+        stack = held.enter_context(closing(LocalStack(scratch / "home")))
+        url = held.enter_context(serve_aws(stack))
+        shared = stack.template.variables() | {
+            "REPLYDESK_AWS_ENDPOINT": url,
+            "AWS_ENDPOINT_URL": moto_url,
+            "AWS_DEFAULT_REGION": "us-east-1",
+            "AWS_ACCESS_KEY_ID": "role",
+            "AWS_SECRET_ACCESS_KEY": "role",
+            "AWS_EC2_METADATA_DISABLED": "true",
+        }
+        invoke = {}
+        for name, function in FUNCTIONS.items():
+            key = {"REPLYDESK_API_KEY_PARAMETER": "/key"} if name == "retrieve" else {"REPLYDESK_API_KEY_SECRET": "key"}
+            invoke[name] = held.enter_context(running(built[name], function.handler, scratch / name, shared | key))
+        yield SimpleNamespace(
+            stack=stack, url=url, invoke=invoke, log=lambda name: (scratch / name / "log").read_text()
+        )
+
+
+def settle(lambdas, models):
+    """Returns the kinds of request that each function made of the models."""
+    asked = defaultdict(set)
+    while batches := [(name, batch) for name in FUNCTIONS if (batch := lambdas.stack.lambdas.take(name))]:
+        for name, batch in batches:
+            before = len(models.requests)
+            assert lambdas.invoke[name](batch) == {"batchItemFailures": []}, lambdas.log(name)
+            for request in models.requests[before:]:
+                asked[name].add(request.kind)
+            with lambdas.stack.aws.turn():
+                for record in batch["Records"]:
+                    lambdas.stack.aws.sqs.delete(record["receiptHandle"])
+    return asked
+
+
+@pytest.mark.parametrize("options", [(), ("--lint",)])
+def test_sam_validates_the_template(options, moto_url, tmp_path):
+    assert "is a valid SAM Template" in sam("validate", *options, cwd=ROOT, scratch=tmp_path, AWS_ENDPOINT_URL=moto_url)
+
+
+def test_translation_leaves_the_roles_as_the_flow_tests_checked_them():
+    roles = [name for name, resource in translated()["Resources"].items() if resource["Type"] == "AWS::IAM::Role"]
+
+    assert sorted(roles) == sorted(f"{name.title()}Role" for name in FUNCTIONS)
+    for name in FUNCTIONS:
+        documents = (translated(), load_template().document)
+        deployed, written = (Policies(document, Address=ADDRESS).of_function(name) for document in documents)
+        assert deployed == written
+
+
+def test_each_function_holds_only_what_it_needs(built):
+    def holders(path):
+        return {name for name, artifact in built.items() if (artifact / path).exists()}
+
+    assert holders("chromadb") == {"retrieve"}
+    assert holders("llama_index") == {"intake", "retrieve", "draft"}
+    assert holders("openai") == {"intake", "draft"}
+    assert holders("kb/tools.py") == {"draft"}
+    assert holders("replydesk_ops") == holders("onnxruntime") == holders("kb/replydesk.toml") == set()
+    assert holders("replydesk/__pycache__/runner.cpython-312.pyc") == set(FUNCTIONS)
+    for artifact in built.values():
+        assert sum(file.stat().st_size for file in artifact.rglob("*") if file.is_file()) <= 245 * 2**20
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_whatever_a_function_may_import_later_is_there(built, name, tmp_path):
+    """An import inside a function fails only on the rare mail that reaches it."""
+    graph = grimp.build_graph(
+        "replydesk", include_external_packages=True, exclude_type_checking_imports=True, cache_dir=None
+    )
+    modules = graph.find_upstream_modules(FUNCTIONS[name].handler.removesuffix(".handler")) - KEYLESS
+    script = f"import os, {', '.join(sorted(modules))}; assert not os.access('.', os.W_OK)"
+    with python_in(built[name], tmp_path, "-c", script, stdout=subprocess.PIPE, text=True) as process:
+        said = process.stdout.read()
+
+    assert "boto3" in modules
+    assert process.returncode == 0, said
+
+
+@pytest.mark.parametrize("server", [BedrockServer, OpenAIServer])
+def test_the_artifacts_carry_four_emails_to_the_hand_over(lambdas, server, tmp_path, monkeypatch):
+    stack, customer = lambdas.stack, f"{server.__name__.lower()}@customer.example"
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    before, cites, asked = stack.aws.ses.last_number(), [], []
+    with server(key=KEY) as models:
+        stack.follow(write_kb(tmp_path / "kb", models))
+        models.script("draft", call("look_up_refunds"), call("search_documents", query="refund"))
+        for question in (REFUND, INVOICE, CARDS, "And how long does a refund take by cheque?"):
+            email_id = stack.deliver(write_email(customer, ADDRESS, "Question", question, cites=cites))
+            asked.append(settle(lambdas, models))
+            cites = [message_id(stack.aws.ses.sent()[-1].path.read_bytes())]
+    *replies, forward = stack.aws.ses.sent(before)
+    facts = ["5 business days", "Billing page", "Visa and Mastercard"]
+
+    assert [(mail.kind, mail.to) for mail in replies] == [("reply", [customer])] * 3, replies[0].path.read_text()
+    assert all(fact in mail.text() for fact, mail in zip(facts, replies, strict=True))
+    assert (forward.to, stack.desk.runs.get(email_id).reason) == (["billing@acme.example"], "reply_cap")
+    assert all(words in forward.text() for words in (*facts, REFUND, INVOICE, CARDS, "by cheque"))
+    assert "No such refund is on record" in models.asked("draft")[1].text
+    assert (asked[0], asked[3]) == ({"intake": {"triage"}, "retrieve": {"embed"}, "draft": {"draft", "judge"}}, {})
+    assert not models.refused
+    assert not [name for name in FUNCTIONS if customer in lambdas.log(name) or "cheque" in lambdas.log(name)]
+
+
+def test_the_built_sweep_writes_the_metric_that_its_alarms_watch(lambdas):
+    assert lambdas.invoke["reconcile"]({"source": "aws.events", "detail-type": "Scheduled Event"}) is None
+    [line] = [json.loads(line) for line in lambdas.log("reconcile").splitlines() if '"Stalled"' in line]
+    [metrics] = line["_aws"]["CloudWatchMetrics"]
+
+    assert (metrics["Namespace"], metrics["Dimensions"]) == ("replydesk", [["service"]])
+    assert line["service"] == lambdas.stack.template.variables()["POWERTOOLS_SERVICE_NAME"]
+
+
+def test_a_built_function_takes_a_local_event_and_the_served_embedder(lambdas, tmp_path):
+    stack = lambdas.stack
+    with BedrockServer() as models:
+        kb = write_kb(tmp_path / "kb", None)
+        embedding = f'\n[embedding]\nprovider = "openai"\nname = "all-MiniLM-L6-v2"\nbase_url = "{lambdas.url}/v1"\n'
+        (kb / "replydesk.toml").write_text(
+            (kb / "replydesk.toml").read_text() + models.toml(embedding=False) + embedding
+        )
+        stack.follow(kb)
+        prepared = events.prepare(stack, "retrieve", write_email(ANA, ADDRESS, "Question", REFUND), lambdas.url)
+        answer = lambdas.invoke["retrieve"](json.loads(Path(prepared.event).read_text()))
+        settle(lambdas, models)
+
+    assert answer == {"batchItemFailures": []}
+    assert "5 business days" in stack.aws.ses.sent()[-1].text()

@@ -1,0 +1,90 @@
+"""No role grants what its function never needs. conftest.py shows the converse, in every flow test."""
+
+from collections import defaultdict
+
+from replydesk.events import STEPS, EmailReceived
+from replydesk_ops.local.template import load_template
+from replydesk_ops.operate import customers
+from replydesk_ops.operate.holdings import find_holdings
+from tests.support.model_wire import Bedrock
+from tests.support.office import ADDRESS, ANA, BEN, REFUND, UNANSWERABLE, crash, write_kb
+from tests.support.permissions import HERE, Need, Policies, denied, needs_of, of_model
+
+TEMPLATE = load_template()
+KEPT = "retention_days = 30"
+MODELS = {"intake": Bedrock.CHAT, "retrieve": Bedrock.EMBEDDER, "draft": Bedrock.CHAT}
+
+
+def asked_by_lambda(function):
+    """What the service itself does under a function's role."""
+    queue = TEMPLATE.queues[function.queue].arn
+    return {
+        *(Need(f"sqs:{action}", queue) for action in ("ReceiveMessage", "DeleteMessage", "GetQueueAttributes")),
+        *(
+            Need(f"logs:{action}", f"arn:aws:logs:{HERE}:log-group:loggroup:log-stream:1")
+            for action in ("CreateLogStream", "PutLogEvents")
+        ),
+        *(Need(f"xray:{action}", "*") for action in ("PutTraceSegments", "PutTelemetryRecords")),
+    }
+
+
+def ordinary_mail(office):
+    """A reply, a hand-over, a bounce, a pause, a review that times out, the digest, and their expiry."""
+    office.ask(REFUND)
+    office.ask(UNANSWERABLE, sender=BEN)
+    office.ask(REFUND, sender="bounce@simulator.amazonses.com")
+    office.desk.switches.set_paused(True)
+    office.ask(REFUND, sender=BEN)
+    office.desk.switches.set_paused(False)
+    office.stack.follow(write_kb(office.kb, office.models, KEPT, mode="review"))
+    office.ask(REFUND, sender=BEN)
+    for days in (1.5, 2, 40):
+        office.clock.advance(days=days)
+        # Locally the functions share what they have read.
+        office.desk.releases.get.cache_clear()
+        office.stack.sweep()
+    office.stack.follow(write_kb(office.kb, office.models, KEPT))
+
+
+def a_reply_that_only_ses_confirms(office):
+    office.once("send", "SendEmail", after=crash)
+    office.queue(office.mail(REFUND, sender=BEN))
+    office.settle()
+
+
+def messages_at(office, step):
+    """A message that cannot be read, one that comes again after its run ended, and one for an erased email."""
+    office.queue(office.mail(UNANSWERABLE if step == "escalate" else REFUND))
+    office.step(*STEPS[: min(STEPS.index(step), 3)])
+    batch = office.take(step)
+    office.deliver(step, batch)
+    office.settle()
+    office.stack.lambdas.invoke(step, batch)
+    [run] = find_holdings(office.desk, ANA).runs
+    # As if the erasure had only begun, so that there is something left for the function to remove.
+    office.desk.runs.begin_erasing(run)
+    if step == "intake":
+        # SES's notification names no thread, but the event of an operator's retry does.
+        batch["Records"][0]["body"] = run.event.then(EmailReceived, envelope=run.envelope).model_dump_json()
+    office.stack.lambdas.invoke(step, batch)
+    customers.erase(office.desk, find_holdings(office.desk, ANA))
+    office.stack.aws.sqs.send(TEMPLATE.functions[step].queue, "not an event")
+    office.step(step)
+    office.settle()
+
+
+def test_each_role_grants_all_that_its_function_needs_and_no_other_action(office_with):
+    office = office_with(KEPT)
+    ordinary_mail(office)
+    a_reply_that_only_ses_confirms(office)
+    for step in STEPS:
+        messages_at(office, step)
+    needed = defaultdict(set)
+    for call in office.calls:
+        needed[call.caller].update(needs_of(call))
+
+    for name, function in TEMPLATE.functions.items():
+        needs = needed[name] | asked_by_lambda(function) | set(of_model(MODELS[name]) if name in MODELS else ())
+        grants = Policies(TEMPLATE.document, Address=ADDRESS).of_function(name)
+        assert not denied(needs, grants), name
+        assert {grant.action for grant in grants} == {need.action for need in needs}, name

@@ -1,0 +1,179 @@
+"""An AWS account in a moto server of its own, with a stack that CloudFormation made from the translated template.
+
+moto skips SES's resources and runs no function, so this plays those parts, and nothing else.
+"""
+
+import io
+import json
+import pkgutil
+import re
+import secrets
+import subprocess
+import sys
+import time
+import zipfile
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from email import message_from_bytes, policy
+from functools import cache
+
+import boto3
+from botocore.client import BaseClient
+from botocore.exceptions import ClientError
+
+from replydesk import notifications
+from replydesk.message import Verdicts
+from replydesk_ops.deploy.stack import open_deployed
+from replydesk_ops.local.lambdas import Context
+from replydesk_ops.local.template import load_template
+from tests.support.command_line import replydesk
+from tests.support.office import ADDRESS
+from tests.support.permissions import needs
+from tests.support.sam import translated
+
+STACK = "support"
+FALLBACK = "fallback@acme.example"
+
+_SERVE = """
+import logging
+from moto.server import DomainDispatcherApplication, create_backend_app
+from werkzeug.serving import make_server
+
+logging.disable(logging.WARNING)
+server = make_server("127.0.0.1", 0, DomainDispatcherApplication(create_backend_app), threaded=False)
+print(server.port, flush=True)
+server.serve_forever()
+"""
+
+
+@contextmanager
+def moto_server():
+    """In another process, since the local stack resets the moto of this one."""
+    with subprocess.Popen([sys.executable, "-c", _SERVE], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
+        try:
+            yield f"http://localhost:{int(server.stdout.readline())}"
+        finally:
+            server.kill()
+
+
+def on_stack(*arguments):
+    """The JSON lines of a command that must succeed."""
+    ran = replydesk(*arguments, "--stack", STACK, "--json")
+    assert ran.status == 0, ran.err
+    return ran.lines
+
+
+def refused(*arguments, stack=STACK):
+    """The one line with which a command refuses."""
+    ran = replydesk(*arguments, "--stack", stack)
+    [line] = [line for line in ran.err.splitlines() if not line.startswith("Indexing")]
+    assert (ran.status, ran.out) == (2, ""), ran.err
+    return line
+
+
+def raising(code, operation, message="Injected"):
+    def answer(parameters):
+        raise ClientError(
+            {"Error": {"Code": code, "Message": message}, "ResponseMetadata": {"HTTPStatusCode": 400}}, operation
+        )
+
+    return answer
+
+
+class Account:
+    def __init__(self, url, monkeypatch):
+        self.url = url
+        self.client = cache(lambda service: boto3.Session().client(service, endpoint_url=url))
+        self.needed = set()
+        """What IAM would have been asked of the operator."""
+        self.answers = {}
+        """By operation: a function of the parameters, which answers instead of moto unless it returns None."""
+        self.sent = []
+        self.parameters = {}
+        self._operating = True
+        call = BaseClient._make_api_call
+        monkeypatch.setenv("AWS_ENDPOINT_URL", url)
+        monkeypatch.setattr(BaseClient, "_make_api_call", lambda *arguments: self._call(call, *arguments))
+
+    def deploy(self, **parameters):
+        given = self.parameters = {"Address": ADDRESS, "FallbackInbox": FALLBACK, **parameters}
+        with self.as_aws():
+            self._upload_code()
+            self.client("cloudformation").create_stack(
+                StackName=STACK,
+                TemplateBody=json.dumps(translated()),
+                Parameters=[{"ParameterKey": key, "ParameterValue": value} for key, value in given.items()],
+                Capabilities=["CAPABILITY_IAM"],
+            )
+            # moto's mappings would delete each message without running the handler.
+            for mapping in self.client("lambda").list_event_source_mappings()["EventSourceMappings"]:
+                self.client("lambda").delete_event_source_mapping(UUID=mapping["UUID"])
+            rule_set = given.get("ExistingRuleSet") or STACK
+            if rule_set == STACK:
+                self.client("ses").create_receipt_rule_set(RuleSetName=STACK)
+            rule = {"Name": STACK, "Enabled": True, "ScanEnabled": True, "Recipients": [ADDRESS]}
+            self.client("ses").create_receipt_rule(RuleSetName=rule_set, Rule=rule)
+
+    def names(self):
+        """Each resource's name by its logical id."""
+        with self.as_aws():
+            listed = self.client("cloudformation").describe_stack_resources(StackName=STACK)["StackResources"]
+        made = (each for each in listed if {"LogicalResourceId", "PhysicalResourceId"} <= each.keys())
+        return {each["LogicalResourceId"]: re.split("[/:]", each["PhysicalResourceId"])[-1] for each in made}
+
+    def receive(self, raw, **verdicts):
+        """Deliver a mail as SES would, and run it to the end. Returns its id."""
+        ses_id = secrets.token_hex(20)
+        statuses = {f"{name}Verdict": {"status": status} for name, status in Verdicts(**verdicts)}
+        receipt = {**statuses, "recipients": [ADDRESS], "action": {"objectKey": f"inbound/{ses_id}"}}
+        mail = {"messageId": ses_id, "timestamp": datetime.now(UTC).isoformat()}
+        with self.as_aws(), open_deployed(STACK) as desk:
+            desk.bucket.write(f"inbound/{ses_id}", raw)
+            body = json.dumps({"notificationType": "Received", "mail": mail, "receipt": receipt})
+            self.client("sqs").send_message(QueueUrl=desk.resources.queues["intake"], MessageBody=body)
+        self.settle()
+        return notifications.email_id(ses_id)
+
+    def settle(self):
+        with self.as_aws(), open_deployed(STACK) as desk:
+            while [name for name in desk.resources.queues if self._poll(name, desk)]:
+                pass
+
+    @contextmanager
+    def as_aws(self):
+        """Calls made meanwhile are not the operator's."""
+        before, self._operating = self._operating, False
+        try:
+            yield
+        finally:
+            self._operating = before
+
+    def _poll(self, name, desk):
+        sqs, queue = self.client("sqs"), desk.resources.queues[name]
+        messages = sqs.receive_message(QueueUrl=queue, AttributeNames=["All"]).get("Messages", [])
+        for message in messages:
+            record = {key[0].lower() + key[1:]: value for key, value in message.items()}
+            handler = pkgutil.resolve_name(load_template().functions[name].handler)
+            assert handler({"Records": [record]}, Context(name, time.monotonic() + 60), desk) == {
+                "batchItemFailures": []
+            }
+            sqs.delete_message(QueueUrl=queue, ReceiptHandle=message["ReceiptHandle"])
+        return bool(messages)
+
+    def _call(self, call, client, operation, parameters):
+        service = client.meta.service_model.signing_name
+        if self._operating and (client.meta.endpoint_url == self.url or service == "bedrock"):
+            self.needed.update(needs(service, operation, parameters))
+        if operation == "SendEmail":
+            self.sent.append(message_from_bytes(parameters["Content"]["Raw"]["Data"], policy=policy.default))
+        if operation in self.answers and (answer := self.answers[operation](parameters)) is not None:
+            return answer
+        # moto has one thread, which a long poll would hold.
+        return call(client, operation, {key: value for key, value in parameters.items() if key != "WaitTimeSeconds"})
+
+    def _upload_code(self):
+        code = io.BytesIO()
+        with zipfile.ZipFile(code, "w") as archive:
+            archive.writestr("unused.py", "")
+        self.client("s3").create_bucket(Bucket="code")
+        self.client("s3").put_object(Bucket="code", Key="function.zip", Body=code.getvalue())

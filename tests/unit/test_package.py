@@ -1,0 +1,48 @@
+"""What stops a build. tests/e2e/test_artifacts.py runs a whole one."""
+
+import importlib.util
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture
+def package(monkeypatch):
+    """The build script, with no library to install and nothing to compile."""
+    spec = importlib.util.spec_from_file_location("package", Path(__file__).parents[2] / "infra" / "package.py")
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+
+    def install(pins, folder):
+        for service in ("s3", "athena"):
+            (folder / "botocore" / "data" / service).mkdir(parents=True)
+
+    monkeypatch.setattr(module, "_install", install)
+    monkeypatch.setattr(module, "_compile", lambda folder: None)
+    return module
+
+
+def test_a_function_that_is_too_big_fails_the_build(package, tmp_path):
+    with (tmp_path / "library.so").open("wb") as file:
+        file.truncate(245 * 2**20)
+    with pytest.raises(SystemExit, match="over 245"):
+        package.package(tmp_path, "base", None)
+
+
+@pytest.mark.parametrize("encoding", [None, "utf-8-sig", "utf-16"])
+def test_only_a_function_with_tools_keeps_every_aws_service(package, tmp_path, encoding):
+    if encoding:
+        (tmp_path / "tools.py").write_text("RATE = '5 €'\r\n", encoding=encoding)
+    package.package(tmp_path / "built", "chat", tmp_path)
+
+    assert (tmp_path / "built/botocore/data/s3").exists()
+    assert (tmp_path / "built/botocore/data/athena").exists() is bool(encoding)
+    assert (tmp_path / "built/kb/tools.py").exists() is bool(encoding)
+
+
+def test_a_missing_folder_or_broken_tools_fail_the_build(package, tmp_path):
+    (tmp_path / "tools.py").write_text("def look_up(:\n")
+    with pytest.raises(SystemExit, match=r"not valid Python.*line 1"):
+        package.package(tmp_path / "one", "chat", tmp_path)
+    with pytest.raises(SystemExit, match="No knowledge folder"):
+        package.package(tmp_path / "two", "chat", tmp_path / "absent")

@@ -1,0 +1,158 @@
+"""The template agrees with the code, and has what moto cannot show: policies, encryption and alarms."""
+
+import json
+import re
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from replydesk import runner, telemetry
+from replydesk.events import STEPS
+from replydesk.outcomes import Outcome
+from replydesk_ops import graph
+from replydesk_ops.local.template import load_template
+from tests.support.office import ADDRESS
+from tests.support.permissions import HERE, Need, Policies, denied, needs, of_model
+
+ROOT = Path(__file__).parents[2]
+TEMPLATE = load_template()
+RESOURCES = TEMPLATE.document["Resources"]
+ALARMS = TEMPLATE.of_type("AWS::CloudWatch::Alarm")
+
+
+def who_may(*wanted, **parameters):
+    policies = Policies(TEMPLATE.document, Address=ADDRESS, **parameters)
+    return {name for name in TEMPLATE.functions if not denied(wanted, policies.of_function(name))}
+
+
+def statements(policy):
+    return RESOURCES[policy]["Properties"]["PolicyDocument"]["Statement"]
+
+
+def test_each_step_has_a_function_on_the_queue_to_which_its_events_go():
+    assert set(TEMPLATE.functions) == {*STEPS, "reconcile"}
+    for step in STEPS:
+        function = TEMPLATE.functions[step]
+        assert function.handler == f"replydesk.steps.{step}.handler"
+        assert TEMPLATE.variables()[f"REPLYDESK_{step.upper()}_QUEUE"] == TEMPLATE.queues[function.queue].url
+        assert {event.step for event in graph.signature(step)[0]} == {step}
+
+
+def test_every_event_that_a_step_returns_can_reach_one_that_takes_it():
+    taken = {(event.__name__, step) for step in STEPS for event in graph.signature(step)[0]}
+    queued = [edge for edge in graph.edges() if edge.target]
+
+    assert {(edge.event, edge.target) for edge in queued} == taken
+    for source, _, target in queued:
+        queue = TEMPLATE.queues[TEMPLATE.functions[target].queue]
+        assert source not in STEPS or source in who_may(Need("sqs:SendMessage", queue.arn))
+    [action] = TEMPLATE.only("AWS::SES::ReceiptRule")["Rule"]["Actions"]
+    assert TEMPLATE.subscribers(action["S3Action"]["TopicArn"]) == [TEMPLATE.functions["intake"].queue]
+
+
+@pytest.mark.parametrize("function", TEMPLATE.functions.values(), ids=TEMPLATE.functions)
+def test_a_queue_fits_its_function(function):
+    queue, properties = TEMPLATE.queues[function.queue], RESOURCES[function.logical_id]["Properties"]
+
+    assert queue.visibility >= 6 * function.timeout
+    assert queue.max_receives > runner.LAST_ATTEMPT + 1
+    assert function.partial_failures
+    assert properties["Events"]["Queue"]["Properties"]["ScalingConfig"]["MaximumConcurrency"]
+    assert f"{queue.dead_letters}.QueueName" in str(ALARMS["DeadLettersAlarm"])
+    assert f"build-{function.logical_id}" in (ROOT / "infra" / "Makefile").read_text()
+
+
+def test_only_send_and_escalate_may_mail_and_only_as_the_support_address():
+    def mail(sender):
+        raw = {"Raw": {"Data": f"From: {sender}\r\n\r\n".encode()}}
+        request = {"Content": raw, "Destination": {"ToAddresses": ["a@b.example"]}}
+        return needs("ses", "SendEmail", request | {"ConfigurationSetName": "configurationset"})
+
+    assert who_may(*mail(ADDRESS)) == {"send", "escalate"}
+    assert who_may(*mail("chief@acme.example")) == set()
+
+
+def test_only_the_functions_that_use_a_model_may_call_it_or_read_its_key():
+    secret = needs("secretsmanager", "GetSecretValue", {"SecretId": "key"})
+    parameter = needs("ssm", "GetParameter", {"Name": "/key"})
+
+    assert who_may(*of_model("eu.anthropic.claude-haiku-5-5")) == {"intake", "draft"}
+    assert who_may(*of_model("amazon.titan-embed-text-v2:0")) == {"retrieve"}
+    assert who_may(*of_model("amazon.nova-lite-v1:0")) == who_may(*secret) == who_may(*parameter) == set()
+    assert who_may(*secret, ApiKeySecret="key") == {"intake", "retrieve", "draft"}
+    assert who_may(*parameter, ApiKeyParameter="/key") == {"intake", "retrieve", "draft"}
+    assert who_may(*secret, ApiKeySecret="k") == set()
+
+
+def test_no_function_may_change_the_live_release_and_few_may_read_raw_mail():
+    for action in ("PutItem", "UpdateItem", "DeleteItem"):
+        assert not who_may(*needs("dynamodb", action, {"TableName": "table", "Key": {"pk": {"S": "control"}}}))
+    assert not who_may(Need("s3:PutObject", "arn:aws:s3:::bucket/releases/1/manifest.json"))
+    assert who_may(Need("s3:GetObject", "arn:aws:s3:::bucket/inbound/1")) == {"intake", "escalate"}
+    assert who_may(Need("sqs:ReceiveMessage", f"arn:aws:sqs:{HERE}:SendQueue")) == {"send"}
+
+
+def test_storage_is_private_encrypted_and_outlives_the_stack():
+    table, bucket = RESOURCES["Table"], RESOURCES["Bucket"]
+
+    assert {each[policy] for each in (table, bucket) for policy in ("DeletionPolicy", "UpdateReplacePolicy")} == {
+        "Retain"
+    }
+    assert table["Properties"]["PointInTimeRecoverySpecification"]["PointInTimeRecoveryEnabled"]
+    assert list(bucket["Properties"]["PublicAccessBlockConfiguration"].values()) == [True] * 4
+    assert "VersioningConfiguration" not in bucket["Properties"]
+    assert all(queue["SqsManagedSseEnabled"] for queue in TEMPLATE.of_type("AWS::SQS::Queue").values())
+    assert all(topic["KmsMasterKeyId"] for topic in TEMPLATE.of_type("AWS::SNS::Topic").values())
+
+
+def test_ses_sns_and_cloudwatch_can_deliver_through_the_encryption():
+    rule = TEMPLATE.only("AWS::SES::ReceiptRule")["Rule"]
+    [_, services] = RESOURCES["TopicKey"]["Properties"]["KeyPolicy"]["Statement"]
+
+    assert rule["Enabled"] is rule["ScanEnabled"] is True
+    assert "KmsKeyArn" not in rule["Actions"][0]["S3Action"]
+    assert set(services["Principal"]["Service"]) == {"ses.amazonaws.com", "cloudwatch.amazonaws.com"}
+    for topic in ("InboundTopic", "DeliveryTopic", "AlarmTopic"):
+        assert RESOURCES[topic]["Properties"]["KmsMasterKeyId"] == {"Ref": "TopicKey"}
+    for topic in RESOURCES["SesTopicPolicy"]["Properties"]["Topics"]:
+        [queue] = TEMPLATE.subscribers(topic)
+        assert statements(f"{queue}Policy")[0]["Condition"] == {"ArnEquals": {"aws:SourceArn": topic}}
+
+
+def test_alarms_and_the_dashboard_watch_metrics_that_the_code_writes():
+    code = "".join(file.read_text() for file in (ROOT / "functions").rglob("*.py"))
+    written = {*re.findall(r'telemetry\.count\("(\w+)"', code), *(outcome.title() for outcome in Outcome)}
+    widgets = json.loads(TEMPLATE.only("AWS::CloudWatch::Dashboard")["DashboardBody"]["Fn::Sub"])["widgets"]
+    rows = [row for widget in widgets for row in widget["properties"].get("metrics", [])]
+    alarmed = {alarm["MetricName"] for alarm in ALARMS.values() if alarm.get("Namespace") == telemetry.NAMESPACE}
+
+    assert (
+        {"Stalled", "Bounced", "Escalated"}
+        == alarmed
+        <= {row[1] for row in rows if row[0] == telemetry.NAMESPACE}
+        <= written
+    )
+    shown = {arn.rpartition(":alarm:")[2] for arn in widgets[0]["properties"]["alarms"]}
+    assert shown == {alarm["AlarmName"]["Fn::Sub"] for alarm in ALARMS.values()}
+
+
+def test_each_alarm_reaches_someone_and_has_a_runbook():
+    headings = re.findall(r"^## (.+)$", (ROOT / "docs" / "runbooks.md").read_text(), re.MULTILINE)
+    for alarm in ALARMS.values():
+        assert alarm["AlarmActions"] == [{"Ref": "AlarmTopic"}]
+        assert alarm["AlarmDescription"].partition("#")[2] in {each.lower().replace(" ", "-") for each in headings}
+
+
+def test_each_parameter_is_documented():
+    manual = (ROOT / "docs" / "deploying.md").read_text()
+    assert [name for name in TEMPLATE.document["Parameters"] if f"| `{name}`" not in manual] == []
+
+
+def test_the_stack_states_this_version_and_ships_the_libraries_that_were_tested():
+    def pins(group):
+        return {line.split()[0] for line in (ROOT / "infra" / "requirements" / f"{group}.txt").read_text().splitlines()}
+
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert TEMPLATE.document["Outputs"]["Version"]["Value"] == project["version"]
+    assert not (pins("base") | pins("chat") | pins("search")) - pins("dev"), "Run `make pin`"
