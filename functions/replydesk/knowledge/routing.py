@@ -74,7 +74,7 @@ class Classifier(NamedTuple):
 
 def _kernel(cosines: Floats) -> Floats:
     """Zero for unrelated texts, or a department would gain from the mere number of its examples."""
-    return np.exp(_SHARPNESS * (cosines - 1)) - math.exp(-_SHARPNESS)
+    return np.exp(_SHARPNESS * (cosines - 1)) - np.float32(math.exp(-_SHARPNESS))
 
 
 def _spelling(text: str) -> Floats:

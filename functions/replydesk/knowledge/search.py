@@ -24,8 +24,7 @@ from replydesk.settings import SHARED, Settings
 _OTHER_DEPARTMENT = 0.85
 _RERANK_WEIGHT = 0.06
 _IRRELEVANT = -11.5
-_RERANK_EACH = 10
-_RERANK_IN_ALL = 16
+_RERANKED = 5
 
 
 class Found(Frozen):
@@ -51,16 +50,16 @@ class Searcher:
             return Found(passages=())
         tokens = tokens_used(self._embedder)
         rankings = self._rankings(enquiry, (department, SHARED) if department else None, top)
-        passages = self._index.passages({row for ranking in rankings for row in ranking})
+        chosen = _in_turns(rankings, top)
+        passages = self._index.passages(chosen)
         usage = [
             Usage(step="retrieve", model=self._embedder.model_name, tokens_in=tokens_used(self._embedder) - tokens)
         ]
         if self.reranks:
-            depth = min(_RERANK_EACH, _RERANK_IN_ALL // len(questions))
-            rankings = [_reranked(*each, passages, depth) for each in zip(questions, rankings, strict=True)]
+            rankings = [_reranked(*each, passages) for each in zip(questions, rankings, strict=True)]
             usage.append(Usage(step="retrieve", model=RERANKER.name))
-        chosen = _best(_in_turns(rankings, top), top)
-        scored = (passages[row].model_copy(update={"score": round(score, 4)}) for row, score in chosen.items())
+        best = _best({row: max(ranking.get(row, 0) for ranking in rankings) for row in chosen}, top)
+        scored = (passages[row].model_copy(update={"score": round(score, 4)}) for row, score in best.items())
         return Found(passages=tuple(scored), usage=tuple(usage))
 
     def _rankings(self, enquiry: Enquiry, own: Collection[str] | None, top: int) -> list[Scores]:
@@ -78,7 +77,7 @@ class Searcher:
                 fused[row] += score / len(lists)
             for row in fused:
                 fused[row] *= 1 if own is None or self._index.is_in(row, own) else _OTHER_DEPARTMENT
-            rankings.append(_best(fused, max(top, _RERANK_EACH)))
+            rankings.append(_best(fused, top))
         return rankings
 
     def _hits(self, text: str, folders: Collection[str] | None, depth: int) -> tuple[Scores, Scores]:
@@ -102,23 +101,23 @@ def _scaled(scores: Scores, depth: int) -> Scores:
     return {row: (score - floor) / spread if spread else 1 for row, score in scores.items()}
 
 
-def _reranked(question: Question, ranking: Scores, passages: dict[int, Passage], depth: int) -> Scores:
-    """The reranker adds to the fused score, which measured better than letting it overrule."""
-    rows = list(ranking)[:depth]
+def _reranked(question: Question, ranking: Scores, passages: dict[int, Passage]) -> Scores:
+    """The reranker orders the chosen passages. Letting it choose them too measured no better."""
+    rows = [row for row in ranking if row in passages][:_RERANKED]
     logits = crossencoders.relevance((question.situated, searchable(passages[row])) for row in rows)
     raised = {
         row: ranking[row] + _RERANK_WEIGHT * max(0, logit - _IRRELEVANT)
         for row, logit in zip(rows, logits, strict=True)
     }
-    return _best(ranking | raised, len(ranking))
+    return ranking | raised
 
 
-def _in_turns(rankings: list[Scores], top: int) -> Scores:
+def _in_turns(rankings: list[Scores], top: int) -> set[int]:
     """Each question in turn takes the best passage that is left to it."""
     chosen: set[int] = set()
     for ranking in islice(cycle(rankings), top):
         chosen.update([row for row in ranking if row not in chosen][:1])
-    return {row: max(ranking.get(row, 0) for ranking in rankings) for row in chosen}
+    return chosen
 
 
 def _best(scores: Scores, count: int) -> Scores:
