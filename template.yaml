@@ -100,6 +100,7 @@ Globals:
     Environment:
       Variables:
         HOME: /tmp  # The only folder that a library can write to.
+        PYDANTIC_DISABLE_PLUGINS: __all__  # Looking for them reads every package's metadata at a cold start.
         POWERTOOLS_SERVICE_NAME: !Ref AWS::StackName
         REPLYDESK_ADDRESS: !Ref Address
         REPLYDESK_FALLBACK_INBOX: !Ref FallbackInbox

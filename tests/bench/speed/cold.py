@@ -9,11 +9,13 @@ import subprocess
 import sys
 import tempfile
 
-ROUNDS = 7
+from replydesk_ops.local.template import load_template
+
+ROUNDS = 5
 _BASE = """
 import boto3, aws_lambda_powertools.utilities.batch
 from aws_lambda_powertools import Logger, Metrics
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel, Field, TypeAdapter
 """
 _CHAT = "import llama_index.core.llms, llama_index.core.tools, llama_index.llms.bedrock_converse"
 _SEARCH = "import llama_index.core, llama_index.vector_stores.chroma, chromadb, bm25s, Stemmer, httpx"
@@ -39,7 +41,7 @@ FUNCTIONS = {
 
 
 def seconds(code, bytecode):
-    variables = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    variables = os.environ | load_template().variables() | {"PYTHONDONTWRITEBYTECODE": ""}
     command = [
         sys.executable,
         "-X",
