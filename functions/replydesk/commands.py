@@ -3,7 +3,9 @@
 import re
 from typing import Literal, NamedTuple
 
-MARKER = "== Write your command above this line =="
+from replydesk.mail.rules import gratitude, quoting
+
+MARKER = f"== {quoting.ABOVE_THIS_LINE} =="
 HELP = """\
 Reply with one of these as your first line:
 
@@ -13,8 +15,12 @@ Reply with one of these as your first line:
 
 # Every fixed line of the mail that reviewers get. One of them in a `send` means that quoting was not recognised.
 HEADINGS = ("== Question ==", "== Draft ==", "== Sources ==")
-_INTERNAL = (MARKER.strip("= "), *HEADINGS, "Reply with one of these as your first line")
+_INTERNAL = (quoting.ABOVE_THIS_LINE, *HEADINGS, "Reply with one of these as your first line")
 _COMMAND = re.compile(r"[*_\"'`]*(approve|reject|send)[*_\"'`]*(?:[.!]*|[ ]?:(.*))", re.IGNORECASE)
+# A line that a mail program wrote about the request, in a language that quoting does not know.
+_ABOUT_REQUEST = re.compile(r"\breplydesk\W{0,3}[<\[(]\S+@|[:：] ?\[(?:review|reminder)\]", re.IGNORECASE)
+_PROGRAM_LINE = re.compile(rf"^[ \t]*(?:{quoting.DEVICE_LINE}(?: ?<\S+>)?|{quoting.PICTURE})[ \t]*$", re.I | re.M)
+_SIGNATURE = re.compile(rf"--|_{{5,}}|{gratitude.SIGN_OFFS}\W*|(?:thanks|thank you|cheers),", re.IGNORECASE)
 
 
 class Command(NamedTuple):
@@ -28,12 +34,15 @@ def read_command(new_text: str) -> Command | None:
     if match is None:
         return None
     if match[1].lower() == "send":
-        text = f"{match[2] or ''}\n{rest}".strip()
-        return Command("edit", text) if text and not _quotes_us(text) else None
+        text = _PROGRAM_LINE.sub("", f"{match[2] or ''}\n{rest}").strip()
+        # A bare `send` above the reviewer's signature must not mail the customer that signature.
+        is_empty = not text or _SIGNATURE.fullmatch(text.partition("\n")[0].strip())
+        return None if is_empty or _quotes_us(text) else Command("edit", text)
     # "approve: but change the date" is not an approval of the draft as it stands.
     return None if match[2] else Command("approve" if match[1].lower() == "approve" else "reject")
 
 
 def _quotes_us(text: str) -> bool:
     flat = " ".join(text.split())
-    return any(phrase in flat for phrase in _INTERNAL) or any(line.startswith(">") for line in text.splitlines())
+    is_marked = any(line.lstrip().startswith(">") for line in text.splitlines())
+    return is_marked or any(phrase in flat for phrase in _INTERNAL) or _ABOUT_REQUEST.search(flat) is not None

@@ -84,7 +84,7 @@ def _has(pattern: str, text: str) -> bool:
 
 def _asks(mail: Evidence) -> bool:
     """Robots state. A question mark within a link is no question."""
-    return _has(r"\?(?![\w=])|[？؟]", mail.opening)
+    return _has(rf"\?(?![\w=])|[？؟]|\b{robots.PLEAS}\b", mail.opening)
 
 
 def _is_ses_notice(mail: Evidence, events: str) -> bool:
@@ -149,9 +149,10 @@ def _is_auto_reply(mail: Evidence) -> bool:
     if _has(f"^{_TAGS}{robots.RESPONDER_SUBJECTS} ?[:：]", mail.subject):
         is_absent = _has(robots.ABSENCE_TEXTS, mail.opening)
         return cites_mail or has_sign or not (asks or ("?" in mail.subject and not is_absent))
-    if _has(rf"^{_TAGS}[\[(]?{robots.ABSENCE_SUBJECTS}(?: ?[:：\])]| re:)", mail.subject):
+    if _has(rf"^{_TAGS}[\[(]?{robots.ABSENCE_SUBJECTS}(?: ?[:：\])]| re:|$)", mail.subject):
         is_answer = cites_mail or _has(r"\bre:", mail.subject)
-        return has_sign or (is_answer and not asks and _has(robots.ABSENCE_TEXTS + "|auto", mail.opening))
+        if has_sign or (is_answer and not asks and _has(robots.ABSENCE_TEXTS + "|auto", mail.opening)):
+            return True
     return not asks and _has(f"^{_GREETING}{robots.DECLARATIONS}", mail.opening)
 
 

@@ -1,5 +1,6 @@
 """HTML to the text that a reader would see, with quoted history marked by `>` as in plain mail.
 
+A link's target follows the line that holds the link, so that sentences stay whole.
 It takes one pass whatever the input. `html.parser` is quadratic on unclosed tags in the Pythons we support.
 """
 
@@ -24,6 +25,8 @@ _PARAGRAPHS = re.compile(r"p|h[1-6]|pre|blockquote")
 _CITATION = re.compile(r"cite|quote|reply|border-left|border-inline-start", re.IGNORECASE)
 _KEEPS_LINES = re.compile(r"white-space:\s*pre", re.IGNORECASE)
 _LONG_REFERENCE = re.compile(r"&#(?=\d{10})")
+_TARGET = re.compile(r"""(?<![\w-])href\s*+=\s*+["']?(https?://[^\s"'<>]{1,2000}+)(?![^\s"'])""", re.IGNORECASE)
+_MOST_LINKS = 100
 _DEEPEST_QUOTE = 10
 _MOST_CHECKS = 200
 _LONG_LINE = 50_000
@@ -56,6 +59,13 @@ def _collapsed(text: str) -> str:
     return " ".join(filter(None, stretches))
 
 
+def _with_targets(line: str, targets: list[str]) -> str:
+    if is_attribution(line):
+        return line
+    unseen = (each for each in dict.fromkeys(targets) if each.partition("://")[2].rstrip("/") not in line)
+    return " ".join([line, *(f"<{target}>" for target in unseen)]).strip()
+
+
 class _Page:
     def __init__(self) -> None:
         self.lines: list[str] = []
@@ -65,10 +75,16 @@ class _Page:
         self._after_blank = True
         self._depths = [0]
         self._verbatim: str | None = None
+        self._open_link: str | None = None
+        self._targets: list[str] = []
+        self._links = 0
 
     def write(self, source: str) -> None:
         # Python refuses to convert a number of thousands of digits.
         text = html.unescape(_LONG_REFERENCE.sub("&amp;#", source)) if "&" in source else source
+        if self._open_link and text.strip():
+            self._targets.append(self._open_link)
+            self._open_link = None
         if not self._verbatim:
             self._pieces.append(text)
             return
@@ -88,6 +104,10 @@ class _Page:
             self.end_line()
         elif tag in ("td", "th"):
             self._pieces.append(" ")
+        elif tag == "a" and self._links < _MOST_LINKS and (target := _TARGET.search(attributes)):
+            self._links += 1
+            # Only `&amp;`: a browser leaves the `&copy` of `?a=1&copy=2` alone.
+            self._open_link = target[1].replace("&amp;", "&")
         if not self._verbatim and (tag in ("pre", "textarea") or _KEEPS_LINES.search(attributes)):
             self._verbatim = tag
 
@@ -95,12 +115,17 @@ class _Page:
         self._break(tag)
         if tag == "blockquote" and len(self._depths) > 1:
             self._depths.pop()
+        if tag == "a":
+            self._open_link = None
         if tag == self._verbatim:
             self._verbatim = None
 
     def end_line(self, *, even_empty: bool = False) -> None:
         line = _collapsed("".join(self._pieces))
         self._pieces.clear()
+        if self._targets:
+            line = _with_targets(line, self._targets)
+            self._targets.clear()
         if line or (even_empty and not self._after_blank):
             self.lines.append(("> " * self._depths[-1] + line).rstrip())
             self._last, self._after_blank = line or self._last, not line

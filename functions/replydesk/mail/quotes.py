@@ -1,7 +1,7 @@
 """Separates what a customer has just written from quoted history. When in doubt, the text is kept.
 
 History with `>` marks is dropped line by line, so answers between and below it stay. History without marks
-runs to the end of the mail, so it is cut only when it is sure and the customer wrote above it.
+runs to the end of the mail, so it is cut only when it is sure and the customer wrote above it alone.
 """
 
 import re
@@ -10,7 +10,9 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from replydesk.mail import subjects
+from replydesk.mail.addresses import Mailbox
 from replydesk.mail.attributions import attribution_ending, copied_headers, is_attribution
+from replydesk.mail.interjections import has_interjection
 from replydesk.mail.rules import quoting
 
 _QUOTED = re.compile(r"[ \t]{0,4}>")
@@ -42,6 +44,7 @@ class Context:
     cites_mail: bool
     known_addresses: Sequence[str]
     """Ours and the customer's: history is from one of them."""
+    customer: Mailbox
 
     @property
     def is_reply(self) -> bool:
@@ -87,12 +90,12 @@ def without_history(text: str, context: Context) -> str:
             position, attributed = span.end, following
         elif span.certain:
             # Either way the search ends: what follows is all history, or all in doubt.
-            if _is_whole_answer([*kept, span.own_words]):
+            if _is_whole_answer([*kept, span.own_words]) and not _is_typed_in(lines, span, context.customer):
                 return _tidy([*kept, span.own_words])
             break
     new_text = _tidy(kept + lines[position:])
     answers_are_in_quote = not any(map(str.strip, lines[position:])) and _points_below(lines, spans)
-    return text if answers_are_in_quote else new_text
+    return text if answers_are_in_quote or _is_broken_request(lines, spans) else new_text
 
 
 def _spans(lines: list[str], context: Context) -> Iterator[_Span]:
@@ -183,6 +186,23 @@ def _is_whole_answer(above: list[str]) -> bool:
     """Whether the text above unmarked history can be all that the customer wrote."""
     said = [line.strip() for line in above if len(line) > _SHORT or not _NO_MESSAGE.fullmatch(line.strip())]
     return bool(said) and not said[-1].endswith((":", "：")) and not _ANSWERS_BELOW.search("\n".join(said[:20]))
+
+
+def _is_typed_in(lines: list[str], head: _Span, customer: Mailbox) -> bool:
+    """A customer who replies to their own mail quotes their own words, which prove nothing."""
+    author = next((line for line in lines[head.start : head.end] if "@" in line or ":" in line), "").lower()
+    is_own = any(name and name.lower() in author for name in customer)
+    return not is_own and has_interjection(lines[head.end :], customer.name)
+
+
+def _is_broken_request(lines: list[str], spans: list[_Span]) -> bool:
+    """Some programs wrap a quoted line and leave its end unmarked. In a review request that end is internal text."""
+    quotes = [span for span in spans if span.kind is _Kind.QUOTE]
+    if len(quotes) < 2 or not any(map(str.strip, lines[: spans[0].start])):
+        return False
+    quoted = lines[quotes[0].start : quotes[-1].end]
+    is_request = any(quoting.ABOVE_THIS_LINE in line for line in quoted)
+    return is_request and any(line.strip() and not _QUOTED.match(line) for line in quoted)
 
 
 def _points_below(lines: list[str], spans: list[_Span]) -> bool:

@@ -7,13 +7,14 @@ from email.utils import parsedate_to_datetime
 from typing import BinaryIO
 
 from replydesk.mail import mime
-from replydesk.mail.addresses import addresses
+from replydesk.mail.addresses import Mailbox, addresses
 from replydesk.mail.automatic import Evidence, kind_of_robot
 from replydesk.mail.bodies import find_attachments, find_bodies
 from replydesk.mail.encodings import decode_words
 from replydesk.mail.headers import Headers, split_headers
 from replydesk.mail.limits import MAX_HEADERS, MAX_SIZE, MIB, PastLimit
 from replydesk.mail.quotes import Context, without_history
+from replydesk.mail.rules import quoting
 from replydesk.mail.senders import find_origin
 from replydesk.mail.syntax import is_message_id
 from replydesk.message import Email
@@ -24,6 +25,9 @@ MAX_RECIPIENTS = 200
 MAX_REFERENCES = 100
 
 _PREAMBLE = re.compile(b"(?:" + codecs.BOM_UTF8 + rb")?[\r\n]*+(?:>?From [^\s:][^\n]*+\n)?")
+# What a mail program writes by itself around a file that was sent without a word.
+_FILLER = re.compile(rf"{quoting.PICTURE}|{quoting.DEVICE_LINE}(?: ?<\S+>)?|\ufffc", re.IGNORECASE)
+_LONGEST_FILLER = 2000
 
 
 def read_email(stream: BinaryIO, settings: Settings) -> Email:
@@ -80,10 +84,12 @@ def _from_headers(headers: Headers, settings: Settings) -> Email:
 def _with_body(email: Email, root: mime.Part, settings: Settings) -> Email:
     bodies, attachments = find_bodies(root), find_attachments(root)
     known = (settings.address, *settings.relays, *filter(None, [email.customer]))
-    context = Context(email.subject, bool(email.references), known)
+    context = Context(email.subject, bool(email.references), known, Mailbox(email.customer, email.customer_name))
     text = "\n\n".join(body.text for body in bodies)
     new_parts = (body.text if body.forwarded else without_history(body.text, context) for body in bodies)
     new_text = "\n\n".join(filter(None, new_parts))
+    if attachments and len(new_text) < _LONGEST_FILLER and not _FILLER.sub("", new_text).strip():
+        new_text = ""
     own_text = next((body.text for body in bodies if not body.forwarded), "")
     part_types = tuple(part.type for part in root.leaves())
     evidence = Evidence(root.headers, find_origin(root.headers, settings), settings, own_text, part_types)

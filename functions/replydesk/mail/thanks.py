@@ -15,15 +15,21 @@ _SIGNATURE_FILES = re.compile(r"application/(x-)?(pkcs7|pgp)-signature|applicati
 _UNEASY = re.compile(r"[?？¿؟]|:-?[(/](?!/)|[❓❔👎😕😞😟😠😡😢😭🙁☹🙄🤔🤬😒]")
 _CONTACT = re.compile(
     r"(?:\b(?:tel|phone|mob(?:ile)?|cell|fax|office|[tmpf])\b\W{0,3}\+?|\+)\(?\d[\d ()./-]{6,18}\d"
-    r"|\(?\b\d{3}\)?[ .-]\d{3}[ .-]\d{4}\b|(?:https?://|www\.)[\w.-]+/?(?![^\s>])|\[(?:image|cid):[^\]]*\]",
+    r"|\(?\b\d{3}\)?[ .-]\d{3}[ .-]\d{4}\b|\b0\d{2,4} \d{3,4} \d{3,4}\b"
+    r"|(?:https?://|www\.)[\w.-]+/?(?![^\s>])|\[(?:image|cid):[^\]]*\]",
     re.IGNORECASE,
+)
+# Mail programs put a link's target after its label, as in a signature's "LinkedIn<https://...>".
+_LINK_TARGET = re.compile(r"(?<=\w) ?<(?:https?|mailto|tel):[^\s<>]{1,2000}>")
+_STREET = re.compile(
+    r"^\d{1,5}\w? (?:[A-Z]\w+ ){1,3}(?:Street|St|Road|Rd|Avenue|Ave|Lane|Drive|Way|Blvd)\b[\w ,.#-]{0,60}$"
 )
 _JOINERS = {"of", "at", "and", "for", "the", "de", "van", "von", "der", "da"}
 
 
 def is_thank_you(email: Email, earlier_subjects: Collection[str] = ()) -> bool:
     """With `earlier_subjects`, the thread's so far, a question that was added to a "Re:" subject is noticed too."""
-    text = email.new_text
+    text = _LINK_TARGET.sub("", email.new_text)
     if email.unreadable or len(text) > _LONGEST_TEXT or _UNEASY.search(text):
         return False
     if any(map(_matters, email.attachments)) or _subject_says_more(email.subject, earlier_subjects):
@@ -115,7 +121,7 @@ def _is_signature(lines: list[str], email: Email) -> bool:
     if len(lines) > _LONGEST_SIGNATURE or not (is_own_name or _is_name(lines[0]) or _is_title(lines[0], own_words)):
         return False
     own_address = re.compile(rf"(mailto:)?{re.escape(email.customer or '@')}", re.IGNORECASE)
-    details = (_CONTACT.sub(" ", own_address.sub(" ", line)) for line in lines[1:])
+    details = (_CONTACT.sub(" ", own_address.sub(" ", line)) for line in lines[1:] if not _STREET.match(line))
     return all(not _words(detail) or _is_name(detail, most_words=8) for detail in details)
 
 

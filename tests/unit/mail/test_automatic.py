@@ -71,6 +71,7 @@ def test_robots_are_known_by_kind(kind, mail):
         {"Auto_Submitted": "no"},
         {"X_Auto_Response_Suppress": "All"},
         {"Precedence": "first-class", "Feedback_ID": "1:ses"},
+        {"body": "I am out of the office until June, so please pause my plan."},
     ],
 )
 def test_people_are_never_taken_for_robots(mail):

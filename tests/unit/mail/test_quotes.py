@@ -1,6 +1,6 @@
 import pytest
 
-from tests.unit.mail.samples import read, reply
+from tests.unit.mail.samples import multipart, part, read, reply
 
 WROTE = "On Mon, 2 Mar 2026 at 10:15, Acme <help@acme.example> wrote:"
 OUTLOOK = "From: Acme <help@acme.example>\nSent: Monday, March 2, 2026 10:15 AM\nTo: Ann\nSubject: Re: Invoice"
@@ -132,3 +132,47 @@ def test_a_first_email_has_no_history():
 )
 def test_html_history_goes_and_indented_words_stay(source, new_text):
     assert reply(source, Content_Type="text/html").new_text == new_text
+
+
+@pytest.mark.parametrize(
+    "history",
+    [
+        "Which plan are you on?\n[Ann] Pro.\nAcme",
+        "Which plan are you on?\nAL: Pro.\nAcme",
+        "Which plan are you on? -> Pro\nAcme",
+        "Refunds take five days.\nAcme\n\nP.S. Is VAT included?",
+        "Refunds take five days.\nAcme\n\nAnd where is my last invoice?",
+        "Refunds take five days.\nAcme\n\nIt has been nine.\nAnn",
+    ],
+)
+def test_unmarked_history_stays_when_the_customer_typed_in_it(history):
+    text = f"Thanks for writing.\n\n{OUTLOOK}\n\n{history}"
+    assert reply(text).new_text == text
+
+
+def test_the_customers_older_mail_is_no_sign_that_they_typed_in_the_history():
+    older = "From: Ann Lee <ann@shop.example>\nSent: Sunday\nTo: Acme\nSubject: Invoice\n\nWhere is my invoice?\nAnn"
+    assert reply(f"Not there.\n\n{OUTLOOK}\n\nUnder Billing.\nAcme\n\n{older}").new_text == "Not there."
+    assert reply(f"Any news?\n\n{older}").new_text == "Any news?"
+
+
+@pytest.mark.parametrize(
+    ("source", "text"),
+    [
+        (
+            'Why is <a href="https://a.example/p?a=1&amp;b=2">this</a> slow?',
+            "Why is this slow? <https://a.example/p?a=1&b=2>",
+        ),
+        ('See <a href="https://a.example/">a.example</a>', "See a.example"),
+        ('Hello<a href="https://a.example/track"><img src="x"></a>', "Hello"),
+        ('<a href="javascript:go()">Hello</a>', "Hello"),
+    ],
+)
+def test_a_links_target_follows_its_line(source, text):
+    assert read(source, Content_Type="text/html").new_text == text
+
+
+@pytest.mark.parametrize("filler", ["Sent from my iPhone", "[image: shot.png]", "<shot.png>\n\nGet Outlook for iOS"])
+def test_a_file_sent_without_a_word_has_no_new_text(filler):
+    picture = part("image/png", "x", "Content-Disposition: attachment; filename=shot.png")
+    assert read(**multipart("mixed", part("text/plain", filler), picture)).new_text == ""

@@ -9,6 +9,8 @@ from tests.unit.mail.samples import reply
     "text",
     [
         "Thanks!",
+        "Thanks, that works perfectly. You can close this ticket.",
+        "Thanks!\n\nAnn Lee\n12 High Street, Leeds\n0113 496 0000\nLinkedIn<https://social.example/in/ann>",
         "thank you so much 🙏",
         "Thanks, that worked!",
         "Great, thanks Sam.",
@@ -66,6 +68,8 @@ def test_a_plain_thank_you_is_known(text):
         "Danke, aber es geht nicht.",
         "Merci, mais ça ne marche pas",
         "谢谢，但是还是不行",
+        "Thanks\nSame Again",
+        "Thanks\nAccount Locked",
     ],
 )
 def test_anything_more_is_not_a_thank_you(text):

@@ -25,7 +25,9 @@ THANKS = any_of("""
 _PRAISE = any_of("quick; fast; prompt; speedy; swift; kind; great; helpful; clear; detailed")
 _SERVICE = any_of("""
     help; reply; response; answers?; support; assistance; info(?:rmation)?; explanation; clarification; update; time
+    turnaround; advice; guidance; details; tips?; link; instructions; patience
 """)
+_WANTED = "(?:i|we) (?:(?:needed|wanted)(?: to know)?|(?:was|were) looking for)"
 
 COURTESIES = any_of(f"""
     ok(?:ay)?; oh; ah; wow; great; perfect; awesome; excellent; brilliant; wonderful; fantastic; amazing; lovely; cool
@@ -44,6 +46,14 @@ COURTESIES = any_of(f"""
     (?:thats |(?:that|this) (?:is|was) )?(?:exactly|just|all) (?:what )?(?:i|we) needed; (?:very|really|super) helpful
     (?:it|everything)(?:s| is) (?:all )?(?:working|fixed|sorted|resolved|fine|clear); everything works
     (?:im |were |we are |i am )?all (?:good|set|sorted|clear); sorted; (?:problem|issue) (?:solved|resolved)
+    (?:that|this|it) work(?:s|ed) (?:perfectly|great|fine|like a charm); today; perfectly; i (?:see|understand)
+    (?:thats |(?:that|this) (?:is|was) )?(?:exactly |just )?(?:what|all|everything) {_WANTED}
+    (?:thats|(?:that|this) is) (?:(?:good|great) (?:news|to know|to hear)|(?:very |so )?kind(?: of you)?)
+    (?:i |we )?(?:found it|got it working)
+    (?:ill|i will|well|we will) (?:try (?:it|that)|give (?:it|that) a (?:try|go))
+    nothing (?:else|further|more)(?: from (?:me|us)| needed); no (?:further|more) help (?:is )?needed
+    (?:you can|feel free to) close (?:this|the) (?:ticket|case)
+    (?:das )?hat (?:mir|uns) (?:sehr )?(?:weiter)?geholfen; cest (?:très )?clair; eso es todo; (?:muy|todo) claro
     good to know; sounds (?:good|great); (?:youre|you are) (?:the best|a star|great)
     youve been (?:very helpful|a great help); no (?:further|more|other) questions
     (?:das )?hilft(?: mir)?(?: sehr)?(?: weiter)?; perfekt; prima; toll; klasse; alles klar
@@ -83,6 +93,8 @@ MORE_TO_SAY = any_of(r"""
     missing; waiting; charged?; order; invoice; ticket; new; change\w*; updated?; send; call; fix; see; attached
     useless; unfortunately; go; proceed; confirm\w*; approved?; agreed?; i; im; my; me; we; it; is; was; how; why
     when; what; where; can; could; aber; leider; nicht; noch; bitte; kündig\w*; mais; pas; toujours; pero; aún; mas
+    same; again; works?; locked; blocked; expired; declined; denied; dead; empty; stuck; lost; late; damaged
+    escalate; human; person; plan; annual; monthly; yearly; (?:mon|tues|wednes|thurs|fri|satur|sun)day; tomorrow
     não; ma; però; non; maar; niet; ale; nie; но; не; ещ[её]
 """)
 """Words that keep a line from passing for a name or a signature."""

@@ -77,9 +77,27 @@ ANSWERS_BELOW = any_of(r"""
     (?:réponses?|voir)[^.\n]{0,30}ci-dessous; en (?:rouge|bleu|rojo|azul)\b; in (?:rot|blau|rosso|het rood)\b
     respuestas?[^.\n]{0,30}(?:abajo|entre líneas); respostas?[^.\n]{0,30}abaixo; rispost[ae][^.\n]{0,30}sotto
     (?:zie|antwoorden)[^.\n]{0,30}hieronder; se nedan; se nedenfor; odpowiedzi[^.\n]{0,30}poniżej; ответы ниже
-    インライン
+    インライン; (?:marked|highlighted|added|written|typed|filled)\b[^.\n]{0,30}\b(?:below|underneath|in yellow)\b
+    (?:next to|under|after|beneath|beside) (?:each|your) (?:\w+ )?(?:questions?|points?); ^\W*in-?line\b
+    (?:details|questions?|info(?:rmation)?|more) (?:is |are )?(?:below|at the (?:very )?bottom)
 """)
 """The writer says that their answers are inside the history."""
+
+AFTERTHOUGHTS = any_of(r"""
+    p\.? ?s\b; btw\b; by the way; one (?:more|other|last) (?:thing|question); (?:oh,? )?(?:i )?(?:almost )?forgot to
+    (?:oh,? )?(?:and )?also,? (?:can|could|do|does|is|are|how|what|when|where|why) (?!you (?:send|tell|confirm|let))
+""")
+OWN_MATTERS = any_of(r"""
+    \b(?:my|our) (?:\w+ )?(?:account|order|invoice|subscription|plan|card|refund|password|payment)\b[^.?!]{0,80}\?
+    ^(?:how|where|when) (?:do|can|will) i\b(?! help| assist)
+""")
+"""At the foot of our own message, these are a customer's words."""
+
+ABOVE_THIS_LINE = "Write your command above this line"
+"""Opens a review request."""
+
+PICTURE = r"\[(?:image|cid):[^\]]{0,200}\]|<[^<>]{1,100}\.(?:png|jpe?g|gif|heic|pdf)>"
+"""What stands in plain text where a file was placed."""
 
 DEVICE_LINE = any_of(r"""
     sent from my (?:iphone|ipad|android|samsung|galaxy|pixel|blackberry|mobile|phone)(?: \w+){0,2}\.?

@@ -115,5 +115,11 @@ DECLARATIONS = any_of(r"""
 """)
 """How a robot opens when it says what it is."""
 
+PLEAS = any_of("""
+    please (?:fix|advise|help|look into|cancel|refund|pause|ship|deliver|hold|extend)
+    (?:i|we) (?:want|need|am trying|are trying) (?:to|an?|my|our)
+""")
+"""How a person asks without a question mark."""
+
 LIST_HEADERS = ("list-id", "list-post", "list-unsubscribe", "mailing-list", "x-mailing-list", "x-mlserver", "x-ml-name")
 LIST_PRECEDENCE = ("list", "bulk", "junk")
