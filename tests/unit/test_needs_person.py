@@ -106,6 +106,7 @@ I withdraw my consent.
 I want my data deleted.
 Could you remove my details from your systems?
 I'm asking for all the information you have about me.
+What data do you hold about me?
 Bitte löschen Sie alle meine Daten.
 """
 SAFETY = """
@@ -172,7 +173,7 @@ Are you GDPR compliant?
 How do I exercise my right to erasure?
 How long do you keep my data after I cancel?
 Do you sell my personal information?
-What data do you hold about me?
+What data do you collect about your users?
 How can I get a copy of my data?
 How do you handle a subject access request?
 Our lawyer asks whether you sign a DPA.

@@ -34,7 +34,7 @@ _TELLING = any_of(
 PLEASE = rf"{_TELLING},? {SOFTLY}"
 COULD_YOU = (
     r"(?<!how )(?<!when )(?<!soon )(?<!quickly )(?:(?:can|could|would) (?:you|u|someone|somebody|your team)"
-    rf"(?: be able to| mind)?|any chance you (?:can|could)|are you able to),? {SOFTLY}"
+    rf"(?: be able to| mind)?|any chance you (?:can|could)|are you able to|possible for you to),? {SOFTLY}"
 )
 ORDER = rf"(?:^|[:;] |- |\bso )(?:(?:hi|hello|hey|ok|yes|so|and)\b[^,]{{0,20}}, )?{SOFTLY}"
 MINE = r"(?:my|our)"

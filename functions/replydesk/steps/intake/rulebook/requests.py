@@ -14,14 +14,15 @@ from replydesk.steps.intake.rulebook.grammar import (
 
 _HUMAN = any_of(
     """human(?! resources), human being, person, manager, supervisor, representative, rep, agent, operator, someone,
-    somebody, member of (?:staff|your team), employee, real people, humans"""
+    somebody, member of (?:staff|your (?:team|staff)), employee, real people, humans, colleague of yours,
+    who(?:m)?ever is in charge"""
 )
 _A_HUMAN = (
     rf"(?:(?:an?|the|your|some|one of your) )?(?:(?:real|live|actual|human|support|sales|senior) ){{0,2}}{_HUMAN}"
 )
 _REAL = r"an? (?:(?:real|live|actual) (?:person|human|agent|employee)|human(?! resources)|member of (?:your )?staff)"
 _NOT_THEIRS = rf"(?! (?:in|on|from|at) {MINE})"
-_TALK = r"(?:speak|talk|chat|deal)(?:ing)? (?:directly )?(?:to|with)"
+_TALK = r"(?:(?:speak|talk|chat|deal)(?:ing)? (?:directly )?(?:to|with)|discuss (?:this|it|that) with)"
 HUMAN = Rule(
     "The customer asks for a person.",
     plain=(
@@ -38,6 +39,8 @@ HUMAN = Rule(
         r"mit einem (?:echten )?(?:menschen|mitarbeiter) (?:sprechen|reden)",
         r"parler (?:à|avec) (?:un humain|une (?:vraie )?personne|un conseiller|quelqu'un)",
         r"hablar con (?:un humano|una persona|un agente|alguien)",
+        r"falar com (?:um humano|uma pessoa|um atendente|alguém)|parlare con (?:un operatore|una persona|qualcuno)",
+        r"(?:your|these|the) (?:automat\w+|canned|bot's) \w+ (?:is|are|do|does)(?:n't| not) help\w*",
     ),
     actual=(
         rf"(?:{WANT} to|(?:can|could|may) (?:i|we)|let me|possible to|(?:i|we)(?:'d| would) rather|please|^) ?"
@@ -50,6 +53,10 @@ HUMAN = Rule(
         rf"is there (?:{_A_HUMAN}|anyone) (?:there )?(?:i|we) (?:can|could) (?:speak|talk)",
         rf"(?:{COULD_YOU}|{ORDER})(?:(?:call|phone|ring) (?:me|us) (?:back|on|at|today|asap)|give (?:me|us) a call)",
         rf"(?:{COULD_YOU}|{PLEASE})(?:(?:have|get|ask) ~ )?(?:call|phone|telephone|ring) (?:me|us)(?! by)",
+        rf"get {_A_HUMAN} on the (?:phone|line)|who (?:can|do|should) (?:i|we) (?:actually |really )(?:talk|speak) to",
+        rf"(?:can|could|would) {_A_HUMAN} (?:else )?(?:please )?(?:take a )?look (?:at|into) (?:this|it|{MINE})",
+        rf"(?:(?:can|could) (?:we|i|you)|{WANT} to|{PLEASE}) ?(?:set up|schedule|arrange|book|(?:hop|jump|get) on) "
+        r"an? (?:\w+ )?call",
         rf"(?:reach|get hold of|get through to) {_REAL}|{WANT} {_A_HUMAN} instead",
         r"(?:is this|are you|am i (?:talking|speaking|writing) (?:to|with)) an? (?:bot|robot|machine|ai|real person)",
     ),
@@ -78,6 +85,10 @@ PRIVACY = Rule(
         rf"{WE}withdraw(?:ing)? (?:my )?consent|{WE}object to ~ processing",
         r"löschen sie (?:bitte )?(?:alle )?meine (?:\w+ )?daten|supprime[rz] (?:toutes )?mes données",
         r"(?:eliminen|borren) (?:todos )?mis datos",
+        r"what (?:personal )?(?:data|information) (?:do )?you (?:hold|have) (?:on|about) me",
+        rf"(?:under|pursuant to) (?:the )?(?:uk )?(?:gdpr|ccpa|cpra).{{0,40}} {WANT} (?:a copy of )?{_MY_DATA}",
+        rf"(?:no longer|don't|do not) want you (?:to )?(?:keep|hold|stor|process|us)\w* {_MY_DATA}",
+        rf"(?:{PLEASE}|{ORDER})stop (?:e-?mailing|contacting|writing to|spamming) (?:me|us)",
     ),
     actual=(
         rf"{COULD_YOU}{_ERASE} {_MY_DATA}",
@@ -98,7 +109,7 @@ _CHANGE = any_of(
     switch, move, transfer, merge, upgrade, downgrade, extend, pause, suspend, renew, waive, reverse, void, reissue,
     re-issue, resend, re-send, unsubscribe, rename, revoke, replace, expedite, reschedule, apply, add, undo,
     block, freeze, lock, ban, enable, activate, assign, reassign, increase, lift, erase, wipe, purge, convert, migrate,
-    roll back, shut down, take down, turn on, swap, combine, revert, retrieve, undelete"""
+    roll back, shut down, take down, turn on, swap, combine, revert, retrieve, undelete, redo, redirect"""
 )
 _CHANGED = any_of(
     """refunded, reimbursed, credited, cancell?ed, closed, deleted, removed, restored, unlocked, reset, changed,
@@ -108,9 +119,19 @@ _CHANGED = any_of(
 # "Update me" and "correct me" ask for words, and "add that" or "apply to" may be either.
 _NOT_A_CHANGE = r"(?!(?:update|correct) (?:me|us)\b|add that|apply to)"
 _THING = r"(?:my|our|me|us|his|her|him|their|this|that|it|them|the|these|those|both|all|one|everything|\W?\d\S{0,20})"
+_ABOUT_IT = any_of("polic, card, terms, info, rule, window, period, condition, time, deadline, process, option, detail")
+# In "can you change the plan at any time?", "you" is anyone.
+_IN_GENERAL = (
+    r"(?!(?:(?! (?:my|our|me|us|please)\b)[^\d]){0,80}"
+    r"\b(?:at any time|any ?time|mid-\w+|or only|or is (?:it|that)|of an account|in general)\b)"
+)
 _DO = any_of(
     rf"""{_NOT_A_CHANGE}{_CHANGE}(?:ing)? (?:{_THING}|order|invoice|account|subscription|ownership|user),
-    (?:issue|process|give|send|arrange) ~ (?:refund|credit)(?! polic| card| terms| info| rule),
+    (?:issue|process|give|send|arrange) ~ (?:refund|credit|replacement)(?! {_ABOUT_IT}),
+    end {MINE} (?:\w+ )?(?:subscription|plan|contract|membership), (?:put|make|set) (?:it|this|that) right,
+    (?:don't|do not) (?:bill|charge|renew) (?:me|us|{MINE}), (?:ship|deliver|send) (?:it|them) to ~ instead,
+    (?:send|email) (?:me|us) (?:a copy of )?{MINE} (?:\w+ )?(?:invoice|receipt)s?,
+    process (?:it|this|that), (?:proceed )?with the (?:cancellation|refund|upgrade|downgrade|deletion),
     (?:give|send|pay) ~ money back, make ~ (?:owner|admin|administrator|manager),
     stop (?:charging|billing) (?:me|us|{MINE}),
     (?:send|issue|email) ~ (?:new|corrected|revised|updated) invoice, (?:take|turn|switch) ~ (?:off|away|down),
@@ -127,15 +148,23 @@ ACTION = Rule(
         r"bitte (?:kündigen|erstatten|löschen|stornieren) sie|hiermit kündige",
         r"(?:veuillez|merci de|merci d') ?(?:annuler|résilier|(?:me )?rembourser|supprimer)",
         r"por favor,? (?:cancelen?|reembolsen?|eliminen?)",
+        rf"(?:i|we)(?:'d| would) be grateful if {MINE} (?:\w+ ){{1,2}}(?:could|can) be {_CHANGED}",
     ),
-    actual=(rf"{COULD_YOU}{_DO}", rf"(?:{PLEASE}|{COULD_YOU})(?:look|check|investigate|find) ~ and {_DO}"),
+    actual=(
+        rf"{COULD_YOU}(?:(?=\S+ {MINE})|{_IN_GENERAL}){_DO}",
+        rf"(?:{PLEASE}|{COULD_YOU})(?:look|check|investigate|find) ~ and {_DO}",
+        r"^(?:do you )?mind (?:cancell?|refund|clos|delet|chang|updat)ing (?:my|our)",
+    ),
     wishes=(
         # A bare order counts here because a customer's own list of steps reads the same.
         rf"{ORDER}{_DO}",
         rf"{WANT} (?:to (?:get|have|request) )?(?:an?|{MINE}|the) (?:\w+ )?(?:refund(?! polic)|money back)",
         rf"{WANT} to (?:cancel|close|terminate|delete) (?:{MINE}|the|this) (?:\w+ ){{0,2}}"
         r"(?:account|subscription|plan|order|contract|membership|workspace)",
-        rf"(?:{WANT}|^need|^want)(?! to (?:know|see|find)) ~ {_CHANGED}",
+        rf"(?:{WANT}|^need|^want)(?! to (?:know|see|find|reset)) ~ {_CHANGED}",
+        rf"{WE}appreciate an? (?:\w+ )?refund",
+        r"ich (?:möchte|will) ~ (?:kündigen|stornieren|geld zurück)|quiero (?:cancelar|un reembolso|darme de baja)",
+        r"je (?:souhaite|veux|voudrais) (?:résilier|annuler|être remboursée?|un remboursement)",
         rf"{WANT} (?:that|it|this|the \w+|\W\d\S{{0,9}}) back",
         r"^(?:refund|cancel|unsubscribe),? please|^unsubscribe\W{0,3}$",
     ),
