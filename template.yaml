@@ -65,7 +65,7 @@ Parameters:
     Default: 2
     MinValue: 2
     MaxValue: 1000
-    Description: The most copies of each of send and escalate. Fit it to SES's sending rate.
+    Description: The most copies of each of send, escalate and reconcile. Fit it to SES's sending rate.
   AlarmEmail:
     Type: String
     Default: ""
@@ -803,7 +803,7 @@ Resources:
             Queue: !GetAtt ReconcileQueue.Arn
             BatchSize: 10
             FunctionResponseTypes: [ReportBatchItemFailures]
-            ScalingConfig: {MaximumConcurrency: 2}
+            ScalingConfig: {MaximumConcurrency: !Ref SendConcurrency}
         Sweep:
           Type: Schedule
           Properties:
@@ -823,7 +823,7 @@ Resources:
             Version: "2012-10-17"
             Statement:
               - Effect: Allow
-                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:SendMessage]
                 Resource: !GetAtt ReconcileQueue.Arn
               - Effect: Allow
                 Action: dynamodb:PutItem

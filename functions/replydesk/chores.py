@@ -1,4 +1,4 @@
-"""Mail to staff that is no step of a run. Escalate checks the state again, so a repeat does little harm."""
+"""Work that is no step of a run, most of it mail to staff. The state is checked again, so a repeat does little harm."""
 
 from datetime import date
 from typing import Annotated, Literal
@@ -55,6 +55,15 @@ class StaffAnswerDue(Chore):
     reply_to: str | None = None
 
 
+class ExpiryDue(Chore):
+    """A share of the old mail that a sweep had no time to delete."""
+
+    step = "reconcile"
+    type: Literal["ExpiryDue"] = "ExpiryDue"
+    thread_ids: tuple[str, ...] = ()
+    email_ids: tuple[str, ...] = ()
+
+
 AnyChore = Annotated[
-    ReviewOverdue | HeldMailDue | DigestDue | DeliveryFailed | StaffAnswerDue, Field(discriminator="type")
+    ReviewOverdue | HeldMailDue | DigestDue | DeliveryFailed | StaffAnswerDue | ExpiryDue, Field(discriminator="type")
 ]

@@ -7,9 +7,10 @@ from typing import Any
 from aws_lambda_powertools.utilities.batch.types import PartialItemFailureResponse
 from aws_lambda_powertools.utilities.data_classes.sqs_event import SQSRecord
 
-from replydesk import ids, telemetry
-from replydesk.chores import DeliveryFailed, Failure
+from replydesk import ids, notifications, retention, telemetry
+from replydesk.chores import DeliveryFailed, ExpiryDue, Failure
 from replydesk.desk import Desk, deployed_desk
+from replydesk.errors import PermanentFault
 from replydesk.events import ReplyDrafted
 from replydesk.outcomes import Outcome
 from replydesk.run import Entry, Run
@@ -47,7 +48,12 @@ def _receive(record: SQSRecord, desk: Desk) -> None:
     if record.body.startswith("Successfully validated"):
         return
     try:
-        reconcile(json.loads(record.body), desk)
+        if "eventType" in (report := json.loads(record.body)):
+            reconcile(report, desk)
+        elif isinstance(share := notifications.parse(record.body), ExpiryDue):
+            retention.expire_share(share, desk)
+        else:
+            raise PermanentFault("The message is not for reconcile")
     except Exception as error:
         telemetry.report(error, step="reconcile")
         raise

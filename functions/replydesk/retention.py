@@ -7,20 +7,21 @@ emails belong to no thread, so whichever sweep meets them deletes them, even if 
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from itertools import chain, islice, takewhile
-from typing import TypeVar
 
 from replydesk import erasure, telemetry
+from replydesk.chores import ExpiryDue
 from replydesk.desk import Desk
 from replydesk.run import Run, Shelf
 from replydesk.thread import Thread
 
 BUDGET = timedelta(seconds=40)
-"""A third of the function's time. What is left over waits for the next sweep."""
-
-T = TypeVar("T")
+"""A third of the function's time. What is left over is queued in shares, which run side by side."""
 
 _FINISHED = (Shelf.DONE, Shelf.ASIDE)
 _BATCH = 25
+_SHARE = 10
+# Enough for 1.4 million a day. A larger backlog would hold up SES's events, which use the same queue.
+_MOST_SHARED = 15_000
 # A longer time would reach back past what a date can hold.
 _MOST_DAYS = 100_000
 
@@ -28,18 +29,44 @@ _MOST_DAYS = 100_000
 def expire(desk: Desk) -> None:
     started = desk.now()
 
-    def in_time(items: Iterable[T]) -> Iterator[T]:
-        return takewhile(lambda _: desk.now() - started < BUDGET, items)
+    def has_time(_: object = None) -> bool:
+        return desk.now() - started < BUDGET
 
-    deleted = _finish(in_time(desk.runs.being_erased()), desk)
-    if days := desk.live_settings().retention_days:
-        cutoff = started - timedelta(days=min(days, _MOST_DAYS))
-        for thread in in_time(desk.threads.recent(until=cutoff)):
-            deleted += _delete(in_time(_end_thread(thread, cutoff, desk)), desk)
+    _finish(takewhile(has_time, desk.runs.being_erased()), desk)
+    if cutoff := _cutoff(desk):
+        for thread in takewhile(has_time, desk.threads.recent(until=cutoff)):
+            _delete(takewhile(has_time, _end_thread(thread, cutoff, desk)), desk)
         old = chain.from_iterable(desk.runs.on_shelf(shelf, until=cutoff) for shelf in _FINISHED)
-        deleted += _delete(_threadless(in_time(old), cutoff, desk), desk)
-    if deleted:
-        telemetry.logger().info("Expired", extra={"emails": deleted})
+        _delete(_threadless(takewhile(has_time, old), cutoff, desk), desk)
+        if not has_time():
+            _share_out(cutoff, desk)
+
+
+def expire_share(share: ExpiryDue, desk: Desk) -> None:
+    """The setting is read again, since it may have been raised while the share waited."""
+    if cutoff := _cutoff(desk):
+        for thread in desk.threads.get_many(share.thread_ids):
+            _delete(_end_thread(thread, cutoff, desk), desk)
+        _delete(_threadless(desk.runs.get_many(share.email_ids), cutoff, desk), desk)
+
+
+def _cutoff(desk: Desk) -> datetime | None:
+    days = desk.live_settings().retention_days
+    return desk.now() - timedelta(days=min(days, _MOST_DAYS)) if days else None
+
+
+def _share_out(cutoff: datetime, desk: Desk) -> None:
+    for thread_ids in _shares(desk.threads.idle_ids(cutoff)):
+        desk.queues.send(ExpiryDue(thread_ids=thread_ids))
+    for shelf in _FINISHED:
+        for email_ids in _shares(desk.runs.ids_on_shelf(shelf, cutoff)):
+            desk.queues.send(ExpiryDue(email_ids=email_ids))
+
+
+def _shares(ids: Iterable[str]) -> Iterator[tuple[str, ...]]:
+    taken = islice(ids, _MOST_SHARED)
+    while share := tuple(islice(taken, _SHARE)):
+        yield share
 
 
 def _end_thread(thread: Thread, cutoff: datetime, desk: Desk) -> list[Run]:
@@ -77,14 +104,12 @@ def _is_due(run: Run, cutoff: datetime) -> bool:
     return run.shelf in _FINISHED and run.moved_at <= cutoff
 
 
-def _delete(runs: Iterable[Run], desk: Desk) -> int:
+def _delete(runs: Iterable[Run], desk: Desk) -> None:
     # An operator may have sent one through again just now, and then it stays.
-    return _finish(filter(None, (desk.runs.begin_erasing(run, unless_moved=True) for run in runs)), desk)
+    _finish(filter(None, (desk.runs.begin_erasing(run, unless_moved=True) for run in runs)), desk)
 
 
-def _finish(tombstones: Iterator[Run], desk: Desk) -> int:
-    finished = 0
+def _finish(tombstones: Iterator[Run], desk: Desk) -> None:
     while batch := list(islice(tombstones, _BATCH)):
         erasure.finish(batch, desk)
-        finished += len(batch)
-    return finished
+        telemetry.logger().info("Expired", extra={"emails": len(batch)})

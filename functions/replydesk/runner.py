@@ -56,7 +56,7 @@ class Step:
             match event := notifications.parse(record.body):
                 case EmailEvent(step=self.name):
                     self._run(event, attempt, desk)
-                case Chore() if self.chores:
+                case Chore(step=self.name) if self.chores:
                     self.chores(event, desk)
                 case EmailEvent() | Chore():
                     raise PermanentFault(f"{type(event).__name__} is not for {self.name}")

@@ -144,14 +144,29 @@ def test_mail_that_is_sent_through_as_it_expires_is_answered(office):
     assert office.ending(spam) == ("replied", "answered")
 
 
-def test_a_sweep_stops_when_its_time_is_up_and_the_next_goes_on(office):
+def sweep_out_of_time(office):
     office.receive(office.mail(REFUND), office.mail(TRIAL, sender=BEN))
+    office.ask("Cheap pills", sender="spam@spam.example", verdicts={"spam": "FAIL"})
     office.clock.advance(days=31)
     office.once("reconcile", "DeleteObject", after=lambda call: office.clock.advance(minutes=1))
-    office.stack.sweep()
+    office.stack.lambdas.invoke("reconcile", {})
     assert len(list(office.desk.threads.recent())) == 1
-    office.stack.sweep()
+
+
+def test_what_a_sweep_has_no_time_for_goes_before_the_next(office):
+    sweep_out_of_time(office)
+    office.stack.lambdas.drain()
     assert stored(office) == set()
+
+
+def test_a_queued_share_deletes_nothing_once_the_time_has_been_raised(office):
+    sweep_out_of_time(office)
+    left = stored(office)
+    toml = office.kb / "replydesk.toml"
+    toml.write_text(toml.read_text().replace(THIRTY_DAYS, "retention_days = 90"))
+    office.stack.follow(office.kb)
+    office.stack.lambdas.drain()
+    assert stored(office) == left
 
 
 def test_with_nothing_due_it_reads_no_mail_and_no_run(office):

@@ -34,6 +34,10 @@ class Runs:
         runs = self._load(self._table.shelf(shelf, since, until, newest_first=newest_first))
         return (run for run in runs if run.shelf is shelf)
 
+    def ids_on_shelf(self, shelf: Shelf, until: datetime) -> Iterator[str]:
+        """From the index alone, which lags."""
+        return (pk.removeprefix(PREFIX) for pk in self._table.shelf(shelf, until=until))
+
     def of_customer(self, customer_key: str) -> Iterator[Run]:
         return self._load(pk for pk in self._table.of_customer(customer_key) if pk.startswith(PREFIX))
 

@@ -41,6 +41,13 @@ class Threads:
         """By their last email, newest first."""
         return self._load(self._table.shelf(_SHELF, since, until, newest_first=True))
 
+    def get_many(self, thread_ids: Iterable[str]) -> Iterator[Thread]:
+        return self._load(PREFIX + thread_id for thread_id in thread_ids)
+
+    def idle_ids(self, since: datetime) -> Iterator[str]:
+        """From the index alone, which lags."""
+        return (pk.removeprefix(PREFIX) for pk in self._table.shelf(_SHELF, until=since))
+
     def of_customer(self, customer_key: str) -> Iterator[Thread]:
         return self._load(pk for pk in self._table.of_customer(customer_key) if pk.startswith(PREFIX))
 
