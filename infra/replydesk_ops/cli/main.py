@@ -1,8 +1,8 @@
 """Puts the commands together, and turns a user's mistake into one line and exit status 2."""
 
 import sys
-from typing import Annotated
 from collections.abc import Callable
+from typing import Annotated
 
 import typer
 
