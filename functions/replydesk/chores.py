@@ -1,9 +1,7 @@
 """Work that is no step of a run, most of it mail to staff. The state is checked again, so a repeat does little harm."""
 
 from datetime import date
-from typing import Annotated, Literal
-
-from pydantic import Field
+from typing import Literal
 
 from replydesk.events import Event
 
@@ -62,8 +60,3 @@ class ExpiryDue(Chore):
     type: Literal["ExpiryDue"] = "ExpiryDue"
     thread_ids: tuple[str, ...] = ()
     email_ids: tuple[str, ...] = ()
-
-
-AnyChore = Annotated[
-    ReviewOverdue | HeldMailDue | DigestDue | DeliveryFailed | StaffAnswerDue | ExpiryDue, Field(discriminator="type")
-]

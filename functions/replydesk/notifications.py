@@ -3,18 +3,17 @@
 import json
 import re
 from collections.abc import Iterable
-from functools import cache
 from typing import Any
 
-from pydantic import TypeAdapter
-
 from replydesk import ids
-from replydesk.chores import AnyChore
+from replydesk.chores import Chore
 from replydesk.errors import NewerFormat
-from replydesk.events import VERSION, EmailReceived, Envelope, Event, RunEvent
+from replydesk.events import VERSION, EmailEvent, EmailReceived, Envelope, Event
 from replydesk.message import Verdicts
 
 _SETUP_NOTIFICATION = "AMAZON_SES_SETUP_NOTIFICATION"
+# Not one union, whose every validator a cold start would have to build.
+_KINDS: dict[str, type[Event]] = {kind.__name__: kind for base in (EmailEvent, Chore) for kind in base.__subclasses__()}
 
 
 def parse(body: str) -> Event | None:
@@ -25,7 +24,7 @@ def parse(body: str) -> Event | None:
     if message["version"] > VERSION:
         # Checked first, because a later version may have types that this one has never heard of.
         raise NewerFormat("An event", message["version"], VERSION)
-    return _adapter().validate_python(message)
+    return _KINDS[message["type"]].model_validate(message)
 
 
 def email_id(ses_message_id: str) -> str:
@@ -46,8 +45,3 @@ def _received(message: dict[str, Any]) -> EmailReceived:
         key=receipt["action"]["objectKey"], verdicts=Verdicts(**statuses), tags=plus_tags(receipt["recipients"])
     )
     return EmailReceived(email_id=email_id(mail["messageId"]), received_at=mail["timestamp"], envelope=envelope)
-
-
-@cache
-def _adapter() -> TypeAdapter[Event]:
-    return TypeAdapter(RunEvent | AnyChore)

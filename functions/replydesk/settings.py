@@ -1,6 +1,5 @@
 """What a company sets in `replydesk.toml`. Each description here is the text of docs/settings.md."""
 
-import difflib
 import re
 from collections.abc import Iterable
 from typing import Annotated, Literal, Self
@@ -46,6 +45,8 @@ def is_listed(address: str, entries: Iterable[str]) -> bool:
 
 def suggestion(word: str, known: Iterable[str]) -> str:
     """The remedy for a misspelt name."""
+    import difflib
+
     names = sorted(known)
     if close := difflib.get_close_matches(word, names, n=1):
         return f"Did you mean {close[0]!r}?"

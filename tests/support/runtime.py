@@ -41,6 +41,7 @@ def running(artifact, handler, scratch, variables):
         api.events, api.results = queue.Queue(), queue.Queue()
         threading.Thread(target=api.serve_forever, kwargs={"poll_interval": 0.05}, daemon=True).start()
         variables = {**variables, "AWS_LAMBDA_RUNTIME_API": f"127.0.0.1:{api.server_port}"}
+        variables["AWS_LAMBDA_FUNCTION_NAME"] = handler
 
         def invoke(event):
             api.events.put(event)

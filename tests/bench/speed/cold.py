@@ -5,13 +5,15 @@ Neither side builds an AWS client.
 """
 
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
 
 from replydesk_ops.local.template import load_template
 
-ROUNDS = 5
+ROUNDS = 15
+_IN_LAMBDA = {"AWS_LAMBDA_FUNCTION_NAME": "bench", "PYTHONDONTWRITEBYTECODE": ""}
 _BASE = """
 import boto3, aws_lambda_powertools.utilities.batch
 from aws_lambda_powertools import Logger, Metrics
@@ -41,7 +43,7 @@ FUNCTIONS = {
 
 
 def seconds(code, bytecode):
-    variables = os.environ | load_template().variables() | {"PYTHONDONTWRITEBYTECODE": ""}
+    variables = os.environ | load_template().variables() | _IN_LAMBDA
     command = [
         sys.executable,
         "-X",
@@ -57,5 +59,7 @@ def main():
         for name, (modules, libraries) in FUNCTIONS.items():
             pair = f"import {modules}{_FIRST_USE}", _BASE + libraries
             rounds = [[seconds(code, bytecode) for code in pair] for _ in range(ROUNDS + 1)]
-            ours, theirs = map(min, zip(*rounds[1:], strict=True))
-            print(f"{name:10} {ours:.2f} s against {theirs:.2f} s: {ours / theirs:.2f}x", flush=True)
+            ours, theirs = map(statistics.median, zip(*rounds[1:], strict=True))
+            # The two of a round run back to back, so their ratio is steadier than either time.
+            ratio = statistics.median(first / second for first, second in rounds[1:])
+            print(f"{name:10} {ours:.2f} s against {theirs:.2f} s: {ratio:.2f}x", flush=True)

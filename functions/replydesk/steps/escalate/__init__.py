@@ -1,7 +1,7 @@
 """Escalate sends all mail to staff: join, take, mail, commit. It mails before it commits, so at least once."""
 
 from replydesk import letters, limits, telemetry
-from replydesk.chores import AnyChore, DeliveryFailed, DigestDue, HeldMailDue, ReviewOverdue, StaffAnswerDue
+from replydesk.chores import Chore, DeliveryFailed, DigestDue, HeldMailDue, ReviewOverdue, StaffAnswerDue
 from replydesk.desk import Desk
 from replydesk.errors import Fault
 from replydesk.events import AwaitingReview, EscalationRequested, Finished, Held, ReviewRequested, StaffReplied
@@ -46,7 +46,7 @@ def escalate(
     return event.finish(Outcome.ESCALATED, event.reason)
 
 
-def do_chore(chore: AnyChore, desk: Desk) -> None:
+def do_chore(chore: Chore, desk: Desk) -> None:
     match chore:
         case ReviewOverdue():
             reviews.follow_up(chore, desk)
