@@ -169,7 +169,7 @@ def _direct(sentence: str) -> str:
     if (indirect := _INDIRECT.search(sentence)) and len(topic_words(sentence[: indirect.start()])) < 2:
         sentence = re.sub(r"^(?:if|whether|about) ", "", sentence[indirect.end() :])
     sentence = _PREAMBLE.sub("", _APOLOGY.sub("", sentence)) or sentence
-    return sentence.rstrip(".!?？ ") + "?"
+    return sentence.rstrip(".!?？؟ ") + "?"
 
 
 def _title(subject: str) -> str:

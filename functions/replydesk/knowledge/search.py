@@ -11,6 +11,7 @@ from pathlib import Path
 from replydesk.dossier import Passage, Turn, Usage
 from replydesk.errors import PermanentFault
 from replydesk.knowledge.index import DEPTH, Index, Scores
+from replydesk.knowledge.neighbours import widen
 from replydesk.knowledge.questions import MAX_QUESTIONS, Enquiry, Question, read_enquiry
 from replydesk.knowledge.words import searchable
 from replydesk.models import crossencoders
@@ -50,15 +51,14 @@ class Searcher:
             return Found(passages=())
         tokens = tokens_used(self._embedder)
         rankings = self._rankings(enquiry, (department, SHARED) if department else None, top)
-        chosen = _in_turns(rankings, top)
-        passages = self._index.passages(chosen)
+        passages = self._in_turns(rankings, top)
         usage = [
             Usage(step="retrieve", model=self._embedder.model_name, tokens_in=tokens_used(self._embedder) - tokens)
         ]
         if self.reranks:
             rankings = [_reranked(*each, passages) for each in zip(questions, rankings, strict=True)]
             usage.append(Usage(step="retrieve", model=RERANKER.name))
-        best = _best({row: max(ranking.get(row, 0) for ranking in rankings) for row in chosen}, top)
+        best = _best({row: max(ranking.get(row, 0) for ranking in rankings) for row in passages}, top)
         scored = (passages[row].model_copy(update={"score": round(score, 4)}) for row, score in best.items())
         return Found(passages=tuple(scored), usage=tuple(usage))
 
@@ -77,8 +77,18 @@ class Searcher:
                 fused[row] += score / len(lists)
             for row in fused:
                 fused[row] *= 1 if own is None or self._index.is_in(row, own) else _OTHER_DEPARTMENT
-            rankings.append(_best(fused, top))
+            rankings.append(_best(fused, len(fused)))
         return rankings
+
+    def _in_turns(self, rankings: list[Scores], top: int) -> dict[int, Passage]:
+        """Each question in turn takes the best passage that is left to it, with that passage's neighbours."""
+        chosen: dict[int, Passage] = {}
+        taken: set[int] = set()
+        for ranking in islice(cycle(rankings), top):
+            if (row := next((row for row in ranking if row not in taken), None)) is not None:
+                rows, chosen[row] = widen(row, self._index, ranking, taken)
+                taken.update(rows)
+        return chosen
 
     def _hits(self, text: str, folders: Collection[str] | None, depth: int) -> tuple[Scores, Scores]:
         vector = self._embedder.get_query_embedding(text)
@@ -110,14 +120,6 @@ def _reranked(question: Question, ranking: Scores, passages: dict[int, Passage])
         for row, logit in zip(rows, logits, strict=True)
     }
     return ranking | raised
-
-
-def _in_turns(rankings: list[Scores], top: int) -> set[int]:
-    """Each question in turn takes the best passage that is left to it."""
-    chosen: set[int] = set()
-    for ranking in islice(cycle(rankings), top):
-        chosen.update([row for row in ranking if row not in chosen][:1])
-    return chosen
 
 
 def _best(scores: Scores, count: int) -> Scores:

@@ -1,6 +1,7 @@
 import pytest
 
 from replydesk.dossier import Passage
+from replydesk.knowledge.questions import Question
 from replydesk.outcomes import Reason
 from replydesk.steps.draft import weighing
 from replydesk.steps.draft.excerpts import Quotation, statements
@@ -105,3 +106,19 @@ def test_a_quotation_marks_what_it_leaves_out():
     assert not quotation.add(passage, [1], limit=10)
     assert quotation.text == "Fees\nPay by card, e.g. Visa. [...] Fees are $1.50."
     assert len(statements(passage)) == 3
+
+
+def test_among_many_passages_a_long_mail_needs_one_that_stands_out(desk):
+    filler = desk.library.documents[0].model_copy(update={"passages": desk.library.documents[0].passages[:1] * 200})
+    library = desk.library.model_copy(update={"documents": (*desk.library.documents, filler)})
+    question = Question("How much warning do I get before you raise what I pay?")
+    text = "If we change the prices for existing customers, we give 30 days notice."
+    passage = Passage(document="a/prices.md", text=text)
+    rival = passage.model_copy(update={"document": "b/prices.md", "text": passage.text.replace("30", "60")})
+
+    def answered(mail_words, *passages):
+        return weighing.weigh(question, mail_words, passages, library, "").answered
+
+    assert answered(40, passage)
+    assert not answered(40, passage, rival)
+    assert answered(10, passage, rival)

@@ -150,3 +150,17 @@ print(searcher.find([mail]).passages[0].document)
         settings = built(tmp_path, {**RIVALS, "replydesk.toml": server.toml()}).settings
         command = [sys.executable, "-c", program, tmp_path / "index", settings.model_dump_json()]
         assert subprocess.check_output(command, text=True) == "customer care/parts.md\n"
+
+
+def test_a_passage_comes_with_its_neighbours_under_the_same_heading(tmp_path):
+    def paragraph(topic):
+        return " ".join([f"This part of the rules is about {topic} and nothing else."] * 9)
+
+    topics = ("apples", "bridges", "zeppelins", "candles")
+    text = "# Rules\n\n## Cargo\n\n" + "\n\n".join(map(paragraph, topics)) + "\n\n## Crew\n\nPilots wear caps."
+    desk = built(tmp_path, {"support/rules.md": text})
+    first, *others = desk.searcher.find([turn("zeppelins")]).passages
+
+    assert desk.indexed.passages == 5
+    assert first.text in [f"{paragraph(a)}\n\n{paragraph(b)}" for a, b in (topics[1:3], topics[2:4])]
+    assert [sum(word in each.text for each in (first, *others)) for word in (*topics, "Pilots")] == [1] * 5

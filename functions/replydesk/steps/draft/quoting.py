@@ -22,11 +22,12 @@ _NEARLY = 1.2
 
 
 def quote(dossier: Dossier, settings: Settings, library: Library) -> Drafted:
-    questions = read_enquiry(dossier.unanswered, dossier.history).questions
+    questions, gist = read_enquiry(dossier.unanswered, dossier.history)
     if not questions or not dossier.passages:
         note = "No passage was found." if questions else "No question was found in the email."
         return Drafted(reason=Reason.NO_ANSWER, note=note, usage=_usage([]))
-    weighed = [weigh(each, dossier.passages, library, settings.company) for each in questions[-MAX_QUESTIONS:]]
+    words = len(gist.split())
+    weighed = [weigh(each, words, dossier.passages, library, settings.company) for each in questions[-MAX_QUESTIONS:]]
     if len(questions) > MAX_QUESTIONS:
         note = f"It asks {len(questions)} questions, more than one quotation can answer."
     elif doubts := [each.question.text for each in weighed if not each.answered]:

@@ -64,9 +64,14 @@ class Toolbox:
             return (
                 f"Error: there is no such document. Some that exist: {', '.join([*self._shelf.documents][:MAX_LISTED])}"
             )
-        seen = {passage.text for passage in self._sources.given if passage.document == document.path}
+        seen = [passage for passage in self._sources.given if passage.document == document.path]
         # Only what is new, so that a second call reads on from where the first was cut off.
-        return self._show([each for each in document.passages if each.text not in seen]) or "You have seen all of it."
+        unseen = [
+            each
+            for each in document.passages
+            if not any(each.headings == shown.headings and each.text in shown.text for shown in seen)
+        ]
+        return self._show(unseen) or "You have seen all of it."
 
     def _ask_company(self, tool: CompanyTool, arguments: BaseModel, deadline: Deadline) -> str:
         try:

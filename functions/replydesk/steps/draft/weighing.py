@@ -25,6 +25,9 @@ _SHARED_WORDS = 0.9
 _RELEVANCE = 0.06
 _VERDICT = 0.3
 _UNKNOWN_NAME = 1.5
+_UNCLEAR_LEAD = 2.25
+_CLEAR_LEAD = 1.5
+_NO_JUDGE = 1.0
 
 # The most that a verdict moves a score. The judge is sometimes sure and wrong, so it never decides alone.
 _REACH = 2.1
@@ -58,12 +61,12 @@ class Weighed(NamedTuple):
     judged: bool = False
 
 
-def weigh(question: Question, passages: Sequence[Passage], library: Library, company: str) -> Weighed:
+def weigh(question: Question, mail_words: int, passages: Sequence[Passage], library: Library, company: str) -> Weighed:
     logits = relevance((question.situated, searchable(passage)) for passage in passages)
     scored = [_candidate(question, *each) for each in zip(passages, logits, strict=True)]
     # Search knows the thread's department, so its order settles near ties.
     ranked = [each for _, each in sorted(enumerate(scored), key=lambda at: _NEAR_TIE * at[0] ** 0.5 - at[1].score)]
-    bar = _bar(library) + _UNKNOWN_NAME * _names_the_unknown(question, library, company)
+    bar = _bar(ranked, mail_words, library) + _UNKNOWN_NAME * _names_the_unknown(question, library, company)
     best = ranked[0]
     contested = best is not scored[0] and best.score < scored[0].score + _REACH / 2
     if best.score < bar - _REACH or (best.score > bar + _REACH and not contested) or not has_judge():
@@ -102,10 +105,22 @@ def _for_the_judge(candidate: Candidate) -> str:
     return part.text or searchable(candidate.passage)
 
 
-def _bar(library: Library) -> float:
-    """The more passages there are, the better the best of them looks by chance."""
+def _bar(ranked: Sequence[Candidate], mail_words: int, library: Library) -> float:
+    """The more passages there are, the better the best of them looks by chance.
+
+    A mail that says more than a plain question also matches more by chance, so its best passage must stand out.
+    """
     passages = sum(len(document.passages) for document in library.documents)
-    return 4.0 + 0.42 * math.log(min(max(passages, 8), 200) / 8)
+    crowd = _between(math.log(max(passages, 1)), math.log(8), math.log(200))
+    lead = ranked[0].score - ranked[1].score if len(ranked) > 1 else _CLEAR_LEAD
+    caution = crowd * _between(mail_words, 10, 16)
+    doubt = _UNCLEAR_LEAD * (1 - _between(lead, 0, _CLEAR_LEAD)) + (_NO_JUDGE if caution and not has_judge() else 0)
+    return 4.0 + 1.35 * crowd + caution * doubt
+
+
+def _between(value: float, low: float, high: float) -> float:
+    """From 0 at `low` to 1 at `high`."""
+    return min(max((value - low) / (high - low), 0), 1)
 
 
 def _names_the_unknown(question: Question, library: Library, company: str) -> bool:
