@@ -36,3 +36,7 @@ def test_a_line_pasted_in_from_windows_does_not_spoil_the_rest():
 def test_bytes_that_are_not_text_are_refused():
     with pytest.raises(UnicodeError):
         decode(bytes(range(256)))
+
+
+def test_a_terminals_colour_codes_are_dropped(read):
+    assert read("refunds.txt", "Refunds take \x1b[1;32m5 days\x1b[0m.").texts == ["Refunds take 5 days."]

@@ -79,3 +79,7 @@ def test_a_mistake_is_one_line_with_the_file_and_the_remedy(write_kb, toml, said
 def test_an_empty_or_absent_folder_is_refused(write_kb, name):
     with pytest.raises(UserError, match="replydesk init"):
         load_settings(write_kb({}) / name)
+
+
+def test_settings_pasted_from_a_web_page_read_like_clean_ones(write_kb):
+    assert load_settings(write_kb({**FOLDERS, "replydesk.toml": "max_replies\xa0=\xa02\n"})).max_replies == 2

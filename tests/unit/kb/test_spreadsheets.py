@@ -48,3 +48,8 @@ def test_a_price_list_is_read_as_a_table(read):
     assert read("prices.csv", "Plan;Price\nBasic;9,50 €\nPro;19,00 €").texts == [
         "Plan: Basic; Price: 9,50 €\nPlan: Pro; Price: 19,00 €"
     ]
+
+
+def test_a_link_that_customers_cannot_open_is_reported_and_not_cited(read):
+    result = read("faq.csv", "question,answer,url\nFree?,Yes.,/help/free\n")
+    assert ([passage.url for passage in result.passages], result.kinds) == ([None], ["leftover"])
