@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from functools import cache, cached_property
 from pathlib import Path
 
+from replydesk import coldstart
 from replydesk.outbox import Outbox
 from replydesk.queues import Queues
 from replydesk.settings import Department, Settings
@@ -92,6 +93,7 @@ class Desk:
 @cache
 def deployed_desk() -> Desk:
     """The desk of a Lambda, kept for the life of its sandbox."""
+    coldstart.end()
     return Desk(
         Resources.from_variables(os.environ),
         connect_from_environment(),

@@ -22,7 +22,8 @@ from pydantic import BaseModel, Field, TypeAdapter
 _CHAT = "import llama_index.core.llms, llama_index.core.tools, llama_index.llms.bedrock_converse"
 _SEARCH = "import llama_index.core, llama_index.vector_stores.chroma, chromadb, bm25s, Stemmer, httpx"
 _FIRST_USE = """
-from replydesk import notifications, telemetry
+from replydesk import coldstart, notifications, telemetry
+coldstart.end()
 from replydesk.dossier import Dossier
 from replydesk.run import Run
 from replydesk.store.releases import Manifest
@@ -33,12 +34,12 @@ for model in (Run, Dossier, Manifest, Thread):
     model.model_rebuild()
 """
 FUNCTIONS = {
-    "intake": ("replydesk.steps.intake.triage, replydesk.models.bedrock_chat", _CHAT),
-    "retrieve": ("replydesk.steps.retrieve", _SEARCH),
-    "draft": ("replydesk.steps.draft.loop, replydesk.models.bedrock_chat", _CHAT),
-    "send": ("replydesk.steps.send", ""),
-    "escalate": ("replydesk.steps.escalate", ""),
-    "reconcile": ("replydesk.reconcile", ""),
+    "intake": ("steps.intake", "import replydesk.steps.intake.triage, replydesk.models.bedrock_chat", _CHAT),
+    "retrieve": ("steps.retrieve", "", _SEARCH),
+    "draft": ("steps.draft", "import replydesk.steps.draft.loop, replydesk.models.bedrock_chat", _CHAT),
+    "send": ("steps.send", "", ""),
+    "escalate": ("steps.escalate", "", ""),
+    "reconcile": ("reconcile", "", ""),
 }
 
 
@@ -56,8 +57,8 @@ def seconds(code, bytecode):
 
 def main():
     with tempfile.TemporaryDirectory() as bytecode:
-        for name, (modules, libraries) in FUNCTIONS.items():
-            pair = f"import {modules}{_FIRST_USE}", _BASE + libraries
+        for name, (handler, later, libraries) in FUNCTIONS.items():
+            pair = f"import replydesk.{handler}{_FIRST_USE}{later}", _BASE + libraries
             rounds = [[seconds(code, bytecode) for code in pair] for _ in range(ROUNDS + 1)]
             ours, theirs = map(statistics.median, zip(*rounds[1:], strict=True))
             # The two of a round run back to back, so their ratio is steadier than either time.
