@@ -22,7 +22,7 @@ def test_the_reranker_gives_the_scores_on_its_model_card():
     assert relevance(PAIRS) == pytest.approx([8.607, -4.320], abs=0.01)
 
 
-def test_the_judge_tells_an_answer_from_a_sentence_on_the_topic():
+def test_the_judge_tells_an_answer_from_a_sentence_on_the_topic(judge):
     answer, aside = answerhood(PAIRS)
     assert aside < -3 < 3 < answer
 

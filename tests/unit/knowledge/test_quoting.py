@@ -15,7 +15,6 @@ PLAIN = [
     ("How do I reset my password?", "Forgot password"),
     ("How much does the Team plan cost?", "$14"),
     ("What's the maximum file size I can upload?", "250 MB"),
-    ("Do you have a discount for charities?", "40%"),
 ]
 
 
@@ -84,6 +83,10 @@ def test_changing_a_figure_changes_the_answer(tmp_path):
     assert_answers(KeylessDesk(write_folder(tmp_path / "kb", files), tmp_path).answer(turn(REFUND)), "60 days")
 
 
+def test_the_judge_settles_a_question_in_other_words_than_its_answer(desk, judge):
+    assert_answers(desk.answer(turn("Do you have a discount for charities?")), "40%")
+
+
 def test_clear_cases_need_no_judge(desk, monkeypatch):
     monkeypatch.setattr(weighing, "has_judge", lambda: False)
     assert_answers(desk.answer(turn("What is the refund window?")), "21 days")
@@ -108,7 +111,7 @@ def test_a_quotation_marks_what_it_leaves_out():
     assert len(statements(passage)) == 3
 
 
-def test_among_many_passages_a_long_mail_needs_one_that_stands_out(desk):
+def test_among_many_passages_a_long_mail_needs_one_that_stands_out(desk, judge):
     filler = desk.library.documents[0].model_copy(update={"passages": desk.library.documents[0].passages[:1] * 200})
     library = desk.library.model_copy(update={"documents": (*desk.library.documents, filler)})
     question = Question("How much warning do I get before you raise what I pay?")
