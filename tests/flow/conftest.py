@@ -35,14 +35,19 @@ def prepared(model_server, tmp_path_factory):
 
 
 @pytest.fixture
-def office_with(prepared, model_server, home, tmp_path):
+def opener():
+    return open_stack
+
+
+@pytest.fixture
+def office_with(prepared, opener, model_server, home, tmp_path):
     with ExitStack() as stacks:
 
         def open_office(settings="", mode="auto"):
             shutil.copytree(prepared(settings, mode), tmp_path, dirs_exist_ok=True)
             model_server.reset()
             clock = Clock()
-            return Office(stacks.enter_context(open_stack(home, clock)), clock, tmp_path / "kb", model_server)
+            return Office(stacks.enter_context(opener(home, clock)), clock, tmp_path / "kb", model_server)
 
         yield open_office
     assert not model_server.refused

@@ -1,7 +1,6 @@
 """A stack as `serve` holds it: nobody keeps the turn, since pages and SMTP reach it from other threads."""
 
-import shutil
-from contextlib import ExitStack, closing
+from contextlib import closing
 
 import pytest
 from fastapi.testclient import TestClient
@@ -11,20 +10,11 @@ from replydesk_ops.console.site import Site
 from replydesk_ops.console.trial import Trial
 from replydesk_ops.local.stack import LocalStack
 from replydesk_ops.local.watching import Watcher
-from tests.support.office import Clock, Office
 
 
 @pytest.fixture
-def office_with(prepared, model_server, home, tmp_path):
-    with ExitStack() as stacks:
-
-        def open_office(settings="", mode="auto"):
-            shutil.copytree(prepared(settings, mode), tmp_path, dirs_exist_ok=True)
-            model_server.reset()
-            clock = Clock()
-            return Office(stacks.enter_context(closing(LocalStack(home, clock))), clock, tmp_path / "kb", model_server)
-
-        yield open_office
+def opener():
+    return lambda home, clock: closing(LocalStack(home, clock))
 
 
 @pytest.fixture
