@@ -19,7 +19,7 @@ _INTERNAL = (quoting.ABOVE_THIS_LINE, *HEADINGS, "Reply with one of these as you
 _COMMAND = re.compile(r"[*_\"'`]*(approve|reject|send)[*_\"'`]*(?:[.!]*|[ ]?:(.*))", re.IGNORECASE)
 # A line that a mail program wrote about the request, in a language that quoting does not know.
 _ABOUT_REQUEST = re.compile(r"\breplydesk\W{0,3}[<\[(]\S+@|[:：] ?\[(?:review|reminder)\]", re.IGNORECASE)
-_PROGRAM_LINE = re.compile(rf"^[ \t]*(?:{quoting.DEVICE_LINE}(?: ?<\S+>)?|{quoting.PICTURE})[ \t]*$", re.I | re.M)
+_PROGRAM_LINE = re.compile(rf"^[ \t]*(?:{quoting.DEVICE_LINE}|{quoting.PICTURE})[ \t]*$", re.I | re.M)
 _SIGNATURE = re.compile(rf"--|_{{5,}}|{gratitude.SIGN_OFFS}\W*|(?:thanks|thank you|cheers),", re.IGNORECASE)
 
 

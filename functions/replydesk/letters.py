@@ -33,14 +33,13 @@ def references(email: Email) -> tuple[str, ...]:
 
 
 def _letter(kind: str, email: Email, text: str, footer: list[str], thread_id: str, settings: Settings) -> Outgoing:
-    team = f"{settings.company} Support".strip()
     return Outgoing(
         kind=kind,
         sender=settings.address,
-        sender_name=team,
+        sender_name=settings.team,
         to=str(email.customer),
         subject=reply_subject(email.subject),
-        text="\n\n".join([text.strip(), settings.signature or f"Best regards,\n{team}", *footer]) + "\n",
+        text="\n\n".join([text.strip(), settings.signature or f"Best regards,\n{settings.team}", *footer]) + "\n",
         reply_to=tokens.thread_address(settings.address, thread_id) if settings.reply_tokens else None,
         in_reply_to=email.message_id,
         references=references(email),

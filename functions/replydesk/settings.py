@@ -135,6 +135,11 @@ class Settings(Frozen):
                 )
         return self
 
+    @property
+    def team(self) -> str:
+        """The name that replies go under."""
+        return f"{self.company} Support".strip()
+
     def department(self, name: str) -> Department:
         """A department that a user named."""
         if name not in self.departments:

@@ -43,8 +43,13 @@ class Thread(Record):
     noticed: bool = False
 
     @property
+    def replied(self) -> frozenset[str]:
+        """Emails whose reply has left, or may have."""
+        return self.claimed - self.refused
+
+    @property
     def reply_count(self) -> int:
-        return len(self.claimed - self.refused)
+        return len(self.replied)
 
     @property
     def status(self) -> Status:

@@ -54,7 +54,7 @@ def turn_of(event: EmailEvent, email: Email, author: Literal["customer", "staff"
 def _exchange(run: Run, thread: Thread, desk: Desk) -> Iterator[Turn]:
     dossier = desk.dossiers.get(run.event)
     yield turn_of(run.event, dossier.email)
-    if dossier.draft and run.email_id in thread.claimed - thread.refused:
+    if dossier.draft and run.email_id in thread.replied:
         unconfirmed = run.outcome is not Outcome.REPLIED
         yield Turn(
             email_id=run.email_id, author="agent", at=run.moved_at, text=dossier.draft.text, unconfirmed=unconfirmed

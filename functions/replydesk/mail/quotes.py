@@ -26,9 +26,7 @@ _ORIGINAL = re.compile(
 _FORWARDED = re.compile(rf"{_TRIM}*+{quoting.FORWARDED} ?[:：]?{_TRIM}*+", re.IGNORECASE)
 _GROUPWISE = re.compile(r">>> [^<>]{0,80}<[^<>@]+@[^<>]+> [^<>]{0,30}\d:\d\d[^<>]{0,10} >>>\s*")
 _ANSWERS_BELOW = re.compile(quoting.ANSWERS_BELOW, re.IGNORECASE)
-_NO_MESSAGE = re.compile(
-    rf"(?:\S+ ){{0,2}}\S+,|(?:hi|hello|hey|dear) \w+|{quoting.DEVICE_LINE}(?: ?<\S+>)?|\W*", re.IGNORECASE
-)
+_NO_MESSAGE = re.compile(rf"(?:\S+ ){{0,2}}\S+,|(?:hi|hello|hey|dear) \w+|{quoting.DEVICE_LINE}|\W*", re.IGNORECASE)
 _GROUP_FOOTER = re.compile(rf"\n(?:-- ?\n)?(?:--- ?\n)?{quoting.GROUP_FOOTER}(?:[^\n]|\n(?!\n)){{0,800}}+\Z")
 _SHORT = 200
 # History starts near the top. Deep in a pasted log the search stops, and the rest is kept.

@@ -26,7 +26,7 @@ MAX_REFERENCES = 100
 
 _PREAMBLE = re.compile(b"(?:" + codecs.BOM_UTF8 + rb")?[\r\n]*+(?:>?From [^\s:][^\n]*+\n)?")
 # What a mail program writes by itself around a file that was sent without a word.
-_FILLER = re.compile(rf"{quoting.PICTURE}|{quoting.DEVICE_LINE}(?: ?<\S+>)?|\ufffc", re.IGNORECASE)
+_FILLER = re.compile(rf"{quoting.PICTURE}|{quoting.DEVICE_LINE}|\ufffc", re.IGNORECASE)
 _LONGEST_FILLER = 2000
 
 

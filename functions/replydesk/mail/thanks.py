@@ -67,7 +67,7 @@ def _thanks(line: str) -> bool:
 
 
 def _is_device_line(line: str) -> bool:
-    is_device = re.fullmatch(rf"{quoting.DEVICE_LINE}(?: ?<\S+>)?", line.strip(), re.IGNORECASE)
+    is_device = re.fullmatch(quoting.DEVICE_LINE, line.strip(), re.IGNORECASE)
     return bool(is_device) and not _says_more(line.lower().replace(" my ", " "))
 
 

@@ -14,8 +14,7 @@ BEDROCK_EMBEDDER = "amazon.titan-embed-text-v2:0"
 LOCAL_EMBEDDER = "all-MiniLM-L6-v2"
 OPENAI_URL = "https://api.openai.com/v1"
 
-PRICES_AS_OF = "2026-12"
-# Dollars per million tokens, in and out. These are list prices as third parties quote them, not a bill.
+# Dollars per million tokens, in and out. These are list prices as third parties quoted them in 2026, not a bill.
 BEDROCK_PRICES = {
     "anthropic.claude-haiku-5-5": (0.10, 0.50),
     "anthropic.claude-haiku-4-5-20251001-v1:0": (1.00, 5.00),

@@ -99,7 +99,7 @@ ABOVE_THIS_LINE = "Write your command above this line"
 PICTURE = r"\[(?:image|cid):[^\]]{0,200}\]|<[^<>]{1,100}\.(?:png|jpe?g|gif|heic|pdf)>"
 """What stands in plain text where a file was placed."""
 
-DEVICE_LINE = any_of(r"""
+_DEVICE = any_of(r"""
     sent from my (?:iphone|ipad|android|samsung|galaxy|pixel|blackberry|mobile|phone)(?: \w+){0,2}\.?
     sent (?:from|via|with|using) (?:outlook|mail|yahoo|proton|gmail|aol)(?: mail)?(?: (?:for|on) \w+(?: 10)?)?
     (?:get|télécharger|obtener|obter|scarica) outlook \w+ \w+; outlook für \w+ (?:herunterladen|beziehen)
@@ -107,6 +107,7 @@ DEVICE_LINE = any_of(r"""
     inviato da(?:l mio)? \w+; (?:verstuurd|verzonden) vanaf mijn \w+; skickat från min \w+; sendt fra min \w+
     wysłane z \S+; отправлено с \w+; iphoneから送信; 发自我的 ?\w+
 """)
+DEVICE_LINE = rf"{_DEVICE}(?: ?<\S+>)?"
 
 GROUP_FOOTER = any_of("""
     You received this message because you are subscribed to the Google Groups?

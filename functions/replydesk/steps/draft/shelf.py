@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from replydesk.dossier import Passage
 from replydesk.knowledge.documents import Document, Library
+from replydesk.knowledge.words import searchable
 from replydesk.settings import SHARED, Settings
 from replydesk.steps.draft.overlap import terms
 
@@ -35,7 +36,7 @@ class Shelf:
         """The passages with most of the query's words, the rarer words counting more."""
         wanted = terms(query)
         passages = [passage for document in self.documents.values() for passage in document.passages]
-        found = [wanted & terms(" ".join((each.title, *each.headings, each.text))) for each in passages]
+        found = [wanted & terms(searchable(each)) for each in passages]
         frequency = Counter(term for held in found for term in held)
         scores = [sum(math.log(1 + len(passages) / frequency[term]) for term in held) for held in found]
         best = sorted(range(len(passages)), key=lambda row: (-scores[row], len(passages[row].text)))

@@ -32,7 +32,7 @@ def send(event: EscalationRequested, dossier: Dossier, thread: Thread, settings:
 
     def mail(originals: Sequence[File]) -> None:
         files = [_text_file("notes.txt", _notes(event, dossier, thread, runs, originals, desk))]
-        if dossier.draft and event.email_id not in thread.claimed - thread.refused:
+        if dossier.draft and event.email_id not in thread.replied:
             files.append(_text_file("draft.txt", dossier.draft.text))
         outgoing = wording.staff_mail(
             "forward",

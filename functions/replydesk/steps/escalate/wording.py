@@ -19,7 +19,7 @@ def conversation(transcript: Transcript, customer: str | None, settings: Setting
 
 
 def turns(messages: Iterable[Turn], customer: str | None, settings: Settings) -> str:
-    team = f"{settings.company} Support".strip()
+    team = settings.team
     names = {"customer": customer or "Unknown sender", "agent": f"{team} (automatic reply)", "staff": team}
     return "\n\n".join(_turn(turn, names[turn.author]) for turn in messages)
 
