@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 from itertools import chain, islice, takewhile
 
 from replydesk import erasure, telemetry
+from replydesk.batches import batched
 from replydesk.chores import ExpiryDue
 from replydesk.desk import Desk
 from replydesk.run import Run, Shelf
@@ -64,9 +65,7 @@ def _share_out(cutoff: datetime, desk: Desk) -> None:
 
 
 def _shares(ids: Iterable[str]) -> Iterator[tuple[str, ...]]:
-    taken = islice(ids, _MOST_SHARED)
-    while share := tuple(islice(taken, _SHARE)):
-        yield share
+    return batched(islice(ids, _MOST_SHARED), _SHARE)
 
 
 def _end_thread(thread: Thread, cutoff: datetime, desk: Desk) -> list[Run]:
@@ -110,6 +109,6 @@ def _delete(runs: Iterable[Run], desk: Desk) -> None:
 
 
 def _finish(tombstones: Iterator[Run], desk: Desk) -> None:
-    while batch := list(islice(tombstones, _BATCH)):
+    for batch in batched(tombstones, _BATCH):
         erasure.finish(batch, desk)
         telemetry.logger().info("Expired", extra={"emails": len(batch)})

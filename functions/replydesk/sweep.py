@@ -1,9 +1,9 @@
 """The scheduled sweep decides nothing. It queues what has stalled and the chores that are due, then expires mail."""
 
 from datetime import timedelta
-from itertools import islice
 
 from replydesk import retention, telemetry
+from replydesk.batches import batched
 from replydesk.chores import DigestDue, HeldMailDue, ReviewOverdue
 from replydesk.desk import Desk
 from replydesk.events import AwaitingReview
@@ -40,7 +40,7 @@ def _follow_up_reviews(desk: Desk) -> None:
 
 def _release_held(desk: Desk) -> None:
     held = (run.email_id for run in desk.runs.on_shelf(Shelf.HELD))
-    while email_ids := tuple(islice(held, _HELD_PER_MAIL)):
+    for email_ids in batched(held, _HELD_PER_MAIL):
         desk.queues.send(HeldMailDue(email_ids=email_ids))
 
 

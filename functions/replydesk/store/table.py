@@ -3,12 +3,12 @@
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
-from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from boto3.dynamodb.types import TypeDeserializer, TypeSerializer
 from botocore.exceptions import ClientError
 
+from replydesk.batches import batched
 from replydesk.errors import PassingFault
 
 if TYPE_CHECKING:
@@ -44,8 +44,7 @@ class Table:
 
     def get_many(self, pks: Iterable[str]) -> Iterator[Item]:
         """Those that exist, in the order asked, fetched a batch at a time."""
-        remaining = iter(pks)
-        while batch := dict.fromkeys(islice(remaining, _BATCH)):
+        for batch in map(dict.fromkeys, batched(pks, _BATCH)):
             found = {item["pk"]: item for item in self._get_batch(batch)}
             yield from (found[pk] for pk in batch if pk in found)
 

@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from replydesk.batches import batched
 from replydesk.errors import PassingFault, PermanentFault, UserError
 from replydesk.models.embedding import make_embedder
 from replydesk.settings import Provider
@@ -51,7 +52,7 @@ class Vectors:
             cache.execute("CREATE TABLE IF NOT EXISTS vectors (digest BLOB PRIMARY KEY, vector BLOB NOT NULL)")
             known = {text: row[0] for text in set(texts) if (row := _stored(cache, text))}
             missing = [text for text in dict.fromkeys(texts) if text not in known]
-            batches = [missing[start : start + _BATCH] for start in range(0, len(missing), _BATCH)]
+            batches = [list(batch) for batch in batched(missing, _BATCH)]
             for batch in progress(batches, description, len(batches)):
                 known.update(zip(batch, self._embed(batch), strict=True))
                 with cache:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from replydesk.batches import batched
 from replydesk_ops.local.journal import Journal
 from replydesk_ops.local.template import Template
 from replydesk_ops.local.wire import Answer, Call, empty_moto, moto, moto_json, unsupported
@@ -85,6 +86,6 @@ class DynamoDb:
     def _load(self, rows: Iterable[tuple[str, str]]) -> None:
         new = {key: item for key, item in rows if key not in self._loaded}
         puts = [{"PutRequest": {"Item": json.loads(item)}} for item in new.values()]
-        for start in range(0, len(puts), 25):
-            moto_json("dynamodb", "BatchWriteItem", RequestItems={self._name: puts[start : start + 25]})
+        for batch in batched(puts, 25):
+            moto_json("dynamodb", "BatchWriteItem", RequestItems={self._name: batch})
         self._loaded.update(new)
