@@ -1,5 +1,5 @@
-"""Everything that runs in Lambda. All of it is internal."""
+"""The pipeline, from a customer's email to a reply or a person. All of it is internal."""
 
-from replydesk import coldstart
+from replydesk.runtime import coldstart
 
 coldstart.begin()

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from replydesk.errors import UserError
+from replydesk.domain.errors import UserError
 
 
 def check_destination(file: Path, *inputs: Path) -> None:

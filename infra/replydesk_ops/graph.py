@@ -3,7 +3,7 @@
 import pkgutil
 from typing import NamedTuple, get_args, get_type_hints
 
-from replydesk.events import STEPS, Event
+from replydesk.domain.events import STEPS, Event
 
 
 class Edge(NamedTuple):

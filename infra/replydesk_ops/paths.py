@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from replydesk.errors import UserError
+from replydesk.domain.errors import UserError
 
 
 def home() -> Path:

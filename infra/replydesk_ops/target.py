@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from replydesk.desk import Desk
+from replydesk.runtime.desk import Desk
 from replydesk_ops import paths
 
 if TYPE_CHECKING:

@@ -9,8 +9,8 @@ import zlib
 from io import BytesIO
 from pathlib import Path
 
+from replydesk.domain.settings import Settings
 from replydesk.mail.reading import read_email
-from replydesk.settings import Settings
 from tests.bench import mail_peers
 
 

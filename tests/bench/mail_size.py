@@ -44,8 +44,8 @@ SHAPES = {
 
 
 def measure(path):
+    from replydesk.domain.settings import Settings
     from replydesk.mail.reading import read_email
-    from replydesk.settings import Settings
 
     settings = Settings()
     with path.open("rb") as stream:

@@ -9,9 +9,9 @@ import time
 from collections import defaultdict
 from pathlib import Path
 
-from replydesk.message import Email
-from replydesk.settings import Settings
-from replydesk.steps.intake.rules import needs_person
+from replydesk.domain.message import Email
+from replydesk.domain.settings import Settings
+from replydesk_ops.keyless.rules import needs_person
 
 WORST_CASES = ("please ", "i will ", "if you don't or ", "a. ", "x", "\n", "my account was not ")
 

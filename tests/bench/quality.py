@@ -13,7 +13,7 @@ import time
 from collections import defaultdict
 from pathlib import Path
 
-from replydesk.steps.intake.rules import needs_person
+from replydesk_ops.keyless.rules import needs_person
 from tests.support.desks import KeylessDesk, company, email, json_lines, turn, write_folder
 
 SETTLED, HELD_OUT = "settled on", "held out"

@@ -12,9 +12,9 @@ from unittest.mock import patch
 import numpy as np
 from llama_index.core.embeddings import MockEmbedding
 
-from replydesk.dossier import Passage
+from replydesk.domain.dossier import Passage
+from replydesk.domain.settings import Provider, Settings
 from replydesk.knowledge import index, search
-from replydesk.settings import Provider, Settings
 from tests.support.desks import turn
 
 SIZES = (5_000, 50_000)

@@ -8,10 +8,10 @@ from contextlib import suppress
 
 import pytest
 
+from replydesk_admin.operate import customers, export, threads
+from replydesk_admin.operate.dead_letters import list_dead_letters
+from replydesk_admin.operate.holdings import find_holdings
 from replydesk_ops.local.copies import sent_about
-from replydesk_ops.operate import customers, export, threads
-from replydesk_ops.operate.dead_letters import list_dead_letters
-from replydesk_ops.operate.holdings import find_holdings
 from tests.support.model_servers import Fault
 from tests.support.office import (
     ADDRESS,

@@ -3,8 +3,8 @@
 import pytest
 from botocore.exceptions import ReadTimeoutError
 
+from replydesk_admin.operate import threads
 from replydesk_ops.local.customer import message_id
-from replydesk_ops.operate import threads
 from tests.support.office import CARDS, INVOICE, REFUND, UNANSWERABLE, body, crash, ending, failing, notes
 
 REPLIED = ("replied", "answered")

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from botocore.exceptions import ClientError
 
-from replydesk.errors import NewerFormat
+from replydesk.domain.errors import NewerFormat
 from replydesk.store.table import stamp
 from replydesk_ops.local.stack import LocalStack, open_stack
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from replydesk_ops.operate.threads import show_thread
+from replydesk_admin.operate.threads import show_thread
 from tests.support.office import ADDRESS, ANA, BEN, INVOICE, REFUND, UNANSWERABLE, body, ending, notes
 
 LIMITS = "[limits]\nper_sender_per_day = 2\nper_text_per_day = 3\noverall_per_hour = 4"

@@ -2,9 +2,9 @@
 
 import pytest
 
+from replydesk_admin.operate.threads import show_thread
 from replydesk_ops.local.customer import message_id
 from replydesk_ops.local.stack import open_stack
-from replydesk_ops.operate.threads import show_thread
 from tests.support.model_servers import BedrockServer, Fault, Raw, reply, route
 from tests.support.office import (
     ADDRESS,

@@ -6,7 +6,7 @@ from email.utils import format_datetime, parsedate_to_datetime
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from replydesk.errors import UserError
+from replydesk.domain.errors import UserError
 from replydesk_ops.evaluate import gate
 from replydesk_ops.local.customer import write_email
 from tests.support.command_line import replydesk

@@ -7,11 +7,11 @@ from datetime import timedelta
 
 import pytest
 
-from replydesk.errors import UserError
+from replydesk.domain.errors import UserError
+from replydesk_admin.operate.dead_letters import list_dead_letters, redrive
+from replydesk_admin.operate.gaps import gaps
+from replydesk_admin.operate.stats import stats
 from replydesk_ops.local.customer import write_email
-from replydesk_ops.operate.dead_letters import list_dead_letters, redrive
-from replydesk_ops.operate.gaps import gaps
-from replydesk_ops.operate.stats import stats
 from tests.support.command_line import replydesk
 from tests.support.office import ADDRESS, ANA, BEN, REFUND, TRIAL, UNANSWERABLE, Crash, crash, failing
 from tests.support.traces import traces
@@ -52,7 +52,7 @@ def test_every_queue_is_listed_whole_and_no_body_shows(office):
 
 
 def test_listing_ends_when_messages_reappear_before_it_is_done(office, monkeypatch):
-    monkeypatch.setattr("replydesk_ops.operate.dead_letters._HIDDEN_SECONDS", 0)
+    monkeypatch.setattr("replydesk_admin.operate.dead_letters._HIDDEN_SECONDS", 0)
     bury(office, "send", "1", "2", "3")
     assert [letter.body for letter in list_dead_letters(office.desk, "send")] == ["1", "2", "3"]
 

@@ -1,7 +1,7 @@
 """Staff take threads, get suggestions, copies and a digest; customers may be told that a person has their mail."""
 
+from replydesk_admin.operate import threads
 from replydesk_ops.local.customer import message_id
-from replydesk_ops.operate import threads
 from tests.support.office import (
     ADDRESS,
     ANA,

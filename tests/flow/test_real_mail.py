@@ -4,9 +4,9 @@ from email import message_from_bytes, policy
 
 import pytest
 
-from replydesk.errors import UserError
+from replydesk.domain.errors import UserError
+from replydesk_admin.operate import emails
 from replydesk_ops.local.customer import message_id
-from replydesk_ops.operate import emails
 from tests.support.model_servers import reply
 from tests.support.office import (
     ADDRESS,

@@ -4,8 +4,9 @@ from contextlib import suppress
 
 import pytest
 
-from replydesk import ids, retention
-from replydesk_ops.operate import emails, threads
+from replydesk.domain import ids
+from replydesk.reconcile import retention
+from replydesk_admin.operate import emails, threads
 from tests.support.office import ANA, BEN, INVOICE, REFUND, STAFF, TRIAL, Crash, crash, ending
 from tests.support.traces import stored, traces
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from replydesk.review import Decision, Result
+from replydesk.conversation.review import Decision, Result
+from replydesk_admin.operate import reviews, threads
 from replydesk_ops.local.customer import message_id
-from replydesk_ops.operate import reviews, threads
 from tests.support.office import ADDRESS, ANA, INVOICE, REFUND, STAFF, attachments, body, crash, ending, notes, parsed
 
 APPROVED = ("replied", "approved")
@@ -88,7 +88,7 @@ def test_anything_else_gets_help_and_the_help_can_be_answered(office):
 
 
 def test_help_does_not_loop_with_a_ticket_system_that_answers_everything(office, monkeypatch):
-    monkeypatch.setattr("replydesk.limits.STAFF_ANSWERS_PER_HOUR", 2)
+    monkeypatch.setattr("replydesk.conversation.limits.STAFF_ANSWERS_PER_HOUR", 2)
     receipt = office.ask(REFUND)
     for _ in range(3):
         [receipt] = office.receive(command(office, receipt, "Your ticket has been opened."))

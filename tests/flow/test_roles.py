@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 
-from replydesk.events import STEPS, EmailReceived
+from replydesk.domain.events import STEPS, EmailReceived
+from replydesk_admin.operate import customers
+from replydesk_admin.operate.holdings import find_holdings
 from replydesk_ops.local.template import load_template
-from replydesk_ops.operate import customers
-from replydesk_ops.operate.holdings import find_holdings
 from tests.support.model_wire import Bedrock
 from tests.support.office import ADDRESS, ANA, BEN, REFUND, UNANSWERABLE, crash, write_kb
 from tests.support.permissions import HERE, Need, Policies, denied, needs_of, of_model

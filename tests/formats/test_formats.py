@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from replydesk.errors import NewerFormat
-from replydesk.message import Verdicts
+from replydesk.domain.errors import NewerFormat
+from replydesk.domain.message import Verdicts
+from replydesk_admin.operate import emails, threads
 from replydesk_ops.local.stack import open_stack
-from replydesk_ops.operate import emails, threads
 from tests.support.office import CARDS, REFUND, STAFF, Clock, Office, body, ending
 
 ARCHIVES = sorted(Path(__file__).parent.glob("*.tar.xz"))

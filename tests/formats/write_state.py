@@ -9,11 +9,11 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from replydesk.message import Verdicts
+from replydesk.domain.message import Verdicts
+from replydesk_admin.operate import customers
+from replydesk_admin.operate.holdings import find_holdings
 from replydesk_ops.local.customer import message_id
 from replydesk_ops.local.stack import open_stack
-from replydesk_ops.operate import customers
-from replydesk_ops.operate.holdings import find_holdings
 from tests.support.office import (
     ADDRESS,
     INVOICE,

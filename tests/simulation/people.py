@@ -9,11 +9,11 @@ import re
 import string
 from dataclasses import dataclass, field
 
-from replydesk import review
-from replydesk.message import Verdicts
-from replydesk.run import Shelf
+from replydesk.conversation import review
+from replydesk.domain.message import Verdicts
+from replydesk.domain.run import Shelf
+from replydesk_admin.operate import threads
 from replydesk_ops.local.customer import message_id, write_email
-from replydesk_ops.operate import threads
 from tests.support import simple_model
 from tests.support.model_servers import Fault, reply
 from tests.support.office import ADDRESS, ANA, BEN, PASSWORD, REFUND, STAFF, TRIAL, UNANSWERABLE, parsed

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
 
-from replydesk.thread import Thread
+from replydesk.domain.thread import Thread
 from replydesk_ops.local.stack import open_stack
 from tests.simulation.people import People, cast_model
 from tests.simulation.promises import broken_promises

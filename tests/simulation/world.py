@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from botocore.exceptions import ReadTimeoutError
 from greenlet import greenlet
 
-from replydesk import notifications
+from replydesk.runtime import notifications
 from replydesk_ops.local.wire import error_answer, json_answer
 from tests.support.office import Crash
 

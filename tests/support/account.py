@@ -21,8 +21,8 @@ import boto3
 from botocore.client import BaseClient
 from botocore.exceptions import ClientError
 
-from replydesk import notifications
-from replydesk.message import Verdicts
+from replydesk.domain.message import Verdicts
+from replydesk.runtime import notifications
 from replydesk_ops.deploy.stack import open_deployed
 from replydesk_ops.local.lambdas import Context
 from replydesk_ops.local.template import load_template

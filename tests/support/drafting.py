@@ -2,11 +2,11 @@
 
 from datetime import UTC, datetime
 
-from replydesk.dossier import Dossier, Passage, Turn
-from replydesk.knowledge.documents import Document, Library
-from replydesk.message import Email
-from replydesk.settings import Department, Settings
-from replydesk.steps.draft.loop import write
+from replydesk.domain.documents import Document, Library
+from replydesk.domain.dossier import Dossier, Passage, Turn
+from replydesk.domain.message import Email
+from replydesk.domain.settings import Department, Settings
+from replydesk.models.drafting.loop import write
 
 CUSTOMER = "dana@customer.example"
 REFUNDS = Passage(

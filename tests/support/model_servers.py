@@ -22,7 +22,7 @@ from collections import defaultdict, deque
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from replydesk.settings import Provider
+from replydesk.domain.settings import Provider
 from tests.support import model_wire, simple_model
 from tests.support.model_wire import Refusal, Request, Says
 

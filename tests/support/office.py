@@ -16,7 +16,7 @@ from datetime import UTC, datetime, timedelta
 from email import message_from_bytes, policy
 from pathlib import Path
 
-from replydesk.message import Verdicts
+from replydesk.domain.message import Verdicts
 from replydesk_ops.local import receiving
 from replydesk_ops.local.customer import message_id, write_email
 from replydesk_ops.local.wire import error_answer

@@ -8,8 +8,8 @@ from typing import get_args, get_origin
 import typer
 from pydantic import BaseModel
 
-from replydesk.outcomes import Reason
-from replydesk.settings import Settings
+from replydesk.domain.outcomes import Reason
+from replydesk.domain.settings import Settings
 from replydesk_ops import graph
 from replydesk_ops.cli.main import app
 

@@ -5,11 +5,11 @@ import json
 import numpy as np
 import pytest
 
-from replydesk.errors import UserError
+from replydesk.domain.errors import UserError
+from replydesk_admin.operate.gaps import group
 from replydesk_ops import paths
 from replydesk_ops.evaluate.cases import Case, read_cases
 from replydesk_ops.evaluate.scores import Share
-from replydesk_ops.operate.gaps import group
 
 GOOD = {"id": "a", "subject": "Café", "body": "One\nTwo", "expect": "reply", "facts": [["5 days", "five days"]]}
 

@@ -1,9 +1,9 @@
 import pytest
 
-from replydesk.dossier import Usage
-from replydesk.errors import UserError
+from replydesk.domain.dossier import Usage
+from replydesk.domain.errors import UserError
+from replydesk.domain.settings import Provider, Settings
 from replydesk.models.catalogue import chat_name, cost, embedder_name
-from replydesk.settings import Provider, Settings
 
 BEDROCK = Provider(provider="bedrock")
 

@@ -1,6 +1,6 @@
 import pytest
 
-from replydesk.commands import MARKER, Command, read_command
+from replydesk.conversation.commands import MARKER, Command, read_command
 from tests.unit.mail.samples import reply
 
 

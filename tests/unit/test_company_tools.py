@@ -2,12 +2,12 @@ from pathlib import Path
 
 import pytest
 
-from replydesk.errors import PermanentFault, UserError
-from replydesk.message import Email
-from replydesk.outcomes import Reason
-from replydesk.settings import Drafting
-from replydesk.steps.draft import toolbox
-from replydesk.steps.draft.company_tools import load_tools
+from replydesk.domain.errors import PermanentFault, UserError
+from replydesk.domain.message import Email
+from replydesk.domain.outcomes import Reason
+from replydesk.domain.settings import Drafting
+from replydesk.models.drafting import toolbox
+from replydesk.models.drafting.company_tools import load_tools
 from tests.support.drafting import CUSTOMER, draft
 from tests.support.model_servers import OpenAIServer, call, hand_over, reply
 

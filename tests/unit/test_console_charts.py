@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from replydesk_ops.console import charts
+from replydesk_admin.console import charts
 
 
 def day(name, cost=0.0, **outcomes):

@@ -5,8 +5,8 @@ The judge approves everything here unless a test scripts it, so a stop that has 
 
 import pytest
 
-from replydesk.dossier import Passage
-from replydesk.outcomes import Reason
+from replydesk.domain.dossier import Passage
+from replydesk.domain.outcomes import Reason
 from tests.support.drafting import PRICES, REFUNDS, draft
 from tests.support.model_servers import OpenAIServer, Says, call, reply, verdict
 

@@ -5,11 +5,11 @@ import sys
 
 import pytest
 
-from replydesk.dossier import Passage
-from replydesk.errors import PassingFault
-from replydesk.knowledge.documents import Document, Library
-from replydesk.outcomes import Reason
-from replydesk.settings import Drafting
+from replydesk.domain.documents import Document, Library
+from replydesk.domain.dossier import Passage
+from replydesk.domain.errors import PassingFault
+from replydesk.domain.outcomes import Reason
+from replydesk.domain.settings import Drafting
 from tests.support.drafting import EXPORT, REFUNDS, draft, turn
 from tests.support.model_servers import BedrockServer, Fault, OpenAIServer, Says, Slow, call, hand_over, reply, verdict
 
@@ -187,7 +187,7 @@ def test_the_prompt_is_bounded_and_a_long_document_is_read_in_parts(server):
 
 def test_drafting_loads_no_chroma_and_no_adapter_until_one_is_needed():
     code = (
-        "import sys, replydesk.steps.draft.loop;"
+        "import sys, replydesk.models.drafting.loop;"
         "sys.exit(any(name.startswith(('openai', 'llama_index.llms.', 'chromadb')) for name in sys.modules))"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

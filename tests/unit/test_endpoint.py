@@ -5,9 +5,9 @@ import json
 import httpx
 import pytest
 
-from replydesk.errors import UserError
+from replydesk.domain.errors import UserError
+from replydesk.runtime.wiring import connector, dummy_session
 from replydesk.store.bucket import Bucket, Missing
-from replydesk.wiring import connector, dummy_session
 from replydesk_ops.local.endpoint import serve_aws, served_at
 from replydesk_ops.local.stack import LocalStack
 

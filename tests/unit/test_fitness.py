@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from replydesk.desk import Desk
-from replydesk.settings import Settings
-from replydesk.wiring import Resources
+from replydesk.domain.settings import Settings
+from replydesk.runtime.desk import Desk
+from replydesk.runtime.wiring import Resources
 from replydesk_ops.deploy.fitness import objections
 from replydesk_ops.deploy.rule_sets import intercepts
 from replydesk_ops.deploy.stack import Deployment

@@ -4,10 +4,10 @@ import traceback
 
 import pytest
 
-from replydesk.errors import PassingFault, PermanentFault
-from replydesk.message import Email
-from replydesk.outcomes import Reason
-from replydesk.steps.intake.triage import triage
+from replydesk.domain.errors import PassingFault, PermanentFault
+from replydesk.domain.message import Email
+from replydesk.domain.outcomes import Reason
+from replydesk.models.triage import triage
 from tests.support.drafting import settings_for
 from tests.support.model_servers import BedrockServer, Drop, Fault, OpenAIServer, Raw, Says, Slow, call, route
 

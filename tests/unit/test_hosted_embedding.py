@@ -3,10 +3,10 @@ import sys
 
 import pytest
 
-from replydesk.errors import PassingFault, PermanentFault
+from replydesk.domain.errors import PassingFault, PermanentFault
+from replydesk.domain.outcomes import Reason
+from replydesk.domain.settings import Provider
 from replydesk.models.embedding import make_embedder, tokens_used
-from replydesk.outcomes import Reason
-from replydesk.settings import Provider
 from tests.support.model_servers import BedrockServer, Drop, Fault, OpenAIServer, Raw, Slow
 
 

@@ -5,10 +5,10 @@ import sys
 
 import pytest
 
-from replydesk.message import Email
-from replydesk.settings import NeedsPerson, Settings
-from replydesk.steps.intake.rulebook import reports, requests
-from replydesk.steps.intake.rules import needs_person
+from replydesk.domain.message import Email
+from replydesk.domain.settings import NeedsPerson, Settings
+from replydesk_ops.keyless.rulebook import reports, requests
+from replydesk_ops.keyless.rules import needs_person
 
 HUMAN = """
 I want to speak to a human.
@@ -313,5 +313,5 @@ def test_a_request_after_a_huge_paste_is_found():
 
 
 def test_the_rules_load_no_model_library():
-    code = "import sys, replydesk.steps.intake.rules; sys.exit('llama_index' in sys.modules)"
+    code = "import sys, replydesk_ops.keyless.rules; sys.exit('llama_index' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

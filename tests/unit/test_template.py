@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from replydesk import runner, telemetry
-from replydesk.events import STEPS
-from replydesk.outcomes import Outcome
+from replydesk.domain.events import STEPS
+from replydesk.domain.outcomes import Outcome
+from replydesk.runtime import runner, telemetry
 from replydesk_ops import graph
 from replydesk_ops.local.template import load_template
 from tests.support.office import ADDRESS

@@ -6,9 +6,9 @@ import quopri
 import pytest
 
 from replydesk.store import known_ids
+from replydesk_admin.operate.holdings import customer_address
+from replydesk_admin.operate.mentions import Marks
 from replydesk_ops.local.journal import Journal
-from replydesk_ops.operate.holdings import customer_address
-from replydesk_ops.operate.mentions import Marks
 from tests.support.traces import traces
 
 ANA = "ana@customer.example"

@@ -20,10 +20,10 @@ from llama_index.core.vector_stores import VectorStoreQuery
 from llama_index.vector_stores.chroma import ChromaVectorStore
 from numpy.typing import NDArray
 
-from replydesk.dossier import Passage
+from replydesk.domain.dossier import Passage
+from replydesk.domain.record import Record
 from replydesk.knowledge.formats import INDEX_FORMAT
 from replydesk.knowledge.words import folder_of, searchable, stems
-from replydesk.record import Record
 
 DEPTH = 40
 """How many passages each search by meaning or by keyword puts forward."""

@@ -5,7 +5,7 @@ Short passages are found more surely, but the answer or its exception is often i
 
 from collections.abc import Collection
 
-from replydesk.dossier import Passage
+from replydesk.domain.dossier import Passage
 from replydesk.knowledge.index import Index, Scores
 
 _MOST_WORDS = 250

@@ -8,18 +8,18 @@ from collections.abc import Collection, Sequence
 from itertools import cycle, islice
 from pathlib import Path
 
-from replydesk.dossier import Passage, Turn, Usage
-from replydesk.errors import PermanentFault
+from replydesk.domain.dossier import Passage, Turn, Usage
+from replydesk.domain.errors import PermanentFault
+from replydesk.domain.outcomes import Reason
+from replydesk.domain.record import Frozen
+from replydesk.domain.settings import SHARED, Settings
 from replydesk.knowledge.index import DEPTH, Index, Scores
 from replydesk.knowledge.neighbours import widen
-from replydesk.knowledge.questions import MAX_QUESTIONS, Enquiry, Question, read_enquiry
 from replydesk.knowledge.words import searchable
-from replydesk.models import crossencoders
-from replydesk.models.downloads import RERANKER
 from replydesk.models.embedding import make_embedder, tokens_used
-from replydesk.outcomes import Reason
-from replydesk.record import Frozen
-from replydesk.settings import SHARED, Settings
+from replydesk_ops.keyless import crossencoders
+from replydesk_ops.keyless.downloads import RERANKER
+from replydesk_ops.keyless.questions import MAX_QUESTIONS, Enquiry, Question, read_enquiry
 
 # Fused scores run from 0 to 1. docs/quality.md says how these were settled.
 _OTHER_DEPARTMENT = 0.85

@@ -5,7 +5,7 @@ import unicodedata
 
 import Stemmer
 
-from replydesk.dossier import Passage
+from replydesk.domain.dossier import Passage
 
 _STOP_WORDS = frozenset(
     """

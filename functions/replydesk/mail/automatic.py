@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from replydesk.domain.message import Automated
+from replydesk.domain.settings import Settings
 from replydesk.mail import subjects
 from replydesk.mail.addresses import addresses
 from replydesk.mail.encodings import decode_words
@@ -10,8 +12,6 @@ from replydesk.mail.headers import Headers
 from replydesk.mail.rules import robots
 from replydesk.mail.senders import Origin, is_our_list
 from replydesk.mail.syntax import MARK
-from replydesk.message import Automated
-from replydesk.settings import Settings
 
 _OPENING = 1500
 _TAGS = r"(?:\[[^\]]{1,30}\] ?)?"

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from io import StringIO
 
+from replydesk.domain.message import Attachment
 from replydesk.mail import charsets
 from replydesk.mail.limits import MAX_LINES, MAX_TEXT, MIB, Allowance
 from replydesk.mail.markup import html_to_text
 from replydesk.mail.mime import Part
 from replydesk.mail.syntax import valid_text
-from replydesk.message import Attachment
 
 _TEXT_TYPES = ("text/plain", "text/html", "text/enriched", "text/richtext", "text/markdown")
 _META_CHARSET = re.compile(rb"<meta[^<>]{0,200}charset\s*=\s*[\"']?([\w-]+)", re.IGNORECASE)

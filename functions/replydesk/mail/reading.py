@@ -6,6 +6,8 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import BinaryIO
 
+from replydesk.domain.message import Email
+from replydesk.domain.settings import Settings
 from replydesk.mail import mime
 from replydesk.mail.addresses import Mailbox, addresses
 from replydesk.mail.automatic import Evidence, kind_of_robot
@@ -17,8 +19,6 @@ from replydesk.mail.quotes import Context, without_history
 from replydesk.mail.rules import quoting
 from replydesk.mail.senders import find_origin
 from replydesk.mail.syntax import is_message_id
-from replydesk.message import Email
-from replydesk.settings import Settings
 
 MAX_SUBJECT = 2000
 MAX_RECIPIENTS = 200

@@ -3,10 +3,10 @@
 import re
 from dataclasses import dataclass
 
+from replydesk.domain.settings import Settings, is_listed, untagged
 from replydesk.mail.addresses import Mailbox, addresses, mailboxes
 from replydesk.mail.headers import Headers
 from replydesk.mail.syntax import MARK
-from replydesk.settings import Settings, is_listed, untagged
 
 _LONGEST_FROM = 4000
 _NOBODY = Mailbox(None, "")

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable
 from urllib.parse import urlsplit
 
-from replydesk.dossier import Usage
-from replydesk.errors import UserError
-from replydesk.settings import Provider, Settings
+from replydesk.domain.dossier import Usage
+from replydesk.domain.errors import UserError
+from replydesk.domain.settings import Provider, Settings
 
 BEDROCK_CHAT = "global.anthropic.claude-haiku-5-5"
 BEDROCK_EMBEDDER = "amazon.titan-embed-text-v2:0"

@@ -10,14 +10,14 @@ from llama_index.core.llms.function_calling import FunctionCallingLLM
 from llama_index.core.tools import BaseTool, FunctionTool, ToolMetadata
 from pydantic import BaseModel, ValidationError
 
-from replydesk.dossier import Usage
-from replydesk.errors import PassingFault, PermanentFault, UserError
-from replydesk.models import faults
+from replydesk.domain.dossier import Usage
+from replydesk.domain.errors import PassingFault, PermanentFault, UserError
+from replydesk.domain.outcomes import Reason
+from replydesk.domain.settings import Provider
 from replydesk.models.calls import Call, as_arguments, without_thinking, written_call
 from replydesk.models.catalogue import chat_name
 from replydesk.models.deadline import Deadline, OutOfTime, TooSlow
-from replydesk.outcomes import Reason
-from replydesk.settings import Provider
+from replydesk.models.providers import faults
 
 Form = TypeVar("Form", bound=BaseModel)
 
@@ -103,10 +103,10 @@ class Chat:
 
 def _adapter(provider: Provider, name: str) -> FunctionCallingLLM:
     if provider.provider == "bedrock":
-        from replydesk.models.bedrock_chat import BedrockChat
+        from replydesk.models.providers.bedrock_chat import BedrockChat
 
         return BedrockChat(provider, name)
-    from replydesk.models.openai_chat import OpenAIChat
+    from replydesk.models.providers.openai_chat import OpenAIChat
 
     return OpenAIChat(provider, name)
 

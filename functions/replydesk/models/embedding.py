@@ -9,10 +9,10 @@ import httpx
 from llama_index.core.base.embeddings.base import BaseEmbedding
 from pydantic import PrivateAttr
 
-from replydesk.models import bedrock, faults, openai_access
+from replydesk.domain.settings import Provider
 from replydesk.models.catalogue import embedder_name
 from replydesk.models.deadline import Deadline, TooSlow
-from replydesk.settings import Provider
+from replydesk.models.providers import bedrock, faults, openai_access
 
 Vector = list[float]
 
@@ -22,7 +22,7 @@ MAX_BYTES = 8000
 
 def make_embedder(provider: Provider | None) -> BaseEmbedding:
     if provider is None:
-        from replydesk.models.minilm import MiniLM
+        from replydesk_ops.keyless.minilm import MiniLM
 
         return MiniLM()
     if provider.provider == "bedrock":

@@ -2,14 +2,14 @@
 
 from functools import lru_cache
 
-from replydesk.desk import Desk
-from replydesk.events import ContextRetrieved, EmailRouted, EscalationRequested
+from replydesk.conversation.transcript import read_transcript, turn_of
+from replydesk.domain.events import ContextRetrieved, EmailRouted, EscalationRequested
+from replydesk.domain.outcomes import Reason
+from replydesk.domain.thread import MAX_UNANSWERED
 from replydesk.knowledge.search import Searcher
-from replydesk.outcomes import Reason
-from replydesk.runner import Step
+from replydesk.runtime.desk import Desk
+from replydesk.runtime.runner import Step
 from replydesk.store.releases import Release
-from replydesk.thread import MAX_UNANSWERED
-from replydesk.transcript import read_transcript, turn_of
 
 
 def retrieve(event: EmailRouted, desk: Desk) -> ContextRetrieved | EscalationRequested:

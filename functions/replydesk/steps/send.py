@@ -1,17 +1,17 @@
 """Send claims one of the thread's replies and sends it once. A claim is never released."""
 
-from replydesk import letters, limits
-from replydesk.chores import StaffAnswerDue
-from replydesk.desk import Desk
-from replydesk.dossier import Dossier
-from replydesk.errors import PassingFault
-from replydesk.events import EscalationRequested, Finished, ReplyDrafted
-from replydesk.outbox import Refused
-from replydesk.outcomes import Outcome, Reason
-from replydesk.review import Result
-from replydesk.runner import Step
-from replydesk.settings import Settings
-from replydesk.thread import Claim
+from replydesk.conversation import letters, limits
+from replydesk.conversation.outbox import Outbox, Refused
+from replydesk.conversation.review import Result
+from replydesk.domain.chores import StaffAnswerDue
+from replydesk.domain.dossier import Dossier
+from replydesk.domain.errors import PassingFault
+from replydesk.domain.events import EscalationRequested, Finished, ReplyDrafted
+from replydesk.domain.outcomes import Outcome, Reason
+from replydesk.domain.settings import Settings
+from replydesk.domain.thread import Claim
+from replydesk.runtime.desk import Desk
+from replydesk.runtime.runner import Step
 
 
 def send(event: ReplyDrafted, desk: Desk) -> Finished | EscalationRequested:
@@ -58,7 +58,7 @@ def _deliver(event: ReplyDrafted, dossier: Dossier, settings: Settings, desk: De
     assert dossier.draft, "only a run with a draft reaches send"
     mail = letters.reply(dossier.email, dossier.draft, str(event.thread_id), settings, approved=bool(event.approved_by))
     try:
-        desk.outbox.to_customer(mail, event, [settings.inbox(event.department)] if settings.copy_replies else [])
+        Outbox(desk).to_customer(mail, event, [settings.inbox(event.department)] if settings.copy_replies else [])
     except Refused as refusal:
         desk.threads.mark_refused(event.thread_id, event.email_id)
         return event.escalate(Reason.SEND_REFUSED, str(refusal))

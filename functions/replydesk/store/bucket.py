@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, BinaryIO, cast
 
 from botocore.exceptions import ClientError
 
-from replydesk.errors import PermanentFault
+from replydesk.domain.errors import PermanentFault
 
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client

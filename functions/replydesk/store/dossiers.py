@@ -2,9 +2,9 @@
 
 from typing import TypeVar
 
-from replydesk import ids
-from replydesk.dossier import Dossier
-from replydesk.events import EmailEvent
+from replydesk.domain import ids
+from replydesk.domain.dossier import Dossier
+from replydesk.domain.events import EmailEvent
 from replydesk.store.bucket import Bucket
 
 E = TypeVar("E", bound=EmailEvent)

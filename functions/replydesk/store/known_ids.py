@@ -2,9 +2,9 @@
 
 from collections.abc import Container, Iterable
 
-from replydesk import ids
-from replydesk.events import EmailEvent
-from replydesk.record import Record
+from replydesk.domain import ids
+from replydesk.domain.events import EmailEvent
+from replydesk.domain.record import Record
 from replydesk.store.table import Item, Table
 
 PREFIX = "id#"

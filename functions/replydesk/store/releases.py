@@ -9,9 +9,9 @@ from datetime import datetime
 from functools import cached_property, lru_cache
 from pathlib import Path
 
-from replydesk.knowledge.documents import Library
-from replydesk.record import Record
-from replydesk.settings import Settings
+from replydesk.domain.documents import Library
+from replydesk.domain.record import Record
+from replydesk.domain.settings import Settings
 from replydesk.store.bucket import Bucket, Missing
 from replydesk.store.switches import Switches
 from replydesk.store.table import Table, stamp

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 
-from replydesk.events import EmailEvent, Erased
-from replydesk.run import Entry, Run, Shelf
+from replydesk.domain.events import EmailEvent, Erased
+from replydesk.domain.run import Entry, Run, Shelf
 from replydesk.store.table import Item, Table, stamp
 
 PREFIX = "run#"

@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from replydesk.record import Record
+from replydesk.domain.record import Record
 from replydesk.store.table import Item, Table, stamp
 
 _CONTROL = "control"

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from boto3.dynamodb.types import TypeDeserializer, TypeSerializer
 from botocore.exceptions import ClientError
 
-from replydesk.batches import batched
-from replydesk.errors import PassingFault
+from replydesk.domain.batches import batched
+from replydesk.domain.errors import PassingFault
 
 if TYPE_CHECKING:
     from mypy_boto3_dynamodb import DynamoDBClient

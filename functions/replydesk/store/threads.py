@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-from replydesk.errors import PassingFault
-from replydesk.events import EmailEvent
-from replydesk.message import Email
+from replydesk.domain.errors import PassingFault
+from replydesk.domain.events import EmailEvent
+from replydesk.domain.message import Email
+from replydesk.domain.thread import Claim, Thread
 from replydesk.store.table import Item, Table, stamp
-from replydesk.thread import Claim, Thread
 
 PREFIX = "thread#"
 _SHELF = "threads"

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from replydesk.desk import Desk
+from replydesk.runtime.desk import Desk
+from replydesk_admin.operate.emails import dossier_of, email_summary, find_run
 from replydesk_ops.cli import output
 from replydesk_ops.cli.receive import show_receipt
-from replydesk_ops.operate.emails import dossier_of, email_summary, find_run
 from replydesk_ops.target import open_desk, open_local
 
 

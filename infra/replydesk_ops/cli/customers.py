@@ -13,9 +13,9 @@ from replydesk_ops.cli import output
 from replydesk_ops.cli.options import Json, Kb, Stack, Yes
 
 if TYPE_CHECKING:
-    from replydesk.desk import Desk
+    from replydesk.runtime.desk import Desk
+    from replydesk_admin.operate.holdings import Holdings
     from replydesk_ops.local.stack import LocalStack
-    from replydesk_ops.operate.holdings import Holdings
 
 app = typer.Typer(help="Export or erase what is stored about a customer.", no_args_is_help=True)
 
@@ -36,8 +36,8 @@ def export_(
 
     Example: replydesk customers export ana@customer.example --out ana.zip
     """
-    from replydesk_ops.operate import export
-    from replydesk_ops.operate.holdings import find_holdings
+    from replydesk_admin.operate import export
+    from replydesk_admin.operate.holdings import find_holdings
 
     if out:
         export.check_place(out)
@@ -66,9 +66,9 @@ def erase(address: Address, yes: Yes = False, stack: Stack = None, kb: Kb = None
 
     Example: replydesk customers erase ana@customer.example
     """
-    from replydesk.run import Shelf
-    from replydesk_ops.operate import customers
-    from replydesk_ops.operate.holdings import find_holdings
+    from replydesk.domain.run import Shelf
+    from replydesk_admin.operate import customers
+    from replydesk_admin.operate.holdings import find_holdings
 
     with _open(stack, kb) as (desk, local):
         holdings = find_holdings(desk, address)
@@ -94,8 +94,8 @@ def unsuppress(address: Address, stack: Stack = None, kb: Kb = None, as_json: Js
 
     Example: replydesk customers unsuppress ana@customer.example
     """
-    from replydesk_ops.operate import customers
-    from replydesk_ops.operate.holdings import customer_address
+    from replydesk_admin.operate import customers
+    from replydesk_admin.operate.holdings import customer_address
 
     customer = customer_address(address)
     with _open(stack, kb) as (desk, _):

@@ -69,7 +69,7 @@ def _play(scene: Scene, stack: "LocalStack", *, as_json: bool) -> None:
 
 def _watch(email_id: str, stack: "LocalStack") -> None:
     """Run the email, and show each step as it commits."""
-    from replydesk_ops.operate.emails import email_detail
+    from replydesk_admin.operate.emails import email_detail
 
     shown = 0
 

@@ -24,7 +24,7 @@ def list_(queue: Queue = None, stack: Stack = None, kb: Kb = None, as_json: Json
 
     Example: replydesk dlq list --stack support
     """
-    from replydesk_ops.operate.dead_letters import list_dead_letters
+    from replydesk_admin.operate.dead_letters import list_dead_letters
     from replydesk_ops.target import open_desk
 
     with open_desk(stack, kb) as desk:
@@ -38,7 +38,7 @@ def redrive(queue: Queue = None, stack: Stack = None, kb: Kb = None, as_json: Js
 
     Example: replydesk dlq redrive --queue escalate --stack support
     """
-    from replydesk_ops.operate import dead_letters
+    from replydesk_admin.operate import dead_letters
     from replydesk_ops.target import open_desk
 
     with open_desk(stack, kb, changes=True) as desk:

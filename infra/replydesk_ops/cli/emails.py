@@ -27,8 +27,8 @@ def list_(
 
     Example: replydesk emails list --since 2026-12-24
     """
-    from replydesk.run import Shelf
-    from replydesk_ops.operate.emails import dossier_of, email_summary, list_runs
+    from replydesk.domain.run import Shelf
+    from replydesk_admin.operate.emails import dossier_of, email_summary, list_runs
     from replydesk_ops.target import open_desk
 
     with open_desk(stack, kb) as desk:
@@ -49,7 +49,7 @@ def retry(
 
     Example: replydesk emails retry 9a8b7c6d5e4f3a2b1c0d
     """
+    from replydesk_admin.operate import emails
     from replydesk_ops.cli.acting import act_on_email
-    from replydesk_ops.operate import emails
 
     act_on_email(email_id, lambda desk: emails.retry(desk, email_id, actor(by)), stack, kb, as_json=as_json)

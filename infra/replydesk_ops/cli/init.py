@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from replydesk.errors import UserError
+from replydesk.domain.errors import UserError
 from replydesk_ops import paths
 from replydesk_ops.cli import output
 from replydesk_ops.cli.options import Json

@@ -9,7 +9,7 @@ from replydesk_ops import paths
 from replydesk_ops.cli import options, output
 
 if TYPE_CHECKING:
-    from replydesk.message import Email
+    from replydesk.domain.message import Email
 
 _EXCERPT = 200
 
@@ -26,8 +26,8 @@ def inspect(
     Example: replydesk inspect inbox.mbox --json
     """
     from replydesk.mail.reading import read_email
-    from replydesk_ops.kb.settings_file import load_settings
-    from replydesk_ops.mailboxes import find_mail
+    from replydesk_admin.library.settings_file import load_settings
+    from replydesk_ops.local.mailboxes import find_mail
 
     sources = find_mail(mail)
     settings = load_settings(paths.kb_folder(kb))

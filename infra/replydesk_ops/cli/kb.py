@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from rich.padding import Padding
 
-from replydesk.errors import UserError
+from replydesk.domain.errors import UserError
 from replydesk_ops import paths
 from replydesk_ops.cli import output
 from replydesk_ops.cli.options import Json, Kb, Stack
@@ -40,8 +40,8 @@ def check(kb: Kb = None, as_json: Json = False) -> None:
 
     Exits 1 if it finds any. Example: replydesk kb check
     """
-    from replydesk_ops.kb.folder import check_folder
-    from replydesk_ops.kb.settings_file import load_settings
+    from replydesk_admin.library.folder import check_folder
+    from replydesk_admin.library.settings_file import load_settings
 
     folder = paths.kb_folder(kb)
     library, problems = check_folder(folder, load_settings(folder))
@@ -65,7 +65,7 @@ def search(
 
     Example: replydesk kb search "How long does a refund take?" --department billing
     """
-    from replydesk.dossier import Turn
+    from replydesk.domain.dossier import Turn
     from replydesk.mail.cards import mask_cards
     from replydesk.steps.retrieve import searcher
     from replydesk_ops.target import open_desk

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from replydesk.errors import UserError
+from replydesk.domain.errors import UserError
 from replydesk_ops import paths
 from replydesk_ops.cli import output
 from replydesk_ops.cli.options import Json, Kb
@@ -24,9 +24,9 @@ def event(
 
     Example: replydesk local event send question.eml
     """
-    from replydesk.settings import suggestion
+    from replydesk.domain.settings import suggestion
+    from replydesk_ops.local.mailboxes import find_mail
     from replydesk_ops.local.template import load_template
-    from replydesk_ops.mailboxes import find_mail
 
     name = step.lower().removesuffix("function")
     if name not in (functions := load_template().functions):

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from replydesk.errors import Fault, UserError
+from replydesk.domain.errors import Fault, UserError
 from replydesk_ops.cli import (
     customers,
     demo,

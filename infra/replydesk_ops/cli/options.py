@@ -9,7 +9,7 @@ from typing import Annotated, TypeVar
 
 import typer
 
-from replydesk.errors import UserError
+from replydesk.domain.errors import UserError
 from replydesk_ops.cli import output
 
 T = TypeVar("T")

@@ -6,13 +6,13 @@ import typer
 from rich.padding import Padding
 from rich.text import Text
 
-from replydesk.errors import UserError
+from replydesk.domain.errors import UserError
 from replydesk_ops import paths
 from replydesk_ops.cli import output
 from replydesk_ops.cli.options import Json, Kb
 
 if TYPE_CHECKING:
-    from replydesk.message import Verdicts
+    from replydesk.domain.message import Verdicts
 
 _STATUSES = ("PASS", "FAIL", "GRAY", "PROCESSING_FAILED", "DISABLED")
 _COLOURS = {"replied": "green", "escalated": "yellow", "review": "cyan", "quarantined": "red"}
@@ -31,7 +31,7 @@ def receive(
 
     Example: replydesk receive question.eml
     """
-    from replydesk_ops.mailboxes import find_mail
+    from replydesk_ops.local.mailboxes import find_mail
 
     verdicts, sources, folder = _verdicts(verdict or []), find_mail(mail), paths.kb_folder(kb)
 
@@ -73,8 +73,8 @@ def show_receipt(receipt: dict[str, Any], *, whole: bool) -> None:
 
 
 def _verdicts(assignments: list[str]) -> "Verdicts":
-    from replydesk.message import Verdicts
-    from replydesk.settings import suggestion
+    from replydesk.domain.message import Verdicts
+    from replydesk.domain.settings import suggestion
 
     statuses = {}
     for assignment in assignments:

@@ -26,7 +26,7 @@ def replay(
     Example: replydesk replay inbox.mbox sent.mbox --since 2026-11-01
     """
     from replydesk_ops.destinations import check_destination, replacing
-    from replydesk_ops.mailboxes import find_mail
+    from replydesk_ops.local.mailboxes import find_mail
 
     sources, folder, period = find_mail(mailbox), paths.kb_folder(kb), (moment(since), moment(until, end=True))
     check_destination(out, *map(Path, mailbox))

@@ -9,12 +9,12 @@ from rich.console import Group
 from rich.padding import Padding
 from rich.rule import Rule
 
-from replydesk.errors import UserError
+from replydesk.domain.errors import UserError
 from replydesk_ops.cli import output
 from replydesk_ops.cli.options import By, Json, Kb, Limit, Page, Stack, actor, paged
 
 if TYPE_CHECKING:
-    from replydesk.desk import Desk
+    from replydesk.runtime.desk import Desk
 
 app = typer.Typer(help="Approve, edit or reject the drafts that wait for a person.", no_args_is_help=True)
 
@@ -27,7 +27,7 @@ def list_(limit: Limit = None, page: Page = 1, stack: Stack = None, kb: Kb = Non
 
     Example: replydesk review list
     """
-    from replydesk_ops.operate.reviews import list_reviews
+    from replydesk_admin.operate.reviews import list_reviews
     from replydesk_ops.target import open_desk
 
     with open_desk(stack, kb) as desk:
@@ -100,9 +100,9 @@ def _decide(
     kb: Path | None,
     as_json: bool,
 ) -> None:
-    from replydesk.review import Decision, Result
+    from replydesk.conversation.review import Decision, Result
+    from replydesk_admin.operate.reviews import decide
     from replydesk_ops.cli.acting import act_on_email
-    from replydesk_ops.operate.reviews import decide
 
     def act(desk: "Desk") -> None:
         result = decide(desk, email_id, Decision(action=action, text=text, by=actor(by)))
@@ -115,7 +115,7 @@ def _decide(
 def _from_editor(email_id: str, stack: str | None, kb: Path | None) -> str:
     import click
 
-    from replydesk_ops.operate.emails import dossier_of, find_run
+    from replydesk_admin.operate.emails import dossier_of, find_run
     from replydesk_ops.target import open_desk
 
     with open_desk(stack, kb) as desk:

@@ -12,7 +12,7 @@ from replydesk_ops.cli import output
 from replydesk_ops.cli.options import By, Json, Kb, Stack, actor
 
 if TYPE_CHECKING:
-    from replydesk_ops.serving import Addresses
+    from replydesk_ops.local.serving import Addresses
 
 
 def serve(
@@ -27,7 +27,7 @@ def serve(
 
     Example: replydesk serve --port 8080
     """
-    from replydesk_ops.serving import serve_deployed, serve_local
+    from replydesk_ops.local.serving import serve_deployed, serve_local
 
     person = actor(by)
     servers = (

@@ -17,7 +17,7 @@ def stats(since: Since = None, until: Until = None, stack: Stack = None, kb: Kb 
 
     Example: replydesk stats --since 2026-12-01
     """
-    from replydesk_ops.operate import stats as counting
+    from replydesk_admin.operate import stats as counting
     from replydesk_ops.target import open_desk
 
     period = moment(since), moment(until, end=True)
@@ -51,7 +51,7 @@ def gaps(
 
     Example: replydesk gaps --since 2026-12-01 --limit 10
     """
-    from replydesk_ops.operate import gaps as grouping
+    from replydesk_admin.operate import gaps as grouping
     from replydesk_ops.target import open_desk
 
     period = moment(since), moment(until, end=True)

@@ -39,7 +39,7 @@ def list_(
 
     Example: replydesk threads list --status escalated --since 2026-12-01
     """
-    from replydesk_ops.operate.threads import Filter, list_threads
+    from replydesk_admin.operate.threads import Filter, list_threads
     from replydesk_ops.target import open_desk
 
     wanted = Filter(status, department, customer, moment(since), moment(until, end=True))
@@ -63,7 +63,7 @@ def show(
 
     Example: replydesk threads show 5f0c1d2e3a4b5c6d7e8f --follow
     """
-    from replydesk_ops.operate.threads import show_thread
+    from replydesk_admin.operate.threads import show_thread
     from replydesk_ops.target import open_desk
 
     shown: dict[str, Any] = {}
@@ -85,7 +85,7 @@ def take(thread_id: ThreadId, by: By = None, stack: Stack = None, kb: Kb = None,
 
     Example: replydesk threads take 5f0c1d2e3a4b5c6d7e8f
     """
-    from replydesk_ops.operate import threads
+    from replydesk_admin.operate import threads
     from replydesk_ops.target import open_desk
 
     with open_desk(stack, kb, changes=True) as desk:
@@ -99,7 +99,7 @@ def release(thread_id: ThreadId, stack: Stack = None, kb: Kb = None, as_json: Js
 
     Example: replydesk threads release 5f0c1d2e3a4b5c6d7e8f
     """
-    from replydesk_ops.operate import threads
+    from replydesk_admin.operate import threads
     from replydesk_ops.target import open_desk
 
     with open_desk(stack, kb, changes=True) as desk:
@@ -113,7 +113,7 @@ def cancel(thread_id: ThreadId, by: By = None, stack: Stack = None, kb: Kb = Non
 
     Example: replydesk threads cancel 5f0c1d2e3a4b5c6d7e8f
     """
-    from replydesk_ops.operate import threads
+    from replydesk_admin.operate import threads
     from replydesk_ops.target import open_desk
 
     with open_desk(stack, kb, changes=True) as desk:

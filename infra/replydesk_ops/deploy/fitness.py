@@ -6,9 +6,9 @@ from fnmatch import fnmatchcase
 from importlib.metadata import version
 from urllib.parse import urlsplit
 
-from replydesk.errors import UserError
+from replydesk.domain.errors import UserError
+from replydesk.domain.settings import Provider, Settings, is_listed
 from replydesk.models.catalogue import chat_name, embedder_name
-from replydesk.settings import Provider, Settings, is_listed
 from replydesk_ops.deploy.stack import Deployment
 
 _PRIVATE_NAMES = (".localhost", ".local", ".internal", ".lan", ".home.arpa")

@@ -7,11 +7,11 @@ and sets it aside, so nobody is answered and no model is called.
 import secrets
 from datetime import datetime, timedelta
 
-from replydesk.desk import Desk
+from replydesk.conversation.outbox import Outbox, Refused
+from replydesk.domain.outcomes import Outcome
+from replydesk.domain.run import Run, Shelf
 from replydesk.mail.composing import Outgoing
-from replydesk.outbox import Refused
-from replydesk.outcomes import Outcome
-from replydesk.run import Run, Shelf
+from replydesk.runtime.desk import Desk
 from replydesk_ops.deploy.findings import Finding, fail, ok, warn
 from replydesk_ops.deploy.stack import Deployment
 
@@ -26,7 +26,7 @@ def probe(deployment: Deployment) -> Finding:
     mark, since = secrets.token_hex(8), desk.now() - _SKEW
     text = "`replydesk doctor` sent this to check the mailbox. It needs no answer."
     try:
-        desk.outbox.to_staff(Outgoing("probe", address, "", address, f"replydesk probe {mark}", text))
+        Outbox(desk).to_staff(Outgoing("probe", address, "", address, f"replydesk probe {mark}", text))
     except Refused as refusal:
         return fail(f"{refusal}.", "Mend the other checks, and see that you may call ses:SendEmail.")
     seen: set[str] = set()

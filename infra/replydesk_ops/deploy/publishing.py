@@ -7,16 +7,16 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from replydesk.desk import Desk
-from replydesk.errors import NewerFormat, UserError
-from replydesk.steps.draft.company_tools import load_tools
+from replydesk.domain.errors import NewerFormat, UserError
+from replydesk.models.drafting.company_tools import load_tools
+from replydesk.runtime.desk import Desk
 from replydesk.store.bucket import Missing
 from replydesk.store.releases import Manifest
+from replydesk_admin.library.releasing import build_release
+from replydesk_admin.library.settings_file import load_settings
 from replydesk_ops import paths
 from replydesk_ops.deploy.fitness import require_fit, require_same_version
 from replydesk_ops.deploy.stack import Deployment
-from replydesk_ops.kb.releasing import build_release
-from replydesk_ops.kb.settings_file import load_settings
 
 Row = dict[str, Any]
 

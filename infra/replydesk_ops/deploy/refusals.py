@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from botocore import exceptions as boto
 
-from replydesk.errors import UserError
+from replydesk.domain.errors import UserError
 
 _SIGN_IN = "Sign in with `aws sso login` or `aws configure`, or set AWS_PROFILE."
 _BAD_CREDENTIALS = {

@@ -5,7 +5,7 @@ from typing import Any
 
 from botocore.exceptions import ClientError
 
-from replydesk.errors import UserError
+from replydesk.domain.errors import UserError
 from replydesk_ops.deploy.refusals import code
 from replydesk_ops.deploy.stack import Deployment
 

@@ -12,10 +12,10 @@ from urllib.parse import urlsplit
 
 from botocore.exceptions import ClientError
 
-from replydesk import telemetry
-from replydesk.desk import Desk
-from replydesk.errors import UserError
-from replydesk.wiring import Resources, connect_from_environment
+from replydesk.domain.errors import UserError
+from replydesk.runtime import telemetry
+from replydesk.runtime.desk import Desk
+from replydesk.runtime.wiring import Resources, connect_from_environment
 from replydesk_ops import paths
 from replydesk_ops.deploy.refusals import code, explained
 

@@ -11,9 +11,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError
 
-from replydesk.errors import UserError
-from replydesk.settings import Address
-from replydesk_ops.kb.decoding import decode
+from replydesk.domain.errors import UserError
+from replydesk.domain.settings import Address
+from replydesk_admin.library.decoding import decode
 
 _EXAMPLE = '{"subject": "Refund", "body": "How long does it take?", "expect": "reply", "facts": [["5 days"]]}'
 _STRAIGHT = str.maketrans("‘’‚“”„", "'''\"\"\"")

@@ -5,9 +5,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from replydesk.errors import UserError
+from replydesk.domain.errors import UserError
+from replydesk_admin.library.decoding import decode
 from replydesk_ops.evaluate.scores import Evaluation, Result
-from replydesk_ops.kb.decoding import decode
 
 _RANKS = {"wrong": 0, "fault": 1, "missed": 2, "held_back": 3, "right": 3}
 _COMPARED = ("grade", "routed", "retrieved")

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from replydesk.errors import UserError
+from replydesk.domain.errors import UserError
 from replydesk_ops.cli import output
 from replydesk_ops.evaluate.cases import Case, read_cases
 from replydesk_ops.evaluate.scores import Evaluation

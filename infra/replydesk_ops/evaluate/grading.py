@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from replydesk.desk import utc_now
+from replydesk.domain.settings import Settings, suggestion
 from replydesk.models.catalogue import chat_name, cost
-from replydesk.settings import Settings, suggestion
+from replydesk.runtime.desk import utc_now
 from replydesk_ops.cli import output
 from replydesk_ops.evaluate.cases import Case
 from replydesk_ops.evaluate.scores import Evaluation, Grade, Result

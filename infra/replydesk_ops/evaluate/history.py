@@ -8,11 +8,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
+from replydesk.domain.message import Email
+from replydesk.domain.settings import Settings
 from replydesk.mail.composing import reply_subject
 from replydesk.mail.reading import read_email, read_headers
-from replydesk.message import Email
-from replydesk.settings import Settings
-from replydesk_ops.mailboxes import Source
+from replydesk_ops.local.mailboxes import Source
 
 _EARLIEST = datetime(1980, 1, 1, tzinfo=UTC)
 _BY_MACHINE = ("auto-reply", "bounce", "feedback")

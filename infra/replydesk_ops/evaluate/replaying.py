@@ -7,19 +7,19 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from replydesk.desk import utc_now
-from replydesk.errors import UserError
+from replydesk.domain.errors import UserError
+from replydesk.domain.outcomes import Outcome
+from replydesk.domain.settings import Settings
 from replydesk.models.catalogue import chat_name, cost
-from replydesk.outcomes import Outcome
-from replydesk.settings import Settings
+from replydesk.runtime.desk import utc_now
+from replydesk_admin.library.settings_file import load_settings
+from replydesk_admin.operate.gaps import gaps
+from replydesk_admin.operate.stats import UNFINISHED
 from replydesk_ops.cli import output
 from replydesk_ops.evaluate.history import Arrival, read_history
 from replydesk_ops.evaluate.scores import Share
 from replydesk_ops.evaluate.trial import Trial, Tried, open_trial
-from replydesk_ops.kb.settings_file import load_settings
-from replydesk_ops.mailboxes import Source
-from replydesk_ops.operate.gaps import gaps
-from replydesk_ops.operate.stats import UNFINISHED
+from replydesk_ops.local.mailboxes import Source
 
 _NEEDS_NO_ANSWER = (Outcome.IGNORED, Outcome.QUARANTINED, Outcome.DUPLICATE, Outcome.CLOSED)
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, Literal, NamedTuple, Self
 
-from replydesk.record import Frozen, Record
-from replydesk_ops.operate.stats import total_cost
+from replydesk.domain.record import Frozen, Record
+from replydesk_admin.operate.stats import total_cost
 
 Grade = Literal["right", "wrong", "missed", "held_back", "fault"]
 """`missed` got no reply and should have; `held_back` got none and should not have."""

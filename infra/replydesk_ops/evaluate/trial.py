@@ -8,16 +8,16 @@ from datetime import datetime
 from email import message_from_bytes, policy
 from pathlib import Path
 
-from replydesk.desk import utc_now
-from replydesk.dossier import Dossier
-from replydesk.errors import UserError
-from replydesk.outcomes import Outcome, Reason
-from replydesk.run import Run
-from replydesk.settings import Limits, Settings
+from replydesk.domain.dossier import Dossier
+from replydesk.domain.errors import UserError
+from replydesk.domain.outcomes import Outcome, Reason
+from replydesk.domain.run import Run
+from replydesk.domain.settings import Limits, Settings
+from replydesk.runtime.desk import utc_now
+from replydesk_admin.library.settings_file import load_settings
+from replydesk_admin.operate.emails import dossier_of
 from replydesk_ops import paths
-from replydesk_ops.kb.settings_file import load_settings
 from replydesk_ops.local.stack import LocalStack, open_stack
-from replydesk_ops.operate.emails import dossier_of
 
 _OUT_OF_REACH = 10**9
 _FAULTS = (Reason.MODEL_ERROR, Reason.FAULT)

@@ -16,8 +16,8 @@ from botocore.awsrequest import AWSPreparedRequest, AWSResponse
 from filelock import FileLock, Timeout
 from urllib3 import HTTPResponse
 
-from replydesk.errors import UserError
-from replydesk.wiring import connector, dummy_session
+from replydesk.domain.errors import UserError
+from replydesk.runtime.wiring import connector, dummy_session
 from replydesk_ops.local.dynamodb import DynamoDb
 from replydesk_ops.local.journal import Journal
 from replydesk_ops.local.s3 import S3

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from replydesk.store import runs
+from replydesk_admin.operate.mentions import ids_in
 from replydesk_ops.local.aws import LocalAws
-from replydesk_ops.operate.mentions import ids_in
 
 _FORGOTTEN = "erased emails whose copies are gone"
 

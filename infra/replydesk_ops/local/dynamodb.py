@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from replydesk.batches import batched
+from replydesk.domain.batches import batched
 from replydesk_ops.local.journal import Journal
 from replydesk_ops.local.template import Template
 from replydesk_ops.local.wire import Answer, Call, empty_moto, moto, moto_json, unsupported

@@ -16,8 +16,8 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from replydesk.errors import Fault, UserError
-from replydesk.record import Record
+from replydesk.domain.errors import Fault, UserError
+from replydesk.domain.record import Record
 from replydesk_ops.local.stack import LocalStack
 from replydesk_ops.local.wire import Answer, Call, error_answer
 

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from replydesk.errors import UserError
-from replydesk.outcomes import Reason
-from replydesk.run import Entry
-from replydesk.runner import advance
-from replydesk.settings import Settings
+from replydesk.domain.errors import UserError
+from replydesk.domain.outcomes import Reason
+from replydesk.domain.run import Entry
+from replydesk.domain.settings import Settings
+from replydesk.runtime.runner import advance
 from replydesk_ops.local.lambdas import Batch
 from replydesk_ops.local.stack import LocalStack
 

@@ -8,7 +8,7 @@ import sqlite3
 from pathlib import Path
 from typing import Any
 
-from replydesk.errors import NewerFormat, UserError
+from replydesk.domain.errors import NewerFormat, UserError
 
 FORMAT = 1
 

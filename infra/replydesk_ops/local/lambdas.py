@@ -7,8 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from replydesk import telemetry
-from replydesk.desk import Desk
+from replydesk.runtime import telemetry
+from replydesk.runtime.desk import Desk
 from replydesk_ops.local.aws import LocalAws, calling_as
 from replydesk_ops.local.template import ACCOUNT, REGION, Function, Template
 

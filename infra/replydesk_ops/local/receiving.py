@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from replydesk.dossier import Passage
-from replydesk.message import Verdicts
-from replydesk.outcomes import Outcome
+from replydesk.domain.dossier import Passage
+from replydesk.domain.message import Verdicts
+from replydesk.domain.outcomes import Outcome
 from replydesk_ops.local.ses import Sent
 from replydesk_ops.local.stack import LocalStack
 

@@ -16,7 +16,7 @@ from email.utils import format_datetime
 from pathlib import Path
 from typing import Any
 
-from replydesk.message import Verdicts
+from replydesk.domain.message import Verdicts
 from replydesk_ops.local.journal import Journal
 from replydesk_ops.local.ses_rules import refusals
 from replydesk_ops.local.template import REGION, Template

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 
 from aiosmtpd.smtp import SMTP, Envelope, Session
 
-from replydesk import notifications, telemetry
-from replydesk.settings import untagged
+from replydesk.domain.settings import untagged
+from replydesk.runtime import notifications, telemetry
 from replydesk_ops.local.stack import LocalStack
 
 LARGEST_MAIL = 40 * 1024 * 1024

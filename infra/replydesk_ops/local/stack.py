@@ -9,12 +9,12 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from replydesk import notifications, telemetry
-from replydesk.desk import Desk, utc_now
+from replydesk.domain.message import Verdicts
+from replydesk.domain.settings import Settings, untagged
 from replydesk.mail.reading import read_headers
-from replydesk.message import Verdicts
-from replydesk.settings import Settings, untagged
-from replydesk.wiring import Resources
+from replydesk.runtime import notifications, telemetry
+from replydesk.runtime.desk import Desk, utc_now
+from replydesk.runtime.wiring import Resources
 from replydesk_ops.cli import output
 from replydesk_ops.local import copies
 from replydesk_ops.local.aws import LocalAws
@@ -22,7 +22,7 @@ from replydesk_ops.local.lambdas import Lambdas
 from replydesk_ops.local.template import load_template
 
 if TYPE_CHECKING:
-    from replydesk_ops.kb.releasing import Built
+    from replydesk_admin.library.releasing import Built
 
 _FOLLOWED = "release of the knowledge folder"
 _TOOLS = "tools file"
@@ -57,7 +57,7 @@ class LocalStack:
 
     def follow(self, kb: Path, embeddings: Path | None = None, settings: Settings | None = None) -> "Built":
         """Make the folder's release live, unless the folder is as it last was: a rollback lasts until it changes."""
-        from replydesk_ops.kb.releasing import build_release
+        from replydesk_admin.library.releasing import build_release
 
         with self.aws.turn():
             built = build_release(kb, self.desk, embeddings or self.home / "embeddings", settings)

@@ -4,9 +4,9 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from replydesk.errors import Fault, UserError
+from replydesk.domain.errors import Fault, UserError
+from replydesk_admin.library.folder import source_files
 from replydesk_ops.cli import output
-from replydesk_ops.kb.folder import source_files
 from replydesk_ops.local.stack import LocalStack
 
 RETRY_SECONDS = 30

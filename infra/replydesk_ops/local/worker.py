@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
-from replydesk import telemetry
-from replydesk.errors import UserError
+from replydesk.domain.errors import UserError
+from replydesk.runtime import telemetry
 from replydesk_ops.cli import output
 from replydesk_ops.local.stack import LocalStack
 from replydesk_ops.local.watching import Watcher

@@ -22,21 +22,23 @@ from pydantic import BaseModel, Field, TypeAdapter
 _CHAT = "import llama_index.core.llms, llama_index.core.tools, llama_index.llms.bedrock_converse"
 _SEARCH = "import llama_index.core, llama_index.vector_stores.chroma, chromadb, bm25s, Stemmer, httpx"
 _FIRST_USE = """
-from replydesk import coldstart, notifications, telemetry
+from replydesk.runtime import coldstart
+from replydesk.runtime import notifications
+from replydesk.runtime import telemetry
 coldstart.end()
-from replydesk.dossier import Dossier
-from replydesk.run import Run
+from replydesk.domain.dossier import Dossier
+from replydesk.domain.run import Run
 from replydesk.store.releases import Manifest
-from replydesk.thread import Thread
+from replydesk.domain.thread import Thread
 notifications.parse('{"type": "EmailRouted", "version": 1, "email_id": "a", "received_at": "2027-01-01T00:00:00Z"}')
 telemetry.logger()
 for model in (Run, Dossier, Manifest, Thread):
     model.model_rebuild()
 """
 FUNCTIONS = {
-    "intake": ("steps.intake", "import replydesk.steps.intake.triage, replydesk.models.bedrock_chat", _CHAT),
+    "intake": ("steps.intake", "import replydesk.models.triage, replydesk.models.providers.bedrock_chat", _CHAT),
     "retrieve": ("steps.retrieve", "", _SEARCH),
-    "draft": ("steps.draft", "import replydesk.steps.draft.loop, replydesk.models.bedrock_chat", _CHAT),
+    "draft": ("steps.draft", "import replydesk.models.drafting.loop, replydesk.models.providers.bedrock_chat", _CHAT),
     "send": ("steps.send", "", ""),
     "escalate": ("steps.escalate", "", ""),
     "reconcile": ("reconcile", "", ""),

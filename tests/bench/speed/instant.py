@@ -6,7 +6,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
 
-from replydesk.dossier import Draft, Drafted, Passage, Usage
+from replydesk.domain.dossier import Draft, Drafted, Passage, Usage
 from replydesk_ops.local.customer import write_email
 from replydesk_ops.local.stack import LocalStack
 from tests.support.model_servers import OpenAIServer

@@ -5,7 +5,7 @@ import uuid
 from collections import defaultdict
 from functools import partial
 
-from replydesk.wiring import dummy_session
+from replydesk.runtime.wiring import dummy_session
 from replydesk_ops.local.customer import message_id
 from replydesk_ops.local.wire import moto_json
 from tests.bench.speed import instant, peer

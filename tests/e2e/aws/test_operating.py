@@ -6,7 +6,7 @@ import httpx
 import pytest
 
 from replydesk_ops.local.customer import write_email
-from replydesk_ops.serving import serve_deployed
+from replydesk_ops.local.serving import serve_deployed
 from tests.support.account import STACK, on_stack, raising, refused
 from tests.support.office import ADDRESS, ANA, BEN, INVOICE, REFUND, TRIAL, UNANSWERABLE, write_kb
 from tests.support.traces import traces

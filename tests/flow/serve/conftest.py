@@ -5,9 +5,9 @@ from contextlib import closing
 import pytest
 from fastapi.testclient import TestClient
 
-from replydesk_ops.console.app import create_app
-from replydesk_ops.console.site import Site
-from replydesk_ops.console.trial import Trial
+from replydesk_admin.console.app import create_app
+from replydesk_admin.console.site import Site
+from replydesk_admin.console.trial import Trial
 from replydesk_ops.local.stack import LocalStack
 from replydesk_ops.local.watching import Watcher
 

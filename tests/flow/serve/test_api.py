@@ -1,6 +1,6 @@
 import json
 
-from replydesk_ops.operate import citations, gaps, reviews, stats, threads
+from replydesk_admin.operate import citations, gaps, reviews, stats, threads
 from tests.support.office import BEN, INVOICE, REFUND, UNANSWERABLE
 from tests.support.pages import texts
 

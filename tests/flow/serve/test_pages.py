@@ -1,6 +1,6 @@
 from botocore.exceptions import NoCredentialsError
 
-from replydesk_ops.console.site import PAGE_SIZE, page_of
+from replydesk_admin.console.site import PAGE_SIZE, page_of
 from tests.support.office import ANA, BEN, INVOICE, PASSWORD, REFUND, UNANSWERABLE, failing
 from tests.support.pages import found, texts, words
 

@@ -3,8 +3,8 @@ import sqlite3
 
 import pytest
 
+from replydesk_ops.local.loopback import listen
 from replydesk_ops.local.smtp import serve_smtp
-from replydesk_ops.loopback import listen
 from tests.support.office import ADDRESS, ANA, BEN, REFUND, STAFF, parsed
 
 

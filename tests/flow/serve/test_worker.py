@@ -5,8 +5,7 @@ from contextlib import closing, nullcontext
 import httpx
 from filelock import FileLock
 
-from replydesk_ops import serving
-from replydesk_ops.local import watching, worker
+from replydesk_ops.local import serving, watching, worker
 from replydesk_ops.local.stack import LocalStack
 from tests.support.model_servers import Fault, reply
 from tests.support.office import BEN, INVOICE, REFUND

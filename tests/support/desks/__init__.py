@@ -5,14 +5,14 @@ import tomllib
 from datetime import UTC, datetime
 from pathlib import Path
 
-from replydesk.dossier import Dossier, Turn
+from replydesk.domain.dossier import Dossier, Turn
+from replydesk.domain.message import Email
 from replydesk.knowledge.search import Searcher
-from replydesk.message import Email
-from replydesk.steps.draft.quoting import quote
-from replydesk.steps.intake.nearest import classify
-from replydesk_ops.kb.folder import read_library
-from replydesk_ops.kb.indexing import write_index
-from replydesk_ops.kb.settings_file import load_settings
+from replydesk_admin.library.folder import read_library
+from replydesk_admin.library.indexing import write_index
+from replydesk_admin.library.settings_file import load_settings
+from replydesk_ops.keyless.nearest import classify
+from replydesk_ops.keyless.quoting import quote
 
 
 def company(name):

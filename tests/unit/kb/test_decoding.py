@@ -1,6 +1,6 @@
 import pytest
 
-from replydesk_ops.kb.decoding import decode
+from replydesk_admin.library.decoding import decode
 
 ENGLISH = "We’ll refund “unused” time – up to £50.\nAsk at the café.\n"
 GERMAN = "Die Rückgabe ist möglich, wenn die Größe nicht passt.\n"

@@ -3,9 +3,9 @@ import sys
 
 import pytest
 
-from replydesk.errors import UserError
-from replydesk_ops.kb.folder import read_library, source_files
-from replydesk_ops.kb.settings_file import load_settings
+from replydesk.domain.errors import UserError
+from replydesk_admin.library.folder import read_library, source_files
+from replydesk_admin.library.settings_file import load_settings
 
 
 def outcome(root):
@@ -67,6 +67,6 @@ def test_a_folder_with_no_usable_document_is_refused_with_the_cause(write_kb):
 
 
 def test_no_parser_is_imported_before_a_file_needs_it():
-    code = "import sys, replydesk_ops.kb.folder, replydesk_ops.kb.settings_file; print(*sys.modules)"
+    code = "import sys, replydesk_admin.library.folder, replydesk_admin.library.settings_file; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"pdfplumber", "mammoth", "selectolax", "markdown_it", "charset_normalizer"} & set(loaded)

@@ -5,11 +5,11 @@ import stat
 
 import pytest
 
-from replydesk.errors import UserError
+from replydesk.domain.errors import UserError
+from replydesk_admin.library.folder import read_library
+from replydesk_admin.library.settings_file import load_settings
 from replydesk_ops import paths
 from replydesk_ops.cli.init import init
-from replydesk_ops.kb.folder import read_library
-from replydesk_ops.kb.settings_file import load_settings
 
 SAMPLE = paths.bundled("kb")
 

@@ -1,6 +1,6 @@
 import pytest
 
-from replydesk.models.downloads import JUDGE, has_judge
+from replydesk_ops.keyless.downloads import JUDGE, has_judge
 
 
 @pytest.fixture

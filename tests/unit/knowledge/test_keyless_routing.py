@@ -1,6 +1,6 @@
 import pytest
 
-from replydesk.steps.intake.nearest import classify
+from replydesk_ops.keyless.nearest import classify
 from tests.support.desks import KeylessDesk, email, write_folder
 
 FILES = {

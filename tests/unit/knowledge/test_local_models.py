@@ -4,12 +4,12 @@ import sys
 
 import pytest
 
-from replydesk.errors import UserError
-from replydesk.models.bert import Bert
-from replydesk.models.crossencoders import answerhood, relevance
-from replydesk.models.downloads import EMBEDDER, has_judge
-from replydesk.models.minilm import MiniLM, fetch_models
-from replydesk.settings import Provider, Settings
+from replydesk.domain.errors import UserError
+from replydesk.domain.settings import Provider, Settings
+from replydesk_ops.keyless.bert import Bert
+from replydesk_ops.keyless.crossencoders import answerhood, relevance
+from replydesk_ops.keyless.downloads import EMBEDDER, has_judge
+from replydesk_ops.keyless.minilm import MiniLM, fetch_models
 
 QUESTION = "How many people live in Berlin?"
 PAIRS = [
@@ -39,7 +39,7 @@ def test_a_cached_model_needs_no_network(monkeypatch):
 
 
 def test_offline_with_no_model_says_what_to_do(tmp_path):
-    program = "from replydesk.models.downloads import EMBEDDER; EMBEDDER.fetch()"
+    program = "from replydesk_ops.keyless.downloads import EMBEDDER; EMBEDDER.fetch()"
     offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path), "REPLYDESK_MODELS": ""}
     said = subprocess.run([sys.executable, "-c", program], env=offline, capture_output=True, text=True).stderr
     assert "UserError: Could not download Xenova/all-MiniLM-L6-v2" in said

@@ -1,6 +1,6 @@
 import pytest
 
-from replydesk.knowledge.questions import read_enquiry
+from replydesk_ops.keyless.questions import read_enquiry
 from tests.support.desks import turn
 
 REFUND = "How long does a refund take?"

@@ -1,10 +1,10 @@
 import pytest
 
-from replydesk.dossier import Passage
-from replydesk.knowledge.questions import Question
-from replydesk.outcomes import Reason
-from replydesk.steps.draft import weighing
-from replydesk.steps.draft.excerpts import Quotation, statements
+from replydesk.domain.dossier import Passage
+from replydesk.domain.outcomes import Reason
+from replydesk_ops.keyless import weighing
+from replydesk_ops.keyless.excerpts import Quotation, statements
+from replydesk_ops.keyless.questions import Question
 from tests.support.desks import KeylessDesk, company, turn, write_folder
 
 DOCUMENTS = company("notes")["documents"]

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from replydesk.errors import NewerFormat, PermanentFault, UserError
+from replydesk.domain.errors import NewerFormat, PermanentFault, UserError
 from replydesk.knowledge.search import Searcher
 from tests.support.desks import KeylessDesk, company, turn, write_folder
 from tests.support.model_servers import BedrockServer, Fault, OpenAIServer
@@ -139,9 +139,9 @@ def test_search_runs_without_the_libraries_that_lambda_lacks(tmp_path):
 import sys
 sys.modules.update(dict.fromkeys("nltk networkx onnxruntime tokenizers huggingface_hub threadpoolctl".split()))
 from pathlib import Path
-from replydesk.dossier import Turn
+from replydesk.domain.dossier import Turn
 from replydesk.knowledge.search import Searcher
-from replydesk.settings import Settings
+from replydesk.domain.settings import Settings
 searcher = Searcher(Path(sys.argv[1]), Settings.model_validate_json(sys.argv[2]))
 mail = Turn(email_id="e", author="customer", at=0, text="Which filter fits?")
 print(searcher.find([mail]).passages[0].document)

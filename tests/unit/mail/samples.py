@@ -2,8 +2,8 @@
 
 from io import BytesIO
 
+from replydesk.domain.settings import Settings
 from replydesk.mail.reading import read_email
-from replydesk.settings import Settings
 
 SETTINGS = Settings(address="help@acme.example", relays=("group@acme.example", "forms@acme.example"))
 ANN = "ann@shop.example"

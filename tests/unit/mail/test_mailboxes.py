@@ -5,9 +5,9 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from replydesk.errors import UserError
+from replydesk.domain.errors import UserError
 from replydesk_ops.cli.inspect import inspect
-from replydesk_ops.mailboxes import find_mail
+from replydesk_ops.local.mailboxes import find_mail
 from tests.unit.mail.samples import ANN, raw, read_bytes
 
 SEPARATOR = "From ann@shop.example Mon Mar  2 10:15:00 2026\n"

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from replydesk.mail.cards import mask_cards
 from replydesk.mail.composing import File, Outgoing, compose
 from replydesk.mail.syntax import is_address, one_line
-from replydesk.mail.thanks import is_thank_you
+from replydesk_ops.keyless.thanks import is_thank_you
 from tests.unit.mail.samples import multipart, part, raw, read_bytes, reply
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)

@@ -1,7 +1,7 @@
 import pytest
 
-from replydesk.mail.thanks import is_thank_you
-from replydesk.message import Attachment
+from replydesk.domain.message import Attachment
+from replydesk_ops.keyless.thanks import is_thank_you
 from tests.unit.mail.samples import reply
 
 

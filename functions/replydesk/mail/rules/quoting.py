@@ -113,3 +113,13 @@ GROUP_FOOTER = any_of("""
     You received this message because you are subscribed to the Google Groups?
     To unsubscribe from this group and stop receiving emails from it
 """)
+
+SIGN_OFFS = any_of("""
+    (?:with )?(?:(?:best|kind|kindest|warm|warmest) )?regards; best(?: wishes)?; all the best; (?:yours )?sincerely
+    yours; warmly; take care; bye; br; have a (?:great|good|nice|lovely|wonderful) (?:day|week|weekend|evening|one)
+    (?:mit )?(?:freundlichen?|besten?|viele|liebe|schöne) gr(?:ü|ue)ssen?; gruss; mfg; lg; vg; schönen tag(?: noch)?
+    (?:bien )?cordialement; bonne (?:journée|soirée); (?:un )?saludos?(?: cordiales)?; atentamente; atenciosamente
+    abraços?; cumprimentos; (?:cordiali |distinti )?saluti; buona giornata
+    (?:met )?(?:vriendelijke )?groet(?:en|jes)?; mvh; med v[äe]nlig h[äi]ls(?:ning|en); terveisin; pozdrawiam
+    s pozdravem; с уважением; よろしくお願い(?:いた)?します
+""")

@@ -1,16 +1,18 @@
 """Escalate sends all mail to staff: join, take, mail, commit. It mails before it commits, so at least once."""
 
-from replydesk import letters, limits, telemetry
-from replydesk.chores import Chore, DeliveryFailed, DigestDue, HeldMailDue, ReviewOverdue, StaffAnswerDue
-from replydesk.desk import Desk
-from replydesk.errors import Fault
-from replydesk.events import AwaitingReview, EscalationRequested, Finished, Held, ReviewRequested, StaffReplied
-from replydesk.message import Email
-from replydesk.outcomes import Outcome, Reason
-from replydesk.runner import Step
-from replydesk.settings import Settings
+from replydesk.conversation import letters, limits
+from replydesk.conversation.outbox import Outbox
+from replydesk.domain.chores import Chore, DeliveryFailed, DigestDue, HeldMailDue, ReviewOverdue, StaffAnswerDue
+from replydesk.domain.errors import Fault
+from replydesk.domain.events import AwaitingReview, EscalationRequested, Finished, Held, ReviewRequested, StaffReplied
+from replydesk.domain.message import Email
+from replydesk.domain.outcomes import Outcome, Reason
+from replydesk.domain.settings import Settings
+from replydesk.domain.thread import Thread
+from replydesk.runtime import telemetry
+from replydesk.runtime.desk import Desk
+from replydesk.runtime.runner import Step
 from replydesk.steps.escalate import digest, failures, forward, held, reviews
-from replydesk.thread import Thread
 
 # These senders may not have written, may be machines, or have heard from a person already.
 _NO_NOTICE = {
@@ -69,7 +71,7 @@ def _notify_customer(event: EscalationRequested, email: Email, thread: Thread, s
     if limits.Allowance(email, settings.limits, desk).take() or not desk.threads.claim_notice(thread.thread_id):
         return
     try:
-        desk.outbox.to_customer(letters.handover_notice(email, thread.thread_id, settings), event)
+        Outbox(desk).to_customer(letters.handover_notice(email, thread.thread_id, settings), event)
     except Fault as fault:
         telemetry.report(fault, correlation_id=event.email_id)
 

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, time
 from itertools import islice
 
-from replydesk.chores import DigestDue
-from replydesk.desk import Desk
+from replydesk.conversation.outbox import Outbox
+from replydesk.domain.chores import DigestDue
+from replydesk.domain.outcomes import Reason
+from replydesk.domain.run import Run, Shelf
 from replydesk.mail.cards import mask_cards
-from replydesk.outcomes import Reason
-from replydesk.run import Run, Shelf
+from replydesk.runtime.desk import Desk
 from replydesk.steps.escalate import wording
 
 _MOST_LINES = 25
@@ -37,7 +38,7 @@ def send(chore: DigestDue, desk: Desk) -> None:
         settings = desk.live_settings()
         to = settings.digest.to or settings.inbox(None)
         subject = f"[Digest] The support mailbox on {chore.day}"
-        desk.outbox.to_staff(wording.staff_mail("notice", to, subject, "\n\n".join(written), settings))
+        Outbox(desk).to_staff(wording.staff_mail("notice", to, subject, "\n\n".join(written), settings))
     desk.switches.count(chore.mark, desk.now())
 
 

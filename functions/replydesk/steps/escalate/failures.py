@@ -1,10 +1,11 @@
 """Our own mail bounced or drew a complaint: record it, stop writing to the address, and tell staff."""
 
-from replydesk import telemetry
-from replydesk.chores import DeliveryFailed
-from replydesk.desk import Desk
+from replydesk.conversation.outbox import Outbox
+from replydesk.conversation.transcript import read_transcript
+from replydesk.domain.chores import DeliveryFailed
+from replydesk.runtime import telemetry
+from replydesk.runtime.desk import Desk
 from replydesk.steps.escalate import wording
-from replydesk.transcript import read_transcript
 
 _WHAT = {
     "bounce": "bounced",
@@ -32,7 +33,7 @@ def report(chore: DeliveryFailed, desk: Desk) -> None:
     text = wording.conversation(read_transcript(thread, desk), thread.customer, settings)
     body = f"{summary}\nThread {thread.thread_id}, email {run.email_id}\n\n{text}"
     # Sent about no email, so that if this bounces as well, nothing more follows.
-    desk.outbox.to_staff(
+    Outbox(desk).to_staff(
         wording.staff_mail("notice", to, f"[{chore.failure.title()}] {thread.subject}", body, settings)
     )
     # Recorded last, because the record is what stops a repeat from mailing again.

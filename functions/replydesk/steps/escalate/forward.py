@@ -7,19 +7,19 @@ and all that is internal travels in attachments.
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
-from replydesk import letters
-from replydesk.desk import Desk
-from replydesk.dossier import Dossier
-from replydesk.events import EscalationRequested
+from replydesk.conversation import letters
+from replydesk.conversation.outbox import Busy, Outbox, Refused
+from replydesk.conversation.transcript import read_transcript
+from replydesk.domain.dossier import Dossier
+from replydesk.domain.events import EscalationRequested
+from replydesk.domain.outcomes import Reason
+from replydesk.domain.run import Run
+from replydesk.domain.settings import Settings
+from replydesk.domain.thread import Thread
 from replydesk.mail.composing import File
-from replydesk.outbox import Busy, Refused
-from replydesk.outcomes import Reason
-from replydesk.run import Run
-from replydesk.settings import Settings
+from replydesk.runtime.desk import Desk
 from replydesk.steps.escalate import wording
 from replydesk.store.bucket import Missing
-from replydesk.thread import Thread
-from replydesk.transcript import read_transcript
 
 # In base64 this stays under the 25 MB at which Gmail and others stop, which is less than SES allows.
 _ORIGINALS_BYTES = 15_000_000
@@ -45,7 +45,7 @@ def send(event: EscalationRequested, dossier: Dossier, thread: Thread, settings:
             references=letters.references(email),
             files=(*files, *originals),
         )
-        desk.outbox.to_staff(outgoing, event)
+        Outbox(desk).to_staff(outgoing, event)
 
     originals = list(_originals(runs, desk))
     try:

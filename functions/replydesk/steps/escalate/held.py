@@ -2,15 +2,16 @@
 
 from collections import defaultdict
 
-from replydesk.chores import HeldMailDue
-from replydesk.desk import Desk
-from replydesk.events import Held
-from replydesk.outcomes import Outcome, Reason
-from replydesk.run import Entry, Run
-from replydesk.runner import advance
-from replydesk.settings import Settings
+from replydesk.conversation.outbox import Outbox
+from replydesk.conversation.transcript import read_transcript
+from replydesk.domain.chores import HeldMailDue
+from replydesk.domain.events import Held
+from replydesk.domain.outcomes import Outcome, Reason
+from replydesk.domain.run import Entry, Run
+from replydesk.domain.settings import Settings
+from replydesk.runtime.desk import Desk
+from replydesk.runtime.runner import advance
 from replydesk.steps.escalate import wording
-from replydesk.transcript import read_transcript
 
 SINGLY_PER_HOUR = 3
 _LONGEST_THREAD = 100_000
@@ -34,7 +35,7 @@ def release(chore: HeldMailDue, desk: Desk) -> None:
         )
         text = "\n\n".join([opening, *(_section(run, settings, desk) for run in runs)])
         subject = f"[Loop limit] {len(runs)} more email{'s' if len(runs) > 1 else ''} not answered"
-        desk.outbox.to_staff(wording.staff_mail("forward", inbox, subject, text, settings))
+        Outbox(desk).to_staff(wording.staff_mail("forward", inbox, subject, text, settings))
         for run in runs:
             finished = run.event.finish(Outcome.ESCALATED, Reason.RATE_LIMIT)
             advance(run, finished, Entry(name="held mail", at=desk.now()), desk)

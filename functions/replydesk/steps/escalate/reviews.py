@@ -2,17 +2,19 @@
 
 from datetime import timedelta
 
-from replydesk import commands, limits, tokens
-from replydesk.chores import ReviewOverdue, StaffAnswerDue
-from replydesk.desk import Desk
-from replydesk.dossier import Dossier
-from replydesk.errors import PassingFault
-from replydesk.events import AwaitingReview, ReviewRequested
+from replydesk.conversation import commands, limits
+from replydesk.conversation.outbox import Outbox
+from replydesk.domain import tokens
+from replydesk.domain.chores import ReviewOverdue, StaffAnswerDue
+from replydesk.domain.dossier import Dossier
+from replydesk.domain.errors import PassingFault
+from replydesk.domain.events import AwaitingReview, ReviewRequested
+from replydesk.domain.outcomes import Outcome, Reason
+from replydesk.domain.run import Entry
+from replydesk.domain.settings import Settings
 from replydesk.mail.composing import reply_subject
-from replydesk.outcomes import Outcome, Reason
-from replydesk.run import Entry
-from replydesk.runner import advance
-from replydesk.settings import Settings
+from replydesk.runtime.desk import Desk
+from replydesk.runtime.runner import advance
 from replydesk.steps.escalate import wording
 
 
@@ -59,7 +61,7 @@ def answer_staff(chore: StaffAnswerDue, desk: Desk) -> None:
         desk.settings(run.event.release),
         reply_to=chore.reply_to,
     )
-    desk.outbox.to_staff(mail, run.event if run.event.thread_id else None)
+    Outbox(desk).to_staff(mail, run.event if run.event.thread_id else None)
 
 
 def _mail(waiting: AwaitingReview, label: str, dossier: Dossier, settings: Settings, desk: Desk) -> None:
@@ -84,4 +86,4 @@ def _mail(waiting: AwaitingReview, label: str, dossier: Dossier, settings: Setti
         settings,
         reply_to=tokens.review_address(settings.address, tokens.ReviewToken(waiting.email_id, waiting.secret)),
     )
-    desk.outbox.to_staff(mail, waiting)
+    Outbox(desk).to_staff(mail, waiting)

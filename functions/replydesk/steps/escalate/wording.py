@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from typing import Any
 
-from replydesk.dossier import Passage, Turn
+from replydesk.conversation.transcript import Transcript
+from replydesk.domain.dossier import Passage, Turn
+from replydesk.domain.settings import Settings
 from replydesk.mail.composing import Outgoing
-from replydesk.settings import Settings
-from replydesk.transcript import Transcript
 
 
 def staff_mail(kind: str, to: str, subject: str, text: str, settings: Settings, **headers: Any) -> Outgoing:

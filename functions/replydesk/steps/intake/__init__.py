@@ -3,23 +3,23 @@
 from collections.abc import Callable
 from typing import BinaryIO
 
-from replydesk import ids
-from replydesk.desk import Desk
-from replydesk.dossier import Dossier
-from replydesk.errors import AttemptDied, Fault
-from replydesk.events import EmailReceived, EmailRouted, EscalationRequested, Finished, StaffReplied
+from replydesk.domain import ids
+from replydesk.domain.dossier import Dossier
+from replydesk.domain.errors import AttemptDied, Fault
+from replydesk.domain.events import EmailReceived, EmailRouted, EscalationRequested, Finished, StaffReplied
+from replydesk.domain.message import Email
+from replydesk.domain.outcomes import Outcome, Reason
+from replydesk.domain.settings import Settings
+from replydesk.domain.thread import Thread
 from replydesk.mail.reading import read_email, read_headers
-from replydesk.mail.thanks import is_thank_you
-from replydesk.message import Email
-from replydesk.outcomes import Outcome, Reason
-from replydesk.runner import Step
-from replydesk.settings import Settings
+from replydesk.runtime.desk import Desk
+from replydesk.runtime.runner import Step
 from replydesk.steps.intake import placing
 from replydesk.steps.intake.aside import quarantine_reason, set_aside
 from replydesk.steps.intake.routing import classify
-from replydesk.steps.intake.rules import needs_person
 from replydesk.steps.intake.staff import from_staff
-from replydesk.thread import Thread
+from replydesk_ops.keyless.rules import needs_person
+from replydesk_ops.keyless.thanks import is_thank_you
 
 
 def intake(event: EmailReceived, desk: Desk) -> EmailRouted | EscalationRequested | StaffReplied | Finished:

@@ -2,12 +2,12 @@
 
 import re
 
-from replydesk import ids
-from replydesk.chores import DeliveryFailed, Failure
-from replydesk.desk import Desk
-from replydesk.events import EmailReceived, Finished
-from replydesk.message import Email
-from replydesk.outcomes import Outcome, Reason
+from replydesk.domain import ids
+from replydesk.domain.chores import DeliveryFailed, Failure
+from replydesk.domain.events import EmailReceived, Finished
+from replydesk.domain.message import Email
+from replydesk.domain.outcomes import Outcome, Reason
+from replydesk.runtime.desk import Desk
 
 _REPORT_BYTES = 1_000_000
 _MOST_IDS = 20

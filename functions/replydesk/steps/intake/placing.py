@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 
-from replydesk import ids, limits, notifications, tokens
-from replydesk.desk import Desk
-from replydesk.errors import PassingFault
-from replydesk.events import EmailReceived
-from replydesk.message import Email
-from replydesk.outcomes import Reason
-from replydesk.settings import Settings
+from replydesk.conversation import limits
+from replydesk.domain import ids, tokens
+from replydesk.domain.errors import PassingFault
+from replydesk.domain.events import EmailReceived
+from replydesk.domain.message import Email
+from replydesk.domain.outcomes import Reason
+from replydesk.domain.settings import Settings
+from replydesk.runtime import notifications
+from replydesk.runtime.desk import Desk
 from replydesk.store.known_ids import KnownId
 
 _MOST_REFERENCES = 40

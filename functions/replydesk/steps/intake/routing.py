@@ -1,10 +1,10 @@
 """Chooses a new thread's department: by the chat model if there is one, else by the release's own classifier."""
 
-from replydesk.desk import Desk
-from replydesk.events import EmailReceived
+from replydesk.domain.events import EmailReceived
+from replydesk.domain.message import Email
+from replydesk.domain.settings import Settings
 from replydesk.mail.cards import mask_cards
-from replydesk.message import Email
-from replydesk.settings import Settings
+from replydesk.runtime.desk import Desk
 
 _LONGEST_TEXT = 20_000
 
@@ -19,12 +19,12 @@ def classify(event: EmailReceived, email: Email, settings: Settings, desk: Desk)
         return event.knowing(department=settings.default_department), None
     # Imported here, so that each kind of desk loads only its own models.
     if settings.model:
-        from replydesk.steps.intake.triage import triage
+        from replydesk.models.triage import triage
 
         answer = triage(email, settings)
         department, usage, flagged = answer.department, answer.usage, answer.needs_person
     else:
-        from replydesk.steps.intake import nearest
+        from replydesk_ops.keyless import nearest
 
         department, usage = nearest.classify(email, settings, desk.releases.get(event.release).folder("routing"))
         flagged = None

@@ -6,15 +6,16 @@ write joins a transcript unless the customer was among its recipients.
 
 import secrets
 
-from replydesk import commands, ids, review, tokens
-from replydesk.chores import StaffAnswerDue
-from replydesk.desk import Desk
-from replydesk.dossier import Dossier
-from replydesk.errors import PassingFault
-from replydesk.events import AwaitingReview, EmailReceived, Finished, ReviewRequested, StaffReplied
-from replydesk.message import Email
-from replydesk.outcomes import Outcome, Reason
-from replydesk.settings import Settings
+from replydesk.conversation import commands, review
+from replydesk.domain import ids, tokens
+from replydesk.domain.chores import StaffAnswerDue
+from replydesk.domain.dossier import Dossier
+from replydesk.domain.errors import PassingFault
+from replydesk.domain.events import AwaitingReview, EmailReceived, Finished, ReviewRequested, StaffReplied
+from replydesk.domain.message import Email
+from replydesk.domain.outcomes import Outcome, Reason
+from replydesk.domain.settings import Settings
+from replydesk.runtime.desk import Desk
 from replydesk.steps.intake import placing
 
 _NOT_UNDERSTOOD = f"Your mail held no command that could be used, so nothing was sent.\n\n{commands.HELP}"

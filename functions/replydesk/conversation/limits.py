@@ -1,0 +1,68 @@
+"""Loop limits. A robot that answers every reply, in a new thread each time, gets past the cap but not these."""
+
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from replydesk.domain import ids
+from replydesk.domain.message import Email
+from replydesk.domain.settings import Limits, untagged
+from replydesk.runtime.desk import Desk
+
+STAFF_ANSWERS_PER_HOUR = 20
+_LATELY = timedelta(hours=1)
+
+
+class _Counter(NamedTuple):
+    name: str
+    limit: int
+    setting: str
+
+
+class Allowance:
+    """Room for one automatic mail. It is taken before the claim, so a crash can only count one too many."""
+
+    def __init__(self, email: Email, limits: Limits, desk: Desk) -> None:
+        now = desk.now()
+        text = " ".join((email.new_text.strip() or email.subject).casefold().split())
+        self._desk = desk
+        self._taken: list[str] = []
+        self._counters = (
+            _Counter(_sender_counter(email.customer or "", now), limits.per_sender_per_day, "per_sender_per_day"),
+            _Counter(f"text#{ids.digest(text)}#{now:%F}", limits.per_text_per_day, "per_text_per_day"),
+            _Counter(f"all#{now:%FT%H}", limits.overall_per_hour, "overall_per_hour"),
+        )
+
+    def take(self) -> str | None:
+        """The setting whose limit is in the way, if there is one."""
+        for counter in self._counters:
+            if not self._desk.switches.count(counter.name, self._desk.now(), counter.limit):
+                self.give_back()
+                return f"limits.{counter.setting} = {counter.limit}"
+            self._taken.append(counter.name)
+        return None
+
+    def give_back(self) -> None:
+        while self._taken:
+            self._desk.switches.uncount(self._taken.pop())
+
+
+def may_answer_staff(address: str, desk: Desk) -> bool:
+    """A staff address may be a ticket system that answers every mail, our help included."""
+    now = desk.now()
+    return desk.switches.count(f"staff#{ids.digest(address)}#{now:%FT%H}", now, STAFF_ANSWERS_PER_HOUR)
+
+
+def note_writing(customer: str, desk: Desk) -> None:
+    """For mail that a person approved: no limit stops it, but `written_lately` must know of it."""
+    desk.switches.count(_sender_counter(customer, desk.now()), desk.now(), limit=10**9)
+
+
+def written_lately(customer: str, desk: Desk) -> bool:
+    """Whether a mail to this customer may be so new that SES's id for it is not stored yet."""
+    now = desk.now()
+    days = {_sender_counter(customer, moment) for moment in (now, now - _LATELY)}
+    return any(at and now - at < _LATELY for at in map(desk.switches.counted_at, days))
+
+
+def _sender_counter(customer: str, now: datetime) -> str:
+    return f"sender#{ids.digest(untagged(customer))}#{now:%F}"

@@ -1,0 +1,61 @@
+"""A thread as its customer saw it. Nothing internal is in it, so it is safe to quote back to them."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from replydesk.domain.dossier import Turn
+from replydesk.domain.events import EmailEvent
+from replydesk.domain.message import Email
+from replydesk.domain.outcomes import Outcome
+from replydesk.domain.run import Run
+from replydesk.domain.thread import Thread
+from replydesk.mail.cards import mask_cards
+from replydesk.runtime.desk import Desk
+
+LONGEST_TURN = 50_000
+MOST_EMAILS = 100
+"""A longer thread has been with a person for long, and they have its earlier emails."""
+
+
+@dataclass(frozen=True)
+class Transcript:
+    turns: tuple[Turn, ...]
+    runs: Mapping[str, Run]
+    omitted: int
+
+
+def read_transcript(thread: Thread, desk: Desk, *, before: str | None = None) -> Transcript:
+    """The whole thread, or what came before one of its emails."""
+    emails = thread.emails[: thread.emails.index(before)] if before else thread.emails
+    runs = {run.email_id: run for run in desk.runs.get_many([*emails[-MOST_EMAILS:], *thread.staff_emails])}
+    turns = [turn for email_id in emails if email_id in runs for turn in _exchange(runs[email_id], thread, desk)]
+    for email_id in sorted(thread.staff_emails & runs.keys(), key=lambda name: runs[name].event.received_at):
+        answer = turn_of(runs[email_id].event, desk.dossiers.get(runs[email_id].event).email, "staff")
+        turns.insert(next((at for at, turn in enumerate(turns) if turn.at > answer.at), len(turns)), answer)
+    return Transcript(tuple(turns), runs, omitted=max(0, len(emails) - MOST_EMAILS))
+
+
+def turn_of(event: EmailEvent, email: Email, author: Literal["customer", "staff"] = "customer") -> Turn:
+    """Card numbers are masked here, since every model reads the thread as turns."""
+    text = mask_cards(email.new_text.strip())
+    if len(text) > LONGEST_TURN:
+        text = f"{text[:LONGEST_TURN]}\n[The rest is in the original.]"
+    return Turn(
+        email_id=event.email_id,
+        author=author,
+        at=event.received_at,
+        subject=mask_cards(email.subject),
+        text=text,
+        attachments=tuple(attachment.name for attachment in email.attachments),
+    )
+
+
+def _exchange(run: Run, thread: Thread, desk: Desk) -> Iterator[Turn]:
+    dossier = desk.dossiers.get(run.event)
+    yield turn_of(run.event, dossier.email)
+    if dossier.draft and run.email_id in thread.replied:
+        unconfirmed = run.outcome is not Outcome.REPLIED
+        yield Turn(
+            email_id=run.email_id, author="agent", at=run.moved_at, text=dossier.draft.text, unconfirmed=unconfirmed
+        )

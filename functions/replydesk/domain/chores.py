@@ -1,0 +1,62 @@
+"""Work that is no step of a run, most of it mail to staff. The state is checked again, so a repeat does little harm."""
+
+from datetime import date
+from typing import Literal
+
+from replydesk.domain.events import Event
+
+Failure = Literal["bounce", "soft-bounce", "complaint", "reject"]
+
+
+class Chore(Event):
+    step = "escalate"
+
+
+class ReviewOverdue(Chore):
+    """A draft is due its reminder or its time-out."""
+
+    type: Literal["ReviewOverdue"] = "ReviewOverdue"
+    email_id: str
+
+
+class HeldMailDue(Chore):
+    type: Literal["HeldMailDue"] = "HeldMailDue"
+    email_ids: tuple[str, ...]
+
+
+class DigestDue(Chore):
+    type: Literal["DigestDue"] = "DigestDue"
+    day: date
+
+    @property
+    def mark(self) -> str:
+        """The counter that says that it has been dealt with."""
+        return f"digest#{self.day}"
+
+
+class DeliveryFailed(Chore):
+    """Mail that we sent about `email_id` did not arrive, or drew a complaint."""
+
+    type: Literal["DeliveryFailed"] = "DeliveryFailed"
+    email_id: str
+    failure: Failure
+    to_customer: bool
+
+
+class StaffAnswerDue(Chore):
+    """A staff member is owed a word on why their mail did nothing."""
+
+    type: Literal["StaffAnswerDue"] = "StaffAnswerDue"
+    email_id: str
+    to: str
+    text: str
+    reply_to: str | None = None
+
+
+class ExpiryDue(Chore):
+    """A share of the old mail that a sweep had no time to delete."""
+
+    step = "reconcile"
+    type: Literal["ExpiryDue"] = "ExpiryDue"
+    thread_ids: tuple[str, ...] = ()
+    email_ids: tuple[str, ...] = ()

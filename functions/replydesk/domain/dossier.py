@@ -1,0 +1,71 @@
+"""What the steps know about one email. Each reads the dossier, adds its part and stores a new one."""
+
+from datetime import datetime
+from typing import Literal
+
+from replydesk.domain.message import Email
+from replydesk.domain.outcomes import Reason
+from replydesk.domain.record import Frozen, Record
+
+
+class Passage(Frozen):
+    """A piece of a document, or the result of a tool, that a reply may rest on."""
+
+    document: str
+    """Its path in the knowledge folder, as in `billing/refunds.md`; `tool:NAME` for a tool's result."""
+    text: str
+    title: str = ""
+    headings: tuple[str, ...] = ()
+    url: str | None = None
+    score: float = 0.0
+
+
+class Draft(Frozen):
+    text: str
+    """Greeting and answer. The signature, the sources and the automatic-reply note are added at send."""
+    citations: tuple[Passage, ...] = ()
+
+
+class Usage(Frozen):
+    """One step's use of one model."""
+
+    step: str
+    model: str
+    tokens_in: int = 0
+    tokens_out: int = 0
+
+
+class Drafted(Frozen):
+    """What a drafter returns. With a `reason` a person gets the email, and any draft is a suggestion."""
+
+    draft: Draft | None = None
+    reason: Reason | None = None
+    note: str = ""
+    """For staff: why it was handed over."""
+    usage: tuple[Usage, ...] = ()
+
+
+class Turn(Frozen):
+    """One message of a thread's transcript."""
+
+    email_id: str
+    """An agent's turn has the id of the email that it answers."""
+    author: Literal["customer", "agent", "staff"]
+    at: datetime
+    subject: str = ""
+    text: str
+    attachments: tuple[str, ...] = ()
+    unconfirmed: bool = False
+    """A reply that was claimed, and that SES is not known to have taken."""
+
+
+class Dossier(Record):
+    email: Email
+    history: tuple[Turn, ...] = ()
+    """The thread before the unanswered emails, oldest first."""
+    unanswered: tuple[Turn, ...] = ()
+    """What the reply must answer, oldest first. It ends with this email."""
+    passages: tuple[Passage, ...] = ()
+    draft: Draft | None = None
+    note: str = ""
+    """For staff: the particulars behind the reason."""

@@ -1,0 +1,58 @@
+"""An email as replydesk has read it, and what SES said of it."""
+
+from datetime import datetime
+from typing import Literal
+
+from replydesk.domain.record import Frozen
+
+Automated = Literal["bounce", "auto-reply", "feedback", "list", "no-reply"]
+
+
+class Attachment(Frozen):
+    name: str
+    type: str
+    size: int
+
+
+class Email(Frozen):
+    """Addresses are bare, valid, ASCII and lower case. Message ids keep their angle brackets."""
+
+    sender: str | None = None
+    """The address in From."""
+    customer: str | None = None
+    """Where a reply would go: the sender, or whoever is behind one of our relays."""
+    customer_name: str = ""
+    relayed: bool = False
+    doubt: str | None = None
+    """Why `customer` may not be who wrote, whatever SES's verdicts: a Reply-To to a stranger, two Froms."""
+    recipients: tuple[str, ...] = ()
+    """To, then Cc."""
+    message_id: str | None = None
+    references: tuple[str, ...] = ()
+    """References, then In-Reply-To, without repeats: the root comes first."""
+    date: datetime | None = None
+    subject: str = ""
+    text: str = ""
+    new_text: str = ""
+    """`text` without quoted history."""
+    attachments: tuple[Attachment, ...] = ()
+    automated: Automated | None = None
+    ours: bool = False
+    """replydesk composed it."""
+    unreadable: str | None = None
+    """What stopped the reading. The other fields hold whatever was read before that."""
+
+
+class Verdicts(Frozen):
+    """SES's statuses. They come from its notification, since a sender can forge the headers."""
+
+    spam: str = "PASS"
+    virus: str = "PASS"
+    spf: str = "PASS"
+    dkim: str = "PASS"
+    dmarc: str = "PASS"
+
+    @property
+    def authentic(self) -> bool:
+        """SPF alone vouches for the envelope, not for From."""
+        return "PASS" in (self.dmarc, self.dkim)

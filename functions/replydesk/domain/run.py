@@ -1,0 +1,80 @@
+"""A run is one email's checkpoint: the event that it waits on or ended with, and how it got there."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Self
+
+from replydesk.domain.events import AwaitingReview, EmailEvent, Envelope, Erased, Finished, Held, RunEvent
+from replydesk.domain.outcomes import Outcome, Reason
+from replydesk.domain.record import Frozen, Record
+
+SET_ASIDE = (Outcome.IGNORED, Outcome.QUARANTINED)
+
+
+class Shelf(StrEnum):
+    """The list that a run is on."""
+
+    OPEN = "open"
+    REVIEW = "review"
+    HELD = "held"
+    ASIDE = "aside"
+    DONE = "done"
+
+
+class Entry(Frozen):
+    """One line of a run's record: a step that committed, or something that a person did."""
+
+    name: str
+    at: datetime
+    ms: int | None = None
+    attempt: int | None = None
+    by: str | None = None
+    via: str | None = None
+    """The id of the email that carried a person's command."""
+
+
+class Run(Record):
+    revision: int = 0
+    """Counts the commits. One succeeds only against the revision that it loaded."""
+    envelope: Envelope
+    event: RunEvent
+    entries: tuple[Entry, ...] = ()
+
+    @property
+    def email_id(self) -> str:
+        return self.event.email_id
+
+    @property
+    def outcome(self) -> Outcome | None:
+        if isinstance(self.event, AwaitingReview):
+            return Outcome.REVIEW
+        return self.event.outcome if isinstance(self.event, Finished) else None
+
+    @property
+    def reason(self) -> Reason | None:
+        if isinstance(self.event, AwaitingReview):
+            return Reason.REVIEW
+        return self.event.reason if isinstance(self.event, Finished) else None
+
+    @property
+    def erased(self) -> bool:
+        return isinstance(self.event, Erased)
+
+    @property
+    def shelf(self) -> Shelf:
+        match self.event:
+            case AwaitingReview():
+                return Shelf.REVIEW
+            case Held():
+                return Shelf.HELD
+            case Finished(outcome=outcome):
+                return Shelf.ASIDE if outcome in SET_ASIDE else Shelf.DONE
+        return Shelf.OPEN
+
+    @property
+    def moved_at(self) -> datetime:
+        return self.entries[-1].at if self.entries else self.event.received_at
+
+    def moved(self, event: EmailEvent, entry: Entry) -> Self:
+        changes = {"revision": self.revision + 1, "event": event, "entries": (*self.entries, entry)}
+        return self.model_copy(update=changes)

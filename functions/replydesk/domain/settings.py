@@ -1,0 +1,170 @@
+"""What a company sets in `replydesk.toml`. Each description here is the text of docs/settings.md."""
+
+import re
+from collections.abc import Iterable
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from replydesk.domain.errors import UserError
+from replydesk.domain.record import Frozen
+
+SHARED = "shared"
+_DOMAIN = r"@[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)+"
+_LOCAL_PART = r"[a-z0-9!#$%&'*+/=?^_`{|}~.-]+"
+
+Mode = Literal["auto", "review", "suggest"]
+
+
+def _address(value: str) -> str:
+    if not re.fullmatch(_LOCAL_PART + _DOMAIN, value := value.strip().lower()):
+        raise ValueError(f"{value!r} is not an address. Write it like help@acme.example")
+    return value
+
+
+def _address_or_domain(value: str) -> str:
+    if not re.fullmatch(f"({_LOCAL_PART})?{_DOMAIN}", value := value.strip().lower()):
+        raise ValueError(f"{value!r} is not an address or a domain. Write a domain like @acme.example")
+    return value
+
+
+Address = Annotated[str, AfterValidator(_address)]
+AddressOrDomain = Annotated[str, AfterValidator(_address_or_domain)]
+
+
+def untagged(address: str) -> str:
+    """`help+token@acme.example` is the mailbox `help@acme.example`."""
+    return re.sub(r"\+[^@]*@", "@", address, count=1)
+
+
+def is_listed(address: str, entries: Iterable[str]) -> bool:
+    """Whether an address is one of `entries`, or in a domain that they give as `@acme.example`."""
+    names = {address, untagged(address), "@" + address.rpartition("@")[2]}
+    return not names.isdisjoint(entries)
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """The remedy for a misspelt name."""
+    import difflib
+
+    names = sorted(known)
+    if close := difflib.get_close_matches(word, names, n=1):
+        return f"Did you mean {close[0]!r}?"
+    return f"Choose from: {', '.join(names)}."
+
+
+class Provider(Frozen):
+    provider: Literal["openai", "bedrock"] = Field(description="`bedrock`, or `openai` for any compatible API.")
+    name: str | None = Field(None, description="The model's id. Bedrock has a default; see models.md.")
+    base_url: str | None = Field(None, description="An OpenAI-compatible server, or a Bedrock endpoint.")
+    timeout: float = Field(30, gt=0, le=60, description="Seconds to wait for one call.")
+    price_in: float | None = Field(None, ge=0, description="Dollars per million input tokens, for reports.")
+    price_out: float | None = Field(None, ge=0, description="Dollars per million output tokens.")
+
+
+class Department(Frozen):
+    inbox: Address | None = Field(None, description="Where its staff get hand-overs. Needed to publish.")
+    description: str = Field("", description="What it handles, for the classifier.")
+    examples: tuple[str, ...] = Field((), description="Questions that belong to it.")
+    mode: Mode | None = Field(None, description="`auto`, `review` or `suggest`. Locally `auto`; needed to publish.")
+
+
+class Limits(Frozen):
+    per_sender_per_day: int = Field(10, ge=1, description="Automatic replies to one address in a UTC day.")
+    per_text_per_day: int = Field(20, ge=1, description="Automatic replies to one repeated text in a UTC day.")
+    overall_per_hour: int = Field(1000, ge=1, description="Automatic replies in all, in a clock hour.")
+
+
+class NeedsPerson(Frozen):
+    senders: tuple[AddressOrDomain, ...] = Field((), description="Addresses or `@domains` never auto-answered.")
+    phrases: tuple[str, ...] = Field((), description="Words or phrases that send an email to a person.")
+
+
+class Drafting(Frozen):
+    max_turns: int = Field(6, ge=1, le=20, description="Calls to the model for one draft.")
+    calls_per_tool: int = Field(3, ge=0, le=10, description="Calls to each tool for one draft.")
+    deadline: float = Field(90, gt=0, le=120, description="Seconds for a draft and its checks.")
+
+
+class Review(Frozen):
+    remind_after_hours: float = Field(24, gt=0, description="When the inbox is reminded of a waiting draft.")
+    escalate_after_hours: float = Field(72, gt=0, description="When a waiting draft's thread is handed over.")
+
+
+class Digest(Frozen):
+    to: Address | None = Field(None, description="Who gets it. By default, the default department's inbox.")
+    hour: int = Field(7, ge=0, le=23, description="The UTC hour after which yesterday's digest goes out.")
+    enabled: bool = Field(True, description="Whether to send it at all.")
+
+
+class Settings(Frozen):
+    company: str = Field("", description="Signs the replies.")
+    address: Address = Field("help@example.com", description="Customers write here; replies come from here.")
+    signature: str | None = Field(None, description="Ends each reply. By default, the company's support team.")
+    max_replies: int = Field(3, ge=1, le=20, description="Automatic replies in one thread.")
+    default_department: str = Field("", description="Gets mail that fits no other. By default `support`, or the first.")
+    search: Literal["all", "department"] = Field(
+        "all", description="`department` searches only the thread's own folder and `shared/`."
+    )
+    relays: tuple[Address, ...] = Field((), description="Your own groups, forwarders and contact forms.")
+    staff: tuple[AddressOrDomain, ...] = Field(
+        (), description="Addresses or `@domains` that may review drafts and take threads by email."
+    )
+    reply_tokens: bool = Field(False, description="Name the thread in Reply-To, for clients that drop headers.")
+    copy_replies: bool = Field(False, description="Send the department a blind copy of each reply.")
+    handover_notice: bool = Field(False, description="Tell the customer, once a thread, that a person has it.")
+    retention_days: int | None = Field(
+        None, ge=1, description="Delete a thread this long after its last email. By default, never."
+    )
+    model: Provider | None = Field(None, description="The chat model. Leave out for the keyless default.")
+    embedding: Provider | None = Field(None, description="The embedder. Leave out for the keyless default.")
+    departments: dict[str, Department] = Field(default_factory=dict, description="One table a folder.")
+    limits: Limits = Field(default_factory=Limits, description="Stop mail loops.")
+    needs_person: NeedsPerson = Field(default_factory=NeedsPerson, description="Adds to the built-in rules.")
+    drafting: Drafting = Field(default_factory=Drafting, description="Bounds on the model's tool loop.")
+    review: Review = Field(default_factory=Review, description="Timers for departments in `review` mode.")
+    digest: Digest = Field(default_factory=Digest, description="The daily mail to staff.")
+
+    @model_validator(mode="after")
+    def _no_mail_loop(self) -> Self:
+        for inbox in {*map(self.inbox, self.departments), self.digest.to or ""}:
+            if self.is_ours(inbox):
+                raise ValueError(
+                    f"the inbox {inbox} is `address` or one of `relays`, so hand-overs would come back in. "
+                    "Give staff a mailbox of their own"
+                )
+        return self
+
+    @property
+    def team(self) -> str:
+        """The name that replies go under."""
+        return f"{self.company} Support".strip()
+
+    def department(self, name: str) -> Department:
+        """A department that a user named."""
+        if name not in self.departments:
+            raise UserError(f"No department {name!r}. {suggestion(name, self.departments)}")
+        return self.departments[name]
+
+    def known_department(self, name: str | None) -> str:
+        """A thread outlives releases, so its department may be gone."""
+        return name if name is not None and name in self.departments else self.default_department
+
+    def inbox(self, department: str | None) -> str:
+        name = self.known_department(department)
+        slug = re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-") or "support"
+        stated = self.departments.get(name, Department()).inbox
+        return stated or f"{slug}-team@{self.address.partition('@')[2]}"
+
+    def mode(self, department: str | None) -> Mode:
+        return self.departments.get(self.known_department(department), Department()).mode or "auto"
+
+    def is_ours(self, address: str) -> bool:
+        return is_listed(address, (self.address, *self.relays))
+
+    def is_company(self, address: str) -> bool:
+        """Ours, staff's or a department's: whoever it is, not a customer."""
+        return is_listed(address, (self.address, *self.relays, *self.staff, *map(self.inbox, self.departments)))
+
+    def is_staff(self, address: str) -> bool:
+        return is_listed(address, self.staff) and not self.is_ours(address)

@@ -1,0 +1,83 @@
+"""A thread is one customer's conversation. Its item is the only place where emails are ordered."""
+
+from datetime import datetime
+from enum import Enum, auto
+from typing import Literal
+
+from replydesk.domain.outcomes import Reason
+from replydesk.domain.record import Record
+from replydesk.domain.settings import Settings
+
+MAX_UNANSWERED = 5
+
+Status = Literal["open", "answered", "escalated"]
+
+
+class Claim(Enum):
+    WON = auto()
+    HELD = auto()
+    OVERTAKEN = auto()
+    HUMAN_OWNED = auto()
+    CAP_REACHED = auto()
+
+
+class Thread(Record):
+    thread_id: str
+    customer: str | None = None
+    subject: str = ""
+    department: str | None = None
+    updated_at: datetime
+    emails: tuple[str, ...] = ()
+    """The customer's emails that were bound for a reply or a person, in the order that they joined."""
+    claimed: frozenset[str] = frozenset()
+    """Emails whose reply may have been sent. A claim is never released."""
+    refused: frozenset[str] = frozenset()
+    """Claims whose reply certainly did not leave."""
+    handed: frozenset[str] = frozenset()
+    person: str | None = None
+    """Who owns the thread, if not the agent."""
+    staff_emails: frozenset[str] = frozenset()
+    """Staff's own answers. In `emails`, one would overtake a question that staff have not seen."""
+    failures: frozenset[str] = frozenset()
+    """Bounces and complaints, each as `failure:email_id`."""
+    noticed: bool = False
+
+    @property
+    def replied(self) -> frozenset[str]:
+        """Emails whose reply has left, or may have."""
+        return self.claimed - self.refused
+
+    @property
+    def reply_count(self) -> int:
+        return len(self.replied)
+
+    @property
+    def status(self) -> Status:
+        if self.person:
+            return "escalated"
+        return "answered" if not self.emails or self.emails[-1] in self.claimed else "open"
+
+    def is_overtaken(self, email_id: str) -> bool:
+        return email_id in self.emails[:-1]
+
+    def unanswered(self, email_id: str) -> tuple[str, ...]:
+        """What a reply to this email must cover: all since the last claimed or handed one, up to itself."""
+        end = self.emails.index(email_id)
+        settled = self.claimed | self.handed
+        start = next((at + 1 for at in reversed(range(end)) if self.emails[at] in settled), 0)
+        return self.emails[start : end + 1]
+
+    def closed_to_drafts(self, settings: Settings) -> Reason | None:
+        """Why new mail is not worth drafting. This only saves work: the claim is what keeps the promises."""
+        # A department that takes suggestions owns every thread, and still wants a draft with each email.
+        if self.person and settings.mode(self.department) != "suggest":
+            return Reason.HUMAN_OWNED
+        return Reason.REPLY_CAP if len(self.claimed) >= settings.max_replies else None
+
+    def why_not_claimed(self, email_id: str) -> Claim:
+        """Read from the item that a failed claim returned. The order matters."""
+        if email_id in self.claimed:
+            return Claim.HELD
+        if self.is_overtaken(email_id):
+            return Claim.OVERTAKEN
+        return Claim.HUMAN_OWNED if self.person or email_id in self.handed else Claim.CAP_REACHED

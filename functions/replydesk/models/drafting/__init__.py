@@ -1,0 +1,1 @@
+"""Drafting with a chat model: the tool loop, the checks in code and the judge."""

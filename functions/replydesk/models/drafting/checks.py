@@ -1,0 +1,43 @@
+"""The checks in code, which no email or model can talk round. Each problem is a sentence for model and staff."""
+
+from replydesk.domain.dossier import Dossier, Draft, Passage
+from replydesk.domain.settings import Settings
+from replydesk.models.drafting.forms import SubmitReply
+from replydesk.models.drafting.grounding import ground
+from replydesk.models.drafting.overlap import borrows
+from replydesk.models.drafting.sources import Sources, without_markers
+from replydesk.models.drafting.wording import MAX_REPLY, tidy, unquoted, wording_problems
+
+MAX_PROBLEMS = 6
+
+
+def check(
+    form: SubmitReply, sources: Sources, dossier: Dossier, settings: Settings, *, infer_citations: bool
+) -> tuple[Draft, list[str]]:
+    """The draft as it would be sent, and why it may not be.
+
+    A model that answers in plain text has no field for citations, so they are inferred from its wording.
+    """
+    if len(form.reply) > MAX_REPLY:
+        return Draft(text=tidy(form.reply[:MAX_REPLY])), ["The reply is too long."]
+    text, markers = without_markers(unquoted(form.reply))
+    text, names = tidy(text), [*form.citations, *markers]
+    cited, problems = _resolve(names, text, sources)
+    if infer_citations and not names:
+        cited = [passage for passage in sources.given if borrows(text, passage.text)]
+    if not cited and not problems:
+        problems.append("The reply cites no source.")
+    cited, ungrounded = ground(text, cited, sources, dossier, settings)
+    problems += wording_problems(text, cited) + ungrounded
+    return Draft(text=text, citations=tuple(cited)), problems[:MAX_PROBLEMS]
+
+
+def _resolve(names: list[str], text: str, sources: Sources) -> tuple[list[Passage], list[str]]:
+    cited, problems = [], []
+    for name in dict.fromkeys(names):
+        meant = sources.named(name)
+        # A path names every given passage of its document; keep those that the reply draws on, if that shows.
+        cited += [passage for passage in meant if borrows(text, passage.text)] or meant
+        if not meant:
+            problems.append(f"The citation {name[:80]!r} is not a source that was given.")
+    return cited, problems

@@ -1,0 +1,1 @@
+"""The services that host models, and what their failures mean."""

@@ -1,0 +1,75 @@
+"""The Bedrock client, on the user's own credentials even when the rest of AWS is emulated. It never retries."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+from botocore import exceptions as boto
+from botocore.config import Config
+from botocore.loaders import create_loader
+from botocore.session import Session
+
+from replydesk.domain.settings import Provider
+from replydesk.models.providers import faults
+
+_loader = cache(create_loader)
+
+_THROTTLED = {"ThrottlingException", "ServiceQuotaExceededException", "TooManyRequestsException"}
+_FAILING = {"ModelTimeoutException", "ModelNotReadyException", "ModelErrorException"}
+_SIGN_IN = "Sign in to AWS, or set AWS_PROFILE."
+_REMEDIES = {
+    "AccessDeniedException": "Allow bedrock:InvokeModel, and have an administrator call the model once.",
+    "ResourceNotFoundException": "It may be retired, or absent from this region. Check `name` in replydesk.toml.",
+    "ValidationException": "Check `name` in replydesk.toml: most chat models need a profile id, as in global.ID.",
+    "UnrecognizedClientException": _SIGN_IN,
+    "InvalidSignatureException": _SIGN_IN,
+    "ExpiredTokenException": _SIGN_IN,
+}
+
+
+def make_client(provider: Provider, model: str) -> Any:
+    config = Config(
+        retries={"total_max_attempts": 1, "mode": "standard"},
+        connect_timeout=provider.timeout,
+        read_timeout=provider.timeout,
+    )
+    # A session of its own reads the credentials afresh; the parsed service descriptions are worth sharing.
+    session = Session()
+    session.register_component("data_loader", _loader())
+    with translated(model, provider):
+        try:
+            return session.create_client("bedrock-runtime", endpoint_url=provider.base_url, config=config)
+        except ValueError as error:
+            raise faults.permanent(model, "has a `base_url` that is not a URL. Mend it in replydesk.toml.") from error
+
+
+@contextmanager
+def translated(model: str, provider: Provider) -> Iterator[None]:
+    """Turn botocore's errors into faults."""
+    try:
+        yield
+    except boto.ClientError as error:
+        # Not chained: the service's message may quote the prompt, and tracebacks reach the logs.
+        raise _refusal(model, error) from None
+    except boto.ReadTimeoutError as error:
+        raise faults.too_slow(model, provider.timeout) from error
+    except (boto.ConnectionError, boto.HTTPClientError, boto.IncompleteReadError) as error:
+        raise faults.unreachable(model) from error
+    except boto.NoRegionError as error:
+        raise faults.permanent(model, "needs an AWS region. Set AWS_DEFAULT_REGION, or AWS_PROFILE.") from error
+    except boto.ParamValidationError:
+        raise faults.nonsense(model, "a turn that Bedrock would not take back") from None
+    except boto.BotoCoreError as error:
+        raise faults.permanent(model, f"needs AWS credentials ({type(error).__name__}). {_SIGN_IN}") from error
+
+
+def _refusal(model: str, error: boto.ClientError) -> faults.Fault:
+    code = error.response.get("Error", {}).get("Code", "")
+    status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
+    if code in _THROTTLED:
+        return faults.passing(model, f"is throttled ({code}). If that goes on, ask AWS for a higher quota.")
+    if code in _FAILING or status in (408, 429) or status >= 500:
+        return faults.passing(model, f"is failing ({code}). If that goes on, check Bedrock's health in this region.")
+    remedy = _REMEDIES.get(code, "Check `name` and `base_url` in replydesk.toml.")
+    return faults.permanent(model, f"was refused by Bedrock ({code}). {remedy}")

@@ -1,0 +1,48 @@
+"""LlamaIndex's Bedrock adapter, made to take any model id, send no temperature and replay turns unchanged."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from llama_index.core.llms import ChatMessage, ChatResponse, MessageRole
+from llama_index.llms.bedrock_converse import BedrockConverse
+from pydantic import PrivateAttr
+
+from replydesk.domain.settings import Provider
+from replydesk.models.providers import bedrock
+
+# The adapter refuses ids that it has not heard of, so it is shown one that it knows. Only the user's is sent.
+_KNOWN_TO_THE_ADAPTER = "amazon.nova-lite-v1:0"
+# Models that think by default spend part of this before they write.
+MAX_TOKENS = 4096
+
+
+class BedrockChat(BedrockConverse):
+    _provider: Provider = PrivateAttr()
+    _name: str = PrivateAttr()
+    _turns: list[Any] = PrivateAttr()
+
+    def __init__(self, provider: Provider, name: str) -> None:
+        client = bedrock.make_client(provider, name)
+        super().__init__(model=_KNOWN_TO_THE_ADAPTER, client=client, max_retries=1, max_tokens=MAX_TOKENS)
+        self._provider, self._name = provider, name
+        client.meta.events.register("provide-client-params.bedrock-runtime.Converse", self._replay_unchanged)
+
+    @property
+    def _model_kwargs(self) -> dict[str, Any]:
+        """No temperature: current Claude models refuse one."""
+        return {"model": self._name, "max_tokens": self.max_tokens}
+
+    def chat(self, messages: Sequence[ChatMessage], **kwargs: Any) -> ChatResponse:
+        self._turns = [each.additional_kwargs["turn"] for each in messages if each.role == MessageRole.ASSISTANT]
+        with bedrock.translated(self._name, self._provider):
+            response: ChatResponse = super().chat(messages, **kwargs)
+        raw: Any = response.raw
+        response.message.additional_kwargs["turn"] = raw["output"]["message"]["content"]
+        response.additional_kwargs["finished"] = raw["stopReason"] in ("end_turn", "tool_use")
+        return response
+
+    def _replay_unchanged(self, params: dict[str, Any], **_: Any) -> None:
+        """The adapter drops empty and redacted thinking blocks, but Claude refuses a history that lacks them."""
+        spoken = (message for message in params["messages"] if message["role"] == "assistant")
+        for message, turn in zip(spoken, self._turns, strict=True):
+            message["content"] = [block for block in turn if block.get("text", "-").strip()]

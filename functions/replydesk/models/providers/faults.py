@@ -1,0 +1,46 @@
+"""What a model's failure means: try again, or give up now.
+
+A server's own error text can echo the prompt, and so the customer. It is never repeated here.
+"""
+
+from replydesk.domain.errors import PassingFault, PermanentFault
+from replydesk.domain.outcomes import Reason
+
+Fault = PassingFault | PermanentFault
+
+
+def passing(model: str, what: str) -> PassingFault:
+    return PassingFault(f"The model {model} {what}", Reason.MODEL_ERROR)
+
+
+def permanent(model: str, what: str) -> PermanentFault:
+    return PermanentFault(f"The model {model} {what}", Reason.MODEL_ERROR)
+
+
+def unreachable(model: str) -> PassingFault:
+    return passing(model, "could not be reached. Check that its server is up and that `base_url` is right.")
+
+
+def too_slow(model: str, seconds: float) -> PassingFault:
+    return passing(model, f"did not answer within {seconds:g} s. If that goes on, raise `timeout` in replydesk.toml.")
+
+
+def nonsense(model: str, what: str = "an answer that could not be read") -> PassingFault:
+    return passing(model, f"gave {what}. Check `name` and `base_url` in replydesk.toml.")
+
+
+def for_status(model: str, status: int, code: object = None) -> Fault:
+    """The fault behind an OpenAI-compatible server's HTTP status and error code."""
+    if code == "insufficient_quota" or status == 402:
+        return permanent(model, "has no credit left. Check the provider's billing.")
+    if status == 429:
+        return passing(model, "is throttled (HTTP 429). If that goes on, ask the provider for a higher limit.")
+    if status in (408, 409, 425) or status >= 500:
+        return passing(model, f"is failing (HTTP {status}). If that goes on, check its server.")
+    if status in (401, 403):
+        remedy = "Set OPENAI_API_KEY, or on a stack put a valid key in its secret."
+        return permanent(model, f"refused the API key (HTTP {status}). {remedy}")
+    if status in (404, 405) or status < 400:
+        return permanent(model, f"was not found (HTTP {status}). Check `name`, and that `base_url` ends like /v1.")
+    remedy = "Check `name`, and that the model suits its job: a chat model needs tools and a 16,000-token context."
+    return permanent(model, f"refused the request (HTTP {status}). {remedy}")

@@ -1,0 +1,79 @@
+"""Not a step: takes SES's word on mail that we sent, and runs the scheduled sweep. It sends no mail itself."""
+
+import json
+from email.utils import parseaddr
+from typing import Any
+
+from aws_lambda_powertools.utilities.batch.types import PartialItemFailureResponse
+from aws_lambda_powertools.utilities.data_classes.sqs_event import SQSRecord
+
+from replydesk.domain import ids
+from replydesk.domain.chores import DeliveryFailed, ExpiryDue, Failure
+from replydesk.domain.errors import PermanentFault
+from replydesk.domain.events import ReplyDrafted
+from replydesk.domain.outcomes import Outcome
+from replydesk.domain.run import Entry, Run
+from replydesk.reconcile import retention
+from replydesk.reconcile.sweep import sweep
+from replydesk.runtime import notifications, telemetry
+from replydesk.runtime.desk import Desk, deployed_desk
+from replydesk.runtime.runner import advance, each_record
+
+
+def handler(event: dict[str, Any], context: Any, desk: Desk | None = None) -> PartialItemFailureResponse | None:
+    at = desk or deployed_desk()
+    if "Records" not in event:
+        sweep(at)
+        return None
+    return each_record(event, context, lambda record: _receive(record, at))
+
+
+def reconcile(report: dict[str, Any], desk: Desk) -> None:
+    """SES's events may repeat, come in any order, or never come."""
+    tags = {name: values[0] for name, values in report["mail"].get("tags", {}).items()}
+    run = desk.runs.get(tags["email_id"]) if "email_id" in tags else None
+    if run is None or run.erased:
+        return
+    to_customer = tags["audience"] == "customer"
+    if not (tags["kind"] == "reply" and run.outcome is Outcome.REPLIED):
+        # The sender may have died before it stored this id.
+        desk.known_ids.remember(report["mail"]["messageId"], run.event, to_customer=to_customer)
+    if tags["kind"] == "reply" and isinstance(run.event, ReplyDrafted):
+        advance(run, run.event.replied(), Entry(name="reconcile", at=desk.now()), desk)
+    if failure := _failure(report):
+        to_customer = to_customer and _concerns_customer(report, run)
+        desk.queues.send(DeliveryFailed(email_id=run.email_id, failure=failure, to_customer=to_customer))
+
+
+def _receive(record: SQSRecord, desk: Desk) -> None:
+    # SES tries a new event destination with one line of plain text.
+    if record.body.startswith("Successfully validated"):
+        return
+    try:
+        if "eventType" in (report := json.loads(record.body)):
+            reconcile(report, desk)
+        elif isinstance(share := notifications.parse(record.body), ExpiryDue):
+            retention.expire_share(share, desk)
+        else:
+            raise PermanentFault("The message is not for reconcile")
+    except Exception as error:
+        telemetry.report(error, step="reconcile")
+        raise
+
+
+def _failure(report: dict[str, Any]) -> Failure | None:
+    match report["eventType"]:
+        case "Bounce":
+            return "bounce" if report["bounce"]["bounceType"] == "Permanent" else "soft-bounce"
+        case "Complaint" if report["complaint"].get("complaintFeedbackType") != "not-spam":
+            return "complaint"
+        case "Reject":
+            return "reject"
+    return None
+
+
+def _concerns_customer(report: dict[str, Any], run: Run) -> bool:
+    """A reply may have had a blind copy to staff, and then it may be the copy that failed."""
+    named = report.get("bounce", {}).get("bouncedRecipients") or report.get("complaint", {}).get("complainedRecipients")
+    keys = {ids.customer_key(parseaddr(recipient["emailAddress"])[1]) for recipient in named or ()}
+    return not keys or run.event.customer_key in keys

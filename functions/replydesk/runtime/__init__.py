@@ -1,0 +1,1 @@
+"""What every step runs in: the runner, the desk, the queues and the logs."""

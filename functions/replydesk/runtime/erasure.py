@@ -1,0 +1,33 @@
+"""Deleting an email, for retention or at a customer's request.
+
+Its run first becomes a tombstone, which stops every worker and still says what is left to delete. So a deletion
+that is cut short is finished by the next sweep.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from replydesk.domain.events import EmailEvent
+from replydesk.domain.run import Run
+from replydesk.runtime.desk import Desk
+
+
+def finish(tombstones: Iterable[Run], desk: Desk) -> None:
+    """Delete all that these tombstones point to, and then the pointers."""
+    by_customer: defaultdict[str | None, list[Run]] = defaultdict(list)
+    for tombstone in tombstones:
+        by_customer[tombstone.event.customer_key].append(tombstone)
+    for customer_key, theirs in by_customer.items():
+        desk.known_ids.forget(customer_key, {tombstone.email_id for tombstone in theirs})
+        for tombstone in theirs:
+            desk.bucket.delete(tombstone.envelope.key)
+            leave_no_trace(tombstone.event, desk)
+            desk.runs.erase(tombstone, desk.now())
+
+
+def leave_no_trace(event: EmailEvent, desk: Desk) -> None:
+    """Delete what the steps wrote about an erased email. A worker that was writing just then calls this too."""
+    desk.dossiers.delete_all(event.email_id)
+    thread = desk.threads.get(event.thread_id)
+    if thread and not any(desk.runs.get_many([*thread.emails, *thread.staff_emails])):
+        desk.threads.delete(thread.thread_id, idle_since=thread.updated_at)

@@ -1,0 +1,59 @@
+"""Sends each event to the queue of its step, and each outcome to the topic that others subscribe to."""
+
+import json
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from replydesk.domain.events import Event
+from replydesk.domain.run import Run
+from replydesk.runtime.wiring import Connect, Resources
+
+if TYPE_CHECKING:
+    from mypy_boto3_sns import SNSClient
+    from mypy_boto3_sqs import SQSClient
+
+OUTCOME_VERSION = 1
+
+
+class Queues:
+    def __init__(self, connect: Connect, resources: Resources) -> None:
+        self._connect = connect
+        self._resources = resources
+
+    @cached_property
+    def _sqs(self) -> "SQSClient":
+        client: SQSClient = self._connect("sqs")
+        return client
+
+    @cached_property
+    def _sns(self) -> "SNSClient":
+        client: SNSClient = self._connect("sns")
+        return client
+
+    def send(self, event: Event) -> None:
+        assert event.step, f"{type(event).__name__} has no queue"
+        # ASCII, since SQS refuses some characters that a department's name may hold.
+        body = json.dumps(event.model_dump(mode="json", exclude_none=True))
+        self._sqs.send_message(QueueUrl=self._resources.queues[event.step], MessageBody=body)
+
+    def publish(self, run: Run) -> None:
+        """Pass on the event that a run has stored."""
+        if run.event.step:
+            self.send(run.event)
+        elif run.outcome:
+            self._announce(run)
+
+    def delay(self, step: str, receipt_handle: str, seconds: int) -> None:
+        url = self._resources.queues[step]
+        self._sqs.change_message_visibility(QueueUrl=url, ReceiptHandle=receipt_handle, VisibilityTimeout=seconds)
+
+    def _announce(self, run: Run) -> None:
+        filters = {"outcome": run.outcome, "reason": run.reason, "department": run.event.department}
+        ids = {"email_id": run.email_id, "thread_id": run.event.thread_id}
+        self._sns.publish(
+            TopicArn=self._resources.outcomes_topic,
+            Message=json.dumps({"version": OUTCOME_VERSION, **ids, **filters, "at": run.moved_at.isoformat()}),
+            MessageAttributes={
+                name: {"DataType": "String", "StringValue": str(value)} for name, value in filters.items() if value
+            },
+        )

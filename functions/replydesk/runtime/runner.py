@@ -1,0 +1,123 @@
+"""The one runner around every step: load the run, do the work, commit, and publish whatever is stored.
+
+A message is let go only after the next one is queued, and a run that has moved on is never worked twice.
+So a crash at any point, or a message delivered again, costs at most some repeated work.
+"""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from aws_lambda_powertools.utilities.batch import BatchProcessor, EventType, process_partial_response
+from aws_lambda_powertools.utilities.batch.types import PartialItemFailureResponse
+from aws_lambda_powertools.utilities.data_classes.sqs_event import SQSRecord
+
+from replydesk.domain.chores import Chore
+from replydesk.domain.errors import AttemptDied, Fault, NewerFormat, PassingFault, PermanentFault
+from replydesk.domain.events import EmailEvent, EmailReceived
+from replydesk.domain.run import Entry, Run
+from replydesk.runtime import notifications, telemetry
+from replydesk.runtime.desk import Desk, deployed_desk
+from replydesk.runtime.erasure import leave_no_trace
+
+LAST_ATTEMPT = 5
+"""The queues allow a few receives more, in which to hand the email over."""
+
+Work = Callable[[Any, Desk], EmailEvent]
+Rescue = Callable[[Any, Desk, Fault], EmailEvent]
+
+
+def to_a_person(event: EmailEvent, desk: Desk, fault: Fault) -> EmailEvent:
+    return event.escalate(fault.reason, f"{event.step}: {fault}")
+
+
+@dataclass(frozen=True)
+class Step:
+    """A step as a Lambda handler."""
+
+    work: Work
+    rescue: Rescue | None = to_a_person
+    """What to commit when the work cannot be done. With none, the message ends in the dead-letter queue."""
+    chores: Callable[[Any, Desk], None] | None = None
+
+    @property
+    def name(self) -> str:
+        return self.work.__name__
+
+    def __call__(self, batch: dict[str, Any], context: Any, desk: Desk | None = None) -> PartialItemFailureResponse:
+        at = desk or deployed_desk()
+        return each_record(batch, context, lambda record: self._receive(record, at))
+
+    def _receive(self, record: SQSRecord, desk: Desk) -> None:
+        attempt = int(record.attributes.approximate_receive_count)
+        event = None
+        try:
+            match event := notifications.parse(record.body):
+                case EmailEvent(step=self.name):
+                    self._run(event, attempt, desk)
+                case Chore(step=self.name) if self.chores:
+                    self.chores(event, desk)
+                case EmailEvent() | Chore():
+                    raise PermanentFault(f"{type(event).__name__} is not for {self.name}")
+        except Exception as error:
+            telemetry.report(error, step=self.name, attempt=attempt, correlation_id=getattr(event, "email_id", None))
+            desk.queues.delay(self.name, record.receipt_handle, back_off(attempt))
+            raise
+
+    def _run(self, event: EmailEvent, attempt: int, desk: Desk) -> None:
+        run = desk.runs.get(event.email_id)
+        if run is None and isinstance(event, EmailReceived):
+            run = Run(envelope=event.envelope, event=event)
+        if run is None or run.erased:
+            leave_no_trace(event, desk)
+        elif run.event.step != self.name:
+            desk.queues.publish(run)
+        else:
+            at, started = desk.now(), time.perf_counter()
+            result = self._attempt(run.event, attempt, desk)
+            ms = round(1000 * (time.perf_counter() - started))
+            advance(run, result, Entry(name=self.name, at=at, ms=ms, attempt=attempt if attempt > 1 else None), desk)
+
+    def _attempt(self, event: EmailEvent, attempt: int, desk: Desk) -> EmailEvent:
+        if self.rescue is None:
+            return self.work(event, desk)
+        if attempt > LAST_ATTEMPT:
+            return self.rescue(event, desk, AttemptDied("Every attempt failed or timed out"))
+        try:
+            return self.work(event, desk)
+        except NewerFormat:
+            raise
+        except Exception as error:
+            if attempt < LAST_ATTEMPT and not isinstance(error, PermanentFault):
+                raise
+            telemetry.report(error, step=self.name, attempt=attempt, correlation_id=event.email_id)
+            fault = error if isinstance(error, Fault) else PassingFault(telemetry.describe(error))
+            return self.rescue(event, desk, fault)
+
+
+def advance(run: Run, event: EmailEvent, entry: Entry, desk: Desk) -> bool:
+    """Commit, and then publish the stored event, whoever wrote it. Returns whether this commit won."""
+    won, stored = desk.runs.commit(run, event, entry)
+    if stored is None or stored.erased:
+        leave_no_trace(event, desk)
+        return False
+    if won:
+        facts = {"correlation_id": run.email_id, "thread_id": event.thread_id, "step": entry.name, "ms": entry.ms}
+        if stored.outcome and stored.outcome is not run.outcome:
+            telemetry.count(stored.outcome.title(), 1, reason=stored.reason, **facts)
+        else:
+            telemetry.logger().info(type(event).__name__, extra=facts)
+    desk.queues.publish(stored)
+    return won
+
+
+def each_record(batch: dict[str, Any], context: Any, handle: Callable[[SQSRecord], None]) -> PartialItemFailureResponse:
+    """One bad record fails alone, even when it is the whole batch."""
+    processor = BatchProcessor(EventType.SQS, raise_on_entire_batch_failure=False)
+    return process_partial_response(batch, handle, processor, context)
+
+
+def back_off(attempt: int) -> int:
+    """Seconds before the next attempt: 10, 30, 90, 270, and then 600."""
+    return min(10 * int(3 ** (attempt - 1)), 600)

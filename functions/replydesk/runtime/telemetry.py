@@ -1,0 +1,40 @@
+"""Logs and metrics. They hold ids and reasons, never a body or an address."""
+
+import traceback
+from functools import cache
+from pathlib import Path
+
+from aws_lambda_powertools import Logger
+from aws_lambda_powertools.metrics import EphemeralMetrics, MetricUnit
+from botocore.exceptions import ClientError
+
+from replydesk.domain.errors import Fault, NewerFormat
+
+NAMESPACE = "replydesk"
+
+
+@cache
+def logger() -> Logger:
+    """Its service name is the stack's, from `POWERTOOLS_SERVICE_NAME`."""
+    return Logger(utc=True)
+
+
+def count(metric: str, value: int = 1, /, **facts: object) -> None:
+    """One line that is both a log and a CloudWatch metric, with the stack as its dimension."""
+    metrics = EphemeralMetrics(namespace=NAMESPACE, service=logger().service)
+    metrics.add_metric(metric, MetricUnit.Count, value)
+    logger().info(metric, extra={**metrics.serialize_metric_set(), **facts})
+
+
+def describe(error: Exception) -> str:
+    """Other people's messages can quote an address or the input, so only our own are repeated."""
+    if isinstance(error, Fault | NewerFormat):
+        return str(error)
+    if isinstance(error, ClientError):
+        return f"{error.operation_name} failed: {error.response['Error']['Code']}"
+    return type(error).__name__
+
+
+def report(error: Exception, **facts: object) -> None:
+    frames = [f"{Path(at.filename).name}:{at.lineno} {at.name}" for at in traceback.extract_tb(error.__traceback__)]
+    logger().warning(describe(error), extra={"frames": frames, **facts})

@@ -1,0 +1,73 @@
+"""How a function finds its stack: the resources that the template names, and clients for them."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import boto3
+from botocore.config import Config
+
+from replydesk.domain.events import STEPS
+
+Connect = Callable[[str], Any]
+"""Makes the boto3 client for a service."""
+
+# SES has no idempotency token, so a retry by the SDK could send a second mail.
+_SEND_ONCE = Config(retries={"total_max_attempts": 1, "mode": "standard"}, connect_timeout=5, read_timeout=15)
+_RETRYING = Config(retries={"total_max_attempts": 3, "mode": "standard"}, connect_timeout=3, read_timeout=10)
+
+
+@dataclass(frozen=True)
+class Resources:
+    table: str
+    bucket: str
+    queues: Mapping[str, str]
+    """The URL of each function's queue: the steps' and `reconcile`."""
+    outcomes_topic: str
+    configuration_set: str
+    address: str
+    fallback_inbox: str
+
+    @classmethod
+    def from_variables(cls, variables: Mapping[str, str]) -> Self:
+        return cls(
+            table=variables["REPLYDESK_TABLE"],
+            bucket=variables["REPLYDESK_BUCKET"],
+            queues={name: variables[f"REPLYDESK_{name.upper()}_QUEUE"] for name in (*STEPS, "reconcile")},
+            outcomes_topic=variables["REPLYDESK_OUTCOMES_TOPIC"],
+            configuration_set=variables["REPLYDESK_CONFIGURATION_SET"],
+            address=variables["REPLYDESK_ADDRESS"],
+            fallback_inbox=variables["REPLYDESK_FALLBACK_INBOX"],
+        )
+
+
+def connector(session: boto3.Session, endpoint: str | None = None) -> Connect:
+    def connect(service: str) -> Any:
+        config = _SEND_ONCE if service == "sesv2" else _RETRYING
+        if endpoint:
+            config = config.merge(Config(s3={"addressing_style": "path"}, proxies={}))
+        return session.client(service, endpoint_url=endpoint, config=config)  # type: ignore[call-overload]
+
+    return connect
+
+
+def dummy_session() -> boto3.Session:
+    """For an emulator. It reads neither the user's profile nor their keys."""
+    import botocore.session
+
+    unset = (None, None, None, None)
+    core = botocore.session.Session(
+        {
+            "profile": unset,
+            "config_file": (None, None, os.devnull, None),
+            "credentials_file": (None, None, os.devnull, None),
+        }
+    )
+    return boto3.Session("local", "local", region_name="us-east-1", botocore_session=core)
+
+
+def connect_from_environment() -> Connect:
+    """`REPLYDESK_AWS_ENDPOINT` names an emulator. `AWS_ENDPOINT_URL` would capture Bedrock as well."""
+    endpoint = os.environ.get("REPLYDESK_AWS_ENDPOINT")
+    return connector(dummy_session(), endpoint) if endpoint else connector(boto3.Session())

@@ -1,0 +1,83 @@
+"""The geometry of the column charts, in percentages, so that the SVG fits any width and its text keeps its size."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from datetime import date, timedelta
+from typing import Any, NamedTuple
+
+from replydesk_admin.console.wording import dollars
+
+_SERIES = ("replied", "escalated", "review")
+_MOST_DATES = 5
+
+Days = Mapping[date, Mapping[str, Any]]
+
+
+class Block(NamedTuple):
+    series: str
+    value: str
+    y: float
+    height: float
+
+
+class Column(NamedTuple):
+    name: str
+    x: float
+    width: float
+    blocks: list[Block]
+    labelled: bool
+
+
+class Chart(NamedTuple):
+    columns: list[Column]
+    ticks: list[tuple[float, str]]
+
+
+def calendar(days: Sequence[Mapping[str, Any]], first: date, length: int) -> Days:
+    """Every day of the period, since a day with no mail is worth seeing."""
+    known = {day["day"]: day for day in days}
+    dates = (first + timedelta(days=offset) for offset in range(length))
+    return {day: known.get(day.isoformat(), {"emails": 0, "outcomes": {}, "cost": 0.0}) for day in dates}
+
+
+def volume(days: Days) -> Chart:
+    values: dict[date, dict[str, float]] = {}
+    for day, totals in days.items():
+        named = {series: totals["outcomes"].get(series, 0) for series in _SERIES}
+        values[day] = named | {"other": totals["emails"] - sum(named.values())}
+    return _chart(values, lambda number: f"{number:,.0f}", smallest_step=1)
+
+
+def cost(days: Days) -> Chart:
+    return _chart({day: {"cost": totals["cost"] or 0} for day, totals in days.items()}, dollars, smallest_step=0.0001)
+
+
+def _chart(days: Mapping[date, Mapping[str, float]], text: Callable[[float], str], smallest_step: float) -> Chart:
+    step = _round_up(max(smallest_step, max(sum(values.values()) for values in days.values()) / 2))
+    slot, every = 100 / len(days), math.ceil(len(days) / _MOST_DATES)
+    columns = [
+        Column(
+            name=f"{day.day} {day:%b}",
+            x=round((place + 0.15) * slot, 3),
+            width=round(0.7 * slot, 3),
+            blocks=_stacked(values, 2 * step, text),
+            labelled=(len(days) - 1 - place) % every == 0,
+        )
+        for place, (day, values) in enumerate(days.items())
+    ]
+    return Chart(columns, ticks=[(100 - 50 * line, text(line * step)) for line in range(3)])
+
+
+def _stacked(values: Mapping[str, float], top: float, text: Callable[[float], str]) -> list[Block]:
+    blocks, y = [], 100.0
+    for series, value in values.items():
+        if value:
+            y -= (height := 100 * value / top)
+            blocks.append(Block(series, text(value), round(y, 3), round(height, 3)))
+    return blocks
+
+
+def _round_up(number: float) -> float:
+    """To one significant digit, so that the axis reads 30 and 60 rather than 27 and 54."""
+    unit = 10.0 ** math.floor(math.log10(number))
+    return math.ceil(round(number / unit, 9)) * unit

@@ -1,0 +1,61 @@
+"""The one place where an error becomes a status, and a page or a JSON `detail` that says what to do."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from botocore.exceptions import BotoCoreError, ClientError
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from starlette.exceptions import HTTPException
+
+from replydesk.domain.errors import Fault, NewerFormat, UserError
+from replydesk.runtime import telemetry
+from replydesk_admin.console.guard import wants_json
+from replydesk_admin.console.site import Visit
+from replydesk_ops.deploy.refusals import explained
+
+_TITLES = {404: "Nothing here", 502: "The stack did not answer"}
+
+
+def explain_failures(app: FastAPI) -> None:
+    for kind in (HTTPException, RequestValidationError, UserError, Fault, BotoCoreError, ClientError):
+        app.add_exception_handler(kind, _respond)
+
+
+@contextmanager
+def or_not_found() -> Iterator[None]:
+    """Around a look-up, whose only mistake can be an unknown id."""
+    try:
+        yield
+    except NewerFormat:
+        raise
+    except UserError as error:
+        raise HTTPException(404, str(error)) from error
+
+
+def _respond(request: Request, error: Exception) -> Response:
+    status, message = _explain(error)
+    headers = error.headers if isinstance(error, HTTPException) else None
+    if wants_json(request):
+        return JSONResponse({"detail": message}, status, headers)
+    return Visit(request).bare_page("failure.html", status, title=_TITLES.get(status, "That did not work"), why=message)
+
+
+def _explain(error: Exception) -> tuple[int, str]:
+    match error:
+        case HTTPException(status_code=404, detail="Not Found"):
+            return 404, "The console has no such page."
+        case HTTPException():
+            return error.status_code, error.detail
+        case RequestValidationError():
+            return 400, " ".join(f"{mistake['loc'][-1]}: {mistake['msg']}." for mistake in error.errors())
+        case UserError():
+            return 400, str(error)
+    try:
+        with explained():
+            raise error
+    except UserError as refusal:
+        return 502, str(refusal)
+    except (Fault, BotoCoreError, ClientError):
+        return 502, f"{telemetry.describe(error)}. Try again."

@@ -1,0 +1,76 @@
+"""Plays the customer on the local stack. Mail goes in through SES's part, exactly as any other does."""
+
+import tempfile
+from dataclasses import dataclass, field
+from email.utils import formataddr
+from pathlib import Path
+
+from replydesk.conversation.letters import references
+from replydesk.domain.errors import UserError
+from replydesk.mail.addresses import mailboxes
+from replydesk.mail.composing import reply_subject
+from replydesk_admin.operate.emails import dossier_of, find_run
+from replydesk_admin.operate.threads import find_thread
+from replydesk_ops.local.customer import message_id, write_email
+from replydesk_ops.local.mailboxes import find_mail
+from replydesk_ops.local.smtp import LARGEST_MAIL
+from replydesk_ops.local.stack import LocalStack
+from replydesk_ops.local.watching import Watcher
+
+
+@dataclass
+class Trial:
+    stack: LocalStack
+    smtp: str
+    watcher: Watcher
+    _delivered: set[str] = field(default_factory=set)
+
+    def write(self, sender: str, subject: str, text: str) -> str:
+        """Returns the email's id, as the other ways in do."""
+        found = mailboxes([sender])
+        if len(found) != 1 or not found[0].address:
+            raise UserError("From needs one address, like Dana <dana@customer.example>.")
+        if not (subject.strip() or text.strip()):
+            raise UserError("The email is empty. Write a subject or a message.")
+        return self._send(formataddr((found[0].name, found[0].address)), subject, text)
+
+    def reply(self, thread_id: str, text: str) -> str:
+        """Answers the agent's reply to the customer's last email, or follows that email up if it has none."""
+        desk = self.stack.desk
+        thread = find_thread(desk, thread_id)
+        if not text.strip():
+            raise UserError("The reply is empty. Write what the customer says next.")
+        if not (thread.emails and thread.customer):
+            raise UserError("No customer has written in this thread. Write a new email instead.")
+        last = dossier_of(find_run(desk, thread.emails[-1]), desk).email
+        with self.stack.aws.turn():
+            about = [sent for sent in self.stack.aws.ses.sent() if sent.tags.get("email_id") == thread.emails[-1]]
+            answers = [message_id(sent.path.read_bytes()) for sent in about if sent.kind == "reply"]
+        sender = formataddr((last.customer_name, thread.customer))
+        return self._send(sender, reply_subject(last.subject), text, (*references(last), *answers))
+
+    def drop(self, content: bytes) -> str:
+        if len(content) > LARGEST_MAIL:
+            raise UserError("That file is over 40 MB, which SES would refuse. Choose a smaller one.")
+        with tempfile.TemporaryDirectory() as folder:
+            # With no suffix, the file is judged by what it holds.
+            (file := Path(folder) / "mail").write_bytes(content)
+            try:
+                mails = find_mail([str(file)])
+            except UserError as error:
+                raise UserError("That file is not an email. Save the message from your mail client as .eml.") from error
+            if len(mails) != 1:
+                raise UserError(f"That file holds {len(mails)} emails. Give it to `replydesk receive` instead.")
+            return self._deliver(mails[0].read())
+
+    def awaits_intake(self, email_id: str) -> bool:
+        """Until intake commits, nothing in the table tells a queued email from an unknown one."""
+        return email_id in self._delivered and self.stack.desk.runs.get(email_id) is None
+
+    def _send(self, sender: str, subject: str, text: str, cites: tuple[str, ...] = ()) -> str:
+        return self._deliver(write_email(sender, self.stack.desk.live_settings().address, subject, text, cites=cites))
+
+    def _deliver(self, raw: bytes) -> str:
+        email_id = self.stack.deliver(raw)
+        self._delivered.add(email_id)
+        return email_id

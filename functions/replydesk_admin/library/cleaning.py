@@ -1,0 +1,87 @@
+"""Makes a document's blocks fit to quote. No template tag or dead link gets past here, and each is reported."""
+
+import re
+import unicodedata
+from dataclasses import replace
+
+from replydesk_admin.library import links, marks, templates
+from replydesk_admin.library.blocks import Block, Flaw, some_of
+from replydesk_admin.library.sentences import sentences
+
+_INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u200b\u2060\ufeff\u202a-\u202e\ue000-\uf8ff]")
+_ITEM_MARKER = re.compile(r" *(?:(?:-|\w{1,3}[.)]) )?")
+
+
+class Cleaner:
+    """Cleans one document, and remembers what it took out."""
+
+    def __init__(self, company: str) -> None:
+        self._company = company
+        self._tags: list[str] = []
+        self._links: list[str] = []
+        self._left_out: list[str] = []
+
+    def blocks(self, blocks: list[Block]) -> list[Block]:
+        kept: list[Block] = []
+        orphaned = False
+        for block in blocks:
+            text = self.line(block.text) if block.kind == "heading" else self._lines(block)
+            if orphaned and block.kind in ("list", "table"):
+                # Without the line that introduced it, a list of exclusions would read as a list of offers.
+                self._left_out.append(text)
+            elif text or block.kind == "heading":
+                kept.append(replace(block, text=text))
+            orphaned = block.kind == "paragraph" and block.text.endswith(":") and not text.endswith(":")
+        return kept
+
+    def line(self, text: str) -> str:
+        """A heading or a title. Its links are dropped, as it is shown beside a citation's own."""
+        text = self._marked(text)
+        return _tidy(templates.mended(marks.LINK.sub("", text), self._company))
+
+    def flaws(self) -> list[Flaw]:
+        found = []
+        if self._tags:
+            lost = f" Left out with them: {some_of(self._left_out)}." if self._left_out else ""
+            found.append(f"Template tags are kept out of replies: {some_of(self._tags)}.{lost} Write the real values.")
+        if self._links:
+            found.append(
+                f"Links that would not work in an email keep only their words: {some_of(self._links)}. "
+                "Write full https:// addresses."
+            )
+        return [Flaw("leftover", message) for message in found]
+
+    def _marked(self, text: str, *, prose: bool = True) -> str:
+        text = templates.marked(re.sub(r"[^\S\n]", " ", _INVISIBLE.sub("", text)))
+        text = links.marked(text) if prose else text
+        self._links += links.dead(text)
+        self._tags += (marks.unpacked(mark) for mark in marks.TAG.findall(text) + marks.GAP.findall(text))
+        return marks.TAG.sub("", text)
+
+    def _lines(self, block: Block) -> str:
+        lines: list[str] = []
+        lost_at: int | None = None
+        for line in self._marked(block.text, prose=block.kind != "code").split("\n"):
+            indent = len(line) - len(line.lstrip(" "))
+            if lost_at is not None and indent > lost_at:
+                continue  # It was nested under an item that is gone.
+            marker = found[0] if block.kind == "list" and (found := _ITEM_MARKER.match(line)) else line[:indent]
+            text = self._sentences(line[len(marker) :], block)
+            lost_at = indent if line.strip() and not text else None
+            if text:
+                lines.append(text if block.kind == "paragraph" else marker + text)
+        return "\n".join(lines)
+
+    def _sentences(self, line: str, block: Block) -> str:
+        kept = []
+        # A row is one statement, however many full stops it has.
+        for sentence in [line] if block.kind == "table" else sentences(line):
+            whole = templates.mended(sentence, self._company)
+            if sentence and not whole:
+                self._left_out.append(marks.as_written(sentence))
+            kept.append(links.spelt_out(whole))
+        return _tidy("".join(kept))
+
+
+def _tidy(text: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(text.split()))

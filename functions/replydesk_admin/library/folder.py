@@ -1,0 +1,140 @@
+"""Reads a knowledge folder into a library. Whatever is left out, a file or a sentence, is reported as a problem."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from replydesk.domain.documents import Document, Library
+from replydesk.domain.errors import UserError
+from replydesk.domain.settings import SHARED, Settings
+from replydesk_admin.library import layout, readers
+from replydesk_admin.library.blocks import Block, Flaw
+from replydesk_admin.library.cleaning import Cleaner
+from replydesk_admin.library.splitting import split
+
+READER_VERSION = 3
+"""Part of a release's name. Raise it when the same files would give other passages."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    document: str
+    """Its path in the knowledge folder."""
+    kind: str
+    """A stable word, listed in docs/knowledge.md."""
+    message: str
+    """The cause and the remedy, on one line."""
+
+
+def source_files(folder: Path) -> list[Path]:
+    """Every file whose bytes decide the library. The settings count, for the company's name."""
+    found = [folder / layout.SETTINGS_FILE, *filter(readers.can_read, layout.files(folder))]
+    return [path for path in found if path.is_file() and os.access(path, os.R_OK)]
+
+
+def read_library(folder: Path, settings: Settings) -> tuple[Library, list[Problem]]:
+    """The documents that can be used, and what is wrong with any. Raises UserError if none can be."""
+    library, problems = _read_all(folder, settings)
+    if not library.documents:
+        raise _nothing_usable(folder, problems)
+    return library, problems
+
+
+def check_folder(folder: Path, settings: Settings) -> tuple[Library, list[Problem]]:
+    """Every problem, those of `tools.py` too, even when they leave no document to use."""
+    from replydesk.models.drafting.company_tools import load_tools
+
+    library, problems = _read_all(folder, settings)
+    if not (library.documents or problems):
+        raise _nothing_usable(folder, problems)
+    try:
+        load_tools(folder / "tools.py")
+    except UserError as error:
+        problems.append(Problem("tools.py", "tools", str(error)))
+    return library, problems
+
+
+def _read_all(folder: Path, settings: Settings) -> tuple[Library, list[Problem]]:
+    problems = [_misplaced(layout.name_of(path, folder), settings) for path in layout.strays(folder)]
+    documents: list[Document] = []
+    for path in layout.files(folder):
+        name = layout.name_of(path, folder)
+        try:
+            document, flaws = _read(path, name, settings.company)
+        except Flaw as flaw:
+            flaws = [flaw]
+        else:
+            documents += [document] if document.passages else []
+        problems += (Problem(name, flaw.kind, str(flaw)) for flaw in flaws)
+    documents, duplicates = _without_copies(documents)
+    return Library(documents=tuple(documents)), sorted(problems + duplicates, key=lambda problem: problem.document)
+
+
+def _nothing_usable(folder: Path, problems: list[Problem]) -> UserError:
+    remedy = "Put Markdown, text, HTML, PDF, DOCX or CSV files in a folder for each department."
+    cause = f"{problems[0].document}: {problems[0].message}" if problems else remedy
+    return UserError(f"{folder} has no usable document. {cause}")
+
+
+def _misplaced(name: str, settings: Settings) -> Problem:
+    if name.lower().endswith(".toml"):
+        return Problem(name, "misplaced", f"Settings are read only from {layout.SETTINGS_FILE}. Rename or remove it.")
+    return Problem(
+        name,
+        "misplaced",
+        f"A file at the top level is not read. Move it to a department, such as {settings.default_department}/, "
+        "or to shared/. If it is not for customers, start its name with _.",
+    )
+
+
+def _read(path: Path, name: str, company: str) -> tuple[Document, list[Flaw]]:
+    if "/_" in name:
+        raise Flaw("ignored", "A name that starts with _ is not read. Rename it if it is for customers.")
+    reading, cleaner = readers.read(path), Cleaner(company)
+    blocks = cleaner.blocks(reading.blocks)
+    title = cleaner.line(reading.title) or _title(blocks, name)
+    passages = split(blocks, path=name, title=title, url=reading.url)
+    flaws = [*reading.flaws, *cleaner.flaws()]
+    if not passages:
+        flaws.append(Flaw("empty", "It has no text to answer from. Write some, or remove the file."))
+    elif any("\N{REPLACEMENT CHARACTER}" in passage.text for passage in passages):
+        flaws.append(Flaw("garbled", "Some characters were lost and show as \ufffd. Retype them, and save as UTF-8."))
+    return Document(path=name, title=title, url=reading.url, passages=passages), flaws
+
+
+def _title(blocks: list[Block], name: str) -> str:
+    """The heading that opens the document and stands over all the others, or else the file's name."""
+    first, *others = [block for block in blocks if block.kind == "heading"] or [Block("heading", "")]
+    over_all = blocks[:1] == [first] and all(first.level < other.level for other in others)
+    if first.text and (first.level == 1 or over_all):
+        return first.text
+    path = PurePosixPath(name)
+    words = re.sub(r"[-_\s]+", " ", path.parent.name if path.stem.lower() in ("index", "readme") else path.stem)
+    return words[:1].upper() + words[1:]
+
+
+def _without_copies(documents: list[Document]) -> tuple[list[Document], list[Problem]]:
+    """A copy would crowd other passages out of a search. One in another department stays: it may be all they see."""
+    originals: dict[str, list[Document]] = {}
+    problems, dropped = [], set()
+    for document in sorted(documents, key=lambda each: (each.folder != SHARED, each.url is None, len(each.path))):
+        earlier = originals.setdefault(_wording(document), [])
+        if same := next((each for each in earlier if each.folder in (SHARED, document.folder)), None):
+            dropped.add(document.path)
+            problems.append(
+                Problem(document.path, "duplicate", f"It repeats {same.path}, so it is not used. Remove it.")
+            )
+            continue
+        if earlier:
+            problems.append(Problem(document.path, "duplicate", f"It repeats {earlier[0].path}. Keep one, in shared/."))
+        earlier.append(document)
+    return [document for document in documents if document.path not in dropped], problems
+
+
+def _wording(document: Document) -> str:
+    """Headings and a stated title count: the same words under another product's name are another policy."""
+    title = "" if document.title == _title([], document.path) else document.title
+    headings = dict.fromkeys([title, *(heading for passage in document.passages for heading in passage.headings)])
+    headings.pop("", None)
+    return " ".join(" ".join([*headings, *(passage.text for passage in document.passages)]).casefold().split())

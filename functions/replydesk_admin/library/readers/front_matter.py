@@ -1,0 +1,55 @@
+"""The settings at the top of a page, in YAML or TOML. They are never part of its text."""
+
+import re
+from dataclasses import dataclass
+
+import yaml
+
+from replydesk_admin.library import links
+from replydesk_admin.library.blocks import Flaw
+
+_FENCED = re.compile(
+    r"""\s*(?:---|\+\+\+)[ \t]*\n(\s*(?:\#[^\n]*\n\s*)*["']?[\w-]+["']?\s*[:=].*?\n|\s*)"""
+    r"(?:---|\+\+\+|\.\.\.)[ \t]*(?:\n|\Z)",
+    re.DOTALL,
+)
+_FIELD = re.compile(r"""^([\w-]+)[ \t]*[:=][ \t]*["']?(.*?)["']?[ \t]*$""", re.MULTILINE)
+_URL_FIELDS = ("url", "public_url", "canonical_url", "canonical", "permalink", "link", "source_url", "source")
+
+
+@dataclass(frozen=True)
+class FrontMatter:
+    title: str = ""
+    url: str | None = None
+    flaws: tuple[Flaw, ...] = ()
+
+
+def separate(source: str) -> tuple[FrontMatter, str]:
+    """The front matter and the rest, in which `{{ page.NAME }}` is filled in. Raises Flaw for a draft."""
+    if not (fenced := _FENCED.match(source)):
+        return FrontMatter(), source
+    fields = _fields(fenced[1])
+    if fields.get("draft", "").lower() in ("true", "yes") or fields.get("published", "").lower() in ("false", "no"):
+        raise Flaw(
+            "draft", "Its front matter marks it as a draft, so it is not used. Remove the mark when it is ready."
+        )
+    url = next(filter(None, (links.public(fields.get(name)) for name in _URL_FIELDS)), None)
+    flaws = []
+    if not url and fields.get("url"):
+        flaws.append(
+            Flaw("leftover", f"Replies cannot link to the url {fields['url']}. Write a full https:// address.")
+        )
+    body = re.sub(r"\{\{\s*page\.(\w+)\s*\}\}", lambda tag: fields.get(tag[1]) or tag[0], source[fenced.end() :])
+    return FrontMatter(fields.get("title", ""), url, tuple(flaws)), body
+
+
+def _fields(text: str) -> dict[str, str]:
+    try:
+        # This loader builds only strings, lists and mappings.
+        fields = yaml.load(text, yaml.BaseLoader)
+    except yaml.YAMLError:
+        fields = None
+    if not isinstance(fields, dict):
+        # TOML, or YAML as people type it, such as `title: Refunds: a guide`.
+        fields = dict(_FIELD.findall(text))
+    return {name.lower().replace("-", "_"): value for name, value in fields.items() if isinstance(value, str)}

@@ -1,0 +1,71 @@
+"""Markdown, with the tables, footnotes, call-outs and HTML that help centres add to it."""
+
+import functools
+import re
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+from replydesk_admin.library import marks, templates
+from replydesk_admin.library.blocks import Block, Reading
+from replydesk_admin.library.decoding import decode
+from replydesk_admin.library.readers import front_matter, markup
+
+_EXTENSIONS = (
+    (r"^(?:import .+ from ['\"].+|\[TOC\]|\[\[_?TOC_?\]\]|:::+ *)$", ""),
+    (r"^(?::::+|!!!|\?\?\?\+?) *[a-z]+[ \[\"]*(.*?)[\]\" ]*$", r"\n\1\n"),
+    (r"^> *\[![A-Za-z]+\]", ">"),
+    (r"^\[\^(\w+)\]:", r"\n\\[\1\\]"),
+    (r"\[\^(\w+)\]", r" \\[\1\\]"),
+    (r"^(#{2,6})(?=[^\W\d])", r"\1 "),
+    (r"^(#{1,6}|[-*+])\xa0", r"\1 "),
+    (r"^• ", "- "),
+)
+_BARE_TAG = re.compile(r"<([A-Za-z][\w-]*)[\w -]*>")
+_NEED_NO_CLOSING = {"br", "hr", "wbr", "p", "li", "td", "th", "tr", "dt", "dd", "b", "i", "img", "input"}
+_SHORT_LINE = 45
+
+
+def read(data: bytes) -> Reading:
+    front, body = front_matter.separate(decode(data))
+    return Reading(blocks_of(body), front.title, front.url, front.flaws)
+
+
+def blocks_of(source: str) -> list[Block]:
+    # A tag on a line of its own would otherwise join the paragraph or table beside it.
+    source = re.sub(f"(?m)^{marks.TAG.pattern} *$", r"\n\g<0>\n", templates.marked(source))
+    for pattern, replacement in _EXTENSIONS:
+        source = re.sub(pattern, replacement, source, flags=re.MULTILINE)
+    parser = _parser()
+    tokens = parser.parse(source)
+    for token in tokens:
+        _keep_as_typed(token, source)
+    return markup.blocks_of(markup.parse(parser.renderer.render(tokens, parser.options, {})).body)
+
+
+class _Parser(MarkdownIt):
+    def normalizeLink(self, url: str) -> str:  # noqa: N802 (the library's name)
+        """Leaves a target as it was written, with any template mark in it."""
+        return url
+
+
+@functools.cache
+def _parser() -> MarkdownIt:
+    # In a help centre, indented text is a call-out far more often than it is code.
+    return _Parser("commonmark", {"maxNesting": 100}).enable(["table", "strikethrough"]).disable("code")
+
+
+def _keep_as_typed(token: Token, source: str) -> None:
+    """Keeps the lines of a postal address apart, and `<your team>` as words."""
+    lines = token.content.split("\n")
+    apart = all(len(line) < _SHORT_LINE for line in lines) and not any(line.lstrip()[:1].islower() for line in lines)
+    for child in token.children or ():
+        if child.type == "softbreak" and apart:
+            child.type = "hardbreak"
+        elif child.type == "html_inline" and _only_looks_like_a_tag(child.content, source):
+            child.type = "text"
+
+
+def _only_looks_like_a_tag(text: str, source: str) -> bool:
+    tag = _BARE_TAG.fullmatch(text)
+    return tag is not None and tag[1].lower() not in _NEED_NO_CLOSING and f"</{tag[1]}" not in source

@@ -1,0 +1,83 @@
+"""Embeds a build's texts, and keeps the vectors so that the next build embeds only what changed.
+
+Each batch is stored as it arrives: a build that is interrupted or throttled loses nothing that was paid for.
+"""
+
+import hashlib
+import sqlite3
+import time
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from replydesk.domain.batches import batched
+from replydesk.domain.errors import PassingFault, PermanentFault, UserError
+from replydesk.domain.settings import Provider
+from replydesk.models.embedding import make_embedder
+from replydesk_ops.cli.output import progress
+
+_FORMAT = 1
+_BATCH = 32
+_PAUSES = (0.5, 2.0)
+
+
+class Vectors:
+    def __init__(self, provider: Provider | None, cache: Path) -> None:
+        self._embedder = make_embedder(provider)
+        self.model = self._embedder.model_name
+        self.embedded = 0
+        """How many texts were not in the cache."""
+        # Two servers may give one name to different models.
+        origin = f"{provider.provider} {provider.base_url}" if provider else "local"
+        self._file = cache / f"vectors-{_FORMAT}-{_digest(f'{origin} {self.model}').hex()[:16]}.sqlite"
+
+    def of(self, texts: Sequence[str], description: str) -> NDArray[np.float32]:
+        """A row for each text."""
+        self._file.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            vectors = self._through_cache(texts, description)
+        except sqlite3.DatabaseError:
+            vectors = []
+        if len({len(vector) for vector in vectors}) != 1:
+            # The cache is damaged, or its server has changed model. Either way it is only a cache.
+            self._file.unlink(missing_ok=True)
+            vectors = self._through_cache(texts, description)
+        return np.frombuffer(b"".join(vectors), "<f4").reshape(len(texts), -1)
+
+    def _through_cache(self, texts: Sequence[str], description: str) -> list[bytes]:
+        with closing(sqlite3.connect(self._file, timeout=60)) as cache:
+            cache.execute("CREATE TABLE IF NOT EXISTS vectors (digest BLOB PRIMARY KEY, vector BLOB NOT NULL)")
+            known = {text: row[0] for text in set(texts) if (row := _stored(cache, text))}
+            missing = [text for text in dict.fromkeys(texts) if text not in known]
+            batches = [list(batch) for batch in batched(missing, _BATCH)]
+            for batch in progress(batches, description, len(batches)):
+                known.update(zip(batch, self._embed(batch), strict=True))
+                with cache:
+                    rows = [(_digest(text), known[text]) for text in batch]
+                    cache.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", rows)
+                self.embedded += len(batch)
+        return [known[text] for text in texts]
+
+    def _embed(self, texts: list[str], pauses: Sequence[float] = _PAUSES) -> list[bytes]:
+        try:
+            return [np.array(vector, "<f4").tobytes() for vector in self._embedder.get_text_embedding_batch(texts)]
+        except (PassingFault, PermanentFault) as fault:
+            if isinstance(fault, PermanentFault) or not pauses:
+                raise UserError(
+                    f"Could not embed the documents: {str(fault).rstrip('.')}. "
+                    "Check [embedding] in replydesk.toml and run this again; what was embedded is kept."
+                ) from fault
+        time.sleep(pauses[0])
+        return self._embed(texts, pauses[1:])
+
+
+def _stored(cache: sqlite3.Connection, text: str) -> tuple[bytes] | None:
+    row: tuple[bytes] | None = cache.execute("SELECT vector FROM vectors WHERE digest = ?", [_digest(text)]).fetchone()
+    return row
+
+
+def _digest(text: str) -> bytes:
+    return hashlib.sha256(text.encode(errors="replace")).digest()

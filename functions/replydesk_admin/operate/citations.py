@@ -1,0 +1,38 @@
+"""The replies that rested on a document: who to write to when a policy turns out to have been wrong."""
+
+import unicodedata
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+from replydesk.domain.outcomes import Outcome, Reason
+from replydesk.domain.run import Shelf
+from replydesk.runtime.desk import Desk
+from replydesk_admin.operate.emails import email_summary
+
+
+def replies_citing(
+    desk: Desk, document: str, since: datetime | None = None, until: datetime | None = None
+) -> Iterator[dict[str, Any]]:
+    """Newest first, fetched as they are consumed. The document need not exist any more.
+
+    A reply that may or may not have left is listed too, with its reason `send_unknown`.
+    """
+    path = unicodedata.normalize("NFC", document.strip())
+    for run in desk.runs.on_shelf(Shelf.DONE, since, until, newest_first=True):
+        if run.outcome is not Outcome.REPLIED and run.reason is not Reason.SEND_UNKNOWN:
+            continue
+        dossier = desk.dossiers.get(run.event)
+        if dossier.draft and (cited := [passage for passage in dossier.draft.citations if passage.document == path]):
+            citations = [passage.model_dump() for passage in cited]
+            yield email_summary(run, dossier) | {"reply": dossier.draft.text, "citations": citations}
+
+
+def list_documents(desk: Desk) -> list[dict[str, Any]]:
+    """Those of the live release, by path."""
+    live = desk.releases.live()
+    documents = sorted(live.library.documents, key=lambda document: document.path) if live else []
+    return [
+        {"document": each.path, "title": each.title, "folder": each.folder, "passages": len(each.passages)}
+        for each in documents
+    ]

@@ -1,0 +1,42 @@
+"""Erasing a customer, and letting the agent write to one again."""
+
+from replydesk.domain import ids
+from replydesk.domain.run import Run
+from replydesk.runtime import erasure
+from replydesk.runtime.desk import Desk
+from replydesk_admin.operate import dead_letters
+from replydesk_admin.operate.holdings import Holdings, customer_address
+from replydesk_admin.operate.mentions import names
+
+
+def erase(desk: Desk, holdings: Holdings) -> None:
+    """If this is cut short, a second search finds all that is left: what points to a thing is deleted after it."""
+    key = ids.customer_key(holdings.address)
+    erasure.finish(desk.runs.being_erased(), desk)
+    _erase(holdings.mentions, desk)
+    # Asked again, since they may have written while the operator was deciding.
+    _erase(list({run.email_id: run for run in (*holdings.runs, *desk.runs.of_customer(key))}.values()), desk)
+    for thread in desk.threads.of_customer(key):
+        desk.threads.delete(thread.thread_id)
+    desk.known_ids.forget(key)
+    desk.switches.unsuppress(key)
+    dead_letters.discard(desk, lambda letter: _is_theirs(letter, holdings.address, desk))
+
+
+def unsuppress(desk: Desk, written: str) -> bool:
+    """Whether the address was suppressed."""
+    return desk.switches.unsuppress(ids.customer_key(customer_address(written)))
+
+
+def _erase(runs: list[Run], desk: Desk) -> None:
+    # Every worker is stopped before anything that it reads is deleted.
+    tombstones = [desk.runs.begin_erasing(run) for run in runs]
+    erasure.finish(filter(None, tombstones), desk)
+
+
+def _is_theirs(letter: dead_letters.DeadLetter, address: str, desk: Desk) -> bool:
+    if email_id := letter.summary()["email_id"]:
+        # Another customer's email may name this one in Cc, and must not be lost for it.
+        run = desk.runs.get(email_id)
+        return run is not None and run.erased
+    return names(letter.body, address)

@@ -1,0 +1,140 @@
+"""Messages that a function gave up on. One leaves its dead-letter queue only after it is safe in its own queue again.
+
+SQS has no way to look without taking, so each message is hidden while a queue is read, and then put back.
+"""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+from botocore.exceptions import BotoCoreError, ClientError
+
+from replydesk.domain.errors import UserError
+from replydesk.domain.settings import suggestion
+from replydesk.runtime import notifications
+from replydesk.runtime.desk import Desk
+
+if TYPE_CHECKING:
+    from mypy_boto3_sqs import SQSClient
+
+_HIDDEN_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class DeadLetter:
+    queue: str
+    """The name of the function that gave up."""
+    message_id: str
+    body: str
+    """SES's messages hold addresses and subjects, so this is never shown."""
+
+    def summary(self) -> dict[str, Any]:
+        """Only values of a known shape, since a message may be here for being malformed."""
+        try:
+            stated = _facts(json.loads(self.body))
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            stated = {}
+        return {
+            "queue": self.queue,
+            "message_id": self.message_id,
+            "type": _shaped(stated.get("type"), "[A-Za-z]{1,40}") or "unreadable",
+            "email_id": _shaped(stated.get("email_id"), "[0-9a-f]{20}"),
+            "thread_id": _shaped(stated.get("thread_id"), "[0-9a-f]{20}"),
+            "at": _time(stated.get("received_at")),
+        }
+
+
+def list_dead_letters(desk: Desk, queue: str | None = None) -> list[DeadLetter]:
+    return [letter for each in _queues(desk, queue) for letter in each.read(remove=lambda letter: False)]
+
+
+def redrive(desk: Desk, queue: str | None = None) -> Iterator[DeadLetter]:
+    """An interruption may leave a message in both queues. The runner takes a repeat in its stride."""
+    for each in _queues(desk, queue):
+        yield from each.read(remove=each.send_back)
+
+
+def discard(desk: Desk, unwanted: Callable[[DeadLetter], bool]) -> None:
+    for each in _queues(desk, None):
+        each.read(remove=unwanted)
+
+
+class _Queue:
+    def __init__(self, sqs: "SQSClient", name: str, url: str) -> None:
+        self._sqs, self._name, self._source = sqs, name, url
+        attributes = sqs.get_queue_attributes(QueueUrl=url, AttributeNames=["RedrivePolicy"]).get("Attributes", {})
+        if "RedrivePolicy" not in attributes:
+            raise UserError(f"The {name} queue has no dead-letter queue. Deploy the stack again to restore it.")
+        target = json.loads(attributes["RedrivePolicy"])["deadLetterTargetArn"].rpartition(":")[2]
+        self._url = f"{url.rpartition('/')[0]}/{target}"
+
+    def send_back(self, letter: DeadLetter) -> bool:
+        self._sqs.send_message(QueueUrl=self._source, MessageBody=letter.body)
+        return True
+
+    def read(self, remove: Callable[[DeadLetter], bool]) -> list[DeadLetter]:
+        """Every message, once. Those for which `remove` holds are deleted."""
+        letters: dict[str, DeadLetter] = {}
+        hidden: dict[str, str] = {}
+        repeats = 0
+        try:
+            while repeats <= len(letters) and (batch := self._receive()):
+                # In a long queue the first messages reappear before the last are read, so it never runs dry.
+                repeats = repeats + len(batch) if all(each["MessageId"] in letters for each in batch) else 0
+                hidden |= {message["MessageId"]: message["ReceiptHandle"] for message in batch}
+                for message in batch:
+                    if (name := message["MessageId"]) not in letters:
+                        letters[name] = DeadLetter(self._name, name, message["Body"])
+                        if remove(letters[name]):
+                            self._sqs.delete_message(QueueUrl=self._url, ReceiptHandle=hidden.pop(name))
+        finally:
+            self._put_back(hidden)
+        return list(letters.values())
+
+    def _receive(self) -> list[Any]:
+        # Without a wait, SQS asks only some of its servers, and may answer that a queue is empty when it is not.
+        answer = self._sqs.receive_message(
+            QueueUrl=self._url, MaxNumberOfMessages=10, VisibilityTimeout=_HIDDEN_SECONDS, WaitTimeSeconds=1
+        )
+        return answer.get("Messages", [])
+
+    def _put_back(self, hidden: dict[str, str]) -> None:
+        # What cannot be put back reappears by itself.
+        with suppress(ClientError, BotoCoreError):
+            for receipt in hidden.values():
+                self._sqs.change_message_visibility(QueueUrl=self._url, ReceiptHandle=receipt, VisibilityTimeout=0)
+
+
+def _queues(desk: Desk, only: str | None) -> list[_Queue]:
+    urls = desk.resources.queues
+    if only is not None and only not in urls:
+        raise UserError(f"No queue {only!r}. {suggestion(only, urls)}")
+    sqs = desk.connect("sqs")
+    return [_Queue(sqs, name, url) for name, url in urls.items() if only in (None, name)]
+
+
+def _facts(message: dict[str, Any]) -> dict[str, Any]:
+    """One of our events, SES's word that mail has come, or its word on mail that we sent."""
+    if "mail" not in message:
+        return dict(message.items())
+    mail = message["mail"]
+    if "notificationType" in message:
+        kind, email_id = "EmailReceived", notifications.email_id(mail["messageId"])
+    else:
+        kind, email_id = message["eventType"], mail.get("tags", {}).get("email_id", [None])[0]
+    return {"type": kind, "email_id": email_id, "received_at": mail.get("timestamp")}
+
+
+def _shaped(value: object, shape: str) -> str | None:
+    return value if isinstance(value, str) and re.fullmatch(shape, value) else None
+
+
+def _time(value: object) -> str | None:
+    try:
+        return datetime.fromisoformat(str(value)).isoformat(timespec="seconds")
+    except ValueError:
+        return None

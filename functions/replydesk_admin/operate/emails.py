@@ -1,0 +1,86 @@
+"""Single emails: what happened to one, which were set aside, and sending one of those through after all."""
+
+import heapq
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from typing import Any
+
+from replydesk.domain.dossier import Dossier
+from replydesk.domain.errors import UserError
+from replydesk.domain.events import EmailReceived
+from replydesk.domain.message import Email
+from replydesk.domain.outcomes import Reason
+from replydesk.domain.run import Entry, Run, Shelf
+from replydesk.runtime.desk import Desk
+from replydesk.runtime.runner import advance
+
+
+def list_runs(
+    desk: Desk, shelves: Iterable[Shelf] = Shelf, since: datetime | None = None, until: datetime | None = None
+) -> Iterator[Run]:
+    """Newest first, fetched as they are consumed."""
+    lists = [desk.runs.on_shelf(shelf, since, until, newest_first=True) for shelf in shelves]
+    return heapq.merge(*lists, key=lambda run: run.event.received_at, reverse=True)
+
+
+def email_summary(run: Run, dossier: Dossier) -> dict[str, Any]:
+    return {
+        "email_id": run.email_id,
+        "thread_id": run.event.thread_id,
+        "received_at": run.event.received_at.isoformat(),
+        "customer": dossier.email.customer or dossier.email.sender,
+        "subject": dossier.email.subject,
+        "department": run.event.department,
+        "outcome": run.outcome,
+        "reason": run.reason,
+    }
+
+
+def email_detail(run: Run, desk: Desk) -> dict[str, Any]:
+    dossier = dossier_of(run, desk)
+    return email_summary(run, dossier) | {
+        "waits_at": run.event.step,
+        "release": run.event.release,
+        "note": dossier.note or None,
+        "draft": dossier.draft.text if dossier.draft else None,
+        "passages": [passage.model_dump() for passage in dossier.passages],
+        "citations": [passage.model_dump() for passage in dossier.draft.citations] if dossier.draft else [],
+        "steps": [_step(entry, run) for entry in run.entries],
+    }
+
+
+def retry(desk: Desk, email_id: str, person: str) -> None:
+    """Run a mail that was set aside as if a person had written it. Every other check still applies."""
+    run = find_run(desk, email_id)
+    if run.shelf is not Shelf.ASIDE:
+        raise UserError(f"Email {email_id} was not set aside. `replydesk emails list` shows those that were.")
+    if run.reason is Reason.VIRUS:
+        where = desk.bucket.url(run.envelope.key)
+        raise UserError(f"SES found a virus in email {email_id}, so it stays in quarantine. The original is {where}.")
+    again = run.event.then(EmailReceived, envelope=run.envelope, forced=True)
+    advance(run, again, Entry(name="retry", at=desk.now(), by=person), desk)
+
+
+def find_run(desk: Desk, email_id: str) -> Run:
+    run = desk.runs.get(email_id.strip().lower()[:64])
+    if run is None or run.erased:
+        raise UserError(f"No email {email_id!r}. `replydesk emails list --all` shows the ids.")
+    return run
+
+
+def dossier_of(run: Run, desk: Desk) -> Dossier:
+    return desk.dossiers.get(run.event) if run.event.dossier else Dossier(email=Email())
+
+
+def _step(entry: Entry, run: Run) -> dict[str, Any]:
+    usage = [used for used in run.event.usage if used.step == entry.name]
+    return {
+        "step": entry.name,
+        "at": entry.at.isoformat(),
+        "ms": entry.ms,
+        "attempt": entry.attempt or 1,
+        "by": entry.by,
+        "model": ", ".join(dict.fromkeys(used.model for used in usage)) or None,
+        "tokens_in": sum(used.tokens_in for used in usage),
+        "tokens_out": sum(used.tokens_out for used in usage),
+    }

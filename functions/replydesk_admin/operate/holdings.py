@@ -1,0 +1,129 @@
+"""Everything that is stored about one customer.
+
+The table's index finds their own mail. What a machine or a staff member wrote about them is filed under its writer,
+and what intake has not read is not filed at all, so those are searched. Other customers' ordinary mail is not.
+"""
+
+import io
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from replydesk.domain import ids
+from replydesk.domain.errors import UserError
+from replydesk.domain.events import EmailReceived, Envelope
+from replydesk.domain.outcomes import Outcome, Reason
+from replydesk.domain.run import Run, Shelf
+from replydesk.domain.settings import Settings
+from replydesk.domain.thread import Thread
+from replydesk.mail.addresses import addresses
+from replydesk.mail.reading import read_email
+from replydesk.runtime import notifications
+from replydesk.runtime.desk import Desk
+from replydesk.store.bucket import Missing
+from replydesk_admin.operate.emails import list_runs
+from replydesk_admin.operate.mentions import Marks
+from replydesk_ops.cli import output
+
+_INBOUND = "inbound/"
+_ABOUT_OTHERS = (Reason.THIRD_PARTY, Reason.UNAUTHENTICATED, Reason.NOT_STAFF, Reason.UNKNOWN_THREAD)
+
+
+@dataclass
+class Holdings:
+    marks: Marks
+    threads: list[Thread]
+    runs: list[Run]
+    """Their own mail, and what is filed with it: staff's answers and commands, and reports on our replies."""
+    suppressed: bool
+    mentions: list[Run] = field(default_factory=list)
+    """Mail about them that is no customer's. It may be about others too, so it is erased but never exported."""
+    kept: list[Run] = field(default_factory=list)
+    """Mail about them in another customer's thread, which stays whole."""
+
+    @property
+    def address(self) -> str:
+        return self.marks.address
+
+    def summary(self) -> dict[str, object]:
+        return {
+            "customer": self.address,
+            "threads": len(self.threads),
+            "emails": len(self.runs),
+            "mentions": len(self.mentions),
+            "kept": [{"email_id": run.email_id, "thread_id": run.event.thread_id} for run in self.kept],
+        }
+
+
+def customer_address(written: str) -> str:
+    """In the form that intake gives it, so that a pasted `Ana <ANA@bücher.example>` finds her."""
+    found = addresses([written.strip().removeprefix("mailto:")])
+    if len(found) != 1:
+        raise UserError(f"{written!r} is not one address. Write it like ana@customer.example.")
+    return found[0]
+
+
+def find_holdings(desk: Desk, written: str) -> Holdings:
+    address, settings = customer_address(written), desk.live_settings()
+    if settings.is_ours(address):
+        raise UserError(f"{address} is your own address, which is on every email. Give a customer's.")
+    key = ids.customer_key(address)
+    threads, runs = list(desk.threads.of_customer(key)), list(desk.runs.of_customer(key))
+    theirs = frozenset([*(thread.thread_id for thread in threads), *(run.email_id for run in runs)])
+    marks = Marks(address, theirs, frozenset(desk.table.of_customer(key)))
+    holdings = Holdings(marks, threads, runs, desk.switches.stops(key).suppressed)
+    _search(holdings, settings, desk)
+    holdings.runs.sort(key=lambda run: run.event.received_at)
+    return holdings
+
+
+def _search(holdings: Holdings, settings: Settings, desk: Desk) -> None:
+    customers = {thread.thread_id: thread.customer for thread in desk.threads.recent()}
+    runs = list(list_runs(desk))
+    suspects = [
+        run
+        for run in (*runs, *_unread({run.envelope.key for run in runs}, desk))
+        if run.email_id not in holdings.marks.ids and not _is_ordinary(run, customers, settings)
+    ]
+    for run in output.progress(suspects, "Searching", len(suspects)):
+        try:
+            raw = desk.bucket.read(run.envelope.key)
+        except Missing:
+            continue
+        if not holdings.marks.are_in(raw):
+            continue
+        owner = _owner(run, raw, customers, settings)
+        if owner == holdings.address:
+            holdings.runs.append(run)
+        else:
+            (holdings.kept if _is_customer(owner, settings) else holdings.mentions).append(run)
+    # A staff member's thread about the customer goes whole: each email's dossier holds those before it.
+    named = {run.email_id for run in holdings.mentions}
+    around = {run.event.thread_id for run in holdings.mentions if run.event.thread_id}
+    holdings.mentions[:0] = [run for run in suspects if run.event.thread_id in around and run.email_id not in named]
+
+
+def _unread(filed: set[str], desk: Desk) -> Iterator[Run]:
+    """A run for each raw mail that has none, as when its notification is still queued or is a dead letter."""
+    for key in desk.bucket.keys(_INBOUND):
+        if key not in filed:
+            email_id, envelope = notifications.email_id(key.removeprefix(_INBOUND)), Envelope(key=key)
+            event = EmailReceived(email_id=email_id, received_at=desk.now(), envelope=envelope)
+            yield desk.runs.get(email_id) or Run(envelope=envelope, event=event)
+
+
+def _is_ordinary(run: Run, customers: dict[str, str | None], settings: Settings) -> bool:
+    in_a_customers_thread = _is_customer(customers.get(run.event.thread_id or ""), settings)
+    return in_a_customers_thread and run.outcome is not Outcome.STAFF and run.reason not in _ABOUT_OTHERS
+
+
+def _owner(run: Run, raw: bytes, customers: dict[str, str | None], settings: Settings) -> str | None:
+    if (thread_id := run.event.thread_id or "") in customers:
+        return customers[thread_id]
+    if run.shelf is Shelf.ASIDE:
+        return None
+    email = read_email(io.BytesIO(raw), settings)
+    return None if email.automated in ("bounce", "feedback") else email.customer
+
+
+def _is_customer(address: str | None, settings: Settings) -> bool:
+    return address is not None and not settings.is_company(address)

@@ -1,0 +1,85 @@
+"""Volume, outcomes, speed and cost over a period. It reads runs and no mail, so a long period stays cheap."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from functools import cache
+from statistics import median
+from typing import Any, NamedTuple
+
+from replydesk.domain.outcomes import Outcome
+from replydesk.models.catalogue import cost
+from replydesk.runtime.desk import Desk
+from replydesk_admin.operate.emails import list_runs
+
+UNFINISHED = "unfinished"
+"""Stands for the outcome of an email that has none yet, so that outcomes add up to emails."""
+
+
+class _Email(NamedTuple):
+    outcome: str
+    reason: str | None
+    department: str | None
+    seconds_to_reply: float | None
+    tokens_in: int
+    tokens_out: int
+    cost: float | None
+
+
+def stats(desk: Desk, since: datetime | None = None, until: datetime | None = None) -> dict[str, Any]:
+    """By the time that each email was received. `days` are UTC days that had mail, oldest first."""
+    days = _by_day(desk, since, until)
+    emails = [email for day in days.values() for email in day]
+    return _totals(emails) | {
+        "reasons": _tally(email.reason for email in emails),
+        "departments": _tally(email.department for email in emails),
+        "seconds_to_reply": _spread([email.seconds_to_reply for email in emails if email.seconds_to_reply is not None]),
+        "days": [{"day": day} | _totals(days[day]) for day in sorted(days)],
+    }
+
+
+def total_cost(costs: Sequence[float | None]) -> float | None:
+    """Unknown if any part is: a sum that left some out would pass for the whole."""
+    return None if None in costs else round(math.fsum(filter(None, costs)), 6)
+
+
+def _by_day(desk: Desk, since: datetime | None, until: datetime | None) -> dict[str, list[_Email]]:
+    # An email is priced by the release that it ran on.
+    settings = cache(desk.settings)
+    days: defaultdict[str, list[_Email]] = defaultdict(list)
+    for run in list_runs(desk, since=since, until=until):
+        event = run.event
+        waited = max(0.0, (run.moved_at - event.received_at).total_seconds())
+        email = _Email(
+            outcome=str(run.outcome or UNFINISHED),
+            reason=run.reason and str(run.reason),
+            department=event.department,
+            seconds_to_reply=waited if run.outcome is Outcome.REPLIED else None,
+            tokens_in=sum(used.tokens_in for used in event.usage),
+            tokens_out=sum(used.tokens_out for used in event.usage),
+            cost=cost(event.usage, settings(event.release)) if event.usage else 0.0,
+        )
+        days[event.received_at.astimezone(UTC).date().isoformat()].append(email)
+    return days
+
+
+def _totals(emails: Sequence[_Email]) -> dict[str, Any]:
+    return {
+        "emails": len(emails),
+        "outcomes": _tally(email.outcome for email in emails),
+        "tokens_in": sum(email.tokens_in for email in emails),
+        "tokens_out": sum(email.tokens_out for email in emails),
+        "cost": total_cost([email.cost for email in emails]),
+    }
+
+
+def _tally(words: Iterable[str | None]) -> dict[str, int]:
+    return dict(Counter(filter(None, words)).most_common())
+
+
+def _spread(seconds: list[float]) -> dict[str, float] | None:
+    if not seconds:
+        return None
+    p95 = sorted(seconds)[math.ceil(0.95 * len(seconds)) - 1]
+    return {"median": round(median(seconds), 3), "p95": round(p95, 3)}

@@ -1,0 +1,66 @@
+"""The keyless embedder: all-MiniLM-L6-v2 in ONNX, loaded once a process.
+
+Lambda has no ONNX runtime, so it is imported on first use.
+"""
+
+from functools import cache, lru_cache
+from typing import Any
+
+import numpy as np
+from llama_index.core.base.embeddings.base import BaseEmbedding
+from numpy.typing import NDArray
+
+from replydesk.domain.settings import Settings
+from replydesk_ops.keyless.downloads import EMBEDDER, RERANKER, damaged, has_judge
+from replydesk_ops.keyless.tokens import Tokenizer
+
+
+def fetch_models(settings: Settings) -> None:
+    """Download what these settings need now, so that being offline fails a command rather than a step."""
+    if settings.embedding is None or settings.model is None:
+        EMBEDDER.fetch()
+        RERANKER.fetch()
+    if settings.model is None:
+        has_judge()
+
+
+@cache
+def _load() -> tuple[Any, Tokenizer]:
+    import onnxruntime
+
+    network, vocabulary = EMBEDDER.fetch()
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 3
+    # Idle threads would otherwise spin, and starve the local stack on a small machine.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    try:
+        session = onnxruntime.InferenceSession(network, options, providers=["CPUExecutionProvider"])
+    except Exception as error:  # the runtime's errors share no other base
+        raise damaged(network) from error
+    return session, Tokenizer(vocabulary)
+
+
+@lru_cache(maxsize=4096)
+def embed(text: str) -> NDArray[np.float32]:
+    """A vector of length one. Texts go singly: on a CPU a padded batch is no faster."""
+    session, tokenizer = _load()
+    ids = np.array([tokenizer.encode(text).ids], np.int64)
+    inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+    vector: NDArray[np.float32] = session.run(None, inputs)[0][0].mean(axis=0)
+    vector /= np.linalg.norm(vector)
+    vector.flags.writeable = False
+    return vector
+
+
+class MiniLM(BaseEmbedding):
+    model_name: str = EMBEDDER.name
+
+    def _get_text_embedding(self, text: str) -> list[float]:
+        return list(embed(text).tolist())
+
+    def _get_query_embedding(self, query: str) -> list[float]:
+        return self._get_text_embedding(query)
+
+    async def _aget_query_embedding(self, query: str) -> list[float]:
+        return self._get_text_embedding(query)

@@ -1,0 +1,96 @@
+"""The keyless drafter. It quotes the documents and writes nothing of its own, so it cannot invent a policy.
+
+It replies only if it is sure of every question. Otherwise a person gets the likeliest statements as a suggestion.
+"""
+
+from collections.abc import Sequence
+from itertools import zip_longest
+
+from replydesk.domain.documents import Library
+from replydesk.domain.dossier import Dossier, Draft, Drafted, Usage
+from replydesk.domain.outcomes import Reason
+from replydesk.domain.settings import SHARED, Settings
+from replydesk.knowledge.words import folder_of
+from replydesk_ops.keyless.downloads import EMBEDDER, JUDGE, RERANKER
+from replydesk_ops.keyless.excerpts import Quotation
+from replydesk_ops.keyless.questions import MAX_QUESTIONS, read_enquiry
+from replydesk_ops.keyless.weighing import COSINE, Candidate, Weighed, weigh
+
+_OPENING = "Hello,\n\nThanks for writing. Here is what our documents say:"
+_WORDS = 180 - len(_OPENING.split())
+_NEARLY = 1.2
+
+
+def quote(dossier: Dossier, settings: Settings, library: Library) -> Drafted:
+    questions, gist = read_enquiry(dossier.unanswered, dossier.history)
+    if not questions or not dossier.passages:
+        note = "No passage was found." if questions else "No question was found in the email."
+        return Drafted(reason=Reason.NO_ANSWER, note=note, usage=_usage([]))
+    words = len(gist.split())
+    weighed = [weigh(each, words, dossier.passages, library, settings.company) for each in questions[-MAX_QUESTIONS:]]
+    if len(questions) > MAX_QUESTIONS:
+        note = f"It asks {len(questions)} questions, more than one quotation can answer."
+    elif doubts := [each.question.text for each in weighed if not each.answered]:
+        note = "No passage clearly answers: " + " ".join(doubts)
+    elif answer := _answer(weighed):
+        return Drafted(draft=_draft(answer), usage=_usage(weighed))
+    else:
+        note = "The answer is too long to quote."
+    return Drafted(draft=_draft(_suggestion(weighed)), reason=Reason.NO_ANSWER, note=note, usage=_usage(weighed))
+
+
+def _answer(weighed: Sequence[Weighed]) -> Quotation | None:
+    """Each question's best passage, grown from its closest statement: the next one may hold the exception."""
+    quotation = Quotation()
+    best = [each.candidates[0] for each in weighed]
+    if not all(quotation.add(each.passage, each.outwards[:1], _WORDS) for each in best):
+        return None
+    close = [other for each in weighed for other in _runners_up(each)]
+    _grow(quotation, best, _WORDS // 2)
+    for each in close:
+        quotation.add(each.passage, each.outwards[:1], _WORDS)
+    _grow(quotation, best, _WORDS)
+    _grow(quotation, close, _WORDS)
+    return quotation
+
+
+def _runners_up(weighed: Weighed) -> list[Candidate]:
+    """Passages nearly as good as the best, but none from another department: that may be another policy."""
+    best, *others = weighed.candidates
+    folders = {folder_of(best.passage), SHARED}
+    return [
+        each
+        for each in others
+        if each.score > best.score - _NEARLY and (folder_of(each.passage) in folders or folders == {SHARED})
+    ]
+
+
+def _grow(quotation: Quotation, candidates: Sequence[Candidate], limit: int) -> None:
+    full: set[int] = set()
+    for places in zip_longest(*(each.outwards for each in candidates)):
+        for number, (candidate, place) in enumerate(zip(candidates, places, strict=True)):
+            if number not in full and (place is None or not quotation.add(candidate.passage, [place], limit)):
+                full.add(number)
+
+
+def _suggestion(weighed: Sequence[Weighed]) -> Quotation:
+    """The likeliest statements of all the passages: staff delete more quickly than they search."""
+    ranked = [
+        (each.score - question.candidates[0].score + COSINE * (close - max(each.closeness)), each.passage, place)
+        for question in weighed
+        for each in question.candidates
+        for place, close in enumerate(each.closeness)
+    ]
+    quotation = Quotation()
+    for _, passage, place in sorted(ranked, key=lambda statement: -statement[0]):
+        quotation.add(passage, [place], _WORDS)
+    return quotation
+
+
+def _draft(quotation: Quotation) -> Draft | None:
+    return Draft(text=f"{_OPENING}\n\n{quotation.text}", citations=quotation.passages) if quotation.passages else None
+
+
+def _usage(weighed: Sequence[Weighed]) -> tuple[Usage, ...]:
+    models = [EMBEDDER, *([RERANKER] if weighed else []), *([JUDGE] if any(each.judged for each in weighed) else [])]
+    return tuple(Usage(step="draft", model=model.name) for model in models)

@@ -1,0 +1,59 @@
+"""What `replydesk serve` keeps up. Ports are taken first, so that one in use stops it before any work is done."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from replydesk_ops import paths
+from replydesk_ops.local.loopback import HOST, listen, port_of
+from replydesk_ops.target import open_desk
+
+
+class Addresses(NamedTuple):
+    console: str
+    """With its token."""
+    token: str
+    address: str
+    """Where customers write."""
+    smtp: str | None = None
+    endpoint: str | None = None
+
+
+@contextmanager
+def serve_local(folder: Path, port: int, smtp_port: int, person: str) -> Iterator[Addresses]:
+    with ExitStack() as running:
+        web = running.enter_context(listen(port, "--port"))
+        mail = running.enter_context(listen(smtp_port, "--smtp-port"))
+
+        from replydesk_admin.console.app import serve_console
+        from replydesk_admin.console.site import Site
+        from replydesk_admin.console.trial import Trial
+        from replydesk_ops.local.endpoint import serve_aws
+        from replydesk_ops.local.smtp import serve_smtp
+        from replydesk_ops.local.stack import LocalStack
+        from replydesk_ops.local.worker import Worker
+
+        stack = running.enter_context(closing(LocalStack(paths.home())))
+        endpoint = running.enter_context(serve_aws(stack, 0))
+        worker = Worker(stack, folder)
+        smtp = f"{HOST}:{port_of(mail)}"
+        site = Site(stack.desk, person, trial=Trial(stack, smtp, worker.watcher))
+        running.enter_context(worker.running())
+        running.enter_context(serve_smtp(stack, mail))
+        console = running.enter_context(serve_console(site, web))
+        yield Addresses(console, site.token, stack.desk.live_settings().address, smtp, endpoint)
+
+
+@contextmanager
+def serve_deployed(stack: str, port: int, person: str) -> Iterator[Addresses]:
+    """The console alone. Mail reaches a deployed stack only through SES."""
+    with listen(port, "--port") as web, open_desk(stack) as desk:
+        from replydesk_admin.console.app import serve_console
+        from replydesk_admin.console.site import Site
+
+        # Read now, so that credentials which may not read the stack fail here and not on every page.
+        address = desk.live_settings().address
+        site = Site(desk, person, stack=stack)
+        with serve_console(site, web) as console:
+            yield Addresses(console, site.token, address)
