@@ -1,0 +1,23 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from replydesk.knowledge.sentences import sentences
+
+
+@pytest.mark.parametrize(
+    "expected",
+    [
+        ["Dr. Smith paid $3.50, e.g. by card. ", "See https://example.com/a.html?b=C for more."],
+        ["A line that was\nwrapped. ", "Is it one? ", "Yes!"],
+        ["退款需要五天。", "请等待！", "好吗？"],
+        ["返金は五日です。", "お待ちください。"],
+    ],
+)
+def test_text_is_cut_where_its_sentences_end(expected):
+    assert sentences("".join(expected)) == expected
+
+
+@given(st.text("aB1 .?!\n\r\t\"'“”()[]。好é"))
+def test_no_character_is_lost(text):
+    assert "".join(sentences(text)) == text
