@@ -10,9 +10,38 @@ from replydesk.domain.errors import NewerFormat
 from replydesk.domain.message import Verdicts
 from replydesk_admin.operate import emails, threads
 from replydesk_ops.local.stack import open_stack
-from tests.support.office import CARDS, REFUND, STAFF, Clock, Office, body, ending
+from tests.support.model_servers import OpenAIServer
+from tests.support.office import CARDS, REFUND, STAFF, Clock, Office, body, ending, parsed
 
-ARCHIVES = sorted(Path(__file__).parent.glob("*.tar.xz"))
+ARCHIVES = sorted(Path(__file__).parent.glob("format-?.tar.xz"))
+CAUGHT_AT_WORK = sorted(Path(__file__).parent.glob("format-*-queues.tar.xz"))
+
+ENDINGS = {
+    ("replied", "answered"): "answered received routed retrieved drafted forced bounce complaint rejected failed",
+    ("replied", "approved"): "approved",
+    ("review", "review"): "overdue waiting reviewable",
+    ("escalated", "no_answer"): "handed taken unanswerable",
+    ("escalated", "rate_limit"): "held",
+    ("ignored", "auto-reply"): "aside",
+    ("closed", "thanks"): "thanks",
+    ("duplicate", "duplicate"): "duplicate",
+    ("staff", "command"): "approval",
+    ("staff", "not_understood"): "mistake",
+    ("staff", "takeover"): "takeover",
+    (None, None): "expired erased erasing",
+}
+MAIL_OWED = [
+    *(("reply", name, "Re: Question") for name in ("received", "routed", "retrieved", "drafted", "forced", "approved")),
+    ("forward", "support", "Question"),
+    ("forward", "billing", "[Loop limit] 1 more email not answered"),
+    ("review", "support", "[Review] Question"),
+    ("review", "support", "[Reminder] Question"),
+    ("notice", "sam", "Re: Question"),
+    ("notice", "support", "[Digest] The support mailbox on 2027-02-28"),
+    ("notice", "sales", "[Bounce] Question"),
+    ("notice", "sales", "[Complaint] Question"),
+    *[("notice", "billing", "[Reject] Question")] * 2,
+]
 
 
 def unpacked(archive, home):
@@ -53,6 +82,31 @@ def test_stored_state_opens_and_its_threads_carry_on(archive, home):
         emails.retry(office.desk, facts["set aside"], "sam")
         office.settle()
         assert office.ending(facts["set aside"])[0] == "replied"
+
+
+@pytest.mark.parametrize("archive", CAUGHT_AT_WORK, ids=lambda archive: archive.name)
+def test_every_kind_of_queued_message_and_resting_run_carries_on(archive, home):
+    facts, clock = unpacked(archive, home), an_hour_later()
+    with OpenAIServer() as models, open_stack(home, clock) as stack:
+        # The release names the port that its model server had.
+        moved = "UPDATE objects SET data = CAST(replace(data, ?, ?) AS BLOB) WHERE key LIKE '%/manifest.json'"
+        stack.aws.journal.execute(moved, facts["model url"], models.url)
+        office, ids = Office(stack, clock, None, models), facts["emails"]
+        before = len(office.sent())
+        office.settle()
+
+        expected = {name: ending for ending, names in ENDINGS.items() for name in names.split()}
+        assert {name: office.ending(email_id) for name, email_id in ids.items()} == expected
+        sent = [(mail.kind, mail.to[0].partition("@")[0], parsed(mail)["Subject"]) for mail in office.sent()[before:]]
+        assert sorted(sent) == sorted(MAIL_OWED)
+        assert not any(map(office.dead_letters, stack.lambdas.functions))
+
+        assert "Forgot password" in office.ask("approve", sender=STAFF, to=facts["review address"])["reply"]
+        searched = {passage["document"].partition("/")[0] for passage in office.ask(REFUND)["passages"]}
+        assert searched == {"billing"}
+        for name in ENDINGS[None, None].split():
+            run = office.desk.runs.get(ids[name])
+            assert (run.erased, run.event.customer_key) == (True, None)
 
 
 @pytest.mark.parametrize("prefix", ["run#", "thread#", "id#", "control"])

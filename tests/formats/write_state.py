@@ -7,6 +7,7 @@ import json
 import sys
 import tarfile
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 from replydesk.domain.message import Verdicts
@@ -66,19 +67,25 @@ def anonymous(member):
     return member.replace(uid=0, gid=0, uname="", gname="", mtime=0, deep=False)
 
 
-def main(name):
+@contextmanager
+def archived(name):
+    """An office, and the facts that the test will need. Both are packed afterwards."""
     with tempfile.TemporaryDirectory() as folder:
-        home, clock = Path(folder, "home"), Clock()
+        home, clock, facts = Path(folder, "home"), Clock(), {}
         with open_stack(home, clock) as stack:
-            stack.follow(write_kb(Path(folder, "kb"), None, mode={"support": "review"}))
+            yield Office(stack, clock, Path(folder, "kb"), None), facts
             stack.aws.journal.execute("DELETE FROM notes WHERE value LIKE ?", f"{folder}%")
-            office = Office(stack, clock, None, None)
-            facts = settled(office) | {"queued": under_way(office)}
             stack.aws.journal.execute("VACUUM")
         (home / "facts.json").write_text(json.dumps(facts))
         with tarfile.open(Path(__file__).with_name(f"{name}.tar.xz"), "x:xz") as archive:
             for part in ("state.sqlite", "sent", "facts.json"):
                 archive.add(home / part, part, filter=anonymous)
+
+
+def main(name):
+    with archived(name) as (office, facts):
+        office.stack.follow(write_kb(office.kb, None, mode={"support": "review"}))
+        facts.update(settled(office), queued=under_way(office))
 
 
 if __name__ == "__main__":
