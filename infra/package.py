@@ -5,6 +5,7 @@ It needs only the standard library and uv. Wheels are chosen for Lambda and neve
 
 import argparse
 import compileall
+import json
 import re
 import shutil
 import subprocess
@@ -82,7 +83,7 @@ def _add_tools(kb: Path, folder: Path) -> bool:
         return False
     code = tools.read_bytes()
     try:
-        compile(code.decode("utf-16") if code[:2] in (b"\xff\xfe", b"\xfe\xff") else code, tools, "exec")
+        compile(code.decode(json.detect_encoding(code), "replace"), tools, "exec")
     except (SyntaxError, ValueError) as error:
         sys.exit(f"{tools} is not valid Python 3.12: {error}. Mend the file, or remove it.")
     (folder / "kb").mkdir()

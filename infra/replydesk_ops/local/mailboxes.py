@@ -1,26 +1,25 @@
 """Finds the emails in the files and folders that a user names. Every path is checked before any mail is used."""
 
 import codecs
+import json
+import mailbox
 import os
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
-from io import BytesIO
 from pathlib import Path
-from typing import BinaryIO
+from tempfile import NamedTemporaryFile
 
 from replydesk.domain.errors import UserError
 from replydesk_ops.cli import output
 
-Opener = Callable[[], BinaryIO]
-
 _SNIFF = 8192
 _HEADER = re.compile(rb"[!-9;-~]+[ \t]*:")
 _MAIL_HEADER = re.compile(rb"^(from|to|subject|received|return-path|message-id)[ \t]*:", re.IGNORECASE | re.MULTILINE)
-_DATED_SEPARATOR = re.compile(rb"From \S.{0,300}\d:\d\d.{0,40}\d{4}")
+_DATED_START = re.compile(rb"From \S.{0,300}\d:\d\d.{0,40}\d{4}.*\n" + _HEADER.pattern)
 _ESCAPED_FROM = re.compile(rb"^>(>*From )", re.MULTILINE)
 _OUTLOOK_FILES = (b"\xd0\xcf\x11\xe0", b"!BDN")
 _COMPANIONS = {".csv", ".json", ".jsonl", ".md", ".msf", ".toml", ".yaml", ".yml"}
@@ -62,7 +61,7 @@ def _in_stream(name: str, data: bytes) -> list[Source]:
     """A pipe can be read only once. One message keeps the plain name, as mail agents pipe it with a `From ` line."""
     if not data.strip():
         raise UserError(f"No mail came from {'standard input' if name == '-' else name}. {_REMEDY}")
-    sources = _messages(name, partial(BytesIO, data))
+    sources = _in_bytes(name, _clean(data))
     return [Source(name, sources[0].read)] if len(sources) == 1 else sources
 
 
@@ -106,82 +105,64 @@ def _is_mail(path: Path) -> bool:
 
 
 def _in_file(name: str) -> list[Source]:
-    def opener() -> BinaryIO:
-        return Path(name).open("rb")
-
-    suffix = Path(name).suffix.lower()
-    with opener() as file:
+    path = Path(name)
+    with path.open("rb") as file:
         head = file.read(_SNIFF)
-    if suffix == ".eml":
-        return [Source(name, partial(_whole, name, opener))]
+    if path.suffix.lower() == ".eml":
+        return [Source(name, partial(_whole, name))]
     if head.startswith(_OUTLOOK_FILES):
         raise UserError(f"{name} is in an Office format, not a mail format. Export the mail as .eml or mbox.")
-    if not _is_mail(Path(name)):
+    if not _is_mail(path):
         raise UserError(f"No mail in the file {name}. {_REMEDY}")
-    return _messages(name, opener)
+    if not _clean(head).startswith(b"From "):
+        return [Source(name, partial(_whole, name))]
+    return _in_mbox(name, name) if _clean(head) == head else _in_bytes(name, _whole(name))
 
 
-def _messages(name: str, opener: Opener) -> list[Source]:
-    with opener() as file:
-        head = file.read(_SNIFF)
-        if not _clean(head).startswith(b"From "):
-            return [Source(name, partial(_whole, name, opener))]
-        if _clean(head) != head:
-            # Offsets into the file as saved would be wrong, so this rare mbox is held in memory.
-            opener = partial(BytesIO, _clean(head + file.read()))
-    with opener() as file:
-        spans = list(_spans(file))
-    return [Source(f"{name}#{n}", partial(_slice, name, opener, *span)) for n, span in enumerate(spans, 1)]
+def _in_bytes(name: str, data: bytes) -> list[Source]:
+    if not data.startswith(b"From "):
+        return [Source(name, lambda: data)]
+    with NamedTemporaryFile() as copy:
+        copy.write(data)
+        copy.flush()
+        return _in_mbox(name, copy.name)
 
 
-def _spans(file: BinaryIO) -> Iterator[tuple[int, int]]:
-    """Not every writer escapes a body's "From ", so a separator needs a date or a blank line, and then a header."""
-    separator = b""
-    start = position = len(file.readline())
-    after_blank = False
-    for line in file:
-        if separator and _HEADER.match(line) and (_DATED_SEPARATOR.match(separator) or _MAIL_HEADER.match(line)):
-            yield start, position - len(separator)
-            start = position
-        is_separator = line.startswith(b"From ") and (after_blank or _DATED_SEPARATOR.match(line))
-        separator = line if is_separator else b""
-        after_blank = not line.strip()
-        position += len(line)
-    yield start, position
+def _in_mbox(name: str, path: str) -> list[Source]:
+    """Not every writer escapes a body's "From ", so a piece that does not start like a mail joins the one before."""
+    box = mailbox.mbox(path, create=False)
+    messages: list[list[str]] = []
+    for key in box.iterkeys():
+        head = box.get_file(key, from_=True).read(_SNIFF)
+        if not messages or _DATED_START.match(head) or _MAIL_HEADER.match(head.partition(b"\n")[2]):
+            messages.append([])
+        messages[-1].append(key)
+    if len(messages) > 1:
+        return [Source(f"{name}#{n}", partial(_message, box, keys)) for n, keys in enumerate(messages, 1)]
+    # A folder may hold more of these than can be open at once.
+    with closing(box):
+        return [Source(f"{name}#1", partial(bytes, _message(box, messages[0])))]
 
 
-def _whole(name: str, opener: Opener) -> bytes:
-    with _explained(name), opener() as file:
-        return _clean(file.read())
+def _message(box: mailbox.mbox, keys: list[str]) -> bytes:
+    pieces = [box.get_bytes(key, from_=True) for key in keys]
+    # `mailbox` takes the blank line before a "From " for its own, but only if it ends in a bare LF.
+    data = (b"" if pieces[0].endswith(b"\r\n") else b"\n").join(pieces).partition(b"\n")[2]
+    return _ESCAPED_FROM.sub(rb"\1", data[:-2] if data.endswith(b"\r\n\r\n") else data)
 
 
-def _slice(name: str, opener: Opener, start: int, end: int) -> bytes:
-    with _explained(name), opener() as file:
-        file.seek(start)
-        data = _ESCAPED_FROM.sub(rb"\1", file.read(end - start))
-    # The blank line before the next separator belongs to the mbox.
-    for line_end in (b"\r\n", b"\n"):
-        if data.endswith(line_end * 2):
-            return data.removesuffix(line_end)
-    return data
+def _whole(name: str) -> bytes:
+    with _explained(name):
+        return _clean(Path(name).read_bytes())
 
 
 def _clean(data: bytes) -> bytes:
     """Undoes what an editor or a shell does on saving: a BOM, UTF-16, blank lines on top, CR or CR CR LF line ends."""
-    if encoding := _wide_encoding(data):
+    # Only a wide encoding is undone: in any other file, each part of a mail declares its own charset.
+    if not (encoding := json.detect_encoding(data)).startswith("utf-8"):
         data = data.decode(encoding, "replace").encode()
     data = data.removeprefix(codecs.BOM_UTF8).lstrip(b"\r\n")
     first_end = re.search(rb"\r*\n|\r", data[:_SNIFF])
     if first_end and first_end[0] not in (b"\n", b"\r\n"):
         return data.replace(first_end[0], b"\r\n")
     return data
-
-
-def _wide_encoding(data: bytes) -> str | None:
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if re.match(rb"([ -~]\x00){4}", data):
-        return "utf-16-le"
-    return "utf-16-be" if re.match(rb"(\x00[ -~]){4}", data) else None
