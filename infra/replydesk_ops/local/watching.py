@@ -1,36 +1,37 @@
 """Follows a knowledge folder as it is edited. A broken folder is reported once, and the live release stays."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
+
+from watchfiles import watch
 
 from replydesk.domain.errors import Fault, UserError
-from replydesk_admin.library.folder import source_files
 from replydesk_ops.cli import output
 from replydesk_ops.local.stack import LocalStack
 
 RETRY_SECONDS = 30
 """The cause may lie outside the folder, such as an embedder that is down."""
 
-_Files = list[tuple[Path, int, int]] | None
-
 
 class Watcher:
     def __init__(self, stack: LocalStack, folder: Path, clock: Callable[[], float] = time.monotonic) -> None:
         """Makes the folder's release live, or raises: nobody wants to start on a folder that is broken."""
         self.problem: str | None = None
-        self._stack = stack
-        self._folder = folder
-        self._clock = clock
-        self._seen = self._followed = self._files()
+        self._stack, self._folder, self._clock = stack, folder, clock
+        self._changes = _watch(folder)
         self._release = stack.follow(folder).manifest.release
-        self._retry_at = 0.0
+        self._edited, self._retry_at = False, 0.0
 
     def look(self) -> None:
-        before, self._seen = self._seen, self._files()
-        # Not until two looks agree, since an editor or a checkout may be halfway through its writes.
-        if self._seen == before and (self._seen != self._followed or (self.problem and self._clock() > self._retry_at)):
-            self._followed = self._seen
+        # Not until a look finds nothing new, since an editor or a checkout may be halfway through its writes.
+        if next(self._changes, self._folder.is_dir() and not self._edited):
+            self._edited = True
+        elif self._edited or (self.problem and self._clock() > self._retry_at):
+            # A new watch, since the folder itself may have been replaced.
+            self._edited, self._changes = False, _watch(self._folder)
             self._follow()
 
     def _follow(self) -> None:
@@ -45,9 +46,15 @@ class Watcher:
             output.remark(f"Following the knowledge folder: release {manifest.release}.")
         self.problem, self._release = None, manifest.release
 
-    def _files(self) -> _Files:
-        try:
-            found = [(file, file.stat()) for file in source_files(self._folder)]
-        except (UserError, OSError):
-            return None
-        return [(file, status.st_mtime_ns, status.st_size) for file, status in found]
+
+def _watch(folder: Path) -> Iterator[object]:
+    """Each item is what has changed since the last, hidden files aside. A folder that is not there gives none."""
+
+    def is_visible(_: object, path: str) -> bool:
+        return "/." not in path.removeprefix(str(folder.resolve()))
+
+    soon: dict[str, Any] = {"debounce": 100, "step": 10, "rust_timeout": 20, "yield_on_timeout": True}
+    changes = watch(folder.resolve(), watch_filter=is_visible, ignore_permission_denied=True, **soon)
+    with suppress(OSError):
+        next(changes)  # Nothing is watched until it is first asked.
+    return changes
