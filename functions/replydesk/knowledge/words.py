@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from itertools import pairwise
 
 import Stemmer
 
@@ -16,13 +17,20 @@ _STOP_WORDS = frozenset(
     with would you your yours
     """.split()  # noqa: SIM905
 )
+_UNSPACED = re.compile("[々ぁ-ゖァ-ヺー\u3400-\u9fff]+")
 
 
 def stems(text: str) -> list[str]:
     unaccented = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.casefold()))
-    words = [word for word in re.findall(r"[^\W_]+", unaccented) if word not in _STOP_WORDS]
+    spaced = _UNSPACED.sub(_pairs, unicodedata.normalize("NFC", unaccented))
+    words = [word for word in re.findall(r"[^\W_]+", spaced) if word not in _STOP_WORDS]
     # A stemmer is cheap to make, and cannot be shared between threads.
     return list(Stemmer.Stemmer("english", 0).stemWords(words))
+
+
+def _pairs(run: re.Match[str]) -> str:
+    """Chinese and Japanese mark no words, so each two neighbouring characters stand for one."""
+    return f" {' '.join(map(''.join, pairwise(run[0]))) or run[0]} "
 
 
 def searchable(passage: Passage) -> str:

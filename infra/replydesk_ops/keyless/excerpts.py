@@ -8,11 +8,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from replydesk.domain.dossier import Passage
+from replydesk.knowledge.sentences import sentences
 
-_SENTENCE_END = re.compile(
-    r"(?:(?<=[.!?])|(?<=[.!?][\"”)]))(?<!\b\w\.\w\.)(?<!\b[MD]r\.)(?<!\b(?:etc|Inc|Ltd)\.) +(?=[\"“(]?[A-Z$£€])"
-    r"|(?<=[。！？])"
-)
 _ITEM = re.compile(r"\s*(?:[-*+•]|\d+[.)])\s")
 
 
@@ -29,7 +26,7 @@ def statements(passage: Passage) -> list[Statement]:
         gap = "\n\n"
         for line in paragraph.splitlines():
             listed = bool(_ITEM.match(line))
-            for text in [line] if listed and len(line.split()) <= 60 else _SENTENCE_END.split(line):
+            for text in [line] if listed and len(line.split()) <= 60 else sentences(line):
                 if text.strip():
                     found.append(Statement(text.rstrip(), gap, listed))
                     gap = " "

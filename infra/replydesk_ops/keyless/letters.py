@@ -5,6 +5,8 @@ Only search and the keyless models read mail this way. A person or a chat model 
 
 import re
 
+from replydesk.knowledge.sentences import sentences
+
 MAX_CHARACTERS = 20_000
 _MAX_SENTENCE = 600
 # Mail programs wrap at 65 to 78 columns. A shorter line was ended by its writer.
@@ -30,7 +32,6 @@ _FOOTER = re.compile(
 )
 _AFTERTHOUGHT = re.compile(r"(?:p\.? ?p?s\b|also\b|oh\b|btw\b|and\b|one (?:more|last)\b)|.*\b(?:i|my)\b.*\?", re.I)
 _BULLET = re.compile(r"(?:[-*•]|\(?\d{1,2}[.)]|\(?[a-d]\)|p\.? ?p?s\b[.:]*)\s+", re.IGNORECASE)
-_END = re.compile(r"(?<=[.!?])(?<!\b\w\.\w\.)(?<!\b[MD]r\.)(?<!\bMs\.)(?<!\b(?:Mrs|etc|Inc)\.)\s+|(?<=[。！？])")
 
 
 def letter_sentences(text: str) -> list[str]:
@@ -38,7 +39,7 @@ def letter_sentences(text: str) -> list[str]:
         # People ask before what they paste, or after it.
         text = f"{text[: MAX_CHARACTERS // 2]}\n\n{text[-MAX_CHARACTERS // 2 :]}"
     lines = _unsigned([line for line in _unwrapped(text.replace("’", "'")) if not _FOOTER.match(line)])
-    found = (sentence.strip() for line in lines for sentence in _END.split(_without(_BULLET, line)))
+    found = (sentence.strip() for line in lines for sentence in sentences(_without(_BULLET, line)))
     return [sentence[-_MAX_SENTENCE:] for sentence in found if re.search(r"\w", sentence)]
 
 

@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from replydesk.knowledge.sentences import sentences
+from replydesk.models.drafting.overlap import statements
 
 
 @pytest.mark.parametrize(
@@ -21,3 +22,8 @@ def test_text_is_cut_where_its_sentences_end(expected):
 @given(st.text("aB1 .?!\n\r\t\"'“”()[]。好é"))
 def test_no_character_is_lost(text):
     assert "".join(sentences(text)) == text
+
+
+def test_a_drafts_statements_part_list_items_and_keep_figures_whole():
+    expected = ["From 3. 5. 2026 it is 50 kr. a month.", "Either:", "- if you ask", "- we call", "thanks"]
+    assert statements("{} {}\n{}\n{}\n\n{}".format(*expected)) == expected

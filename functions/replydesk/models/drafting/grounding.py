@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from replydesk.domain.dossier import Dossier, Passage
 from replydesk.domain.settings import Settings
 from replydesk.models.drafting.figures import Figure, Key, figures, supported_by, supported_by_table
-from replydesk.models.drafting.overlap import sentences
+from replydesk.models.drafting.overlap import statements
 from replydesk.models.drafting.sources import TOOL, Sources
 from replydesk.models.prompting import clipped
 
@@ -51,7 +51,7 @@ def ground(
     ours = supported_by(f"{settings.company}\n{settings.address}") | {("email", dossier.email.customer)}
     theirs = _customers(dossier)
     citations, problems = list(cited), []
-    for sentence in sentences(_LIST_NUMBER.sub("- ", text)):
+    for sentence in statements(_LIST_NUMBER.sub("- ", text)):
         for figure in figures(sentence):
             if figure.kind == "count" or figure.readings & ours:
                 continue

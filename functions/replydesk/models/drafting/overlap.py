@@ -2,13 +2,23 @@
 
 import re
 
+from replydesk.knowledge.sentences import sentences
 from replydesk.knowledge.words import stems
 
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^a-z\d])|(?<=[。！？])|\n\s*\n|\n(?=\s*(?:[-*•|#]|\d{1,2}[.)]\s))")
+_ITEM = re.compile(r"\n(?=[ \t]*(?:[-*•|#]|\d{1,2}[.)]\s))")
 
 
-def sentences(text: str) -> list[str]:
-    return [sentence.strip() for sentence in _SENTENCE_END.split(text) if sentence.strip()]
+def statements(text: str) -> list[str]:
+    """Sentences, list items and table rows. Each is checked alone, so that the words of one cannot excuse another."""
+    found: list[str] = []
+    for item in _ITEM.split(text):
+        for place, piece in enumerate(sentences(item)):
+            # A figure must stay whole, though "3. 5. 2026" and "50 kr. a month" have full stops.
+            if place and not found[-1].isspace() and re.match(r"[a-z\d]", piece):
+                found[-1] += piece
+            else:
+                found.append(piece)
+    return [each.strip() for each in found if each.strip()]
 
 
 def terms(text: str) -> set[str]:
@@ -18,4 +28,4 @@ def terms(text: str) -> set[str]:
 def borrows(text: str, source: str) -> bool:
     """Whether some sentence of `text` takes most of its words from `source`."""
     known = terms(source)
-    return any(len(used & known) >= max(3, 0.6 * len(used)) for used in map(terms, sentences(text)))
+    return any(len(used & known) >= max(3, 0.6 * len(used)) for used in map(terms, statements(text)))

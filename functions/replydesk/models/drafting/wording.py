@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from replydesk.domain.dossier import Passage
 from replydesk.mail.cards import mask_cards
-from replydesk.models.drafting.overlap import sentences, terms
+from replydesk.models.drafting.overlap import statements, terms
 from replydesk.models.drafting.sources import TOOL
 
 MAX_REPLY = 8000
@@ -91,10 +91,10 @@ def wording_problems(text: str, cited: Sequence[Passage]) -> list[str]:
     problems = [problem for problem, pattern in _NEVER.items() if pattern.search(text)]
     if mask_cards(text) != text and not any(mask_cards(passage.text) != passage.text for passage in cited):
         problems.append("The reply has a card number.")
-    said = sentences(text)
+    said = statements(text)
     if any(said.count(sentence) > 2 for sentence in set(said) if len(sentence) > 30):
         problems.append("The reply repeats itself.")
-    quotable = [terms(sentence) for passage in cited for sentence in sentences(passage.text)]
+    quotable = [terms(sentence) for passage in cited for sentence in statements(passage.text)]
     looked_up = any(passage.document.startswith(TOOL) for passage in cited)
     for sentence in said:
         used = terms(sentence)

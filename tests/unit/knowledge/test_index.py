@@ -1,0 +1,67 @@
+import json
+import tarfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from replydesk.domain.dossier import Passage
+from replydesk.knowledge.index import DEPTH, Index, write
+from replydesk.knowledge.words import folder_of, stems
+from replydesk_ops.local.stack import open_stack
+
+
+def indexed(folder, passages, vectors):
+    write(folder, passages, vectors.astype(np.float32), "test")
+    return Index(folder)
+
+
+@pytest.fixture(scope="module")
+def crowd(tmp_path_factory):
+    """Vectors with no clusters, which are the hardest for a graph, and a tiny folder among them."""
+    vectors = np.random.default_rng(0).standard_normal((1500, 256))
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    passages = [Passage(document=f"{'sales' if row % 500 else 'hr'}/a.md", text="Notice") for row in range(1500)]
+    return indexed(tmp_path_factory.mktemp("crowd") / "index", passages, vectors), vectors
+
+
+def test_search_finds_the_true_nearest_passages_so_a_rebuild_changes_nothing(crowd):
+    index, vectors = crowd
+    for query in np.random.default_rng(1).standard_normal((20, 256)):
+        assert set(index.by_meaning(query.tolist(), None, DEPTH)) == set(np.argsort(vectors @ query)[-DEPTH:])
+
+
+def test_a_tiny_folder_is_found_whole_beside_a_large_one(crowd):
+    index, vectors = crowd
+    assert set(index.by_meaning(vectors[1].tolist(), ("hr", "shared"), DEPTH)) == {0, 500, 1000}
+    assert set(index.by_keyword("notice", ("hr", "shared"), DEPTH)) == {0, 500, 1000}
+    assert index.by_meaning(vectors[1].tolist(), ("empty",), DEPTH) == {}
+
+
+@pytest.mark.parametrize(("question", "row"), [("请问退款要多久？", 0), ("ﾊﾟｽﾜｰﾄﾞを忘れた", 1), ("有API吗", 2)])
+def test_a_keyword_is_found_in_a_language_without_spaces(tmp_path, question, row):
+    texts = ("我们会在五个工作日内退款。", "新しいパスワードは設定画面で作れます。", "所有套餐都包含API访问。")
+    index = indexed(tmp_path / "index", [Passage(document="shared/a.md", text=text) for text in texts], np.eye(3))
+    assert list(index.by_keyword(question, None, DEPTH)) == [row]
+
+
+def test_english_words_are_stemmed_without_accents_or_stop_words():
+    assert stems("The café's refunds, for XK-4471") == ["cafe", "refund", "xk", "4471"]
+
+
+def test_an_index_of_format_1_is_upgraded_and_searched_by_department(home):
+    with tarfile.open(Path(__file__).parents[2] / "formats/format-1.tar.xz") as state:
+        state.extractall(home)
+    with open_stack(home) as stack:
+        folder = stack.desk.releases.live().folder("index")
+    old = json.loads((folder / "manifest.json").read_text())
+    assert old["format"] == 1
+    assert len(old["folders"]) > 1
+
+    for index in (Index(folder), Index(folder)):
+        for name, rows in old["folders"].items():
+            passages = index.passages(index.by_meaning([1.0] * old["dimension"], [name], DEPTH))
+            assert sorted(passages) == list(range(*rows))
+            assert {folder_of(passage) for passage in passages.values()} == {name}
+            assert set() < set(index.by_keyword(passages[rows[0]].text, [name], DEPTH)) <= set(passages)
+    assert index.manifest.format == 2
