@@ -11,11 +11,17 @@ from pathlib import Path
 
 from replydesk.domain.settings import Settings
 from replydesk.mail.reading import read_email
+from replydesk_ops.keyless.robots import robot_by_wording
 from tests.bench import mail_peers
 
 
 def read(data):
     return read_email(BytesIO(data), Settings())
+
+
+def with_wording(data):
+    email = read(data)
+    return email.automated or robot_by_wording(email)
 
 
 def load(folder, half):
@@ -45,10 +51,13 @@ def trimmed_right(case, text):
 def measures(folder, half):
     """Each is a title, its cases, its readers, what it counts, and whether that is good."""
     robots, people, replies = (load(folder / name, half) for name in ("automated", "human", "replies"))
-    detectors = {"replydesk": lambda data: read(data).automated, **mail_peers.detectors()}
+    kinds = {
+        "replydesk, by headers": lambda data: read(data).automated,
+        "replydesk, with the trial's wording": with_wording,
+    }
+    detectors = {**kinds, **mail_peers.detectors()}
     decoders = {"replydesk": lambda data: read(data).text, **mail_peers.decoders()}
     trimmers = {"replydesk": lambda data: read(data).new_text, **mail_peers.trimmers()}
-    kinds = {"replydesk": detectors["replydesk"]}
     return [
         ("automatic mail found", robots, detectors, lambda case, kind: bool(kind), True),
         ("its kind named right", robots, kinds, lambda case, kind: kind == case["kind"], True),
@@ -73,7 +82,7 @@ def main():
             results = {case["file"]: counts(case, attempt(reader, case)) for case in cases}
             total = sum(results.values())
             print(f"  {name:<44}{total:>4} of {len(cases):<4}{total / len(cases):>7.1%}")
-            if arguments.misses and name == "replydesk":
+            if arguments.misses and name.startswith("replydesk"):
                 print(*(f"    {file}\n" for file, result in results.items() if result != is_good), sep="", end="")
 
 

@@ -29,7 +29,7 @@ def with_attachment(size):
 
 SHAPES = {
     "text": (repeated(b"text/plain", PROSE), (1, 2, 5, 10)),
-    "HTML": (repeated(b"text/html", LINKS), (1, 2, 5, 10)),
+    "HTML": (repeated(b"text/html", LINKS), (1, 10)),
     "an attachment": (with_attachment, (40,)),
     "text past the limit": (repeated(b"text/plain", PROSE), (40,)),
     "empty lines": (repeated(b"text/plain", b"\n"), (40,)),

@@ -1,10 +1,33 @@
 """Bytes to text, for mail and documents alike."""
 
+from encodings.aliases import aliases
+
+# Programs name a charset and then write its superset, or use a name that Python lacks.
+_MEANT = {
+    "iso-8859-1": "cp1252",
+    "iso-8859-9": "cp1254",
+    "iso-8859-8-i": "iso8859-8",
+    "windows-874": "cp874",
+    "shift_jis": "cp932",
+    "euc-kr": "cp949",
+    "ks_c_5601-1987": "cp949",
+    "gb2312": "gb18030",
+}
+_SEVEN_BIT = ("iso-2022", "utf-7", "hz", "utf-16le", "utf-16be")
+# On short Western text the detector picks one of its rarer charsets, and Windows-1252 is the better guess.
+_RARE = {*aliases.values(), "windows-1250"} - {"gb18030", "big5", "cp949"}
+
 
 def decode(data: bytes, charset: str | None = None) -> str:
     """Never raises. `charset` is a hint, since a declared one is often missing, misspelt or wrong."""
     from bs4 import UnicodeDammit
 
-    # Eight-bit text is almost never valid UTF-8 by chance. Seven-bit text, such as ISO-2022-JP, always is.
-    likely = (charset, "utf-8") if data.isascii() else ("utf-8", charset)
-    return UnicodeDammit(data, user_encodings=list(filter(None, likely))).unicode_markup or ""
+    label = (charset or "").lower()
+    if data.isascii():
+        likely = [label if label.startswith(_SEVEN_BIT) else "iso2022_jp_ext", "utf-8"]
+    else:
+        # Other charsets are almost never valid UTF-8 by chance, so it outranks the label.
+        likely = ["utf-8", _MEANT.get(label, label)]
+    unlikely = _RARE - {*likely, *(("utf_16_le", "utf_16_be") if b"\0" in data else ())}
+    reading = data and UnicodeDammit(data, user_encodings=likely, exclude_encodings=list(unlikely))
+    return (reading and reading.unicode_markup) or ""

@@ -1,23 +1,17 @@
-"""Addresses from headers as they are really written. A display name never stands in for an address.
-
-`email.utils.getaddresses` gives up on a whole header for one stray bracket, and differently in each Python.
-"""
+"""Addresses from headers. A display name never stands in for an address."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from email import utils
 from typing import NamedTuple
 
-from replydesk.mail.encodings import decode_words
-from replydesk.mail.syntax import is_address, one_line
+from replydesk.mail.mime import decode_words
+from replydesk.mail.syntax import is_address
 
-_TOKEN = re.compile(
-    r"""(?P<name>=\?[^?\s]*+\?[bBqQ]\?[^?]*+\?=(?![^\s<>,]{0,64}@)|"(?:\\.|[^"\\]){0,300}+"(?!@))
-      | \((?P<comment>(?:[^()]|\([^()]*+\)){0,300}+)\)
-      | <(?P<bracketed>[^<>]*+)>
-      | (?P<separator>[,;])
-      | (?P<word>(?:"[^"]{0,100}"(?=@))?[^\s<>(),;:"]++)""",
-    re.VERBOSE,
-)
+# Newer Pythons give up on a whole header for one stray bracket, unless told not to.
+_LENIENT = {"strict": False} if getattr(utils, "supports_strict_parsing", False) else {}
+# A display name that could pass for an address, which the parser needs in quotes. Other quotes are dropped.
+_NAME = re.compile(r"""("(?:\\.|[^"\\])*+")|"|(=\?[^?\s]*+\?\w\?[^?"]*+\?=|[^\s<>,"@]{1,64}@[^\s<>,"]++(?= *<))""")
 _LONGEST_NAME = 200
 
 
@@ -31,9 +25,11 @@ def mailboxes(values: Iterable[str]) -> list[Mailbox]:
     """Each address once, in order."""
     found: dict[str | None, Mailbox] = {}
     for value in values:
-        # An unbalanced quote or bracket can swallow the only address.
-        for mailbox in list(_mailboxes(value)) or _mailboxes(re.sub(r'["()]', " ", value)):
-            found.setdefault(mailbox.address, mailbox)
+        quoted = _NAME.sub(lambda name: f'"{name[2]}"' if name[2] else name[1] or "", value)
+        for name, written in utils.getaddresses([quoted], **_LENIENT):
+            if "@" in written:
+                address = _normal(written)
+                found.setdefault(address, Mailbox(address, decode_words(name).strip("' ")[:_LONGEST_NAME]))
     return list(found.values())
 
 
@@ -41,29 +37,9 @@ def addresses(values: Iterable[str]) -> list[str]:
     return [mailbox.address for mailbox in mailboxes(values) if mailbox.address]
 
 
-def _mailboxes(value: str) -> Iterator[Mailbox]:
-    names: list[str] = []
-    bare: list[str] = []
-    bracketed: list[str] = []
-    for token in _TOKEN.finditer(value + ","):
-        if token["separator"] and (bare or bracketed):
-            name = one_line(decode_words(" ".join(names))).strip("' ")[:_LONGEST_NAME]
-            yield from (Mailbox(_normal(address), name) for address in bracketed or bare)
-            names, bare, bracketed = [], [], []
-        elif token["bracketed"] is not None and "@" in token["bracketed"]:
-            bracketed.append(token["bracketed"])
-        elif "@" in (token["word"] or ""):
-            bare.append(token["word"])
-        elif words := token["name"] or token["word"] or token["comment"]:
-            names.append(re.sub(r"\\(.)", r"\1", words.strip('"')))
-
-
 def _normal(written: str) -> str | None:
-    # Before a colon is a source route or `mailto`.
-    local, _, domain = re.sub(r"\([^()]*\)", "", written).rpartition(":")[2].strip().rpartition("@")
-    if local.startswith("'") and domain.endswith("'"):
-        local, domain = local[1:], domain[:-1]
-    address = local.strip().removeprefix('"').removesuffix('"') + "@" + _ascii_domain(domain.strip().rstrip("."))
+    local, _, domain = (written[1:-1] if written[0] == written[-1] == "'" else written).rpartition("@")
+    address = local.removeprefix('"').removesuffix('"') + "@" + _ascii_domain(domain.rstrip("."))
     return address.lower() if is_address(address) else None
 
 

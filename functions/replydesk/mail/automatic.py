@@ -1,4 +1,4 @@
-"""Tells robots from people. Words alone never decide, since a customer may write about a bounce or a holiday."""
+"""Tells robots from people by headers, sender and structure. What rests on wording alone is left to triage."""
 
 import re
 from dataclasses import dataclass
@@ -7,20 +7,17 @@ from replydesk.domain.message import Automated
 from replydesk.domain.settings import Settings
 from replydesk.mail import subjects
 from replydesk.mail.addresses import addresses
-from replydesk.mail.encodings import decode_words
-from replydesk.mail.headers import Headers
+from replydesk.mail.mime import Part, decode_words
 from replydesk.mail.rules import robots
 from replydesk.mail.senders import Origin, is_our_list
 from replydesk.mail.syntax import MARK
 
 _OPENING = 1500
-_TAGS = r"(?:\[[^\]]{1,30}\] ?)?"
-_GREETING = r"\W*(?:[^\n.?]{1,40}[,!]\s+)?"
 
 
 @dataclass(frozen=True)
 class Evidence:
-    headers: Headers
+    headers: Part
     origin: Origin
     settings: Settings
     text: str = ""
@@ -28,7 +25,7 @@ class Evidence:
 
     @property
     def subject(self) -> str:
-        return self.headers.text("subject")[:500]
+        return decode_words(self.headers.first("subject"))[:500]
 
     @property
     def opening(self) -> str:
@@ -36,14 +33,14 @@ class Evidence:
 
     @property
     def original(self) -> str:
-        return self.headers.get("x-original-from") or self.headers.get("x-original-sender")
+        return self.headers.first("x-original-from") or self.headers.first("x-original-sender")
 
     @property
     def author(self) -> str:
         """Behind a relay, whoever wrote to it. A daemon often has no valid address, so this may be any text."""
         if self.origin.relayed:
             return self.origin.customer.address or ("" if self.is_form else self.original)
-        return self.origin.sender or decode_words(self.headers.get("from")[:300])
+        return self.origin.sender or decode_words(self.headers.first("from")[:300])
 
     @property
     def local_part(self) -> str:
@@ -60,7 +57,7 @@ class Evidence:
     @property
     def has_null_path(self) -> bool:
         """RFC 5321: a notice has no return address, so that nothing answers it."""
-        path = self.headers.get("return-path").lower()
+        path = self.headers.first("return-path").lower()
         return not self.is_form and re.fullmatch(r"< ?>|<?mailer-daemon(@.*|>)?", path) is not None
 
 
@@ -82,11 +79,6 @@ def _has(pattern: str, text: str) -> bool:
     return re.search(pattern, text, re.IGNORECASE) is not None
 
 
-def _asks(mail: Evidence) -> bool:
-    """Robots state. A question mark within a link is no question."""
-    return _has(rf"\?(?![\w=])|[？؟]|\b{robots.PLEAS}\b", mail.opening)
-
-
 def _is_ses_notice(mail: Evidence, events: str) -> bool:
     return _has(robots.NO_REPLY, mail.local_part) and _has(f"(?s){robots.SES_NOTICE}(?:{events})", mail.opening)
 
@@ -94,7 +86,7 @@ def _is_ses_notice(mail: Evidence, events: str) -> bool:
 def _report_type(mail: Evidence) -> str | None:
     if mail.headers.keyword("content-type") != "multipart/report":
         return None
-    return mail.headers.parameter("content-type", "report-type").lower()
+    return mail.headers.parameter("report-type")
 
 
 def _is_feedback(mail: Evidence) -> bool:
@@ -102,7 +94,7 @@ def _is_feedback(mail: Evidence) -> bool:
         _report_type(mail) in ("feedback-report", "tlsrpt")
         or ("message/feedback-report" in mail.part_types and not subjects.is_forward(mail.subject))
         or any(name in mail.headers for name in robots.FEEDBACK_HEADERS)
-        or _has(f"^{_TAGS}{robots.FEEDBACK_SUBJECTS}", mail.subject)
+        or _has(f"^{robots.TAGS}{robots.FEEDBACK_SUBJECTS}", mail.subject)
         or _has(f"^{robots.FEEDBACK_SENDERS}$", mail.author)
         or _is_ses_notice(mail, "complaint")
     )
@@ -120,11 +112,10 @@ def _is_bounce(mail: Evidence) -> bool:
     if mail.has_null_path or _is_generated(mail):
         return in_subject or in_parts or in_text or _is_system(mail)
     if _is_system(mail):
-        return in_subject or (not subjects.is_forward(mail.subject) and (in_parts or (in_text and not _asks(mail))))
+        return in_subject or (not subjects.is_forward(mail.subject) and in_parts)
     if _has(robots.NO_REPLY, mail.local_part) or (mail.origin.sender is None and not mail.origin.customer.address):
         return in_parts or (in_text and (in_subject or "message/rfc822" in mail.part_types))
-    opens_like_server = _has(rf"^\W*{robots.SERVER_OPENINGS}", mail.opening) and not _asks(mail)
-    return in_subject and (opens_like_server or (in_parts and in_text))
+    return in_subject and in_parts and in_text
 
 
 def _is_system(mail: Evidence) -> bool:
@@ -132,7 +123,7 @@ def _is_system(mail: Evidence) -> bool:
     return (
         _has(names, mail.local_part)
         or _has(names, mail.origin.customer.name)
-        or mail.headers.get("from") == "<>"
+        or mail.headers.first("from") == "<>"
         or (_has(f"^{robots.LIST_ROBOTS}$", mail.local_part) and _is_list(mail))
     )
 
@@ -145,15 +136,9 @@ def _is_auto_reply(mail: Evidence) -> bool:
             return True
     cites_mail = "in-reply-to" in mail.headers or "references" in mail.headers
     has_sign = mail.has_null_path or _is_generated(mail) or mail.headers.keyword("x-auto-response-suppress") == "all"
-    asks = _asks(mail)
-    if _has(f"^{_TAGS}{robots.RESPONDER_SUBJECTS} ?[:：]", mail.subject):
-        is_absent = _has(robots.ABSENCE_TEXTS, mail.opening)
-        return cites_mail or has_sign or not (asks or ("?" in mail.subject and not is_absent))
-    if _has(rf"^{_TAGS}[\[(]?{robots.ABSENCE_SUBJECTS}(?: ?[:：\])]| re:|$)", mail.subject):
-        is_answer = cites_mail or _has(r"\bre:", mail.subject)
-        if has_sign or (is_answer and not asks and _has(robots.ABSENCE_TEXTS + "|auto", mail.opening)):
-            return True
-    return not asks and _has(f"^{_GREETING}{robots.DECLARATIONS}", mail.opening)
+    if _has(f"^{robots.TAGS}{robots.RESPONDER_SUBJECTS} ?[:：]", mail.subject):
+        return cites_mail or has_sign
+    return has_sign and _has(f"^{robots.TAGS}{robots.ABSENCE_SUBJECT}", mail.subject)
 
 
 def _is_generated(mail: Evidence) -> bool:

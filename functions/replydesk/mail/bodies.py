@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from io import StringIO
 
 from replydesk.domain.message import Attachment
-from replydesk.mail import charsets
-from replydesk.mail.limits import MAX_LINES, MAX_TEXT, MIB, Allowance
-from replydesk.mail.markup import html_to_text
-from replydesk.mail.mime import Part
+from replydesk.domain.text import decode
+from replydesk.mail.mime import Part, decode_words, parse
 from replydesk.mail.syntax import valid_text
 
 _TEXT_TYPES = ("text/plain", "text/html", "text/enriched", "text/richtext", "text/markdown")
+_MAIL_TYPES = ("message/rfc822", "message/global")
 _META_CHARSET = re.compile(rb"<meta[^<>]{0,200}charset\s*=\s*[\"']?([\w-]+)", re.IGNORECASE)
 _HTML_SOURCE = re.compile(r"\s*+<(?:!doctype html|html)[\s>]", re.IGNORECASE)
 _PLACEHOLDER = re.compile(r"html|mime format|view .{0,30}browser|no (?:plain.?)?text (?:version|part)", re.IGNORECASE)
@@ -27,9 +26,16 @@ class Body:
     forwarded: bool = False
 
 
-def find_bodies(root: Part) -> list[Body]:
+def find_bodies(part: Part) -> list[Body]:
     """Raises PastLimit."""
-    return _Reader().bodies(root)
+    if part.children and part.type == "multipart/alternative":
+        return _best(part.children)
+    if part.children:
+        return [body for child in part.children for body in find_bodies(child)]
+    if part.type in _MAIL_TYPES or (part.type == "application/octet-stream" and part.name.endswith(".eml")):
+        return [_forwarded(parse(part.content(), part.budget, part.depth + 1))]
+    text = _read(part).rstrip(_INVISIBLE).lstrip("\n\ufeff") if _is_text(part) else ""
+    return [Body(text)] if text else []
 
 
 def find_attachments(root: Part) -> tuple[Attachment, ...]:
@@ -43,52 +49,43 @@ def find_attachments(root: Part) -> tuple[Attachment, ...]:
 
 
 def _is_text(part: Part) -> bool:
-    return part.type in _TEXT_TYPES and part.headers.keyword("content-disposition") != "attachment"
+    """A multipart whose boundary is nowhere to be found is still somebody's words."""
+    is_readable = part.type in _TEXT_TYPES or part.type.startswith("multipart/")
+    return is_readable and part.keyword("content-disposition") != "attachment"
 
 
-class _Reader:
-    def __init__(self) -> None:
-        self._text = Allowance(MAX_TEXT, f"it has more than {MAX_TEXT // MIB} MB of text")
-        self._lines = Allowance(MAX_LINES, f"it has more than {MAX_LINES:,} lines of text")
+def _best(alternatives: list[Part]) -> list[Body]:
+    """Plain text, unless it is empty or only points to the HTML."""
+    fallback: list[Body] = []
+    for part in sorted(alternatives, key=lambda part: part.type != "text/plain"):
+        bodies = find_bodies(part)
+        if bodies and not _is_placeholder(bodies):
+            return bodies
+        fallback = fallback or bodies
+    return fallback
 
-    def bodies(self, part: Part) -> list[Body]:
-        if part.type == "multipart/alternative":
-            return self._best(part.children)
-        if part.type.startswith("multipart/"):
-            return [body for child in part.children for body in self.bodies(child)]
-        if part.children:
-            return [self._forwarded(part.children[0])]
-        text = self._read(part).rstrip(_INVISIBLE).lstrip("\n\ufeff") if _is_text(part) else ""
-        return [Body(text)] if text else []
 
-    def _best(self, alternatives: tuple[Part, ...]) -> list[Body]:
-        """Plain text, unless it is empty or only points to the HTML."""
-        fallback: list[Body] = []
-        for part in sorted(alternatives, key=lambda part: part.type != "text/plain"):
-            bodies = self.bodies(part)
-            if bodies and not _is_placeholder(bodies):
-                return bodies
-            fallback = fallback or bodies
-        return fallback
+def _forwarded(message: Part) -> Body:
+    shown = [name for name in ("From", "Date", "Subject", "To") if name in message]
+    head = ["---------- Forwarded message ----------", *(f"{n}: {decode_words(message.first(n))}" for n in shown)]
+    return Body("\n\n".join(["\n".join(head), *(body.text for body in find_bodies(message))]), forwarded=True)
 
-    def _forwarded(self, message: Part) -> Body:
-        shown = [name for name in ("From", "Date", "Subject", "To") if name in message.headers]
-        head = ["---------- Forwarded message ----------", *(f"{n}: {message.headers.text(n)}" for n in shown)]
-        return Body("\n\n".join(["\n".join(head), *(body.text for body in self.bodies(message))]), forwarded=True)
 
-    def _read(self, part: Part) -> str:
-        data = part.content()
-        self._text.spend(len(data))
-        charset = part.headers.parameter("content-type", "charset").partition(" ")[0]
-        if not charset and part.type == "text/html" and (meta := _META_CHARSET.search(data[:4096])):
-            charset = meta[1].decode()
-        text = charsets.decode(data, charset)
-        if part.type == "text/html" or _HTML_SOURCE.match(text):
-            text = valid_text(html_to_text(text))
-        self._lines.spend(text.count("\n"))
-        if part.type == "text/plain" and part.headers.parameter("content-type", "format").lower() == "flowed":
-            return "".join(_unflowed(text, part.headers.parameter("content-type", "delsp").lower() == "yes"))
-        return text
+def _read(part: Part) -> str:
+    data = part.content()
+    part.budget.text.spend(len(data))
+    meta = part.type == "text/html" and _META_CHARSET.search(data[:4096])
+    text = valid_text(decode(data, part.get_content_charset(meta[1].decode() if meta else None)))
+    part.budget.lines.spend(text.count("\n"))
+    if part.type == "text/html" or _HTML_SOURCE.match(text):
+        # Functions that read no mail are built without the HTML libraries.
+        from replydesk.mail.markup import html_to_text
+
+        part.budget.tags.spend(text.count("<"))
+        return valid_text(html_to_text(text))
+    if part.parameter("format") == "flowed":
+        return "".join(_unflowed(text, part.parameter("delsp") == "yes"))
+    return text
 
 
 def _is_placeholder(bodies: list[Body]) -> bool:

@@ -10,6 +10,8 @@ MAX_PARTS = 1000
 MAX_DEPTH = 30
 MAX_TEXT = 12 * MIB
 MAX_LINES = 1_000_000
+MAX_RAW_LINES = 2_000_000
+MAX_TAGS = 100_000
 
 
 class PastLimit(Exception):
@@ -18,8 +20,6 @@ class PastLimit(Exception):
 
 @dataclass
 class Allowance:
-    """A limit that all the parts of one email share."""
-
     left: int
     excess: str
 
@@ -27,3 +27,16 @@ class Allowance:
         self.left -= amount
         if self.left < 0:
             raise PastLimit(self.excess)
+
+
+class Budget:
+    """The limits that all the parts of one email share."""
+
+    def __init__(self) -> None:
+        self.decoded = Allowance(3 * MAX_SIZE, "its attached mails are too large once decoded")
+        self.raw_lines = Allowance(MAX_RAW_LINES, f"it has more than {MAX_RAW_LINES:,} lines")
+        self.headers = Allowance(MAX_HEADERS, f"it has more than {MAX_HEADERS // MIB} MB of headers")
+        self.parts = Allowance(MAX_PARTS, f"it has more than {MAX_PARTS:,} parts")
+        self.text = Allowance(MAX_TEXT, f"it has more than {MAX_TEXT // MIB} MB of text")
+        self.lines = Allowance(MAX_LINES, f"it has more than {MAX_LINES:,} lines of text")
+        self.tags = Allowance(MAX_TAGS, f"it has more than {MAX_TAGS:,} HTML tags")

@@ -1,120 +1,110 @@
-"""Splits a message into its parts, as views on the one copy in memory.
-
-`email` keeps an object for every line and has no limits, so 40 MB of short lines or of tiny parts would
-exhaust a Lambda before any check could run.
-"""
+"""The standard library's parser, stopped at our limits, and its headers as clean text."""
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import islice
+from email.errors import HeaderParseError
+from email.header import decode_header
+from email.message import Message
+from email.parser import BytesParser
+from email.policy import Compat32
+from email.utils import collapse_rfc2231_value
+from io import BytesIO
+from typing import cast
 
-from replydesk.mail.encodings import decode_body, decode_words
-from replydesk.mail.headers import Headers, split_headers
-from replydesk.mail.limits import MAX_DEPTH, MAX_HEADERS, MAX_PARTS, MAX_SIZE, MIB, Allowance, PastLimit
+from replydesk.domain.text import decode
+from replydesk.mail.limits import MAX_DEPTH, Budget, PastLimit
 from replydesk.mail.syntax import one_line
 
-MESSAGE_TYPES = ("message/rfc822", "message/global")
-
-_MEDIA_TYPE = re.compile(r"[a-z0-9.+-]{1,60}/[a-z0-9.+_-]{1,120}")
-_FIRST_BOUNDARY = re.compile(rb"^--(\S[^\r\n]{0,200})\r?\n(?=content-)", re.I | re.M)
-_LONGEST_NAME = 255
-_TOO_MANY_PARTS = f"it has more than {MAX_PARTS:,} parts"
+_LONGEST_VALUE = 16_384
+_MOST_REPEATS = 8
+_ENCODED_WORD = r"=\?[\w.:*-]*+\?[bBqQ]\?[ ->@-~]*+\?="
+_ENCODED_WORDS = re.compile(rf"{_ENCODED_WORD}(?: *+{_ENCODED_WORD})*", re.ASCII)
 
 
-@dataclass(frozen=True)
-class Part:
-    headers: Headers
-    type: str
-    body: memoryview
-    children: tuple["Part", ...] = ()
-    """The parts of a multipart, or the message inside an attached mail."""
+class Part(Message):
+    """A message, or one of its parts."""
+
+    def __init__(self, budget: Budget, depth: int) -> None:
+        super().__init__(_Policy())
+        budget.parts.spend(1)
+        self.budget, self.depth = budget, depth
+
+    @property
+    def type(self) -> str:
+        return super().get_content_type().partition(" ")[0]
 
     @property
     def name(self) -> str:
-        named = self.headers.parameter("content-disposition", "filename")
-        return one_line(decode_words(named or self.headers.parameter("content-type", "name")))[-_LONGEST_NAME:]
+        return decode_words(self.get_filename(""))[-255:]
 
-    def content(self) -> bytes:
-        encoding = self.headers.keyword("content-transfer-encoding")
-        return decode_body(bytes(self.body), encoding, is_text=self.type.startswith("text/"))
+    @property
+    def children(self) -> list["Part"]:
+        return cast(list[Part], self.get_payload()) if self.is_multipart() else []
 
     def leaves(self) -> Iterator["Part"]:
-        """An attached mail is one leaf: what is inside it says nothing about this one."""
-        if self.type.startswith("multipart/"):
-            for child in self.children:
-                yield from child.leaves()
-        else:
-            yield self
+        return (part for part in self.walk() if not part.is_multipart())
+
+    def content(self) -> bytes:
+        return cast(bytes, self.get_payload(decode=True))
+
+    def all(self, name: str) -> list[str]:
+        """Each value with its encoded words left alone: they may hide a comma or a bracket."""
+        values = [value for key, value in self.raw_items() if key.lower() == name.lower()]
+        values = values[:_MOST_REPEATS] + values[_MOST_REPEATS:][-1:]
+        # Raw 8-bit headers are usually in the body's charset.
+        return [one_line(_unfolded(value, self.get_content_charset())) for value in values]
+
+    def first(self, name: str) -> str:
+        return next(filter(None, self.all(name)), "")
+
+    def keyword(self, name: str) -> str:
+        """The value before its parameters or comments, in lower case."""
+        return re.split(r"[;,(\s]", self.first(name).lower(), maxsplit=1)[0].strip("\"'")
+
+    def parameter(self, name: str) -> str:
+        return collapse_rfc2231_value(self.get_param(name, "")).lower()
+
+    def get_content_type(self) -> str:
+        """The parser would open an attached mail without undoing its base64, so it is told to see a file."""
+        return "application/octet-stream" if self.type.startswith("message/") else self.type
+
+    def attach(self, payload: Message | str) -> None:
+        cast(Part, payload).depth = _within_depth(self.depth + 1)
+        super().attach(payload)
+
+    def set_raw(self, name: str, value: str) -> None:
+        self.budget.headers.spend(len(name) + len(value))
+        super().set_raw(name, value)
 
 
-def parse(data: memoryview) -> Part:
-    """Raises PastLimit."""
-    if len(data) > MAX_SIZE:
-        raise PastLimit(f"it is larger than {MAX_SIZE // MIB} MB")
-    return _Parser().part(data, "text/plain", depth=0)
+class _Policy(Compat32):
+    """Not `email.policy.default`, whose header parser raises on some damaged headers."""
+
+    def header_fetch_parse(self, name: str, value: str) -> str:
+        return _unfolded(value).strip()
 
 
-class _Parser:
-    def __init__(self) -> None:
-        self._parts = Allowance(MAX_PARTS, _TOO_MANY_PARTS)
-        self._headers = Allowance(MAX_HEADERS, f"it has more than {MAX_HEADERS // MIB} MB of headers")
-        self._copies = Allowance(2 * MAX_SIZE, "its attached mails are too large once decoded")
-
-    def part(self, data: memoryview, default_type: str, depth: int) -> Part:
-        if depth > MAX_DEPTH:
-            raise PastLimit(f"its parts are nested more than {MAX_DEPTH} deep")
-        self._parts.spend(1)
-        headers, start = split_headers(data)
-        self._headers.spend(start)
-        declared = headers.keyword("content-type")
-        part = Part(headers, declared if _MEDIA_TYPE.fullmatch(declared) else default_type, data[start:])
-        if part.type.startswith("multipart/"):
-            inner_type = "message/rfc822" if part.type == "multipart/digest" else "text/plain"
-            children = tuple(self.part(piece, inner_type, depth + 1) for piece in _pieces(part))
-            # With no boundary to be found, the body is still somebody's words.
-            return Part(headers, part.type if children else "text/plain", part.body, children)
-        if part.type in MESSAGE_TYPES or (part.type == "application/octet-stream" and part.name.endswith(".eml")):
-            return Part(headers, part.type, part.body, (self.part(self._attached(part), "text/plain", depth + 1),))
-        return part
-
-    def _attached(self, part: Part) -> memoryview:
-        if not part.headers.keyword("content-transfer-encoding").startswith(("base64", "quoted")):
-            return part.body
-        self._copies.spend(len(part.body))
-        return memoryview(part.content())
+def parse(data: bytes, budget: Budget, depth: int = 0) -> Part:
+    """Raises PastLimit. The parser keeps an object for every line, so they are counted first."""
+    budget.decoded.spend(len(data))
+    budget.raw_lines.spend(max(data.count(b"\n"), data.count(b"\r")))
+    _within_depth(depth)
+    return BytesParser(lambda: Part(budget, depth)).parse(BytesIO(data))
 
 
-def _pieces(part: Part) -> Iterator[memoryview]:
-    declared = part.headers.parameter("content-type", "boundary").encode()[:200]
-    if declared and any(not delimiter[1] for delimiter in islice(_delimiters(part.body, declared), 1)):
-        yield from _between(part.body, declared)
-    elif found := _FIRST_BOUNDARY.search(part.body[:10_000]):
-        yield from _between(part.body, found[1].rstrip())
+def decode_words(value: str) -> str:
+    """RFC 2047."""
+    try:
+        return one_line(_ENCODED_WORDS.sub(lambda run: "".join(decode(*word) for word in decode_header(run[0])), value))
+    except HeaderParseError:
+        return one_line(value)
 
 
-def _delimiters(body: memoryview, boundary: bytes) -> Iterator[re.Match[bytes]]:
-    # A header's white space is collapsed on reading. The literal comes first because that makes the search fast.
-    literal = rb"[ \t]++".join(map(re.escape, boundary.split()))
-    line = rb"--" + literal + rb"(--)?[ \t]*+(?=\r?\n|\r?\Z)"
-    if first := re.match(line, body):
-        yield first
-    yield from re.finditer(rb"\n" + line, body)
+def _within_depth(depth: int) -> int:
+    if depth > MAX_DEPTH:
+        raise PastLimit(f"its parts are nested more than {MAX_DEPTH} deep")
+    return depth
 
 
-def _between(body: memoryview, boundary: bytes) -> Iterator[memoryview]:
-    start = None
-    for count, delimiter in enumerate(_delimiters(body, boundary)):
-        if count > 2 * MAX_PARTS:
-            raise PastLimit(_TOO_MANY_PARTS)
-        if start is not None:
-            end = delimiter.start()
-            yield body[start : end - 1 if bytes(body[end - 1 : end]) == b"\r" else end]
-        # A closing delimiter ends a part and no more: some programs reuse one boundary at two levels.
-        start = None if delimiter[1] else _next_line(body, delimiter.end())
-    if start is not None:
-        yield body[start:]
-
-
-def _next_line(body: memoryview, position: int) -> int:
-    return position + (2 if bytes(body[position : position + 1]) == b"\r" else 1)
+def _unfolded(value: str, charset: str | None = None) -> str:
+    return re.sub(r"[\r\n]", "", decode(value[:_LONGEST_VALUE].encode("ascii", "surrogateescape"), charset))

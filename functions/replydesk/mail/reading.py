@@ -3,18 +3,17 @@
 import codecs
 import re
 from datetime import UTC, datetime
+from email.errors import InvalidBase64CharactersDefect, InvalidBase64LengthDefect, MissingHeaderBodySeparatorDefect
 from email.utils import parsedate_to_datetime
 from typing import BinaryIO
 
 from replydesk.domain.message import Email
 from replydesk.domain.settings import Settings
-from replydesk.mail import mime
 from replydesk.mail.addresses import Mailbox, addresses
 from replydesk.mail.automatic import Evidence, kind_of_robot
 from replydesk.mail.bodies import find_attachments, find_bodies
-from replydesk.mail.encodings import decode_words
-from replydesk.mail.headers import Headers, split_headers
-from replydesk.mail.limits import MAX_HEADERS, MAX_SIZE, MIB, PastLimit
+from replydesk.mail.limits import MAX_HEADERS, MAX_SIZE, MIB, Budget, PastLimit
+from replydesk.mail.mime import Part, decode_words, parse
 from replydesk.mail.quotes import Context, without_history
 from replydesk.mail.rules import quoting
 from replydesk.mail.senders import find_origin
@@ -28,16 +27,21 @@ _PREAMBLE = re.compile(b"(?:" + codecs.BOM_UTF8 + rb")?[\r\n]*+(?:>?From [^\s:][
 # What a mail program writes by itself around a file that was sent without a word.
 _FILLER = re.compile(rf"{quoting.PICTURE}|{quoting.DEVICE_LINE}|\ufffc", re.IGNORECASE)
 _LONGEST_FILLER = 2000
+_BAD_BASE64 = (InvalidBase64CharactersDefect, InvalidBase64LengthDefect)
 
 
 def read_email(stream: BinaryIO, settings: Settings) -> Email:
     data = _load(stream, MAX_SIZE)
     email = Email()
     try:
-        email = _from_headers(split_headers(data)[0], settings)
-        return _with_body(email, mime.parse(data), settings)
+        email = _from_headers(_headers(data), settings)
+        if len(data) > MAX_SIZE:
+            raise PastLimit(f"it is larger than {MAX_SIZE // MIB} MB")
+        return _with_body(email, parse(data, Budget()), settings)
     except PastLimit as limit:
         return email.model_copy(update={"unreadable": str(limit)})
+    except RecursionError:
+        return email.model_copy(update={"unreadable": "its HTML or a header is nested too deep"})
     except Exception as error:  # noqa: BLE001 - whatever the fault, the mail must reach a person.
         return email.model_copy(update={"unreadable": f"reading it failed with {type(error).__name__}"})
 
@@ -46,12 +50,12 @@ def read_headers(stream: BinaryIO, settings: Settings) -> Email:
     """For mail whose body must not be opened, or could not be."""
     data = _load(stream, MAX_HEADERS)
     try:
-        return _from_headers(split_headers(data)[0], settings)
+        return _from_headers(_headers(data), settings)
     except Exception as error:  # noqa: BLE001 - as above.
         return Email(unreadable=f"reading its headers failed with {type(error).__name__}")
 
 
-def _load(stream: BinaryIO, limit: int) -> memoryview:
+def _load(stream: BinaryIO, limit: int) -> bytes:
     """Stops a little past `limit`. A network stream may give less than it was asked for."""
     data = bytearray()
     while len(data) <= limit + MIB and (chunk := stream.read(MIB)):
@@ -59,10 +63,16 @@ def _load(stream: BinaryIO, limit: int) -> memoryview:
     if b"\n" not in data:
         data = data.replace(b"\r", b"\n")
     preamble = _PREAMBLE.match(data[:2000])
-    return memoryview(data)[preamble.end() if preamble else 0 :]
+    del data[: preamble.end() if preamble else 0]
+    return bytes(data)
 
 
-def _from_headers(headers: Headers, settings: Settings) -> Email:
+def _headers(data: bytes) -> Part:
+    """Read by themselves first, so that mail past a limit still has a sender and a subject."""
+    return parse(re.split(rb"\n\r?\n", data[:MAX_HEADERS], maxsplit=1)[0], Budget())
+
+
+def _from_headers(headers: Part, settings: Settings) -> Email:
     origin = find_origin(headers, settings)
     cited = _message_ids(*headers.all("references"), *headers.all("in-reply-to"))
     return Email(
@@ -72,16 +82,16 @@ def _from_headers(headers: Headers, settings: Settings) -> Email:
         relayed=origin.relayed,
         doubt=origin.doubt,
         recipients=tuple(addresses([*headers.all("to"), *headers.all("cc")])[:MAX_RECIPIENTS]),
-        message_id=next(iter(_message_ids(headers.get("message-id"))), None),
+        message_id=next(iter(_message_ids(headers.first("message-id"))), None),
         references=(*cited[:1], *cited[1:][1 - MAX_REFERENCES :]),
-        date=_date(headers.get("date")),
-        subject=headers.text("subject")[:MAX_SUBJECT],
+        date=_date(headers.first("date")),
+        subject=decode_words(headers.first("subject"))[:MAX_SUBJECT],
         automated=kind_of_robot(Evidence(headers, origin, settings)),
         ours=origin.ours,
     )
 
 
-def _with_body(email: Email, root: mime.Part, settings: Settings) -> Email:
+def _with_body(email: Email, root: Part, settings: Settings) -> Email:
     bodies, attachments = find_bodies(root), find_attachments(root)
     known = (settings.address, *settings.relays, *filter(None, [email.customer]))
     context = Context(email.subject, bool(email.references), known, Mailbox(email.customer, email.customer_name))
@@ -92,8 +102,7 @@ def _with_body(email: Email, root: mime.Part, settings: Settings) -> Email:
         new_text = ""
     own_text = next((body.text for body in bodies if not body.forwarded), "")
     part_types = tuple(part.type for part in root.leaves())
-    evidence = Evidence(root.headers, find_origin(root.headers, settings), settings, own_text, part_types)
-    is_mail = any(name in root.headers for name in ("from", "to", "subject", "received", "message-id", "content-type"))
+    evidence = Evidence(root, find_origin(root, settings), settings, own_text, part_types)
     return email.model_copy(
         update={
             "text": text,
@@ -101,9 +110,21 @@ def _with_body(email: Email, root: mime.Part, settings: Settings) -> Email:
             "new_text": new_text if new_text or attachments else text,
             "attachments": attachments,
             "automated": kind_of_robot(evidence),
-            "unreadable": None if is_mail else "it has no mail headers",
+            "unreadable": _damage(root),
         }
     )
+
+
+def _damage(root: Part) -> str | None:
+    """The parser passes over these, and words or a second sender may be lost with them."""
+    if not any(name in root for name in ("from", "to", "subject", "received", "message-id", "content-type")):
+        return "it has no mail headers"
+    if any(isinstance(defect, MissingHeaderBodySeparatorDefect) for defect in root.defects):
+        return "a line among its headers is no header"
+    in_text = (
+        defect for part in root.leaves() if part.type.startswith("text/") and not part.name for defect in part.defects
+    )
+    return "its text is damaged base64" if any(isinstance(defect, _BAD_BASE64) for defect in in_text) else None
 
 
 def _message_ids(*values: str) -> list[str]:

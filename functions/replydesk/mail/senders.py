@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from replydesk.domain.settings import Settings, is_listed, untagged
 from replydesk.mail.addresses import Mailbox, addresses, mailboxes
-from replydesk.mail.headers import Headers
+from replydesk.mail.mime import Part
 from replydesk.mail.syntax import MARK
 
 _LONGEST_FROM = 4000
@@ -24,12 +24,12 @@ class Origin:
     ours: bool = False
 
 
-def find_origin(headers: Headers, settings: Settings) -> Origin:
+def find_origin(headers: Part, settings: Settings) -> Origin:
     authors = mailboxes(headers.all("from"))
     author = next((mailbox for mailbox in authors if mailbox.address), _NOBODY)
     reply_to = _outsiders(mailboxes(headers.all("reply-to")), settings)
     # Padding could push a second address past what is read of a header.
-    is_single = len(authors) == 1 and len(headers.all("from")) == 1 and len(headers.get("from")) < _LONGEST_FROM
+    is_single = len(authors) == 1 and len(headers.all("from")) == 1 and len(headers.first("from")) < _LONGEST_FROM
     doubt = None if is_single else "From is not one address"
     if author.address is None:
         return Origin(None, reply_to[0], doubt="From holds no usable address") if reply_to else Origin(None)
@@ -49,7 +49,7 @@ def find_origin(headers: Headers, settings: Settings) -> Origin:
     return Origin(author.address, _behind(originals, reply_to, author), relayed=True, doubt=doubt)
 
 
-def is_our_list(headers: Headers, settings: Settings) -> bool:
+def is_our_list(headers: Part, settings: Settings) -> bool:
     """Whether the list headers name a relay. Forging them gains nothing: the customer is still the one in From."""
     if ids := [value.lower().rpartition("<")[2].strip("> ") for value in headers.all("list-id")]:
         names = {name for relay in settings.relays for name in (relay, relay.replace("@", "."))}
@@ -57,7 +57,7 @@ def is_our_list(headers: Headers, settings: Settings) -> bool:
             return True
         if len(ids) > 1:
             return False
-    posts = " ".join(headers.get(name) for name in ("list-post", "mailing-list", "x-beenthere"))
+    posts = " ".join(headers.first(name) for name in ("list-post", "mailing-list", "x-beenthere"))
     named = re.split(r"[\s<>:;,?]+", posts.lower()) + ([] if ids else addresses(headers.all("sender")))
     return not set(named).isdisjoint(settings.relays)
 
@@ -77,7 +77,7 @@ def _stranger(customer: Mailbox, reply_to: list[Mailbox]) -> str | None:
     return "Reply-To is not the sender" if named and untagged(customer.address or "") not in named else None
 
 
-def _relay_doubt(headers: Headers, originals: list[Mailbox]) -> str | None:
+def _relay_doubt(headers: Part, originals: list[Mailbox]) -> str | None:
     """A group signs whatever it passes on, so SES's verdicts speak of the group. Its own check speaks of the sender."""
     if len(originals) > 1:
         return "the relay names more than one sender"

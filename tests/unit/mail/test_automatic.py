@@ -1,5 +1,6 @@
 import pytest
 
+from replydesk_ops.keyless.robots import robot_by_wording
 from tests.unit.mail.samples import multipart, part, read
 
 STATUS = part("message/delivery-status", "Final-Recipient: rfc822; bob@x.example\r\nStatus: 5.1.1")
@@ -17,11 +18,9 @@ def report(kind):
         ("bounce", report("delivery-status")),
         ("bounce", {"From": "MAILER-DAEMON"}),
         ("bounce", {"From": "MAILER-DAEMON <>"}),
-        ("bounce", {"From": "postmaster@mx.example", "Subject": "Re: Invoice", "body": "550 - no such user"}),
         ("feedback", {"From": "no-reply@sns.example", "body": '{"notificationType":"Complaint"}'}),
         ("bounce", {"From": "Mail Delivery Subsystem <mailer-daemon@mx.example>"}),
         ("bounce", {"From": "postmaster@mx.example", "Subject": "Unzustellbar: Invoice"}),
-        ("bounce", {"From": "post_master@mx.example", "body": FAILURE}),
         ("bounce", {"From": "cats-owner@lists.example", "Subject": "Message rejected", "List_Id": "<cats>"}),
         ("bounce", {"Return_Path": "<>", "body": FAILURE}),
         ("bounce", {"X_Failed_Recipients": "bob@x.example"}),
@@ -33,10 +32,6 @@ def report(kind):
         ("auto-reply", {"X_Autoreply": "yes"}),
         ("auto-reply", {"Precedence": "auto_reply"}),
         ("auto-reply", {"Return_Path": "<>"}),
-        ("auto-reply", {"Subject": "Réponse automatique : Invoice", "body": "Je reviens lundi."}),
-        ("auto-reply", {"Subject": "Out of Office: Re: Invoice", "body": AWAY}),
-        ("auto-reply", {"Subject": "Out of Office: Invoice", "body": AWAY, "In_Reply_To": "<1@acme.example>"}),
-        ("auto-reply", {"body": "Hello,\n\nThis is an automated reply. We have your message."}),
         ("list", {"List_Id": "Cats <cats.lists.example>", "Sender": "group@acme.example"}),
         ("list", {"List_Id": "<group.acme.example.evil.example>"}),
         ("list", {"List_Unsubscribe": "<https://news.example/leave>"}),
@@ -47,6 +42,22 @@ def report(kind):
 )
 def test_robots_are_known_by_kind(kind, mail):
     assert read(**mail).automated == kind
+
+
+@pytest.mark.parametrize(
+    ("kind", "mail"),
+    [
+        ("bounce", {"From": "postmaster@mx.example", "Subject": "Re: Invoice", "body": "550 - no such user"}),
+        ("bounce", {"From": "post_master@mx.example", "body": FAILURE}),
+        ("auto-reply", {"Subject": "Réponse automatique : Invoice", "body": "Je reviens lundi."}),
+        ("auto-reply", {"Subject": "Out of Office: Re: Invoice", "body": AWAY}),
+        ("auto-reply", {"Subject": "Out of Office: Invoice", "body": AWAY, "In_Reply_To": "<1@acme.example>"}),
+        ("auto-reply", {"body": "Hello,\n\nThis is an automated reply. We have your message."}),
+    ],
+)
+def test_wording_alone_sets_no_mail_aside_but_the_trial_knows_it(kind, mail):
+    email = read(**mail)
+    assert (email.automated, robot_by_wording(email)) == (None, kind)
 
 
 @pytest.mark.parametrize(
@@ -75,7 +86,8 @@ def test_robots_are_known_by_kind(kind, mail):
     ],
 )
 def test_people_are_never_taken_for_robots(mail):
-    assert read(**mail).automated is None
+    email = read(**mail)
+    assert (email.automated, robot_by_wording(email)) == (None, None)
 
 
 def test_an_unlisted_form_goes_to_a_person():

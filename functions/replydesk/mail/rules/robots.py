@@ -2,6 +2,9 @@
 
 from replydesk.mail.rules import any_of
 
+TAGS = r"(?:\[[^\]]{1,30}\] ?)?"
+"""What a gateway puts before a subject."""
+
 DAEMONS = any_of(r"""
     (?:e?mail(?:er)?|smtp)[-_. ]?daemon; mail[-_. ]?delivery[-_. ]?(?:sub)?(?:system|service|agent); mdaemon
     (?:internet )?mail[-_. ]delivery; microsoftexchange[0-9a-f]{32}; mail[-_. ]router; mmdf; double-bounce
@@ -92,34 +95,13 @@ RESPONDER_SUBJECTS = any_of(r"""
 """)
 """What a program puts before the subject that it answers."""
 
-ABSENCE_SUBJECTS = any_of(r"""
+_ABSENCE = any_of(r"""
     auto(?:mat(?:ic|ed))?[- ]?(?:reply|respons?e?|responder|answer); auto; out[- ]of[- ](?:the[- ])?office(?: reply)?
     ooo; (?:on )?vacation(?: reply)?; away; abwesend; abwesenheit; absence; absente?; fuera de la oficina
     fuori (?:sede|ufficio); afwezig(?:heid)?; frånvaro; fraværende; poissa; 不在
 """)
+ABSENCE_SUBJECT = rf"[\[(]?{_ABSENCE}(?: ?[:：\])]| re:|$)"
 """The same, but a customer might choose these words too."""
-
-ABSENCE_TEXTS = any_of(r"""
-    out of (?:the )?office
-    (?:i am|i'm|i’m|will be) (?:currently )?(?:away|on (?:annual |parental )?(?:leave|vacation|holiday))
-    limited access to (?:my )?e-?mail; (?:on|upon) my return; nicht im büro; abwesend; im urlaub; nicht erreichbar
-    (?:suis|serai) (?:actuellement )?(?:absente?|en congés?); fuera de la oficina; de vacaciones; fora do escritório
-    de férias; fuori (?:sede|ufficio); sono assente; afwezig; poza biurem; в отпуске; 不在; 休假
-""")
-
-DECLARATIONS = any_of(r"""
-    this is an? auto(?:mated|matic|matically generated|-generated)?[- ]?(?:reply|response)(?: to| from|[.,:!]|$)
-    dies ist eine automatisch(?:e| erstellte| generierte) antwort; ceci est une réponse automatique
-    esta es una respuesta automática; esta é uma resposta automática; questa è una risposta automatica
-    dit is een automatisch antwoord; это автоматический ответ
-""")
-"""How a robot opens when it says what it is."""
-
-PLEAS = any_of("""
-    please (?:fix|advise|help|look into|cancel|refund|pause|ship|deliver|hold|extend)
-    (?:i|we) (?:want|need|am trying|are trying) (?:to|an?|my|our)
-""")
-"""How a person asks without a question mark."""
 
 LIST_HEADERS = ("list-id", "list-post", "list-unsubscribe", "mailing-list", "x-mailing-list", "x-mlserver", "x-ml-name")
 LIST_PRECEDENCE = ("list", "bulk", "junk")
