@@ -14,8 +14,10 @@ _MEANT = {
     "gb2312": "gb18030",
 }
 _SEVEN_BIT = ("iso-2022", "utf-7", "hz", "utf-16le", "utf-16be")
-# On short Western text the detector picks one of its rarer charsets, and Windows-1252 is the better guess.
-_RARE = {*aliases.values(), "windows-1250"} - {"gb18030", "big5", "cp949"}
+# The detector takes Western text for these, and Windows-1252 is the better guess.
+_RARE = {*aliases.values(), "windows-1250"}
+_EAST_ASIAN = {"cp932", "shift_jis", "gb18030", "big5", "cp949"}
+_ENOUGH_TO_TELL = 500
 
 
 def decode(data: bytes, charset: str | None = None) -> str:
@@ -28,6 +30,7 @@ def decode(data: bytes, charset: str | None = None) -> str:
     else:
         # Other charsets are almost never valid UTF-8 by chance, so it outranks the label.
         likely = ["utf-8", _MEANT.get(label, label)]
-    unlikely = _RARE - {*likely, *(("utf_16_le", "utf_16_be") if b"\0" in data else ())}
+    unlikely = _RARE - {*likely} - (_EAST_ASIAN if len(data) > _ENOUGH_TO_TELL else set())
+    unlikely -= {"utf_16_le", "utf_16_be"} if b"\0" in data else set()
     reading = data and UnicodeDammit(data, user_encodings=likely, exclude_encodings=list(unlikely))
     return (reading and reading.unicode_markup) or ""

@@ -26,6 +26,8 @@ JAPANESE = "請求書がまだ届いていません。確認をお願いしま�
         (RUSSIAN, "cp1251", None),
         (RUSSIAN, "cp1251", "utf-8"),
         (RUSSIAN, "koi8-r", "koi8-r"),
+        ('company = "Müller’s"', "cp1252", None),
+        ("我的发票在哪里，请尽快发给我。" * 20, "gbk", None),
         ("The price is £20.", "cp1252", None),
         (JAPANESE, "iso2022_jp", None),
         (JAPANESE, "shift_jis", "shift_jis"),
