@@ -4,9 +4,10 @@ import re
 import unicodedata
 from dataclasses import replace
 
+from replydesk.knowledge.sentences import sentences
 from replydesk_admin.library import links, marks, templates
-from replydesk_admin.library.blocks import Block, Flaw, some_of
-from replydesk_admin.library.sentences import sentences
+from replydesk_admin.library.blocks import Block
+from replydesk_admin.library.reading import Flaw, some_of
 
 _INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u200b\u2060\ufeff\u202a-\u202e\ue000-\uf8ff]")
 _ITEM_MARKER = re.compile(r" *(?:(?:-|\w{1,3}[.)]) )?")

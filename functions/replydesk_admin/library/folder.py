@@ -1,19 +1,17 @@
 """Reads a knowledge folder into a library. Whatever is left out, a file or a sentence, is reported as a problem."""
 
 import os
-import re
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from replydesk.domain.documents import Document, Library
 from replydesk.domain.errors import UserError
 from replydesk.domain.settings import SHARED, Settings
 from replydesk_admin.library import layout, readers
-from replydesk_admin.library.blocks import Block, Flaw
-from replydesk_admin.library.cleaning import Cleaner
-from replydesk_admin.library.splitting import split
+from replydesk_admin.library.documents import document_of, title_from
+from replydesk_admin.library.reading import Flaw
 
-READER_VERSION = 3
+READER_VERSION = 4
 """Part of a release's name. Raise it when the same files would give other passages."""
 
 
@@ -91,27 +89,7 @@ def _misplaced(name: str, settings: Settings) -> Problem:
 def _read(path: Path, name: str, company: str) -> tuple[Document, list[Flaw]]:
     if "/_" in name:
         raise Flaw("ignored", "A name that starts with _ is not read. Rename it if it is for customers.")
-    reading, cleaner = readers.read(path), Cleaner(company)
-    blocks = cleaner.blocks(reading.blocks)
-    title = cleaner.line(reading.title) or _title(blocks, name)
-    passages = split(blocks, path=name, title=title, url=reading.url)
-    flaws = [*reading.flaws, *cleaner.flaws()]
-    if not passages:
-        flaws.append(Flaw("empty", "It has no text to answer from. Write some, or remove the file."))
-    elif any("\N{REPLACEMENT CHARACTER}" in passage.text for passage in passages):
-        flaws.append(Flaw("garbled", "Some characters were lost and show as \ufffd. Retype them, and save as UTF-8."))
-    return Document(path=name, title=title, url=reading.url, passages=passages), flaws
-
-
-def _title(blocks: list[Block], name: str) -> str:
-    """The heading that opens the document and stands over all the others, or else the file's name."""
-    first, *others = [block for block in blocks if block.kind == "heading"] or [Block("heading", "")]
-    over_all = blocks[:1] == [first] and all(first.level < other.level for other in others)
-    if first.text and (first.level == 1 or over_all):
-        return first.text
-    path = PurePosixPath(name)
-    words = re.sub(r"[-_\s]+", " ", path.parent.name if path.stem.lower() in ("index", "readme") else path.stem)
-    return words[:1].upper() + words[1:]
+    return document_of(readers.read(path), name, company)
 
 
 def _without_copies(documents: list[Document]) -> tuple[list[Document], list[Problem]]:
@@ -134,7 +112,7 @@ def _without_copies(documents: list[Document]) -> tuple[list[Document], list[Pro
 
 def _wording(document: Document) -> str:
     """Headings and a stated title count: the same words under another product's name are another policy."""
-    title = "" if document.title == _title([], document.path) else document.title
+    title = "" if document.title == title_from(document.path) else document.title
     headings = dict.fromkeys([title, *(heading for passage in document.passages for heading in passage.headings)])
     headings.pop("", None)
     return " ".join(" ".join([*headings, *(passage.text for passage in document.passages)]).casefold().split())

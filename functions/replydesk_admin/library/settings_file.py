@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from replydesk.domain.errors import UserError
 from replydesk.domain.settings import SHARED, Settings, suggestion
 from replydesk_admin.library import layout
-from replydesk_admin.library.decoding import decode
+from replydesk_admin.library.reading import text_of
 
 _USUAL_DEFAULT = "support"
 _EXPECTED = {
@@ -48,8 +48,11 @@ def load_settings(folder: Path) -> Settings:
 
 def _parsed(file: Path) -> dict[str, Any]:
     try:
+        data = file.read_bytes()
+        # There is too little text here to guess a code page from. Zeros mean UTF-16.
+        text = text_of(data, None if b"\0" in data else "cp1252")
         # Settings copied from a web page bring no-break spaces with them.
-        return tomllib.loads(decode(file.read_bytes()).replace("\xa0", " "))
+        return tomllib.loads(text.replace("\xa0", " "))
     except FileNotFoundError:
         return {}
     except OSError as error:

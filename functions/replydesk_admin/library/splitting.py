@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from replydesk.domain.dossier import Passage
+from replydesk.knowledge.sentences import sentences
 from replydesk_admin.library.blocks import Block
-from replydesk_admin.library.sentences import sentences, word_count
 
 PASSAGE_WORDS = 120
 # A longer list or table is cut between items, since an embedder would read only its start.
@@ -21,6 +21,7 @@ WHOLE_WORDS = 500
 WHOLE_CLAUSES_WORDS = 200
 _CLAUSE_WORDS = 35
 _LEAD_IN_WORDS = 40
+_UNSPACED_SCRIPT = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
 
 
 @dataclass
@@ -41,6 +42,11 @@ def split(blocks: list[Block], *, path: str, title: str, url: str | None) -> tup
         for section in _sections(blocks)
         for text in _packed(_pieces(section.blocks), "\n\n")
     )
+
+
+def word_count(text: str) -> int:
+    """Chinese, Japanese and Thai put no space between words, so two characters count as one."""
+    return len(text.split()) + len(_UNSPACED_SCRIPT.findall(text)) // 2
 
 
 def _sections(blocks: list[Block]) -> list[_Section]:

@@ -5,7 +5,6 @@ import json
 import re
 import unicodedata
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -13,12 +12,10 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstr
 
 from replydesk.domain.errors import UserError
 from replydesk.domain.settings import Address
-from replydesk_admin.library.decoding import decode
+from replydesk_admin.library.reading import text_of
 
 _EXAMPLE = '{"subject": "Refund", "body": "How long does it take?", "expect": "reply", "facts": [["5 days"]]}'
 _STRAIGHT = str.maketrans("‘’‚“”„", "'''\"\"\"")
-# JSON may hold these inside a string, where `decode` would take them for line ends.
-_ESCAPED = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 _FORMS = {
     "id": "text or a number",
     "from": "an address, like ana@customer.example",
@@ -89,10 +86,7 @@ def read_cases(file: Path) -> list[Case]:
 
 def _lines(file: Path) -> Iterator[tuple[int, str]]:
     try:
-        data = file.read_bytes()
-        with suppress(UnicodeDecodeError):
-            data = data.decode().translate(_ESCAPED).encode()
-        text = decode(data)
+        text = text_of(file.read_bytes())
     except OSError as error:
         raise UserError(f"Cannot read {file}: {error.strerror}. Name a file of cases, like kb/cases.jsonl.") from error
     except UnicodeError as error:

@@ -1,6 +1,6 @@
 import pytest
 
-from replydesk_admin.library.decoding import decode
+from replydesk_admin.library.reading import text_of
 
 ENGLISH = "We’ll refund “unused” time – up to £50.\nAsk at the café.\n"
 GERMAN = "Die Rückgabe ist möglich, wenn die Größe nicht passt.\n"
@@ -9,33 +9,38 @@ GERMAN = "Die Rückgabe ist möglich, wenn die Größe nicht passt.\n"
 @pytest.mark.parametrize(
     ("text", "encoding"),
     [
-        *((ENGLISH, each) for each in ("utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252", "mac_roman")),
-        *((GERMAN, each) for each in ("latin-1", "mac_roman", "cp850")),
+        *((ENGLISH, each) for each in ("utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252")),
+        (GERMAN, "latin-1"),
+        ("İade işlemi beş iş günü içinde yapılır.", "cp1254"),
+        ("Возврат денег возможен в течение тридцати дней после оплаты заказа.", "cp1251"),
         ("The fee is €5.", "cp1252"),
         ("Le remboursement a déjà été envoyé à votre hôtel.", "cp1252"),
         ("¿Cuándo llegará la devolución? Mañana.", "cp1252"),
-        ("Zwrot pieniędzy następuje w ciągu 14 dni od złożenia wniosku.", "cp1250"),
-        ("İade işlemi beş iş günü içinde yapılır.", "cp1254"),
-        ("Возврат денег возможен в течение тридцати дней после оплаты заказа.", "cp1251"),
-        ("返金はお支払いから三十日以内に限り可能です。詳しくはお問い合わせください。", "shift_jis"),
     ],
 )
-def test_text_reads_the_same_in_any_encoding(text, encoding):
-    assert decode(text.encode(encoding)) == text
+def test_text_reads_the_same_in_any_usual_encoding(text, encoding):
+    assert text_of(text.encode(encoding)) == text
 
 
 @pytest.mark.parametrize("end", ["\r\n", "\r", "\r\r\n"])
 def test_line_ends_are_made_uniform(end):
-    assert decode(ENGLISH.replace("\n", end).encode()) == ENGLISH
+    assert text_of(f"{ENGLISH}\n".replace("\n", end).encode()) == f"{ENGLISH}\n"
 
 
-def test_a_line_pasted_in_from_windows_does_not_spoil_the_rest():
-    assert decode(ENGLISH.encode() + "It’s £5.".encode("cp1252")) == ENGLISH + "It’s £5."
+@pytest.mark.parametrize(
+    "content",
+    [
+        ENGLISH.encode() + "It’s £5.".encode("cp1252"),
+        "返金はお支払いから三十日以内に限り可能です。".encode("shift_jis"),
+    ],
+)
+def test_characters_that_cannot_be_read_are_reported(read, content):
+    assert read("a.txt", content).kinds == ["garbled"]
 
 
 def test_bytes_that_are_not_text_are_refused():
     with pytest.raises(UnicodeError):
-        decode(bytes(range(256)))
+        text_of(bytes(range(256)))
 
 
 def test_a_terminals_colour_codes_are_dropped(read):

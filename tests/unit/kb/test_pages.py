@@ -60,6 +60,37 @@ def test_merged_cells_stay_under_their_columns(read):
     assert read("a.html", page).texts == ["Plan: Pro; Term: Month; Refund: No\nPlan: Pro; Term: Year; Refund: Yes"]
 
 
+@pytest.mark.parametrize(
+    ("name", "content", "quoted"),
+    [
+        ("a.txt", "Pay 5*3*2 for <b>a_b_c</b> &amp; `x` ~~y~~ \\n.", "Pay 5*3*2 for <b>a_b_c</b> &amp; `x` ~~y~~ \\n."),
+        ("a.html", "<p>2026. A *year*<br># 1<br>- 5 &lt;b&gt;<br>===", "2026. A *year*\n# 1\n- 5 <b>\n==="),
+        ("a.html", "<p>Hi!<a href='https://a.example/a_(b)'>Go</a>", "Hi!Go (https://a.example/a_(b))"),
+        ("a.html", "<pre>```\n# a *b*\n```</pre>", "```\n# a *b*\n```"),
+        ("a.html", "<p><b>Note:</b>it is <i>$8.</i>Ask.", "Note:it is $8.Ask."),
+        ("a.html", "<table><tr><td>A|B<td><code>x|y</code><tr><td>C<td>D</table>", "A|B: x|y\nC: D"),
+        ("a.csv", "Plan,Price\nA|B*,*9*\nC,1", "Plan: A|B*; Price: *9*\nPlan: C; Price: 1"),
+    ],
+)
+def test_text_that_looks_like_markdown_stays_as_written(read, name, content, quoted):
+    assert read(name, content).texts == [quoted]
+
+
+@pytest.mark.parametrize(
+    ("page", "quoted"),
+    [
+        ("<blockquote><ul><li>food<li>gifts</ul></blockquote>", "- food\n- gifts"),
+        ("<ul><li>food</li><ul><li>fresh</ul></ul>", "- food\n  - fresh"),
+        ("<ul><li>food<ol start=3><li>fresh</ol></ul>", "- food\n  3. fresh"),
+        ("<dl><dt>Setup<dd>$5</dl>", "Setup:\n\n$5"),
+        ("<table><tr><td><h1>Fees</h1><p>It is $8.<td>Ask.</table>", "It is $8.\n\nAsk."),
+        ("<table><caption>Fees</caption><tr><td>Setup<td>$5</table>", "Fees\nSetup: $5"),
+    ],
+)
+def test_html_keeps_its_structure(read, page, quoted):
+    assert read("a.html", page).texts == [quoted]
+
+
 def test_plain_text_is_unwrapped_under_its_headings(read):
     text = (
         "Returns\n=======\n\nHOW LONG\nYou can send back anything that you bought from us within\n30 days.\n\n"

@@ -1,6 +1,6 @@
 import pytest
 
-from replydesk_admin.library.sentences import sentences
+from replydesk.knowledge.sentences import sentences
 from replydesk_admin.library.splitting import PASSAGE_WORDS
 
 PROSE = " ".join(f"Rule {n} applies to each order that you place with us." for n in range(40))

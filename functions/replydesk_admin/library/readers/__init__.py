@@ -1,12 +1,10 @@
 """A reader for each format. Each is a module with `read(data: bytes) -> Reading`, imported when first needed."""
 
 import importlib
-import re
-from dataclasses import replace
 from pathlib import Path
+from typing import cast
 
-from replydesk_admin.library import links, marks
-from replydesk_admin.library.blocks import Flaw, Reading
+from replydesk_admin.library.reading import Flaw, Reading
 
 _READERS = {
     **dict.fromkeys((".md", ".markdown", ".mdx"), "markdown"),
@@ -21,7 +19,6 @@ _SAVE_AS = {
     **dict.fromkeys((".xls", ".xlsx", ".ods", ".numbers"), "CSV"),
     **dict.fromkeys((".ppt", ".pptx", ".odp"), "PDF"),
 }
-_SOURCE_LINE = re.compile(r"(?:url|source|public url|canonical): *(\S+)", re.IGNORECASE)
 
 
 def can_read(path: Path) -> bool:
@@ -32,10 +29,10 @@ def read(path: Path) -> Reading:
     """Raises Flaw if nothing in the file can be used."""
     data = _bytes(path)
     if not data.strip():
-        return Reading([])
+        return Reading("")
     reader = importlib.import_module(f"{__name__}.{_READERS[path.suffix.lower()]}")
     try:
-        return _with_stated_url(reader.read(data))
+        return cast(Reading, reader.read(data))
     except Flaw:
         raise
     except UnicodeError as error:
@@ -58,14 +55,3 @@ def _bytes(path: Path) -> bytes:
         return path.read_bytes()
     except OSError as error:
         raise Flaw("unreadable", f"{error.strerror}. Make it a file that you may read.") from error
-
-
-def _with_stated_url(reading: Reading) -> Reading:
-    """A format with no front matter can give its address in a line of its own, near the top or at the end."""
-    for block in () if reading.url else (*reading.blocks[:3], *reading.blocks[-1:]):
-        lines = block.text.split("\n")
-        for line in lines if block.kind == "paragraph" else ():
-            if (stated := _SOURCE_LINE.fullmatch(marks.as_written(line))) and (url := links.public(stated[1])):
-                rest = replace(block, text="\n".join(other for other in lines if other != line))
-                return replace(reading, url=url, blocks=[rest if each is block else each for each in reading.blocks])
-    return reading

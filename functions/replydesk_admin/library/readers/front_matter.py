@@ -1,12 +1,11 @@
 """The settings at the top of a page, in YAML or TOML. They are never part of its text."""
 
 import re
-from dataclasses import dataclass
 
 import yaml
 
-from replydesk_admin.library import links
-from replydesk_admin.library.blocks import Flaw
+from replydesk_admin.library import links, templates
+from replydesk_admin.library.reading import Flaw, Reading, text_of
 
 _FENCED = re.compile(
     r"""\s*(?:---|\+\+\+)[ \t]*\n(\s*(?:\#[^\n]*\n\s*)*["']?[\w-]+["']?\s*[:=].*?\n|\s*)"""
@@ -17,30 +16,19 @@ _FIELD = re.compile(r"""^([\w-]+)[ \t]*[:=][ \t]*["']?(.*?)["']?[ \t]*$""", re.M
 _URL_FIELDS = ("url", "public_url", "canonical_url", "canonical", "permalink", "link", "source_url", "source")
 
 
-@dataclass(frozen=True)
-class FrontMatter:
-    title: str = ""
-    url: str | None = None
-    flaws: tuple[Flaw, ...] = ()
-
-
-def separate(source: str) -> tuple[FrontMatter, str]:
-    """The front matter and the rest, in which `{{ page.NAME }}` is filled in. Raises Flaw for a draft."""
+def separate(data: bytes, charset: str | None = None) -> tuple[Reading, str]:
+    """What the front matter says, and the rest with its template tags marked. Raises Flaw for a draft."""
+    source = text_of(data, charset)
     if not (fenced := _FENCED.match(source)):
-        return FrontMatter(), source
+        return Reading(""), templates.marked(source)
     fields = _fields(fenced[1])
     if fields.get("draft", "").lower() in ("true", "yes") or fields.get("published", "").lower() in ("false", "no"):
-        raise Flaw(
-            "draft", "Its front matter marks it as a draft, so it is not used. Remove the mark when it is ready."
-        )
+        raise Flaw("draft", "Its front matter marks it as a draft, so it is not used. Remove the mark when ready.")
     url = next(filter(None, (links.public(fields.get(name)) for name in _URL_FIELDS)), None)
-    flaws = []
-    if not url and fields.get("url"):
-        flaws.append(
-            Flaw("leftover", f"Replies cannot link to the url {fields['url']}. Write a full https:// address.")
-        )
+    relative = Flaw("leftover", f"Replies cannot link to the url {fields.get('url')}. Write a full https:// address.")
+    flaws = (relative,) if fields.get("url") and not url else ()
     body = re.sub(r"\{\{\s*page\.(\w+)\s*\}\}", lambda tag: fields.get(tag[1]) or tag[0], source[fenced.end() :])
-    return FrontMatter(fields.get("title", ""), url, tuple(flaws)), body
+    return Reading("", fields.get("title", ""), url, flaws), templates.marked(body)
 
 
 def _fields(text: str) -> dict[str, str]:

@@ -6,10 +6,7 @@ A heading is not quoted in replies, so a line that might state a fact is never t
 import re
 
 from replydesk_admin.library import marks
-from replydesk_admin.library.blocks import Block
-
-GUESSED_LEVEL = 7
-"""Below every heading that a format can declare."""
+from replydesk_admin.library.reading import GUESSED
 
 _NUMBERING = re.compile(r"(?:\d+(?:\.\d+)*[.)]?|Q\d*[:.)]|Question:) +")
 _SMALL_WORDS = {"a", "an", "and", "for", "in", "of", "on", "or", "our", "the", "to", "your"}
@@ -35,16 +32,5 @@ def reads_as_heading(line: str) -> bool:
     return bool(styled) and could_be_heading(line)
 
 
-def confirmed(blocks: list[Block]) -> list[Block]:
-    """A guessed heading stands if there is text under it, or if it opens the document, as a title does."""
-    result = []
-    for index, block in enumerate(blocks):
-        if block.kind != "heading" or block.level != GUESSED_LEVEL:
-            result.append(block)
-        elif index == 0 and len(blocks) > 1 and not block.text.endswith("?"):
-            result.append(Block("heading", block.text, 1))
-        elif index + 1 < len(blocks) and blocks[index + 1].kind != "heading":
-            result.append(block)
-        else:
-            result.append(Block("paragraph", block.text))
-    return result
+def guessed(markdown: str) -> str:
+    return f"\n\n{'#' * GUESSED} {' '.join(markdown.split())}\n\n"

@@ -2,59 +2,51 @@
 
 import re
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from bs4 import Tag
+from bs4.dammit import EncodingDetector
 
-from replydesk_admin.library import links, templates
-from replydesk_admin.library.blocks import Reading
-from replydesk_admin.library.decoding import decode
+from replydesk_admin.library import links
 from replydesk_admin.library.readers import front_matter, markup
+from replydesk_admin.library.reading import Reading
 
-_CHARSET = re.compile(rb"""<(?:meta[^>]+charset|\?xml[^>]+encoding)\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
 _SAVED_FROM = re.compile(r"<!-- saved from url=\(\d+\)(\S+)")
 _CONTROLS = (
     "nav, dialog, [role=navigation], [role=search], [role=dialog], .breadcrumb, .breadcrumbs, .skip-link, "
     ".cookie-banner, #cookie-banner, .cookie-consent, #cookie-consent, .cookie-notice, #cookie-notice"
 )
 _SURROUNDINGS = (
-    "header, footer, aside, [role=banner], [role=contentinfo], "
-    "#footer, .footer, #sidebar, .sidebar, #nav, .nav, .navbar, #menu, .menu"
+    ":is(header, footer, aside, [role=banner], [role=contentinfo], #footer, .footer, #sidebar, .sidebar, "
+    "#nav, .nav, .navbar, #menu, .menu):not(body, article *, section *, :has(h1, article))"
 )
-_HIDDEN = "[hidden], [style*='display:none'], [style*='display: none']"
+_HIDDEN = "[hidden], [style*='display:none'], [style*='display: none'], button:not(:-soup-contains('?'))"
 _FOLDED = re.compile(r"answer|accordion|collaps|faq|panel|region", re.IGNORECASE)
 
 
 def read(data: bytes) -> Reading:
-    declared = _CHARSET.search(data[:4096])
-    front, source = front_matter.separate(decode(data, declared[1].decode() if declared else None))
-    tree = markup.parse(templates.marked(source))
-    markup.remove(tree.css(_CONTROLS))
-    markup.remove([node for node in tree.css(_HIDDEN) if not _is_folded(node)])
-    markup.remove([node for node in tree.css("button") if not _is_folded(node) and "?" not in node.text()])
-    named = tree.css_first("h1") or tree.css_first("title")
-    title = front.title or (named.text() if named else "")
-    return Reading(markup.blocks_of(_article(tree)), title, front.url or _address(tree, source), front.flaws)
-
-
-def _is_folded(node: LexborNode) -> bool:
-    """Part of a list of questions whose answers show on a click."""
-    attributes = node.attributes
-    names = " ".join(attributes.get(name) or "" for name in ("class", "id", "role"))
-    return "aria-controls" in attributes or "aria-labelledby" in attributes or bool(_FOLDED.search(names))
-
-
-def _article(tree: LexborHTMLParser) -> LexborNode | None:
-    if (main := tree.css_first("main, [role=main]")) and main.text().strip():
-        return main
-    inside = {node.mem_id for node in tree.css("article *, section *")}
-    around = (node for node in tree.css(_SURROUNDINGS) if node.mem_id not in inside)
-    markup.remove([node for node in around if node.tag != "body" and not node.css_first("h1, article")])
-    return tree.body
-
-
-def _address(tree: LexborHTMLParser, source: str) -> str | None:
+    front, source = front_matter.separate(data, EncodingDetector.find_declared_encoding(data, is_html=True))
+    page = markup.parse(source)
     stated = [
-        *(node.attributes.get("href") for node in tree.css("link[rel=canonical]")),
-        *(node.attributes.get("content") for node in tree.css("meta[property='og:url']")),
+        *(node.get("href") for node in page.select("link[rel=canonical]")),
+        *(node.get("content") for node in page.select("meta[property='og:url']")),
         *_SAVED_FROM.findall(source),
     ]
-    return next(filter(None, map(links.public, stated)), None)
+    for node in [*page.select(_CONTROLS), *(node for node in page.select(_HIDDEN) if not _is_folded(node))]:
+        node.extract()
+    named = page.h1 or page.title
+    title = front.title or (named.text if named else "")
+    url = front.url or next(filter(None, map(links.public, stated)), None)
+    return Reading(markup.markdown_of(_article(page)), title, url, front.flaws)
+
+
+def _is_folded(node: Tag) -> bool:
+    """Part of a list of questions whose answers show on a click."""
+    names = " ".join(str(node.get(name, "")) for name in ("class", "id", "role"))
+    return node.has_attr("aria-controls") or node.has_attr("aria-labelledby") or bool(_FOLDED.search(names))
+
+
+def _article(page: Tag) -> Tag:
+    if (main := page.select_one("main, [role=main]")) and main.text.strip():
+        return main
+    for node in page.select(_SURROUNDINGS):
+        node.extract()
+    return page

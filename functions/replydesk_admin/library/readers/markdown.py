@@ -1,15 +1,14 @@
 """Markdown, with the tables, footnotes, call-outs and HTML that help centres add to it."""
 
-import functools
 import re
+from dataclasses import replace
 
-from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from replydesk_admin.library import marks, templates
-from replydesk_admin.library.blocks import Block, Reading
-from replydesk_admin.library.decoding import decode
+from replydesk_admin.library import marks
+from replydesk_admin.library.blocks import parser
 from replydesk_admin.library.readers import front_matter, markup
+from replydesk_admin.library.reading import Reading
 
 _EXTENSIONS = (
     (r"^(?:import .+ from ['\"].+|\[TOC\]|\[\[_?TOC_?\]\]|:::+ *)$", ""),
@@ -27,32 +26,20 @@ _SHORT_LINE = 45
 
 
 def read(data: bytes) -> Reading:
-    front, body = front_matter.separate(decode(data))
-    return Reading(blocks_of(body), front.title, front.url, front.flaws)
+    front, body = front_matter.separate(data)
+    return replace(front, markdown=plain(body))
 
 
-def blocks_of(source: str) -> list[Block]:
+def plain(source: str) -> str:
+    """Without extensions or HTML. Template tags must be marked already."""
     # A tag on a line of its own would otherwise join the paragraph or table beside it.
-    source = re.sub(f"(?m)^{marks.TAG.pattern} *$", r"\n\g<0>\n", templates.marked(source))
+    source = re.sub(f"(?m)^{marks.TAG.pattern} *$", r"\n\g<0>\n", source)
     for pattern, replacement in _EXTENSIONS:
         source = re.sub(pattern, replacement, source, flags=re.MULTILINE)
-    parser = _parser()
-    tokens = parser.parse(source)
+    tokens = parser().parse(source)
     for token in tokens:
         _keep_as_typed(token, source)
-    return markup.blocks_of(markup.parse(parser.renderer.render(tokens, parser.options, {})).body)
-
-
-class _Parser(MarkdownIt):
-    def normalizeLink(self, url: str) -> str:  # noqa: N802 (the library's name)
-        """Leaves a target as it was written, with any template mark in it."""
-        return url
-
-
-@functools.cache
-def _parser() -> MarkdownIt:
-    # In a help centre, indented text is a call-out far more often than it is code.
-    return _Parser("commonmark", {"maxNesting": 100}).enable(["table", "strikethrough"]).disable("code")
+    return markup.markdown_of(markup.parse(parser().renderer.render(tokens, parser().options, {})))
 
 
 def _keep_as_typed(token: Token, source: str) -> None:

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 
 import pdfplumber
 
-from replydesk_admin.library.blocks import Block, Flaw, Reading, some_of
 from replydesk_admin.library.readers import headings, text
 from replydesk_admin.library.readers.pdf_page import Line, lines_of
+from replydesk_admin.library.reading import Flaw, Reading, escaped, some_of
 
 _PAGE_NUMBER = re.compile(r"\W*(?:page\s*)?\d{1,3}(?:\s*(?:/|of)\s*\d+)?\W*", re.IGNORECASE)
 _WORD_ENDING = re.compile(r"\w{0,3}(?:tions?|sions?|ments?|ings?|ities|ity)|able|ible|ed|ly|ers?|ness|ful|ous|ives?")
@@ -35,7 +35,7 @@ def read(data: bytes) -> Reading:
     if whole.count("(cid:") > len(whole.split()) / 10:
         raise Flaw("unreadable", f"Its fonts do not say which letters they draw. {_OCR}")
     flaws = [Flaw("scanned", f"These pages are pictures with no text: {some_of(pictures)}. {_OCR}")] if pictures else []
-    return Reading(text.assembled(list(_blocks(lines))) if lines else [], flaws=tuple(flaws))
+    return Reading("\n\n".join(_markdown(lines)) if lines else "", flaws=tuple(flaws))
 
 
 def _stamp(page: pdfplumber.page.Page) -> int:
@@ -53,7 +53,7 @@ def _without_margins(pages: list[list[Line]]) -> list[Line]:
     return [x for x in lines if not (x.in_margin and (pattern(x) in repeated or _PAGE_NUMBER.fullmatch(x.text)))]
 
 
-def _blocks(lines: list[Line]) -> Iterator[Block]:
+def _markdown(lines: list[Line]) -> Iterator[str]:
     sizes = Counter[float]()
     for line in lines:
         sizes[line.size] += len(line.text)
@@ -63,13 +63,13 @@ def _blocks(lines: list[Line]) -> Iterator[Block]:
     for group in _paragraphs(lines):
         first, words = group[0], " ".join(line.text for line in group)
         if first.is_table:
-            yield Block("table", first.text)
+            yield first.text
         elif first.size in larger and _is_phrase(words):
-            yield Block("heading", words, min(larger.index(first.size) + 1, 6))
+            yield f"{'#' * min(larger.index(first.size) + 1, 5)} {escaped(words)}"
         elif all(line.bold for line in group) and headings.could_be_heading(words):
-            yield Block("heading", words, headings.GUESSED_LEVEL)
+            yield headings.guessed(escaped(words))
         else:
-            yield from text.blocks_of(_dehyphenated("\n".join(line.text for line in group), vocabulary).split("\n"))
+            yield from text.markdown_of(_dehyphenated("\n".join(line.text for line in group), vocabulary))
 
 
 def _is_phrase(words: str) -> bool:

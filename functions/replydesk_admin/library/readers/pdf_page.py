@@ -10,7 +10,7 @@ from pdfplumber.page import Page
 from pdfplumber.table import Table
 
 from replydesk_admin.library import marks
-from replydesk_admin.library.readers.tables import table
+from replydesk_admin.library.reading import escaped, table
 
 Word = dict[str, Any]
 Box = tuple[float, float, float, float]
@@ -27,7 +27,7 @@ class Line:
     bold: bool = False
     in_margin: bool = False
     is_table: bool = False
-    """A ruled table takes the place of one line."""
+    """A ruled table takes the place of one line, and its text is Markdown."""
 
 
 def lines_of(page: Page) -> list[Line]:
@@ -40,8 +40,8 @@ def lines_of(page: Page) -> list[Line]:
             lines += (_line(row, page) for row in _rows(list(run)))
         elif owner not in placed:
             placed.append(owner)
-            rows = [[cell or "" for cell in row] for row in owner.extract(x_tolerance_ratio=0.15)]
-            lines.append(Line(table(rows).text, page.page_number, owner.bbox[1], 0, is_table=True))
+            rows = [[escaped(cell or "") for cell in row] for row in owner.extract(x_tolerance_ratio=0.15)]
+            lines.append(Line(table(rows), page.page_number, owner.bbox[1], 0, is_table=True))
     return [line for line in lines if line.text.strip()]
 
 

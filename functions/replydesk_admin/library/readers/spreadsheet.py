@@ -5,46 +5,45 @@ import io
 import re
 from collections import Counter
 
-from replydesk_admin.library import links
-from replydesk_admin.library.blocks import Block, Flaw, Reading, some_of
-from replydesk_admin.library.decoding import decode
-from replydesk_admin.library.readers import markdown
-from replydesk_admin.library.readers.columns import Columns, Row, find_columns
-from replydesk_admin.library.readers.tables import table
+from replydesk_admin.library import links, templates
+from replydesk_admin.library.readers import markdown, markup
+from replydesk_admin.library.readers.columns import Columns, Row, cell, filled, find_columns, is_prose, url_column
+from replydesk_admin.library.reading import SECTION_SOURCE, Flaw, Reading, escaped, some_of, table, text_of
 
 _SEPARATORS = ("\t", ";", ",", "|")
+_HEADING_MARK = re.compile(f"({markup.FENCE}.*?{markup.FENCE})|^#+ ", re.DOTALL | re.MULTILINE)
 _EXCEL_HINT = re.compile(r'\A\s*"?sep=(.)"?.*\n', re.IGNORECASE)
 
 
 def read(data: bytes) -> Reading:
-    text = decode(data)
+    text = text_of(data)
     hint = _EXCEL_HINT.match(text)
     text = _EXCEL_HINT.sub("\n", text)
     separator = hint[1] if hint else max(_SEPARATORS, key=lambda each: _fit(_rows(text, each)))
     _refuse_open_quote(text, separator)
     rows = _rows(text, separator)
-    if not rows:
-        return Reading([])
     if columns := find_columns(rows):
         return _questions_and_answers(rows, columns, separator)
-    if all(row.filled < 2 for row in rows):
+    start = next((index for index, row in enumerate(rows) if filled(row) > 1), None)
+    if start is None and any(map(filled, rows)):
         raise Flaw("unreadable", "It has only one column. Give it a column of questions and a column of answers.")
+    if start is None:
+        return Reading("")
     # Some other table, such as a price list, perhaps under a title.
-    start = next(index for index, row in enumerate(rows) if row.filled > 1)
-    titles = [Block("paragraph", " ".join(row.cells)) for row in rows[:start]]
-    has_header = not any(re.match(r"\W*\d", cell) for cell in rows[start].cells)
-    return Reading([*titles, table([row.cells for row in rows[start:]], has_header=has_header)])
+    rows = [list(map(escaped, row)) for row in rows]
+    has_header = not any(re.match(r"\W*\d", text) for text in rows[start])
+    return Reading("\n\n".join([*map(" ".join, rows[:start]), table(rows[start:], has_header=has_header)]))
 
 
 def _rows(text: str, separator: str) -> list[Row]:
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-    return [row for number, cells in enumerate(reader, 1) if (row := Row(number, cells)).filled]
+    return [[each.strip() for each in row] for row in reader]
 
 
 def _fit(rows: list[Row]) -> tuple[bool, int]:
     """The right separator finds the columns' names, and cuts most rows into the same number of cells."""
     columns = find_columns(rows)
-    widths = Counter(len(row.cells) for row in rows if row.filled > 1)
+    widths = Counter(len(row) for row in rows if filled(row) > 1)
     return bool(columns and columns.named), max(widths.values(), default=0)
 
 
@@ -60,21 +59,36 @@ def _refuse_open_quote(text: str, separator: str) -> None:
 
 
 def _questions_and_answers(rows: list[Row], columns: Columns, separator: str) -> Reading:
-    blocks: list[Block] = []
-    unusable, bad_urls = [], []
-    for row in columns.body(rows):
-        question, answer, url = row.cell(columns.question), columns.answer_in(row, separator), row.cell(columns.url)
+    start, header = rows.index(columns.first), columns.first if columns.has_header else []
+    body = {number: row for number, row in enumerate(rows[start:], start + 1) if any(row) and row != header}
+    used = list(body.values())
+    link_column, others = url_column(used), set(range(len(columns.first))) - {columns.question, columns.answer}
+    unread = [cell(header, each) or f"number {each + 1}" for each in sorted(others) if is_prose(used, each)]
+    parts, unusable, bad_urls = [], [], []
+    for number, row in body.items():
+        question, answer, url = cell(row, columns.question), _answer(row, columns, separator), cell(row, link_column)
         if not answer:
-            unusable.append(row.number)
+            unusable.append(number)
             continue
         if url and not links.public(url):
             bad_urls.append(url)
-        blocks.append(Block("heading", question, 2, links.public(url)))
-        # Help desks export answers as HTML or Markdown.
-        blocks += (Block("paragraph", x.text) if x.kind == "heading" else x for x in markdown.blocks_of(answer))
+        heading, link = escaped(" ".join(question.split())), links.public(url)
+        parts.append(f'## [{heading}](<{escaped(link)}> "{SECTION_SOURCE}")' if link else f"## {heading}")
+        # Help desks export answers as HTML or Markdown. A heading in one would part it from its question.
+        parts.append(_HEADING_MARK.sub(r"\1", markdown.plain(templates.marked(answer))))
     found = (
         ("incomplete", unusable, "Rows with no answer, or too many cells, are not used: {}. Mend or remove them."),
-        ("ignored", columns.unread(rows), "These columns are not read: {}. Move what customers may see to the answer."),
+        ("ignored", unread, "These columns are not read: {}. Move what customers may see to the answer."),
         ("leftover", bad_urls, "Replies cannot link to {}. Write full https:// addresses."),
     )
-    return Reading(blocks, flaws=tuple(Flaw(kind, say.format(some_of(what))) for kind, what, say in found if what))
+    flaws = tuple(Flaw(kind, say.format(some_of(what))) for kind, what, say in found if what)
+    return Reading("\n\n".join(parts), flaws=flaws)
+
+
+def _answer(row: Row, columns: Columns, separator: str) -> str:
+    """An answer typed without quotes spills over at each separator. Only in the last column can it be rejoined."""
+    if not any(row[len(columns.first) :]):
+        return cell(row, columns.answer)
+    if columns.answer != len(columns.first) - 1 or row[columns.answer].endswith("?"):
+        return ""
+    return re.sub(r"(?<=\d), (?=\d{3}\b)", ",", f"{separator} ".join(filter(None, row[columns.answer :])))

@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from itertools import groupby, pairwise
+from dataclasses import replace
+from itertools import pairwise
 
-from replydesk_admin.library import templates
-from replydesk_admin.library.blocks import Block, Reading
-from replydesk_admin.library.decoding import decode
 from replydesk_admin.library.readers import front_matter, headings
+from replydesk_admin.library.reading import Reading, escaped, table
 
-_ITEM = re.compile(r"( *)(?:[-*+–] +|[•◦▪●○■·‣\uf0b7\uf0a7] *|(\d{1,2}[.)]|[a-z]\)) +)(?=\S)")
+_ITEM = re.compile(r"( *)(?:[-*+–] +|[•◦▪●○■·‣\uf0b7\uf0a7] *|(\d{1,2}[.)]) +|(?=[a-z]\) ))(?=\S)")
 _LABEL = re.compile(r" *[A-Z]\w*(?: \w+)?: ")
 _COLUMNS = re.compile(r"(?<=\S)(?<![.!?:])(?: {3,}| *\t\s*)(?=\S)| \| ")
 _MID_SENTENCE = re.compile(r" (?:a|an|and|at|by|for|from|in|is|are|of|on|or|our|than|the|to|with|within|your)\Z")
@@ -21,43 +20,32 @@ _WIDEST_WRAP = 130
 
 
 def read(data: bytes) -> Reading:
-    front, text = front_matter.separate(decode(data))
-    text = templates.marked(text.replace("\xa0", " "))
+    front, text = front_matter.separate(data)
+    text = re.sub("[\v\f\x85\u2028\u2029]", "\n", text.replace("\xa0", " "))
     text = _UNDERLINED.sub(lambda found: f"{'#' if found[2] == '=' else '##'} {found[1]}", text)
     text = re.sub(r"\*\*(\S[^*\n]*)\*\*", r"\1", _RULE.sub("", _HASHED.sub(r"\n\g<0>\n", text)))
-    chunks = [chunk.strip("\n").split("\n") for chunk in re.split(r"\n\s*\n", text) if chunk.strip()]
-    blocks = [block for lines in chunks for block in blocks_of(lines)]
-    return Reading(assembled(blocks), front.title, front.url, front.flaws)
+    chunks = (chunk.strip("\n") for chunk in re.split(r"\n\s*\n", text))
+    return replace(front, markdown="\n\n".join(part for chunk in chunks for part in markdown_of(chunk)))
 
 
-def blocks_of(lines: list[str]) -> Iterator[Block]:
-    """The blocks in lines that have no blank line among them."""
-    if hashed := _HASHED.fullmatch("\n".join(lines)):
-        yield Block("heading", hashed[2], len(hashed[1]))
+def markdown_of(chunk: str) -> Iterator[str]:
+    """The paragraphs, items and rows in text that has no blank line."""
+    if hashed := _HASHED.fullmatch(chunk):
+        yield f"{hashed[1]} {escaped(hashed[2])}"
         return
-    lines = _unwrapped([line.rstrip() for line in lines if line.strip()])
-    margin = min((len(item[1]) for item in map(_ITEM.match, lines) if item), default=0)
-    items = sum(bool(_ITEM.match(line)) for line in lines)
+    lines = _unwrapped([line.rstrip() for line in chunk.split("\n") if line.strip()])
+    indents = [len(item[1]) for item in map(_ITEM.match, lines) if item]
     for index, line in enumerate(lines):
         item, words = _ITEM.match(line), line.strip()
         opens = index == 0 or (words.endswith("?") and not item) or words.isupper()
-        if opens and (not item or (item[2] and items == 1)) and headings.reads_as_heading(words):
-            yield Block("heading", words, headings.GUESSED_LEVEL)
+        if opens and (not item or (item[2] and len(indents) == 1)) and headings.reads_as_heading(words):
+            yield headings.guessed(escaped(words))
         elif item:
-            yield Block("list", f"{'  ' if len(item[1]) > margin else ''}{item[2] or '-'} {line[item.end() :]}")
+            yield f"{'    ' if len(item[1]) > min(indents) else ''}{item[2] or '-'} {escaped(line[item.end() :])}"
         elif _COLUMNS.search(words) and len(lines) > 1:
-            yield Block("table", _COLUMNS.sub(" | ", words).strip("| "))
+            yield table([_COLUMNS.split(escaped(words).strip("| "))])
         else:
-            yield Block("paragraph", re.sub(r"\A(?:A|Answer): +", "", words))
-
-
-def assembled(blocks: list[Block]) -> list[Block]:
-    """Joins neighbouring items into a list and rows into a table, and settles the headings."""
-    joined: list[Block] = []
-    for kind, run in groupby(blocks, key=lambda block: block.kind):
-        alike = list(run)
-        joined += [Block(kind, "\n".join(block.text for block in alike))] if kind in ("list", "table") else alike
-    return headings.confirmed(joined)
+            yield escaped(re.sub(r"\A(?:A|Answer): +", "", words))
 
 
 def _unwrapped(lines: list[str]) -> list[str]:

@@ -1,12 +1,11 @@
 """A Word document as it would print: tracked changes accepted, and no comments."""
 
 import io
-import re
 
 import mammoth  # type: ignore[import-untyped]
 
-from replydesk_admin.library.blocks import Flaw, Reading
 from replydesk_admin.library.readers import markup
+from replydesk_admin.library.reading import Flaw, Reading
 
 _STYLES = "\n".join(
     [
@@ -21,9 +20,8 @@ _STYLES = "\n".join(
 
 def read(data: bytes) -> Reading:
     without_pixels = mammoth.images.img_element(lambda image: {})
-    html = mammoth.convert_to_html(io.BytesIO(data), style_map=_STYLES, convert_image=without_pixels).value
-    tree = markup.parse(re.sub(r'<a href="#(?:foot|end)note-ref-\d+">↑</a>', "", html))
-    blocks = markup.blocks_of(tree.body)
-    if not blocks and tree.css_first("img"):
+    converted = mammoth.convert_to_html(io.BytesIO(data), style_map=_STYLES, convert_image=without_pixels)
+    page = markup.parse(converted.value)
+    if page.img and not page.text.strip():
         raise Flaw("scanned", "It holds pictures but no text. Run text recognition (OCR) on it, or type the text in.")
-    return Reading(blocks)
+    return Reading(markup.markdown_of(page))

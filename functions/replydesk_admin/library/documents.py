@@ -1,0 +1,50 @@
+"""Makes a document of a reading, whatever its format was and wherever it came from."""
+
+import re
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+from replydesk.domain.documents import Document
+from replydesk_admin.library import links, marks
+from replydesk_admin.library.blocks import Block, blocks_of
+from replydesk_admin.library.cleaning import Cleaner
+from replydesk_admin.library.reading import Flaw, Reading
+from replydesk_admin.library.splitting import split
+
+_SOURCE_LINE = re.compile(r"^(?:url|source|public url|canonical): *(\S+)$\n?", re.IGNORECASE | re.MULTILINE)
+
+
+def document_of(reading: Reading, name: str, company: str) -> tuple[Document, list[Flaw]]:
+    blocks, cleaner = blocks_of(reading.markdown), Cleaner(company)
+    url, blocks = (reading.url, blocks) if reading.url else _stated_url(blocks)
+    blocks = cleaner.blocks(blocks)
+    title = cleaner.line(reading.title) or _opening_heading(blocks) or title_from(name)
+    passages = split(blocks, path=name, title=title, url=url)
+    flaws = [*reading.flaws, *cleaner.flaws()]
+    if not passages:
+        flaws.append(Flaw("empty", "It has no text to answer from. Write some, or remove the file."))
+    elif any("\N{REPLACEMENT CHARACTER}" in passage.text for passage in passages):
+        flaws.append(Flaw("garbled", "Some characters were lost and show as \ufffd. Retype them, and save as UTF-8."))
+    return Document(path=name, title=title, url=url, passages=passages), flaws
+
+
+def title_from(name: str) -> str:
+    path = PurePosixPath(name)
+    words = re.sub(r"[-_\s]+", " ", path.parent.name if path.stem.lower() in ("index", "readme") else path.stem)
+    return words[:1].upper() + words[1:]
+
+
+def _opening_heading(blocks: list[Block]) -> str:
+    """The first heading, if it is of the top level or stands over everything else."""
+    first, *others = [block for block in blocks if block.kind == "heading"] or [Block("heading", "")]
+    over_all = blocks[:1] == [first] and all(first.level < other.level for other in others)
+    return first.text if first.level == 1 or over_all else ""
+
+
+def _stated_url(blocks: list[Block]) -> tuple[str | None, list[Block]]:
+    """A format with no front matter can give its address in a line of its own, near the top or at the end."""
+    for block in (*blocks[:3], *blocks[-1:]):
+        stated = _SOURCE_LINE.search(block.text) if block.kind == "paragraph" else None
+        if stated and (url := links.public(marks.as_written(stated[1]))):
+            return url, [replace(x, text=x.text.replace(stated[0], "")) if x is block else x for x in blocks]
+    return None, blocks
