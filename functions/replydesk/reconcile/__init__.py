@@ -23,7 +23,8 @@ from replydesk.runtime.runner import advance, each_record
 def handler(event: dict[str, Any], context: Any, desk: Desk | None = None) -> PartialItemFailureResponse | None:
     at = desk or deployed_desk()
     if "Records" not in event:
-        sweep(at)
+        with telemetry.invocation(context):
+            sweep(at)
         return None
     return each_record(event, context, lambda record: _receive(record, at))
 

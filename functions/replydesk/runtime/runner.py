@@ -17,6 +17,7 @@ from replydesk.domain.chores import Chore
 from replydesk.domain.errors import AttemptDied, Fault, NewerFormat, PassingFault, PermanentFault
 from replydesk.domain.events import EmailEvent, EmailReceived
 from replydesk.domain.run import Entry, Run
+from replydesk.domain.spending import metered
 from replydesk.runtime import notifications, telemetry
 from replydesk.runtime.desk import Desk, deployed_desk
 from replydesk.runtime.erasure import leave_no_trace
@@ -75,21 +76,26 @@ class Step:
             desk.queues.publish(run)
         else:
             at, started = desk.now(), time.perf_counter()
-            result = self._attempt(run.event, attempt, desk)
+            result = self._attempt(run, attempt, desk)
             ms = round(1000 * (time.perf_counter() - started))
             advance(run, result, Entry(name=self.name, at=at, ms=ms, attempt=attempt if attempt > 1 else None), desk)
 
-    def _attempt(self, event: EmailEvent, attempt: int, desk: Desk) -> EmailEvent:
+    def _attempt(self, run: Run, attempt: int, desk: Desk) -> EmailEvent:
+        event: EmailEvent = run.event
         if self.rescue is None:
             return self.work(event, desk)
         if attempt > LAST_ATTEMPT:
             return self.rescue(event, desk, AttemptDied("Every attempt failed or timed out"))
         try:
-            return self.work(event, desk)
+            with metered(self.name) as spent:
+                return self.work(event, desk)
         except NewerFormat:
             raise
         except Exception as error:
+            event = event.spending(tuple(spent))
             if attempt < LAST_ATTEMPT and not isinstance(error, PermanentFault):
+                if spent:
+                    desk.runs.amend(run, event)
                 raise
             telemetry.report(error, step=self.name, attempt=attempt, correlation_id=event.email_id)
             fault = error if isinstance(error, Fault) else PassingFault(telemetry.describe(error))
@@ -115,7 +121,8 @@ def advance(run: Run, event: EmailEvent, entry: Entry, desk: Desk) -> bool:
 def each_record(batch: dict[str, Any], context: Any, handle: Callable[[SQSRecord], None]) -> PartialItemFailureResponse:
     """One bad record fails alone, even when it is the whole batch."""
     processor = BatchProcessor(EventType.SQS, raise_on_entire_batch_failure=False)
-    return process_partial_response(batch, handle, processor, context)
+    with telemetry.invocation(context):
+        return process_partial_response(batch, handle, processor, context)
 
 
 def back_off(attempt: int) -> int:

@@ -1,8 +1,11 @@
 """Logs and metrics. They hold ids and reasons, never a body or an address."""
 
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from aws_lambda_powertools import Logger
 from aws_lambda_powertools.metrics import EphemeralMetrics, MetricUnit
@@ -17,6 +20,16 @@ NAMESPACE = "replydesk"
 def logger() -> Logger:
     """Its service name is the stack's, from `POWERTOOLS_SERVICE_NAME`."""
     return Logger(utc=True)
+
+
+@contextmanager
+def invocation(context: Any) -> Iterator[None]:
+    """Each line carries Lambda's request id, which ties it to the START, REPORT and time-out lines."""
+    logger().thread_safe_append_keys(function_request_id=getattr(context, "aws_request_id", None))
+    try:
+        yield
+    finally:
+        logger().thread_safe_remove_keys(["function_request_id"])
 
 
 def count(metric: str, value: int = 1, /, **facts: object) -> None:

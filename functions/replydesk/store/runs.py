@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from replydesk.domain.events import EmailEvent, Erased
 from replydesk.domain.run import Entry, Run, Shelf
-from replydesk.store.table import Item, Table, stamp
+from replydesk.store.table import Item, Table, Written, stamp
 
 PREFIX = "run#"
 TOMBSTONE = -1
@@ -44,16 +44,12 @@ class Runs:
     def commit(self, run: Run, event: EmailEvent, entry: Entry) -> tuple[bool, Run | None]:
         """Move a run on. Returns whether this write won, and the run as it is stored either way."""
         moved = run.moved(event, entry)
-        item = _item(moved) | {
-            "shelf": moved.shelf.value,
-            "shelved_at": stamp(event.received_at),
-            "customer_key": event.customer_key,
-        }
-        if run.revision:
-            won, stored = self._table.put(item, "#revision = :loaded", loaded=run.revision)
-        else:
-            won, stored = self._table.put(item, "attribute_not_exists(pk)")
+        won, stored = self._replace(run, moved)
         return won, moved if won else _run(stored) if stored else None
+
+    def amend(self, run: Run, event: EmailEvent) -> None:
+        """Note what a failed attempt spent. The revision stays, so that no other worker loses its commit to this."""
+        self._replace(run, run.model_copy(update={"event": event}))
 
     def begin_erasing(self, run: Run, *, unless_moved: bool = False) -> Run | None:
         """Leave a tombstone that is listed until `erase`, and still names its thread and customer."""
@@ -73,6 +69,15 @@ class Runs:
         event = Erased(email_id=run.email_id, received_at=run.event.received_at)
         tombstone = Run(revision=TOMBSTONE, envelope=run.envelope, event=event)
         self._table.put(_item(tombstone) | {"expires_at": int((now + _TOMBSTONE_LIFE).timestamp())})
+
+    def _replace(self, loaded: Run, run: Run) -> Written:
+        item = _item(run) | {
+            "shelf": run.shelf.value,
+            "shelved_at": stamp(run.event.received_at),
+            "customer_key": run.event.customer_key,
+        }
+        unmoved = "#revision = :loaded" if loaded.revision else "attribute_not_exists(pk) OR #revision = :loaded"
+        return self._table.put(item, unmoved, loaded=loaded.revision)
 
     def _load(self, pks: Iterable[str]) -> Iterator[Run]:
         return (run for run in map(_run, self._table.get_many(pks)) if not run.erased)

@@ -1,0 +1,25 @@
+"""Counts tokens as they are spent, so that those of an attempt that then fails are not lost with its result."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from replydesk.domain.dossier import Usage
+
+_meter: ContextVar[tuple[str, list[Usage]]] = ContextVar("meter")
+
+
+@contextmanager
+def metered(step: str) -> Iterator[list[Usage]]:
+    spent: list[Usage] = []
+    token = _meter.set((step, spent))
+    try:
+        yield spent
+    finally:
+        _meter.reset(token)
+
+
+def spend(model: str, tokens_in: int, tokens_out: int = 0) -> None:
+    """Outside a step, as when a release is built, nobody is counting."""
+    step, spent = _meter.get(("", []))
+    spent.append(Usage(step=step, model=model, tokens_in=tokens_in, tokens_out=tokens_out))
