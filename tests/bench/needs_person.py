@@ -10,14 +10,13 @@ from collections import defaultdict
 from pathlib import Path
 
 from replydesk.domain.message import Email
-from replydesk.domain.settings import Settings
 from replydesk_ops.keyless.rules import needs_person
 
 WORST_CASES = ("please ", "i will ", "if you don't or ", "a. ", "x", "\n", "my account was not ")
 
 
 def note(subject, body):
-    return needs_person(Email(subject=subject, text=body, new_text=body), Settings())
+    return needs_person(Email(subject=subject, text=body, new_text=body))
 
 
 def main(folder):

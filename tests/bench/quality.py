@@ -56,7 +56,7 @@ def desk(data, work, tally):
             (turn(case["body"], case["subject"]),),
             time.process_time(),
         )
-        ruled = needs_person(email(case["body"], case["subject"]), keyless.settings)
+        ruled = needs_person(email(case["body"], case["subject"]))
         department = keyless.route(case["body"], case["subject"])
         passages = found(keyless, mail, department, rerank=True)
         drafted = None if ruled else keyless.draft(mail, passages)

@@ -7,14 +7,13 @@ import statistics
 import tempfile
 import time
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
-from llama_index.core.embeddings import MockEmbedding
 
 from replydesk.domain.dossier import Passage
-from replydesk.domain.settings import Provider, Settings
+from replydesk.domain.settings import Settings
 from replydesk.knowledge import index, search
+from replydesk.knowledge.embedder import Embedder
 from tests.support.desks import turn
 
 SIZES = (5_000, 50_000)
@@ -35,8 +34,8 @@ def vectors(count):
     return (random.choice(TOPICS, count) + random.standard_normal((count, DIMENSION))).astype(np.float32)
 
 
-class Instant(MockEmbedding):
-    def _get_query_embedding(self, query):
+class Instant(Embedder):
+    def _get_text_embedding(self, query):
         return vectors(1)[0].tolist()
 
 
@@ -46,8 +45,7 @@ def build(folder, size):
 
 
 def searcher(folder, scope):
-    with patch.object(search, "make_embedder", lambda provider: Instant(embed_dim=DIMENSION)):
-        return search.Searcher(folder, Settings(search=scope, embedding=Provider(provider="bedrock")))
+    return search.Searcher(folder, Settings(search=scope), Instant())
 
 
 def milliseconds(searchers):

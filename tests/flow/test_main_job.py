@@ -96,7 +96,7 @@ def test_department_sticks_and_the_draft_knows_the_history(office):
     second = office.ask(PASSWORD, answering=office.ask(REFUND))
 
     assert (second["outcome"], second["department"]) == ("replied", "billing")
-    assert len(office.models.asked("triage")) == 1
+    assert len(office.models.asked("triage")) == 2
     assert "5 business days" in office.models.asked("draft")[-1].text
     assert REFUND in office.models.asked("draft")[-1].text
 
@@ -154,7 +154,10 @@ def test_failing_model_is_retried_a_few_times_and_then_a_person_gets_the_email(o
 def test_staff_learn_of_a_legal_threat_even_when_the_model_is_down(office):
     office.models.always("triage", Fault(503))
 
-    assert "legal" in notes(office.ask("Refund me, or my lawyer will sue you.")["sent"][0]).lower()
+    receipt = office.ask("Refund me, or my lawyer will sue you.")
+
+    assert ending(receipt) == ("escalated", "model_error")
+    assert "my lawyer will sue you" in body(receipt["sent"][0])
 
 
 def test_model_that_recovers_still_answers(office):

@@ -228,7 +228,7 @@ def test_our_own_mail_that_feeds_back_is_recognised(office):
     assert ADDRESS in parsed(office.sent()[0])["From"]
 
 
-def test_only_a_plain_thank_you_below_the_cap_closes(office):
+def test_only_a_plain_thank_you_closes_even_at_the_cap(office):
     first = office.ask(REFUND)
     thanks = office.ask("Thanks a lot!\n\nAna", answering=first)
     but = office.ask(f"Thanks, but {INVOICE.lower()}", answering=first)
@@ -236,4 +236,4 @@ def test_only_a_plain_thank_you_below_the_cap_closes(office):
 
     assert (ending(thanks), thanks["sent"], thanks["reply_count"]) == (("closed", "thanks"), [], 1)
     assert ending(but) == REPLIED
-    assert ending(at_cap) == ("escalated", "reply_cap")
+    assert (ending(at_cap), at_cap["reply_count"]) == (("closed", "thanks"), 3)

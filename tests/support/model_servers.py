@@ -75,8 +75,8 @@ def hand_over(reason="The documents do not say.", needs_person=False):
     return call("hand_over", reason=reason, needs_person=needs_person)
 
 
-def route(department, needs_person="none"):
-    return call("route_email", department=department, needs_person=needs_person)
+def route(department, needs_person="none", **fields):
+    return call("route_email", department=department, needs_person=needs_person, **fields)
 
 
 def verdict(supported=True, complete=True, problem=""):

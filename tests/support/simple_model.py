@@ -44,12 +44,21 @@ def _asked(text):
 
 
 def _route(request):
-    asked = set.union(*_asked(request.inputs[-1]))
+    last = request.inputs[-1].rpartition("</history>")[2]
+    asked = set.union(*_asked(last))
     about = dict(re.findall(r"^- (.+?): (.*)$", request.inputs[0], re.MULTILINE))
     names = request.tools["route_email"]["properties"]["department"]["enum"]
     scores = {name: len(asked & set(words(f"{name} {about.get(name, '')}"))) for name in names}
     best = max(scores, key=scores.get) if any(scores.values()) else "unsure"
-    return Says(calls=(("route_email", {"department": best, "needs_person": "none"}),))
+    text = last.strip().partition("\n")[2].partition("\n</email>")[0]
+    form = {
+        "department": best,
+        "needs_person": "human_requested" if "human" in text else "none",
+        "language": "en",
+        "questions": re.findall(r"[^.?!\n]{1,300}\?", text),
+        "only_thanks": text.startswith("Thank") and "?" not in text and len(text) < 30,
+    }
+    return Says(calls=(("route_email", form),))
 
 
 def _draft(request):

@@ -7,6 +7,7 @@ import pytest
 
 from replydesk.domain.message import Email
 from replydesk.domain.settings import NeedsPerson, Settings
+from replydesk.steps.intake.listed import listed
 from replydesk_ops.keyless.rulebook import reports, requests
 from replydesk_ops.keyless.rules import needs_person
 
@@ -223,7 +224,8 @@ Please delete it and notify the sender. Unauthorised use is strictly prohibited 
 
 
 def note(text, settings=None, **fields):
-    return needs_person(Email(text=text, new_text=text, **fields), settings or Settings())
+    email = Email(text=text, new_text=text, **fields)
+    return listed(email, settings or Settings()) or needs_person(email)
 
 
 def lines(text):
@@ -278,17 +280,17 @@ def test_a_subject_that_only_labels_a_question_passes():
 
 def test_quoted_history_is_not_read():
     email = Email(text="What is the price?\n> Please cancel my account", new_text="What is the price?")
-    assert needs_person(email, Settings()) is None
+    assert needs_person(email) is None
 
 
 @pytest.mark.parametrize(
-    ("customer", "listed"),
+    ("customer", "is_listed"),
     [("ceo@big.example", True), ("ceo+x@big.example", True), ("a@press.example", True), ("b@big.example", False)],
 )
-def test_listed_senders_get_a_person(customer, listed):
+def test_listed_senders_get_a_person(customer, is_listed):
     settings = Settings(needs_person=NeedsPerson(senders=("CEO@big.example", "@press.example")))
     assert note("Hi", settings, customer=customer) == (
-        "The sender is listed in needs_person.senders." if listed else None
+        "The sender is listed in needs_person.senders." if is_listed else None
     )
 
 

@@ -17,6 +17,9 @@ class _Counter(NamedTuple):
     limit: int
     setting: str
 
+    def __str__(self) -> str:
+        return f"limits.{self.setting} = {self.limit}"
+
 
 class Allowance:
     """Room for one automatic mail. It is taken before the claim, so a crash can only count one too many."""
@@ -32,12 +35,17 @@ class Allowance:
             _Counter(f"all#{now:%FT%H}", limits.overall_per_hour, "overall_per_hour"),
         )
 
+    def in_the_way(self) -> str | None:
+        """The setting whose limit has been reached, if there is one. It takes nothing."""
+        tallies = self._desk.switches.tallies(counter.name for counter in self._counters)
+        return next((str(counter) for counter in self._counters if tallies.get(counter.name, 0) >= counter.limit), None)
+
     def take(self) -> str | None:
-        """The setting whose limit is in the way, if there is one."""
+        """Take the room, or return the setting that is in the way."""
         for counter in self._counters:
             if not self._desk.switches.count(counter.name, self._desk.now(), counter.limit):
                 self.give_back()
-                return f"limits.{counter.setting} = {counter.limit}"
+                return str(counter)
             self._taken.append(counter.name)
         return None
 

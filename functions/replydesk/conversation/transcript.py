@@ -4,9 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from replydesk.domain.dossier import Turn
+from replydesk.domain.dossier import Dossier, Turn
 from replydesk.domain.events import EmailEvent
-from replydesk.domain.message import Email
 from replydesk.domain.outcomes import Outcome
 from replydesk.domain.run import Run
 from replydesk.domain.thread import Thread
@@ -25,19 +24,20 @@ class Transcript:
     omitted: int
 
 
-def read_transcript(thread: Thread, desk: Desk, *, before: str | None = None) -> Transcript:
-    """The whole thread, or what came before one of its emails."""
+def read_transcript(thread: Thread, desk: Desk, *, before: str | None = None, last: int = MOST_EMAILS) -> Transcript:
+    """The whole thread, or what came before one of its emails, back to its `last` few."""
     emails = thread.emails[: thread.emails.index(before)] if before else thread.emails
-    runs = {run.email_id: run for run in desk.runs.get_many([*emails[-MOST_EMAILS:], *thread.staff_emails])}
+    runs = {run.email_id: run for run in desk.runs.get_many([*emails[-last:], *thread.staff_emails])}
     turns = [turn for email_id in emails if email_id in runs for turn in _exchange(runs[email_id], thread, desk)]
     for email_id in sorted(thread.staff_emails & runs.keys(), key=lambda name: runs[name].event.received_at):
-        answer = turn_of(runs[email_id].event, desk.dossiers.get(runs[email_id].event).email, "staff")
+        answer = turn_of(runs[email_id].event, desk.dossiers.get(runs[email_id].event), "staff")
         turns.insert(next((at for at, turn in enumerate(turns) if turn.at > answer.at), len(turns)), answer)
-    return Transcript(tuple(turns), runs, omitted=max(0, len(emails) - MOST_EMAILS))
+    return Transcript(tuple(turns), runs, omitted=max(0, len(emails) - last))
 
 
-def turn_of(event: EmailEvent, email: Email, author: Literal["customer", "staff"] = "customer") -> Turn:
+def turn_of(event: EmailEvent, dossier: Dossier, author: Literal["customer", "staff"] = "customer") -> Turn:
     """Card numbers are masked here, since every model reads the thread as turns."""
+    email = dossier.email
     text = mask_cards(email.new_text.strip())
     if len(text) > LONGEST_TURN:
         text = f"{text[:LONGEST_TURN]}\n[The rest is in the original.]"
@@ -48,12 +48,13 @@ def turn_of(event: EmailEvent, email: Email, author: Literal["customer", "staff"
         subject=mask_cards(email.subject),
         text=text,
         attachments=tuple(attachment.name for attachment in email.attachments),
+        questions=dossier.triage.questions,
     )
 
 
 def _exchange(run: Run, thread: Thread, desk: Desk) -> Iterator[Turn]:
     dossier = desk.dossiers.get(run.event)
-    yield turn_of(run.event, dossier.email)
+    yield turn_of(run.event, dossier)
     if dossier.draft and run.email_id in thread.replied:
         unconfirmed = run.outcome is not Outcome.REPLIED
         yield Turn(

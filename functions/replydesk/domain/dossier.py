@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
-from replydesk.domain.message import Email
+from replydesk.domain.message import Automated, Email
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.record import Frozen, Record
 
@@ -35,6 +35,22 @@ class Usage(Frozen):
     tokens_out: int = 0
 
 
+class Triage(Frozen):
+    """What an email means, as far as the desk's models can tell. A field that they could not fill is left empty."""
+
+    department: str | None = None
+    language: str | None = None
+    """The customer's, as a tag such as `de` or `pt-BR`."""
+    questions: tuple[str, ...] = ()
+    """Each as a search query that stands alone, in the documents' language."""
+    only_thanks: bool = False
+    robot: Automated | None = None
+    """The kind of machine that its wording gives away."""
+    needs_person: str | None = None
+    """Why, in a sentence for staff that never quotes the customer."""
+    usage: tuple[Usage, ...] = ()
+
+
 class Drafted(Frozen):
     """What a drafter returns. With a `reason` a person gets the email, and any draft is a suggestion."""
 
@@ -57,10 +73,13 @@ class Turn(Frozen):
     attachments: tuple[str, ...] = ()
     unconfirmed: bool = False
     """A reply that was claimed, and that SES is not known to have taken."""
+    questions: tuple[str, ...] = ()
+    """As triage worded them."""
 
 
 class Dossier(Record):
     email: Email
+    triage: Triage = Triage()
     history: tuple[Turn, ...] = ()
     """The thread before the unanswered emails, oldest first."""
     unanswered: tuple[Turn, ...] = ()

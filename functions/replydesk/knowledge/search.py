@@ -13,19 +13,17 @@ from replydesk.domain.errors import PermanentFault
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.record import Frozen
 from replydesk.domain.settings import SHARED, Settings
+from replydesk.knowledge.embedder import Embedder
 from replydesk.knowledge.index import DEPTH, Index, Scores
 from replydesk.knowledge.neighbours import widen
-from replydesk.knowledge.words import searchable
-from replydesk.models.embedding import make_embedder, tokens_used
-from replydesk_ops.keyless import crossencoders
-from replydesk_ops.keyless.downloads import RERANKER
-from replydesk_ops.keyless.questions import MAX_QUESTIONS, Enquiry, Question, read_enquiry
 
 # Fused scores run from 0 to 1. docs/quality.md says how these were settled.
 _OTHER_DEPARTMENT = 0.85
-_RERANK_WEIGHT = 0.06
-_IRRELEVANT = -11.5
-_RERANKED = 5
+_MOST_QUESTIONS = 5
+_LONGEST_QUERY = 2000
+
+Wordings = tuple[str, ...]
+"""The ways in which one question is put to the index."""
 
 
 class Found(Frozen):
@@ -35,42 +33,45 @@ class Found(Frozen):
 
 
 class Searcher:
-    def __init__(self, index: Path, settings: Settings) -> None:
+    def __init__(self, index: Path, settings: Settings, embedder: Embedder) -> None:
         self._index = Index(index)
         self._confined = settings.search == "department"
-        self._embedder = make_embedder(settings.embedding)
-        self.reranks = settings.embedding is None
-        """The deployed function has no local model, and always has a hosted embedder."""
+        self._embedder = embedder
 
     def find(
         self, unanswered: Sequence[Turn], history: Sequence[Turn] = (), department: str | None = None, top: int = 5
     ) -> Found:
-        enquiry = read_enquiry(unanswered, history)
-        questions = enquiry.questions[-MAX_QUESTIONS:]
+        questions = self._questions(unanswered, history)[-_MOST_QUESTIONS:]
         if not questions or top < 1:
             return Found(passages=())
-        tokens = tokens_used(self._embedder)
-        rankings = self._rankings(enquiry, (department, SHARED) if department else None, top)
+        before = self._embedder.tokens
+        rankings = self._rankings(questions, (department, SHARED) if department else None, top)
         passages = self._in_turns(rankings, top)
-        usage = [
-            Usage(step="retrieve", model=self._embedder.model_name, tokens_in=tokens_used(self._embedder) - tokens)
-        ]
-        if self.reranks:
-            rankings = [_reranked(*each, passages) for each in zip(questions, rankings, strict=True)]
-            usage.append(Usage(step="retrieve", model=RERANKER.name))
+        used = Usage(step="retrieve", model=self._embedder.model_name, tokens_in=self._embedder.tokens - before)
+        rankings, also_used = self._reordered(questions, rankings, passages)
         best = _best({row: max(ranking.get(row, 0) for ranking in rankings) for row in passages}, top)
         scored = (passages[row].model_copy(update={"score": round(score, 4)}) for row, score in best.items())
-        return Found(passages=tuple(scored), usage=tuple(usage))
+        return Found(passages=tuple(scored), usage=(used, *also_used))
 
-    def _rankings(self, enquiry: Enquiry, own: Collection[str] | None, top: int) -> list[Scores]:
-        """A question is searched alone, in its context and as the whole mail, since any of them may hold the clue."""
-        questions = enquiry.questions[-MAX_QUESTIONS:]
-        # Each wording is a call to the embedder, so many questions get fewer wordings each: six calls at most.
-        wordings = [(each.text, each.situated if len(questions) < 3 else each.text, enquiry.gist) for each in questions]
-        texts = dict.fromkeys(text for each in wordings for text in each)
+    def _questions(self, unanswered: Sequence[Turn], history: Sequence[Turn]) -> list[Wordings]:
+        """Triage's queries. A mail for which it gave none is searched as it is, with and without its subject."""
+        questions: list[Wordings] = []
+        for turn in unanswered:
+            whole = (text.strip()[:_LONGEST_QUERY] for text in (turn.text, f"{turn.subject}\n{turn.text}"))
+            questions += [(question,) for question in turn.questions] or [tuple(filter(None, whole))]
+        return list(filter(None, dict.fromkeys(questions)))
+
+    def _reordered(
+        self, questions: list[Wordings], rankings: list[Scores], passages: dict[int, Passage]
+    ) -> tuple[list[Scores], tuple[Usage, ...]]:
+        """The order of the chosen passages. A chat model reads them all, so here it stays as it is."""
+        return rankings, ()
+
+    def _rankings(self, questions: list[Wordings], own: Collection[str] | None, top: int) -> list[Scores]:
+        texts = dict.fromkeys(text for each in questions for text in each)
         hits = {text: self._hits(text, own if self._confined else None, max(DEPTH, top)) for text in texts}
         rankings = []
-        for each in wordings:
+        for each in questions:
             lists = [scores for text in each for scores in hits[text]]
             fused: Scores = defaultdict(float)
             for row, score in (hit for scores in lists for hit in scores.items()):
@@ -109,17 +110,6 @@ def _scaled(scores: Scores, depth: int) -> Scores:
     floor = min(scores.values()) if len(scores) == depth else min([0, *scores.values()])
     spread = max(scores.values(), default=0) - floor
     return {row: (score - floor) / spread if spread else 1 for row, score in scores.items()}
-
-
-def _reranked(question: Question, ranking: Scores, passages: dict[int, Passage]) -> Scores:
-    """The reranker orders the chosen passages. Letting it choose them too measured no better."""
-    rows = [row for row in ranking if row in passages][:_RERANKED]
-    logits = crossencoders.relevance((question.situated, searchable(passages[row])) for row in rows)
-    raised = {
-        row: ranking[row] + _RERANK_WEIGHT * max(0, logit - _IRRELEVANT)
-        for row, logit in zip(rows, logits, strict=True)
-    }
-    return ranking | raised
 
 
 def _best(scores: Scores, count: int) -> Scores:

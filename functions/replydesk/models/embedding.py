@@ -6,10 +6,10 @@ from abc import abstractmethod
 from typing import Any
 
 import httpx
-from llama_index.core.base.embeddings.base import BaseEmbedding
 from pydantic import PrivateAttr
 
 from replydesk.domain.settings import Provider
+from replydesk.knowledge.embedder import Embedder
 from replydesk.models.catalogue import embedder_name
 from replydesk.models.deadline import Deadline, TooSlow
 from replydesk.models.providers import bedrock, faults, openai_access
@@ -20,26 +20,16 @@ Vector = list[float]
 MAX_BYTES = 8000
 
 
-def make_embedder(provider: Provider | None) -> BaseEmbedding:
-    if provider is None:
-        from replydesk_ops.keyless.minilm import MiniLM
-
-        return MiniLM()
+def make_embedder(provider: Provider) -> Embedder:
     if provider.provider == "bedrock":
         return TitanEmbedding(provider=provider, model_name=embedder_name(provider))
     return OpenAIEmbedding(provider=provider, model_name=embedder_name(provider), embed_batch_size=32)
 
 
-def tokens_used(embedder: BaseEmbedding) -> int:
-    """A running total, as the server reports it."""
-    return embedder.tokens if isinstance(embedder, HostedEmbedding) else 0
-
-
-class HostedEmbedding(BaseEmbedding):
+class HostedEmbedding(Embedder):
     """Bounds what goes out, and refuses vectors that would spoil an index or a search."""
 
     provider: Provider
-    tokens: int = 0
     _dimensions: int = PrivateAttr(0)
     _client: Any = PrivateAttr(None)
 
@@ -73,12 +63,6 @@ class HostedEmbedding(BaseEmbedding):
 
     def _get_text_embedding(self, text: str) -> Vector:
         return self._embed([text])[0]
-
-    def _get_query_embedding(self, query: str) -> Vector:
-        return self._embed([query])[0]
-
-    async def _aget_query_embedding(self, query: str) -> Vector:
-        return self._get_query_embedding(query)
 
 
 class TitanEmbedding(HostedEmbedding):

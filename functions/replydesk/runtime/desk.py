@@ -4,13 +4,14 @@ import os
 import tempfile
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from replydesk.domain.settings import Department, Settings
+from replydesk.models.hosted import Models
 from replydesk.runtime import coldstart
 from replydesk.runtime.queues import Queues
 from replydesk.runtime.wiring import Connect, Resources, connect_from_environment
@@ -39,6 +40,7 @@ class Desk:
     """Where releases are unpacked."""
     tools_file: Path | None = None
     """Where the company's tools are, if it has any."""
+    models: Models = field(default_factory=Models)
     now: Callable[[], datetime] = utc_now
     sleep: Callable[[float], None] = time.sleep
 

@@ -1,15 +1,11 @@
 """Retrieve joins the email to its thread, and finds passages for everything in the thread that is unanswered."""
 
-from functools import lru_cache
-
 from replydesk.conversation.transcript import read_transcript, turn_of
 from replydesk.domain.events import ContextRetrieved, EmailRouted, EscalationRequested
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.thread import MAX_UNANSWERED
-from replydesk.knowledge.search import Searcher
 from replydesk.runtime.desk import Desk
 from replydesk.runtime.runner import Step
-from replydesk.store.releases import Release
 
 
 def retrieve(event: EmailRouted, desk: Desk) -> ContextRetrieved | EscalationRequested:
@@ -23,17 +19,13 @@ def retrieve(event: EmailRouted, desk: Desk) -> ContextRetrieved | EscalationReq
     if len(waiting) > MAX_UNANSWERED:
         return event.escalate(Reason.TOO_MANY_EMAILS)
 
-    turns = (*read_transcript(thread, desk, before=event.email_id).turns, turn_of(event, dossier.email))
+    turns = (*read_transcript(thread, desk, before=event.email_id).turns, turn_of(event, dossier))
     unanswered = tuple(turn for turn in turns if turn.email_id in waiting)
     history = tuple(turn for turn in turns if turn.email_id not in waiting)
-    found = searcher(release).find(unanswered, history, release.settings.known_department(thread.department))
+    department = release.settings.known_department(thread.department)
+    found = desk.models.searcher(release).find(unanswered, history, department)
     dossier = dossier.model_copy(update={"history": history, "unanswered": unanswered, "passages": found.passages})
     return desk.dossiers.put(event, dossier).spending(found.usage).then(ContextRetrieved)
-
-
-@lru_cache(maxsize=2)
-def searcher(release: Release) -> Searcher:
-    return Searcher(release.folder("index"), release.settings)
 
 
 handler = Step(retrieve)

@@ -26,6 +26,8 @@ class Manifest(Record):
     settings: Settings
     documents: int
     passages: int
+    sample: str = ""
+    """A few of the documents' words, from which triage tells their language."""
 
 
 class Release:

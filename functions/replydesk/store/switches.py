@@ -1,5 +1,6 @@
 """Small items that steer the whole desk: the live release, the pause, suppressed addresses and counters."""
 
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -65,6 +66,10 @@ class Switches:
 
     def uncount(self, counter: str) -> None:
         self._table.update(f"count#{counter}", "ADD tally :less", "tally > :zero", less=-1, zero=0)
+
+    def tallies(self, counters: Iterable[str]) -> dict[str, int]:
+        items = map(_checked, self._table.get_many(f"count#{counter}" for counter in counters))
+        return {item["pk"].removeprefix("count#"): int(item["tally"]) for item in items}
 
     def counted_at(self, counter: str) -> datetime | None:
         at = self._get(f"count#{counter}").get("counted_at")

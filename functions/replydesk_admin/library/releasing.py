@@ -5,6 +5,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from replydesk.domain.documents import Library
 from replydesk.domain.settings import Settings
 from replydesk.knowledge.formats import INDEX_FORMAT
 from replydesk.models.catalogue import embedder_name
@@ -12,7 +13,7 @@ from replydesk.runtime.desk import Desk
 from replydesk.store.releases import Manifest
 from replydesk_admin.library.folder import READER_VERSION, read_library, source_files
 from replydesk_admin.library.settings_file import load_settings
-from replydesk_ops.cli import output
+from replydesk_admin.progress import SILENT, Progress
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,9 @@ class Built:
     """How many passages had to be embedded. None if the release was there already."""
 
 
-def build_release(folder: Path, desk: Desk, embeddings: Path, settings: Settings | None = None) -> Built:
+def build_release(
+    folder: Path, desk: Desk, embeddings: Path, settings: Settings | None = None, progress: Progress = SILENT
+) -> Built:
     """Store the folder's release on a desk. It is not made live, so a failure here changes nothing."""
     settings = settings or load_settings(folder)
     name = release_name(folder, settings)
@@ -30,21 +33,20 @@ def build_release(folder: Path, desk: Desk, embeddings: Path, settings: Settings
         return Built(desk.releases.get(name).manifest)
     library, problems = read_library(folder, settings)
     for problem in problems:
-        output.remark(f"{problem.document}: {problem.message}", "yellow")
+        progress.remark(f"{problem.document}: {problem.message}", "yellow")
 
     from replydesk_admin.library.indexing import write_index
-    from replydesk_ops.keyless.minilm import fetch_models
 
-    fetch_models(settings)
-    output.remark(f"Indexing {len(library.documents)} documents...")
+    progress.remark(f"Indexing {len(library.documents)} documents...")
     with tempfile.TemporaryDirectory() as scratch:
-        indexed = write_index(library, settings, Path(scratch), embeddings)
+        indexed = write_index(library, settings, Path(scratch), embeddings, desk.models, progress)
         manifest = Manifest(
             release=name,
             built_at=desk.now(),
             settings=settings,
             documents=len(library.documents),
             passages=indexed.passages,
+            sample=_sample(library),
         )
         desk.releases.store(manifest, library, Path(scratch))
     return Built(manifest, indexed.embedded)
@@ -57,6 +59,11 @@ def release_name(folder: Path, settings: Settings) -> str:
     for file in sorted(source_files(folder)):
         whole.update(file.relative_to(folder).as_posix().encode(errors="replace") + b"\0" + _fingerprint(file))
     return whole.hexdigest()[:12]
+
+
+def _sample(library: Library) -> str:
+    spread = library.documents[:: len(library.documents) // 3 + 1]
+    return " ... ".join(" ".join(document.passages[0].text[:100].split()) for document in spread)
 
 
 def _fingerprint(file: Path) -> bytes:

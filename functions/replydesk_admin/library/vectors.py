@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 from replydesk.domain.batches import batched
 from replydesk.domain.errors import PassingFault, PermanentFault, UserError
 from replydesk.domain.settings import Provider
-from replydesk.models.embedding import make_embedder
-from replydesk_ops.cli.output import progress
+from replydesk.knowledge.embedder import Embedder
+from replydesk_admin.progress import Progress
 
 _FORMAT = 1
 _BATCH = 32
@@ -25,8 +25,8 @@ _PAUSES = (0.5, 2.0)
 
 
 class Vectors:
-    def __init__(self, provider: Provider | None, cache: Path) -> None:
-        self._embedder = make_embedder(provider)
+    def __init__(self, embedder: Embedder, provider: Provider | None, cache: Path, progress: Progress) -> None:
+        self._embedder, self._progress = embedder, progress
         self.model = self._embedder.model_name
         self.embedded = 0
         """How many texts were not in the cache."""
@@ -53,7 +53,7 @@ class Vectors:
             known = {text: row[0] for text in set(texts) if (row := _stored(cache, text))}
             missing = [text for text in dict.fromkeys(texts) if text not in known]
             batches = [list(batch) for batch in batched(missing, _BATCH)]
-            for batch in progress(batches, description, len(batches)):
+            for batch in self._progress.progress(batches, description, len(batches)):
                 known.update(zip(batch, self._embed(batch), strict=True))
                 with cache:
                     rows = [(_digest(text), known[text]) for text in batch]

@@ -61,22 +61,16 @@ def group(vectors: "NDArray[np.float32]", alike: float = ALIKE) -> Iterator[list
 
 
 def _questions(run: Run, desk: Desk) -> Iterator[_Asked]:
-    from replydesk_ops.keyless.questions import MAX_QUESTIONS, read_enquiry, topic_words
-
-    dossier = desk.dossiers.get(run.event)
-    for question in read_enquiry(dossier.unanswered, dossier.history).questions[:MAX_QUESTIONS]:
-        # "Is that possible?" says nothing without the words before it.
-        text = question.text if len(topic_words(question.text)) > 1 else question.situated
+    for text in (text for turn in desk.dossiers.get(run.event).unanswered for text in turn.questions or [turn.text]):
+        text = " ".join(text.split())
         yield _Asked(run.email_id, run.event.thread_id, text if len(text) <= _LONGEST else f"...{text[-_LONGEST:]}")
 
 
 def _embed(texts: Sequence[str], desk: Desk) -> "NDArray[np.float32]":
     import numpy as np
 
-    from replydesk.models.embedding import make_embedder
-
     distinct = list(dict.fromkeys(texts))
-    embedder = make_embedder(desk.live_settings().embedding)
+    embedder = desk.models.embedder(desk.live_settings().embedding)
     vectors = dict(zip(distinct, embedder.get_text_embedding_batch(distinct), strict=True))
     return np.array([vectors[text] for text in texts], np.float32)
 

@@ -67,7 +67,6 @@ def search(
     """
     from replydesk.domain.dossier import Turn
     from replydesk.mail.cards import mask_cards
-    from replydesk.steps.retrieve import searcher
     from replydesk_ops.target import open_desk
 
     if not query.strip():
@@ -78,7 +77,7 @@ def search(
             raise UserError(f"Stack {stack} has no release. Run `replydesk kb publish --stack {stack}`.")
         if department:
             release.settings.department(department)
-        index = searcher(release)
+        index = desk.models.searcher(release)
     lines = (line.decode("utf-8-sig", "replace").strip() for line in sys.stdin.buffer) if query == "-" else [query]
     for text in filter(None, lines):
         asked = Turn(email_id="", author="customer", at=desk.now(), text=mask_cards(text))

@@ -15,6 +15,7 @@ from replydesk.store.releases import Manifest
 from replydesk_admin.library.releasing import build_release
 from replydesk_admin.library.settings_file import load_settings
 from replydesk_ops import paths
+from replydesk_ops.cli import output
 from replydesk_ops.deploy.fitness import require_fit, require_same_version
 from replydesk_ops.deploy.stack import Deployment
 
@@ -29,7 +30,7 @@ def prepare(folder: Path, deployment: Deployment, gate: Callable[[], None] = lam
     load_tools(folder / "tools.py")
     with deployment.api_key():
         gate()
-        return build_release(folder, deployment.desk, paths.home() / "embeddings", settings).manifest
+        return build_release(folder, deployment.desk, paths.home() / "embeddings", settings, output).manifest
 
 
 def make_live(manifest: Manifest, desk: Desk) -> Row:

@@ -1,16 +1,13 @@
-"""The keyless embedder: all-MiniLM-L6-v2 in ONNX, loaded once a process.
-
-Lambda has no ONNX runtime, so it is imported on first use.
-"""
+"""The keyless embedder: all-MiniLM-L6-v2 in ONNX, loaded once a process."""
 
 from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
-from llama_index.core.base.embeddings.base import BaseEmbedding
 from numpy.typing import NDArray
 
 from replydesk.domain.settings import Settings
+from replydesk.knowledge.embedder import Embedder
 from replydesk_ops.keyless.downloads import EMBEDDER, RERANKER, damaged, has_judge
 from replydesk_ops.keyless.tokens import Tokenizer
 
@@ -53,14 +50,8 @@ def embed(text: str) -> NDArray[np.float32]:
     return vector
 
 
-class MiniLM(BaseEmbedding):
+class MiniLM(Embedder):
     model_name: str = EMBEDDER.name
 
     def _get_text_embedding(self, text: str) -> list[float]:
         return list(embed(text).tolist())
-
-    def _get_query_embedding(self, query: str) -> list[float]:
-        return self._get_text_embedding(query)
-
-    async def _aget_query_embedding(self, query: str) -> list[float]:
-        return self._get_text_embedding(query)

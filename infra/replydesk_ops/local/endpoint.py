@@ -132,7 +132,7 @@ def _from_a_program(headers: Mapping[str, str]) -> bool:
 
 def _embeddings(body: bytes) -> Answer:
     """MiniLM in OpenAI's format, since a function's zip has no ONNX runtime."""
-    from replydesk.models.embedding import make_embedder
+    from replydesk_ops.keyless.minilm import MiniLM
 
     try:
         asked = json.loads(body)["input"]
@@ -142,7 +142,7 @@ def _embeddings(body: bytes) -> Answer:
     if not (isinstance(texts, list) and all(isinstance(text, str) for text in texts)):
         return _json({"error": {"message": "`input` must be a text or a list of texts."}}, 400)
     try:
-        embedder = make_embedder(None)
+        embedder = MiniLM()
         vectors = embedder.get_text_embedding_batch(texts)
     except (UserError, Fault) as error:
         return _json({"error": {"message": str(error)}}, 503)

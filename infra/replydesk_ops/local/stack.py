@@ -16,6 +16,7 @@ from replydesk.runtime import notifications, telemetry
 from replydesk.runtime.desk import Desk, utc_now
 from replydesk.runtime.wiring import Resources
 from replydesk_ops.cli import output
+from replydesk_ops.keyless.models import TrialModels
 from replydesk_ops.local import copies
 from replydesk_ops.local.aws import LocalAws
 from replydesk_ops.local.lambdas import Lambdas
@@ -41,6 +42,7 @@ class LocalStack:
             self.aws.connect,
             cache=home / "releases",
             tools_file=Path(tools) if tools else None,
+            models=TrialModels(),
             now=now,
             sleep=lambda seconds: None,
         )
@@ -60,7 +62,7 @@ class LocalStack:
         from replydesk_admin.library.releasing import build_release
 
         with self.aws.turn():
-            built = build_release(kb, self.desk, embeddings or self.home / "embeddings", settings)
+            built = build_release(kb, self.desk, embeddings or self.home / "embeddings", settings, output)
             self.aws.ses.verify(built.manifest.settings.address)
             if self.aws.journal.note(_FOLLOWED) != built.manifest.release:
                 self.desk.releases.activate(built.manifest.release, self.desk.now())

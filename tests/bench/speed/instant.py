@@ -4,9 +4,8 @@ import tempfile
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from types import SimpleNamespace
-from unittest import mock
 
-from replydesk.domain.dossier import Draft, Drafted, Passage, Usage
+from replydesk.domain.dossier import Draft, Drafted, Passage, Triage, Usage
 from replydesk_ops.local.customer import write_email
 from replydesk_ops.local.stack import LocalStack
 from tests.support.model_servers import OpenAIServer
@@ -44,14 +43,12 @@ def instant_stack():
     found = SimpleNamespace(passages=PASSAGES, usage=_used("retrieve", "amazon.titan-embed-text-v2:0"))
     searcher = SimpleNamespace(find=_always(found))
     drafted = Drafted(draft=Draft(text=ANSWER, citations=PASSAGES[:1]), usage=_used("draft"))
-    triaged = SimpleNamespace(department=DEPARTMENT, needs_person=None, usage=_used("intake"))
+    triaged = Triage(department=DEPARTMENT, usage=_used("intake"))
     with ExitStack() as exits:
         folder = Path(exits.enter_context(tempfile.TemporaryDirectory()))
         kb = write_kb(folder / "kb", exits.enter_context(OpenAIServer()), NO_LIMITS)
         stack = LocalStack(folder / "home")
         exits.callback(stack.close)
         stack.follow(kb)
-        answers = {"intake.triage.triage": triaged, "retrieve.searcher": searcher, "draft.loop.write": drafted}
-        for name, answer in answers.items():
-            exits.enter_context(mock.patch(f"replydesk.steps.{name}", _always(answer)))
+        stack.desk.models = SimpleNamespace(triage=_always(triaged), searcher=_always(searcher), draft=_always(drafted))
         yield stack, kb

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from replydesk.domain.dossier import Dossier, Turn
 from replydesk.domain.message import Email
-from replydesk.knowledge.search import Searcher
 from replydesk_admin.library.folder import read_library
 from replydesk_admin.library.indexing import write_index
 from replydesk_admin.library.settings_file import load_settings
+from replydesk_ops.keyless.models import TrialModels
 from replydesk_ops.keyless.nearest import classify
 from replydesk_ops.keyless.quoting import quote
 
@@ -39,12 +39,21 @@ def email(text, subject=""):
     return Email(sender="ann@example.org", customer="ann@example.org", subject=subject, text=text, new_text=text)
 
 
+def searcher_of(index, settings):
+    return TrialModels().searcher(_Release(index, settings))
+
+
+class _Release:
+    def __init__(self, index, settings):
+        self.settings, self.folder = settings, lambda part: index
+
+
 class KeylessDesk:
     def __init__(self, kb, work, cache=None):
         self.settings = load_settings(kb)
         self.library, _ = read_library(kb, self.settings)
-        self.indexed = write_index(self.library, self.settings, work, cache or work / "cache")
-        self.searcher = Searcher(work / "index", self.settings)
+        self.indexed = write_index(self.library, self.settings, work, cache or work / "cache", TrialModels())
+        self.searcher = searcher_of(work / "index", self.settings)
         self.routing = work / "routing"
 
     def route(self, text, subject=""):

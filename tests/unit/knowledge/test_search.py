@@ -6,8 +6,7 @@ import sys
 import pytest
 
 from replydesk.domain.errors import NewerFormat, PermanentFault, UserError
-from replydesk.knowledge.search import Searcher
-from tests.support.desks import KeylessDesk, company, turn, write_folder
+from tests.support.desks import KeylessDesk, company, searcher_of, turn, write_folder
 from tests.support.model_servers import BedrockServer, Fault, OpenAIServer
 
 DOCUMENTS = company("notes")["documents"]
@@ -92,10 +91,10 @@ def test_any_text_can_be_searched(rivals, text):
 
 def test_a_copy_of_the_index_is_whole_and_a_newer_one_is_refused(notes, tmp_path):
     copy = shutil.copytree(notes.routing.parent / "index", tmp_path / "copy")
-    assert documents(Searcher(copy, notes.settings), "Is there a trial?")[0] == "sales/pricing.md"
+    assert documents(searcher_of(copy, notes.settings), "Is there a trial?")[0] == "sales/pricing.md"
     (copy / "manifest.json").write_text(json.dumps({"format": 99}))
     with pytest.raises(NewerFormat):
-        Searcher(copy, notes.settings)
+        searcher_of(copy, notes.settings)
 
 
 def test_a_rebuild_embeds_only_what_changed(tmp_path):
@@ -124,14 +123,16 @@ def test_a_hosted_embedder_gets_few_calls_and_must_keep_its_dimension(tmp_path):
     with BedrockServer() as server:
         desk = built(tmp_path, {**RIVALS, "replydesk.toml": server.toml()})
         assert not desk.routing.exists()
-        for text, calls in (("Which filter fits?", 1), (" ".join(f"Is part{n} sold?" for n in range(30)), 6)):
+        for questions, calls in (((), 1), (tuple(f"Is part{n} sold?" for n in range(30)), 5)):
             server.reset()
-            (usage,) = desk.searcher.find([turn(text)]).usage
+            (usage,) = desk.searcher.find(
+                [turn("Which filter fits?").model_copy(update={"questions": questions})]
+            ).usage
             assert len(server.asked("embed")) == calls
             assert usage.tokens_in > 0
         server.always("embed", [[0.6, 0.8]])
         with pytest.raises(PermanentFault, match="build the index again"):
-            documents(Searcher(tmp_path / "index", desk.settings), "Which filter fits?")
+            documents(searcher_of(tmp_path / "index", desk.settings), "Which filter fits?")
 
 
 def test_search_runs_without_the_libraries_that_lambda_lacks(tmp_path):
@@ -142,7 +143,9 @@ from pathlib import Path
 from replydesk.domain.dossier import Turn
 from replydesk.knowledge.search import Searcher
 from replydesk.domain.settings import Settings
-searcher = Searcher(Path(sys.argv[1]), Settings.model_validate_json(sys.argv[2]))
+from replydesk.models.hosted import Models
+settings = Settings.model_validate_json(sys.argv[2])
+searcher = Searcher(Path(sys.argv[1]), settings, Models().embedder(settings.embedding))
 mail = Turn(email_id="e", author="customer", at=0, text="Which filter fits?")
 print(searcher.find([mail]).passages[0].document)
 """

@@ -1,25 +1,37 @@
-"""Intake reads an email and decides where it goes. It never writes the thread, so it cannot disturb one."""
+"""Intake reads an email and decides where it goes. It never writes the thread, so it cannot disturb one.
+
+Code settles what it can before the model is asked, so that a forgery or a mail loop costs no model call.
+"""
 
 from collections.abc import Callable
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
+from replydesk.conversation.limits import Allowance
+from replydesk.conversation.transcript import read_transcript
 from replydesk.domain import ids
-from replydesk.domain.dossier import Dossier
+from replydesk.domain.dossier import Dossier, Triage
 from replydesk.domain.errors import AttemptDied, Fault
 from replydesk.domain.events import EmailReceived, EmailRouted, EscalationRequested, Finished, StaffReplied
 from replydesk.domain.message import Email
 from replydesk.domain.outcomes import Outcome, Reason
 from replydesk.domain.settings import Settings
 from replydesk.domain.thread import Thread
+from replydesk.mail.cards import mask_cards
 from replydesk.mail.reading import read_email, read_headers
 from replydesk.runtime.desk import Desk
 from replydesk.runtime.runner import Step
 from replydesk.steps.intake import placing
 from replydesk.steps.intake.aside import quarantine_reason, set_aside
-from replydesk.steps.intake.routing import classify
+from replydesk.steps.intake.listed import listed
 from replydesk.steps.intake.staff import from_staff
-from replydesk_ops.keyless.rules import needs_person
-from replydesk_ops.keyless.thanks import is_thank_you
+
+_EARLIER_EMAILS = 2
+"""What triage sees of the thread: enough to know what "that" and "the other one" mean."""
+
+
+class _Obstacle(NamedTuple):
+    reason: Reason
+    detail: str = ""
 
 
 def intake(event: EmailReceived, desk: Desk) -> EmailRouted | EscalationRequested | StaffReplied | Finished:
@@ -32,18 +44,21 @@ def intake(event: EmailReceived, desk: Desk) -> EmailRouted | EscalationRequeste
     if place.duplicate:
         return event.finish(Outcome.DUPLICATE, Reason.DUPLICATE)
     thread = desk.threads.get(event.thread_id)
-    if thread and thread.department:
-        event, flagged = event.knowing(department=thread.department), None
-    else:
-        event, flagged = classify(event, email, settings, desk)
-    if place.obstacle:
-        return event.escalate(place.obstacle, place.detail)
-    if reason := _cannot_be_drafted(event, email, thread, settings):
-        return event.escalate(reason)
-    if rule := needs_person(email, settings) or flagged:
-        return desk.dossiers.put(event, Dossier(email=email, note=rule)).escalate(Reason.NEEDS_PERSON)
-    if thread and thread.reply_count and not thread.person and is_thank_you(email, [thread.subject]):
+    obstacle = _obstacle(place, email, thread, settings, desk)
+    triage = _triage(event, email, thread, desk, settled=bool(obstacle))
+    event = desk.dossiers.put(event, Dossier(email=email, triage=triage)).spending(triage.usage)
+    if triage.robot and not triage.needs_person:
+        robot = email.model_copy(update={"automated": triage.robot})
+        if settled := set_aside(event, robot, desk):
+            return settled
+    if event.release:
+        event = event.knowing(department=(thread and thread.department) or settings.known_department(triage.department))
+    if obstacle or triage.needs_person:
+        return event.escalate(*(obstacle or _Obstacle(Reason.NEEDS_PERSON, str(triage.needs_person))))
+    if triage.only_thanks and thread and thread.reply_count and not thread.person:
         return event.finish(Outcome.CLOSED, Reason.THANKS)
+    if thread and (reason := thread.closed_to_drafts(settings)):
+        return event.escalate(reason)
     return event.then(EmailRouted)
 
 
@@ -53,8 +68,6 @@ def rescue(event: EmailReceived, desk: Desk, fault: Fault) -> EscalationRequeste
     if settled := set_aside(event, email, desk):
         return settled
     event = placing.place(event, email, settings, desk, wait=False).event
-    if fault.reason is Reason.MODEL_ERROR and (rule := needs_person(email, settings)):
-        event = desk.dossiers.put(event, Dossier(email=email, note=rule))
     return event.escalate(fault.reason, f"intake: {fault}")
 
 
@@ -70,17 +83,37 @@ def _read(
     return desk.dossiers.put(event, Dossier(email=email)), email, settings
 
 
-def _cannot_be_drafted(event: EmailReceived, email: Email, thread: Thread | None, settings: Settings) -> Reason | None:
-    if not event.release:
-        return Reason.NO_RELEASE
-    if thread and (reason := thread.closed_to_drafts(settings)):
-        return reason
+def _obstacle(
+    place: placing.Place, email: Email, thread: Thread | None, settings: Settings, desk: Desk
+) -> _Obstacle | None:
+    """Why a person gets the email, whatever it means. The cap is not here, since a thank-you at the cap closes."""
+    if place.obstacle:
+        return _Obstacle(place.obstacle, place.detail)
+    if not place.event.release:
+        return _Obstacle(Reason.NO_RELEASE)
+    if thread and thread.closed_to_drafts(settings) is Reason.HUMAN_OWNED:
+        return _Obstacle(Reason.HUMAN_OWNED)
     if email.unreadable:
-        return Reason.UNREADABLE
+        return _Obstacle(Reason.UNREADABLE)
     # A first email may ask its question in the subject. Under an attachment or in a reply, that is only a label.
     if not email.new_text.strip() and (thread or email.attachments or not email.subject.strip()):
-        return Reason.NO_TEXT
+        return _Obstacle(Reason.NO_TEXT)
+    if entry := listed(email, settings):
+        return _Obstacle(Reason.NEEDS_PERSON, entry)
+    # No limit stops a reply that a person approves.
+    departments = [thread.department] if thread else list(settings.departments)
+    if "auto" in map(settings.mode, departments) and (limit := Allowance(email, settings.limits, desk).in_the_way()):
+        return _Obstacle(Reason.RATE_LIMIT, limit)
     return None
+
+
+def _triage(event: EmailReceived, email: Email, thread: Thread | None, desk: Desk, *, settled: bool) -> Triage:
+    if not event.release:
+        return Triage()
+    history = read_transcript(thread, desk, last=_EARLIER_EMAILS).turns if thread else ()
+    text = mask_cards(email.new_text)
+    masked = email.model_copy(update={"subject": mask_cards(email.subject), "text": text, "new_text": text})
+    return (desk.models.glance if settled else desk.models.triage)(masked, history, desk.releases.get(event.release))
 
 
 handler = Step(intake, rescue)

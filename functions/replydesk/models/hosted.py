@@ -1,0 +1,62 @@
+"""All that the pipeline asks of models. This is `Desk.models`, the one seam: the keyless trial plugs in a subclass.
+
+Each method imports its libraries when it is called, since a function's zip holds only those of its own step.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from replydesk.domain.documents import Library
+from replydesk.domain.dossier import Dossier, Drafted, Triage, Turn
+from replydesk.domain.errors import PermanentFault
+from replydesk.domain.message import Email
+from replydesk.domain.outcomes import Reason
+from replydesk.domain.settings import Provider, Settings
+from replydesk.store.releases import Release
+
+if TYPE_CHECKING:
+    from numpy import float32
+    from numpy.typing import NDArray
+
+    from replydesk.knowledge.embedder import Embedder
+    from replydesk.knowledge.search import Searcher
+
+Embed = Callable[[Provider | None, Sequence[str], str], "NDArray[float32]"]
+"""A build's way to vectors: the embedder, the texts, and what to tell whoever is waiting."""
+
+
+class Models:
+    def __init__(self) -> None:
+        # Two, because runs that began before a publish finish beside those that began after it.
+        self.searcher = lru_cache(maxsize=2)(self._open_index)
+
+    def triage(self, email: Email, history: Sequence[Turn], release: Release) -> Triage:
+        from replydesk.models.triage import triage
+
+        return triage(email, release.settings, history, release.manifest.sample)
+
+    def glance(self, email: Email, history: Sequence[Turn], release: Release) -> Triage:
+        """What can be told for free, about mail that code has settled already. With a hosted model, nothing."""
+        return Triage()
+
+    def draft(self, dossier: Dossier, release: Release, department: str, tools: Path | None) -> Drafted:
+        from replydesk.models.drafting.loop import write
+
+        return write(dossier, release.settings, release.library, department, tools)
+
+    def embedder(self, provider: Provider | None) -> "Embedder":
+        from replydesk.models.embedding import make_embedder
+
+        if provider is None:
+            raise PermanentFault("No embedder is set. Add [embedding] to replydesk.toml.", Reason.MODEL_ERROR)
+        return make_embedder(provider)
+
+    def prepare(self, library: Library, settings: Settings, folder: Path, embed: Embed) -> None:
+        """Add whatever these models need to a release that is being built in `folder`. Hosted ones need nothing."""
+
+    def _open_index(self, release: Release) -> "Searcher":
+        from replydesk.knowledge.search import Searcher
+
+        return Searcher(release.folder("index"), release.settings, self.embedder(release.settings.embedding))

@@ -1,0 +1,38 @@
+"""The company's own `[needs_person]` list. A note names the entry, and never quotes the customer."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from replydesk.domain.message import Email
+from replydesk.domain.settings import Settings, is_listed
+
+_UNSEEN = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff*]")
+# Scripts that put no space between words are left out, so that a phrase is found within a run of them.
+_LETTER = "[^\\W_\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"
+
+
+def listed(email: Email, settings: Settings) -> str | None:
+    if any(is_listed(address, settings.needs_person.senders) for address in (email.customer, email.sender) if address):
+        return "The sender is listed in needs_person.senders."
+    if phrase := _listed_phrase(f"{email.subject}\n{email.new_text or email.text}", settings.needs_person.phrases):
+        return f"It has the phrase {phrase!r}, listed in needs_person.phrases."
+    return None
+
+
+def plain(text: str) -> str:
+    """Without the differences that typing makes."""
+    text = re.sub("[‘’ʼ´`]", "'", _UNSEEN.sub("", text))
+    return " ".join(re.sub("[–—]", " - ", unicodedata.normalize("NFKC", text)).casefold().split())
+
+
+def _listed_phrase(text: str, phrases: Iterable[str]) -> str | None:
+    """As whole words, so that `sue` is not found in `issue`, but with a plural `s`."""
+    text = plain(text) if phrases else ""
+    for phrase in phrases:
+        if wanted := plain(phrase):
+            before, after = (re.match(_LETTER, edge) for edge in (wanted[0], wanted[-1]))
+            pattern = f"(?<!{_LETTER})" * bool(before) + re.escape(wanted) + f"s?(?!{_LETTER})" * bool(after)
+            if wanted in text and re.search(pattern, text):
+                return phrase
+    return None

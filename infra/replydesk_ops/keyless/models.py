@@ -1,0 +1,56 @@
+"""`Desk.models` on a laptop. Whatever the settings leave out, a chat model or an embedder, the trial stands in for."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from replydesk.domain.documents import Library
+from replydesk.domain.dossier import Dossier, Drafted, Triage, Turn
+from replydesk.domain.message import Email
+from replydesk.domain.settings import Provider, Settings
+from replydesk.models.hosted import Embed, Models
+from replydesk.store.releases import Release
+
+if TYPE_CHECKING:
+    from replydesk.knowledge.embedder import Embedder
+    from replydesk.knowledge.search import Searcher
+
+
+class TrialModels(Models):
+    def triage(self, email: Email, history: Sequence[Turn], release: Release) -> Triage:
+        return (super().triage if release.settings.model else self.glance)(email, history, release)
+
+    def glance(self, email: Email, history: Sequence[Turn], release: Release) -> Triage:
+        if release.settings.model:
+            return super().glance(email, history, release)
+        from replydesk_ops.keyless.triage import triage
+
+        return triage(email, history, release)
+
+    def draft(self, dossier: Dossier, release: Release, department: str, tools: Path | None) -> Drafted:
+        if release.settings.model:
+            return super().draft(dossier, release, department, tools)
+        from replydesk_ops.keyless.quoting import quote
+
+        return quote(dossier, release.settings, release.library)
+
+    def embedder(self, provider: Provider | None) -> "Embedder":
+        if provider:
+            return super().embedder(provider)
+        from replydesk_ops.keyless.minilm import MiniLM
+
+        return MiniLM()
+
+    def prepare(self, library: Library, settings: Settings, folder: Path, embed: Embed) -> None:
+        from replydesk_ops.keyless import minilm, nearest
+
+        minilm.fetch_models(settings)
+        if settings.model is None:
+            nearest.learn(library, settings, folder / "routing", embed)
+
+    def _open_index(self, release: Release) -> "Searcher":
+        if release.settings.model:
+            return super()._open_index(release)
+        from replydesk_ops.keyless.search import TrialSearcher
+
+        return TrialSearcher(release.folder("index"), release.settings, self.embedder(release.settings.embedding))

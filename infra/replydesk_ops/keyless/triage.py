@@ -1,0 +1,31 @@
+"""Triage with no chat model: a classifier for the department, and English word lists for the rest."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from replydesk.domain.dossier import Triage, Turn
+from replydesk.domain.message import Email
+from replydesk.store.releases import Release
+from replydesk_ops.keyless.nearest import classify
+from replydesk_ops.keyless.questions import MAX_QUESTIONS, read_enquiry, topic_words
+from replydesk_ops.keyless.rules import needs_person
+from replydesk_ops.keyless.thanks import is_thank_you
+
+
+def triage(email: Email, history: Sequence[Turn], release: Release) -> Triage:
+    # A thread that has a history has its department.
+    department, usage = (None, ()) if history else classify(email, release.settings, release.folder("routing"))
+    return Triage(
+        department=department,
+        questions=_questions(email, history),
+        only_thanks=is_thank_you(email, [turn.subject for turn in history if turn.subject]),
+        needs_person=needs_person(email),
+        usage=usage,
+    )
+
+
+def _questions(email: Email, history: Sequence[Turn]) -> tuple[str, ...]:
+    turn = Turn(email_id="", author="customer", at=datetime.now(UTC), subject=email.subject, text=email.new_text)
+    found = read_enquiry([turn], history).questions[:MAX_QUESTIONS]
+    # "Is that possible?" says nothing without the words before it.
+    return tuple(each.text if len(topic_words(each.text)) > 1 else each.situated for each in found)
