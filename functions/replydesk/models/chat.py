@@ -10,14 +10,15 @@ from llama_index.core.llms.function_calling import FunctionCallingLLM
 from llama_index.core.tools import BaseTool, FunctionTool, ToolMetadata
 from pydantic import BaseModel, ValidationError
 
+from replydesk.domain.deadline import Deadline
 from replydesk.domain.dossier import Usage
-from replydesk.domain.errors import PassingFault, PermanentFault, UserError
+from replydesk.domain.errors import PermanentFault, UserError
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.settings import Provider
+from replydesk.domain.spending import spend
 from replydesk.models.calls import Call, as_arguments, without_thinking, written_call
 from replydesk.models.catalogue import chat_name
-from replydesk.models.deadline import Deadline, OutOfTime, TooSlow
-from replydesk.models.providers import faults
+from replydesk.models.providers import http
 
 Form = TypeVar("Form", bound=BaseModel)
 
@@ -48,7 +49,7 @@ class Chat:
             raise PermanentFault(str(error), Reason.MODEL_ERROR) from error
         self._llm = _adapter(provider, self._used.model)
         self._timeout = provider.timeout
-        self._deadline = deadline or Deadline()
+        self._deadline = deadline
 
     @property
     def usage(self) -> tuple[Usage, ...]:
@@ -56,20 +57,11 @@ class Chat:
 
     def ask(self, messages: Sequence[ChatMessage], tools: Sequence[BaseTool]) -> Answer:
         """The choice of tool is never forced: some models refuse that."""
-
-        def call() -> ChatResponse:
-            return self._llm.chat_with_tools(tools, chat_history=list(messages), allow_parallel_tool_calls=True)
-
-        try:
-            response = self._deadline.run(call, self._timeout)
-            self._count(response)
-            return _read(response, tools)
-        except TooSlow:
-            raise faults.too_slow(self._used.model, self._timeout) from None
-        except (PassingFault, PermanentFault, OutOfTime):
-            raise
-        except Exception:  # noqa: BLE001 - the adapters trust the response's shape, and fail anyhow on another
-            raise faults.nonsense(self._used.model) from None
+        with http.exchange(self._used.model, self._timeout, self._deadline):
+            response = self._llm.chat_with_tools(tools, chat_history=list(messages), allow_parallel_tool_calls=True)
+            tokens = [int(response.additional_kwargs.get(key) or 0) for key in ("prompt_tokens", "completion_tokens")]
+        self._count(*tokens)
+        return _read(response, tools)
 
     def fill(self, name: str, form: type[Form], instructions: str, material: str) -> Form | None:
         """Have the model fill in one form. None if it does not, or gives two answers."""
@@ -91,14 +83,10 @@ class Chat:
         except ValidationError:
             return None
 
-    def _count(self, response: ChatResponse) -> None:
-        counts = response.additional_kwargs
-        self._used = Usage(
-            step=self._used.step,
-            model=self._used.model,
-            tokens_in=self._used.tokens_in + (counts.get("prompt_tokens") or 0),
-            tokens_out=self._used.tokens_out + (counts.get("completion_tokens") or 0),
-        )
+    def _count(self, tokens_in: int, tokens_out: int) -> None:
+        spend(self._used.model, tokens_in, tokens_out)
+        sums = {"tokens_in": self._used.tokens_in + tokens_in, "tokens_out": self._used.tokens_out + tokens_out}
+        self._used = self._used.model_copy(update=sums)
 
 
 def _adapter(provider: Provider, name: str) -> FunctionCallingLLM:

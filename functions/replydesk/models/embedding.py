@@ -5,14 +5,13 @@ import math
 from abc import abstractmethod
 from typing import Any
 
-import httpx
 from pydantic import PrivateAttr
 
 from replydesk.domain.settings import Provider
+from replydesk.domain.spending import spend
 from replydesk.knowledge.embedder import Embedder
 from replydesk.models.catalogue import embedder_name
-from replydesk.models.deadline import Deadline, TooSlow
-from replydesk.models.providers import bedrock, faults, openai_access
+from replydesk.models.providers import bedrock, faults, http, openai_access
 
 Vector = list[float]
 
@@ -40,13 +39,10 @@ class HostedEmbedding(Embedder):
     def _embed(self, texts: list[str]) -> list[Vector]:
         # Both services refuse an empty text, too.
         fitted = [text.encode(errors="ignore")[:MAX_BYTES].decode(errors="ignore").strip() or "." for text in texts]
-        try:
-            found, tokens = Deadline().run(lambda: self._request(fitted), self.provider.timeout)
+        with http.exchange(self.model_name, self.provider.timeout):
+            found, tokens = self._request(fitted)
             vectors = [[float(number) for number in vector] for vector in found if isinstance(vector, list)]
-        except TooSlow:
-            raise faults.too_slow(self.model_name, self.provider.timeout) from None
-        except (ValueError, LookupError, TypeError, AttributeError):
-            raise faults.nonsense(self.model_name) from None
+        spend(self.model_name, tokens)
         self.tokens += tokens
         self._check(vectors, len(texts))
         return vectors
@@ -71,7 +67,7 @@ class TitanEmbedding(HostedEmbedding):
     def _request(self, texts: list[str]) -> tuple[list[Any], int]:
         (text,) = texts
         self._client = self._client or bedrock.make_client(self.provider, self.model_name)
-        with bedrock.translated(self.model_name, self.provider):
+        with bedrock.translated(self.model_name):
             response = self._client.invoke_model(
                 modelId=self.model_name,
                 body=json.dumps({"inputText": text}),
@@ -87,17 +83,11 @@ class OpenAIEmbedding(HostedEmbedding):
         return self._embed(texts) if texts else []
 
     def _request(self, texts: list[str]) -> tuple[list[Any], int]:
-        self._client = self._client or httpx.Client(timeout=self.provider.timeout)
-        try:
-            response = self._client.post(
-                f"{openai_access.base_url(self.provider, self.model_name)}/embeddings",
-                headers={"Authorization": f"Bearer {openai_access.key(self.provider, self.model_name)}"},
-                json={"model": self.model_name, "input": texts, "encoding_format": "float"},
-            )
-        except httpx.TimeoutException as error:
-            raise faults.too_slow(self.model_name, self.provider.timeout) from error
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
-            raise faults.unreachable(self.model_name) from error
+        response = http.client().post(
+            f"{openai_access.base_url(self.provider, self.model_name)}/embeddings",
+            headers={"Authorization": f"Bearer {openai_access.key(self.provider, self.model_name)}"},
+            json={"model": self.model_name, "input": texts, "encoding_format": "float"},
+        )
         if not response.is_success:
             code = "insufficient_quota" if "insufficient_quota" in response.text else None
             raise faults.for_status(self.model_name, response.status_code, code)

@@ -1,11 +1,13 @@
 """Drafting with a chat model: a bounded tool loop whose only way to a customer is through the checks and the judge."""
 
-from functools import partial
 from pathlib import Path
 
 from llama_index.core.llms import ChatMessage
 from pydantic import ValidationError
 
+from replydesk.company.answers import what_is_wrong
+from replydesk.company.code import SlowToLoad
+from replydesk.domain.deadline import Deadline, OutOfTime
 from replydesk.domain.documents import Library
 from replydesk.domain.dossier import Dossier, Draft, Drafted
 from replydesk.domain.errors import PermanentFault, UserError
@@ -13,7 +15,6 @@ from replydesk.domain.outcomes import Reason
 from replydesk.domain.settings import Settings
 from replydesk.models.calls import Call
 from replydesk.models.chat import Answer, Chat, form_tool
-from replydesk.models.deadline import Deadline, OutOfTime
 from replydesk.models.drafting import prompt
 from replydesk.models.drafting.checks import MAX_PROBLEMS, check
 from replydesk.models.drafting.company_tools import load_tools
@@ -31,11 +32,11 @@ def write(dossier: Dossier, settings: Settings, library: Library, department: st
     limits = settings.drafting
     deadline = Deadline(limits.deadline)
     try:
-        company = deadline.run(partial(load_tools, tools_file), float("inf"))
+        company = load_tools(tools_file, limits.deadline)
+    except SlowToLoad:
+        return Drafted(reason=Reason.OUT_OF_BUDGET, note="Loading tools.py took all the time that a draft has.")
     except UserError as error:
         raise PermanentFault(str(error)) from error
-    except OutOfTime:
-        return Drafted(reason=Reason.OUT_OF_BUDGET, note="Loading tools.py took all the time that a draft has.")
     sources = Sources()
     customer = None if dossier.email.doubt else dossier.email.customer
     toolbox = Toolbox(Shelf(library, settings, department), company, customer, sources, limits.calls_per_tool)
@@ -107,7 +108,7 @@ class _Loop:
         try:
             form = SubmitReply.model_validate(call.arguments and {"citations": [], **call.arguments})
         except ValidationError as error:
-            return self._stumble("The model's reply could not be read.", wrong_arguments(error))
+            return self._stumble("The model's reply could not be read.", wrong_arguments(what_is_wrong(error)))
         draft, problems = check(form, self._sources, self._dossier, self._settings, infer_citations=plain_text)
         # A failed repair can be far worse than the first try. Staff get whichever code found less wrong with.
         better = bool(draft.text) and len(problems) <= self._flaws

@@ -2,14 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import partial
 
 from pydantic import BaseModel, ValidationError
 
+from replydesk.company.answers import Raised, Returned, TimedOut, Unfit, what_is_wrong
+from replydesk.domain.deadline import Deadline
 from replydesk.domain.dossier import Passage
 from replydesk.mail.cards import mask_cards
 from replydesk.models.calls import Call
-from replydesk.models.deadline import Deadline, OutOfTime, TooSlow
 from replydesk.models.drafting.company_tools import CompanyTool
 from replydesk.models.drafting.forms import ReadDocument, SearchDocuments
 from replydesk.models.drafting.shelf import Shelf
@@ -46,14 +46,14 @@ class Toolbox:
         try:
             arguments = self.forms[call.name].model_validate(call.arguments)
         except ValidationError as error:
-            return wrong_arguments(error)
+            return wrong_arguments(what_is_wrong(error))
         match arguments:
             case SearchDocuments(query=query):
                 result = self._show(self._shelf.search(query[:500])) or "Nothing matches."
             case ReadDocument(document=name):
                 result = self._read(name)
             case _:
-                result = self._ask_company(self._company[call.name], arguments, deadline)
+                result = self._ask_company(self._company[call.name], call.arguments, deadline)
         spent = self._used[call.name] == self._budget
         return f"{result}\nThat was your last call to {call.name}." if spent else result
 
@@ -73,18 +73,20 @@ class Toolbox:
         ]
         return self._show(unseen) or "You have seen all of it."
 
-    def _ask_company(self, tool: CompanyTool, arguments: BaseModel, deadline: Deadline) -> str:
-        try:
-            result = deadline.run(partial(tool.call, dict(arguments), self._customer), TOOL_SECONDS)
-        except OutOfTime:
-            raise
-        except TooSlow:
-            return f"Error: {tool.name} did not answer in time."
-        except (Exception, SystemExit) as error:  # noqa: BLE001 - the company's code may raise anything
-            return f"Error: {clipped(_safe(f'{type(error).__name__}: {error}'), 500)}"
-        source = Passage(document=TOOL + tool.name, text=_safe(result).strip() or "(nothing)")
-        self._sources.arguments[source.document] += [str(value) for _, value in arguments]
-        return self._show([source])
+    def _ask_company(self, tool: CompanyTool, arguments: object, deadline: Deadline) -> str:
+        match tool.code.call(tool.name, arguments, {"customer": self._customer}, deadline.left(TOOL_SECONDS)):
+            case Returned(text=text, arguments=given):
+                source = Passage(document=TOOL + tool.name, text=mask_cards(text).strip() or "(nothing)")
+                self._sources.arguments[source.document] += given
+                return self._show([source])
+            case Unfit(errors=errors):
+                return wrong_arguments(errors)
+            case Raised(type=kind, message=message):
+                return f"Error: {clipped(mask_cards(f'{kind}: {message}'), 500)}"
+            case TimedOut():
+                deadline.left()
+                return f"Error: {tool.name} did not answer in time."
+        return f"Error: {tool.name} crashed."
 
     def _show(self, passages: Sequence[Passage]) -> str:
         shown = self._sources.show(passages)
@@ -93,10 +95,5 @@ class Toolbox:
         return "\n".join(shown)
 
 
-def wrong_arguments(error: ValidationError) -> str:
-    problems = (f"{'.'.join(map(str, each['loc'])) or 'arguments'}: {each['msg']}" for each in error.errors()[:5])
-    return f"Error: the arguments must be a JSON object that fits the tool. {'; '.join(problems)}"
-
-
-def _safe(text: str) -> str:
-    return mask_cards(text.encode(errors="replace").decode())
+def wrong_arguments(errors: str) -> str:
+    return f"Error: the arguments must be a JSON object that fits the tool. {errors}"

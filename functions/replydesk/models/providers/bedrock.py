@@ -2,16 +2,20 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
+from io import BytesIO
 from typing import Any
 
+import httpx
 from botocore import exceptions as boto
+from botocore.awsrequest import AWSPreparedRequest, AWSResponse
 from botocore.config import Config
 from botocore.loaders import create_loader
 from botocore.session import Session
+from urllib3 import HTTPResponse
 
 from replydesk.domain.settings import Provider
-from replydesk.models.providers import faults
+from replydesk.models.providers import faults, http
 
 _loader = cache(create_loader)
 
@@ -29,31 +33,36 @@ _REMEDIES = {
 
 
 def make_client(provider: Provider, model: str) -> Any:
-    config = Config(
-        retries={"total_max_attempts": 1, "mode": "standard"},
-        connect_timeout=provider.timeout,
-        read_timeout=provider.timeout,
-    )
+    config = Config(retries={"total_max_attempts": 1, "mode": "standard"})
     # A session of its own reads the credentials afresh; the parsed service descriptions are worth sharing.
     session = Session()
     session.register_component("data_loader", _loader())
-    with translated(model, provider):
+    with translated(model):
         try:
-            return session.create_client("bedrock-runtime", endpoint_url=provider.base_url, config=config)
+            client = session.create_client("bedrock-runtime", endpoint_url=provider.base_url, config=config)
         except ValueError as error:
             raise faults.permanent(model, "has a `base_url` that is not a URL. Mend it in replydesk.toml.") from error
+    client.meta.events.register("before-send", partial(_send, session.get_config_variable("ca_bundle")))
+    return client
+
+
+def _send(ca_bundle: str | None, request: AWSPreparedRequest, **_: object) -> AWSResponse:
+    """botocore signs and parses, but the request goes over our connection: its own cannot be cut."""
+    body: Any = request.body
+    signed = httpx.Request(request.method, request.url, headers=dict(request.headers), content=body)
+    response = http.client(ca_bundle).send(signed)
+    raw = HTTPResponse(BytesIO(response.content), preload_content=False)
+    return AWSResponse(request.url, response.status_code, dict(response.headers), raw)  # type: ignore[arg-type]
 
 
 @contextmanager
-def translated(model: str, provider: Provider) -> Iterator[None]:
+def translated(model: str) -> Iterator[None]:
     """Turn botocore's errors into faults."""
     try:
         yield
     except boto.ClientError as error:
         # Not chained: the service's message may quote the prompt, and tracebacks reach the logs.
         raise _refusal(model, error) from None
-    except boto.ReadTimeoutError as error:
-        raise faults.too_slow(model, provider.timeout) from error
     except (boto.ConnectionError, boto.HTTPClientError, boto.IncompleteReadError) as error:
         raise faults.unreachable(model) from error
     except boto.NoRegionError as error:

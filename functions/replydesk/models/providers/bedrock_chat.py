@@ -17,14 +17,13 @@ MAX_TOKENS = 4096
 
 
 class BedrockChat(BedrockConverse):
-    _provider: Provider = PrivateAttr()
     _name: str = PrivateAttr()
     _turns: list[Any] = PrivateAttr()
 
     def __init__(self, provider: Provider, name: str) -> None:
         client = bedrock.make_client(provider, name)
         super().__init__(model=_KNOWN_TO_THE_ADAPTER, client=client, max_retries=1, max_tokens=MAX_TOKENS)
-        self._provider, self._name = provider, name
+        self._name = name
         client.meta.events.register("provide-client-params.bedrock-runtime.Converse", self._replay_unchanged)
 
     @property
@@ -34,7 +33,7 @@ class BedrockChat(BedrockConverse):
 
     def chat(self, messages: Sequence[ChatMessage], **kwargs: Any) -> ChatResponse:
         self._turns = [each.additional_kwargs["turn"] for each in messages if each.role == MessageRole.ASSISTANT]
-        with bedrock.translated(self._name, self._provider):
+        with bedrock.translated(self._name):
             response: ChatResponse = super().chat(messages, **kwargs)
         raw: Any = response.raw
         response.message.additional_kwargs["turn"] = raw["output"]["message"]["content"]

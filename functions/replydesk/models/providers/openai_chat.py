@@ -1,7 +1,6 @@
 """LlamaIndex's adapter for OpenAI-compatible servers, with no retries and only the parameters that all accept."""
 
 from collections.abc import Sequence
-from functools import cache
 from typing import Any
 
 import openai
@@ -9,16 +8,10 @@ from llama_index.core.llms import ChatMessage, ChatResponse
 from llama_index.llms.openai_like import OpenAILike
 
 from replydesk.domain.settings import Provider
-from replydesk.models.providers import faults, openai_access
+from replydesk.models.providers import faults, http, openai_access
 
 # Reasoning models spend part of this before they write.
 MAX_TOKENS = 4096
-
-
-@cache
-def _connections() -> Any:
-    """Shared, so that a warm function does not load the certificates and shake hands again for each email."""
-    return openai.DefaultHttpxClient(follow_redirects=False)
 
 
 class OpenAIChat(OpenAILike):
@@ -27,9 +20,8 @@ class OpenAIChat(OpenAILike):
             model=name,
             api_base=openai_access.base_url(provider, name),
             api_key=openai_access.key(provider, name),
-            timeout=provider.timeout,
             max_retries=0,
-            http_client=_connections(),
+            http_client=http.client(),
             is_chat_model=True,
             is_function_calling_model=True,
         )
@@ -44,15 +36,11 @@ class OpenAIChat(OpenAILike):
     def chat(self, messages: Sequence[ChatMessage], **kwargs: Any) -> ChatResponse:
         try:
             response = super().chat(messages, **kwargs)
-        except openai.APITimeoutError as error:
-            raise faults.too_slow(self.model, self.timeout) from error
         except openai.APIConnectionError as error:
             raise faults.unreachable(self.model) from error
         except openai.APIStatusError as error:
             # Not chained: the server's message may quote the prompt, and tracebacks reach the logs.
             raise faults.for_status(self.model, error.status_code, error.code) from None
-        except openai.OpenAIError:
-            raise faults.nonsense(self.model) from None
         raw: Any = response.raw
         response.additional_kwargs["finished"] = raw.choices[0].finish_reason in ("stop", "tool_calls")
         return response

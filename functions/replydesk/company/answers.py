@@ -1,0 +1,65 @@
+"""What comes back from the company's code. Each has its own fields, which is how they are told apart in the pipe."""
+
+from typing import Any
+
+from pydantic import BaseModel, TypeAdapter, ValidationError
+
+
+class _Answer(BaseModel, frozen=True, extra="forbid"): ...
+
+
+class Function(_Answer, frozen=True):
+    name: str
+    description: str
+    parameters: dict[str, Any]
+    """The JSON schema of the arguments that a model may give."""
+    bound: tuple[str, ...]
+    """Its parameters that only code may fill in."""
+
+
+class Loaded(_Answer, frozen=True):
+    functions: tuple[Function, ...]
+
+
+class Broken(_Answer, frozen=True):
+    """The file does not load, so nothing was called."""
+
+    problem: str
+
+
+class Unfit(_Answer, frozen=True):
+    """The arguments do not fit the function, so it was not called."""
+
+    errors: str
+
+
+class Returned(_Answer, frozen=True):
+    text: str
+    """A string as it is, and anything else as JSON."""
+    arguments: tuple[str, ...]
+    """As the function got them, defaults included."""
+
+
+class Raised(_Answer, frozen=True):
+    type: str
+    message: str
+
+
+class TimedOut(_Answer, frozen=True):
+    """It was killed, and may have done any part of its work."""
+
+
+class Crashed(_Answer, frozen=True):
+    """Its process ended with no word."""
+
+    status: int
+
+
+Ending = Returned | Raised | Unfit | Broken | TimedOut | Crashed
+Answer = Loaded | Ending
+ANSWER: TypeAdapter[Answer] = TypeAdapter(Answer)
+
+
+def what_is_wrong(error: ValidationError) -> str:
+    """What is wrong with a model's arguments, in words for the model."""
+    return "; ".join(f"{'.'.join(map(str, each['loc'])) or 'arguments'}: {each['msg']}" for each in error.errors()[:5])

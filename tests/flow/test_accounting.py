@@ -1,0 +1,54 @@
+"""What the record and the logs say of attempts that fail."""
+
+import json
+
+import pytest
+
+from replydesk.domain.dossier import Usage
+from replydesk.domain.errors import PassingFault
+from replydesk.domain.spending import spend
+from replydesk.runtime.runner import Step
+from tests.support.model_servers import Fault
+from tests.support.office import REFUND
+
+
+def calls_counted(office, email_id, step):
+    return [used for used in office.desk.runs.get(email_id).event.usage if used.step == step]
+
+
+@pytest.mark.parametrize(("status", "drafts"), [(500, 5), (400, 1)])
+def test_tokens_of_attempts_that_end_with_a_person_are_counted(office, status, drafts):
+    office.models.always("judge", Fault(status))
+    email_id = office.ask(REFUND)["email_id"]
+
+    assert office.ending(email_id) == ("escalated", "model_error")
+    assert len(calls_counted(office, email_id, "draft")) == len(office.models.asked("draft")) == drafts
+    assert all(used.tokens_in > used.tokens_out > 0 for used in calls_counted(office, email_id, "draft"))
+
+
+def test_tokens_of_a_first_step_that_is_retried_are_counted(office):
+    def intake(event, desk):
+        spend("costly", 700, 30)
+        raise PassingFault("The bucket is down")
+
+    email_id = office.queue(office.mail(REFUND))
+    Step(intake)(office.take("intake"), None, office.desk)
+    assert calls_counted(office, email_id, "intake") == [
+        Usage(step="intake", model="costly", tokens_in=700, tokens_out=30)
+    ]
+    office.settle()
+
+    assert office.ending(email_id) == ("replied", "answered")
+    assert [used.model for used in calls_counted(office, email_id, "intake")] == [
+        "costly",
+        office.models.provider().name,
+    ]
+
+
+def test_each_log_line_names_its_invocation(office, home):
+    office.models.script("draft", Fault(500))
+    email_id = office.ask(REFUND)["email_id"]
+    lines = map(json.loads, (home / "functions.log").read_text().splitlines())
+    ids = [line["function_request_id"] for line in lines if line.get("correlation_id") == email_id]
+
+    assert len(ids) == len(set(ids)) == 5, "intake, retrieve, draft twice, and send"

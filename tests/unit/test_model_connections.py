@@ -1,0 +1,75 @@
+"""What becomes of a call to a model that runs late, and whose fault an error is."""
+
+import socket
+import threading
+import time
+from contextlib import suppress
+
+import pytest
+
+from replydesk.domain.deadline import Deadline, OutOfTime
+from replydesk.domain.errors import PassingFault
+from replydesk.domain.settings import Provider
+from replydesk.models import chat
+from replydesk.models.drafting.forms import HandOver
+from replydesk.models.embedding import make_embedder
+from tests.support.model_servers import BedrockServer, OpenAIServer, hand_over
+
+HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: 9999\r\n"
+
+
+@pytest.fixture(params=[HEAD + b"X-Wait:", HEAD + b"\r\n"], ids=["headers", "body"])
+def dripping(request):
+    """The URL of a server that sends a byte at a time, and an event for when the client has hung up."""
+    hung_up = threading.Event()
+
+    def drip():
+        with listener.accept()[0] as connection, suppress(OSError):
+            connection.sendall(request.param)
+            while True:
+                time.sleep(0.01)
+                connection.sendall(b" ")
+        hung_up.set()
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=drip, daemon=True).start()
+        yield f"http://127.0.0.1:{listener.getsockname()[1]}", hung_up
+
+
+def ask(model):
+    return model.fill("hand_over", HandOver, "Hand over.", "Hello")
+
+
+@pytest.mark.parametrize("name", ["openai", "bedrock"])
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda provider: ask(chat.Chat(provider, "draft")),
+        lambda provider: make_embedder(provider).get_query_embedding("a"),
+    ],
+    ids=["chat", "embedding"],
+)
+def test_a_server_that_drips_is_hung_up_on(dripping, name, use):
+    url, hung_up = dripping
+    with pytest.raises(PassingFault, match="raise `timeout`"):
+        use(Provider(provider=name, name="any", base_url=url, timeout=0.6))
+    assert hung_up.wait(10)
+
+
+def test_a_deadline_cuts_a_call_that_is_within_its_own_timeout(dripping):
+    url, hung_up = dripping
+    provider = Provider(provider="openai", name="any", base_url=url)
+    chat.Chat(provider, "draft")  # Loads the adapter.
+    with pytest.raises(OutOfTime):
+        ask(chat.Chat(provider, "draft", Deadline(0.6)))
+    assert hung_up.wait(10)
+
+
+@pytest.mark.parametrize("kind", [OpenAIServer, BedrockServer])
+@pytest.mark.parametrize("broken", [(HandOver, "model_json_schema"), (chat, "without_thinking")])
+def test_a_bug_of_ours_before_or_after_the_call_is_not_blamed_on_the_model(monkeypatch, kind, broken):
+    monkeypatch.setattr(*broken, lambda *_, **__: {}["bug"])
+    with kind() as server:
+        server.always("draft", hand_over())
+        with pytest.raises(KeyError, match="bug"):
+            ask(chat.Chat(server.provider(), "draft"))
