@@ -3,11 +3,11 @@
 A passage is known by its row, which is its place in reading order. Its metadata names its folder.
 """
 
-import heapq
 import math
 import weakref
 from collections.abc import Collection, Iterable, Sequence
 from functools import cache, partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -124,8 +124,10 @@ class Index:
         if not (words := list(dict.fromkeys(stems(text)))):
             return {}
         scores = self._keywords.get_scores(words)
-        rows = [row for row in np.flatnonzero(scores).tolist() if folders is None or self.is_in(row, folders)]
-        return {row: float(scores[row]) for row in heapq.nlargest(depth, rows, key=scores.item)}
+        matches = np.flatnonzero(scores)
+        ranked = matches[np.argsort(-scores[matches], kind="stable")].tolist()
+        rows = (row for row in ranked if folders is None or self.is_in(row, folders))
+        return {row: float(scores[row]) for row in islice(rows, depth)}
 
     def is_in(self, row: int, folders: Collection[str]) -> bool:
         return row in self._rows_in(*folders)
