@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from replydesk.domain.message import Email
+from replydesk.knowledge.sentences import sentences
 from replydesk.steps.intake.listed import plain
 from replydesk_ops.keyless.rulebook import RULES, grammar
 from replydesk_ops.keyless.rulebook.grammar import Rule
@@ -17,7 +18,7 @@ EACH_END = 50_000
 """The built-in rules read this many characters at each end of a longer text, whose middle is a paste or a log."""
 _CONTEXT = 200
 # A line break ends a sentence only before a blank line, a capital or a bullet: mail is often wrapped.
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s|\n(?=[ \t]{0,8}[\r\n•-])")
+_BLOCK = re.compile(r"\n(?=[ \t]{0,8}[\r\n•-])")
 _NEW_LINE = re.compile(r"\n(?=[A-Z](?![ ']))")
 _REPLY_SUBJECT = re.compile(r"\s*(?:re|aw|sv|antw)\s?:", re.IGNORECASE)
 
@@ -27,16 +28,16 @@ def needs_person(email: Email) -> str | None:
     body = email.new_text or email.text
     # A reply repeats a subject that was judged when it was new.
     subject = "" if _REPLY_SUBJECT.match(email.subject) and email.references else email.subject
-    sentences = [*_sentences(subject), *_sentences(body)]
-    asks = any(_compiled(grammar.QUESTION).search(sentence) for sentence in sentences)
-    return next((rule.note for rule in RULES if _applies(rule, sentences, asks)), None)
+    said = [*_sentences(subject), *_sentences(body)]
+    asks = any(_compiled(grammar.QUESTION).search(sentence) for sentence in said)
+    return next((rule.note for rule in RULES if _applies(rule, said, asks)), None)
 
 
-def _applies(rule: Rule, sentences: list[str], asks: bool) -> bool:
+def _applies(rule: Rule, said: list[str], asks: bool) -> bool:
     unless_supposed = rule.actual if asks else rule.actual + rule.wishes
     return any(
         any(_stated(rule.plain, sentence)) or not all(map(_supposed, _stated(unless_supposed, sentence)))
-        for sentence in sentences
+        for sentence in said
     )
 
 
@@ -60,7 +61,7 @@ def _before(match: re.Match[str]) -> str:
 def _sentences(text: str) -> Iterator[str]:
     if len(text) > 2 * EACH_END:
         text = f"{text[:EACH_END]}\n\n{text[-EACH_END:]}"
-    for part in _SENTENCE_END.split(text):
+    for part in (each for block in _BLOCK.split(text) for each in sentences(block)):
         if not _compiled(grammar.SMALL_PRINT).search(plain(part)):
             yield from filter(None, map(plain, _NEW_LINE.split(part)))
 
