@@ -3,30 +3,36 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from replydesk.runtime.desk import Desk
 from replydesk_ops import paths
 
 if TYPE_CHECKING:
+    from replydesk.runtime.desk import Desk
     from replydesk_ops.local.stack import LocalStack
 
 
+class Target(NamedTuple):
+    desk: "Desk"
+    local: "LocalStack | None" = None
+
+
 @contextmanager
-def open_desk(stack: str | None, kb: Path | None = None, *, changes: bool = False) -> Iterator[Desk]:
+def open_desk(stack: str | None, kb: Path | None = None, *, changes: bool = False) -> Iterator["Desk"]:
+    with open_target(stack, kb, changes=changes) as target:
+        yield target.desk
+
+
+@contextmanager
+def open_target(stack: str | None, kb: Path | None = None, *, changes: bool = False) -> Iterator[Target]:
+    """Locally, a command that `changes` things has the knowledge refreshed first, and the work that it queues run."""
     if stack:
         from replydesk_ops.deploy.stack import open_deployed
 
         with open_deployed(stack) as desk:
-            yield desk
-    else:
-        with open_local(kb, changes=changes) as local:
-            yield local.desk
+            yield Target(desk)
+        return
 
-
-@contextmanager
-def open_local(kb: Path | None = None, *, changes: bool = False) -> Iterator["LocalStack"]:
-    """For a command that `changes` things, the knowledge is refreshed first, and the work that it queues is run."""
     from replydesk_ops.local.stack import open_stack
 
     # With no folder of the user's in sight, the live release stays: the sample must not displace it.
@@ -36,6 +42,6 @@ def open_local(kb: Path | None = None, *, changes: bool = False) -> Iterator["Lo
             if folder:
                 local.follow(folder)
             local.lambdas.drain()
-        yield local
+        yield Target(local.desk, local)
         if changes:
             local.lambdas.drain()

@@ -11,6 +11,7 @@ import pytest
 from replydesk_admin.operate import customers, export, threads
 from replydesk_admin.operate.dead_letters import list_dead_letters
 from replydesk_admin.operate.holdings import find_holdings
+from replydesk_ops.exports import inline
 from replydesk_ops.local.copies import sent_about
 from tests.support.model_servers import Fault
 from tests.support.office import (
@@ -47,9 +48,7 @@ def erase(office, address=ANA):
 def exported(office, address=ANA):
     holdings = find_holdings(office.desk, address)
     sent = sent_about(office.stack.aws, {run.email_id for run in holdings.runs})
-    return export.record(office.desk, holdings) | {
-        "files": export.inline([*export.received(office.desk, holdings), *sent])
-    }
+    return inline(export.record(office.desk, holdings), [*export.received(office.desk, holdings), *sent])
 
 
 def bounce_of(original):
@@ -197,7 +196,7 @@ def test_her_dead_letters_go_and_those_of_a_customer_who_copied_her_stay(office,
     erase(office)
     erase(office, "carla@customer.example")
     assert traces(home, ANA, HERS) == set()
-    assert [letter.summary()["email_id"] for letter in list_dead_letters(office.desk)] == [ben["email_id"]]
+    assert [letter.email_id for letter in list_dead_letters(office.desk)] == [ben["email_id"]]
 
 
 @pytest.mark.parametrize("writes", [1, 5, 9, 17])

@@ -47,7 +47,7 @@ def test_failure_is_recorded_and_told_and_the_address_suppressed(office, failure
 
     assert (notice["kind"], notice["to"]) == ("notice", ["billing@acme.example"])
     assert REFUND in body(notice)
-    recorded = show_thread(office.desk, first["thread_id"])["delivery_failures"]
+    recorded = show_thread(office.desk, first["thread_id"]).model_dump()["delivery_failures"]
     assert recorded == [{"failure": failure, "email_id": first["email_id"]}]
     assert ending(office.ask(INVOICE, sender=address)) == ("escalated", "suppressed")
 

@@ -28,8 +28,8 @@ def test_a_dead_letter_is_listed_by_its_email_and_finishes_when_redriven(office)
     office.once("escalate", "SendEmail", before=failing("AccessDeniedException"), times=16)
     stuck = office.ask(UNANSWERABLE)
     for _ in range(2):
-        [row] = [letter.summary() for letter in list_dead_letters(office.desk)]
-        assert (row["queue"], row["type"], row["email_id"]) == ("escalate", "EscalationRequested", stuck["email_id"])
+        [row] = list_dead_letters(office.desk)
+        assert (row.queue, row.type, row.email_id) == ("escalate", "EscalationRequested", stuck["email_id"])
 
     assert list(redrive(office.desk, "intake")) == []
     assert len(list(redrive(office.desk))) == 1
@@ -44,9 +44,10 @@ def test_every_queue_is_listed_whole_and_no_body_shows(office):
     bodies = [hostile, "[]", "7", json.dumps({"type": hostile, "email_id": ANA, "received_at": ANA}), '{"mail": 1}']
     for queue in QUEUES:
         bury(office, queue, *bodies * (3 if queue == "send" else 1))
-    rows = [letter.summary() for letter in list_dead_letters(office.desk)]
-    assert [sum(row["queue"] == queue for row in rows) for queue in QUEUES] == [5, 5, 5, 15, 5, 5]
-    assert {(row["type"], row["email_id"], row["at"]) for row in rows} == {("unreadable", None, None)}
+    rows = list_dead_letters(office.desk)
+    assert [sum(row.queue == queue for row in rows) for queue in QUEUES] == [5, 5, 5, 15, 5, 5]
+    assert {(row.type, row.email_id, row.at) for row in rows} == {("unreadable", None, None)}
+    assert not any(ANA in row.model_dump_json() for row in rows)
     with pytest.raises(UserError, match="Did you mean 'draft'"):
         list_dead_letters(office.desk, "drafts")
 
@@ -69,7 +70,7 @@ def test_an_interrupted_redrive_loses_nothing(office, when):
 
 
 def test_stats_count_by_day_and_price_the_tokens(office):
-    assert stats(office.desk)["seconds_to_reply"] is None
+    assert stats(office.desk).seconds_to_reply is None
     toml = office.kb / "replydesk.toml"
     toml.write_text(toml.read_text().replace("[model]\n", "[model]\nprice_in = 0\nprice_out = 2000\n"))
     office.stack.follow(office.kb)
@@ -86,15 +87,15 @@ def test_stats_count_by_day_and_price_the_tokens(office):
 
     found = stats(office.desk)
 
-    assert found["outcomes"] == {"replied": 2, "escalated": 1, "quarantined": 1, "unfinished": 1}
-    assert found["reasons"] == {"answered": 2, "no_answer": 1, "spam": 1}
-    assert (found["emails"], found["departments"]["billing"]) == (5, 2)
-    assert [(day["day"], day["emails"]) for day in found["days"]] == [("2027-03-01", 2), ("2027-03-02", 3)]
-    assert found["seconds_to_reply"] == pytest.approx({"median": 20, "p95": 30}, abs=0.5)
-    assert found["cost"] == pytest.approx(found["tokens_out"] * 0.002)
-    assert found["cost"] > 0
+    assert found.outcomes == {"replied": 2, "escalated": 1, "quarantined": 1, "unfinished": 1}
+    assert found.reasons == {"answered": 2, "no_answer": 1, "spam": 1}
+    assert (found.emails, found.departments["billing"]) == (5, 2)
+    assert [(str(day.day), day.emails) for day in found.days] == [("2027-03-01", 2), ("2027-03-02", 3)]
+    assert dict(found.seconds_to_reply) == pytest.approx({"median": 20, "p95": 30}, abs=0.5)
+    assert found.cost == pytest.approx(found.tokens_out * 0.002)
+    assert found.cost > 0
     assert not [call for call in office.calls if call.service == "s3" and "manifest" not in call.path]
-    assert stats(office.desk, since=office.clock() - timedelta(hours=1))["emails"] == 3
+    assert stats(office.desk, since=office.clock() - timedelta(hours=1)).emails == 3
 
 
 def test_gaps_are_grouped_by_meaning_and_count_each_email_once(office):
@@ -109,8 +110,8 @@ def test_gaps_are_grouped_by_meaning_and_count_each_email_once(office):
     ]
     receipts = office.receive(*map(office.mail, texts))
     bees, parking = gaps(office.desk)
-    assert (bees["count"], parking["count"], parking["question"]) == (2, 1, texts[0])
-    assert {each["thread_id"] for each in bees["examples"]} == {receipt["thread_id"] for receipt in receipts[1:3]}
+    assert (bees.count, parking.count, parking.question) == (2, 1, texts[0])
+    assert {each.thread_id for each in bees.examples} == {receipt["thread_id"] for receipt in receipts[1:3]}
 
 
 @pytest.fixture

@@ -61,7 +61,7 @@ def test_forged_answer_and_internal_note_take_nothing_and_join_nothing(office):
     thread = threads.show_thread(office.desk, first["thread_id"])
 
     assert (note["outcome"], note["sent"][0]["to"]) == ("staff", [STAFF])
-    assert (thread["owner"], len(thread["transcript"])) == (None, 2)
+    assert (thread.owner, len(thread.transcript)) == (None, 2)
 
 
 def test_staff_member_may_ask_as_any_customer_might(office):

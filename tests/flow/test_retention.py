@@ -19,7 +19,7 @@ def office(office_with):
 
 
 def transcript(office, thread_id):
-    return [turn["text"] for turn in threads.show_thread(office.desk, thread_id)["transcript"]]
+    return [turn.text for turn in threads.show_thread(office.desk, thread_id).transcript]
 
 
 def test_all_that_belongs_to_an_old_thread_goes_and_a_newer_thread_stays(office, home):

@@ -39,7 +39,7 @@ def test_inbox_gets_the_question_the_draft_and_its_sources(office):
     assert (request["kind"], request["to"]) == ("review", ["billing@acme.example"])
     assert all(words in body(request) for words in (REFUND, "5 business days", "billing/refunds.md"))
     assert str(parsed(request)["Reply-To"]).startswith("help+")
-    assert [row["draft"] for row in reviews.list_reviews(office.desk)] == [waiting["draft"]]
+    assert [row.draft for row in reviews.list_reviews(office.desk)] == [waiting["draft"]]
 
 
 def test_approve_sends_the_draft_once_and_records_who(office):
@@ -51,8 +51,8 @@ def test_approve_sends_the_draft_once_and_records_who(office):
     assert office.ending(waiting["email_id"]) == APPROVED
     assert [mail["to"] for mail in repeated["sent"]] == [[STAFF]]
     assert "already been settled" in body(repeated["sent"][0])
-    steps = threads.show_thread(office.desk, waiting["thread_id"])["emails"][0]["steps"]
-    assert [(step["step"], step["by"]) for step in steps[-2:]] == [("approve", STAFF), ("send", None)]
+    steps = threads.show_thread(office.desk, waiting["thread_id"]).emails[0].steps
+    assert [(step.step, step.by) for step in steps[-2:]] == [("approve", STAFF), ("send", None)]
 
 
 def test_send_uses_the_reviewers_text_and_none_of_the_quotation(office):

@@ -62,7 +62,7 @@ def test_stored_state_opens_and_its_threads_carry_on(archive, home):
     with open_stack(home, clock) as stack:
         office = Office(stack, clock, None, None)
         listed = list(threads.list_threads(office.desk, threads.Filter()))
-        assert all(threads.show_thread(office.desk, thread["thread_id"])["transcript"] for thread in listed)
+        assert all(threads.show_thread(office.desk, thread.thread_id).transcript for thread in listed)
         assert len(listed) == 7
 
         office.settle()

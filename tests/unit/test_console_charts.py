@@ -3,10 +3,11 @@ from datetime import date
 import pytest
 
 from replydesk_admin.console import charts
+from replydesk_admin.operate.views import Day
 
 
 def day(name, cost=0.0, **outcomes):
-    return {"day": name, "emails": sum(outcomes.values()), "outcomes": outcomes, "cost": cost}
+    return Day(day=name, emails=sum(outcomes.values()), outcomes=outcomes, tokens_in=0, tokens_out=0, cost=cost)
 
 
 def test_columns_stack_to_scale_and_a_day_with_no_mail_keeps_its_place():

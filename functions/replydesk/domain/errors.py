@@ -7,6 +7,14 @@ class UserError(Exception):
     """A mistake that the user can mend. The message is one line with the cause and the remedy."""
 
 
+class NotFound(UserError):
+    """No email or thread has that id."""
+
+
+class Conflict(UserError):
+    """Things have moved on since the user looked, so nothing was done."""
+
+
 class NewerFormat(UserError):
     """Stored data from a later replydesk. It is left untouched, and a step that meets it is retried."""
 

@@ -3,14 +3,16 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from datetime import date, timedelta
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from replydesk_admin.console.wording import dollars
+from replydesk_admin.operate.figures import dollars
+from replydesk_admin.operate.views import Day, Totals
 
 _SERIES = ("replied", "escalated", "review")
 _MOST_DATES = 5
+_NO_MAIL = Totals(emails=0, outcomes={}, tokens_in=0, tokens_out=0, cost=0)
 
-Days = Mapping[date, Mapping[str, Any]]
+Days = Mapping[date, Totals]
 
 
 class Block(NamedTuple):
@@ -33,23 +35,23 @@ class Chart(NamedTuple):
     ticks: list[tuple[float, str]]
 
 
-def calendar(days: Sequence[Mapping[str, Any]], first: date, length: int) -> Days:
+def calendar(days: Sequence[Day], first: date, length: int) -> Days:
     """Every day of the period, since a day with no mail is worth seeing."""
-    known = {day["day"]: day for day in days}
+    known = {day.day: day for day in days}
     dates = (first + timedelta(days=offset) for offset in range(length))
-    return {day: known.get(day.isoformat(), {"emails": 0, "outcomes": {}, "cost": 0.0}) for day in dates}
+    return {day: known.get(day, _NO_MAIL) for day in dates}
 
 
 def volume(days: Days) -> Chart:
     values: dict[date, dict[str, float]] = {}
     for day, totals in days.items():
-        named = {series: totals["outcomes"].get(series, 0) for series in _SERIES}
-        values[day] = named | {"other": totals["emails"] - sum(named.values())}
+        named = {series: totals.outcomes.get(series, 0) for series in _SERIES}
+        values[day] = named | {"other": totals.emails - sum(named.values())}
     return _chart(values, lambda number: f"{number:,.0f}", smallest_step=1)
 
 
 def cost(days: Days) -> Chart:
-    return _chart({day: {"cost": totals["cost"] or 0} for day, totals in days.items()}, dollars, smallest_step=0.0001)
+    return _chart({day: {"cost": totals.cost or 0} for day, totals in days.items()}, dollars, smallest_step=0.0001)
 
 
 def _chart(days: Mapping[date, Mapping[str, float]], text: Callable[[float], str], smallest_step: float) -> Chart:

@@ -1,37 +1,24 @@
 """The one place where an error becomes a status, and a page or a JSON `detail` that says what to do."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 from botocore.exceptions import BotoCoreError, ClientError
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
-from replydesk.domain.errors import Fault, NewerFormat, UserError
+from replydesk.domain.errors import Conflict, Fault, NotFound, UserError
 from replydesk.runtime import telemetry
 from replydesk_admin.console.guard import wants_json
 from replydesk_admin.console.site import Visit
-from replydesk_ops.deploy.refusals import explained
+from replydesk_admin.operate.refusals import explained
 
+_STATUSES = {NotFound: 404, Conflict: 409}
 _TITLES = {404: "Nothing here", 502: "The stack did not answer"}
 
 
 def explain_failures(app: FastAPI) -> None:
     for kind in (HTTPException, RequestValidationError, UserError, Fault, BotoCoreError, ClientError):
         app.add_exception_handler(kind, _respond)
-
-
-@contextmanager
-def or_not_found() -> Iterator[None]:
-    """Around a look-up, whose only mistake can be an unknown id."""
-    try:
-        yield
-    except NewerFormat:
-        raise
-    except UserError as error:
-        raise HTTPException(404, str(error)) from error
 
 
 def _respond(request: Request, error: Exception) -> Response:
@@ -51,7 +38,7 @@ def _explain(error: Exception) -> tuple[int, str]:
         case RequestValidationError():
             return 400, " ".join(f"{mistake['loc'][-1]}: {mistake['msg']}." for mistake in error.errors())
         case UserError():
-            return 400, str(error)
+            return _STATUSES.get(type(error), 400), str(error)
     try:
         with explained():
             raise error

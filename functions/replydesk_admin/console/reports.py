@@ -21,7 +21,7 @@ Days = Annotated[int, Query(ge=1, le=366)]
 def reports(visit: Visiting, days: Days = 30) -> Response:
     since = _since(visit, days)
     totals = stats(visit.desk, since, None)
-    calendar = charts.calendar(totals["days"], since.date(), days)
+    calendar = charts.calendar(totals.days, since.date(), days)
     volume, cost = charts.volume(calendar), charts.cost(calendar)
     return visit.page("reports.html", days=days, totals=totals, volume=volume, cost=cost)
 
@@ -38,7 +38,7 @@ def documents(visit: Visiting) -> Response:
 
 @router.get("/citations")
 def citations(visit: Visiting, document: str, days: Days = 30, page: Page = 1) -> Response:
-    current = next((each for each in list_documents(visit.desk) if each["document"] == document), None)
+    current = next((each for each in list_documents(visit.desk) if each.document == document), None)
     found = page_of(replies_citing(visit.desk, document, _since(visit, days)), page)
     return visit.page("citations.html", document=document, current=current, days=days, found=found)
 

@@ -5,22 +5,25 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import islice
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, Protocol
 from urllib.parse import urlencode
 
 from fastapi import Depends, Request
 from fastapi.responses import HTMLResponse, RedirectResponse
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from replydesk.domain.run import Shelf
 from replydesk.runtime.desk import Desk
 from replydesk_admin.console import wording
 
-if TYPE_CHECKING:
-    from replydesk_admin.console.trial import Trial
-
 PAGE_SIZE = 25
 _MOST_COUNTED = 100
+
+
+class Trial(Protocol):
+    """The local stack's part in the pages. They also show its `smtp` address and its `watcher`'s problem."""
+
+    def awaits_intake(self, email_id: str) -> bool: ...
 
 
 @dataclass(frozen=True)
@@ -29,8 +32,7 @@ class Site:
     person: str
     """Who is recorded for what is done here."""
     stack: str | None = None
-    trial: "Trial | None" = None
-    """Only the local stack has one."""
+    trial: Trial | None = None
     token: str = field(default_factory=lambda: secrets.token_urlsafe(24))
 
 
@@ -62,17 +64,17 @@ class Visit:
         }
         return f"{self._path}?{urlencode(query)}" if query else self._path
 
-    def page(self, template: str, status: int = 200, /, **values: object) -> HTMLResponse:
+    def page(self, template: str | Template, status: int = 200, /, **values: object) -> HTMLResponse:
         # Keys alone, from the index: the count is on every page, and may lag by a moment.
         waiting = sum(1 for _ in islice(self.desk.table.shelf(Shelf.REVIEW), _MOST_COUNTED))
         state = {"waiting": waiting, "paused": self.desk.switches.paused(), "settings": self.desk.live_settings()}
         return self.bare_page(template, status, **(state | values))
 
-    def bare_page(self, template: str, status: int, /, **values: object) -> HTMLResponse:
+    def bare_page(self, template: str | Template, status: int, /, **values: object) -> HTMLResponse:
         """It asks nothing of the stack, so it can say that the stack does not answer."""
         notices = {"done": wording.DONE.get(self._query.get("done", "")), "about": self._query.get("about")}
         frame = {"site": self.site, "link": self.link, "waiting": 0, "paused": False, "problem": None}
-        return HTMLResponse(_templates().get_template(template).render(notices | frame | values), status)
+        return HTMLResponse(templates().get_template(template).render(notices | frame | values), status)
 
 
 Visiting = Annotated[Visit, Depends()]
@@ -84,15 +86,14 @@ def see(address: str) -> RedirectResponse:
 
 
 @cache
-def _templates() -> Environment:
-    loader = PackageLoader("replydesk_admin.console")
-    templates = Environment(
-        loader=loader,
+def templates() -> Environment:
+    pages = Environment(
+        loader=PackageLoader("replydesk_admin.console"),
         autoescape=True,
         undefined=StrictUndefined,
         finalize=wording.printable,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters.update(wording.FILTERS)
-    return templates
+    pages.filters.update(wording.FILTERS)
+    return pages

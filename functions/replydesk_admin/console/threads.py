@@ -1,14 +1,15 @@
 """The list of threads, and one thread as a conversation."""
 
 from collections.abc import Iterator
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from fastapi import APIRouter, Response
 
+from replydesk.domain.dossier import Turn
 from replydesk.domain.thread import Status
 from replydesk_admin.console.api import Page, Period, ThreadAction, act_on_thread
-from replydesk_admin.console.failures import or_not_found
 from replydesk_admin.console.site import Visiting, page_of, see
+from replydesk_admin.operate import views
 from replydesk_admin.operate.threads import Filter, list_threads, show_thread
 
 router = APIRouter()
@@ -17,8 +18,8 @@ router = APIRouter()
 class Moment(NamedTuple):
     """One place in a conversation. An email that is not in the transcript, such as a thank-you, has no turn."""
 
-    turn: dict[str, Any] | None
-    email: dict[str, Any]
+    turn: Turn | None
+    email: views.EmailDetail
     unsent: bool = False
     """Its draft is in no turn."""
 
@@ -40,25 +41,24 @@ def threads(
 
 @router.get("/threads/{thread_id}")
 def thread(visit: Visiting, thread_id: str) -> Response:
-    with or_not_found():
-        shown = show_thread(visit.desk, thread_id)
+    shown = show_thread(visit.desk, thread_id)
     return visit.page("thread.html", thread=shown, moments=list(_conversation(shown)))
 
 
 @router.post("/threads/{thread_id}/{action}")
 def act(visit: Visiting, thread_id: str, action: ThreadAction) -> Response:
-    return see(f"/threads/{act_on_thread(visit, thread_id, action)['thread_id']}?done={action}")
+    return see(f"/threads/{act_on_thread(visit, thread_id, action).thread_id}?done={action}")
 
 
-def _conversation(thread: dict[str, Any]) -> Iterator[Moment]:
+def _conversation(thread: views.ThreadDetail) -> Iterator[Moment]:
     """The transcript in its own order, with each other email placed by the time that it came."""
-    turns, emails = thread["transcript"], {email["email_id"]: email for email in thread["emails"]}
-    spoken = {turn["email_id"] for turn in turns}
-    answered = {turn["email_id"] for turn in turns if turn["author"] == "agent"}
-    beside = [email for email in emails.values() if email["email_id"] not in spoken]
+    turns, emails = thread.transcript, {email.email_id: email for email in thread.emails}
+    spoken = {turn.email_id for turn in turns}
+    answered = {turn.email_id for turn in turns if turn.author == "agent"}
+    beside = [email for email in emails.values() if email.email_id not in spoken]
     for turn in turns:
-        email = emails[turn["email_id"]]
-        while beside and beside[0]["received_at"] < email["received_at"]:
+        email = emails[turn.email_id]
+        while beside and beside[0].received_at < email.received_at:
             yield Moment(None, beside.pop(0))
-        yield Moment(turn, email, unsent=bool(email["draft"]) and email["email_id"] not in answered)
+        yield Moment(turn, email, unsent=bool(email.draft) and email.email_id not in answered)
     yield from (Moment(None, email) for email in beside)

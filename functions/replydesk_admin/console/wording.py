@@ -1,13 +1,12 @@
-"""How stable words and numbers read on a page."""
+"""How stable words and times read on a page."""
 
 import re
-from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import Any
 
 from markupsafe import Markup, escape
 
 from replydesk.domain.outcomes import Reason
+from replydesk_admin.operate.figures import counted, dollars, duration
 
 DONE = {
     "approve": "Approved. The reply is queued to be sent.",
@@ -61,36 +60,10 @@ def meaning(reason: str) -> str:
     return Reason(reason).meaning
 
 
-def when(moment: str) -> str:
+def when(moment: datetime) -> str:
     """The page's script puts it in the reader's own time zone."""
-    at = datetime.fromisoformat(moment).astimezone(UTC)
+    at = moment.astimezone(UTC)
     return f"{at.day} {at:%b, %H:%M} UTC"
 
 
-def duration(seconds: float) -> str:
-    if seconds < 1:
-        return f"{seconds * 1000:.0f} ms"
-    size, unit = next(
-        (size, unit) for size, unit in ((86400, "d"), (3600, "h"), (60, "min"), (1, "s")) if seconds >= size
-    )
-    return f"{seconds / size:.1f}".removesuffix(".0") + f" {unit}"
-
-
-def dollars(amount: float) -> str:
-    """An email costs a fraction of a cent, so a small amount gets up to four places."""
-    return f"${amount:.4f}".removesuffix("0").removesuffix("0") if amount < 0.1 else f"${amount:,.2f}"
-
-
-def counted(number: int, one: str, many: str | None = None) -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"
-
-
-FILTERS: dict[str, Callable[..., Any]] = {
-    "prose": prose,
-    "label": label,
-    "meaning": meaning,
-    "when": when,
-    "duration": duration,
-    "dollars": dollars,
-    "counted": counted,
-}
+FILTERS = {each.__name__: each for each in (prose, label, meaning, when, duration, dollars, counted)}

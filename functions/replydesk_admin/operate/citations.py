@@ -3,17 +3,17 @@
 import unicodedata
 from collections.abc import Iterator
 from datetime import datetime
-from typing import Any
 
 from replydesk.domain.outcomes import Outcome, Reason
 from replydesk.domain.run import Shelf
 from replydesk.runtime.desk import Desk
+from replydesk_admin.operate import views
 from replydesk_admin.operate.emails import email_summary
 
 
 def replies_citing(
     desk: Desk, document: str, since: datetime | None = None, until: datetime | None = None
-) -> Iterator[dict[str, Any]]:
+) -> Iterator[views.Reply]:
     """Newest first, fetched as they are consumed. The document need not exist any more.
 
     A reply that may or may not have left is listed too, with its reason `send_unknown`.
@@ -24,15 +24,14 @@ def replies_citing(
             continue
         dossier = desk.dossiers.get(run.event)
         if dossier.draft and (cited := [passage for passage in dossier.draft.citations if passage.document == path]):
-            citations = [passage.model_dump() for passage in cited]
-            yield email_summary(run, dossier) | {"reply": dossier.draft.text, "citations": citations}
+            yield views.Reply(**dict(email_summary(run, desk, dossier)), reply=dossier.draft.text, citations=cited)
 
 
-def list_documents(desk: Desk) -> list[dict[str, Any]]:
+def list_documents(desk: Desk) -> list[views.Document]:
     """Those of the live release, by path."""
     live = desk.releases.live()
     documents = sorted(live.library.documents, key=lambda document: document.path) if live else []
     return [
-        {"document": each.path, "title": each.title, "folder": each.folder, "passages": len(each.passages)}
+        views.Document(document=each.path, title=each.title, folder=each.folder, passages=len(each.passages))
         for each in documents
     ]

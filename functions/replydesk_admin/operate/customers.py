@@ -4,7 +4,7 @@ from replydesk.domain import ids
 from replydesk.domain.run import Run
 from replydesk.runtime import erasure
 from replydesk.runtime.desk import Desk
-from replydesk_admin.operate import dead_letters
+from replydesk_admin.operate import dead_letters, views
 from replydesk_admin.operate.holdings import Holdings, customer_address
 from replydesk_admin.operate.mentions import names
 
@@ -34,9 +34,9 @@ def _erase(runs: list[Run], desk: Desk) -> None:
     erasure.finish(filter(None, tombstones), desk)
 
 
-def _is_theirs(letter: dead_letters.DeadLetter, address: str, desk: Desk) -> bool:
-    if email_id := letter.summary()["email_id"]:
+def _is_theirs(letter: views.DeadLetter, address: str, desk: Desk) -> bool:
+    if letter.email_id:
         # Another customer's email may name this one in Cc, and must not be lost for it.
-        run = desk.runs.get(email_id)
+        run = desk.runs.get(letter.email_id)
         return run is not None and run.erased
     return names(letter.body, address)

@@ -7,7 +7,6 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
@@ -17,35 +16,12 @@ from replydesk.domain.errors import UserError
 from replydesk.domain.settings import suggestion
 from replydesk.runtime import notifications
 from replydesk.runtime.desk import Desk
+from replydesk_admin.operate.views import DeadLetter
 
 if TYPE_CHECKING:
     from mypy_boto3_sqs import SQSClient
 
 _HIDDEN_SECONDS = 60
-
-
-@dataclass(frozen=True)
-class DeadLetter:
-    queue: str
-    """The name of the function that gave up."""
-    message_id: str
-    body: str
-    """SES's messages hold addresses and subjects, so this is never shown."""
-
-    def summary(self) -> dict[str, Any]:
-        """Only values of a known shape, since a message may be here for being malformed."""
-        try:
-            stated = _facts(json.loads(self.body))
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            stated = {}
-        return {
-            "queue": self.queue,
-            "message_id": self.message_id,
-            "type": _shaped(stated.get("type"), "[A-Za-z]{1,40}") or "unreadable",
-            "email_id": _shaped(stated.get("email_id"), "[0-9a-f]{20}"),
-            "thread_id": _shaped(stated.get("thread_id"), "[0-9a-f]{20}"),
-            "at": _time(stated.get("received_at")),
-        }
 
 
 def list_dead_letters(desk: Desk, queue: str | None = None) -> list[DeadLetter]:
@@ -88,7 +64,7 @@ class _Queue:
                 hidden |= {message["MessageId"]: message["ReceiptHandle"] for message in batch}
                 for message in batch:
                     if (name := message["MessageId"]) not in letters:
-                        letters[name] = DeadLetter(self._name, name, message["Body"])
+                        letters[name] = _letter(self._name, name, message["Body"])
                         if remove(letters[name]):
                             self._sqs.delete_message(QueueUrl=self._url, ReceiptHandle=hidden.pop(name))
         finally:
@@ -117,6 +93,23 @@ def _queues(desk: Desk, only: str | None) -> list[_Queue]:
     return [_Queue(sqs, name, url) for name, url in urls.items() if only in (None, name)]
 
 
+def _letter(queue: str, message_id: str, body: str) -> DeadLetter:
+    """Only values of a known shape, since a message may be here for being malformed."""
+    try:
+        stated = _facts(json.loads(body))
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        stated = {}
+    return DeadLetter(
+        queue=queue,
+        message_id=message_id,
+        type=_shaped(stated.get("type"), "[A-Za-z]{1,40}") or "unreadable",
+        email_id=_shaped(stated.get("email_id"), "[0-9a-f]{20}"),
+        thread_id=_shaped(stated.get("thread_id"), "[0-9a-f]{20}"),
+        at=_time(stated.get("received_at")),
+        body=body,
+    )
+
+
 def _facts(message: dict[str, Any]) -> dict[str, Any]:
     """One of our events, SES's word that mail has come, or its word on mail that we sent."""
     if "mail" not in message:
@@ -133,8 +126,8 @@ def _shaped(value: object, shape: str) -> str | None:
     return value if isinstance(value, str) and re.fullmatch(shape, value) else None
 
 
-def _time(value: object) -> str | None:
+def _time(value: object) -> datetime | None:
     try:
-        return datetime.fromisoformat(str(value)).isoformat(timespec="seconds")
+        return datetime.fromisoformat(str(value)).replace(microsecond=0)
     except ValueError:
         return None

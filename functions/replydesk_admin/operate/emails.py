@@ -3,16 +3,16 @@
 import heapq
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from typing import Any
 
 from replydesk.domain.dossier import Dossier
-from replydesk.domain.errors import UserError
+from replydesk.domain.errors import NotFound, UserError
 from replydesk.domain.events import EmailReceived
 from replydesk.domain.message import Email
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.run import Entry, Run, Shelf
 from replydesk.runtime.desk import Desk
 from replydesk.runtime.runner import advance
+from replydesk_admin.operate import views
 
 
 def list_runs(
@@ -23,30 +23,32 @@ def list_runs(
     return heapq.merge(*lists, key=lambda run: run.event.received_at, reverse=True)
 
 
-def email_summary(run: Run, dossier: Dossier) -> dict[str, Any]:
-    return {
-        "email_id": run.email_id,
-        "thread_id": run.event.thread_id,
-        "received_at": run.event.received_at.isoformat(),
-        "customer": dossier.email.customer or dossier.email.sender,
-        "subject": dossier.email.subject,
-        "department": run.event.department,
-        "outcome": run.outcome,
-        "reason": run.reason,
-    }
+def email_summary(run: Run, desk: Desk, dossier: Dossier | None = None) -> views.Email:
+    email = (dossier or dossier_of(run, desk)).email
+    return views.Email(
+        email_id=run.email_id,
+        thread_id=run.event.thread_id,
+        received_at=run.event.received_at,
+        customer=email.customer or email.sender,
+        subject=email.subject,
+        department=run.event.department,
+        outcome=run.outcome,
+        reason=run.reason,
+    )
 
 
-def email_detail(run: Run, desk: Desk) -> dict[str, Any]:
+def email_detail(run: Run, desk: Desk) -> views.EmailDetail:
     dossier = dossier_of(run, desk)
-    return email_summary(run, dossier) | {
-        "waits_at": run.event.step,
-        "release": run.event.release,
-        "note": dossier.note or None,
-        "draft": dossier.draft.text if dossier.draft else None,
-        "passages": [passage.model_dump() for passage in dossier.passages],
-        "citations": [passage.model_dump() for passage in dossier.draft.citations] if dossier.draft else [],
-        "steps": [_step(entry, run) for entry in run.entries],
-    }
+    return views.EmailDetail(
+        **dict(email_summary(run, desk, dossier)),
+        waits_at=run.event.step,
+        release=run.event.release,
+        note=dossier.note or None,
+        draft=dossier.draft.text if dossier.draft else None,
+        passages=dossier.passages,
+        citations=dossier.draft.citations if dossier.draft else (),
+        steps=[_step(entry, run) for entry in run.entries],
+    )
 
 
 def retry(desk: Desk, email_id: str, person: str) -> None:
@@ -64,7 +66,7 @@ def retry(desk: Desk, email_id: str, person: str) -> None:
 def find_run(desk: Desk, email_id: str) -> Run:
     run = desk.runs.get(email_id.strip().lower()[:64])
     if run is None or run.erased:
-        raise UserError(f"No email {email_id!r}. `replydesk emails list --all` shows the ids.")
+        raise NotFound(f"No email {email_id!r}. `replydesk emails list --all` shows the ids.")
     return run
 
 
@@ -72,15 +74,15 @@ def dossier_of(run: Run, desk: Desk) -> Dossier:
     return desk.dossiers.get(run.event) if run.event.dossier else Dossier(email=Email())
 
 
-def _step(entry: Entry, run: Run) -> dict[str, Any]:
+def _step(entry: Entry, run: Run) -> views.Step:
     usage = [used for used in run.event.usage if used.step == entry.name]
-    return {
-        "step": entry.name,
-        "at": entry.at.isoformat(),
-        "ms": entry.ms,
-        "attempt": entry.attempt or 1,
-        "by": entry.by,
-        "model": ", ".join(dict.fromkeys(used.model for used in usage)) or None,
-        "tokens_in": sum(used.tokens_in for used in usage),
-        "tokens_out": sum(used.tokens_out for used in usage),
-    }
+    return views.Step(
+        step=entry.name,
+        at=entry.at,
+        ms=entry.ms,
+        attempt=entry.attempt or 1,
+        by=entry.by,
+        model=", ".join(dict.fromkeys(used.model for used in usage)) or None,
+        tokens_in=sum(used.tokens_in for used in usage),
+        tokens_out=sum(used.tokens_out for used in usage),
+    )

@@ -5,7 +5,7 @@ and what intake has not read is not filed at all, so those are searched. Other c
 """
 
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from replydesk.domain import ids
@@ -20,12 +20,14 @@ from replydesk.mail.reading import read_email
 from replydesk.runtime import notifications
 from replydesk.runtime.desk import Desk
 from replydesk.store.bucket import Missing
+from replydesk_admin.operate import views
 from replydesk_admin.operate.emails import list_runs
 from replydesk_admin.operate.mentions import Marks
-from replydesk_ops.cli import output
 
 _INBOUND = "inbound/"
 _ABOUT_OTHERS = (Reason.THIRD_PARTY, Reason.UNAUTHENTICATED, Reason.NOT_STAFF, Reason.UNKNOWN_THREAD)
+
+Progress = Callable[[list[Run]], Iterable[Run]]
 
 
 @dataclass
@@ -44,14 +46,10 @@ class Holdings:
     def address(self) -> str:
         return self.marks.address
 
-    def summary(self) -> dict[str, object]:
-        return {
-            "customer": self.address,
-            "threads": len(self.threads),
-            "emails": len(self.runs),
-            "mentions": len(self.mentions),
-            "kept": [{"email_id": run.email_id, "thread_id": run.event.thread_id} for run in self.kept],
-        }
+    def summary(self) -> views.Extent:
+        kept = [views.Kept(email_id=run.email_id, thread_id=run.event.thread_id) for run in self.kept]
+        counts = {"threads": len(self.threads), "emails": len(self.runs), "mentions": len(self.mentions)}
+        return views.Extent(customer=self.address, kept=kept, **counts)
 
 
 def customer_address(written: str) -> str:
@@ -62,7 +60,7 @@ def customer_address(written: str) -> str:
     return found[0]
 
 
-def find_holdings(desk: Desk, written: str) -> Holdings:
+def find_holdings(desk: Desk, written: str, progress: Progress = iter) -> Holdings:
     address, settings = customer_address(written), desk.live_settings()
     if settings.is_ours(address):
         raise UserError(f"{address} is your own address, which is on every email. Give a customer's.")
@@ -71,12 +69,12 @@ def find_holdings(desk: Desk, written: str) -> Holdings:
     theirs = frozenset([*(thread.thread_id for thread in threads), *(run.email_id for run in runs)])
     marks = Marks(address, theirs, frozenset(desk.table.of_customer(key)))
     holdings = Holdings(marks, threads, runs, desk.switches.stops(key).suppressed)
-    _search(holdings, settings, desk)
+    _search(holdings, settings, desk, progress)
     holdings.runs.sort(key=lambda run: run.event.received_at)
     return holdings
 
 
-def _search(holdings: Holdings, settings: Settings, desk: Desk) -> None:
+def _search(holdings: Holdings, settings: Settings, desk: Desk, progress: Progress) -> None:
     customers = {thread.thread_id: thread.customer for thread in desk.threads.recent()}
     runs = list(list_runs(desk))
     suspects = [
@@ -84,7 +82,7 @@ def _search(holdings: Holdings, settings: Settings, desk: Desk) -> None:
         for run in (*runs, *_unread({run.envelope.key for run in runs}, desk))
         if run.email_id not in holdings.marks.ids and not _is_ordinary(run, customers, settings)
     ]
-    for run in output.progress(suspects, "Searching", len(suspects)):
+    for run in progress(suspects):
         try:
             raw = desk.bucket.read(run.envelope.key)
         except Missing:

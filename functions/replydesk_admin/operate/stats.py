@@ -3,14 +3,15 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from functools import cache
 from statistics import median
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from replydesk.domain.outcomes import Outcome
 from replydesk.models.catalogue import cost
 from replydesk.runtime.desk import Desk
+from replydesk_admin.operate import views
 from replydesk_admin.operate.emails import list_runs
 
 UNFINISHED = "unfinished"
@@ -27,16 +28,17 @@ class _Email(NamedTuple):
     cost: float | None
 
 
-def stats(desk: Desk, since: datetime | None = None, until: datetime | None = None) -> dict[str, Any]:
-    """By the time that each email was received. `days` are UTC days that had mail, oldest first."""
+def stats(desk: Desk, since: datetime | None = None, until: datetime | None = None) -> views.Stats:
+    """By the time that each email was received."""
     days = _by_day(desk, since, until)
     emails = [email for day in days.values() for email in day]
-    return _totals(emails) | {
-        "reasons": _tally(email.reason for email in emails),
-        "departments": _tally(email.department for email in emails),
-        "seconds_to_reply": _spread([email.seconds_to_reply for email in emails if email.seconds_to_reply is not None]),
-        "days": [{"day": day} | _totals(days[day]) for day in sorted(days)],
-    }
+    return views.Stats(
+        **dict(_totals(emails)),
+        reasons=tally(email.reason for email in emails),
+        departments=tally(email.department for email in emails),
+        seconds_to_reply=_spread([email.seconds_to_reply for email in emails if email.seconds_to_reply is not None]),
+        days=[views.Day(**dict(_totals(days[day])), day=day) for day in sorted(days)],
+    )
 
 
 def total_cost(costs: Sequence[float | None]) -> float | None:
@@ -44,10 +46,14 @@ def total_cost(costs: Sequence[float | None]) -> float | None:
     return None if None in costs else round(math.fsum(filter(None, costs)), 6)
 
 
-def _by_day(desk: Desk, since: datetime | None, until: datetime | None) -> dict[str, list[_Email]]:
+def tally(words: Iterable[str | None]) -> dict[str, int]:
+    return dict(Counter(filter(None, words)).most_common())
+
+
+def _by_day(desk: Desk, since: datetime | None, until: datetime | None) -> dict[date, list[_Email]]:
     # An email is priced by the release that it ran on.
     settings = cache(desk.settings)
-    days: defaultdict[str, list[_Email]] = defaultdict(list)
+    days: defaultdict[date, list[_Email]] = defaultdict(list)
     for run in list_runs(desk, since=since, until=until):
         event = run.event
         waited = max(0.0, (run.moved_at - event.received_at).total_seconds())
@@ -60,26 +66,22 @@ def _by_day(desk: Desk, since: datetime | None, until: datetime | None) -> dict[
             tokens_out=sum(used.tokens_out for used in event.usage),
             cost=cost(event.usage, settings(event.release)) if event.usage else 0.0,
         )
-        days[event.received_at.astimezone(UTC).date().isoformat()].append(email)
+        days[event.received_at.astimezone(UTC).date()].append(email)
     return days
 
 
-def _totals(emails: Sequence[_Email]) -> dict[str, Any]:
-    return {
-        "emails": len(emails),
-        "outcomes": _tally(email.outcome for email in emails),
-        "tokens_in": sum(email.tokens_in for email in emails),
-        "tokens_out": sum(email.tokens_out for email in emails),
-        "cost": total_cost([email.cost for email in emails]),
-    }
+def _totals(emails: Sequence[_Email]) -> views.Totals:
+    return views.Totals(
+        emails=len(emails),
+        outcomes=tally(email.outcome for email in emails),
+        tokens_in=sum(email.tokens_in for email in emails),
+        tokens_out=sum(email.tokens_out for email in emails),
+        cost=total_cost([email.cost for email in emails]),
+    )
 
 
-def _tally(words: Iterable[str | None]) -> dict[str, int]:
-    return dict(Counter(filter(None, words)).most_common())
-
-
-def _spread(seconds: list[float]) -> dict[str, float] | None:
+def _spread(seconds: list[float]) -> views.Spread | None:
     if not seconds:
         return None
     p95 = sorted(seconds)[math.ceil(0.95 * len(seconds)) - 1]
-    return {"median": round(median(seconds), 3), "p95": round(p95, 3)}
+    return views.Spread(median=round(median(seconds), 3), p95=round(p95, 3))

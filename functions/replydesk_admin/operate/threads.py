@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 
 from replydesk.conversation.transcript import read_transcript
 from replydesk.domain import ids
-from replydesk.domain.errors import UserError
+from replydesk.domain.errors import NotFound
 from replydesk.domain.events import AwaitingReview
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.run import Entry, Run
 from replydesk.domain.thread import Status, Thread
 from replydesk.runtime.desk import Desk
 from replydesk.runtime.runner import advance
+from replydesk_admin.operate import views
 from replydesk_admin.operate.emails import email_detail
 
 
@@ -38,7 +38,7 @@ class Filter:
         )
 
 
-def list_threads(desk: Desk, wanted: Filter) -> Iterator[dict[str, Any]]:
+def list_threads(desk: Desk, wanted: Filter) -> Iterator[views.Thread]:
     """Newest first. Threads are fetched as they are consumed, so take only the page that is needed."""
     if wanted.customer:
         theirs = desk.threads.of_customer(ids.customer_key(wanted.customer))
@@ -48,42 +48,42 @@ def list_threads(desk: Desk, wanted: Filter) -> Iterator[dict[str, Any]]:
     return (summary(thread) for thread in threads if wanted.admits(thread))
 
 
-def summary(thread: Thread) -> dict[str, Any]:
-    return {
-        "thread_id": thread.thread_id,
-        "customer": thread.customer,
-        "subject": thread.subject,
-        "department": thread.department,
-        "status": thread.status,
-        "owner": thread.person,
-        "reply_count": thread.reply_count,
-        "updated_at": thread.updated_at.isoformat(),
-    }
+def summary(thread: Thread) -> views.Thread:
+    return views.Thread(
+        thread_id=thread.thread_id,
+        customer=thread.customer,
+        subject=thread.subject,
+        department=thread.department,
+        status=thread.status,
+        owner=thread.person,
+        reply_count=thread.reply_count,
+        updated_at=thread.updated_at,
+    )
 
 
-def show_thread(desk: Desk, thread_id: str) -> dict[str, Any]:
+def show_thread(desk: Desk, thread_id: str) -> views.ThreadDetail:
     thread = find_thread(desk, thread_id)
     transcript = read_transcript(thread, desk)
     runs = {**_runs_beside(thread, desk), **transcript.runs}
-    return summary(thread) | {
-        "delivery_failures": [
-            dict(zip(("failure", "email_id"), failure.split(":"), strict=True)) for failure in sorted(thread.failures)
-        ],
-        "transcript": [turn.model_dump(mode="json") for turn in transcript.turns],
-        "emails": [email_detail(run, desk) for run in sorted(runs.values(), key=lambda run: run.event.received_at)],
-    }
+    failures = (failure.split(":") for failure in sorted(thread.failures))
+    return views.ThreadDetail(
+        **dict(summary(thread)),
+        delivery_failures=[views.DeliveryFailure(failure=kind, email_id=email_id) for kind, email_id in failures],
+        transcript=transcript.turns,
+        emails=[email_detail(run, desk) for run in sorted(runs.values(), key=lambda run: run.event.received_at)],
+    )
 
 
-def take(desk: Desk, thread_id: str, person: str) -> dict[str, Any]:
+def take(desk: Desk, thread_id: str, person: str) -> views.Thread:
     return summary(desk.threads.take(find_thread(desk, thread_id).thread_id, person))
 
 
-def release(desk: Desk, thread_id: str) -> dict[str, Any]:
+def release(desk: Desk, thread_id: str) -> views.Thread:
     """The replies already sent still count toward the cap."""
     return summary(desk.threads.release(find_thread(desk, thread_id).thread_id))
 
 
-def cancel(desk: Desk, thread_id: str, person: str) -> dict[str, Any]:
+def cancel(desk: Desk, thread_id: str, person: str) -> views.Thread:
     """Take the thread, and withdraw its waiting drafts. Their questions go to the inbox, so none is lost."""
     thread = desk.threads.take(find_thread(desk, thread_id).thread_id, person)
     for email_id in thread.emails:
@@ -96,7 +96,7 @@ def cancel(desk: Desk, thread_id: str, person: str) -> dict[str, Any]:
 def find_thread(desk: Desk, thread_id: str) -> Thread:
     thread = desk.threads.get(thread_id.strip().lower()[:64])
     if thread is None:
-        raise UserError(f"No thread {thread_id!r}. `replydesk threads list` shows the ids.")
+        raise NotFound(f"No thread {thread_id!r}. `replydesk threads list` shows the ids.")
     return thread
 
 

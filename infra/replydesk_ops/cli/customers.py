@@ -1,21 +1,20 @@
 """`replydesk customers`."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from replydesk_admin.operate.figures import counted
 from replydesk_ops.cli import output
 from replydesk_ops.cli.options import Json, Kb, Stack, Yes
+from replydesk_ops.target import open_desk, open_target
 
 if TYPE_CHECKING:
     from replydesk.runtime.desk import Desk
     from replydesk_admin.operate.holdings import Holdings
-    from replydesk_ops.local.stack import LocalStack
 
 app = typer.Typer(help="Export or erase what is stored about a customer.", no_args_is_help=True)
 
@@ -37,26 +36,26 @@ def export_(
     Example: replydesk customers export ana@customer.example --out ana.zip
     """
     from replydesk_admin.operate import export
-    from replydesk_admin.operate.holdings import find_holdings
+    from replydesk_ops import exports
 
     if out:
-        export.check_place(out)
-    with _open(stack, kb) as (desk, local):
-        holdings = find_holdings(desk, address)
+        exports.check_place(out)
+    with open_target(stack, kb) as (desk, local):
+        holdings = _find(desk, address)
         record, files = export.record(desk, holdings), export.received(desk, holdings)
         if local:
             from replydesk_ops.local.copies import sent_about
 
             files = chain(files, sent_about(local.aws, {run.email_id for run in holdings.runs}))
         if out:
-            export.write(out, record, files)
+            exports.write(out, record, files)
             sentence = f"Wrote {out}: {_extent(holdings)}."
-            output.result(holdings.summary() | {"path": str(out.absolute())}, sentence, as_json=as_json)
+            output.result(dict(holdings.summary()) | {"path": str(out.absolute())}, sentence, as_json=as_json)
         else:
-            print(json.dumps(record | {"files": export.inline(files)}, indent=None if as_json else 2))
+            print(json.dumps(exports.inline(record, files), indent=None if as_json else 2))
     if not holdings.runs:
         output.remark(f"No mail from {holdings.address} is stored.", "yellow")
-    if withheld := len(record["withheld"]):
+    if withheld := len(record.withheld):
         output.remark(f"Emails by others that mention them, listed as `withheld` and not copied: {withheld}.", "yellow")
 
 
@@ -68,15 +67,14 @@ def erase(address: Address, yes: Yes = False, stack: Stack = None, kb: Kb = None
     """
     from replydesk.domain.run import Shelf
     from replydesk_admin.operate import customers
-    from replydesk_admin.operate.holdings import find_holdings
 
-    with _open(stack, kb) as (desk, local):
-        holdings = find_holdings(desk, address)
+    with open_target(stack, kb) as (desk, local):
+        holdings = _find(desk, address)
         anything = bool(holdings.runs or holdings.threads or holdings.mentions or holdings.suppressed)
-        extent = f"{_extent(holdings)}, and {_counted(len(holdings.mentions), 'email')} by staff or machines about them"
+        extent = f"{_extent(holdings)}, and {counted(len(holdings.mentions), 'email')} by staff or machines about them"
         if anything and not yes:
             if waiting := sum(run.shelf not in (Shelf.DONE, Shelf.ASIDE) for run in holdings.runs):
-                output.remark(f"{_counted(waiting, 'email')} will never be answered.", "yellow")
+                output.remark(f"{counted(waiting, 'email')} will never be answered.", "yellow")
             typer.confirm(f"Erase {holdings.address} for good: {extent}?", abort=True, err=True)
         # Even with nothing found: an earlier erase may have been cut short near its end.
         customers.erase(desk, holdings)
@@ -98,27 +96,17 @@ def unsuppress(address: Address, stack: Stack = None, kb: Kb = None, as_json: Js
     from replydesk_admin.operate.holdings import customer_address
 
     customer = customer_address(address)
-    with _open(stack, kb) as (desk, _):
+    with open_desk(stack, kb) as desk:
         lifted = customers.unsuppress(desk, customer)
     sentence = f"The agent may write to {customer} again." if lifted else f"{customer} was not suppressed."
     output.result({"customer": customer, "was_suppressed": lifted}, sentence, as_json=as_json)
 
 
-@contextmanager
-def _open(stack: str | None, kb: Path | None) -> Iterator[tuple["Desk", "LocalStack | None"]]:
-    from replydesk_ops.target import open_desk, open_local
+def _find(desk: "Desk", address: str) -> "Holdings":
+    from replydesk_admin.operate.holdings import find_holdings
 
-    if stack:
-        with open_desk(stack) as desk:
-            yield desk, None
-    else:
-        with open_local(kb) as local:
-            yield local.desk, local
+    return find_holdings(desk, address, lambda runs: output.progress(runs, "Searching", len(runs)))
 
 
 def _extent(holdings: "Holdings") -> str:
-    return f"{_counted(len(holdings.threads), 'thread')} and {_counted(len(holdings.runs), 'email')}"
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
+    return f"{counted(len(holdings.threads), 'thread')} and {counted(len(holdings.runs), 'email')}"

@@ -79,11 +79,11 @@ def _watch(email_id: str, stack: "LocalStack") -> None:
         if run is None or len(run.entries) == shown:
             return
         email = email_detail(run, stack.desk)
-        documents = ", ".join(dict.fromkeys(passage["document"] for passage in email["passages"]))
-        findings = {"intake": email["department"], "retrieve": documents}
-        for step in email["steps"][shown:]:
+        documents = ", ".join(dict.fromkeys(passage.document for passage in email.passages))
+        findings = {"intake": email.department, "retrieve": documents}
+        for step in email.steps[shown:]:
             output.show(Padding(step_text(step), (0, 2)))
-            if finding := findings.get(step["step"]):
+            if finding := findings.get(step.step):
                 output.show(Padding(output.plain(finding), (0, 2, 0, 12)))
         if run.outcome:
             output.show(Padding(outcome_text(run.outcome, run.reason), (0, 2)))

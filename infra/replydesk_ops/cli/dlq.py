@@ -6,6 +6,7 @@ import typer
 
 from replydesk_ops.cli import output
 from replydesk_ops.cli.options import Json, Kb, Stack
+from replydesk_ops.target import open_desk
 
 app = typer.Typer(help="See the messages that a function gave up on, and try them again.", no_args_is_help=True)
 
@@ -25,11 +26,9 @@ def list_(queue: Queue = None, stack: Stack = None, kb: Kb = None, as_json: Json
     Example: replydesk dlq list --stack support
     """
     from replydesk_admin.operate.dead_letters import list_dead_letters
-    from replydesk_ops.target import open_desk
 
     with open_desk(stack, kb) as desk:
-        letters = list_dead_letters(desk, queue)
-    output.table((letter.summary() for letter in letters), _COLUMNS, as_json=as_json, empty=_NONE)
+        output.table(list_dead_letters(desk, queue), _COLUMNS, as_json=as_json, empty=_NONE)
 
 
 @app.command()
@@ -39,10 +38,9 @@ def redrive(queue: Queue = None, stack: Stack = None, kb: Kb = None, as_json: Js
     Example: replydesk dlq redrive --queue escalate --stack support
     """
     from replydesk_admin.operate import dead_letters
-    from replydesk_ops.target import open_desk
 
     with open_desk(stack, kb, changes=True) as desk:
-        moved = [letter.summary() for letter in dead_letters.redrive(desk, queue)]
+        moved = list(dead_letters.redrive(desk, queue))
     output.table(moved, _COLUMNS, as_json=as_json, empty=_NONE)
     if moved:
         output.remark(f"Sent back: {len(moved)}. `replydesk dlq list` shows any that fail again.")

@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 from replydesk_ops.cli import output
-from replydesk_ops.cli.options import By, Json, Kb, Limit, Page, Since, Stack, Until, actor, moment, paged
+from replydesk_ops.cli.options import By, EmailId, Json, Kb, Limit, Page, Since, Stack, Until, actor, paged
+from replydesk_ops.target import open_desk
 
 app = typer.Typer(help="See the mail that was set aside, and send some through after all.", no_args_is_help=True)
 
@@ -28,23 +29,16 @@ def list_(
     Example: replydesk emails list --since 2026-12-24
     """
     from replydesk.domain.run import Shelf
-    from replydesk_admin.operate.emails import dossier_of, email_summary, list_runs
-    from replydesk_ops.target import open_desk
+    from replydesk_admin.operate.emails import email_summary, list_runs
 
     with open_desk(stack, kb) as desk:
-        runs = list_runs(desk, Shelf if everything else [Shelf.ASIDE], moment(since), moment(until, end=True))
-        rows = (email_summary(run, dossier_of(run, desk)) for run in paged(runs, limit, page, as_json=as_json))
+        runs = list_runs(desk, Shelf if everything else [Shelf.ASIDE], since, until)
+        rows = (email_summary(run, desk) for run in paged(runs, limit, page, as_json=as_json))
         output.table(rows, _COLUMNS, as_json=as_json, empty="No emails found.")
 
 
 @app.command()
-def retry(
-    email_id: Annotated[str, typer.Argument(metavar="EMAIL_ID")],
-    by: By = None,
-    stack: Stack = None,
-    kb: Kb = None,
-    as_json: Json = False,
-) -> None:
+def retry(email_id: EmailId, by: By = None, stack: Stack = None, kb: Kb = None, as_json: Json = False) -> None:
     """Treat a mail that was set aside as a customer's. Every other check still applies.
 
     Example: replydesk emails retry 9a8b7c6d5e4f3a2b1c0d

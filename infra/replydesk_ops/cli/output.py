@@ -3,16 +3,22 @@
 import json
 import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 from rich import box
-from rich.console import Console, RenderableType
+from rich.console import Console, Group, RenderableType
+from rich.padding import Padding
 from rich.progress import Progress
 from rich.table import Table
 from rich.text import Text
 
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+Row: TypeAlias = "BaseModel | Mapping[str, object]"
 T = TypeVar("T")
+V = TypeVar("V", bound=Row)
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -21,6 +27,10 @@ def plain(value: object, style: str = "") -> Text:
     """Any value as inert text."""
     text = "" if value is None else str(value).replace("\r\n", "\n")
     return Text(_CONTROLS.sub("\N{REPLACEMENT CHARACTER}", text), style=style)
+
+
+def indented(text: str) -> Padding:
+    return Padding(plain(text), (0, 2, 1, 2))
 
 
 def show(*parts: RenderableType) -> None:
@@ -35,24 +45,34 @@ def mistake(message: str) -> None:
     remark("Error: " + " ".join(message.split()), "red")
 
 
-def json_line(row: Mapping[str, object]) -> None:
-    print(json.dumps(row, default=str), flush=True)
+def json_line(row: Row) -> None:
+    print(json.dumps(row, default=_jsonable), flush=True)
 
 
-def table(rows: Iterable[Mapping[str, object]], columns: Sequence[str], *, as_json: bool, empty: str) -> None:
+def table(rows: Iterable[Row], columns: Sequence[str], *, as_json: bool, empty: str) -> None:
     """Every field of each row as JSON, or `columns` for a person. `empty` is said when there are none."""
     grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for column in columns:
         # An id is there to be copied, so it is never cut or wrapped.
         grid.add_column(column.replace("_", " "), no_wrap=column.endswith("_id"), overflow="fold")
     for row in rows:
+        fields = row if isinstance(row, Mapping) else row.model_dump(mode="json")
         if as_json:
-            json_line(row)
-        grid.add_row(*(plain(row[column]) for column in columns))
+            json_line(fields)
+        grid.add_row(*(plain(fields[column]) for column in columns))
     if not grid.row_count:
         remark(empty)
     elif not as_json:
         show(grid)
+
+
+def entries(rows: Iterable[V], render: Callable[[V], Iterable[RenderableType]], *, as_json: bool, empty: str) -> None:
+    """As `table`, for rows that need several lines each."""
+    row = None
+    for row in rows:
+        json_line(row) if as_json else show(Group(*render(row)))
+    if row is None:
+        remark(empty)
 
 
 def progress(items: Iterable[T], description: str, total: int) -> Iterator[T]:
@@ -63,9 +83,13 @@ def progress(items: Iterable[T], description: str, total: int) -> Iterator[T]:
         yield from bar.track(items, total=total, description=description)
 
 
-def result(row: Mapping[str, object], sentence: str, *, as_json: bool) -> None:
+def result(row: Row, sentence: str, *, as_json: bool) -> None:
     """What a command did: as data, or in words."""
     if as_json:
         json_line(row)
     else:
         show(sentence)
+
+
+def _jsonable(value: object) -> object:
+    return value.model_dump(mode="json") if hasattr(value, "model_dump") else str(value)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from replydesk_ops.cli import output
 from replydesk_ops.cli.options import Json, Kb, Stack
+from replydesk_ops.target import open_desk
 
 
 def pause(stack: Stack = None, kb: Kb = None, as_json: Json = False) -> None:
@@ -25,8 +26,6 @@ def resume(stack: Stack = None, kb: Kb = None, as_json: Json = False) -> None:
 
 
 def _switch(stack: str | None, kb: Path | None, *, paused: bool) -> dict[str, bool]:
-    from replydesk_ops.target import open_desk
-
     # Nothing is built or run first: a brake must work even when the knowledge folder is broken.
     with open_desk(stack, kb) as desk:
         desk.switches.set_paused(paused)

@@ -9,6 +9,7 @@ from replydesk.domain.errors import UserError
 from replydesk_ops import paths
 from replydesk_ops.cli import output
 from replydesk_ops.cli.options import Json, Kb, Stack
+from replydesk_ops.target import open_desk
 
 
 def publish(
@@ -57,7 +58,6 @@ def releases(stack: Stack = None, kb: Kb = None, as_json: Json = False) -> None:
     Example: replydesk kb releases --stack support
     """
     from replydesk_ops.deploy.publishing import list_releases
-    from replydesk_ops.target import open_desk
 
     with open_desk(stack, kb) as desk:
         rows = list_releases(desk)
@@ -79,7 +79,6 @@ def rollback(
     """
     from replydesk_ops.deploy.publishing import roll_back
     from replydesk_ops.deploy.stack import open_deployment
-    from replydesk_ops.target import open_desk
 
     if stack:
         with open_deployment(stack) as deployment:

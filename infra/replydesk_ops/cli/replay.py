@@ -7,7 +7,7 @@ import typer
 
 from replydesk_ops import paths
 from replydesk_ops.cli import output
-from replydesk_ops.cli.options import Json, Kb, Since, Until, moment
+from replydesk_ops.cli.options import Json, Kb, Since, Until
 from replydesk_ops.cli.stats import spending
 
 
@@ -28,12 +28,12 @@ def replay(
     from replydesk_ops.destinations import check_destination, replacing
     from replydesk_ops.local.mailboxes import find_mail
 
-    sources, folder, period = find_mail(mailbox), paths.kb_folder(kb), (moment(since), moment(until, end=True))
+    sources, folder = find_mail(mailbox), paths.kb_folder(kb)
     check_destination(out, *map(Path, mailbox))
 
     from replydesk_ops.evaluate import replaying, report
 
-    replayed = replaying.replay(folder, sources, *period)
+    replayed = replaying.replay(folder, sources, since, until)
     with replacing(out) as file:
         file.write(report.render(replayed).encode(errors="replace"))
     summary = replayed.summary()

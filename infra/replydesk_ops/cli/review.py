@@ -1,24 +1,24 @@
 """`replydesk review`."""
 
 import sys
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
-from rich.console import Group
-from rich.padding import Padding
+from rich.console import RenderableType
 from rich.rule import Rule
 
 from replydesk.domain.errors import UserError
 from replydesk_ops.cli import output
-from replydesk_ops.cli.options import By, Json, Kb, Limit, Page, Stack, actor, paged
+from replydesk_ops.cli.options import By, EmailId, Json, Kb, Limit, Page, Stack, actor, paged
+from replydesk_ops.target import open_desk
 
 if TYPE_CHECKING:
-    from replydesk.runtime.desk import Desk
+    from replydesk_admin.operate.reviews import Action
+    from replydesk_admin.operate.views import Review
 
 app = typer.Typer(help="Approve, edit or reject the drafts that wait for a person.", no_args_is_help=True)
-
-EmailId = Annotated[str, typer.Argument(metavar="EMAIL_ID")]
 
 
 @app.command("list")
@@ -28,29 +28,10 @@ def list_(limit: Limit = None, page: Page = 1, stack: Stack = None, kb: Kb = Non
     Example: replydesk review list
     """
     from replydesk_admin.operate.reviews import list_reviews
-    from replydesk_ops.target import open_desk
 
     with open_desk(stack, kb) as desk:
-        reviews = list(paged(list_reviews(desk), limit, page, as_json=as_json))
-    if not reviews:
-        output.remark("No drafts are waiting.")
-    for review in reviews:
-        if as_json:
-            output.json_line(review)
-            continue
-        warnings = [f"{document} has changed since." for document in review["changed_sources"]]
-        warnings += ["The customer has written since."] if review["overtaken"] else []
-        sources = ", ".join(dict.fromkeys(passage["document"] for passage in review["citations"]))
-        output.show(
-            Group(
-                Rule(output.plain(review["email_id"], "bold")),
-                output.plain(f"{review['customer']}: {review['subject']}", "bold"),
-                Padding(output.plain(review["question"]), (0, 2, 1, 2)),
-                output.plain(f"Draft, from {sources}", "bold"),
-                Padding(output.plain(review["draft"]), (0, 2, 1, 2)),
-                *(output.plain(warning, "yellow") for warning in warnings),
-            )
-        )
+        reviews = paged(list_reviews(desk), limit, page, as_json=as_json)
+        output.entries(reviews, _review, as_json=as_json, empty="No drafts are waiting.")
 
 
 @app.command()
@@ -79,7 +60,7 @@ def edit(
     """
     if text is None:
         text = _from_editor(email_id, stack, kb) if sys.stdin.isatty() else sys.stdin.read()
-    _decide(email_id, "edit", text.encode(errors="replace").decode().strip(), by, stack, kb, as_json)
+    _decide(email_id, "edit", text, by, stack, kb, as_json)
 
 
 @app.command()
@@ -91,32 +72,32 @@ def reject(email_id: EmailId, by: By = None, stack: Stack = None, kb: Kb = None,
     _decide(email_id, "reject", "", by, stack, kb, as_json)
 
 
+def _review(review: "Review") -> Iterator[RenderableType]:
+    sources = ", ".join(dict.fromkeys(passage.document for passage in review.citations))
+    yield Rule(output.plain(review.email_id, "bold"))
+    yield output.plain(f"{review.customer}: {review.subject}", "bold")
+    yield output.indented(review.question)
+    yield output.plain(f"Draft, from {sources}", "bold")
+    yield output.indented(review.draft)
+    for document in review.changed_sources:
+        yield output.plain(f"{document} has changed since.", "yellow")
+    if review.overtaken:
+        yield output.plain("The customer has written since.", "yellow")
+
+
 def _decide(
-    email_id: str,
-    action: Literal["approve", "edit", "reject"],
-    text: str,
-    by: str | None,
-    stack: str | None,
-    kb: Path | None,
-    as_json: bool,
+    email_id: str, action: "Action", text: str, by: str | None, stack: str | None, kb: Path | None, as_json: bool
 ) -> None:
-    from replydesk.conversation.review import Decision, Result
-    from replydesk_admin.operate.reviews import decide
+    from replydesk_admin.operate.reviews import settle
     from replydesk_ops.cli.acting import act_on_email
 
-    def act(desk: "Desk") -> None:
-        result = decide(desk, email_id, Decision(action=action, text=text, by=actor(by)))
-        if result is not Result.ACCEPTED:
-            raise UserError(result.explanation)
-
-    act_on_email(email_id, act, stack, kb, as_json=as_json)
+    act_on_email(email_id, lambda desk: settle(desk, email_id, action, actor(by), text), stack, kb, as_json=as_json)
 
 
 def _from_editor(email_id: str, stack: str | None, kb: Path | None) -> str:
     import click
 
     from replydesk_admin.operate.emails import dossier_of, find_run
-    from replydesk_ops.target import open_desk
 
     with open_desk(stack, kb) as desk:
         draft = dossier_of(find_run(desk, email_id), desk).draft

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from rich.console import Group, RenderableType
@@ -11,8 +11,12 @@ from rich.rule import Rule
 from rich.text import Text
 
 from replydesk_ops.cli import output
-from replydesk_ops.cli.options import By, Json, Kb, Limit, Page, Since, Stack, Until, actor, moment, paged
+from replydesk_ops.cli.options import By, Json, Kb, Limit, Page, Since, Stack, Until, actor, paged
 from replydesk_ops.cli.receive import outcome_text
+from replydesk_ops.target import open_desk
+
+if TYPE_CHECKING:
+    from replydesk_admin.operate.views import EmailDetail, Step, ThreadDetail
 
 app = typer.Typer(help="See conversations, and take them from the agent.", no_args_is_help=True)
 
@@ -40,9 +44,8 @@ def list_(
     Example: replydesk threads list --status escalated --since 2026-12-01
     """
     from replydesk_admin.operate.threads import Filter, list_threads
-    from replydesk_ops.target import open_desk
 
-    wanted = Filter(status, department, customer, moment(since), moment(until, end=True))
+    wanted = Filter(status, department, customer, since, until)
     with open_desk(stack, kb) as desk:
         # A department that has been removed may still have threads.
         if department and not next(list_threads(desk, wanted), None) and (live := desk.releases.live()):
@@ -64,9 +67,8 @@ def show(
     Example: replydesk threads show 5f0c1d2e3a4b5c6d7e8f --follow
     """
     from replydesk_admin.operate.threads import show_thread
-    from replydesk_ops.target import open_desk
 
-    shown: dict[str, Any] = {}
+    shown = None
     while True:
         # Opened afresh each time, so that other commands get their turn at the local stack.
         with open_desk(stack, kb) as desk:
@@ -86,11 +88,10 @@ def take(thread_id: ThreadId, by: By = None, stack: Stack = None, kb: Kb = None,
     Example: replydesk threads take 5f0c1d2e3a4b5c6d7e8f
     """
     from replydesk_admin.operate import threads
-    from replydesk_ops.target import open_desk
 
     with open_desk(stack, kb, changes=True) as desk:
         thread = threads.take(desk, thread_id, actor(by))
-    output.result(thread, f"{thread['owner']} now owns the thread.", as_json=as_json)
+    output.result(thread, f"{thread.owner} now owns the thread.", as_json=as_json)
 
 
 @app.command()
@@ -100,11 +101,10 @@ def release(thread_id: ThreadId, stack: Stack = None, kb: Kb = None, as_json: Js
     Example: replydesk threads release 5f0c1d2e3a4b5c6d7e8f
     """
     from replydesk_admin.operate import threads
-    from replydesk_ops.target import open_desk
 
     with open_desk(stack, kb, changes=True) as desk:
         thread = threads.release(desk, thread_id)
-    output.result(thread, f"The agent has the thread. Replies so far: {thread['reply_count']}.", as_json=as_json)
+    output.result(thread, f"The agent has the thread. Replies so far: {thread.reply_count}.", as_json=as_json)
 
 
 @app.command()
@@ -114,51 +114,50 @@ def cancel(thread_id: ThreadId, by: By = None, stack: Stack = None, kb: Kb = Non
     Example: replydesk threads cancel 5f0c1d2e3a4b5c6d7e8f
     """
     from replydesk_admin.operate import threads
-    from replydesk_ops.target import open_desk
 
     with open_desk(stack, kb, changes=True) as desk:
         thread = threads.cancel(desk, thread_id, actor(by))
     output.result(thread, "The agent will send nothing more in the thread.", as_json=as_json)
 
 
-def step_text(step: dict[str, Any]) -> Text:
+def step_text(step: "Step") -> Text:
     facts = [
-        step["by"] and f"by {step['by']}",
-        step["attempt"] > 1 and f"attempt {step['attempt']}",
-        step["model"],
-        (step["tokens_in"] or step["tokens_out"]) and f"{step['tokens_in']} tokens in, {step['tokens_out']} out",
+        step.by and f"by {step.by}",
+        f"attempt {step.attempt}" if step.attempt > 1 else None,
+        step.model,
+        f"{step.tokens_in} tokens in, {step.tokens_out} out" if step.tokens_in or step.tokens_out else None,
     ]
-    took = "" if step["ms"] is None else f"{step['ms']} ms"
+    took = "" if step.ms is None else f"{step.ms} ms"
     details = output.plain(f"{took:>8}  {', '.join(filter(None, facts))}".rstrip(), "dim")
-    return Text.assemble((f"{step['at'][11:19]}  ", "dim"), (f"{step['step']:<9}", "cyan"), details)
+    return Text.assemble((f"{step.at:%H:%M:%S}  ", "dim"), (f"{step.step:<9}", "cyan"), details)
 
 
-def _thread(thread: dict[str, Any], shown: dict[str, Any]) -> Iterator[RenderableType]:
+def _thread(thread: "ThreadDetail", shown: "ThreadDetail | None") -> Iterator[RenderableType]:
     """What is new in a thread since it was last shown."""
-    yield Rule(output.plain(thread["subject"] or "(no subject)", "bold"))
-    owner = f", owned by {thread['owner']}" if thread["owner"] else ""
-    facts = f"{thread['customer']}, {thread['department']}, {thread['status']}{owner}"
-    yield output.plain(f"{facts}. Automatic replies: {thread['reply_count']}\n")
-    for failure in thread["delivery_failures"]:
-        yield output.plain(f"Delivery failed ({failure['failure']}) for email {failure['email_id']}\n", "red")
-    for turn in thread["transcript"]:
-        if turn not in shown.get("transcript", ()):
-            doubt = " (possibly sent)" if turn["unconfirmed"] else ""
-            yield output.plain(f"{turn['author'].title()}, {turn['at'][:16].replace('T', ' ')} UTC{doubt}", "bold")
-            yield Padding(output.plain(turn["text"]), (0, 2, 1, 2))
+    yield Rule(output.plain(thread.subject or "(no subject)", "bold"))
+    owner = f", owned by {thread.owner}" if thread.owner else ""
+    facts = f"{thread.customer}, {thread.department}, {thread.status}{owner}"
+    yield output.plain(f"{facts}. Automatic replies: {thread.reply_count}\n")
+    for failure in thread.delivery_failures:
+        yield output.plain(f"Delivery failed ({failure.failure}) for email {failure.email_id}\n", "red")
+    for turn in thread.transcript:
+        if not shown or turn not in shown.transcript:
+            doubt = " (possibly sent)" if turn.unconfirmed else ""
+            yield output.plain(f"{turn.author.title()}, {turn.at:%Y-%m-%d %H:%M} UTC{doubt}", "bold")
+            yield output.indented(turn.text)
     yield Rule("Steps")
-    for email in thread["emails"]:
-        if email not in shown.get("emails", ()):
-            yield Text.assemble(f"Email {email['email_id']}: ", outcome_text(email["outcome"], email["reason"]))
+    for email in thread.emails:
+        if not shown or email not in shown.emails:
+            yield Text.assemble(f"Email {email.email_id}: ", outcome_text(email.outcome, email.reason))
             yield Padding(Group(*_steps(email)), (0, 2, 1, 2))
 
 
-def _steps(email: dict[str, Any]) -> Iterator[Text]:
-    for step in email["steps"]:
+def _steps(email: "EmailDetail") -> Iterator[Text]:
+    for step in email.steps:
         yield step_text(step)
-        passages = {"retrieve": email["passages"], "draft": email["citations"]}.get(step["step"], ())
+        passages = {"retrieve": email.passages, "draft": email.citations}.get(step.step, ())
         for passage in passages:
-            where = " > ".join([passage["document"], *passage["headings"]])
-            yield output.plain(f"{'':10}{'found' if step['step'] == 'retrieve' else 'cites'} {where}")
-    if email["note"]:
-        yield output.plain(email["note"], "italic")
+            where = " > ".join([passage.document, *passage.headings])
+            yield output.plain(f"{'':10}{'found' if step.step == 'retrieve' else 'cites'} {where}")
+    if email.note:
+        yield output.plain(email.note, "italic")

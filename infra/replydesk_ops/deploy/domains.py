@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from botocore.exceptions import ClientError
 
-from replydesk_ops.deploy.refusals import code
+from replydesk_admin.operate.refusals import code
 from replydesk_ops.deploy.stack import Deployment
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from botocore.exceptions import ClientError
 
 from replydesk.domain.errors import UserError
-from replydesk_ops.deploy.refusals import code
+from replydesk_admin.operate.refusals import code
 from replydesk_ops.deploy.stack import Deployment
 
 Rule = Mapping[str, Any]

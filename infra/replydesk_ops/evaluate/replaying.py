@@ -1,6 +1,5 @@
 """Plays a company's old mail through the pipeline, each email at the time that it was written."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -14,7 +13,8 @@ from replydesk.models.catalogue import chat_name, cost
 from replydesk.runtime.desk import utc_now
 from replydesk_admin.library.settings_file import load_settings
 from replydesk_admin.operate.gaps import gaps
-from replydesk_admin.operate.stats import UNFINISHED
+from replydesk_admin.operate.stats import UNFINISHED, tally
+from replydesk_admin.operate.views import Gap
 from replydesk_ops.cli import output
 from replydesk_ops.evaluate.history import Arrival, read_history
 from replydesk_ops.evaluate.scores import Share
@@ -40,7 +40,7 @@ class Replay:
     release: str
     exchanges: list[Exchange]
     unpaired: int
-    gaps: list[dict[str, Any]]
+    gaps: list[Gap]
 
     def summary(self) -> dict[str, Any]:
         runs = [exchange.tried.run for exchange in self.exchanges]
@@ -50,8 +50,8 @@ class Replay:
             "model": chat_name(self.settings.model) if self.settings.model else None,
             "emails": len(runs),
             "answered": Share.among(each.tried.replied for each in self.exchanges if each.needs_answer).fields(),
-            "outcomes": dict(Counter(str(run.outcome or UNFINISHED) for run in runs).most_common()),
-            "reasons": dict(Counter(str(run.reason) for run in runs if run.reason).most_common()),
+            "outcomes": tally(run.outcome or UNFINISHED for run in runs),
+            "reasons": tally(run.reason for run in runs),
             "staff_answers": sum(len(exchange.arrival.answers) for exchange in self.exchanges),
             "unpaired": self.unpaired,
             "faults": sum(bool(exchange.tried.fault) for exchange in self.exchanges),

@@ -6,8 +6,8 @@ from importlib.resources import files
 from jinja2 import Environment, StrictUndefined
 
 from replydesk.mail.cards import mask_cards
+from replydesk_admin.operate.figures import dollars
 from replydesk_ops.cli import output
-from replydesk_ops.cli.stats import dollars
 from replydesk_ops.evaluate.replaying import Replay
 
 _LONGEST = 6_000

@@ -26,9 +26,10 @@ def serve_local(folder: Path, port: int, smtp_port: int, person: str) -> Iterato
         web = running.enter_context(listen(port, "--port"))
         mail = running.enter_context(listen(smtp_port, "--smtp-port"))
 
-        from replydesk_admin.console.app import serve_console
         from replydesk_admin.console.site import Site
-        from replydesk_admin.console.trial import Trial
+        from replydesk_ops.local.console import writing
+        from replydesk_ops.local.console.server import serve_console
+        from replydesk_ops.local.console.trial import Trial
         from replydesk_ops.local.endpoint import serve_aws
         from replydesk_ops.local.smtp import serve_smtp
         from replydesk_ops.local.stack import LocalStack
@@ -41,7 +42,7 @@ def serve_local(folder: Path, port: int, smtp_port: int, person: str) -> Iterato
         site = Site(stack.desk, person, trial=Trial(stack, smtp, worker.watcher))
         running.enter_context(worker.running())
         running.enter_context(serve_smtp(stack, mail))
-        console = running.enter_context(serve_console(site, web))
+        console = running.enter_context(serve_console(site, web, writing.router))
         yield Addresses(console, site.token, stack.desk.live_settings().address, smtp, endpoint)
 
 
@@ -49,8 +50,8 @@ def serve_local(folder: Path, port: int, smtp_port: int, person: str) -> Iterato
 def serve_deployed(stack: str, port: int, person: str) -> Iterator[Addresses]:
     """The console alone. Mail reaches a deployed stack only through SES."""
     with listen(port, "--port") as web, open_desk(stack) as desk:
-        from replydesk_admin.console.app import serve_console
         from replydesk_admin.console.site import Site
+        from replydesk_ops.local.console.server import serve_console
 
         # Read now, so that credentials which may not read the stack fail here and not on every page.
         address = desk.live_settings().address

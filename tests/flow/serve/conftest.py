@@ -7,7 +7,8 @@ from fastapi.testclient import TestClient
 
 from replydesk_admin.console.app import create_app
 from replydesk_admin.console.site import Site
-from replydesk_admin.console.trial import Trial
+from replydesk_ops.local.console import writing
+from replydesk_ops.local.console.trial import Trial
 from replydesk_ops.local.stack import LocalStack
 from replydesk_ops.local.watching import Watcher
 
@@ -24,7 +25,7 @@ def console_of():
     def open_console(office):
         site = Site(office.desk, "sam", trial=Trial(office.stack, "127.0.0.1:1025", Watcher(office.stack, office.kb)))
         origin = "http://127.0.0.1:8025"
-        client = TestClient(create_app(site, 8025), base_url=origin, headers={"Origin": origin})
+        client = TestClient(create_app(site, 8025, writing.router), base_url=origin, headers={"Origin": origin})
         client.get("/static/icon.svg", params={"token": site.token})
         client.site = site
         return client

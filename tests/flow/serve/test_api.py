@@ -1,4 +1,4 @@
-import json
+from pydantic_core import to_jsonable_python
 
 from replydesk_admin.operate import citations, gaps, reviews, stats, threads
 from tests.support.office import BEN, INVOICE, REFUND, UNANSWERABLE
@@ -36,8 +36,9 @@ def test_each_route_answers_as_the_function_behind_the_cli_does(office_with, con
     }
     for path, value in expected.items():
         assert value, path
-        assert console.get(path).json() == json.loads(json.dumps(value)), path
+        assert console.get(path).json() == to_jsonable_python(value), path
     assert console.get("/api/stats?until=2027-02-28").json()["emails"] == 0
+    assert console.get("/api/threads").json()[0]["updated_at"].endswith("+00:00")
 
 
 def test_a_decision_that_cannot_count_says_why_and_sends_nothing(office_with, console_of):

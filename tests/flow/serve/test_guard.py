@@ -3,7 +3,8 @@ from email.message import EmailMessage
 
 import pytest
 
-from replydesk_admin.console import api, emails, reference, reports, reviews, threads, writing
+from replydesk_admin.console import api, emails, reference, reports, reviews, threads
+from replydesk_ops.local.console import writing
 from tests.support.model_servers import reply
 from tests.support.office import ADDRESS, ANA, REFUND, UNANSWERABLE
 from tests.support.pages import found, words

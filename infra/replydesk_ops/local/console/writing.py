@@ -1,15 +1,14 @@
 """The pages on which you are the customer. A deployed stack's console does not have them."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated
+from importlib.resources import files
+from typing import Annotated
 
 from fastapi import APIRouter, Form, Response, UploadFile
 
 from replydesk.domain.errors import UserError
-from replydesk_admin.console.site import Visit, Visiting, see
-
-if TYPE_CHECKING:
-    from replydesk_admin.console.trial import Trial
+from replydesk_admin.console.site import Visit, Visiting, see, templates
+from replydesk_ops.local.console.trial import Trial
 
 router = APIRouter()
 
@@ -20,7 +19,7 @@ _BLANK = {"sender": "Dana <dana@customer.example>", "subject": "", "text": ""}
 
 @router.get("/write")
 def blank(visit: Visiting) -> Response:
-    return visit.page("write.html", form=_BLANK)
+    return _page(visit, _BLANK)
 
 
 @router.post("/write")
@@ -31,13 +30,9 @@ def write(visit: Visiting, sender: Field = "", subject: Field = "", text: Field 
 
 @router.post("/write/file")
 def drop(visit: Visiting, file: list[UploadFile]) -> Response:
-    return _watch(visit, lambda trial: trial.drop(_only(file)), _BLANK)
-
-
-def _only(files: list[UploadFile]) -> bytes:
-    if len(files) > 1:
-        raise UserError("Drop one file at a time, or give them all to `replydesk receive`.")
-    return files[0].file.read()
+    if len(file) > 1:
+        return _page(visit, _BLANK, problem="Drop one file at a time, or give them all to `replydesk receive`.")
+    return _watch(visit, lambda trial: trial.drop(file[0].file.read()), _BLANK)
 
 
 @router.post("/write/reply/{thread_id}")
@@ -45,9 +40,14 @@ def reply(visit: Visiting, thread_id: str, text: Field = "") -> Response:
     return _watch(visit, lambda trial: trial.reply(thread_id, text), _BLANK | {"text": text})
 
 
-def _watch(visit: Visit, deliver: Callable[["Trial"], str], form: dict[str, str]) -> Response:
-    assert visit.site.trial, "only a site with a trial has these routes"
+def _watch(visit: Visit, deliver: Callable[[Trial], str], form: dict[str, str]) -> Response:
+    assert isinstance(visit.site.trial, Trial), "only a site with a trial has these routes"
     try:
         return see(f"/emails/{deliver(visit.site.trial)}")
     except UserError as mistake:
-        return visit.page("write.html", 400, form=form, problem=str(mistake))
+        return _page(visit, form, problem=str(mistake))
+
+
+def _page(visit: Visit, form: dict[str, str], problem: str | None = None) -> Response:
+    template = templates().from_string(files(__package__).joinpath("write.html").read_text(encoding="utf-8"))
+    return visit.page(template, 400 if problem else 200, form=form, problem=problem)

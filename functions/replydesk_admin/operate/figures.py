@@ -1,0 +1,36 @@
+"""Dates, durations, counts and dollars as people write and read them, the same in a terminal and on a page."""
+
+from datetime import UTC, datetime, time
+
+from replydesk.domain.errors import UserError
+
+_UNITS = ((86400, "d"), (3600, "h"), (60, "min"), (1, "s"))
+
+
+def moment(text: str, *, end: bool = False) -> datetime:
+    """A date or a time, in UTC unless it says otherwise. At the `end` of a range, a date includes its whole day."""
+    try:
+        found = datetime.fromisoformat(text)
+    except ValueError:
+        raise UserError(f"{text!r} is not a date. Write it like 2026-12-31 or 2026-12-31T09:30.") from None
+    if end and len(text) <= len("2026-12-31"):
+        found = datetime.combine(found, time.max)
+    return found if found.tzinfo else found.replace(tzinfo=UTC)
+
+
+def duration(seconds: float) -> str:
+    if seconds < 1:
+        return f"{seconds * 1000:.0f} ms"
+    size, unit = next((size, unit) for size, unit in _UNITS if seconds >= size)
+    return f"{seconds / size:.1f}".removesuffix(".0") + f" {unit}"
+
+
+def dollars(amount: float | None) -> str:
+    """An email costs a fraction of a cent, so a small amount gets up to four places."""
+    if amount is None:
+        return "unknown"
+    return f"${amount:.4f}".removesuffix("0").removesuffix("0") if amount < 0.1 else f"${amount:,.2f}"
+
+
+def counted(number: int, one: str, many: str | None = None) -> str:
+    return f"{number:,} {one if number == 1 else many or one + 's'}"

@@ -1,0 +1,156 @@
+"""What `operate` returns, and every face prints. As JSON these are public: add fields, but never rename or drop one."""
+
+from collections.abc import Sequence
+from datetime import date, datetime
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, WithJsonSchema
+
+from replydesk.domain.dossier import Passage, Turn
+from replydesk.domain.outcomes import Outcome
+from replydesk.domain.thread import Status
+
+Time = Annotated[
+    datetime,
+    # Pydantic would write Z for the +00:00 that programs expect.
+    PlainSerializer(datetime.isoformat, return_type=str, when_used="json"),
+    WithJsonSchema({"type": "string", "format": "date-time"}),
+]
+
+
+class View(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Thread(View):
+    thread_id: str
+    customer: str | None
+    subject: str
+    department: str | None
+    status: Status
+    owner: str | None = Field(description="Who has the thread, if not the agent.")
+    reply_count: int
+    updated_at: Time
+
+
+class Email(View):
+    email_id: str
+    thread_id: str | None
+    received_at: Time
+    customer: str | None
+    subject: str
+    department: str | None
+    outcome: Outcome | None = Field(description="Null while it is on its way.")
+    reason: str | None
+
+
+class Step(View):
+    step: str = Field(description="A step, or something that a person did.")
+    at: Time
+    ms: int | None
+    attempt: int
+    by: str | None
+    model: str | None
+    tokens_in: int
+    tokens_out: int
+
+
+class EmailDetail(Email):
+    waits_at: str | None = Field(description="The step that has it now.")
+    release: str | None
+    note: str | None
+    draft: str | None
+    passages: Sequence[Passage]
+    citations: Sequence[Passage]
+    steps: list[Step]
+
+
+class DeliveryFailure(View):
+    failure: str
+    email_id: str
+
+
+class ThreadDetail(Thread):
+    delivery_failures: list[DeliveryFailure]
+    transcript: Sequence[Turn]
+    emails: list[EmailDetail]
+
+
+class Review(Email):
+    question: str
+    draft: str
+    citations: Sequence[Passage]
+    overtaken: bool = Field(description="The customer has written since.")
+    changed_sources: list[str] = Field(description="Cited documents that have changed since.")
+
+
+class Reply(Email):
+    reply: str
+    citations: Sequence[Passage] = Field(description="Its citations of this document.")
+
+
+class Document(View):
+    document: str
+    title: str
+    folder: str
+    passages: int
+
+
+class Totals(View):
+    emails: int = Field(description="How many came in, automatic mail and staff's included.")
+    outcomes: dict[str, int] = Field(description="A count for each. An email still on its way is `unfinished`.")
+    tokens_in: int
+    tokens_out: int
+    cost: float | None = Field(description="In dollars. Null if a model's price is not known.")
+
+
+class Day(Totals):
+    day: date
+
+
+class Spread(View):
+    median: float
+    p95: float
+
+
+class Stats(Totals):
+    reasons: dict[str, int]
+    departments: dict[str, int]
+    seconds_to_reply: Spread | None = Field(description="From receipt, with any wait for review. Null with no replies.")
+    days: list[Day] = Field(description="Each UTC day that had mail, oldest first.")
+
+
+class Example(View):
+    email_id: str
+    thread_id: str | None
+    text: str
+
+
+class Gap(View):
+    question: str
+    count: int
+    examples: list[Example]
+
+
+class DeadLetter(View):
+    queue: str = Field(description="The name of the function that gave up.")
+    message_id: str
+    type: str
+    email_id: str | None
+    thread_id: str | None
+    at: Time | None
+    # SES's messages hold addresses and subjects, so this is never shown.
+    body: str = Field(exclude=True, repr=False)
+
+
+class Kept(View):
+    email_id: str
+    thread_id: str | None
+
+
+class Extent(View):
+    customer: str
+    threads: int
+    emails: int
+    mentions: int = Field(description="Mail about them by staff or machines.")
+    kept: list[Kept] = Field(description="Mail about them in another customer's thread.")

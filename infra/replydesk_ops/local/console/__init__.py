@@ -1,0 +1,1 @@
+"""What the console has only on a laptop: a server, and the pages on which you are the customer."""

@@ -1,0 +1,39 @@
+"""Serves the console on a loopback socket."""
+
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import uvicorn
+from fastapi import APIRouter
+
+from replydesk_admin.console.app import create_app
+from replydesk_admin.console.site import Site
+from replydesk_ops.local.loopback import HOST, port_of
+
+_STOP_SECONDS = 3
+
+
+@contextmanager
+def serve_console(site: Site, listener: socket.socket, *plugged: APIRouter) -> Iterator[str]:
+    """Yields the link that lets a browser in."""
+    port = port_of(listener)
+    config = uvicorn.Config(
+        create_app(site, port, *plugged),
+        # An access log would hold the token, and the addresses that people search for.
+        access_log=False,
+        log_config=None,
+        lifespan="off",
+        ws="none",
+        proxy_headers=False,
+        timeout_graceful_shutdown=_STOP_SECONDS,
+    )
+    server = uvicorn.Server(config)
+    thread = threading.Thread(target=server.run, args=([listener],), name="console", daemon=True)
+    thread.start()
+    try:
+        yield f"http://{HOST}:{port}/?token={site.token}"
+    finally:
+        server.should_exit = True
+        thread.join(_STOP_SECONDS + 1)
