@@ -195,7 +195,7 @@ def test_bedrock_answers_too(home, tmp_path):
 
 
 def test_thread_shows_every_step_with_its_passages_model_and_tokens(office):
-    thread = show_thread(office.desk, office.ask(REFUND)["thread_id"])
+    thread = show_thread(office.desk, office.ask(REFUND)["thread_id"]).model_dump()
 
     assert [turn["author"] for turn in thread["transcript"]] == ["customer", "agent"]
     [email] = thread["emails"]

@@ -91,7 +91,7 @@ def test_stats_count_by_day_and_price_the_tokens(office):
     assert found.reasons == {"answered": 2, "no_answer": 1, "spam": 1}
     assert (found.emails, found.departments["billing"]) == (5, 2)
     assert [(str(day.day), day.emails) for day in found.days] == [("2027-03-01", 2), ("2027-03-02", 3)]
-    assert dict(found.seconds_to_reply) == pytest.approx({"median": 20, "p95": 30}, abs=0.5)
+    assert found.seconds_to_reply == pytest.approx({"median": 20, "p95": 30}, abs=0.5)
     assert found.cost == pytest.approx(found.tokens_out * 0.002)
     assert found.cost > 0
     assert not [call for call in office.calls if call.service == "s3" and "manifest" not in call.path]

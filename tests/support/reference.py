@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.settings import Settings
+from replydesk_admin.operate.views import Stats
 from replydesk_ops import graph
 from replydesk_ops.cli.main import app
 
@@ -19,7 +20,7 @@ _SHARED_OPTIONS = ("--json", "--kb", "--stack")
 
 
 def refreshed(page):
-    parts = {"flow": flow, "settings": settings, "commands": commands, "reasons": reasons}
+    parts = {"flow": flow, "settings": settings, "commands": commands, "reasons": reasons, "stats": stats}
     return _GENERATED.sub(lambda found: f"{found[1]}{parts[found[2]]()}\n{found[3]}", page)
 
 
@@ -29,6 +30,10 @@ def flow():
 
 def reasons():
     return _table(("reason", "meaning"), [(f"`{reason}`", reason.meaning) for reason in Reason])
+
+
+def stats():
+    return _table(("field", "holds"), [(f"`{name}`", field.description) for name, field in Stats.model_fields.items()])
 
 
 def settings():

@@ -27,7 +27,7 @@ def email(visit: Visiting, email_id: str) -> Response:
     thread = desk.threads.get(run.event.thread_id)
     if thread and run.email_id in {*thread.emails, *thread.staff_emails}:
         return see(f"/threads/{thread.thread_id}#email-{run.email_id}")
-    turn = turn_of(run.event, emails.dossier_of(run, desk).email)
+    turn = turn_of(run.event, emails.dossier_of(run, desk))
     detail = emails.email_detail(run, desk)
     return visit.page("email.html", email=detail, turn=turn, thread=thread, aside=run.shelf is Shelf.ASIDE)
 

@@ -5,7 +5,6 @@ from typing import Literal, NamedTuple
 
 from fastapi import APIRouter, Response
 
-from replydesk.domain.dossier import Turn
 from replydesk.domain.thread import Status
 from replydesk_admin.console.api import Page, Period, ThreadAction, act_on_thread
 from replydesk_admin.console.site import Visiting, page_of, see
@@ -18,7 +17,7 @@ router = APIRouter()
 class Moment(NamedTuple):
     """One place in a conversation. An email that is not in the transcript, such as a thank-you, has no turn."""
 
-    turn: Turn | None
+    turn: views.Turn | None
     email: views.EmailDetail
     unsent: bool = False
     """Its draft is in no turn."""

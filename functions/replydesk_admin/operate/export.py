@@ -1,10 +1,9 @@
 """A copy of what is stored about a customer, fit to send to them: it holds no other customer's mail."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 
 from replydesk.conversation.transcript import read_transcript
-from replydesk.domain.dossier import Turn
 from replydesk.domain.thread import Thread
 from replydesk.runtime.desk import Desk
 from replydesk.store.bucket import Missing
@@ -20,7 +19,7 @@ File = tuple[str, bytes]
 
 class ExportedThread(views.Thread):
     delivery_failures: list[str]
-    transcript: Sequence[Turn]
+    transcript: list[views.Turn]
 
 
 class ExportedEmail(views.EmailDetail):
@@ -64,5 +63,5 @@ def received(desk: Desk, holdings: Holdings) -> Iterator[File]:
 
 
 def _thread(thread: Thread, desk: Desk) -> ExportedThread:
-    turns = read_transcript(thread, desk).turns
+    turns = [views.Turn(**dict(turn)) for turn in read_transcript(thread, desk).turns]
     return ExportedThread(**dict(summary(thread)), delivery_failures=sorted(thread.failures), transcript=turns)

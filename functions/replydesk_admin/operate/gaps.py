@@ -6,11 +6,12 @@ The vectors are never stored, so nothing here outlives a customer's erasure.
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import islice
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING
 
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.run import Run, Shelf
 from replydesk.runtime.desk import Desk
+from replydesk_admin.operate.views import Example, Gap
 
 if TYPE_CHECKING:
     import numpy as np
@@ -26,20 +27,14 @@ _EXAMPLES = 5
 _LONGEST = 300
 
 
-class _Asked(NamedTuple):
-    email_id: str
-    thread_id: str | None
-    text: str
-
-
-def gaps(desk: Desk, since: datetime | None = None, until: datetime | None = None) -> list[dict[str, Any]]:
+def gaps(desk: Desk, since: datetime | None = None, until: datetime | None = None) -> list[Gap]:
     """Most frequent first. `count` is of emails, and `question` is the most typical wording."""
     runs = (run for run in desk.runs.on_shelf(Shelf.DONE, since, until, newest_first=True) if run.reason in _UNANSWERED)
     asked = [question for run in islice(runs, MOST_EMAILS) for question in _questions(run, desk)]
     if not asked:
         return []
     groups = group(_embed([question.text for question in asked], desk))
-    return sorted((_gap([asked[place] for place in places]) for places in groups), key=lambda gap: -gap["count"])
+    return sorted((_gap([asked[place] for place in places]) for places in groups), key=lambda gap: -gap.count)
 
 
 def group(vectors: "NDArray[np.float32]", alike: float = ALIKE) -> Iterator[list[int]]:
@@ -60,10 +55,11 @@ def group(vectors: "NDArray[np.float32]", alike: float = ALIKE) -> Iterator[list
         support -= weights[members].sum(axis=0)
 
 
-def _questions(run: Run, desk: Desk) -> Iterator[_Asked]:
+def _questions(run: Run, desk: Desk) -> Iterator[Example]:
     for text in (text for turn in desk.dossiers.get(run.event).unanswered for text in turn.questions or [turn.text]):
         text = " ".join(text.split())
-        yield _Asked(run.email_id, run.event.thread_id, text if len(text) <= _LONGEST else f"...{text[-_LONGEST:]}")
+        shown = text if len(text) <= _LONGEST else f"...{text[-_LONGEST:]}"
+        yield Example(email_id=run.email_id, thread_id=run.event.thread_id, text=shown)
 
 
 def _embed(texts: Sequence[str], desk: Desk) -> "NDArray[np.float32]":
@@ -75,9 +71,8 @@ def _embed(texts: Sequence[str], desk: Desk) -> "NDArray[np.float32]":
     return np.array([vectors[text] for text in texts], np.float32)
 
 
-def _gap(asked: Sequence[_Asked]) -> dict[str, Any]:
-    by_email: dict[str, _Asked] = {}
+def _gap(asked: Sequence[Example]) -> Gap:
+    by_email: dict[str, Example] = {}
     for question in asked:
         by_email.setdefault(question.email_id, question)
-    examples = [question._asdict() for question in islice(by_email.values(), _EXAMPLES)]
-    return {"question": asked[0].text, "count": len(by_email), "examples": examples}
+    return Gap(question=asked[0].text, count=len(by_email), examples=list(by_email.values())[:_EXAMPLES])

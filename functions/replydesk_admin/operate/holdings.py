@@ -5,7 +5,7 @@ and what intake has not read is not filed at all, so those are searched. Other c
 """
 
 import io
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from replydesk.domain import ids
@@ -23,11 +23,10 @@ from replydesk.store.bucket import Missing
 from replydesk_admin.operate import views
 from replydesk_admin.operate.emails import list_runs
 from replydesk_admin.operate.mentions import Marks
+from replydesk_admin.progress import SILENT, Progress
 
 _INBOUND = "inbound/"
 _ABOUT_OTHERS = (Reason.THIRD_PARTY, Reason.UNAUTHENTICATED, Reason.NOT_STAFF, Reason.UNKNOWN_THREAD)
-
-Progress = Callable[[list[Run]], Iterable[Run]]
 
 
 @dataclass
@@ -60,7 +59,7 @@ def customer_address(written: str) -> str:
     return found[0]
 
 
-def find_holdings(desk: Desk, written: str, progress: Progress = iter) -> Holdings:
+def find_holdings(desk: Desk, written: str, progress: Progress = SILENT) -> Holdings:
     address, settings = customer_address(written), desk.live_settings()
     if settings.is_ours(address):
         raise UserError(f"{address} is your own address, which is on every email. Give a customer's.")
@@ -82,7 +81,7 @@ def _search(holdings: Holdings, settings: Settings, desk: Desk, progress: Progre
         for run in (*runs, *_unread({run.envelope.key for run in runs}, desk))
         if run.email_id not in holdings.marks.ids and not _is_ordinary(run, customers, settings)
     ]
-    for run in progress(suspects):
+    for run in progress.progress(suspects, "Searching", len(suspects)):
         try:
             raw = desk.bucket.read(run.envelope.key)
         except Missing:

@@ -80,8 +80,8 @@ def _totals(emails: Sequence[_Email]) -> views.Totals:
     )
 
 
-def _spread(seconds: list[float]) -> views.Spread | None:
+def _spread(seconds: list[float]) -> dict[str, float] | None:
     if not seconds:
         return None
     p95 = sorted(seconds)[math.ceil(0.95 * len(seconds)) - 1]
-    return views.Spread(median=round(median(seconds), 3), p95=round(p95, 3))
+    return {"median": round(median(seconds), 3), "p95": round(p95, 3)}

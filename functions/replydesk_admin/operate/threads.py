@@ -69,7 +69,7 @@ def show_thread(desk: Desk, thread_id: str) -> views.ThreadDetail:
     return views.ThreadDetail(
         **dict(summary(thread)),
         delivery_failures=[views.DeliveryFailure(failure=kind, email_id=email_id) for kind, email_id in failures],
-        transcript=transcript.turns,
+        transcript=[views.Turn(**dict(turn)) for turn in transcript.turns],
         emails=[email_detail(run, desk) for run in sorted(runs.values(), key=lambda run: run.event.received_at)],
     )
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from datetime import date, datetime
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, WithJsonSchema
 
-from replydesk.domain.dossier import Passage, Turn
+from replydesk.domain.dossier import Passage
 from replydesk.domain.outcomes import Outcome
 from replydesk.domain.thread import Status
 
@@ -65,6 +65,16 @@ class EmailDetail(Email):
     steps: list[Step]
 
 
+class Turn(View):
+    email_id: str = Field(description="An agent's turn has the id of the email that it answers.")
+    author: Literal["customer", "agent", "staff"]
+    at: datetime
+    subject: str
+    text: str
+    attachments: list[str]
+    unconfirmed: bool = Field(description="A reply that SES is not known to have taken.")
+
+
 class DeliveryFailure(View):
     failure: str
     email_id: str
@@ -72,7 +82,7 @@ class DeliveryFailure(View):
 
 class ThreadDetail(Thread):
     delivery_failures: list[DeliveryFailure]
-    transcript: Sequence[Turn]
+    transcript: list[Turn]
     emails: list[EmailDetail]
 
 
@@ -99,25 +109,22 @@ class Document(View):
 class Totals(View):
     emails: int = Field(description="How many came in, automatic mail and staff's included.")
     outcomes: dict[str, int] = Field(description="A count for each. An email still on its way is `unfinished`.")
-    tokens_in: int
-    tokens_out: int
-    cost: float | None = Field(description="In dollars. Null if a model's price is not known.")
+    tokens_in: int = Field(description="Sent to models, as they reported it.")
+    tokens_out: int = Field(description="Written by models, as they reported it.")
+    cost: float | None = Field(description="Dollars for those tokens. Null if a model's price is not known.")
 
 
 class Day(Totals):
     day: date
 
 
-class Spread(View):
-    median: float
-    p95: float
-
-
 class Stats(Totals):
-    reasons: dict[str, int]
-    departments: dict[str, int]
-    seconds_to_reply: Spread | None = Field(description="From receipt, with any wait for review. Null with no replies.")
-    days: list[Day] = Field(description="Each UTC day that had mail, oldest first.")
+    reasons: dict[str, int] = Field(description="A count for each.")
+    departments: dict[str, int] = Field(description="A count for each.")
+    seconds_to_reply: dict[str, float] | None = Field(
+        description="`median` and `p95`, from receipt to the reply, with any wait for review. Null with no replies."
+    )
+    days: list[Day] = Field(description="`day`, `emails`, `outcomes`, tokens and `cost`, for each UTC day with mail.")
 
 
 class Example(View):

@@ -13,7 +13,6 @@ from replydesk_ops.cli.options import Json, Kb, Stack, Yes
 from replydesk_ops.target import open_desk, open_target
 
 if TYPE_CHECKING:
-    from replydesk.runtime.desk import Desk
     from replydesk_admin.operate.holdings import Holdings
 
 app = typer.Typer(help="Export or erase what is stored about a customer.", no_args_is_help=True)
@@ -36,12 +35,13 @@ def export_(
     Example: replydesk customers export ana@customer.example --out ana.zip
     """
     from replydesk_admin.operate import export
+    from replydesk_admin.operate.holdings import find_holdings
     from replydesk_ops import exports
 
     if out:
         exports.check_place(out)
     with open_target(stack, kb) as (desk, local):
-        holdings = _find(desk, address)
+        holdings = find_holdings(desk, address, output)
         record, files = export.record(desk, holdings), export.received(desk, holdings)
         if local:
             from replydesk_ops.local.copies import sent_about
@@ -67,9 +67,10 @@ def erase(address: Address, yes: Yes = False, stack: Stack = None, kb: Kb = None
     """
     from replydesk.domain.run import Shelf
     from replydesk_admin.operate import customers
+    from replydesk_admin.operate.holdings import find_holdings
 
     with open_target(stack, kb) as (desk, local):
-        holdings = _find(desk, address)
+        holdings = find_holdings(desk, address, output)
         anything = bool(holdings.runs or holdings.threads or holdings.mentions or holdings.suppressed)
         extent = f"{_extent(holdings)}, and {counted(len(holdings.mentions), 'email')} by staff or machines about them"
         if anything and not yes:
@@ -100,12 +101,6 @@ def unsuppress(address: Address, stack: Stack = None, kb: Kb = None, as_json: Js
         lifted = customers.unsuppress(desk, customer)
     sentence = f"The agent may write to {customer} again." if lifted else f"{customer} was not suppressed."
     output.result({"customer": customer, "was_suppressed": lifted}, sentence, as_json=as_json)
-
-
-def _find(desk: "Desk", address: str) -> "Holdings":
-    from replydesk_admin.operate.holdings import find_holdings
-
-    return find_holdings(desk, address, lambda runs: output.progress(runs, "Searching", len(runs)))
 
 
 def _extent(holdings: "Holdings") -> str:

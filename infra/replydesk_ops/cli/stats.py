@@ -38,7 +38,7 @@ def stats(since: Since = None, until: Until = None, stack: Stack = None, kb: Kb 
         counts = ", ".join(f"{word} {count}" for word, count in getattr(found, name).items())
         output.show(f"{name.title()}: {counts or 'none'}")
     if seconds := found.seconds_to_reply:
-        output.show(f"Time to reply: median {duration(seconds.median)}, 95th percentile {duration(seconds.p95)}")
+        output.show(f"Time to reply: median {duration(seconds['median'])}, 95th percentile {duration(seconds['p95'])}")
     output.show(spending(dict(found)))
 
 

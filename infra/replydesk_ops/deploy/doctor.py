@@ -7,11 +7,11 @@ from typing import Literal
 from replydesk.domain.errors import Fault, UserError
 from replydesk.domain.record import Frozen
 from replydesk_admin.operate.dead_letters import list_dead_letters
+from replydesk_admin.operate.refusals import explained
 from replydesk_ops.deploy import mail_checks
 from replydesk_ops.deploy.findings import Finding, fail, ok, warn
 from replydesk_ops.deploy.fitness import objections, require_same_version
 from replydesk_ops.deploy.probe import probe
-from replydesk_ops.deploy.refusals import explained
 from replydesk_ops.deploy.stack import Deployment
 
 Check = Callable[[Deployment], Finding]

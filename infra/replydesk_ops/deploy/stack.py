@@ -16,8 +16,8 @@ from replydesk.domain.errors import UserError
 from replydesk.runtime import telemetry
 from replydesk.runtime.desk import Desk
 from replydesk.runtime.wiring import Resources, connect_from_environment
+from replydesk_admin.operate.refusals import code, explained
 from replydesk_ops import paths
-from replydesk_ops.deploy.refusals import code, explained
 
 
 @dataclass(frozen=True)
