@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from email import policy
 from email.header import Header
-from email.message import EmailMessage, MIMEPart
+from email.message import EmailMessage
 from email.utils import formataddr
 
 from replydesk.mail.subjects import without_replies
@@ -104,8 +104,8 @@ def _encoded(text: str) -> str:
     return Header(text, "utf-8", header_name="Subject").encode(maxlinelen=76)
 
 
-def _attachment(file: File) -> MIMEPart:
-    part, media_type = MIMEPart(_POLICY), file.type.partition(";")[0].strip().lower()
+def _attachment(file: File) -> EmailMessage:
+    part, media_type = EmailMessage(_POLICY), file.type.partition(";")[0].strip().lower()
     # Cut from the front, so that the extension stays.
     name = re.sub(r"[/\\]|=(?=\?)", "_", one_line(file.name))[-MAX_NAME:].strip() or "attachment"
     if media_type == "message/rfc822" and _SEVEN_BIT.fullmatch(file.data):

@@ -111,6 +111,18 @@ def test_a_folder_that_vanishes_leaves_the_live_release(office):
     assert office.ask(REFUND)["outcome"] == "replied"
 
 
+def test_a_folder_that_is_replaced_is_still_followed(office, tmp_path):
+    background = worker_of(office)
+    office.kb.rename(tmp_path / "old")
+    work(office, background)
+    shutil.copytree(tmp_path / "old", office.kb)
+    work(office, background)
+    assert background.watcher.problem is None
+    (office.kb / "billing/refunds.md").write_text(NINE_DAYS)
+    work(office, background)
+    assert "9 business days" in office.ask(REFUND)["reply"]
+
+
 def test_an_edit_that_met_an_outage_is_tried_again(office):
     background = worker_of(office)
     office.models.always("embed", Fault(401))

@@ -40,6 +40,12 @@ def test_an_mbox_reads_the_same_however_it_was_saved(tmp_path, encoding, line_en
     ]
 
 
+def test_each_mail_of_an_mbox_keeps_its_own_charset(tmp_path):
+    mails = [f"From: {ANN}\n\nПривет\n".encode(charset) for charset in ("koi8-r", "utf-8")]
+    (tmp_path / "in.mbox").write_bytes(b"".join(SEPARATOR.encode() + mail + b"\n" for mail in mails))
+    assert [source.read() for source in find_mail(["in.mbox"])] == mails
+
+
 def test_an_eml_is_always_one_message_and_keeps_its_bytes(tmp_path):
     (tmp_path / "a.EML").write_bytes(MBOX.encode())
     [source] = find_mail(["a.EML"])

@@ -39,7 +39,7 @@ def make_client(provider: Provider, model: str) -> Any:
     session.register_component("data_loader", _loader())
     with translated(model):
         try:
-            client = session.create_client("bedrock-runtime", endpoint_url=provider.base_url, config=config)
+            client: Any = session.create_client("bedrock-runtime", endpoint_url=provider.base_url, config=config)
         except ValueError as error:
             raise faults.permanent(model, "has a `base_url` that is not a URL. Mend it in replydesk.toml.") from error
     client.meta.events.register("before-send", partial(_send, session.get_config_variable("ca_bundle")))
