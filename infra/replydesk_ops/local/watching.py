@@ -26,8 +26,9 @@ class Watcher:
         self._edited, self._retry_at = False, 0.0
 
     def look(self) -> None:
+        has_come_back = self._folder.is_dir() and not self._edited  # What counts as a change while there is no watch.
         # Not until a look finds nothing new, since an editor or a checkout may be halfway through its writes.
-        if next(self._changes, self._folder.is_dir() and not self._edited):
+        if next(self._changes, has_come_back):
             self._edited = True
         elif self._edited or (self.problem and self._clock() > self._retry_at):
             # A new watch, since the folder itself may have been replaced.
@@ -57,4 +58,4 @@ def _watch(folder: Path) -> Iterator[object]:
     changes = watch(folder.resolve(), watch_filter=is_visible, ignore_permission_denied=True, **soon)
     with suppress(OSError):
         next(changes)  # Nothing is watched until it is first asked.
-    return changes
+    return changes if folder.is_dir() else iter(())
