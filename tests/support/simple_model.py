@@ -55,7 +55,7 @@ def _route(request):
         "department": best,
         "needs_person": "human_requested" if "human" in text else "none",
         "language": "en",
-        "questions": re.findall(r"[^.?!\n]{1,300}\?", text),
+        "questions": re.findall(r"(?:[^.?!\n]|\.(?=\S)){1,300}\?", text),
         "only_thanks": text.startswith("Thank") and "?" not in text and len(text) < 30,
     }
     return Says(calls=(("route_email", form),))
