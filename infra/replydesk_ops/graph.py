@@ -21,8 +21,9 @@ def signature(step: str) -> tuple[tuple[type[Event], ...], tuple[type[Event], ..
 
 def edges() -> list[Edge]:
     inner = [Edge(step, event.__name__, event.step) for step in STEPS for event in signature(step)[1]]
-    # These two are not returned by a step: one comes from SES, the other from a reviewer's decision.
-    return [Edge("SES", "EmailReceived", "intake"), *inner, Edge("AwaitingReview", "ReplyDrafted", "send")]
+    # These are not returned by a step: they come from SES, a reviewer's decision and `emails retry`.
+    by_people = Edge("AwaitingReview", "ReplyDrafted", "send"), Edge("Finished", "EmailRead", "intake")
+    return [Edge("SES", "EmailReceived", "intake"), *inner, *by_people]
 
 
 def mermaid() -> str:

@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 
-from replydesk.domain.events import STEPS, EmailReceived
+from replydesk.domain.events import STEPS
 from replydesk_admin.operate import customers
 from replydesk_admin.operate.holdings import find_holdings
 from replydesk_ops.local.template import load_template
 from tests.support.model_wire import Bedrock
-from tests.support.office import ADDRESS, ANA, BEN, REFUND, UNANSWERABLE, crash, write_kb
+from tests.support.office import ADDRESS, ANA, BEN, INVOICE, REFUND, UNANSWERABLE, crash, write_kb
 from tests.support.permissions import HERE, Need, Policies, denied, needs_of, of_model
 
 TEMPLATE = load_template()
@@ -64,8 +64,11 @@ def messages_at(office, step):
     # As if the erasure had only begun, so that there is something left for the function to remove.
     office.desk.runs.begin_erasing(run)
     if step == "intake":
-        # SES's notification names no thread, but the event of an operator's retry does.
-        batch["Records"][0]["body"] = run.event.then(EmailReceived, envelope=run.envelope).model_dump_json()
+        # No event for intake names a thread, so it has one to remove only if an email is erased as it works.
+        email_id = office.queue(office.mail(INVOICE, cites=[office.id_of(office.sent("reply")[-1])]))
+        unread = run.model_copy(update={"event": run.event.knowing(email_id=email_id)})
+        office.once(step, "PutItem", "run#", before=lambda call: office.desk.runs.begin_erasing(unread) and None)
+        office.step(step)
     office.stack.lambdas.invoke(step, batch)
     customers.erase(office.desk, find_holdings(office.desk, ANA))
     office.stack.aws.sqs.send(TEMPLATE.functions[step].queue, "not an event")

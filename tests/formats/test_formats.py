@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 
 from replydesk.domain.errors import NewerFormat
-from replydesk.domain.message import Verdicts
+from replydesk.domain.run import Run
 from replydesk_admin.operate import emails, threads
+from replydesk_ops.local.ses import passing
 from replydesk_ops.local.stack import open_stack
 from tests.support.model_servers import OpenAIServer
 from tests.support.office import CARDS, REFUND, STAFF, Clock, Office, body, ending, parsed
@@ -106,7 +107,7 @@ def test_every_kind_of_queued_message_and_resting_run_carries_on(archive, home):
         assert searched == {"billing"}
         for name in ENDINGS[None, None].split():
             run = office.desk.runs.get(ids[name])
-            assert (run.erased, run.event.customer_key) == (True, None)
+            assert (run.erased, run.customer_key) == (True, None)
 
 
 @pytest.mark.parametrize("prefix", ["run#", "thread#", "id#", "control"])
@@ -119,13 +120,14 @@ def test_item_from_a_later_version_is_left_untouched_and_no_mail_is_lost(home, p
         newer = journal.rows("SELECT key, item FROM items WHERE key LIKE ?", f"{prefix}%")
         office = Office(stack, clock, None, None)
         sent = len(office.sent())
-        office.stack.aws.ses.receive(office.mail(CARDS, cites=[facts["second reply"]]), "help@acme.example", Verdicts())
+        office.stack.aws.ses.receive(office.mail(CARDS, cites=[facts["second reply"]]), "help@acme.example", passing())
         office.settle()
 
         assert set(newer) <= set(journal.rows("SELECT key, item FROM items"))
         assert len(office.sent()) == sent
         assert sum(map(office.dead_letters, stack.lambdas.functions)) == 1, "it waits there for the upgrade"
-        assert "has format 99, but this replydesk reads up to 1" in (home / "functions.log").read_text()
+        known = Run.FORMAT if prefix == "run#" else 1
+        assert f"has format 99, but this replydesk reads up to {known}" in (home / "functions.log").read_text()
 
 
 @pytest.mark.parametrize("part", ["manifest", "library"])

@@ -10,10 +10,10 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-from replydesk.domain.message import Verdicts
 from replydesk_admin.operate import customers
 from replydesk_admin.operate.holdings import find_holdings
 from replydesk_ops.local.customer import message_id
+from replydesk_ops.local.ses import passing
 from replydesk_ops.local.stack import open_stack
 from tests.support.office import (
     ADDRESS,
@@ -58,7 +58,7 @@ def under_way(office):
         office.step(*steps[:done])
         if done == len(steps):
             forged = office.mail(REFUND, sender="forged@customer.example")
-            queued[office.stack.deliver(forged, Verdicts(dmarc="FAIL", dkim="FAIL"))] = "escalated"
+            queued[office.stack.deliver(forged, passing(dmarc="FAIL", dkim="FAIL"))] = "escalated"
             office.step("intake")
     return queued
 

@@ -10,10 +10,10 @@ import string
 from dataclasses import dataclass, field
 
 from replydesk.conversation import review
-from replydesk.domain.message import Verdicts
 from replydesk.domain.run import Shelf
 from replydesk_admin.operate import threads
 from replydesk_ops.local.customer import message_id, write_email
+from replydesk_ops.local.ses import passing
 from tests.support import simple_model
 from tests.support.model_servers import Fault, reply
 from tests.support.office import ADDRESS, ANA, BEN, PASSWORD, REFUND, STAFF, TRIAL, UNANSWERABLE, parsed
@@ -64,7 +64,7 @@ class People:
         self._write("away", "I am away.", headers={"Auto-Submitted": "auto-replied"})
 
     def forge(self):
-        self._write("forged", verdicts=Verdicts(dmarc="FAIL", dkim="FAIL"))
+        self._write("forged", verdicts=passing(dmarc="FAIL", dkim="FAIL"))
 
     def butt_in(self):
         if self._replies(self.conversations[0]):

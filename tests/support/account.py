@@ -21,10 +21,10 @@ import boto3
 from botocore.client import BaseClient
 from botocore.exceptions import ClientError
 
-from replydesk.domain.message import Verdicts
 from replydesk.runtime import notifications
 from replydesk_ops.deploy.stack import open_deployed
 from replydesk_ops.local.lambdas import Context
+from replydesk_ops.local.ses import passing
 from replydesk_ops.local.template import load_template
 from tests.support.command_line import replydesk
 from tests.support.office import ADDRESS
@@ -124,7 +124,7 @@ class Account:
     def receive(self, raw, **verdicts):
         """Deliver a mail as SES would, and run it to the end. Returns its id."""
         ses_id = secrets.token_hex(20)
-        statuses = {f"{name}Verdict": {"status": status} for name, status in Verdicts(**verdicts)}
+        statuses = {f"{name}Verdict": {"status": status} for name, status in passing(**verdicts)}
         receipt = {**statuses, "recipients": [ADDRESS], "action": {"objectKey": f"inbound/{ses_id}"}}
         mail = {"messageId": ses_id, "timestamp": datetime.now(UTC).isoformat()}
         with self.as_aws(), open_deployed(STACK) as desk:

@@ -16,9 +16,9 @@ from datetime import UTC, datetime, timedelta
 from email import message_from_bytes, policy
 from pathlib import Path
 
-from replydesk.domain.message import Verdicts
 from replydesk_ops.local import receiving
 from replydesk_ops.local.customer import message_id, write_email
+from replydesk_ops.local.ses import passing
 from replydesk_ops.local.wire import error_answer
 
 ADDRESS = "help@acme.example"
@@ -149,7 +149,7 @@ class Office:
 
     def receive(self, *mails, verdicts=None, burst=False):
         named = [(f"mail {number}", raw) for number, raw in enumerate(mails)]
-        return list(receiving.receive(self.stack, named, Verdicts(**verdicts or {}), burst=burst))
+        return list(receiving.receive(self.stack, named, passing(**verdicts or {}), burst=burst))
 
     def queue(self, raw):
         return self.stack.deliver(raw)
@@ -195,7 +195,7 @@ class Office:
         return run.outcome, run.reason
 
     def thread(self, email_id):
-        return self.desk.threads.get(self.desk.runs.get(email_id).event.thread_id)
+        return self.desk.threads.of(self.desk.runs.get(email_id))
 
     def dead_letters(self, function):
         queue = self.stack.template.queues[self.stack.lambdas.functions[function].queue]

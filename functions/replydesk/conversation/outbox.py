@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from botocore.exceptions import BotoCoreError, ClientError, ConnectTimeoutError, EndpointConnectionError
 
 from replydesk.domain.errors import PassingFault, PermanentFault
-from replydesk.domain.events import EmailEvent
+from replydesk.domain.events import Placed
 from replydesk.domain.outcomes import Reason
 from replydesk.mail.composing import Outgoing, compose
 from replydesk.runtime.desk import Desk
@@ -30,12 +30,12 @@ class Outbox:
     def __init__(self, desk: Desk) -> None:
         self._desk = desk
 
-    def to_customer(self, mail: Outgoing, about: EmailEvent, copies: Sequence[str] = ()) -> None:
+    def to_customer(self, mail: Outgoing, about: Placed, copies: Sequence[str] = ()) -> None:
         """Sends at most once. The tags let SES's own event settle a send whose answer was lost."""
         tags = {"kind": mail.kind, "email_id": about.email_id, "audience": "customer"}
         self._desk.known_ids.remember(self._send(mail, tags, copies), about, to_customer=True)
 
-    def to_staff(self, mail: Outgoing, about: EmailEvent | None = None) -> None:
+    def to_staff(self, mail: Outgoing, about: Placed | None = None) -> None:
         """With `about`, an answer to this mail finds that email's thread, and a bounce is reported."""
         tags = {"kind": mail.kind, "audience": "staff"} | ({"email_id": about.email_id} if about else {})
         ses_id = self._send(mail, tags)

@@ -68,11 +68,11 @@ def decide(run: Run, decision: Decision, desk: Desk) -> Result:
 def changed_sources(run: Run, dossier: Dossier, desk: Desk) -> list[str]:
     """The cited documents that no longer say what the draft rests on."""
     live = desk.releases.live()
-    if not (live and run.event.release and dossier.draft) or live.name == run.event.release:
+    if not (live and run.release and dossier.draft) or live.name == run.release:
         return []
     then, now = (
         {document.path: document.passages for document in release.library.documents}
-        for release in (desk.releases.get(run.event.release), live)
+        for release in (desk.releases.get(run.release), live)
     )
     cited = {passage.document for passage in dossier.draft.citations}
     return sorted(path for path in cited if then.get(path) != now.get(path))

@@ -30,7 +30,7 @@ def read_transcript(thread: Thread, desk: Desk, *, before: str | None = None, la
     runs = {run.email_id: run for run in desk.runs.get_many([*emails[-last:], *thread.staff_emails])}
     turns = [turn for email_id in emails if email_id in runs for turn in _exchange(runs[email_id], thread, desk)]
     for email_id in sorted(thread.staff_emails & runs.keys(), key=lambda name: runs[name].event.received_at):
-        answer = turn_of(runs[email_id].event, desk.dossiers.get(runs[email_id].event), "staff")
+        answer = turn_of(runs[email_id].event, desk.dossiers.of(runs[email_id]), "staff")
         turns.insert(next((at for at, turn in enumerate(turns) if turn.at > answer.at), len(turns)), answer)
     return Transcript(tuple(turns), runs, omitted=max(0, len(emails) - last))
 
@@ -53,7 +53,7 @@ def turn_of(event: EmailEvent, dossier: Dossier, author: Literal["customer", "st
 
 
 def _exchange(run: Run, thread: Thread, desk: Desk) -> Iterator[Turn]:
-    dossier = desk.dossiers.get(run.event)
+    dossier = desk.dossiers.of(run)
     yield turn_of(run.event, dossier)
     if dossier.draft and run.email_id in thread.replied:
         unconfirmed = run.outcome is not Outcome.REPLIED

@@ -15,17 +15,14 @@ class Chore(Event):
 class ReviewOverdue(Chore):
     """A draft is due its reminder or its time-out."""
 
-    type: Literal["ReviewOverdue"] = "ReviewOverdue"
     email_id: str
 
 
 class HeldMailDue(Chore):
-    type: Literal["HeldMailDue"] = "HeldMailDue"
     email_ids: tuple[str, ...]
 
 
 class DigestDue(Chore):
-    type: Literal["DigestDue"] = "DigestDue"
     day: date
 
     @property
@@ -37,7 +34,6 @@ class DigestDue(Chore):
 class DeliveryFailed(Chore):
     """Mail that we sent about `email_id` did not arrive, or drew a complaint."""
 
-    type: Literal["DeliveryFailed"] = "DeliveryFailed"
     email_id: str
     failure: Failure
     to_customer: bool
@@ -46,7 +42,6 @@ class DeliveryFailed(Chore):
 class StaffAnswerDue(Chore):
     """A staff member is owed a word on why their mail did nothing."""
 
-    type: Literal["StaffAnswerDue"] = "StaffAnswerDue"
     email_id: str
     to: str
     text: str
@@ -57,6 +52,5 @@ class ExpiryDue(Chore):
     """A share of the old mail that a sweep had no time to delete."""
 
     step = "reconcile"
-    type: Literal["ExpiryDue"] = "ExpiryDue"
     thread_ids: tuple[str, ...] = ()
     email_ids: tuple[str, ...] = ()

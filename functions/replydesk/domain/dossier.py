@@ -78,6 +78,8 @@ class Turn(Frozen):
 
 
 class Dossier(Record):
+    FORMAT = 2
+
     email: Email
     triage: Triage = Triage()
     history: tuple[Turn, ...] = ()

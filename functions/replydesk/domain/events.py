@@ -1,63 +1,95 @@
-"""The messages between steps. They carry ids and small facts; bodies and addresses stay in S3."""
+"""The messages between steps. They carry ids and small facts; bodies and addresses stay in S3.
+
+An email is first `Read`, then `Placed` in a thread, then `Routed` toward a reply. Each event extends the stage that it
+needs, so a step can count on those facts.
+"""
 
 from datetime import datetime
-from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
+from typing import ClassVar, Self, TypeVar
 
-from pydantic import Field, model_validator
+from pydantic import Field, computed_field
 
 from replydesk.domain.dossier import Usage
 from replydesk.domain.errors import NewerFormat
 from replydesk.domain.message import Verdicts
 from replydesk.domain.outcomes import Outcome, Reason
-from replydesk.domain.record import Frozen
+from replydesk.domain.record import Frozen, Record, Stored
 
-VERSION = 1
 STEPS = ("intake", "retrieve", "draft", "send", "escalate")
 
 E = TypeVar("E", bound="EmailEvent")
 
+_KINDS: dict[str, type["Event"]] = {}
 
-class Event(Frozen):
+
+class Event(Record):
+    """Stored under the name of its class."""
+
     step: ClassVar[str | None] = None
     """The step whose queue takes it. None for a state in which a run rests."""
 
-    version: int = VERSION
+    format: int = Field(default=0, alias="version")
 
-    @model_validator(mode="before")
-    @classmethod
-    def _refuse_newer(cls, data: Any) -> Any:
-        if isinstance(data, dict) and isinstance(found := data.get("version"), int) and found > VERSION:
-            raise NewerFormat("An event", found, VERSION)
-        return data
+    def __init_subclass__(cls) -> None:
+        _KINDS[cls.__name__] = cls
+
+    @computed_field(alias="type")  # type: ignore[prop-decorator]
+    @property
+    def kind(self) -> str:
+        return type(self).__name__
+
+
+def read_event(stored: Stored) -> Event:
+    if stored["type"] not in _KINDS:
+        raise NewerFormat("An event of an unknown type", int(stored["version"]), 0)
+    # An upgrade may change the type, so that is looked up again.
+    current = _KINDS[stored["type"]].brought_up_to_date(stored)
+    return _KINDS[current.pop("type")].model_validate(current)
 
 
 class EmailEvent(Event):
-    """Where one email's run stands. Each event hands these facts on to the next."""
+    """Where one email's run stands."""
 
     email_id: str
     received_at: datetime
-    thread_id: str | None = None
-    customer_key: str | None = None
-    department: str | None = None
-    release: str | None = None
-    dossier: str | None = None
-    """The content hash of the latest dossier."""
     usage: tuple[Usage, ...] = ()
 
+    def then(self, kind: type[E], **facts: object) -> E:
+        """The next event, with every fact of this one for which it has a field."""
+        known = {name: value for name, value in self if name in kind.model_fields and name != "format"}
+        return kind.model_validate(known | facts)
+
     def knowing(self, **facts: object) -> Self:
-        return self.model_validate(dict(self) | facts)
+        return self.then(type(self), **facts)
 
     def spending(self, usage: tuple[Usage, ...]) -> Self:
         return self.knowing(usage=self.usage + usage)
 
-    def then(self, kind: type[E], **facts: object) -> E:
-        return kind.model_validate({name: getattr(self, name) for name in EmailEvent.model_fields} | facts)
+
+class Read(EmailEvent):
+    dossier: str
+    """The content hash of the latest dossier."""
+    release: str | None = None
+    """None before the first is published."""
+    customer_key: str | None = None
+    """None for mail with no address."""
 
     def finish(self, outcome: Outcome, reason: Reason) -> "Finished":
         return self.then(Finished, outcome=outcome, reason=reason)
 
+
+class Placed(Read):
+    thread_id: str
+    department: str | None = None
+
     def escalate(self, reason: Reason, detail: str = "") -> "EscalationRequested":
         return self.then(EscalationRequested, reason=reason, detail=detail)
+
+
+class Routed(Placed):
+    release: str
+    customer_key: str
+    department: str
 
 
 class Envelope(Frozen):
@@ -71,87 +103,80 @@ class Envelope(Frozen):
 
 
 class EmailReceived(EmailEvent):
+    FORMAT = 2
     step = "intake"
-    type: Literal["EmailReceived"] = "EmailReceived"
+    forced: ClassVar[bool] = False
+    envelope: Envelope
+
+    @classmethod
+    def upgrade(cls, stored: Stored, found: int) -> Stored:
+        # Format 1 also stood for mail that an operator had sent through.
+        return stored | {"type": "EmailRead", "forced": True} if stored.pop("forced") else stored
+
+
+class EmailRead(Read):
+    """Intake works on this. It is queued only when an operator sends through mail that was set aside."""
+
+    FORMAT = 2
+    step = "intake"
     envelope: Envelope
     forced: bool = False
-    """An operator has sent it through, after it was set aside."""
 
 
-class EmailRouted(EmailEvent):
+class EmailRouted(Routed):
     step = "retrieve"
-    type: Literal["EmailRouted"] = "EmailRouted"
 
 
-class ContextRetrieved(EmailEvent):
+class ContextRetrieved(Routed):
     step = "draft"
-    type: Literal["ContextRetrieved"] = "ContextRetrieved"
 
 
-class ReplyDrafted(EmailEvent):
+class ReplyDrafted(Routed):
     step = "send"
-    type: Literal["ReplyDrafted"] = "ReplyDrafted"
     approved_by: str | None = None
 
     def replied(self) -> "Finished":
         return self.finish(Outcome.REPLIED, Reason.APPROVED if self.approved_by else Reason.ANSWERED)
 
 
-class EscalationRequested(EmailEvent):
+class EscalationRequested(Placed):
     step = "escalate"
-    type: Literal["EscalationRequested"] = "EscalationRequested"
     reason: Reason
     detail: str = ""
     """For staff. It never quotes a customer; what does belongs in the dossier's note."""
 
 
-class ReviewRequested(EmailEvent):
+class ReviewRequested(Routed):
     step = "escalate"
-    type: Literal["ReviewRequested"] = "ReviewRequested"
     secret: str
 
 
-class StaffReplied(EmailEvent):
+class StaffReplied(Placed):
     step = "escalate"
-    type: Literal["StaffReplied"] = "StaffReplied"
 
 
-class AwaitingReview(EmailEvent):
-    type: Literal["AwaitingReview"] = "AwaitingReview"
+class AwaitingReview(Routed):
     secret: str
     since: datetime
     reminded: bool = False
 
 
-class Held(EmailEvent):
+class Held(Placed):
     """Past a loop limit, and waiting to reach staff in one mail with others like it."""
 
-    type: Literal["Held"] = "Held"
 
+class Finished(Read):
+    """Mail that is set aside may end with no thread."""
 
-class Finished(EmailEvent):
-    type: Literal["Finished"] = "Finished"
     outcome: Outcome
     reason: Reason
+    thread_id: str | None = None
+    department: str | None = None
 
 
 class Erased(EmailEvent):
     """All that is left of a deleted email, so that a late notification cannot start it again."""
 
-    type: Literal["Erased"] = "Erased"
-
-
-RunEvent = Annotated[
-    EmailReceived
-    | EmailRouted
-    | ContextRetrieved
-    | ReplyDrafted
-    | EscalationRequested
-    | ReviewRequested
-    | StaffReplied
-    | AwaitingReview
-    | Held
-    | Finished
-    | Erased,
-    Field(discriminator="type"),
-]
+    thread_id: str | None = None
+    customer_key: str | None = None
+    """With the thread, what is still to be deleted."""

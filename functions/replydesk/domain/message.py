@@ -46,11 +46,11 @@ class Email(Frozen):
 class Verdicts(Frozen):
     """SES's statuses. They come from its notification, since a sender can forge the headers."""
 
-    spam: str = "PASS"
-    virus: str = "PASS"
-    spf: str = "PASS"
-    dkim: str = "PASS"
-    dmarc: str = "PASS"
+    spam: str = "MISSING"
+    virus: str = "MISSING"
+    spf: str = "MISSING"
+    dkim: str = "MISSING"
+    dmarc: str = "MISSING"
 
     @property
     def authentic(self) -> bool:

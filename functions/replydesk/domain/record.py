@@ -6,26 +6,40 @@ from pydantic import BaseModel, ConfigDict, model_validator
 
 from replydesk.domain.errors import NewerFormat
 
+Stored = dict[str, Any]
+
 
 class Frozen(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, serialize_by_alias=True)
 
 
 class Record(Frozen):
-    """A stored thing. A subclass raises FORMAT when its shape changes, and migrates the older shapes."""
+    """A stored thing. When its shape changes, raise FORMAT, and override `upgrade` if older shapes would not fit."""
 
     FORMAT: ClassVar[int] = 1
 
-    format: int = 1
+    format: int = 0
+    """Always FORMAT once it is made or read, so that is what gets written."""
+
+    @classmethod
+    def upgrade(cls, stored: Stored, found: int) -> Stored:
+        """From format `found` to the one after it."""
+        return stored
 
     @classmethod
     def check_format(cls, found: int) -> None:
         if found > cls.FORMAT:
             raise NewerFormat(f"A stored {cls.__name__}", found, cls.FORMAT)
 
+    @classmethod
+    def brought_up_to_date(cls, stored: Stored) -> Stored:
+        key = cls.model_fields["format"].alias or "format"
+        cls.check_format(found := int(stored.get(key, cls.FORMAT)))
+        for older in range(max(found, 1), cls.FORMAT):
+            stored = cls.upgrade(dict(stored), older)
+        return stored | {key: cls.FORMAT}
+
     @model_validator(mode="before")
     @classmethod
-    def _refuse_newer(cls, data: Any) -> Any:
-        if isinstance(data, dict):
-            cls.check_format(int(data.get("format", 1)))
-        return data
+    def _read(cls, data: Any) -> Any:
+        return cls.brought_up_to_date(data) if isinstance(data, dict) else data

@@ -2,9 +2,11 @@
 
 from datetime import datetime
 from enum import StrEnum
-from typing import Self
+from typing import Annotated, Self
 
-from replydesk.domain.events import AwaitingReview, EmailEvent, Envelope, Erased, Finished, Held, RunEvent
+from pydantic import BeforeValidator, SerializeAsAny
+
+from replydesk.domain.events import AwaitingReview, EmailEvent, Envelope, Erased, Finished, Held, Placed, read_event
 from replydesk.domain.outcomes import Outcome, Reason
 from replydesk.domain.record import Frozen, Record
 
@@ -34,15 +36,38 @@ class Entry(Frozen):
 
 
 class Run(Record):
+    FORMAT = 2
+
     revision: int = 0
     """Counts the commits. One succeeds only against the revision that it loaded."""
     envelope: Envelope
-    event: RunEvent
+    event: Annotated[SerializeAsAny[EmailEvent], BeforeValidator(lambda e: read_event(e) if isinstance(e, dict) else e)]
     entries: tuple[Entry, ...] = ()
 
     @property
     def email_id(self) -> str:
         return self.event.email_id
+
+    @property
+    def thread_id(self) -> str | None:
+        return getattr(self.event, "thread_id", None)
+
+    @property
+    def customer_key(self) -> str | None:
+        return getattr(self.event, "customer_key", None)
+
+    @property
+    def department(self) -> str | None:
+        return getattr(self.event, "department", None)
+
+    @property
+    def release(self) -> str | None:
+        return getattr(self.event, "release", None)
+
+    @property
+    def placed(self) -> Placed | None:
+        """Its facts, if it has a thread."""
+        return self.event.then(Placed) if self.thread_id and not self.erased else None
 
     @property
     def outcome(self) -> Outcome | None:

@@ -19,11 +19,11 @@ from llama_index.core.schema import TextNode
 from llama_index.core.vector_stores import FilterOperator, MetadataFilter, MetadataFilters, VectorStoreQuery
 from llama_index.vector_stores.chroma import ChromaVectorStore
 from numpy.typing import NDArray
-from pydantic import ConfigDict
+from pydantic import Field
 
 from replydesk.domain.batches import batched
 from replydesk.domain.dossier import Passage
-from replydesk.domain.record import Record
+from replydesk.domain.record import Record, Stored
 from replydesk.knowledge.formats import INDEX_FORMAT
 from replydesk.knowledge.words import folder_of, searchable, stems
 
@@ -40,10 +40,16 @@ Scores = dict[int, float]
 
 class Manifest(Record):
     FORMAT: ClassVar[int] = INDEX_FORMAT
-    model_config = ConfigDict(extra="ignore")  # Format 1 also listed each folder's rows.
 
     embedder: str
     dimension: int
+    outdated: bool = Field(default=False, exclude=True)
+    """The files beside it are still of format 1."""
+
+    @classmethod
+    def upgrade(cls, stored: Stored, found: int) -> Stored:
+        del stored["folders"]
+        return stored | {"outdated": True}
 
 
 def write(folder: Path, passages: Sequence[Passage], vectors: NDArray[np.float32], embedder: str) -> None:
@@ -70,7 +76,7 @@ def _finish(folder: Path, passages: Sequence[Passage], embedder: str, dimension:
     # bm25s cannot index a corpus without a word, so a passage that has none gets one that no query holds.
     keywords.index([stems(searchable(passage)) or ["_"] for passage in passages], show_progress=False)
     keywords.save(folder / "bm25", show_progress=False)
-    manifest = Manifest(format=INDEX_FORMAT, embedder=embedder, dimension=dimension)
+    manifest = Manifest(embedder=embedder, dimension=dimension)
     (folder / "manifest.json").write_text(manifest.model_dump_json(), encoding="utf-8")
 
 
@@ -101,7 +107,7 @@ class Index:
         weakref.finalize(self, client.close)
         self._store = ChromaVectorStore(client.get_collection(_COLLECTION, embedding_function=None))
         self._rows_in = cache(partial(_rows_in, self._store.client))
-        if self.manifest.format == 1:
+        if self.manifest.outdated:
             self._upgrade(folder)
         self._keywords = bm25s.BM25.load(folder / "bm25", show_progress=False)
         # The first search is what loads the collection.

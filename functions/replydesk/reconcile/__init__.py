@@ -33,12 +33,12 @@ def reconcile(report: dict[str, Any], desk: Desk) -> None:
     """SES's events may repeat, come in any order, or never come."""
     tags = {name: values[0] for name, values in report["mail"].get("tags", {}).items()}
     run = desk.runs.get(tags["email_id"]) if "email_id" in tags else None
-    if run is None or run.erased:
+    if run is None or (about := run.placed) is None:
         return
     to_customer = tags["audience"] == "customer"
     if not (tags["kind"] == "reply" and run.outcome is Outcome.REPLIED):
         # The sender may have died before it stored this id.
-        desk.known_ids.remember(report["mail"]["messageId"], run.event, to_customer=to_customer)
+        desk.known_ids.remember(report["mail"]["messageId"], about, to_customer=to_customer)
     if tags["kind"] == "reply" and isinstance(run.event, ReplyDrafted):
         advance(run, run.event.replied(), Entry(name="reconcile", at=desk.now()), desk)
     if failure := _failure(report):
@@ -77,4 +77,4 @@ def _concerns_customer(report: dict[str, Any], run: Run) -> bool:
     """A reply may have had a blind copy to staff, and then it may be the copy that failed."""
     named = report.get("bounce", {}).get("bouncedRecipients") or report.get("complaint", {}).get("complainedRecipients")
     keys = {ids.customer_key(parseaddr(recipient["emailAddress"])[1]) for recipient in named or ()}
-    return not keys or run.event.customer_key in keys
+    return not keys or run.customer_key in keys

@@ -72,9 +72,9 @@ def _end_thread(thread: Thread, cutoff: datetime, desk: Desk) -> list[Run]:
     """Delete the thread's item if all of it is due, and return the runs that are left without a thread."""
     runs = {run.email_id: run for run in _members(thread, desk)}
     # Thank-yous, duplicates and staff commands belong to a thread without joining it, as does mail just past intake.
-    for customer_key in {key for run in runs.values() if (key := run.event.customer_key)}:
+    for customer_key in {key for run in runs.values() if (key := run.customer_key)}:
         theirs = desk.runs.of_customer(customer_key)
-        runs |= {run.email_id: run for run in theirs if run.event.thread_id == thread.thread_id}
+        runs |= {run.email_id: run for run in theirs if run.thread_id == thread.thread_id}
     if all(_is_due(run, cutoff) for run in runs.values()) and desk.threads.delete(thread.thread_id, idle_since=cutoff):
         return list(runs.values())
     return []
@@ -83,8 +83,8 @@ def _end_thread(thread: Thread, cutoff: datetime, desk: Desk) -> list[Run]:
 def _threadless(runs: Iterable[Run], cutoff: datetime, desk: Desk) -> Iterator[Run]:
     began: dict[str | None, datetime | None] = {None: None}
     for run in runs:
-        if (thread_id := run.event.thread_id) not in began:
-            began[thread_id] = _beginning(desk.threads.get(thread_id), desk)
+        if (thread_id := run.thread_id) not in began:
+            began[thread_id] = _beginning(desk.threads.of(run), desk)
         # A run from before a thread's first email was left by an earlier thread of that id.
         beginning = began[thread_id]
         if _is_due(run, cutoff) and (beginning is None or run.event.received_at < beginning):

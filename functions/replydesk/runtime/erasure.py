@@ -16,7 +16,7 @@ def finish(tombstones: Iterable[Run], desk: Desk) -> None:
     """Delete all that these tombstones point to, and then the pointers."""
     by_customer: defaultdict[str | None, list[Run]] = defaultdict(list)
     for tombstone in tombstones:
-        by_customer[tombstone.event.customer_key].append(tombstone)
+        by_customer[tombstone.customer_key].append(tombstone)
     for customer_key, theirs in by_customer.items():
         desk.known_ids.forget(customer_key, {tombstone.email_id for tombstone in theirs})
         for tombstone in theirs:
@@ -28,6 +28,7 @@ def finish(tombstones: Iterable[Run], desk: Desk) -> None:
 def leave_no_trace(event: EmailEvent, desk: Desk) -> None:
     """Delete what the steps wrote about an erased email. A worker that was writing just then calls this too."""
     desk.dossiers.delete_all(event.email_id)
-    thread = desk.threads.get(event.thread_id)
+    thread_id = getattr(event, "thread_id", None)
+    thread = desk.threads.get(thread_id) if thread_id else None
     if thread and not any(desk.runs.get_many([*thread.emails, *thread.staff_emails])):
         desk.threads.delete(thread.thread_id, idle_since=thread.updated_at)

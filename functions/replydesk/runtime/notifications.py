@@ -5,15 +5,11 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from replydesk.domain import ids
-from replydesk.domain.chores import Chore
-from replydesk.domain.errors import NewerFormat
-from replydesk.domain.events import VERSION, EmailEvent, EmailReceived, Envelope, Event
+from replydesk.domain import chores, ids  # noqa: F401 - a chore can be read once its class is defined
+from replydesk.domain.events import EmailReceived, Envelope, Event, read_event
 from replydesk.domain.message import Verdicts
 
 _SETUP_NOTIFICATION = "AMAZON_SES_SETUP_NOTIFICATION"
-# Not one union, whose every validator a cold start would have to build.
-_KINDS: dict[str, type[Event]] = {kind.__name__: kind for base in (EmailEvent, Chore) for kind in base.__subclasses__()}
 
 
 def parse(body: str) -> Event | None:
@@ -21,10 +17,7 @@ def parse(body: str) -> Event | None:
     message = json.loads(body)
     if "notificationType" in message:
         return None if message["mail"]["messageId"] == _SETUP_NOTIFICATION else _received(message)
-    if message["version"] > VERSION:
-        # Checked first, because a later version may have types that this one has never heard of.
-        raise NewerFormat("An event", message["version"], VERSION)
-    return _KINDS[message["type"]].model_validate(message)
+    return read_event(message)
 
 
 def email_id(ses_message_id: str) -> str:
@@ -40,7 +33,7 @@ def plus_tags(addresses: Iterable[str]) -> tuple[str, ...]:
 
 def _received(message: dict[str, Any]) -> EmailReceived:
     mail, receipt = message["mail"], message["receipt"]
-    statuses = {name: receipt.get(f"{name}Verdict", {}).get("status", "MISSING") for name in Verdicts.model_fields}
+    statuses = {name: s for name in Verdicts.model_fields if (s := receipt.get(f"{name}Verdict", {}).get("status"))}
     envelope = Envelope(
         key=receipt["action"]["objectKey"], verdicts=Verdicts(**statuses), tags=plus_tags(receipt["recipients"])
     )

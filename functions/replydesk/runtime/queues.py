@@ -48,8 +48,8 @@ class Queues:
         self._sqs.change_message_visibility(QueueUrl=url, ReceiptHandle=receipt_handle, VisibilityTimeout=seconds)
 
     def _announce(self, run: Run) -> None:
-        filters = {"outcome": run.outcome, "reason": run.reason, "department": run.event.department}
-        ids = {"email_id": run.email_id, "thread_id": run.event.thread_id}
+        filters = {"outcome": run.outcome, "reason": run.reason, "department": run.department}
+        ids = {"email_id": run.email_id, "thread_id": run.thread_id}
         self._sns.publish(
             TopicArn=self._resources.outcomes_topic,
             Message=json.dumps({"version": OUTCOME_VERSION, **ids, **filters, "at": run.moved_at.isoformat()}),

@@ -15,7 +15,7 @@ from aws_lambda_powertools.utilities.data_classes.sqs_event import SQSRecord
 
 from replydesk.domain.chores import Chore
 from replydesk.domain.errors import AttemptDied, Fault, NewerFormat, PassingFault, PermanentFault
-from replydesk.domain.events import EmailEvent, EmailReceived
+from replydesk.domain.events import EmailEvent, EmailReceived, Placed
 from replydesk.domain.run import Entry, Run
 from replydesk.domain.spending import metered
 from replydesk.runtime import notifications, telemetry
@@ -29,7 +29,7 @@ Work = Callable[[Any, Desk], EmailEvent]
 Rescue = Callable[[Any, Desk, Fault], EmailEvent]
 
 
-def to_a_person(event: EmailEvent, desk: Desk, fault: Fault) -> EmailEvent:
+def to_a_person(event: Placed, desk: Desk, fault: Fault) -> EmailEvent:
     return event.escalate(fault.reason, f"{event.step}: {fault}")
 
 
@@ -60,7 +60,7 @@ class Step:
                 case Chore(step=self.name) if self.chores:
                     self.chores(event, desk)
                 case EmailEvent() | Chore():
-                    raise PermanentFault(f"{type(event).__name__} is not for {self.name}")
+                    raise PermanentFault(f"{event.kind} is not for {self.name}")
         except Exception as error:
             telemetry.report(error, step=self.name, attempt=attempt, correlation_id=getattr(event, "email_id", None))
             desk.queues.delay(self.name, record.receipt_handle, back_off(attempt))
@@ -81,7 +81,7 @@ class Step:
             advance(run, result, Entry(name=self.name, at=at, ms=ms, attempt=attempt if attempt > 1 else None), desk)
 
     def _attempt(self, run: Run, attempt: int, desk: Desk) -> EmailEvent:
-        event: EmailEvent = run.event
+        event = run.event
         if self.rescue is None:
             return self.work(event, desk)
         if attempt > LAST_ATTEMPT:
@@ -109,11 +109,11 @@ def advance(run: Run, event: EmailEvent, entry: Entry, desk: Desk) -> bool:
         leave_no_trace(event, desk)
         return False
     if won:
-        facts = {"correlation_id": run.email_id, "thread_id": event.thread_id, "step": entry.name, "ms": entry.ms}
+        facts = {"correlation_id": run.email_id, "thread_id": stored.thread_id, "step": entry.name, "ms": entry.ms}
         if stored.outcome and stored.outcome is not run.outcome:
             telemetry.count(stored.outcome.title(), 1, reason=stored.reason, **facts)
         else:
-            telemetry.logger().info(type(event).__name__, extra=facts)
+            telemetry.logger().info(event.kind, extra=facts)
     desk.queues.publish(stored)
     return won
 

@@ -9,7 +9,7 @@ from replydesk.runtime.runner import Step
 
 def draft(event: ContextRetrieved, desk: Desk) -> ReplyDrafted | ReviewRequested | EscalationRequested:
     dossier = desk.dossiers.get(event)
-    release = desk.releases.get(str(event.release))
+    release = desk.releases.get(event.release)
     drafted = desk.models.draft(dossier, release, release.settings.known_department(event.department), desk.tools_file)
     dossier = dossier.model_copy(update={"draft": drafted.draft, "note": drafted.note})
     event = desk.dossiers.put(event, dossier).spending(drafted.usage)

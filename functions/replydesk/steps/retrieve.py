@@ -11,7 +11,7 @@ from replydesk.runtime.runner import Step
 def retrieve(event: EmailRouted, desk: Desk) -> ContextRetrieved | EscalationRequested:
     dossier = desk.dossiers.get(event)
     thread = desk.threads.join(event, dossier.email, desk.now())
-    release = desk.releases.get(str(event.release))
+    release = desk.releases.get(event.release)
     event = event.knowing(department=thread.department)
     if reason := thread.closed_to_drafts(release.settings):
         return event.escalate(reason)

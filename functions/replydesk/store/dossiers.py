@@ -4,25 +4,34 @@ from typing import TypeVar
 
 from replydesk.domain import ids
 from replydesk.domain.dossier import Dossier
-from replydesk.domain.events import EmailEvent
+from replydesk.domain.events import Read
+from replydesk.domain.message import Email
+from replydesk.domain.run import Run
 from replydesk.store.bucket import Bucket
 
-E = TypeVar("E", bound=EmailEvent)
+E = TypeVar("E", bound=Read)
 
 
 class Dossiers:
     def __init__(self, bucket: Bucket) -> None:
         self._bucket = bucket
 
-    def get(self, event: EmailEvent) -> Dossier:
+    def get(self, event: Read) -> Dossier:
         return Dossier.model_validate_json(self._bucket.read(f"{_folder(event.email_id)}{event.dossier}.json"))
+
+    def of(self, run: Run) -> Dossier:
+        """Empty for a run whose email has not been read."""
+        return self.get(run.event) if isinstance(run.event, Read) else Dossier(email=Email())
 
     def put(self, event: E, dossier: Dossier) -> E:
         """Returns the event, now naming this dossier."""
+        return event.knowing(dossier=self.write(event.email_id, dossier))
+
+    def write(self, email_id: str, dossier: Dossier) -> str:
         content = dossier.model_dump_json()
         name = ids.digest(content)
-        self._bucket.write(f"{_folder(event.email_id)}{name}.json", content.encode())
-        return event.knowing(dossier=name)
+        self._bucket.write(f"{_folder(email_id)}{name}.json", content.encode())
+        return name
 
     def delete_all(self, email_id: str) -> None:
         for key in list(self._bucket.keys(_folder(email_id))):

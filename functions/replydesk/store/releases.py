@@ -21,6 +21,8 @@ _SHELF = "releases"
 
 
 class Manifest(Record):
+    FORMAT = 2
+
     release: str
     built_at: datetime
     settings: Settings

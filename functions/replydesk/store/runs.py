@@ -53,7 +53,7 @@ class Runs:
 
     def begin_erasing(self, run: Run, *, unless_moved: bool = False) -> Run | None:
         """Leave a tombstone that is listed until `erase`, and still names its thread and customer."""
-        event = run.event.then(Erased, department=None, release=None, dossier=None, usage=())
+        event = run.event.then(Erased, usage=())
         tombstone = Run(revision=TOMBSTONE, envelope=run.envelope, event=event)
         item = _item(tombstone) | {"shelf": _ERASING, "shelved_at": stamp(event.received_at)}
         if unless_moved:
@@ -74,7 +74,7 @@ class Runs:
         item = _item(run) | {
             "shelf": run.shelf.value,
             "shelved_at": stamp(run.event.received_at),
-            "customer_key": run.event.customer_key,
+            "customer_key": run.customer_key,
         }
         unmoved = "#revision = :loaded" if loaded.revision else "attribute_not_exists(pk) OR #revision = :loaded"
         return self._table.put(item, unmoved, loaded=loaded.revision)

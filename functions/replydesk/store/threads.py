@@ -5,8 +5,9 @@ from datetime import datetime
 from typing import NamedTuple
 
 from replydesk.domain.errors import PassingFault
-from replydesk.domain.events import EmailEvent
+from replydesk.domain.events import Placed
 from replydesk.domain.message import Email
+from replydesk.domain.run import Run
 from replydesk.domain.thread import Claim, Thread
 from replydesk.store.table import Item, Table, stamp
 
@@ -33,9 +34,12 @@ class Threads:
     def __init__(self, table: Table) -> None:
         self._table = table
 
-    def get(self, thread_id: str | None) -> Thread | None:
-        item = self._table.get(PREFIX + thread_id) if thread_id else None
+    def get(self, thread_id: str) -> Thread | None:
+        item = self._table.get(PREFIX + thread_id)
         return _thread(item) if item else None
+
+    def of(self, run: Run) -> Thread | None:
+        return self.get(run.thread_id) if run.thread_id else None
 
     def recent(self, since: datetime | None = None, until: datetime | None = None) -> Iterator[Thread]:
         """By their last email, newest first."""
@@ -51,24 +55,24 @@ class Threads:
     def of_customer(self, customer_key: str) -> Iterator[Thread]:
         return self._load(pk for pk in self._table.of_customer(customer_key) if pk.startswith(PREFIX))
 
-    def join(self, event: EmailEvent, email: Email, now: datetime) -> Thread:
+    def join(self, event: Placed, email: Email, now: datetime) -> Thread:
         """Append the email if it is absent. The first to join creates the thread and fixes its department."""
         change = "SET emails = list_append(if_not_exists(emails, :none), :ids), last_email = :id, {opening}"
         values = {"id": event.email_id, "ids": [event.email_id], "none": []}
         return self._open(event, email, now, change, "NOT contains(emails, :id)", values)
 
-    def add_staff_answer(self, event: EmailEvent, email: Email, now: datetime) -> Thread:
+    def add_staff_answer(self, event: Placed, email: Email, now: datetime) -> Thread:
         change = "SET person = :person, {opening} ADD staff_emails :ids"
         values = {"id": event.email_id, "ids": {event.email_id}, "person": email.sender}
         return self._open(event, email, now, change, "NOT contains(staff_emails, :id)", values)
 
-    def claim_reply(self, thread_id: str | None, email_id: str, cap: int) -> Claim:
+    def claim_reply(self, thread_id: str, email_id: str, cap: int) -> Claim:
         """The sending mark. Only the caller that wins it may call SES."""
         conditions = CLAIM_CONDITIONS.values()
         won, thread = self._change(thread_id, "ADD claimed :ids", *conditions, id=email_id, ids={email_id}, cap=cap)
         return Claim.WON if won else thread.why_not_claimed(email_id)
 
-    def mark_refused(self, thread_id: str | None, email_id: str) -> None:
+    def mark_refused(self, thread_id: str, email_id: str) -> None:
         self._change(thread_id, "ADD refused :ids", ids={email_id})
 
     def hand_over(self, thread_id: str, email_id: str, inbox: str) -> Thread:
@@ -93,7 +97,7 @@ class Threads:
             return self._table.delete(PREFIX + thread_id)
         return self._table.delete(PREFIX + thread_id, "shelved_at <= :idle", idle=stamp(idle_since))
 
-    def _open(self, event: EmailEvent, email: Email, now: datetime, change: str, absent: str, values: Item) -> Thread:
+    def _open(self, event: Placed, email: Email, now: datetime, change: str, absent: str, values: Item) -> Thread:
         facts = {
             "format": Thread.FORMAT,
             "shelf": _SHELF,
@@ -109,7 +113,7 @@ class Threads:
         written = self._table.update(key, change.format(opening=opening), condition, now=stamp(now), **known, **values)
         return _existing(written.item)
 
-    def _change(self, thread_id: str | None, change: str, *conditions: str, **values: object) -> _Change:
+    def _change(self, thread_id: str, change: str, *conditions: str, **values: object) -> _Change:
         """The condition on the format also keeps a write from bringing back a deleted thread."""
         condition = " AND ".join([_KNOWN_FORMAT, *conditions])
         won, item = self._table.update(f"{PREFIX}{thread_id}", change, condition, format=Thread.FORMAT, **values)
@@ -126,6 +130,5 @@ def _existing(item: Item | None) -> Thread:
 
 
 def _thread(item: Item) -> Thread:
-    Thread.check_format(item["format"])
     fields = {name: item[name] for name in Thread.model_fields if name in item}
     return Thread(thread_id=item["pk"].removeprefix(PREFIX), updated_at=item["shelved_at"], **fields)

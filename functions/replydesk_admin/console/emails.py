@@ -24,10 +24,10 @@ def email(visit: Visiting, email_id: str) -> Response:
     if trial and trial.awaits_intake(email_id):
         return visit.page("email.html", email=None)
     run = emails.find_run(desk, email_id)
-    thread = desk.threads.get(run.event.thread_id)
+    thread = desk.threads.of(run)
     if thread and run.email_id in {*thread.emails, *thread.staff_emails}:
         return see(f"/threads/{thread.thread_id}#email-{run.email_id}")
-    turn = turn_of(run.event, emails.dossier_of(run, desk))
+    turn = turn_of(run.event, desk.dossiers.of(run))
     detail = emails.email_detail(run, desk)
     return visit.page("email.html", email=detail, turn=turn, thread=thread, aside=run.shelf is Shelf.ASIDE)
 

@@ -9,7 +9,7 @@ from replydesk.domain.run import Run, Shelf
 from replydesk_admin.console.api import Page
 from replydesk_admin.console.site import Visit, Visiting, page_of, see
 from replydesk_admin.console.wording import inert
-from replydesk_admin.operate.emails import dossier_of, email_summary, find_run
+from replydesk_admin.operate.emails import email_summary, find_run
 from replydesk_admin.operate.reviews import Action, review_of, settle
 
 router = APIRouter()
@@ -34,7 +34,7 @@ def decide(
     page: Page = 1,
 ) -> Response:
     run = find_run(visit.desk, email_id)
-    written, text = dossier_of(run, visit.desk).draft, _as_typed(text)
+    written, text = visit.desk.dossiers.of(run).draft, _as_typed(text)
     edited = action == "approve" and text != (written and _as_typed(inert(written.text)))
     done: Action = "edit" if edited else action
     typed = text if edited else ""

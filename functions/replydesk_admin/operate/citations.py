@@ -22,7 +22,7 @@ def replies_citing(
     for run in desk.runs.on_shelf(Shelf.DONE, since, until, newest_first=True):
         if run.outcome is not Outcome.REPLIED and run.reason is not Reason.SEND_UNKNOWN:
             continue
-        dossier = desk.dossiers.get(run.event)
+        dossier = desk.dossiers.of(run)
         if dossier.draft and (cited := [passage for passage in dossier.draft.citations if passage.document == path]):
             yield views.Reply(**dict(email_summary(run, desk, dossier)), reply=dossier.draft.text, citations=cited)
 

@@ -6,8 +6,7 @@ from datetime import datetime
 
 from replydesk.domain.dossier import Dossier
 from replydesk.domain.errors import NotFound, UserError
-from replydesk.domain.events import EmailReceived
-from replydesk.domain.message import Email
+from replydesk.domain.events import EmailRead
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.run import Entry, Run, Shelf
 from replydesk.runtime.desk import Desk
@@ -24,25 +23,25 @@ def list_runs(
 
 
 def email_summary(run: Run, desk: Desk, dossier: Dossier | None = None) -> views.Email:
-    email = (dossier or dossier_of(run, desk)).email
+    email = (dossier or desk.dossiers.of(run)).email
     return views.Email(
         email_id=run.email_id,
-        thread_id=run.event.thread_id,
+        thread_id=run.thread_id,
         received_at=run.event.received_at,
         customer=email.customer or email.sender,
         subject=email.subject,
-        department=run.event.department,
+        department=run.department,
         outcome=run.outcome,
         reason=run.reason,
     )
 
 
 def email_detail(run: Run, desk: Desk) -> views.EmailDetail:
-    dossier = dossier_of(run, desk)
+    dossier = desk.dossiers.of(run)
     return views.EmailDetail(
         **dict(email_summary(run, desk, dossier)),
         waits_at=run.event.step,
-        release=run.event.release,
+        release=run.release,
         note=dossier.note or None,
         draft=dossier.draft.text if dossier.draft else None,
         passages=dossier.passages,
@@ -59,7 +58,7 @@ def retry(desk: Desk, email_id: str, person: str) -> None:
     if run.reason is Reason.VIRUS:
         where = desk.bucket.url(run.envelope.key)
         raise UserError(f"SES found a virus in email {email_id}, so it stays in quarantine. The original is {where}.")
-    again = run.event.then(EmailReceived, envelope=run.envelope, forced=True)
+    again = run.event.then(EmailRead, envelope=run.envelope, forced=True)
     advance(run, again, Entry(name="retry", at=desk.now(), by=person), desk)
 
 
@@ -68,10 +67,6 @@ def find_run(desk: Desk, email_id: str) -> Run:
     if run is None or run.erased:
         raise NotFound(f"No email {email_id!r}. `replydesk emails list --all` shows the ids.")
     return run
-
-
-def dossier_of(run: Run, desk: Desk) -> Dossier:
-    return desk.dossiers.get(run.event) if run.event.dossier else Dossier(email=Email())
 
 
 def _step(entry: Entry, run: Run) -> views.Step:

@@ -8,7 +8,7 @@ from replydesk.domain.thread import Thread
 from replydesk.runtime.desk import Desk
 from replydesk.store.bucket import Missing
 from replydesk_admin.operate import views
-from replydesk_admin.operate.emails import dossier_of, email_detail
+from replydesk_admin.operate.emails import email_detail
 from replydesk_admin.operate.holdings import Holdings
 from replydesk_admin.operate.threads import summary
 
@@ -49,7 +49,7 @@ def record(desk: Desk, holdings: Holdings) -> Export:
         suppressed=holdings.suppressed,
         threads=[_thread(thread, desk) for thread in sorted(holdings.threads, key=lambda thread: thread.updated_at)],
         emails=[
-            ExportedEmail(**dict(email_detail(run, desk)), text=dossier_of(run, desk).email.text)
+            ExportedEmail(**dict(email_detail(run, desk)), text=desk.dossiers.of(run).email.text)
             for run in holdings.runs
         ],
         withheld=[Withheld(email_id=run.email_id, location=desk.bucket.url(run.envelope.key)) for run in others],

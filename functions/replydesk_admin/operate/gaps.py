@@ -56,10 +56,10 @@ def group(vectors: "NDArray[np.float32]", alike: float = ALIKE) -> Iterator[list
 
 
 def _questions(run: Run, desk: Desk) -> Iterator[Example]:
-    for text in (text for turn in desk.dossiers.get(run.event).unanswered for text in turn.questions or [turn.text]):
+    for text in (text for turn in desk.dossiers.of(run).unanswered for text in turn.questions or [turn.text]):
         text = " ".join(text.split())
         shown = text if len(text) <= _LONGEST else f"...{text[-_LONGEST:]}"
-        yield Example(email_id=run.email_id, thread_id=run.event.thread_id, text=shown)
+        yield Example(email_id=run.email_id, thread_id=run.thread_id, text=shown)
 
 
 def _embed(texts: Sequence[str], desk: Desk) -> "NDArray[np.float32]":

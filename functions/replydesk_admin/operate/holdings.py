@@ -46,7 +46,7 @@ class Holdings:
         return self.marks.address
 
     def summary(self) -> views.Extent:
-        kept = [views.Kept(email_id=run.email_id, thread_id=run.event.thread_id) for run in self.kept]
+        kept = [views.Kept(email_id=run.email_id, thread_id=run.thread_id) for run in self.kept]
         counts = {"threads": len(self.threads), "emails": len(self.runs), "mentions": len(self.mentions)}
         return views.Extent(customer=self.address, kept=kept, **counts)
 
@@ -95,8 +95,8 @@ def _search(holdings: Holdings, settings: Settings, desk: Desk, progress: Progre
             (holdings.kept if _is_customer(owner, settings) else holdings.mentions).append(run)
     # A staff member's thread about the customer goes whole: each email's dossier holds those before it.
     named = {run.email_id for run in holdings.mentions}
-    around = {run.event.thread_id for run in holdings.mentions if run.event.thread_id}
-    holdings.mentions[:0] = [run for run in suspects if run.event.thread_id in around and run.email_id not in named]
+    around = {run.thread_id for run in holdings.mentions if run.thread_id}
+    holdings.mentions[:0] = [run for run in suspects if run.thread_id in around and run.email_id not in named]
 
 
 def _unread(filed: set[str], desk: Desk) -> Iterator[Run]:
@@ -109,12 +109,12 @@ def _unread(filed: set[str], desk: Desk) -> Iterator[Run]:
 
 
 def _is_ordinary(run: Run, customers: dict[str, str | None], settings: Settings) -> bool:
-    in_a_customers_thread = _is_customer(customers.get(run.event.thread_id or ""), settings)
+    in_a_customers_thread = _is_customer(customers.get(run.thread_id or ""), settings)
     return in_a_customers_thread and run.outcome is not Outcome.STAFF and run.reason not in _ABOUT_OTHERS
 
 
 def _owner(run: Run, raw: bytes, customers: dict[str, str | None], settings: Settings) -> str | None:
-    if (thread_id := run.event.thread_id or "") in customers:
+    if (thread_id := run.thread_id or "") in customers:
         return customers[thread_id]
     if run.shelf is Shelf.ASIDE:
         return None

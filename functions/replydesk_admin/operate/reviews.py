@@ -19,8 +19,8 @@ def list_reviews(desk: Desk) -> Iterator[views.Review]:
 
 
 def review_of(run: Run, desk: Desk) -> views.Review:
-    dossier = desk.dossiers.get(run.event)
-    thread = desk.threads.get(run.event.thread_id)
+    dossier = desk.dossiers.of(run)
+    thread = desk.threads.of(run)
     assert dossier.draft, "only a run with a draft is reviewed"
     return views.Review(
         **dict(email_summary(run, desk, dossier)),

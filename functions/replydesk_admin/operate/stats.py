@@ -60,11 +60,11 @@ def _by_day(desk: Desk, since: datetime | None, until: datetime | None) -> dict[
         email = _Email(
             outcome=str(run.outcome or UNFINISHED),
             reason=run.reason and str(run.reason),
-            department=event.department,
+            department=run.department,
             seconds_to_reply=waited if run.outcome is Outcome.REPLIED else None,
             tokens_in=sum(used.tokens_in for used in event.usage),
             tokens_out=sum(used.tokens_out for used in event.usage),
-            cost=cost(event.usage, settings(event.release)) if event.usage else 0.0,
+            cost=cost(event.usage, settings(run.release)) if event.usage else 0.0,
         )
         days[event.received_at.astimezone(UTC).date()].append(email)
     return days

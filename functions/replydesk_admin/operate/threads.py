@@ -103,4 +103,4 @@ def find_thread(desk: Desk, thread_id: str) -> Thread:
 def _runs_beside(thread: Thread, desk: Desk) -> dict[str, Run]:
     """Thank-yous, duplicates and staff commands belong to a thread without joining it."""
     runs = desk.runs.of_customer(ids.customer_key(thread.customer)) if thread.customer else ()
-    return {run.email_id: run for run in runs if run.event.thread_id == thread.thread_id}
+    return {run.email_id: run for run in runs if run.thread_id == thread.thread_id}

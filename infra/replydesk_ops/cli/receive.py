@@ -75,6 +75,7 @@ def show_receipt(receipt: dict[str, Any], *, whole: bool) -> None:
 def _verdicts(assignments: list[str]) -> "Verdicts":
     from replydesk.domain.message import Verdicts
     from replydesk.domain.settings import suggestion
+    from replydesk_ops.local.ses import passing
 
     statuses = {}
     for assignment in assignments:
@@ -84,4 +85,4 @@ def _verdicts(assignments: list[str]) -> "Verdicts":
         if status.upper() not in _STATUSES:
             raise UserError(f"--verdict {assignment} has no known status. {suggestion(status.upper(), _STATUSES)}")
         statuses[name.lower()] = status.upper()
-    return Verdicts(**statuses)
+    return passing(**statuses)

@@ -97,10 +97,10 @@ def _decide(
 def _from_editor(email_id: str, stack: str | None, kb: Path | None) -> str:
     import click
 
-    from replydesk_admin.operate.emails import dossier_of, find_run
+    from replydesk_admin.operate.emails import find_run
 
     with open_desk(stack, kb) as desk:
-        draft = dossier_of(find_run(desk, email_id), desk).draft
+        draft = desk.dossiers.of(find_run(desk, email_id)).draft
     edited = click.edit(draft.text if draft else "")
     if edited is None:
         raise UserError("The draft was not saved, so nothing was sent. Save it, or give --text.")

@@ -44,9 +44,9 @@ def _find(mark: str, since: datetime, seen: set[str], desk: Desk) -> Run | None:
     """A forwarder that rewrites the mail can make it look like a customer's, so it may be on either shelf."""
     for shelf in (Shelf.ASIDE, Shelf.DONE):
         for run in desk.runs.on_shelf(shelf, since, newest_first=True):
-            if run.email_id not in seen and run.event.dossier:
+            if run.email_id not in seen:
                 seen.add(run.email_id)
-                if mark in desk.dossiers.get(run.event).email.subject:
+                if mark in desk.dossiers.of(run).email.subject:
                     return run
     return None
 

@@ -83,6 +83,6 @@ def _play(arrival: Arrival, trial: Trial) -> Exchange:
     tried = trial.put_through(arrival.source.read())
     for answer in arrival.answers:
         # The customer's next mail cites what staff really sent, and must find this thread by it.
-        if answer.message_id and tried.run.event.thread_id:
-            trial.desk.known_ids.remember(answer.message_id, tried.run.event, to_customer=True)
+        if answer.message_id and (about := tried.run.placed):
+            trial.desk.known_ids.remember(answer.message_id, about, to_customer=True)
     return Exchange(arrival, tried)

@@ -15,7 +15,6 @@ from replydesk.domain.run import Run
 from replydesk.domain.settings import Limits, Settings
 from replydesk.runtime.desk import utc_now
 from replydesk_admin.library.settings_file import load_settings
-from replydesk_admin.operate.emails import dossier_of
 from replydesk_ops import paths
 from replydesk_ops.local.stack import LocalStack, open_stack
 
@@ -63,7 +62,7 @@ class Trial:
                 f"Stopped, because {_FAULTS_IN_A_ROW} emails in a row failed ({fault}). "
                 "Check [model] and [embedding] in replydesk.toml, and their keys."
             )
-        return Tried(run, dossier_of(run, self.desk), fault)
+        return Tried(run, self.desk.dossiers.of(run), fault)
 
     def _fault(self, before: int) -> str:
         """A finished run keeps only its reason. The particulars are what staff would read: the hand-over's notes."""

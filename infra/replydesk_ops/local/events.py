@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from replydesk.domain.errors import UserError
+from replydesk.domain.events import ReplyDrafted
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.run import Entry
 from replydesk.domain.settings import Settings
@@ -76,7 +77,7 @@ def _run_until(stack: LocalStack, name: str, email_id: str) -> Batch:
 def _handed_over(stack: LocalStack, email_id: str) -> bool:
     """A mail that is about to be answered would never reach escalate, so it is cancelled as an operator could."""
     run = stack.desk.runs.get(email_id)
-    if run is None or run.event.step != "send":
+    if run is None or not isinstance(run.event, ReplyDrafted):
         return False
     entry = Entry(name="cancel", at=stack.desk.now(), by="local event")
     # The message for send goes first, or it would pass the stored event on a second time.

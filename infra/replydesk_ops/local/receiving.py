@@ -37,9 +37,8 @@ def receive(
 
 def receipt_of(stack: LocalStack, source: str, email_id: str, sent: list[Sent]) -> Receipt:
     run = stack.desk.runs.get(email_id)
-    event = run.event if run else None
-    dossier = stack.desk.dossiers.get(event) if event and event.dossier else None
-    thread = stack.desk.threads.get(event.thread_id) if event else None
+    dossier = stack.desk.dossiers.of(run) if run else None
+    thread = stack.desk.threads.of(run) if run else None
     draft = dossier.draft if dossier else None
     replied = run is not None and run.outcome is Outcome.REPLIED
     return {

@@ -27,6 +27,11 @@ _DOMAINS = ("email.amazonses.com", f"{REGION}.amazonses.com")
 _IDENTITIES = "verified domains"
 
 
+def passing(**but: str) -> Verdicts:
+    """The verdicts on a clean, authenticated mail, with some changed."""
+    return Verdicts(**dict.fromkeys(Verdicts.model_fields, "PASS") | but)
+
+
 @dataclass(frozen=True)
 class Sent:
     """A mail that left."""

@@ -20,6 +20,7 @@ from replydesk_ops.keyless.models import TrialModels
 from replydesk_ops.local import copies
 from replydesk_ops.local.aws import LocalAws
 from replydesk_ops.local.lambdas import Lambdas
+from replydesk_ops.local.ses import passing
 from replydesk_ops.local.template import load_template
 
 if TYPE_CHECKING:
@@ -80,7 +81,7 @@ class LocalStack:
                 named = read_headers(io.BytesIO(raw), settings).recipients
                 tagged = (to for to in named if to != settings.address and untagged(to) == settings.address)
                 recipient = next(tagged, settings.address)
-            return notifications.email_id(self.aws.ses.receive(raw, recipient, verdicts or Verdicts()))
+            return notifications.email_id(self.aws.ses.receive(raw, recipient, verdicts or passing()))
 
     def sweep(self) -> None:
         """Run the scheduled sweep, and the work that it queues."""

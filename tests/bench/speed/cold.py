@@ -30,9 +30,9 @@ from replydesk.domain.dossier import Dossier
 from replydesk.domain.run import Run
 from replydesk.store.releases import Manifest
 from replydesk.domain.thread import Thread
-notifications.parse('{"type": "EmailRouted", "version": 1, "email_id": "a", "received_at": "2027-01-01T00:00:00Z"}')
+from replydesk.domain.events import EmailRouted
 telemetry.logger()
-for model in (Run, Dossier, Manifest, Thread):
+for model in (EmailRouted, Run, Dossier, Manifest, Thread):
     model.model_rebuild()
 """
 FUNCTIONS = {

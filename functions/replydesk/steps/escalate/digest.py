@@ -44,7 +44,7 @@ def send(chore: DigestDue, desk: Desk) -> None:
 
 def _emails(runs: list[Run], desk: Desk) -> Iterator[str]:
     for run in runs[:_MOST_LINES]:
-        email = desk.dossiers.get(run.event).email
+        email = desk.dossiers.of(run).email
         yield f"{run.email_id}  {run.reason}  {email.customer or email.sender or '?'}  {_short(email.subject)}"
     if rest := Counter(str(run.reason) for run in runs[_MOST_LINES:]):
         yield "And more: " + ", ".join(f"{count} {reason}" for reason, count in rest.most_common())
@@ -54,7 +54,7 @@ def _gaps(runs: list[Run], desk: Desk) -> Iterator[str]:
     """Grouped by the document that came nearest, since this function loads no model."""
     groups: defaultdict[str, list[str]] = defaultdict(list)
     for run in runs:
-        dossier = desk.dossiers.get(run.event)
+        dossier = desk.dossiers.of(run)
         nearest = dossier.passages[0].document if dossier.passages else "no document"
         question = _short(f"{dossier.email.subject}: {dossier.email.new_text[:500]}")
         groups[nearest].append(f"{run.email_id}  {question}")

@@ -18,15 +18,15 @@ _SUPPRESSING = ("bounce", "complaint")
 
 def report(chore: DeliveryFailed, desk: Desk) -> None:
     run = desk.runs.get(chore.email_id)
-    thread = desk.threads.get(run.event.thread_id) if run else None
+    thread = desk.threads.of(run) if run else None
     failure = f"{chore.failure if chore.to_customer else 'staff-' + chore.failure}:{chore.email_id}"
     if run is None or thread is None or failure in thread.failures:
         return
     settings = desk.live_settings()
     if chore.to_customer:
         to, summary = settings.inbox(thread.department), f"Our mail to {thread.customer} {_WHAT[chore.failure]}."
-        if chore.failure in _SUPPRESSING and run.event.customer_key:
-            desk.switches.suppress(run.event.customer_key)
+        if chore.failure in _SUPPRESSING and run.customer_key:
+            desk.switches.suppress(run.customer_key)
             summary += " The agent will not write to this address again."
     else:
         to, summary = desk.resources.fallback_inbox, f"Our mail to staff about this thread {_WHAT[chore.failure]}."

@@ -5,7 +5,7 @@ from collections import defaultdict
 from replydesk.conversation.outbox import Outbox
 from replydesk.conversation.transcript import read_transcript
 from replydesk.domain.chores import HeldMailDue
-from replydesk.domain.events import Held
+from replydesk.domain.events import Finished, Held
 from replydesk.domain.outcomes import Outcome, Reason
 from replydesk.domain.run import Entry, Run
 from replydesk.domain.settings import Settings
@@ -27,7 +27,7 @@ def release(chore: HeldMailDue, desk: Desk) -> None:
     by_inbox: defaultdict[str, list[Run]] = defaultdict(list)
     for run in desk.runs.get_many(chore.email_ids):
         if isinstance(run.event, Held):
-            by_inbox[settings.inbox(run.event.department)].append(run)
+            by_inbox[settings.inbox(run.department)].append(run)
     for inbox, runs in by_inbox.items():
         opening = (
             "These emails got no automatic reply, because a loop limit was reached. They may be from a robot.\n"
@@ -37,12 +37,12 @@ def release(chore: HeldMailDue, desk: Desk) -> None:
         subject = f"[Loop limit] {len(runs)} more email{'s' if len(runs) > 1 else ''} not answered"
         Outbox(desk).to_staff(wording.staff_mail("forward", inbox, subject, text, settings))
         for run in runs:
-            finished = run.event.finish(Outcome.ESCALATED, Reason.RATE_LIMIT)
+            finished = run.event.then(Finished, outcome=Outcome.ESCALATED, reason=Reason.RATE_LIMIT)
             advance(run, finished, Entry(name="held mail", at=desk.now()), desk)
 
 
 def _section(run: Run, settings: Settings, desk: Desk) -> str:
-    heading = f"== Email {run.email_id}, thread {run.event.thread_id} =="
-    thread = desk.threads.get(run.event.thread_id)
+    heading = f"== Email {run.email_id}, thread {run.thread_id} =="
+    thread = desk.threads.of(run)
     text = wording.conversation(read_transcript(thread, desk), thread.customer, settings) if thread else ""
     return f"{heading}\nOriginal: {desk.bucket.url(run.envelope.key)}\n\n{text[-_LONGEST_THREAD:]}"

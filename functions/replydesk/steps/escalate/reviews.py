@@ -8,7 +8,7 @@ from replydesk.domain import tokens
 from replydesk.domain.chores import ReviewOverdue, StaffAnswerDue
 from replydesk.domain.dossier import Dossier
 from replydesk.domain.errors import PassingFault
-from replydesk.domain.events import AwaitingReview, ReviewRequested
+from replydesk.domain.events import AwaitingReview, Read, ReviewRequested
 from replydesk.domain.outcomes import Outcome, Reason
 from replydesk.domain.run import Entry
 from replydesk.domain.settings import Settings
@@ -19,7 +19,7 @@ from replydesk.steps.escalate import wording
 
 
 def request(event: ReviewRequested, dossier: Dossier, settings: Settings, desk: Desk) -> AwaitingReview:
-    waiting = event.then(AwaitingReview, secret=event.secret, since=desk.now())
+    waiting = event.then(AwaitingReview, since=desk.now())
     _mail(waiting, "Review", dossier, settings, desk)
     return waiting
 
@@ -47,21 +47,21 @@ def answer_staff(chore: StaffAnswerDue, desk: Desk) -> None:
     run = desk.runs.get(chore.email_id)
     if run and run.erased:
         return
-    if run is None or run.event.dossier is None:
+    if run is None or not isinstance(run.event, Read):
         raise PassingFault("The email that this answers is not recorded yet")
     if not limits.may_answer_staff(chore.to, desk):
         return
-    email = desk.dossiers.get(run.event).email
+    email = desk.dossiers.of(run).email
     text = f"{chore.text}\n\nYour mail is on record as email {run.email_id}."
     mail = wording.staff_mail(
         "notice",
         chore.to,
         reply_subject(email.subject),
         f"{commands.MARKER}\n\n{text}" if chore.reply_to else text,
-        desk.settings(run.event.release),
+        desk.settings(run.release),
         reply_to=chore.reply_to,
     )
-    Outbox(desk).to_staff(mail, run.event if run.event.thread_id else None)
+    Outbox(desk).to_staff(mail, run.placed)
 
 
 def _mail(waiting: AwaitingReview, label: str, dossier: Dossier, settings: Settings, desk: Desk) -> None:

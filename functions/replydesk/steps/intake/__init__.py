@@ -11,7 +11,7 @@ from replydesk.conversation.transcript import read_transcript
 from replydesk.domain import ids
 from replydesk.domain.dossier import Dossier, Triage
 from replydesk.domain.errors import AttemptDied, Fault
-from replydesk.domain.events import EmailReceived, EmailRouted, EscalationRequested, Finished, StaffReplied
+from replydesk.domain.events import EmailRead, EmailReceived, EmailRouted, EscalationRequested, Finished, StaffReplied
 from replydesk.domain.message import Email
 from replydesk.domain.outcomes import Outcome, Reason
 from replydesk.domain.settings import Settings
@@ -34,7 +34,7 @@ class _Obstacle(NamedTuple):
     detail: str = ""
 
 
-def intake(event: EmailReceived, desk: Desk) -> EmailRouted | EscalationRequested | StaffReplied | Finished:
+def intake(event: EmailReceived | EmailRead, desk: Desk) -> EmailRouted | EscalationRequested | StaffReplied | Finished:
     """Set the email aside, or place it in its thread and send it toward a reply or a person."""
     event, email, settings = _read(event, desk, read_headers if quarantine_reason(event) else read_email)
     if settled := set_aside(event, email, desk) or from_staff(event, email, settings, desk):
@@ -62,7 +62,7 @@ def intake(event: EmailReceived, desk: Desk) -> EmailRouted | EscalationRequeste
     return event.then(EmailRouted)
 
 
-def rescue(event: EmailReceived, desk: Desk, fault: Fault) -> EscalationRequested | Finished:
+def rescue(event: EmailReceived | EmailRead, desk: Desk, fault: Fault) -> EscalationRequested | Finished:
     """Hand the email over with no model and no waiting. If reading may be what killed us, read only headers."""
     event, email, settings = _read(event, desk, read_headers if isinstance(fault, AttemptDied) else read_email)
     if settled := set_aside(event, email, desk):
@@ -72,15 +72,16 @@ def rescue(event: EmailReceived, desk: Desk, fault: Fault) -> EscalationRequeste
 
 
 def _read(
-    event: EmailReceived, desk: Desk, reader: Callable[[BinaryIO, Settings], Email]
-) -> tuple[EmailReceived, Email, Settings]:
+    event: EmailReceived | EmailRead, desk: Desk, reader: Callable[[BinaryIO, Settings], Email]
+) -> tuple[EmailRead, Email, Settings]:
     release = desk.switches.live_release()
     settings = desk.settings(release)
     with desk.bucket.open(event.envelope.key) as raw:
         email = reader(raw, settings)
     address = email.customer or email.sender
-    event = event.knowing(release=release, customer_key=address and ids.customer_key(address))
-    return desk.dossiers.put(event, Dossier(email=email)), email, settings
+    dossier = desk.dossiers.write(event.email_id, Dossier(email=email))
+    read = event.then(EmailRead, dossier=dossier, release=release, customer_key=address and ids.customer_key(address))
+    return read, email, settings
 
 
 def _obstacle(
@@ -107,7 +108,7 @@ def _obstacle(
     return None
 
 
-def _triage(event: EmailReceived, email: Email, thread: Thread | None, desk: Desk, *, settled: bool) -> Triage:
+def _triage(event: EmailRead, email: Email, thread: Thread | None, desk: Desk, *, settled: bool) -> Triage:
     if not event.release:
         return Triage()
     history = read_transcript(thread, desk, last=_EARLIER_EMAILS).turns if thread else ()

@@ -4,7 +4,7 @@ import re
 
 from replydesk.domain import ids
 from replydesk.domain.chores import DeliveryFailed, Failure
-from replydesk.domain.events import EmailReceived, Finished
+from replydesk.domain.events import EmailRead, EmailReceived, Finished
 from replydesk.domain.message import Email
 from replydesk.domain.outcomes import Outcome, Reason
 from replydesk.runtime.desk import Desk
@@ -18,14 +18,14 @@ _PERMANENT = re.compile(
 )
 
 
-def quarantine_reason(event: EmailReceived) -> Reason | None:
+def quarantine_reason(event: EmailReceived | EmailRead) -> Reason | None:
     verdicts = event.envelope.verdicts
     if verdicts.virus == "FAIL":
         return Reason.VIRUS
     return Reason.SPAM if verdicts.spam == "FAIL" and not event.forced else None
 
 
-def set_aside(event: EmailReceived, email: Email, desk: Desk) -> Finished | None:
+def set_aside(event: EmailRead, email: Email, desk: Desk) -> Finished | None:
     if reason := quarantine_reason(event):
         return event.finish(Outcome.QUARANTINED, reason)
     if event.forced:
@@ -37,7 +37,7 @@ def set_aside(event: EmailReceived, email: Email, desk: Desk) -> Finished | None
     return event.finish(Outcome.IGNORED, Reason(email.automated)) if email.automated else None
 
 
-def _pass_on_report(event: EmailReceived, email: Email, desk: Desk) -> EmailReceived:
+def _pass_on_report(event: EmailRead, email: Email, desk: Desk) -> EmailRead:
     """A report may come by mail rather than as an event. It is about our mail only if it holds SES's id for it."""
     with desk.bucket.open(event.envelope.key) as raw:
         report = raw.read(_REPORT_BYTES).decode("ascii", "replace")

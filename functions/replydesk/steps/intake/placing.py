@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from replydesk.conversation import limits
 from replydesk.domain import ids, tokens
 from replydesk.domain.errors import PassingFault
-from replydesk.domain.events import EmailReceived
+from replydesk.domain.events import EmailRead, Placed
 from replydesk.domain.message import Email
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.settings import Settings
@@ -16,19 +16,22 @@ from replydesk.store.known_ids import KnownId
 _MOST_REFERENCES = 40
 
 
+class InThread(EmailRead, Placed):
+    """Never stored: intake turns it into the next event."""
+
+
 @dataclass(frozen=True)
 class Place:
-    event: EmailReceived
-    """The event, now with its thread."""
+    event: InThread
     duplicate: bool = False
     obstacle: Reason | None = None
     """Why this sender gets no automatic reply."""
     detail: str = ""
 
 
-def place(event: EmailReceived, email: Email, settings: Settings, desk: Desk, *, wait: bool = True) -> Place:
+def place(event: EmailRead, email: Email, settings: Settings, desk: Desk, *, wait: bool = True) -> Place:
     if obstacle := _distrust(event, email, settings):
-        event = event.knowing(thread_id=ids.digest("alone", event.email_id))
+        event = event.then(InThread, thread_id=ids.digest("alone", event.email_id))
         # Known by its content alone, so that a forger cannot take the Message-ID of a real customer.
         content = _content(email)
         known = desk.known_ids.remember(f"distrusted {email.message_id} {content}", event, content=content)
@@ -40,7 +43,7 @@ def place(event: EmailReceived, email: Email, settings: Settings, desk: Desk, *,
     thread_id = own or _thread_by_token(event, email, settings, desk)
     if wait and not (thread_id or cited) and _only_ses_ids(email) and limits.written_lately(customer, desk):
         raise PassingFault("SES's id for the reply that this answers is not stored", Reason.UNKNOWN_THREAD)
-    event, duplicate = register(event.knowing(thread_id=thread_id or new_thread_id(customer, email)), email, desk)
+    event, duplicate = register(event, thread_id or new_thread_id(customer, email), email, desk)
     if cited and not thread_id:
         return Place(event, duplicate, Reason.THIRD_PARTY, f"It cites thread {cited[0].thread_id}.")
     return Place(event, duplicate)
@@ -56,9 +59,9 @@ def new_thread_id(customer: str, email: Email) -> str:
     return ids.thread_id(customer, email.references[0] if email.references else _message_id(email))
 
 
-def register(event: EmailReceived, email: Email, desk: Desk) -> tuple[EmailReceived, bool]:
+def register(read: EmailRead, thread_id: str, email: Email, desk: Desk) -> tuple[InThread, bool]:
     """Store the Message-ID. Returns the event with the thread that was stored, and whether it is a duplicate."""
-    content = _content(email)
+    event, content = read.then(InThread, thread_id=thread_id), _content(email)
     known = desk.known_ids.remember(_message_id(email), event, content=content)
     if (known.customer_key, known.content) != (event.customer_key, content):
         # The id is being reused for new text. That text may be repeated in its turn, so it gets an item too.
@@ -66,12 +69,12 @@ def register(event: EmailReceived, email: Email, desk: Desk) -> tuple[EmailRecei
     return event.knowing(thread_id=known.thread_id), known.email_id != event.email_id
 
 
-def tags(event: EmailReceived, email: Email, settings: Settings) -> tuple[str, ...]:
+def tags(event: EmailRead, email: Email, settings: Settings) -> tuple[str, ...]:
     """A forwarder drops the tag from the envelope, but leaves it in To."""
     return event.envelope.tags + notifications.plus_tags(filter(settings.is_ours, email.recipients))
 
 
-def _distrust(event: EmailReceived, email: Email, settings: Settings) -> Reason | None:
+def _distrust(event: EmailRead, email: Email, settings: Settings) -> Reason | None:
     if not email.customer:
         return Reason.UNREADABLE if email.unreadable else Reason.NO_ADDRESS
     if email.doubt or not event.envelope.verdicts.authentic:
@@ -79,8 +82,9 @@ def _distrust(event: EmailReceived, email: Email, settings: Settings) -> Reason 
     return Reason.NOT_STAFF if tokens.review_in(tags(event, email, settings)) else None
 
 
-def _thread_by_token(event: EmailReceived, email: Email, settings: Settings, desk: Desk) -> str | None:
-    thread = desk.threads.get(tokens.thread_in(tags(event, email, settings)))
+def _thread_by_token(event: EmailRead, email: Email, settings: Settings, desk: Desk) -> str | None:
+    thread_id = tokens.thread_in(tags(event, email, settings))
+    thread = desk.threads.get(thread_id) if thread_id else None
     return thread.thread_id if thread and thread.customer == email.customer else None
 
 

@@ -11,7 +11,7 @@ from replydesk.domain import ids, tokens
 from replydesk.domain.chores import StaffAnswerDue
 from replydesk.domain.dossier import Dossier
 from replydesk.domain.errors import PassingFault
-from replydesk.domain.events import AwaitingReview, EmailReceived, Finished, ReviewRequested, StaffReplied
+from replydesk.domain.events import AwaitingReview, EmailRead, Finished, ReviewRequested, StaffReplied
 from replydesk.domain.message import Email
 from replydesk.domain.outcomes import Outcome, Reason
 from replydesk.domain.settings import Settings
@@ -25,7 +25,7 @@ _NO_TOKEN = (
 )
 
 
-def from_staff(event: EmailReceived, email: Email, settings: Settings, desk: Desk) -> StaffReplied | Finished | None:
+def from_staff(event: EmailRead, email: Email, settings: Settings, desk: Desk) -> StaffReplied | Finished | None:
     """None for everyone else, and for a staff member who writes in as any customer might."""
     # Behind a relay that rewrites From, the address is only what a header or a form claims.
     direct = email.sender == email.customer and not email.doubt and event.envelope.verdicts.authentic
@@ -39,26 +39,26 @@ def from_staff(event: EmailReceived, email: Email, settings: Settings, desk: Des
         return _own_answer(event, email, outsiders, desk)
     about = next((known for known in placing.cited_ids(email, desk) if known.customer_key != event.customer_key), None)
     if about:
-        event = event.knowing(thread_id=about.thread_id, customer_key=about.customer_key)
+        event = event.then(placing.InThread, thread_id=about.thread_id, customer_key=about.customer_key)
     if about or commands.read_command(email.new_text):
         return _tell(event, email, _NO_TOKEN, Reason.NOT_UNDERSTOOD, desk)
     return None
 
 
-def _command(event: EmailReceived, email: Email, token: tokens.ReviewToken, settings: Settings, desk: Desk) -> Finished:
+def _command(event: EmailRead, email: Email, token: tokens.ReviewToken, settings: Settings, desk: Desk) -> Finished:
     run = desk.runs.get(token.email_id)
-    if run is None or run.erased:
+    if run is None or (about := run.placed) is None:
         return _tell(event, email, _NO_TOKEN, Reason.NOT_UNDERSTOOD, desk)
     # The command quotes the customer, so it is kept and erased with them.
-    event = event.knowing(
-        thread_id=run.event.thread_id, customer_key=run.event.customer_key, department=run.event.department
+    event = event.then(
+        placing.InThread, thread_id=about.thread_id, customer_key=about.customer_key, department=about.department
     )
     if isinstance(run.event, ReviewRequested):
         raise PassingFault("The review that this answers is not recorded yet")
     if isinstance(run.event, AwaitingReview) and not secrets.compare_digest(run.event.secret, token.secret):
         return _tell(event, email, _NO_TOKEN, Reason.NOT_UNDERSTOOD, desk)
     # A second copy of one approval must not count as approving again after a warning.
-    event, duplicate = placing.register(event, email, desk)
+    event, duplicate = placing.register(event, about.thread_id, email, desk)
     if duplicate:
         return event.finish(Outcome.DUPLICATE, Reason.DUPLICATE)
     again = tokens.review_address(settings.address, token)
@@ -72,21 +72,19 @@ def _command(event: EmailReceived, email: Email, token: tokens.ReviewToken, sett
     return _tell(event, email, result.explanation, Reason.COMMAND, desk, again)
 
 
-def _own_answer(event: EmailReceived, email: Email, outsiders: list[str], desk: Desk) -> StaffReplied | Finished:
+def _own_answer(event: EmailRead, email: Email, outsiders: list[str], desk: Desk) -> StaffReplied | Finished:
     by_key = {ids.customer_key(address): address for address in outsiders}
     known = next((known for known in placing.cited_ids(email, desk) if known.customer_key in by_key), None)
     customer = by_key[str(known.customer_key)] if known else outsiders[0]
     thread_id = known.thread_id if known else placing.new_thread_id(customer, email)
-    event, duplicate = placing.register(
-        event.knowing(thread_id=thread_id, customer_key=ids.customer_key(customer)), email, desk
-    )
+    event, duplicate = placing.register(event.knowing(customer_key=ids.customer_key(customer)), thread_id, email, desk)
     if duplicate:
         return event.finish(Outcome.DUPLICATE, Reason.DUPLICATE)
     return desk.dossiers.put(event, Dossier(email=email.model_copy(update={"customer": customer}))).then(StaffReplied)
 
 
 def _tell(
-    event: EmailReceived, email: Email, text: str, reason: Reason, desk: Desk, reply_to: str | None = None
+    event: EmailRead, email: Email, text: str, reason: Reason, desk: Desk, reply_to: str | None = None
 ) -> Finished:
     desk.queues.send(StaffAnswerDue(email_id=event.email_id, to=str(email.sender), text=text, reply_to=reply_to))
     return event.finish(Outcome.STAFF, reason)

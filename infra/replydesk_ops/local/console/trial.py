@@ -9,7 +9,7 @@ from replydesk.conversation.letters import references
 from replydesk.domain.errors import UserError
 from replydesk.mail.addresses import mailboxes
 from replydesk.mail.composing import reply_subject
-from replydesk_admin.operate.emails import dossier_of, find_run
+from replydesk_admin.operate.emails import find_run
 from replydesk_admin.operate.threads import find_thread
 from replydesk_ops.local.customer import message_id, write_email
 from replydesk_ops.local.mailboxes import find_mail
@@ -42,7 +42,7 @@ class Trial:
             raise UserError("The reply is empty. Write what the customer says next.")
         if not (thread.emails and thread.customer):
             raise UserError("No customer has written in this thread. Write a new email instead.")
-        last = dossier_of(find_run(desk, thread.emails[-1]), desk).email
+        last = desk.dossiers.of(find_run(desk, thread.emails[-1])).email
         with self.stack.aws.turn():
             about = [sent for sent in self.stack.aws.ses.sent() if sent.tags.get("email_id") == thread.emails[-1]]
             answers = [message_id(sent.path.read_bytes()) for sent in about if sent.kind == "reply"]
