@@ -155,5 +155,5 @@ class Index:
         _finish(folder, passages, self.manifest.embedder, self.manifest.dimension)
 
 
-def _rows_in(collection: chromadb.Collection, *folders: str) -> set[int]:
+def _rows_in(collection: Any, *folders: str) -> set[int]:
     return set(map(int, collection.get(where={"folder": {"$in": list(folders)}}, include=[])["ids"]))
