@@ -44,7 +44,7 @@ def holds(text, facts):
 
 def found(desk, mail, department, *, rerank):
     desk.searcher.reranks = rerank
-    return desk.searcher.find(mail, department=department).passages
+    return desk.searcher.find(mail, department=department)
 
 
 def desk(data, work, tally):

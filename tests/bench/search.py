@@ -55,7 +55,7 @@ def milliseconds(searchers):
         mail = [turn(f"{text(15)}. {text(8)}?", subject=text(3))]
         for each, spent in zip(searchers, times, strict=True):
             start = time.perf_counter()
-            assert len(each.find(mail, department="billing").passages) == 5
+            assert len(each.find(mail, department="billing")) == 5
             spent.append(time.perf_counter() - start)
     return [1000 * statistics.median(spent) for spent in times]
 

@@ -10,6 +10,7 @@ from replydesk.domain.dossier import Passage
 from replydesk.domain.errors import PassingFault
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.settings import Drafting
+from replydesk.domain.spending import metered
 from tests.support.drafting import EXPORT, REFUNDS, draft, turn
 from tests.support.model_servers import BedrockServer, Fault, OpenAIServer, Says, Slow, call, hand_over, reply, verdict
 
@@ -31,12 +32,13 @@ def told(server):
 
 def test_a_good_reply_takes_one_turn_and_one_verdict(server):
     server.script("draft", GOOD)
-    result = draft(server, history=(turn("Is there a trial?"), turn("Yes, there is.", "agent")))
+    with metered("draft") as spent:
+        result = draft(server, history=(turn("Is there a trial?"), turn("Yes, there is.", "agent")))
     assert (result.reason, result.draft.text, result.draft.citations) == (None, TRUE, (REFUNDS,))
     drafting, judging = server.requests
     assert "Yes, there is." in drafting.text
     assert (TRUE in judging.text, REFUNDS.text in judging.text, "Team plan" in judging.text) == (True, True, False)
-    assert result.usage[0].tokens_in > len(drafting.text + judging.text) // 4
+    assert spent[0].tokens_in > len(drafting.text + judging.text) // 4
 
 
 @pytest.mark.parametrize("look_up", [SEARCH, call("read_document", document="support/export.md")])

@@ -7,6 +7,7 @@ import pytest
 from replydesk.domain.errors import PassingFault, PermanentFault
 from replydesk.domain.message import Email
 from replydesk.domain.outcomes import Reason
+from replydesk.domain.spending import metered
 from replydesk.models.triage import triage
 from tests.support.drafting import settings_for
 from tests.support.model_servers import BedrockServer, Drop, Fault, OpenAIServer, Raw, Says, Slow, call, route
@@ -26,9 +27,10 @@ def sort(server, text=f"Where are the invoices for {SECRET}?", **provider):
 
 
 def test_triage_takes_one_call_and_counts_it(server):
-    result = sort(server)
+    with metered("intake") as spent:
+        result = sort(server)
     assert (result.department, result.needs_person, len(server.requests)) == ("billing", None, 1)
-    (usage,) = result.usage
+    (usage,) = spent
     assert (usage.step, usage.model) == ("intake", server.provider().name)
     assert usage.tokens_in > usage.tokens_out > 0
 

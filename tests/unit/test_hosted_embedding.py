@@ -6,6 +6,7 @@ import pytest
 from replydesk.domain.errors import PassingFault, PermanentFault
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.settings import Provider
+from replydesk.domain.spending import metered
 from replydesk.models.embedding import make_embedder
 from tests.support.model_servers import BedrockServer, Drop, Fault, OpenAIServer, Raw, Slow
 
@@ -24,10 +25,11 @@ def embedder_for(server, **settings):
 def test_each_text_gets_its_own_vector_and_tokens_add_up(server):
     embedder = embedder_for(server)
     texts = [f"passage number{number}x w{number:03}" for number in range(35)]
-    vectors = embedder.get_text_embedding_batch(texts)
-    before = embedder.tokens
-    assert vectors[34] == embedder.get_query_embedding(texts[34]) != vectors[0]
-    assert 0 < before < embedder.tokens
+    with metered("retrieve") as spent:
+        vectors = embedder.get_text_embedding_batch(texts)
+        before = spent[0].tokens_in
+        assert vectors[34] == embedder.get_query_embedding(texts[34]) != vectors[0]
+    assert 0 < before < spent[0].tokens_in
 
 
 @pytest.mark.parametrize("text", ["", " \n", "語" * 60_000, "a\ud800b"], ids=["empty", "blank", "huge", "surrogate"])

@@ -44,7 +44,7 @@ def ask(model):
 @pytest.mark.parametrize(
     "use",
     [
-        lambda provider: ask(chat.Chat(provider, "draft")),
+        lambda provider: ask(chat.Chat(provider)),
         lambda provider: make_embedder(provider).get_query_embedding("a"),
     ],
     ids=["chat", "embedding"],
@@ -59,9 +59,9 @@ def test_a_server_that_drips_is_hung_up_on(dripping, name, use):
 def test_a_deadline_cuts_a_call_that_is_within_its_own_timeout(dripping):
     url, hung_up = dripping
     provider = Provider(provider="openai", name="any", base_url=url)
-    chat.Chat(provider, "draft")  # Loads the adapter.
+    chat.Chat(provider)  # Loads the adapter.
     with pytest.raises(OutOfTime):
-        ask(chat.Chat(provider, "draft", Deadline(0.6)))
+        ask(chat.Chat(provider, Deadline(0.6)))
     assert hung_up.wait(10)
 
 
@@ -72,4 +72,4 @@ def test_a_bug_of_ours_before_or_after_the_call_is_not_blamed_on_the_model(monke
     with kind() as server:
         server.always("draft", hand_over())
         with pytest.raises(KeyError, match="bug"):
-            ask(chat.Chat(server.provider(), "draft"))
+            ask(chat.Chat(server.provider()))

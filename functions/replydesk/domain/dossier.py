@@ -48,7 +48,6 @@ class Triage(Frozen):
     """The kind of machine that its wording gives away."""
     needs_person: str | None = None
     """Why, in a sentence for staff that never quotes the customer."""
-    usage: tuple[Usage, ...] = ()
 
 
 class Drafted(Frozen):
@@ -58,7 +57,6 @@ class Drafted(Frozen):
     reason: Reason | None = None
     note: str = ""
     """For staff: why it was handed over."""
-    usage: tuple[Usage, ...] = ()
 
 
 class Turn(Frozen):

@@ -19,7 +19,11 @@ def metered(step: str) -> Iterator[list[Usage]]:
         _meter.reset(token)
 
 
-def spend(model: str, tokens_in: int, tokens_out: int = 0) -> None:
-    """Outside a step, as when a release is built, nobody is counting."""
+def spend(model: str, tokens_in: int = 0, tokens_out: int = 0) -> None:
+    """Add to the model's total. Outside a step, as when a release is built, nobody is counting."""
     step, spent = _meter.get(("", []))
+    before = next((used for used in spent if used.model == model), None)
+    if before:
+        spent.remove(before)
+        tokens_in, tokens_out = tokens_in + before.tokens_in, tokens_out + before.tokens_out
     spent.append(Usage(step=step, model=model, tokens_in=tokens_in, tokens_out=tokens_out))

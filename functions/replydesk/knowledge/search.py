@@ -8,10 +8,9 @@ from collections.abc import Collection, Sequence
 from itertools import cycle, islice
 from pathlib import Path
 
-from replydesk.domain.dossier import Passage, Turn, Usage
+from replydesk.domain.dossier import Passage, Turn
 from replydesk.domain.errors import PermanentFault
 from replydesk.domain.outcomes import Reason
-from replydesk.domain.record import Frozen
 from replydesk.domain.settings import SHARED, Settings
 from replydesk.knowledge.embedder import Embedder
 from replydesk.knowledge.index import DEPTH, Index, Scores
@@ -26,12 +25,6 @@ Wordings = tuple[str, ...]
 """The ways in which one question is put to the index."""
 
 
-class Found(Frozen):
-    passages: tuple[Passage, ...]
-    """Best first. Scores order the passages of one search, and mean nothing between searches."""
-    usage: tuple[Usage, ...] = ()
-
-
 class Searcher:
     def __init__(self, index: Path, settings: Settings, embedder: Embedder) -> None:
         self._index = Index(index)
@@ -40,18 +33,16 @@ class Searcher:
 
     def find(
         self, unanswered: Sequence[Turn], history: Sequence[Turn] = (), department: str | None = None, top: int = 5
-    ) -> Found:
+    ) -> tuple[Passage, ...]:
+        """Best first. Scores order the passages of one search, and mean nothing between searches."""
         questions = self._questions(unanswered, history)[-_MOST_QUESTIONS:]
         if not questions or top < 1:
-            return Found(passages=())
-        before = self._embedder.tokens
+            return ()
         rankings = self._rankings(questions, (department, SHARED) if department else None, top)
         passages = self._in_turns(rankings, top)
-        used = Usage(step="retrieve", model=self._embedder.model_name, tokens_in=self._embedder.tokens - before)
-        rankings, also_used = self._reordered(questions, rankings, passages)
+        rankings = self._reordered(questions, rankings, passages)
         best = _best({row: max(ranking.get(row, 0) for ranking in rankings) for row in passages}, top)
-        scored = (passages[row].model_copy(update={"score": round(score, 4)}) for row, score in best.items())
-        return Found(passages=tuple(scored), usage=(used, *also_used))
+        return tuple(passages[row].model_copy(update={"score": round(score, 4)}) for row, score in best.items())
 
     def _questions(self, unanswered: Sequence[Turn], history: Sequence[Turn]) -> list[Wordings]:
         """Triage's queries. A mail for which it gave none is searched as it is, with and without its subject."""
@@ -63,9 +54,9 @@ class Searcher:
 
     def _reordered(
         self, questions: list[Wordings], rankings: list[Scores], passages: dict[int, Passage]
-    ) -> tuple[list[Scores], tuple[Usage, ...]]:
+    ) -> list[Scores]:
         """The order of the chosen passages. A chat model reads them all, so here it stays as it is."""
-        return rankings, ()
+        return rankings
 
     def _rankings(self, questions: list[Wordings], own: Collection[str] | None, top: int) -> list[Scores]:
         texts = dict.fromkeys(text for each in questions for text in each)

@@ -11,7 +11,6 @@ from llama_index.core.tools import BaseTool, FunctionTool, ToolMetadata
 from pydantic import BaseModel, ValidationError
 
 from replydesk.domain.deadline import Deadline
-from replydesk.domain.dossier import Usage
 from replydesk.domain.errors import PermanentFault, UserError
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.settings import Provider
@@ -40,27 +39,23 @@ def form_tool(name: str, form: type[BaseModel]) -> FunctionTool:
 
 
 class Chat:
-    def __init__(self, provider: Provider | None, step: str, deadline: Deadline | None = None) -> None:
+    def __init__(self, provider: Provider | None, deadline: Deadline | None = None) -> None:
         if provider is None:
             raise PermanentFault("No chat model is set. Add [model] to replydesk.toml.", Reason.MODEL_ERROR)
         try:
-            self._used = Usage(step=step, model=chat_name(provider))
+            self.name = chat_name(provider)
         except UserError as error:
             raise PermanentFault(str(error), Reason.MODEL_ERROR) from error
-        self._llm = _adapter(provider, self._used.model)
+        self._llm = _adapter(provider, self.name)
         self._timeout = provider.timeout
         self._deadline = deadline
 
-    @property
-    def usage(self) -> tuple[Usage, ...]:
-        return (self._used,)
-
     def ask(self, messages: Sequence[ChatMessage], tools: Sequence[BaseTool]) -> Answer:
         """The choice of tool is never forced: some models refuse that."""
-        with http.exchange(self._used.model, self._timeout, self._deadline):
+        with http.exchange(self.name, self._timeout, self._deadline):
             response = self._llm.chat_with_tools(tools, chat_history=list(messages), allow_parallel_tool_calls=True)
             tokens = [int(response.additional_kwargs.get(key) or 0) for key in ("prompt_tokens", "completion_tokens")]
-        self._count(*tokens)
+        spend(self.name, *tokens)
         return _read(response, tools)
 
     def fill(self, name: str, form: type[Form], instructions: str, material: str) -> Form | None:
@@ -82,11 +77,6 @@ class Chat:
             return form.model_validate(calls[0].arguments)
         except ValidationError:
             return None
-
-    def _count(self, tokens_in: int, tokens_out: int) -> None:
-        spend(self._used.model, tokens_in, tokens_out)
-        sums = {"tokens_in": self._used.tokens_in + tokens_in, "tokens_out": self._used.tokens_out + tokens_out}
-        self._used = self._used.model_copy(update=sums)
 
 
 def _adapter(provider: Provider, name: str) -> FunctionCallingLLM:

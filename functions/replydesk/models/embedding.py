@@ -43,7 +43,6 @@ class HostedEmbedding(Embedder):
             found, tokens = self._request(fitted)
             vectors = [[float(number) for number in vector] for vector in found if isinstance(vector, list)]
         spend(self.model_name, tokens)
-        self.tokens += tokens
         self._check(vectors, len(texts))
         return vectors
 

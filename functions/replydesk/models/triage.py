@@ -61,7 +61,7 @@ _LANGUAGE_TAG = re.compile(r"[a-zA-Z]{2,3}(-[a-zA-Z0-9]{2,8}){0,2}")
 
 def triage(email: Email, settings: Settings, history: Sequence[Turn] = (), sample: str = "") -> Triage:
     """`sample` is some of the documents' text. Each field is read alone, so that one bad field voids no other."""
-    chat = Chat(settings.model, "intake")
+    chat = Chat(settings.model)
     form = dict(
         chat.fill("route_email", _form(settings), _instructions(settings, sample), _material(email, history)) or ()
     )
@@ -76,7 +76,6 @@ def triage(email: Email, settings: Settings, history: Sequence[Turn] = (), sampl
         only_thanks=form.get("only_thanks") is True,
         robot="auto-reply" if form.get("robot") is True else None,
         needs_person=why and f"The model read it as {why}.",
-        usage=chat.usage,
     )
 
 

@@ -88,7 +88,7 @@ class Step:
             return self.rescue(event, desk, AttemptDied("Every attempt failed or timed out"))
         try:
             with metered(self.name) as spent:
-                return self.work(event, desk)
+                return self.work(event, desk).spending(tuple(spent))
         except NewerFormat:
             raise
         except Exception as error:

@@ -12,7 +12,7 @@ def draft(event: ContextRetrieved, desk: Desk) -> ReplyDrafted | ReviewRequested
     release = desk.releases.get(event.release)
     drafted = desk.models.draft(dossier, release, release.settings.known_department(event.department), desk.tools_file)
     dossier = dossier.model_copy(update={"draft": drafted.draft, "note": drafted.note})
-    event = desk.dossiers.put(event, dossier).spending(drafted.usage)
+    event = desk.dossiers.put(event, dossier)
     if drafted.reason or not drafted.draft:
         return event.escalate(drafted.reason or Reason.NO_ANSWER)
     match release.settings.mode(event.department):

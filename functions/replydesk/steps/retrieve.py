@@ -23,9 +23,9 @@ def retrieve(event: EmailRouted, desk: Desk) -> ContextRetrieved | EscalationReq
     unanswered = tuple(turn for turn in turns if turn.email_id in waiting)
     history = tuple(turn for turn in turns if turn.email_id not in waiting)
     department = release.settings.known_department(thread.department)
-    found = desk.models.searcher(release).find(unanswered, history, department)
-    dossier = dossier.model_copy(update={"history": history, "unanswered": unanswered, "passages": found.passages})
-    return desk.dossiers.put(event, dossier).spending(found.usage).then(ContextRetrieved)
+    passages = desk.models.searcher(release).find(unanswered, history, department)
+    dossier = dossier.model_copy(update={"history": history, "unanswered": unanswered, "passages": passages})
+    return desk.dossiers.put(event, dossier).then(ContextRetrieved)
 
 
 handler = Step(retrieve)

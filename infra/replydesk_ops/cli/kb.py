@@ -81,7 +81,7 @@ def search(
     lines = (line.decode("utf-8-sig", "replace").strip() for line in sys.stdin.buffer) if query == "-" else [query]
     for text in filter(None, lines):
         asked = Turn(email_id="", author="customer", at=desk.now(), text=mask_cards(text))
-        passages = index.find([asked], department=department, top=top).passages
+        passages = index.find([asked], department=department, top=top)
         if as_json:
             found = [passage.model_dump(include={"document", "text", "score"}) for passage in passages]
             output.json_line({"query": text, "passages": found})

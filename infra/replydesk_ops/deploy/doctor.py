@@ -65,9 +65,9 @@ def model(deployment: Deployment) -> Finding:
     from replydesk.models.chat import Chat
 
     with deployment.api_key():
-        chat = Chat(provider, "doctor")
+        chat = Chat(provider)
         answer = chat.fill("say_ready", _Ready, "This is a check of the connection.", "Are you ready?")
-    name = chat.usage[0].model
+    name = chat.name
     if answer is None:
         return warn(f"{name} answers, but did not call a tool when asked.", "Choose a model that calls tools.")
     return ok(f"{name} answers, and calls tools.")

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache, lru_cache
 from typing import Any
 
+from replydesk.domain.spending import spend
 from replydesk_ops.keyless.bert import Bert
 from replydesk_ops.keyless.downloads import JUDGE, RERANKER, ModelFiles
 from replydesk_ops.keyless.tokens import Tokenizer
@@ -27,6 +28,7 @@ def _logits(model: ModelFiles, pairs: list[Pair]) -> list[float]:
     if not pairs:
         return []
     _load(model)
+    spend(model.name)
     # One pair to a core. BLAS's own threads spin as they wait for each other, which crawls on a busy machine.
     with _blas().limit(limits=1), ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as cores:
         return list(cores.map(lambda pair: _logit(model, *pair), pairs))

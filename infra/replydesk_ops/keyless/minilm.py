@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from replydesk.domain.settings import Settings
+from replydesk.domain.spending import spend
 from replydesk.knowledge.embedder import Embedder
 from replydesk_ops.keyless.downloads import EMBEDDER, RERANKER, damaged, has_judge
 from replydesk_ops.keyless.tokens import Tokenizer
@@ -38,8 +39,13 @@ def _load() -> tuple[Any, Tokenizer]:
     return session, Tokenizer(vocabulary)
 
 
-@lru_cache(maxsize=4096)
 def embed(text: str) -> NDArray[np.float32]:
+    spend(EMBEDDER.name)
+    return _embedded(text)
+
+
+@lru_cache(maxsize=4096)
+def _embedded(text: str) -> NDArray[np.float32]:
     """A vector of length one. Texts go singly: on a CPU a padded batch is no faster."""
     session, tokenizer = _load()
     ids = np.array([tokenizer.encode(text).ids], np.int64)

@@ -6,12 +6,10 @@ from functools import lru_cache
 from pathlib import Path
 
 from replydesk.domain.documents import Library
-from replydesk.domain.dossier import Usage
 from replydesk.domain.message import Email
 from replydesk.domain.settings import Settings
 from replydesk.knowledge.words import searchable
 from replydesk.models.hosted import Embed
-from replydesk_ops.keyless.downloads import EMBEDDER
 from replydesk_ops.keyless.letters import letter_sentences
 from replydesk_ops.keyless.minilm import embed
 from replydesk_ops.keyless.questions import gist
@@ -31,14 +29,14 @@ def learn(library: Library, settings: Settings, routing: Path, embed_all: Embed)
         Classifier.train(examples, rows).save(routing)
 
 
-def classify(email: Email, settings: Settings, routing: Path) -> tuple[str | None, tuple[Usage, ...]]:
+def classify(email: Email, settings: Settings, routing: Path) -> str | None:
     """None if the email says nothing, or nothing like any department's mail."""
     if len(settings.departments) < 2:
-        return next(iter(settings.departments), None), ()
+        return next(iter(settings.departments), None)
     if not (text := gist(email.subject, letter_sentences(email.new_text or email.text))):
-        return None, ()
+        return None
     classifier = _load(routing, routing.stat().st_mtime_ns)
-    return classifier.department(text, embed(text)), (Usage(step="intake", model=EMBEDDER.name),)
+    return classifier.department(text, embed(text))
 
 
 @lru_cache(maxsize=4)

@@ -7,11 +7,10 @@ from collections.abc import Sequence
 from itertools import zip_longest
 
 from replydesk.domain.documents import Library
-from replydesk.domain.dossier import Dossier, Draft, Drafted, Usage
+from replydesk.domain.dossier import Dossier, Draft, Drafted
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.settings import SHARED, Settings
 from replydesk.knowledge.words import folder_of
-from replydesk_ops.keyless.downloads import EMBEDDER, JUDGE, RERANKER
 from replydesk_ops.keyless.excerpts import Quotation
 from replydesk_ops.keyless.questions import MAX_QUESTIONS, read_enquiry
 from replydesk_ops.keyless.weighing import COSINE, Candidate, Weighed, weigh
@@ -25,7 +24,7 @@ def quote(dossier: Dossier, settings: Settings, library: Library) -> Drafted:
     questions, gist = read_enquiry(dossier.unanswered, dossier.history)
     if not questions or not dossier.passages:
         note = "No passage was found." if questions else "No question was found in the email."
-        return Drafted(reason=Reason.NO_ANSWER, note=note, usage=_usage([]))
+        return Drafted(reason=Reason.NO_ANSWER, note=note)
     words = len(gist.split())
     weighed = [weigh(each, words, dossier.passages, library, settings.company) for each in questions[-MAX_QUESTIONS:]]
     if len(questions) > MAX_QUESTIONS:
@@ -33,10 +32,10 @@ def quote(dossier: Dossier, settings: Settings, library: Library) -> Drafted:
     elif doubts := [each.question.text for each in weighed if not each.answered]:
         note = "No passage clearly answers: " + " ".join(doubts)
     elif answer := _answer(weighed):
-        return Drafted(draft=_draft(answer), usage=_usage(weighed))
+        return Drafted(draft=_draft(answer))
     else:
         note = "The answer is too long to quote."
-    return Drafted(draft=_draft(_suggestion(weighed)), reason=Reason.NO_ANSWER, note=note, usage=_usage(weighed))
+    return Drafted(draft=_draft(_suggestion(weighed)), reason=Reason.NO_ANSWER, note=note)
 
 
 def _answer(weighed: Sequence[Weighed]) -> Quotation | None:
@@ -89,8 +88,3 @@ def _suggestion(weighed: Sequence[Weighed]) -> Quotation:
 
 def _draft(quotation: Quotation) -> Draft | None:
     return Draft(text=f"{_OPENING}\n\n{quotation.text}", citations=quotation.passages) if quotation.passages else None
-
-
-def _usage(weighed: Sequence[Weighed]) -> tuple[Usage, ...]:
-    models = [EMBEDDER, *([RERANKER] if weighed else []), *([JUDGE] if any(each.judged for each in weighed) else [])]
-    return tuple(Usage(step="draft", model=model.name) for model in models)

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from replydesk.domain.dossier import Passage, Turn, Usage
+from replydesk.domain.dossier import Passage, Turn
 from replydesk.domain.settings import Settings
 from replydesk.knowledge.embedder import Embedder
 from replydesk.knowledge.index import Scores
 from replydesk.knowledge.search import Searcher, Wordings
 from replydesk.knowledge.words import searchable
 from replydesk_ops.keyless import crossencoders
-from replydesk_ops.keyless.downloads import RERANKER
 from replydesk_ops.keyless.questions import read_enquiry
 
 # docs/quality.md says how these were settled.
@@ -32,12 +31,11 @@ class TrialSearcher(Searcher):
 
     def _reordered(
         self, questions: list[Wordings], rankings: list[Scores], passages: dict[int, Passage]
-    ) -> tuple[list[Scores], tuple[Usage, ...]]:
+    ) -> list[Scores]:
         if not self.reranks:
-            return rankings, ()
+            return rankings
         pairs = zip(questions, rankings, strict=True)
-        reranked = [_reranked(situated, ranking, passages) for (_, situated, _), ranking in pairs]
-        return reranked, (Usage(step="retrieve", model=RERANKER.name),)
+        return [_reranked(situated, ranking, passages) for (_, situated, _), ranking in pairs]
 
 
 def _reranked(question: str, ranking: Scores, passages: dict[int, Passage]) -> Scores:

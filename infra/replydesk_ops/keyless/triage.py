@@ -15,14 +15,13 @@ from replydesk_ops.keyless.thanks import is_thank_you
 
 def triage(email: Email, history: Sequence[Turn], release: Release) -> Triage:
     # A thread that has a history has its department.
-    department, usage = (None, ()) if history else classify(email, release.settings, release.folder("routing"))
+    department = None if history else classify(email, release.settings, release.folder("routing"))
     return Triage(
         department=department,
         questions=_questions(email, history),
         only_thanks=is_thank_you(email, [turn.subject for turn in history if turn.subject]),
         robot=robot_by_wording(email),
         needs_person=needs_person(email),
-        usage=usage,
     )
 
 

@@ -58,7 +58,6 @@ class Weighed(NamedTuple):
     candidates: list[Candidate]
     """Best first."""
     answered: bool
-    judged: bool = False
 
 
 def weigh(question: Question, mail_words: int, passages: Sequence[Passage], library: Library, company: str) -> Weighed:
@@ -79,7 +78,7 @@ def weigh(question: Question, mail_words: int, passages: Sequence[Passage], libr
     ]
     if answered := max(final) >= bar:
         ranked.insert(0, ranked.pop(final.index(max(final))))
-    return Weighed(question, ranked, answered, judged=True)
+    return Weighed(question, ranked, answered)
 
 
 def _candidate(question: Question, passage: Passage, logit: float) -> Candidate:

@@ -5,7 +5,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
-from replydesk.domain.dossier import Draft, Drafted, Passage, Triage, Usage
+from replydesk.domain.dossier import Draft, Drafted, Passage, Triage
+from replydesk.domain.spending import spend
 from replydesk_ops.local.customer import write_email
 from replydesk_ops.local.stack import LocalStack
 from tests.support.model_servers import OpenAIServer
@@ -28,27 +29,24 @@ def mail(customer, cites=()):
     return write_email(f"c{customer}@customer.example", ADDRESS, "Re: Refund" if cites else "Refund", text, cites=cites)
 
 
-def _always(answer):
+def _always(answer, model="global.anthropic.claude-haiku-5-5"):
     """Not a Mock, whose own work would be timed."""
-    return lambda *_: answer
-
-
-def _used(step, model="global.anthropic.claude-haiku-5-5"):
-    return (Usage(step=step, model=model, tokens_in=2000, tokens_out=200),)
+    return lambda *_: spend(model, 2000, 200) or answer
 
 
 @contextmanager
 def instant_stack():
     """A local stack with a real release, and its knowledge folder. Only the three calls to models are replaced."""
-    found = SimpleNamespace(passages=PASSAGES, usage=_used("retrieve", "amazon.titan-embed-text-v2:0"))
-    searcher = SimpleNamespace(find=_always(found))
-    drafted = Drafted(draft=Draft(text=ANSWER, citations=PASSAGES[:1]), usage=_used("draft"))
-    triaged = Triage(department=DEPARTMENT, usage=_used("intake"))
+    searcher = SimpleNamespace(find=_always(PASSAGES, "amazon.titan-embed-text-v2:0"))
+    drafted = Drafted(draft=Draft(text=ANSWER, citations=PASSAGES[:1]))
+    triaged = Triage(department=DEPARTMENT)
     with ExitStack() as exits:
         folder = Path(exits.enter_context(tempfile.TemporaryDirectory()))
         kb = write_kb(folder / "kb", exits.enter_context(OpenAIServer()), NO_LIMITS)
         stack = LocalStack(folder / "home")
         exits.callback(stack.close)
         stack.follow(kb)
-        stack.desk.models = SimpleNamespace(triage=_always(triaged), searcher=_always(searcher), draft=_always(drafted))
+        stack.desk.models = SimpleNamespace(
+            triage=_always(triaged), searcher=lambda _: searcher, draft=_always(drafted)
+        )
         yield stack, kb

@@ -57,7 +57,7 @@ class KeylessDesk:
         self.routing = work / "routing"
 
     def route(self, text, subject=""):
-        return self.settings.known_department(classify(email(text, subject), self.settings, self.routing)[0])
+        return self.settings.known_department(classify(email(text, subject), self.settings, self.routing))
 
     def draft(self, unanswered, passages, history=()):
         dossier = Dossier(email=email(unanswered[-1].text), history=history, unanswered=unanswered, passages=passages)
@@ -66,4 +66,4 @@ class KeylessDesk:
     def answer(self, *unanswered, history=()):
         first = (*history, *unanswered)[0]
         found = self.searcher.find(unanswered, history, self.route(first.text, first.subject))
-        return self.draft(unanswered, found.passages, history)
+        return self.draft(unanswered, found, history)

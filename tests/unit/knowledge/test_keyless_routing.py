@@ -42,7 +42,7 @@ def test_a_signature_does_not_route(desk):
 
 
 def test_an_empty_email_fits_no_department(desk):
-    assert classify(email(""), desk.settings, desk.routing) == (None, ())
+    assert classify(email(""), desk.settings, desk.routing) is None
 
 
 def test_a_lone_department_gets_everything(tmp_path):

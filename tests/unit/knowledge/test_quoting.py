@@ -2,6 +2,7 @@ import pytest
 
 from replydesk.domain.dossier import Passage
 from replydesk.domain.outcomes import Reason
+from replydesk.domain.spending import metered
 from replydesk_ops.keyless import weighing
 from replydesk_ops.keyless.excerpts import Quotation, statements
 from replydesk_ops.keyless.questions import Question
@@ -60,9 +61,10 @@ def test_what_the_documents_do_not_answer_is_handed_over(desk, question, history
 
 
 def test_two_questions_are_both_answered(desk):
-    drafted = desk.answer(turn(f"{REFUND} And how do I reset my password?"))
+    with metered("draft") as spent:
+        drafted = desk.answer(turn(f"{REFUND} And how do I reset my password?"))
     assert_answers(drafted, "21 days", "Forgot password")
-    assert {usage.step for usage in drafted.usage} == {"draft"}
+    assert {usage.step for usage in spent} == {"draft"}
 
 
 def test_one_unanswered_question_of_two_hands_over_with_a_suggestion(desk):

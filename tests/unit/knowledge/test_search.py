@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from replydesk.domain.errors import NewerFormat, PermanentFault, UserError
+from replydesk.domain.spending import metered
 from tests.support.desks import KeylessDesk, company, searcher_of, turn, write_folder
 from tests.support.model_servers import BedrockServer, Fault, OpenAIServer
 
@@ -23,7 +24,7 @@ def built(folder, files, cache=None):
 
 
 def documents(searcher, *texts, **options):
-    return [passage.document for passage in searcher.find([turn(text) for text in texts], **options).passages]
+    return [passage.document for passage in searcher.find([turn(text) for text in texts], **options)]
 
 
 @pytest.fixture(scope="module")
@@ -37,12 +38,13 @@ def rivals(tmp_path_factory):
 
 
 def test_meaning_finds_a_passage_that_shares_no_word(notes):
-    found = notes.searcher.find([turn("Can I have my money back?")], top=3)
-    scores = [passage.score for passage in found.passages]
-    assert found.passages[0].document == "billing/refunds.md"
+    with metered("retrieve") as spent:
+        found = notes.searcher.find([turn("Can I have my money back?")], top=3)
+    scores = [passage.score for passage in found]
+    assert found[0].document == "billing/refunds.md"
     assert len(scores) == 3
     assert scores == sorted(scores, reverse=True)
-    assert {usage.step for usage in found.usage} == {"retrieve"}
+    assert {usage.step for usage in spent} == {"retrieve"}
 
 
 def test_a_keyword_finds_a_part_number(rivals):
@@ -125,9 +127,9 @@ def test_a_hosted_embedder_gets_few_calls_and_must_keep_its_dimension(tmp_path):
         assert not desk.routing.exists()
         for questions, calls in (((), 1), (tuple(f"Is part{n} sold?" for n in range(30)), 5)):
             server.reset()
-            (usage,) = desk.searcher.find(
-                [turn("Which filter fits?").model_copy(update={"questions": questions})]
-            ).usage
+            with metered("retrieve") as spent:
+                desk.searcher.find([turn("Which filter fits?").model_copy(update={"questions": questions})])
+            (usage,) = spent
             assert len(server.asked("embed")) == calls
             assert usage.tokens_in > 0
         server.always("embed", [[0.6, 0.8]])
@@ -147,7 +149,7 @@ from replydesk.models.hosted import Models
 settings = Settings.model_validate_json(sys.argv[2])
 searcher = Searcher(Path(sys.argv[1]), settings, Models().embedder(settings.embedding))
 mail = Turn(email_id="e", author="customer", at=0, text="Which filter fits?")
-print(searcher.find([mail]).passages[0].document)
+print(searcher.find([mail])[0].document)
 """
     with OpenAIServer() as server:
         settings = built(tmp_path, {**RIVALS, "replydesk.toml": server.toml()}).settings
@@ -162,7 +164,7 @@ def test_a_passage_comes_with_its_neighbours_under_the_same_heading(tmp_path):
     topics = ("apples", "bridges", "zeppelins", "candles")
     text = "# Rules\n\n## Cargo\n\n" + "\n\n".join(map(paragraph, topics)) + "\n\n## Crew\n\nPilots wear caps."
     desk = built(tmp_path, {"support/rules.md": text})
-    first, *others = desk.searcher.find([turn("zeppelins")]).passages
+    first, *others = desk.searcher.find([turn("zeppelins")])
 
     assert desk.indexed.passages == 5
     assert first.text in [f"{paragraph(a)}\n\n{paragraph(b)}" for a, b in (topics[1:3], topics[2:4])]

@@ -49,7 +49,7 @@ class _Loop:
     def __init__(self, dossier: Dossier, settings: Settings, sources: Sources, toolbox: Toolbox, deadline: Deadline):
         self._dossier, self._settings, self._sources = dossier, settings, sources
         self._toolbox, self._deadline = toolbox, deadline
-        self._chat = Chat(settings.model, "draft", deadline)
+        self._chat = Chat(settings.model, deadline)
         self._tools = [form_tool("submit_reply", SubmitReply), form_tool("hand_over", HandOver)]
         self._tools += [form_tool(name, form) for name, form in toolbox.forms.items()]
         self._messages = [
@@ -120,7 +120,7 @@ class _Loop:
                 return self._end(Reason.MODEL_ERROR, "The judge gave no verdict that could be read.")
             problems = verdict.objections
         if not problems:
-            return Drafted(draft=draft, usage=self._chat.usage)
+            return Drafted(draft=draft)
         was_repair = bool(self._rejection)
         if better or not was_repair:
             self._rejection = " ".join(problems)
@@ -145,4 +145,4 @@ class _Loop:
 
     def _end(self, reason: Reason, note: str) -> Drafted:
         note = " ".join(f"{self._rejection} {note}".encode(errors="replace").decode().split())[:MAX_NOTE]
-        return Drafted(draft=self._draft, reason=reason, note=note, usage=self._chat.usage)
+        return Drafted(draft=self._draft, reason=reason, note=note)

@@ -46,7 +46,7 @@ def intake(event: EmailReceived | EmailRead, desk: Desk) -> EmailRouted | Escala
     thread = desk.threads.get(event.thread_id)
     obstacle = _obstacle(place, email, thread, settings, desk)
     triage = _triage(event, email, thread, desk, settled=bool(obstacle))
-    event = desk.dossiers.put(event, Dossier(email=email, triage=triage)).spending(triage.usage)
+    event = desk.dossiers.put(event, Dossier(email=email, triage=triage))
     if triage.robot and not triage.needs_person:
         robot = email.model_copy(update={"automated": triage.robot})
         if settled := set_aside(event, robot, desk):
