@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 
-from replydesk.models.drafting import figure_words as words
+from replydesk.models.drafting.checks import figure_words as words
 
 Key = tuple[object, ...]
 

@@ -2,11 +2,11 @@
 
 from replydesk.domain.dossier import Dossier, Draft, Passage
 from replydesk.domain.settings import Settings
+from replydesk.models.drafting.checks.grounding import ground
+from replydesk.models.drafting.checks.wording import MAX_REPLY, tidy, unquoted, wording_problems
 from replydesk.models.drafting.forms import SubmitReply
-from replydesk.models.drafting.grounding import ground
 from replydesk.models.drafting.overlap import borrows
 from replydesk.models.drafting.sources import Sources, without_markers
-from replydesk.models.drafting.wording import MAX_REPLY, tidy, unquoted, wording_problems
 
 MAX_PROBLEMS = 6
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from replydesk.domain.dossier import Dossier, Passage
 from replydesk.domain.settings import Settings
-from replydesk.models.drafting.figures import Figure, Key, figures, supported_by, supported_by_table
+from replydesk.models.drafting.checks.figures import Figure, Key, figures, supported_by, supported_by_table
 from replydesk.models.drafting.overlap import statements
 from replydesk.models.drafting.sources import TOOL, Sources
 from replydesk.models.prompting import clipped
