@@ -1,25 +1,26 @@
-"""The mail that a customer gets. Each says that it is automatic, and goes to the customer alone."""
+"""The mail that a customer gets. Each says, in their language, that it is automatic."""
+
+from datetime import datetime
 
 from replydesk.domain import tokens
-from replydesk.domain.dossier import Draft, Passage
+from replydesk.domain.dossier import Dossier, Passage
 from replydesk.domain.message import Email
 from replydesk.domain.settings import Settings
 from replydesk.mail.composing import Outgoing, reply_subject
 
-_AUTOMATIC = "This is an automatic reply. If it does not help, reply and ask for a person."
-_APPROVED = "This reply was sent by our automatic assistant, after a person on our team approved it."
-_NOTICE = "Hello,\n\nThank you for your email. A person on our team has it now, and will answer you."
 
-
-def reply(email: Email, draft: Draft, thread_id: str, settings: Settings, *, approved: bool) -> Outgoing:
+def reply(dossier: Dossier, thread_id: str, settings: Settings, *, approved: bool) -> Outgoing:
+    draft, phrases = dossier.draft, settings.phrases(dossier.triage.language)
+    assert draft, "only a run with a draft is answered"
     sources = "\n".join(f"- {source}" for source in dict.fromkeys(map(source_name, draft.citations)))
-    footer = [f"Sources:\n{sources}"] if sources else []
-    footer.append(_APPROVED if approved else _AUTOMATIC)
-    return _letter("reply", email, draft.text, footer, thread_id, settings)
+    footer = [f"{phrases.sources}\n{sources}"] if sources else []
+    footer.append(phrases.approved if approved else phrases.automatic)
+    return _letter("reply", dossier, draft.text, footer, thread_id, settings)
 
 
-def handover_notice(email: Email, thread_id: str, settings: Settings) -> Outgoing:
-    return _letter("notice", email, _NOTICE, ["This is an automatic message."], thread_id, settings)
+def handover_notice(dossier: Dossier, thread_id: str, settings: Settings, now: datetime) -> Outgoing:
+    phrases = settings.phrases(dossier.triage.language)
+    return _letter("notice", dossier, phrases.notice, [phrases.notice_footer], thread_id, settings)
 
 
 def source_name(passage: Passage) -> str:
@@ -32,14 +33,16 @@ def references(email: Email) -> tuple[str, ...]:
     return (*email.references, email.message_id) if email.message_id else email.references
 
 
-def _letter(kind: str, email: Email, text: str, footer: list[str], thread_id: str, settings: Settings) -> Outgoing:
+def _letter(kind: str, dossier: Dossier, text: str, footer: list[str], thread_id: str, settings: Settings) -> Outgoing:
+    email = dossier.email
+    signature = settings.phrases(dossier.triage.language).signature.replace("{team}", settings.team)
     return Outgoing(
         kind=kind,
         sender=settings.address,
         sender_name=settings.team,
         to=str(email.customer),
         subject=reply_subject(email.subject),
-        text="\n\n".join([text.strip(), settings.signature or f"Best regards,\n{settings.team}", *footer]) + "\n",
+        text="\n\n".join([text.strip(), signature, *footer]) + "\n",
         reply_to=tokens.thread_address(settings.address, thread_id) if settings.reply_tokens else None,
         in_reply_to=email.message_id,
         references=references(email),

@@ -54,7 +54,7 @@ class Outbox:
     def _call(self, mail: Outgoing, raw: bytes, tags: dict[str, str], copies: Sequence[str]) -> str:
         try:
             return self._desk.ses.send_email(
-                Destination={"ToAddresses": [mail.to], "BccAddresses": copies},
+                Destination={"ToAddresses": [mail.to], "CcAddresses": mail.cc, "BccAddresses": copies},
                 Content={"Raw": {"Data": raw}},
                 ConfigurationSetName=self._desk.resources.configuration_set,
                 EmailTags=[{"Name": name, "Value": value} for name, value in tags.items()],

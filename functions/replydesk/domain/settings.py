@@ -7,6 +7,8 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from replydesk.domain.errors import UserError
+from replydesk.domain.hours import shifts
+from replydesk.domain.phrases import Phrases, phrases_in
 from replydesk.domain.record import Frozen
 
 SHARED = "shared"
@@ -28,6 +30,19 @@ def _address_or_domain(value: str) -> str:
     return value
 
 
+def _hours(value: str) -> str:
+    list(shifts(value))
+    return value
+
+
+def _language(value: str) -> str:
+    if not re.fullmatch(r"[a-zA-Z]{2,3}(-[a-zA-Z0-9]{2,8}){0,2}", value):
+        raise ValueError(f"{value!r} is not a language's tag. Write it like de or pt-BR")
+    return value
+
+
+Hours = Annotated[str, AfterValidator(_hours)]
+Language = Annotated[str, AfterValidator(_language)]
 Address = Annotated[str, AfterValidator(_address)]
 AddressOrDomain = Annotated[str, AfterValidator(_address_or_domain)]
 
@@ -100,6 +115,7 @@ class Digest(Frozen):
 class Settings(Frozen):
     company: str = Field("", description="Signs the replies.")
     address: Address = Field("help@example.com", description="Customers write here; replies come from here.")
+    aliases: tuple[Address, ...] = Field((), description="More addresses. A reply comes from the one that was asked.")
     signature: str | None = Field(None, description="Ends each reply. By default, the company's support team.")
     max_replies: int = Field(3, ge=1, le=20, description="Automatic replies in one thread.")
     default_department: str = Field("", description="Gets mail that fits no other. By default `support`, or the first.")
@@ -113,12 +129,18 @@ class Settings(Frozen):
     reply_tokens: bool = Field(False, description="Name the thread in Reply-To, for clients that drop headers.")
     copy_replies: bool = Field(False, description="Send the department a blind copy of each reply.")
     handover_notice: bool = Field(False, description="Tell the customer, once a thread, that a person has it.")
+    hours: Hours | None = Field(None, description="When staff work, for the hand-over notice: `Mon-Fri 09:00-17:00`.")
+    reply_all: bool = Field(False, description="Keep up to five of the customer's Cc, unless the reply is private.")
+    read_attachments: bool = Field(False, description="Show the model a customer's pictures and documents.")
     retention_days: int | None = Field(
         None, ge=1, description="Delete a thread this long after its last email. By default, never."
     )
     model: Provider | None = Field(None, description="The chat model. Leave out for the keyless default.")
     embedding: Provider | None = Field(None, description="The embedder. Leave out for the keyless default.")
     departments: dict[str, Department] = Field(default_factory=dict, description="One table a folder.")
+    wording: dict[Language, Phrases] = Field(
+        default_factory=dict, description="One table a language, as in `[wording.de]`. See replies.md."
+    )
     limits: Limits = Field(default_factory=Limits, description="Stop mail loops.")
     needs_person: NeedsPerson = Field(default_factory=NeedsPerson, description="Adds to the built-in rules.")
     drafting: Drafting = Field(default_factory=Drafting, description="Bounds on the model's tool loop.")
@@ -130,8 +152,8 @@ class Settings(Frozen):
         for inbox in {*map(self.inbox, self.departments), self.digest.to or ""}:
             if self.is_ours(inbox):
                 raise ValueError(
-                    f"the inbox {inbox} is `address` or one of `relays`, so hand-overs would come back in. "
-                    "Give staff a mailbox of their own"
+                    f"the inbox {inbox} is `address` or one of `aliases` or `relays`, so hand-overs would come back "
+                    "in. Give staff a mailbox of their own"
                 )
         return self
 
@@ -139,6 +161,14 @@ class Settings(Frozen):
     def team(self) -> str:
         """The name that replies go under."""
         return f"{self.company} Support".strip()
+
+    @property
+    def addresses(self) -> tuple[str, ...]:
+        """All that customers write to, `address` first."""
+        return tuple(dict.fromkeys((self.address, *self.aliases)))
+
+    def phrases(self, language: str | None) -> Phrases:
+        return phrases_in(language, self.wording, self.signature)
 
     def department(self, name: str) -> Department:
         """A department that a user named."""
@@ -160,11 +190,11 @@ class Settings(Frozen):
         return self.departments.get(self.known_department(department), Department()).mode or "auto"
 
     def is_ours(self, address: str) -> bool:
-        return is_listed(address, (self.address, *self.relays))
+        return is_listed(address, (*self.addresses, *self.relays))
 
     def is_company(self, address: str) -> bool:
         """Ours, staff's or a department's: whoever it is, not a customer."""
-        return is_listed(address, (self.address, *self.relays, *self.staff, *map(self.inbox, self.departments)))
+        return self.is_ours(address) or is_listed(address, (*self.staff, *map(self.inbox, self.departments)))
 
     def is_staff(self, address: str) -> bool:
         return is_listed(address, self.staff) and not self.is_ours(address)

@@ -45,6 +45,11 @@ class Outgoing:
     in_reply_to: str | None = None
     references: tuple[str, ...] = ()
     files: tuple[File, ...] = ()
+    cc: tuple[str, ...] = ()
+    html: str | None = None
+    """The same words as `text`."""
+    automatic: bool = True
+    """False leaves off the headers that say a program wrote it."""
 
 
 def reply_subject(subject: str) -> str:
@@ -59,6 +64,8 @@ def compose(mail: Outgoing) -> bytes:
         if value or name == "Subject":
             message.set_raw(name, value)
     message.set_content(valid_text(mail.text), cte="quoted-printable")
+    if mail.html:
+        message.add_alternative(valid_text(mail.html), subtype="html", cte="quoted-printable")
     if mail.files:
         message.make_mixed()
     for file in mail.files:
@@ -70,18 +77,22 @@ def _headers(mail: Outgoing) -> dict[str, str]:
     parent = mail.in_reply_to if mail.in_reply_to and is_message_id(mail.in_reply_to) else ""
     name, subject = one_line(mail.sender_name)[:MAX_NAME].rstrip(), one_line(mail.subject)[:MAX_SUBJECT].rstrip()
     sender = _address(mail.sender)
-    return {
+    headers = {
         "From": formataddr((name, sender)) if _is_plain(name) else f"{_encoded(name)}\n <{sender}>",
         "To": _address(mail.to),
+        "Cc": ",\n ".join(map(_address, mail.cc)),
         "Reply-To": _address(mail.reply_to) if mail.reply_to else "",
         "Subject": subject if _is_plain(subject) else _encoded(subject),
         "In-Reply-To": parent,
         "References": "\n ".join(_references(mail.references, parent)),
         MARK: mail.kind,
+    }
+    automatic = {
         "Auto-Submitted": "auto-replied" if mail.kind in _ANSWERS else "auto-generated",
         # Not "All", which would also make Exchange swallow the bounces that we act on.
         "X-Auto-Response-Suppress": "OOF, AutoReply, RN, NRN",
     }
+    return headers | automatic if mail.automatic else headers
 
 
 def _address(value: str) -> str:

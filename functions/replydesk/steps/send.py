@@ -55,8 +55,7 @@ def _stopped(
 
 
 def _deliver(event: ReplyDrafted, dossier: Dossier, settings: Settings, desk: Desk) -> Finished | EscalationRequested:
-    assert dossier.draft, "only a run with a draft reaches send"
-    mail = letters.reply(dossier.email, dossier.draft, event.thread_id, settings, approved=bool(event.approved_by))
+    mail = letters.reply(dossier, event.thread_id, settings, approved=bool(event.approved_by))
     try:
         Outbox(desk).to_customer(mail, event, [settings.inbox(event.department)] if settings.copy_replies else [])
     except Refused as refusal:

@@ -3,9 +3,9 @@
 from replydesk.conversation import letters, limits
 from replydesk.conversation.outbox import Outbox
 from replydesk.domain.chores import Chore, DeliveryFailed, DigestDue, HeldMailDue, ReviewOverdue, StaffAnswerDue
+from replydesk.domain.dossier import Dossier
 from replydesk.domain.errors import Fault
 from replydesk.domain.events import AwaitingReview, EscalationRequested, Finished, Held, ReviewRequested, StaffReplied
-from replydesk.domain.message import Email
 from replydesk.domain.outcomes import Outcome, Reason
 from replydesk.domain.settings import Settings
 from replydesk.domain.thread import Thread
@@ -44,7 +44,7 @@ def escalate(
         return event.then(Held)
     forward.send(event, dossier, thread, settings, desk)
     if settings.handover_notice and event.reason not in _NO_NOTICE:
-        _notify_customer(event, dossier.email, thread, settings, desk)
+        _notify_customer(event, dossier, thread, settings, desk)
     return event.finish(Outcome.ESCALATED, event.reason)
 
 
@@ -62,16 +62,18 @@ def do_chore(chore: Chore, desk: Desk) -> None:
             digest.send(chore, desk)
 
 
-def _notify_customer(event: EscalationRequested, email: Email, thread: Thread, settings: Settings, desk: Desk) -> None:
+def _notify_customer(
+    event: EscalationRequested, dossier: Dossier, thread: Thread, settings: Settings, desk: Desk
+) -> None:
     """Claimed first, like a reply. It is a courtesy, so a failure is logged and does not repeat the forward."""
-    run = desk.runs.get(event.email_id)
+    email, run = dossier.email, desk.runs.get(event.email_id)
     trusted = run and run.envelope.verdicts.authentic and email.customer and not (email.doubt or email.automated)
     if not trusted or thread.noticed or any(desk.switches.stops(event.customer_key)):
         return
     if limits.Allowance(email, settings.limits, desk).take() or not desk.threads.claim_notice(thread.thread_id):
         return
     try:
-        Outbox(desk).to_customer(letters.handover_notice(email, thread.thread_id, settings), event)
+        Outbox(desk).to_customer(letters.handover_notice(dossier, thread.thread_id, settings, desk.now()), event)
     except Fault as fault:
         telemetry.report(fault, correlation_id=event.email_id)
 

@@ -1,0 +1,51 @@
+"""When a company's staff are at work, written as in `Mon-Fri 09:00-17:00, Sat 10:00-14:00`."""
+
+import re
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+_DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+_DAY = "|".join(_DAYS)
+_TIME = r"(?:[01]?\d|2[0-3]):[0-5]\d"
+_SHIFT = re.compile(rf"({_DAY})(?: ?[-–] ?({_DAY}))? ({_TIME}) ?[-–] ?({_TIME}|24:00)", re.ASCII)
+_WEEK = timedelta(weeks=1)
+
+
+class Shift(NamedTuple):
+    """Both count from midnight before Monday."""
+
+    start: timedelta
+    end: timedelta
+
+
+class Change(NamedTuple):
+    open_now: bool
+    at: datetime
+
+
+def shifts(hours: str) -> Iterator[Shift]:
+    for part in re.split("[,;]", hours.lower()):
+        if not (found := _SHIFT.fullmatch(" ".join(part.split()))):
+            raise ValueError(f"{hours!r} is not days and times. Write it like Mon-Fri 09:00-17:00, Sat 10:00-14:00")
+        first, last = _DAYS.index(found[1]), _DAYS.index(found[2] or found[1])
+        start, end = _since_midnight(found[3]), _since_midnight(found[4])
+        for day in range(first, first + (last - first) % 7 + 1):
+            yield Shift(timedelta(day % 7) + start, timedelta(day % 7 + (end <= start)) + end)
+
+
+def next_change(hours: str, now: datetime) -> Change | None:
+    """When staff next leave or arrive, by the clock of `now`'s zone. None if they never leave."""
+    monday = now.replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(now.weekday())
+    spans = [(monday + week * _WEEK, shift) for week in (-1, 0, 1, 2) for shift in sorted(shifts(hours))]
+    until = now
+    for start, end in ((week + shift.start, week + shift.end) for week, shift in spans):
+        if start > until:
+            return Change(True, until) if until > now else Change(False, start)
+        until = max(until, end)
+    return None
+
+
+def _since_midnight(time: str) -> timedelta:
+    hour, minute = time.split(":")
+    return timedelta(hours=int(hour), minutes=int(minute))

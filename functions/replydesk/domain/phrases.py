@@ -1,0 +1,45 @@
+"""The sentences that code, and no model, says to a customer. Their translations are data, in `phrases.toml`."""
+
+import tomllib
+from collections.abc import Mapping
+from functools import cache
+from importlib.resources import files
+
+from pydantic import Field
+
+from replydesk.domain.record import Frozen
+
+ENGLISH = "en"
+
+
+class Phrases(Frozen):
+    signature: str = Field("", description="Ends each mail, in place of `signature`. May hold `{team}`.")
+    sources: str = Field("", description="Heads the links that a reply rests on.")
+    automatic: str = Field("", description="Says that a reply is automatic.")
+    approved: str = Field("", description="Says so of a reply that a person approved.")
+    notice: str = Field("", description="The hand-over notice.")
+    notice_footer: str = Field("", description="Says that the notice is automatic.")
+    open: str = Field("", description="In the notice, within `hours`. `{time}` is when they end.")
+    closed: str = Field("", description="In the notice, outside `hours`. `{time}` is when they start.")
+    rest: str = Field("", description="Says that a person has the rest of an email that was answered in part.")
+    unread: str = Field("", description="Says that the attachments named by `{files}` were not read.")
+    proposal: str = Field("", description="Comes before an action that the customer must confirm.")
+    confirm: str = Field("", description="Comes after it, and says how to confirm.")
+
+
+def phrases_in(language: str | None, reworded: Mapping[str, Phrases], signature: str | None) -> Phrases:
+    """Each phrase from the nearest language that has it: `pt-BR`, then `pt`, then English. A company's come first."""
+    subtags = (language or ENGLISH).lower().split("-")
+    tags = [ENGLISH, *("-".join(subtags[:length]) for length in range(1, len(subtags) + 1))]
+    own = {tag.lower(): phrases.model_dump(exclude_defaults=True) for tag, phrases in reworded.items()}
+    found: dict[str, str] = {}
+    for tag in tags:
+        if built_in := translations().get(tag):
+            found = built_in | ({"signature": signature} if signature else {})
+        found |= own.get(tag, {})
+    return Phrases(**found)
+
+
+@cache
+def translations() -> dict[str, dict[str, str]]:
+    return tomllib.loads(files(__package__).joinpath("phrases.toml").read_text("utf-8"))
