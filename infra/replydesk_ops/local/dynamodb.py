@@ -1,4 +1,7 @@
-"""moto's DynamoDB, with each item loaded from the journal when first asked for and saved after each write."""
+"""moto's DynamoDB, with each item loaded from the journal when first needed and saved after each write.
+
+A read by key leaves moto nothing to decide, so the journal answers it: that is most calls, and moto is slow.
+"""
 
 import json
 import re
@@ -8,7 +11,7 @@ from typing import Any
 from replydesk.domain.batches import batched
 from replydesk_ops.local.journal import Journal
 from replydesk_ops.local.template import Template
-from replydesk_ops.local.wire import Answer, Call, empty_moto, moto, moto_json, unsupported
+from replydesk_ops.local.wire import Answer, Call, empty_moto, error_answer, json_answer, moto, moto_json, unsupported
 
 _DECLARED = ("AttributeDefinitions", "KeySchema", "GlobalSecondaryIndexes", "BillingMode")
 
@@ -33,9 +36,9 @@ class DynamoDb:
         request = call.json()
         match call.target:
             case "GetItem":
-                self._load_keys([request["Key"]])
+                return json_answer({"Item": found[0]} if (found := self._stored([request["Key"]])) else {})
             case "BatchGetItem":
-                self._load_keys(key for table in request["RequestItems"].values() for key in table["Keys"])
+                return self._batch(request["RequestItems"][self._name]["Keys"])
             case "Query":
                 self._load(self._page(request))
             case "Scan":
@@ -45,6 +48,15 @@ class DynamoDb:
             case other:
                 return unsupported(f"DynamoDB's {other}")
         return moto(call)
+
+    def _batch(self, keys: list[dict[str, Any]]) -> Answer:
+        if not 0 < len(keys) == len(set(map(str, keys))) <= 100:
+            return error_answer("ValidationException", "A batch takes 1 to 100 keys, and none twice")
+        return json_answer({"Responses": {self._name: self._stored(keys)}, "UnprocessedKeys": {}})
+
+    def _stored(self, keys: list[dict[str, Any]]) -> list[Any]:
+        items = (self._journal.value("SELECT item FROM items WHERE key = ?", key[self._key]["S"]) for key in keys)
+        return [json.loads(item) for item in items if item]
 
     def _write(self, call: Call, request: dict[str, Any]) -> Answer:
         key = {self._key: (request.get("Key") or request["Item"])[self._key]}
