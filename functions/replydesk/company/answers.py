@@ -40,6 +40,12 @@ class Returned(_Answer, frozen=True):
     """As the function got them, defaults included."""
 
 
+class Declined(_Answer, frozen=True):
+    """An action raised `Refused`, so nothing changed."""
+
+    why: str
+
+
 class Raised(_Answer, frozen=True):
     type: str
     message: str
@@ -55,7 +61,7 @@ class Crashed(_Answer, frozen=True):
     status: int
 
 
-Ending = Returned | Raised | Unfit | Broken | TimedOut | Crashed
+Ending = Returned | Declined | Raised | Unfit | Broken | TimedOut | Crashed
 Answer = Loaded | Ending
 ANSWER: TypeAdapter[Answer] = TypeAdapter(Answer)
 

@@ -1,7 +1,7 @@
 """The process in which a company's file runs. It reads one request a line, and writes one answer a line.
 
 A parameter named `customer` is filled in from the authenticated address. The model never sees it, so no email can
-talk the model into looking up somebody else.
+talk the model into looking up somebody else. An action's `idempotency_key` is bound in the same way.
 """
 
 import inspect
@@ -21,11 +21,22 @@ from typing import Any, BinaryIO, NamedTuple
 from pydantic import BaseModel, PydanticUserError, ValidationError, create_model
 from pydantic_core import to_jsonable_python
 
-from replydesk.company.answers import Answer, Broken, Ending, Function, Loaded, Raised, Returned, Unfit, what_is_wrong
-from replydesk.domain.errors import UserError
+from replydesk.company.answers import (
+    Answer,
+    Broken,
+    Declined,
+    Ending,
+    Function,
+    Loaded,
+    Raised,
+    Returned,
+    Unfit,
+    what_is_wrong,
+)
+from replydesk.domain.actions import ACTIONS_FILE
+from replydesk.domain.errors import Refused, UserError
 
 CUSTOMER = "customer"
-BOUND = (CUSTOMER,)
 
 _MEANS_CUSTOMER = re.compile(r"(?:customer|sender|user)_(?:email|address)|sender")
 _NAME = re.compile(r"[a-zA-Z][a-zA-Z0-9_]{0,63}")
@@ -35,6 +46,7 @@ class _Callable(NamedTuple):
     described: Function
     function: Callable[..., object]
     form: type[BaseModel]
+    is_action: bool
 
 
 def serve() -> None:
@@ -82,6 +94,8 @@ def _call(it: _Callable, given: object, bound: Mapping[str, object]) -> Ending:
         if not isinstance(result, str):
             result = json.dumps(to_jsonable_python(result, fallback=str), ensure_ascii=False, indent=1)
     except (Exception, SystemExit) as error:  # noqa: BLE001 - the company's code may raise anything
+        if it.is_action and isinstance(error, Refused):
+            return Declined(why=_text(error))
         return Raised(type=type(error).__name__, message=_text(error))
     return Returned(text=_text(result), arguments=tuple(map(_text, arguments.values())))
 
@@ -119,6 +133,8 @@ def _run(path: Path, source: str) -> ModuleType:
 
 
 def _describe(path: Path, name: str, function: Callable[..., object]) -> _Callable:
+    is_action = path.name == ACTIONS_FILE
+    bindable = (CUSTOMER, "idempotency_key") if is_action else (CUSTOMER,)
     try:
         parameters = inspect.signature(function, eval_str=True).parameters
         if problem := _problem(name, function, parameters):
@@ -129,30 +145,31 @@ def _describe(path: Path, name: str, function: Callable[..., object]) -> _Callab
                 ... if each.default is each.empty else each.default,
             )
             for each in parameters.values()
-            if each.name not in BOUND
+            if each.name not in bindable
         }
-        # An argument that is not in the form is dropped, a `customer` of the model's own above all.
-        config: Any = {"extra": "ignore", "coerce_numbers_to_str": True}
+        # An argument that is not in the form never arrives, a `customer` of the model's own above all.
+        config: Any = {"extra": "forbid" if is_action else "ignore", "coerce_numbers_to_str": True}
         form = create_model(name, __doc__=inspect.getdoc(function), __config__=config, **fields)
         schema = form.model_json_schema()
     except (PydanticUserError, NameError, TypeError, ValueError, AttributeError, SyntaxError) as error:
         remedy = "Use plain names, and types such as str, int, float, bool and list[str]."
         raise UserError(f"{path}: {name}() has a parameter that a model cannot fill in. {remedy}") from error
-    bound = tuple(each for each in BOUND if each in parameters)
-    return _Callable(Function(name=name, description=str(form.__doc__), parameters=schema, bound=bound), function, form)
+    bound = tuple(each for each in bindable if each in parameters)
+    described = Function(name=name, description=str(form.__doc__), parameters=schema, bound=bound)
+    return _Callable(described, function, form, is_action)
 
 
 def _problem(name: str, function: Callable[..., object], parameters: Mapping[str, inspect.Parameter]) -> str | None:
     if not _NAME.fullmatch(name):
         return "has a name that models refuse. Use at most 64 ASCII letters, digits and underscores."
     if not inspect.getdoc(function):
-        return "has no docstring to tell the model what it does. Add one, or start its name with _ if it is no tool."
+        return "has no docstring to tell the model what it does. Add one, or start its name with _ to hide it."
     if inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function):
         return "is async or a generator. Make it a plain function that returns its result."
     if any(each.kind not in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY) for each in parameters.values()):
         return "takes *args, **kwargs or a positional-only parameter. Give each parameter a plain name."
     if CUSTOMER not in parameters and (near := next(filter(_MEANS_CUSTOMER.fullmatch, parameters), None)):
-        return f"would let the model choose `{near}`, and so read anyone's data. Name it `customer` to bind it."
+        return f"would let the model choose `{near}`, and so reach anyone's data. Name it `customer` to bind it."
     return None
 
 

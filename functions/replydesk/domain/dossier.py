@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
+from replydesk.domain.actions import SOURCE, ActionCall, Proposal
 from replydesk.domain.message import Automated, Email
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.record import Frozen, Record
@@ -48,6 +49,8 @@ class Triage(Frozen):
     """The kind of machine that its wording gives away."""
     needs_person: str | None = None
     """Why, in a sentence for staff that never quotes the customer."""
+    confirms: bool = False
+    """A plain yes to the proposal in our last reply, with no condition, change or further request."""
 
 
 class Drafted(Frozen):
@@ -57,6 +60,8 @@ class Drafted(Frozen):
     reason: Reason | None = None
     note: str = ""
     """For staff: why it was handed over."""
+    calls: tuple[ActionCall, ...] = ()
+    """What it proposes. Any draft then goes above them, if the customer is asked to confirm."""
 
 
 class Turn(Frozen):
@@ -73,6 +78,10 @@ class Turn(Frozen):
     """A reply that was claimed, and that SES is not known to have taken."""
     questions: tuple[str, ...] = ()
     """As triage worded them."""
+    proposal: Proposal | None = None
+    """On a customer's turn: what was proposed or run for that email, as it stands."""
+    confirming: bool = False
+    """On an agent's turn: it asks for a yes to that proposal."""
 
 
 class Dossier(Record):
@@ -88,3 +97,19 @@ class Dossier(Record):
     draft: Draft | None = None
     note: str = ""
     """For staff: the particulars behind the reason."""
+    proposal: Proposal | None = None
+    """Once an email has one, its draft may propose no more."""
+
+    @property
+    def untold(self) -> tuple[ActionCall, ...]:
+        """The calls that were done or refused since the last reply. The next must say how each ended."""
+        proposals = [*(turn.proposal for turn in self.unanswered), self.proposal]
+        return tuple(call for each in proposals if each for call in each.calls if call.status in ("done", "refused"))
+
+    @property
+    def results(self) -> tuple[Passage, ...]:
+        """Each of `untold` as a source."""
+        return tuple(
+            Passage(document=SOURCE + call.name, headings=(call.status,), text=f"{call}: {call.status}\n{call.result}")
+            for call in self.untold
+        )

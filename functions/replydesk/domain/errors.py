@@ -22,6 +22,10 @@ class NewerFormat(UserError):
         super().__init__(f"{what} has format {found}, but this replydesk reads up to {known}. Upgrade replydesk.")
 
 
+class Refused(Exception):
+    """Raise this in an action that has changed nothing. The customer may be told its message."""
+
+
 class Fault(Exception):
     """A step could not do its work. The message reaches logs and staff, so it never quotes a customer."""
 

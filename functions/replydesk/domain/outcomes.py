@@ -60,6 +60,12 @@ class Reason(StrEnum):
     REJECTED = "rejected", "A reviewer rejected the draft."
     REVIEW_TIMEOUT = "review_timeout", "Nobody reviewed the draft in time."
 
+    ACTION_REVIEW = "action_review", "A proposed action waits for a person's approval."
+    CONFIRMING = "confirming", "The customer was asked to confirm a proposed action."
+    ACTION_UNKNOWN = "action_unknown", "An action may or may not have happened. Check before you answer."
+    ACTION_LIMIT = "action_limit", "A daily limit on an action was reached, so it did not run."
+    ACTION_CHANGED = "action_changed", "The deployed action is not the one that was proposed, so it did not run."
+
     SPAM = "spam", "SES judged it to be spam."
     VIRUS = "virus", "SES found a virus."
     BOUNCE = "bounce", "A delivery report."

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from replydesk.domain.actions import Approval
 from replydesk.domain.errors import UserError
 from replydesk.domain.hours import shifts
 from replydesk.domain.phrases import Phrases, phrases_in
@@ -106,6 +107,12 @@ class Review(Frozen):
     escalate_after_hours: float = Field(72, gt=0, description="When a waiting draft's thread is handed over.")
 
 
+class ActionRules(Frozen):
+    approval: Approval = Field("staff", description="Who must say yes: `staff`, `customer` or `none`.")
+    per_customer_per_day: int = Field(10, ge=1, description="Calls for one customer in a UTC day, whoever approved.")
+    overall_per_day: int = Field(100, ge=1, description="Calls in all in a UTC day, whoever approved.")
+
+
 class Digest(Frozen):
     to: Address | None = Field(None, description="Who gets it. By default, the default department's inbox.")
     hour: int = Field(7, ge=0, le=23, description="The UTC hour after which yesterday's digest goes out.")
@@ -140,6 +147,9 @@ class Settings(Frozen):
     departments: dict[str, Department] = Field(default_factory=dict, description="One table a folder.")
     wording: dict[Language, Phrases] = Field(
         default_factory=dict, description="One table a language, as in `[wording.de]`. See replies.md."
+    )
+    actions: dict[str, ActionRules] = Field(
+        default_factory=dict, description="One table a function in `actions.py`. See actions.md."
     )
     limits: Limits = Field(default_factory=Limits, description="Stop mail loops.")
     needs_person: NeedsPerson = Field(default_factory=NeedsPerson, description="Adds to the built-in rules.")
@@ -188,6 +198,9 @@ class Settings(Frozen):
 
     def mode(self, department: str | None) -> Mode:
         return self.departments.get(self.known_department(department), Department()).mode or "auto"
+
+    def action(self, name: str) -> ActionRules:
+        return self.actions.get(name, ActionRules())
 
     def is_ours(self, address: str) -> bool:
         return is_listed(address, (*self.addresses, *self.relays))

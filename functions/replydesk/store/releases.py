@@ -9,6 +9,7 @@ from datetime import datetime
 from functools import cached_property, lru_cache
 from pathlib import Path
 
+from replydesk.domain.actions import Action
 from replydesk.domain.documents import Library
 from replydesk.domain.record import Record
 from replydesk.domain.settings import Settings
@@ -30,6 +31,7 @@ class Manifest(Record):
     passages: int
     sample: str = ""
     """A few of the documents' words, from which triage tells their language."""
+    actions: tuple[Action, ...] = ()
 
 
 class Release:

@@ -8,7 +8,7 @@ from replydesk.domain.errors import UserError
 from replydesk.domain.settings import SHARED
 
 SETTINGS_FILE = "replydesk.toml"
-_NOT_DOCUMENTS = {SETTINGS_FILE, "tools.py", "cases.jsonl"}
+_NOT_DOCUMENTS = {SETTINGS_FILE, "tools.py", "actions.py", "cases.jsonl"}
 _SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__pycache__", "__macosx", "icon\r"}
 
 

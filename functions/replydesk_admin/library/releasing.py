@@ -5,6 +5,8 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from replydesk.company.actions import describe_actions
+from replydesk.domain.actions import ACTIONS_FILE
 from replydesk.domain.documents import Library
 from replydesk.domain.settings import Settings
 from replydesk.knowledge.formats import INDEX_FORMAT
@@ -31,6 +33,7 @@ def build_release(
     name = release_name(folder, settings)
     if desk.releases.exists(name):
         return Built(desk.releases.get(name).manifest)
+    actions = describe_actions(folder / ACTIONS_FILE)
     library, problems = read_library(folder, settings)
     for problem in problems:
         progress.remark(f"{problem.document}: {problem.message}", "yellow")
@@ -47,6 +50,7 @@ def build_release(
             documents=len(library.documents),
             passages=indexed.passages,
             sample=_sample(library),
+            actions=actions,
         )
         desk.releases.store(manifest, library, Path(scratch))
     return Built(manifest, indexed.embedded)
@@ -56,7 +60,7 @@ def release_name(folder: Path, settings: Settings) -> str:
     """From the inputs, because Chroma writes different bytes for the same documents."""
     versions = f"{Manifest.FORMAT} {READER_VERSION} {INDEX_FORMAT} {embedder_name(settings.embedding)}"
     whole = hashlib.sha256(f"{versions} {settings.model_dump_json()}".encode())
-    for file in sorted(source_files(folder)):
+    for file in sorted([*source_files(folder), *folder.glob(ACTIONS_FILE)]):
         whole.update(file.relative_to(folder).as_posix().encode(errors="replace") + b"\0" + _fingerprint(file))
     return whole.hexdigest()[:12]
 
