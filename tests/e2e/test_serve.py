@@ -85,9 +85,18 @@ def test_in_a_browser_an_email_is_written_its_draft_is_edited_and_approved_and_t
         page.get_by_role("link", name="Review it").click()
 
         expect(page.locator("main")).to_be_focused()
-        page.keyboard.type("Tha")
-        expect(page.get_by_role("button", name="Approve and send")).to_be_focused()
-        page.keyboard.press("e")
+        box = page.locator("#decision textarea")
+        draft = box.input_value()
+        for outside in ("main", "[value=approve]", "[value=reject]"):
+            for sentence in ("Hi Dana, ", "Sorry about that.\n", " a \n", "Just a sec, ok?\n"):
+                if outside == "main" and sentence.startswith(" "):
+                    continue
+                page.locator(outside).focus()
+                page.keyboard.type(sentence)
+                expect(box).to_have_value(draft + sentence)
+                box.fill(draft)
+        page.locator("[value=reject]").press("Control+Enter")
+        box.press("Control+End")
         page.keyboard.type(" Yours left today.")
         page.keyboard.press("Control+Enter")
         page.get_by_role("link", name="See its thread").click()
@@ -99,8 +108,7 @@ def test_in_a_browser_an_email_is_written_its_draft_is_edited_and_approved_and_t
         page.keyboard.press("Control+Enter")
         page.get_by_role("link", name="Review it").click()
         expect(page.locator("main")).to_be_focused()
-        page.keyboard.press("r")
-        page.keyboard.press("Enter")
+        page.get_by_role("button", name="Reject").press("Enter")
         page.get_by_role("link", name="See its thread").click()
         expect(page.locator(".path").last).to_contain_text("A reviewer rejected the draft.")
         page.close()

@@ -1,8 +1,9 @@
-// The keyboard and dropped files. Each only does what a button or a link on the page does.
+// The keyboard and dropped files. Where there is a box to write in, no plain key is a command: what is typed goes
+// into the box, so a sentence typed with the focus elsewhere can never press a button.
 
 const main = document.querySelector("main");
-const reply = document.querySelector("#decision textarea");
 const drop = document.getElementById("drop");
+const box = () => main.querySelector("textarea[data-main]");
 let sending = false;
 
 function neighbour(step) {
@@ -11,40 +12,54 @@ function neighbour(step) {
   return links[at + step] ?? document.querySelector(`#queue [rel=${step > 0 ? "next" : "prev"}]`);
 }
 
-function press(key) {
-  if (key === "j" || key === "k") return neighbour(key === "j" ? 1 : -1)?.click();
-  const control = [...main.querySelectorAll("[data-key]")].find((each) => each.dataset.key === key);
-  // A letter only moves the focus, and Enter acts: a word typed outside the box must not mail a customer.
-  control?.focus();
-  if (control === reply) reply?.setSelectionRange(reply.value.length, reply.value.length);
+function moveInList(step) {
+  const links = [...main.querySelectorAll(".rows a")];
+  links[Math.max(0, links.indexOf(document.activeElement) + step)]?.focus();
 }
 
-main.addEventListener("keydown", (event) => {
+function send(event, field) {
+  event.preventDefault();
+  const form = field ? field.form : event.target === main ? box()?.form : event.target.closest("button.main")?.form;
+  // Held down, it would go on to approve the next draft, unread.
+  if (!event.repeat) form?.querySelector("button.main")?.click();
+}
+
+function type(event) {
+  // Space keeps its usual work, except on a button that would settle something.
+  if (event.key === " " && !event.target.closest("form[method=post] button")) return;
+  box().focus();
+  box().setSelectionRange(box().value.length, box().value.length);
+}
+
+addEventListener("keydown", (event) => {
   if (event.isComposing) return;
-  const field = event.target.closest("input, textarea, select");
-  const command = event.ctrlKey || event.metaKey;
-  if (command && event.key === "Enter" && !event.target.closest("a")) {
+  const field = event.target.closest("textarea, select, input:not([type=checkbox])");
+  const command = (event.ctrlKey || event.metaKey) && !event.getModifierState("AltGraph");
+  const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+  if (command && event.key === "Enter" && !event.target.closest("a")) send(event, field);
+  else if (event.key === "Enter" && event.repeat && !field) event.preventDefault();
+  else if (field && event.key === "Escape") main.focus({ preventScroll: true });
+  else if (field || command) return;
+  else if (event.altKey && step) neighbour(step)?.click();
+  else if (box() && ([...event.key].length === 1 || event.key === "Dead")) type(event);
+  else if (event.key === "j" || event.key === "k") moveInList(event.key === "j" ? 1 : -1);
+  else if (event.key === "/" && main.querySelector("[type=search]")) {
     event.preventDefault();
-    // Held down, it would go on to approve the next draft, unread.
-    if (!event.repeat) (event.target.closest("button") ?? (field ?? reply)?.form?.querySelector("button"))?.click();
-  } else if (field && event.key === "Escape") {
-    main.focus({ preventScroll: true });
-  } else if (!field && !command && !event.altKey && /^[aerjk]$/i.test(event.key) && document.getElementById("queue")) {
-    event.preventDefault();
-    press(event.key.toLowerCase());
+    main.querySelector("[type=search]").focus();
   }
 });
 
-if (document.getElementById("queue")) main.focus({ preventScroll: true });
+if (box()) main.focus({ preventScroll: true });
 
 // A second click would send a second email, or hide the first one's answer.
 addEventListener("submit", (event) => {
   if (sending) event.preventDefault();
   sending = event.target.method === "post";
 });
-addEventListener("pageshow", () => (sending = false));
-addEventListener("beforeunload", (event) => {
-  if (reply && !sending && reply.value !== reply.defaultValue) event.preventDefault();
+addEventListener("pageshow", () => {
+  sending = false;
+  // After Back, a browser refills the filters as they were left, which is not what the list shows.
+  document.querySelector("form[role=search]")?.reset();
 });
 
 if (drop) {
