@@ -1,12 +1,19 @@
 """What the steps know about one email. Each reads the dossier, adds its part and stores a new one."""
 
-from datetime import datetime
+from datetime import date, datetime
 from typing import Literal
+
+from pydantic import JsonValue
 
 from replydesk.domain.actions import SOURCE, ActionCall, Proposal
 from replydesk.domain.message import Automated, Email
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.record import Frozen, Record
+
+TOOL, ACTION, CALCULATION = "tool:", SOURCE, "calc:"
+"""How `Passage.document` starts for a source that is no document."""
+
+DraftKind = Literal["answer", "question", "partial", "proposal"]
 
 
 class Passage(Frozen):
@@ -25,6 +32,23 @@ class Draft(Frozen):
     text: str
     """Greeting and answer. The signature, the sources and the automatic-reply note are added at send."""
     citations: tuple[Passage, ...] = ()
+    kind: DraftKind = "answer"
+    """It answers all, asks the customer back, answers in part, or goes above a proposal."""
+    left_open: str = ""
+    """Of a partial answer: the question that a person gets."""
+
+
+class LookUp(Frozen):
+    """One call to a tool of the company's, with what it returned."""
+
+    name: str
+    arguments: dict[str, JsonValue]
+    text: str
+    on: date | None = None
+
+    @property
+    def call(self) -> str:
+        return str(ActionCall(name=self.name, arguments=dict(sorted(self.arguments.items()))))
 
 
 class Usage(Frozen):
@@ -49,6 +73,10 @@ class Triage(Frozen):
     """The kind of machine that its wording gives away."""
     needs_person: str | None = None
     """Why, in a sentence for staff that never quotes the customer."""
+    worth_a_draft: bool = False
+    """It needs a person, but can wait for look-ups and a draft that will save them time."""
+    chases: str | None = None
+    """The id of another thread, which a person holds, and whose matter this email takes up."""
     confirms: bool = False
     """A plain yes to the proposal in our last reply, with no condition, change or further request."""
 
@@ -60,6 +88,7 @@ class Drafted(Frozen):
     reason: Reason | None = None
     note: str = ""
     """For staff: why it was handed over."""
+    look_ups: tuple[LookUp, ...] = ()
     calls: tuple[ActionCall, ...] = ()
     """What it proposes. Any draft then goes above them, if the customer is asked to confirm."""
 
@@ -78,10 +107,24 @@ class Turn(Frozen):
     """A reply that was claimed, and that SES is not known to have taken."""
     questions: tuple[str, ...] = ()
     """As triage worded them."""
+    needs_person: str | None = None
+    """As triage put it. No automatic answer may cover this turn."""
+    asks: bool = False
+    """On an agent's turn: it is a question back."""
     proposal: Proposal | None = None
     """On a customer's turn: what was proposed or run for that email, as it stands."""
     confirming: bool = False
     """On an agent's turn: it asks for a yes to that proposal."""
+
+
+class Earlier(Frozen):
+    """The end of another thread of the same customer. It is read when needed and never stored, so it goes when that
+    thread does."""
+
+    thread_id: str
+    held: bool
+    """A person has it."""
+    turns: tuple[Turn, ...]
 
 
 class Dossier(Record):
@@ -94,6 +137,16 @@ class Dossier(Record):
     unanswered: tuple[Turn, ...] = ()
     """What the reply must answer, oldest first. It ends with this email."""
     passages: tuple[Passage, ...] = ()
+    earlier_threads: tuple[str, ...] = ()
+    """The ids of the customer's other threads that the model may read."""
+    holder: str | None = None
+    """Where a hand-over goes, if the email chases a matter that a person holds."""
+    replies_left: int = 1
+    """Under the cap, this one included. No earlier email can claim one once this email has joined."""
+    today: date | None = None
+    """In the company's time zone, when the draft was written."""
+    look_ups: tuple[LookUp, ...] = ()
+    """Those of the thread so far, oldest first."""
     draft: Draft | None = None
     note: str = ""
     """For staff: the particulars behind the reason."""

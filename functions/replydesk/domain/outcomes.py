@@ -27,6 +27,7 @@ class Reason(StrEnum):
         return reason
 
     ANSWERED = "answered", "The documents answered it."
+    ASKED = "asked", "The agent asked the customer a question back."
     APPROVED = "approved", "A person approved the reply."
     OVERTAKEN = "overtaken", "The customer wrote again, and the later email covers this one."
     THANKS = "thanks", "A plain thank-you."
@@ -35,6 +36,8 @@ class Reason(StrEnum):
     REPLY_CAP = "reply_cap", "The agent has sent all the replies that it may in this thread."
     HUMAN_OWNED = "human_owned", "A person owns this thread."
     NO_ANSWER = "no_answer", "The documents do not answer it."
+    PARTLY_ANSWERED = "partly_answered", "The agent answered part of it, and said that a person has the rest."
+    CHASING = "chasing", "It takes up a matter that a person holds in another thread."
     UNGROUNDED = "ungrounded", "The draft failed its checks against the sources."
     NEEDS_PERSON = "needs_person", "A rule says that this kind of mail needs a person."
     OUT_OF_BUDGET = "out_of_budget", "The model ran out of turns, tool calls or time."

@@ -1,8 +1,11 @@
 """What a company sets in `replydesk.toml`. Each description here is the text of docs/settings.md."""
 
+import difflib
 import re
 from collections.abc import Iterable
+from datetime import date, datetime
 from typing import Annotated, Literal, Self
+from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -36,6 +39,14 @@ def _hours(value: str) -> str:
     return value
 
 
+def _timezone(value: str) -> str:
+    try:
+        return ZoneInfo(value).key
+    except (KeyError, ValueError, OSError) as error:
+        close = difflib.get_close_matches(value, sorted(available_timezones()), n=1)
+        raise ValueError(f"{value!r} is not a time zone. Write it like {(*close, 'Europe/Berlin')[0]}") from error
+
+
 def _language(value: str) -> str:
     if not re.fullmatch(r"[a-zA-Z]{2,3}(-[a-zA-Z0-9]{2,8}){0,2}", value):
         raise ValueError(f"{value!r} is not a language's tag. Write it like de or pt-BR")
@@ -43,6 +54,7 @@ def _language(value: str) -> str:
 
 
 Hours = Annotated[str, AfterValidator(_hours)]
+Timezone = Annotated[str, AfterValidator(_timezone)]
 Language = Annotated[str, AfterValidator(_language)]
 Address = Annotated[str, AfterValidator(_address)]
 AddressOrDomain = Annotated[str, AfterValidator(_address_or_domain)]
@@ -61,8 +73,6 @@ def is_listed(address: str, entries: Iterable[str]) -> bool:
 
 def suggestion(word: str, known: Iterable[str]) -> str:
     """The remedy for a misspelt name."""
-    import difflib
-
     names = sorted(known)
     if close := difflib.get_close_matches(word, names, n=1):
         return f"Did you mean {close[0]!r}?"
@@ -82,6 +92,7 @@ class Department(Frozen):
     inbox: Address | None = Field(None, description="Where its staff get hand-overs. Needed to publish.")
     description: str = Field("", description="What it handles, for the classifier.")
     examples: tuple[str, ...] = Field((), description="Questions that belong to it.")
+    guidance: str = Field("", max_length=4000, description="Its own house rules, on top of those for all.")
     mode: Mode | None = Field(None, description="`auto`, `review` or `suggest`. Locally `auto`; needed to publish.")
 
 
@@ -124,6 +135,8 @@ class Settings(Frozen):
     address: Address = Field("help@example.com", description="Customers write here; replies come from here.")
     aliases: tuple[Address, ...] = Field((), description="More addresses. A reply comes from the one that was asked.")
     signature: str | None = Field(None, description="Ends each reply. By default, the company's support team.")
+    guidance: str = Field("", max_length=4000, description="Tone and house rules. It cannot switch off a check.")
+    timezone: Timezone = Field("UTC", description="For today's date and `hours`, as in `Europe/Berlin`.")
     max_replies: int = Field(3, ge=1, le=20, description="Automatic replies in one thread.")
     default_department: str = Field("", description="Gets mail that fits no other. By default `support`, or the first.")
     search: Literal["all", "department"] = Field(
@@ -176,6 +189,9 @@ class Settings(Frozen):
     def addresses(self) -> tuple[str, ...]:
         """All that customers write to, `address` first."""
         return tuple(dict.fromkeys((self.address, *self.aliases)))
+
+    def today(self, now: datetime) -> date:
+        return now.astimezone(ZoneInfo(self.timezone)).date()
 
     def phrases(self, language: str | None) -> Phrases:
         return phrases_in(language, self.wording, self.signature)
