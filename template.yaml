@@ -114,6 +114,7 @@ Globals:
         REPLYDESK_SEND_QUEUE: !Ref SendQueue
         REPLYDESK_ESCALATE_QUEUE: !Ref EscalateQueue
         REPLYDESK_RECONCILE_QUEUE: !Ref ReconcileQueue
+        REPLYDESK_PUBLISH_QUEUE: !Ref PublishQueue
         REPLYDESK_API_KEY_SECRET: !Ref ApiKeySecret
         REPLYDESK_API_KEY_PARAMETER: !Ref ApiKeyParameter
         # Empty on AWS. `sam local invoke` can set only what is declared.
@@ -857,6 +858,88 @@ Resources:
       SqsManagedSseEnabled: true
       MessageRetentionPeriod: 1209600
 
+  # Publish. It fetches other people's pages, so it has none of the runner's rights to mail, runs or threads.
+
+  PublishFunction:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: makefile, ContextPath: infra, WorkingDirectory: .}
+    Properties:
+      Handler: replydesk_admin.publish.handler
+      Role: !GetAtt PublishRole.Arn
+      Timeout: 900
+      MemorySize: 3008
+      EphemeralStorage: {Size: 4096}
+      Events:
+        Queue:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt PublishQueue.Arn
+            BatchSize: 1
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: {MaximumConcurrency: 2}
+
+  PublishRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: "sts:AssumeRole"}]
+      ManagedPolicyArns:
+        - !Ref EmbeddingModelPolicy
+        - !If [HasKey, !Ref ApiKeyPolicy, !Ref AWS::NoValue]
+      Policies:
+        - PolicyName: publish
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:ChangeMessageVisibility]
+                Resource: !GetAtt PublishQueue.Arn
+              - Effect: Allow
+                Action: [s3:GetObject, s3:PutObject]
+                Resource:
+                  - !Sub ${Bucket.Arn}/inputs/*
+                  - !Sub ${Bucket.Arn}/releases/*
+                  - !Sub ${Bucket.Arn}/sources/*
+              - Effect: Allow
+                Action: s3:ListBucket
+                Resource: !GetAtt Bucket.Arn
+              - Effect: Allow
+                Action: dynamodb:GetItem
+                Resource: !GetAtt Table.Arn
+                Condition:
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: [control, answers, "source#*"]}
+              - Effect: Allow
+                Action: dynamodb:PutItem
+                Resource: !GetAtt Table.Arn
+                Condition:
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["release#*", "source#*"]}
+              - Effect: Allow
+                Action: dynamodb:UpdateItem
+                Resource: !GetAtt Table.Arn
+                Condition:
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: [control]}
+              - Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !GetAtt LogGroup.Arn
+              - Effect: Allow
+                Action: [xray:PutTraceSegments, xray:PutTelemetryRecords]
+                Resource: "*"
+
+  PublishQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      SqsManagedSseEnabled: true
+      VisibilityTimeout: 5400
+      MessageRetentionPeriod: 1209600
+      RedrivePolicy: {deadLetterTargetArn: !GetAtt PublishDeadLetters.Arn, maxReceiveCount: 8}
+
+  PublishDeadLetters:
+    Type: AWS::SQS::Queue
+    Properties:
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 1209600
+
   # Operating
 
   OperatorPolicy:
@@ -890,6 +973,7 @@ Resources:
               - !GetAtt SendQueue.Arn
               - !GetAtt EscalateQueue.Arn
               - !GetAtt ReconcileQueue.Arn
+              - !GetAtt PublishQueue.Arn
           - Effect: Allow
             Action: [sqs:ReceiveMessage, sqs:ChangeMessageVisibility, sqs:DeleteMessage]
             Resource:
@@ -899,6 +983,7 @@ Resources:
               - !GetAtt SendDeadLetters.Arn
               - !GetAtt EscalateDeadLetters.Arn
               - !GetAtt ReconcileDeadLetters.Arn
+              - !GetAtt PublishDeadLetters.Arn
           - Effect: Allow
             Action: sns:Publish
             Resource: !Ref OutcomesTopic
@@ -1061,6 +1146,15 @@ Resources:
               Namespace: AWS/SQS
               MetricName: ApproximateNumberOfMessagesVisible
               Dimensions: [{Name: QueueName, Value: !GetAtt ReconcileDeadLetters.QueueName}]
+        - Id: publish
+          ReturnData: false
+          MetricStat:
+            Stat: Maximum
+            Period: 300
+            Metric:
+              Namespace: AWS/SQS
+              MetricName: ApproximateNumberOfMessagesVisible
+              Dimensions: [{Name: QueueName, Value: !GetAtt PublishDeadLetters.QueueName}]
 
   StuckMailAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -1211,6 +1305,15 @@ Resources:
               Namespace: AWS/Lambda
               MetricName: Errors
               Dimensions: [{Name: FunctionName, Value: !Ref ReconcileFunction}]
+        - Id: publish
+          ReturnData: false
+          MetricStat:
+            Stat: Sum
+            Period: 900
+            Metric:
+              Namespace: AWS/Lambda
+              MetricName: Errors
+              Dimensions: [{Name: FunctionName, Value: !Ref PublishFunction}]
 
   SweepSilentAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -1345,6 +1448,7 @@ Outputs:
   SendQueue: {Value: !Ref SendQueue}
   EscalateQueue: {Value: !Ref EscalateQueue}
   ReconcileQueue: {Value: !Ref ReconcileQueue}
+  PublishQueue: {Value: !Ref PublishQueue}
   LogGroup: {Value: !Ref LogGroup}
   OperatorPolicy: {Value: !Ref OperatorPolicy}
   ApiKeyPolicy: {Condition: HasKey, Value: !Ref ApiKeyPolicy}

@@ -10,6 +10,9 @@ build-IntakeFunction:
 build-RetrieveFunction:
 	$(PACKAGE) search
 
+build-PublishFunction:
+	$(PACKAGE) publish --admin
+
 build-DraftFunction:
 	$(PACKAGE) chat --kb "$(REPLYDESK_KB)"
 

@@ -16,7 +16,7 @@ from tests.support.command_line import replydesk
 from tests.support.office import ADDRESS, ANA, BEN, REFUND, TRIAL, UNANSWERABLE, Crash, crash, failing
 from tests.support.traces import traces
 
-QUEUES = ["intake", "retrieve", "draft", "send", "escalate", "reconcile"]
+QUEUES = ["intake", "retrieve", "draft", "send", "escalate", "reconcile", "publish"]
 
 
 def bury(office, queue, *bodies):

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from replydesk.domain.events import STEPS
-from replydesk_admin.operate import customers
+from replydesk_admin.operate import answers, customers
 from replydesk_admin.operate.holdings import find_holdings
 from replydesk_ops.local.template import load_template
 from tests.support.model_wire import Bedrock
@@ -12,7 +12,7 @@ from tests.support.permissions import HERE, Need, Policies, denied, needs_of, of
 
 TEMPLATE = load_template()
 KEPT = "retention_days = 30"
-MODELS = {"intake": Bedrock.CHAT, "retrieve": Bedrock.EMBEDDER, "draft": Bedrock.CHAT}
+MODELS = {"intake": Bedrock.CHAT, "retrieve": Bedrock.EMBEDDER, "draft": Bedrock.CHAT, "publish": Bedrock.EMBEDDER}
 
 
 def asked_by_lambda(function):
@@ -82,6 +82,9 @@ def test_each_role_grants_all_that_its_function_needs_and_no_other_action(office
     a_reply_that_only_ses_confirms(office)
     for step in STEPS:
         messages_at(office, step)
+    answers.add_answer(office.desk, "Do you ship to Norway?", "We ship to Norway.", "sam")
+    office.stack.aws.sqs.send("PublishQueue", "not an event")
+    office.settle()
     needed = defaultdict(set)
     for call in office.calls:
         needed[call.caller].update(needs_of(call))

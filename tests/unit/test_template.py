@@ -31,7 +31,7 @@ def statements(policy):
 
 
 def test_each_step_has_a_function_on_the_queue_to_which_its_events_go():
-    assert set(TEMPLATE.functions) == {*STEPS, "reconcile"}
+    assert set(TEMPLATE.functions) == {*STEPS, "reconcile", "publish"}
     for step in STEPS:
         function = TEMPLATE.functions[step]
         assert function.handler == f"replydesk.steps.{step}.handler"
@@ -78,17 +78,19 @@ def test_only_the_functions_that_use_a_model_may_call_it_or_read_its_key():
     parameter = needs("ssm", "GetParameter", {"Name": "/key"})
 
     assert who_may(*of_model("eu.anthropic.claude-haiku-5-5")) == {"intake", "draft"}
-    assert who_may(*of_model("amazon.titan-embed-text-v2:0")) == {"retrieve"}
+    assert who_may(*of_model("amazon.titan-embed-text-v2:0")) == {"retrieve", "publish"}
     assert who_may(*of_model("amazon.nova-lite-v1:0")) == who_may(*secret) == who_may(*parameter) == set()
-    assert who_may(*secret, ApiKeySecret="key") == {"intake", "retrieve", "draft"}
-    assert who_may(*parameter, ApiKeyParameter="/key") == {"intake", "retrieve", "draft"}
+    assert who_may(*secret, ApiKeySecret="key") == {"intake", "retrieve", "draft", "publish"}
+    assert who_may(*parameter, ApiKeyParameter="/key") == {"intake", "retrieve", "draft", "publish"}
     assert who_may(*secret, ApiKeySecret="k") == set()
 
 
-def test_no_function_may_change_the_live_release_and_few_may_read_raw_mail():
+def test_only_publish_may_change_the_live_release_and_few_may_read_raw_mail():
     for action in ("PutItem", "UpdateItem", "DeleteItem"):
-        assert not who_may(*needs("dynamodb", action, {"TableName": "table", "Key": {"pk": {"S": "control"}}}))
-    assert not who_may(Need("s3:PutObject", "arn:aws:s3:::bucket/releases/1/manifest.json"))
+        allowed = who_may(*needs("dynamodb", action, {"TableName": "table", "Key": {"pk": {"S": "control"}}}))
+        assert allowed == ({"publish"} if action == "UpdateItem" else set())
+    assert who_may(Need("s3:PutObject", "arn:aws:s3:::bucket/releases/1/manifest.json")) == {"publish"}
+    assert "publish" not in who_may(Need("s3:GetObject", "arn:aws:s3:::bucket/dossiers/1"))
     assert who_may(Need("s3:GetObject", "arn:aws:s3:::bucket/inbound/1")) == {"intake", "escalate"}
     assert who_may(Need("sqs:ReceiveMessage", f"arn:aws:sqs:{HERE}:SendQueue")) == {"send"}
 

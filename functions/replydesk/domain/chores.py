@@ -54,3 +54,15 @@ class ExpiryDue(Chore):
     step = "reconcile"
     thread_ids: tuple[str, ...] = ()
     email_ids: tuple[str, ...] = ()
+
+
+class AnswersChanged(Chore):
+    """The live release may not hold the saved answers as they now are."""
+
+    FORMAT = 2
+    step = "publish"
+
+
+class SyncRequested(Chore):
+    FORMAT = 2
+    step = "publish"

@@ -1,7 +1,15 @@
 """A company's documents, once read and split. A release stores them as `documents.json`."""
 
+import re
+
 from replydesk.domain.dossier import Passage
 from replydesk.domain.record import Frozen, Record
+from replydesk.domain.settings import SHARED
+
+
+def is_saved_answer(path: str) -> bool:
+    """A company may have a department called `answers` too, but a file has an extension and an article a source."""
+    return re.fullmatch("answers/[0-9a-f]+", path) is not None
 
 
 class Document(Frozen):
@@ -14,7 +22,7 @@ class Document(Frozen):
 
     @property
     def folder(self) -> str:
-        return self.path.partition("/")[0]
+        return SHARED if is_saved_answer(self.path) else self.path.partition("/")[0]
 
 
 class Library(Record):

@@ -15,9 +15,11 @@ from replydesk.domain.settings import SHARED, Settings
 from replydesk.knowledge.embedder import Embedder
 from replydesk.knowledge.index import DEPTH, Index, Scores
 from replydesk.knowledge.neighbours import widen
+from replydesk.knowledge.words import SAVED
 
 # Fused scores run from 0 to 1. docs/quality.md says how these were settled.
 _OTHER_DEPARTMENT = 0.85
+_SAVED_ANSWER = 2
 _MOST_QUESTIONS = 5
 _LONGEST_QUERY = 2000
 
@@ -38,7 +40,7 @@ class Searcher:
         questions = self._questions(unanswered, history)[-_MOST_QUESTIONS:]
         if not questions or top < 1:
             return ()
-        rankings = self._rankings(questions, (department, SHARED) if department else None, top)
+        rankings = self._rankings(questions, (department, SHARED, SAVED) if department else None, top)
         passages = self._in_turns(rankings, top)
         rankings = self._reordered(questions, rankings, passages)
         best = _best({row: max(ranking.get(row, 0) for ranking in rankings) for row in passages}, top)
@@ -69,6 +71,9 @@ class Searcher:
                 fused[row] += score / len(lists)
             for row in fused:
                 fused[row] *= 1 if own is None or self._index.is_in(row, own) else _OTHER_DEPARTMENT
+            # It wins over the articles on its subject, so however many there are, they must not crowd it out.
+            if saved := [row for row in fused if self._index.is_in(row, [SAVED])]:
+                fused[max(saved, key=fused.__getitem__)] *= _SAVED_ANSWER
             rankings.append(_best(fused, len(fused)))
         return rankings
 

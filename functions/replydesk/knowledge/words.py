@@ -6,7 +6,11 @@ from itertools import pairwise
 
 import Stemmer
 
+from replydesk.domain.documents import is_saved_answer
 from replydesk.domain.dossier import Passage
+
+SAVED = "answers/"
+"""Where the index files saved answers. No department can have this name."""
 
 _STOP_WORDS = frozenset(
     """
@@ -44,4 +48,4 @@ def trail(passage: Passage) -> str:
 
 
 def folder_of(passage: Passage) -> str:
-    return passage.document.partition("/")[0]
+    return SAVED if is_saved_answer(passage.document) else passage.document.partition("/")[0]

@@ -23,7 +23,7 @@ class Resources:
     table: str
     bucket: str
     queues: Mapping[str, str]
-    """The URL of each function's queue: the steps' and `reconcile`."""
+    """The URL of each function's queue: the steps', `reconcile` and `publish`."""
     outcomes_topic: str
     configuration_set: str
     address: str
@@ -34,7 +34,7 @@ class Resources:
         return cls(
             table=variables["REPLYDESK_TABLE"],
             bucket=variables["REPLYDESK_BUCKET"],
-            queues={name: variables[f"REPLYDESK_{name.upper()}_QUEUE"] for name in (*STEPS, "reconcile")},
+            queues={name: variables[f"REPLYDESK_{name.upper()}_QUEUE"] for name in (*STEPS, "reconcile", "publish")},
             outcomes_topic=variables["REPLYDESK_OUTCOMES_TOPIC"],
             configuration_set=variables["REPLYDESK_CONFIGURATION_SET"],
             address=variables["REPLYDESK_ADDRESS"],

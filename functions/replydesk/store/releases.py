@@ -1,4 +1,4 @@
-"""Releases: immutable snapshots of the knowledge folder. The manifest is written last, so it marks a whole one."""
+"""Releases: immutable snapshots of knowledge and settings. The manifest is written last, so it marks a whole one."""
 
 import io
 import shutil
@@ -9,9 +9,11 @@ from datetime import datetime
 from functools import cached_property, lru_cache
 from pathlib import Path
 
+from pydantic import Field
+
 from replydesk.domain.actions import Action
 from replydesk.domain.documents import Library
-from replydesk.domain.record import Record
+from replydesk.domain.record import Frozen, Record
 from replydesk.domain.settings import Settings
 from replydesk.store.bucket import Bucket, Missing
 from replydesk.store.switches import Switches
@@ -19,6 +21,14 @@ from replydesk.store.table import Table, stamp
 
 _PREFIX = "release#"
 _SHELF = "releases"
+
+
+class Inputs(Frozen):
+    """The names of what a release was built from."""
+
+    folder: str
+    sources: dict[str, str] = Field(default_factory=dict)
+    answers: str | None = None
 
 
 class Manifest(Record):
@@ -32,6 +42,12 @@ class Manifest(Record):
     sample: str = ""
     """A few of the documents' words, from which triage tells their language."""
     actions: tuple[Action, ...] = ()
+    inputs: Inputs | None = None
+
+    @property
+    def built_from(self) -> Inputs:
+        """A release of version 0.1.0 names none: it is its folder."""
+        return self.inputs or Inputs(folder=self.release)
 
 
 class Release:
@@ -95,9 +111,18 @@ class Releases:
         self._bucket.write(_key(manifest.release, "manifest.json"), manifest.model_dump_json().encode())
 
     def activate(self, name: str, now: datetime) -> None:
-        listing = {"pk": _PREFIX + name, "format": Manifest.FORMAT, "shelf": _SHELF, "shelved_at": stamp(now)}
-        self._table.put(listing)
+        self._list(name, now)
         self._switches.set_live_release(name)
+
+    def replace(self, live: str | None, name: str, now: datetime) -> bool:
+        """Activate a release, unless `live` is no longer the one that is."""
+        if self._switches.live_release() != live:
+            return False
+        self._list(name, now)
+        return self._switches.swap_live_release(live, name)
+
+    def _list(self, name: str, now: datetime) -> None:
+        self._table.put({"pk": _PREFIX + name, "format": Manifest.FORMAT, "shelf": _SHELF, "shelved_at": stamp(now)})
 
     def history(self) -> Iterator[tuple[str, datetime]]:
         """Each release with the time that it last went live, newest first."""

@@ -32,6 +32,15 @@ class Switches:
     def set_live_release(self, release: str) -> None:
         self._set_control("release", release)
 
+    def swap_live_release(self, before: str | None, release: str) -> bool:
+        change = "SET #release = :release, #format = :format"
+        condition = "attribute_not_exists(#release) OR (#release = :before AND #format <= :format)"
+        won, item = self._table.update(
+            _CONTROL, change, condition, release=release, before=before or "", format=Switch.FORMAT
+        )
+        _checked(item)
+        return won
+
     def paused(self) -> bool:
         return bool(self._get(_CONTROL).get("paused"))
 

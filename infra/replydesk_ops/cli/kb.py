@@ -25,11 +25,8 @@ def build(kb: Kb = None, as_json: Json = False) -> None:
 
     folder = paths.kb_folder(kb)
     with open_stack(paths.home()) as stack:
-        built = stack.follow(folder)
-        manifest = built.manifest
-        if stack.desk.switches.live_release() != manifest.release:
-            stack.desk.releases.activate(manifest.release, stack.desk.now())
-    row = manifest.model_dump(include={"release", "documents", "passages"}) | {"embedded": built.embedded or 0}
+        built = stack.follow(folder, anew=True)
+    row = built.manifest.model_dump(include={"release", "documents", "passages"}) | {"embedded": built.embedded or 0}
     sentence = "Release {release} is live: {documents} documents, {passages} passages, {embedded} newly embedded."
     output.result(row, sentence.format(**row), as_json=as_json)
 

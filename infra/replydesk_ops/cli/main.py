@@ -8,6 +8,7 @@ import typer
 
 from replydesk.domain.errors import Fault, UserError
 from replydesk_ops.cli import (
+    answers,
     customers,
     demo,
     dlq,
@@ -44,6 +45,7 @@ app.add_typer(local.app, name="local", rich_help_panel="Try it")
 for command in (releases.publish, releases.releases, releases.rollback):
     kb.app.command()(command)
 app.add_typer(kb.app, name="kb", rich_help_panel="Knowledge and quality")
+app.add_typer(answers.app, name="answers", rich_help_panel="Knowledge and quality")
 app.command("eval", rich_help_panel="Knowledge and quality")(evaluate.eval_)
 for command in (replay.replay, stats.gaps, stats.stats):
     app.command(rich_help_panel="Knowledge and quality")(command)

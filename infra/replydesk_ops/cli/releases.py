@@ -45,7 +45,7 @@ def publish(
 
     if stack:
         with open_deployment(stack) as deployment:
-            row = publishing.make_live(publishing.prepare(folder, deployment, gate), deployment.desk)
+            row = publishing.make_live(publishing.prepare(folder, deployment, gate), deployment.desk, deployment)
     else:
         gate()
         row = publishing.publish_locally(folder)

@@ -1,6 +1,7 @@
 """Publishing and rolling back. The pointer moves last, so whatever stops either leaves the old release live."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from itertools import dropwhile
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,8 @@ from replydesk.models.drafting.company_tools import load_tools
 from replydesk.runtime.desk import Desk
 from replydesk.store.bucket import Missing
 from replydesk.store.releases import Manifest
-from replydesk_admin.library.releasing import build_release
+from replydesk_admin.library.building import Builder, Change
+from replydesk_admin.library.releasing import store_folder, with_folder
 from replydesk_admin.library.settings_file import load_settings
 from replydesk_ops import paths
 from replydesk_ops.cli import output
@@ -22,7 +24,7 @@ from replydesk_ops.deploy.stack import Deployment
 Row = dict[str, Any]
 
 
-def prepare(folder: Path, deployment: Deployment, gate: Callable[[], None] = lambda: None) -> Manifest:
+def prepare(folder: Path, deployment: Deployment, gate: Callable[[], None] = lambda: None) -> Change:
     """Check the folder, pass the gate, and upload its release. Nothing is live yet."""
     settings = load_settings(folder)
     require_same_version(deployment)
@@ -30,14 +32,20 @@ def prepare(folder: Path, deployment: Deployment, gate: Callable[[], None] = lam
     load_tools(folder / "tools.py")
     with deployment.api_key():
         gate()
-        return build_release(folder, deployment.desk, paths.home() / "embeddings", settings, output).manifest
+        name = store_folder(folder, deployment.desk, settings, output)
+        change = with_folder(name, settings)
+        builder(deployment.desk).prepare(change)
+    return change
 
 
-def make_live(manifest: Manifest, desk: Desk) -> Row:
+def builder(desk: Desk) -> Builder:
+    return Builder(desk, paths.home() / "embeddings", output)
+
+
+def make_live(change: Change, desk: Desk, deployment: Deployment | None = None) -> Row:
     before = desk.switches.live_release()
-    if before != manifest.release:
-        desk.releases.activate(manifest.release, desk.now())
-    return _summary(manifest) | {"previous": before}
+    with deployment.api_key() if deployment else nullcontext():
+        return _summary(builder(desk).renew(change).manifest) | {"previous": before}
 
 
 def publish_locally(folder: Path) -> Row:
@@ -46,7 +54,7 @@ def publish_locally(folder: Path) -> Row:
 
     with open_stack(paths.home()) as local:
         before = local.desk.switches.live_release()
-        return make_live(local.follow(folder).manifest, local.desk) | {"previous": before}
+        return _summary(local.follow(folder, anew=True).manifest) | {"previous": before}
 
 
 def list_releases(desk: Desk) -> list[Row]:
@@ -63,13 +71,13 @@ def list_releases(desk: Desk) -> list[Row]:
 
 
 def roll_back(desk: Desk, name: str | None, deployment: Deployment | None = None) -> Row:
-    """To the named release, or to the one that was live before this one."""
+    """To the named release, or to the one that was live before this one. The saved answers stay as they are."""
     manifest = _manifest(_chosen(desk, name), desk)
     if deployment:
         require_same_version(deployment)
         require_fit(manifest.settings, deployment, f"release {manifest.release}")
     _require_readable_index(manifest.release, desk)
-    return make_live(manifest, desk)
+    return make_live(lambda live: manifest.built_from, desk, deployment)
 
 
 def _chosen(desk: Desk, name: str | None) -> str:
@@ -78,12 +86,20 @@ def _chosen(desk: Desk, name: str | None) -> str:
         # An interrupted publish can leave a newer entry that never went live.
         live = desk.switches.live_release()
         earlier = list(dropwhile(lambda release: release != live, known))[1:]
-        if not earlier:
+        # One that differs only in its saved answers would be no step back.
+        if not (chosen := next((each for each in earlier if _published(each, desk) != _published(live, desk)), None)):
             raise UserError("There is no earlier release to go back to. `replydesk kb releases` lists them.")
-        return earlier[0]
+        return chosen
     if (wanted := name.strip().lower()) not in known:
         raise UserError(f"No release {name!r}. `replydesk kb releases` lists them.")
     return wanted
+
+
+def _published(name: str | None, desk: Desk) -> object:
+    try:
+        return name and _manifest(name, desk).built_from.model_dump(exclude={"answers"})
+    except UserError:
+        return name
 
 
 def _manifest(name: str, desk: Desk) -> Manifest:

@@ -29,7 +29,7 @@ def set_up(deployment: Deployment, folder: Path | None, *, replace_rule_set: boo
         identity = domains.find_identity(domain, deployment) or domains.create_identity(domain, deployment)
         records += identity.records()
     if first:
-        publishing.make_live(first, desk)
+        publishing.make_live(first, desk, deployment)
     # Again, since indexing may have taken minutes.
     rule_sets.require_room(deployment, replace=replace_rule_set)
     rule_sets.activate(deployment)

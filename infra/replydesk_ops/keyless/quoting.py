@@ -6,18 +6,19 @@ It replies only if it is sure of every question. Otherwise a person gets the lik
 from collections.abc import Sequence
 from itertools import zip_longest
 
-from replydesk.domain.documents import Library
-from replydesk.domain.dossier import Dossier, Draft, Drafted
+from replydesk.domain.documents import Library, is_saved_answer
+from replydesk.domain.dossier import Dossier, Draft, Drafted, Passage
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.settings import SHARED, Settings
 from replydesk.knowledge.words import folder_of
 from replydesk_ops.keyless.excerpts import Quotation
-from replydesk_ops.keyless.questions import MAX_QUESTIONS, read_enquiry
+from replydesk_ops.keyless.questions import MAX_QUESTIONS, Question, read_enquiry
 from replydesk_ops.keyless.weighing import COSINE, Candidate, Weighed, weigh
 
 _OPENING = "Hello,\n\nThanks for writing. Here is what our documents say:"
 _WORDS = 180 - len(_OPENING.split())
 _NEARLY = 1.2
+_SAVED_ANSWER_LEAD = 2
 
 
 def quote(dossier: Dossier, settings: Settings, library: Library) -> Drafted:
@@ -26,7 +27,7 @@ def quote(dossier: Dossier, settings: Settings, library: Library) -> Drafted:
         note = "No passage was found." if questions else "No question was found in the email."
         return Drafted(reason=Reason.NO_ANSWER, note=note)
     words = len(gist.split())
-    weighed = [weigh(each, words, dossier.passages, library, settings.company) for each in questions[-MAX_QUESTIONS:]]
+    weighed = [_weighed(each, words, dossier.passages, library, settings) for each in questions[-MAX_QUESTIONS:]]
     if len(questions) > MAX_QUESTIONS:
         note = f"It asks {len(questions)} questions, more than one quotation can answer."
     elif doubts := [each.question.text for each in weighed if not each.answered]:
@@ -36,6 +37,16 @@ def quote(dossier: Dossier, settings: Settings, library: Library) -> Drafted:
     else:
         note = "The answer is too long to quote."
     return Drafted(draft=_draft(_suggestion(weighed)), reason=Reason.NO_ANSWER, note=note)
+
+
+def _weighed(
+    question: Question, words: int, passages: Sequence[Passage], library: Library, settings: Settings
+) -> Weighed:
+    """A saved answer that fits about as well as any article is quoted alone, since the article may say otherwise."""
+    among_all = weigh(question, words, passages, library, settings.company)
+    least = max(each.score for each in among_all.candidates) - _SAVED_ANSWER_LEAD
+    saved = [x.passage for x in among_all.candidates if is_saved_answer(x.passage.document) and x.score > least]
+    return weigh(question, words, saved, library, settings.company) if saved else among_all
 
 
 def _answer(weighed: Sequence[Weighed]) -> Quotation | None:

@@ -24,7 +24,7 @@ from replydesk_ops.local.ses import passing
 from replydesk_ops.local.template import load_template
 
 if TYPE_CHECKING:
-    from replydesk_admin.library.releasing import Built
+    from replydesk_admin.library.building import Builder, Built
 
 _FOLLOWED = "release of the knowledge folder"
 _TOOLS = "tools file"
@@ -58,16 +58,29 @@ class LocalStack:
         self._log.close()
         self.aws.journal.close()
 
-    def follow(self, kb: Path, embeddings: Path | None = None, settings: Settings | None = None) -> "Built":
-        """Make the folder's release live, unless the folder is as it last was: a rollback lasts until it changes."""
-        from replydesk_admin.library.releasing import build_release
+    def builder(self, embeddings: Path | None = None) -> "Builder":
+        from replydesk_admin.library.building import Builder
+
+        return Builder(self.desk, embeddings or self.home / "embeddings", output)
+
+    def follow(
+        self, kb: Path, embeddings: Path | None = None, settings: Settings | None = None, *, anew: bool = False
+    ) -> "Built":
+        """Publish the folder, unless it is as it last was: a rollback lasts until it changes, or until `anew`."""
+        from replydesk_admin.library.building import Built
+        from replydesk_admin.library.releasing import store_folder, with_folder
+        from replydesk_admin.library.settings_file import load_settings
 
         with self.aws.turn():
-            built = build_release(kb, self.desk, embeddings or self.home / "embeddings", settings, output)
+            settings, builder = settings or load_settings(kb), self.builder(embeddings)
+            name = store_folder(kb, self.desk, settings, output)
+            live = self.desk.releases.live()
+            if anew or live is None or self.aws.journal.note(_FOLLOWED) != name:
+                built = builder.renew(with_folder(name, settings))
+                self.aws.journal.set_note(_FOLLOWED, name)
+            else:
+                built = Built(live.manifest)
             self.aws.ses.verify(built.manifest.settings.address)
-            if self.aws.journal.note(_FOLLOWED) != built.manifest.release:
-                self.desk.releases.activate(built.manifest.release, self.desk.now())
-                self.aws.journal.set_note(_FOLLOWED, built.manifest.release)
             if self.desk.tools_file != kb / "tools.py":
                 self.desk.tools_file = kb / "tools.py"
                 self.aws.journal.set_note(_TOOLS, str(self.desk.tools_file))

@@ -1,0 +1,113 @@
+"""The one builder of releases, for a command and for the publish function.
+
+A build starts from the live release's inputs and renews some. The pointer moves only if that release is still live.
+Otherwise the build starts again from the new one, so two builds that race lose nothing of each other's.
+"""
+
+import hashlib
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from replydesk.domain.documents import Document, Library
+from replydesk.domain.dossier import Passage
+from replydesk.domain.errors import Conflict, UserError
+from replydesk.domain.saved_answers import SavedAnswer
+from replydesk.knowledge.formats import INDEX_FORMAT
+from replydesk.runtime.desk import Desk
+from replydesk.store.releases import Inputs, Manifest
+from replydesk_admin.library import inputs
+from replydesk_admin.progress import SILENT, Progress
+
+_TRIES = 8
+
+Change = Callable[[Inputs], Inputs]
+"""From the live release's inputs to the next one's. The saved answers are always the current ones."""
+
+
+@dataclass(frozen=True)
+class Built:
+    manifest: Manifest
+    embedded: int | None = None
+    """How many passages had to be embedded. None if the release was there already."""
+
+
+@dataclass(frozen=True)
+class Builder:
+    desk: Desk
+    embeddings: Path
+    """A cache of vectors, which may be empty."""
+    progress: Progress = SILENT
+
+    def prepare(self, change: Change) -> Built:
+        """Store the release that `renew` would make live. A failure here changes nothing."""
+        return self._build(change, self.desk.switches.live_release())
+
+    def renew(self, change: Change = lambda live: live) -> Built:
+        for _ in range(_TRIES):
+            live = self.desk.switches.live_release()
+            built = self._build(change, live)
+            name = built.manifest.release
+            if name == live or self.desk.releases.replace(live, name, self.desk.now()):
+                # An answer's own build may have come and gone meanwhile, and found nothing to do.
+                is_current = built.manifest.built_from.answers == inputs.current_answers(self.desk)
+                return built if is_current else self.renew()
+        raise Conflict("Other releases kept going live during this build, so it did not. Try again.")
+
+    def _build(self, change: Change, live: str | None) -> Built:
+        desk = self.desk
+        wanted = change(desk.releases.get(live).manifest.built_from if live else Inputs(folder=""))
+        wanted = wanted.model_copy(update={"answers": inputs.current_answers(desk)})
+        name = _name(wanted)
+        if desk.releases.exists(name):
+            return Built(desk.releases.get(name).manifest)
+
+        from replydesk_admin.library.indexing import write_index
+
+        folder = inputs.folder(desk, wanted.folder)
+        library = self._library(folder, wanted)
+        self.progress.remark(f"Indexing {len(library.documents)} documents...")
+        with tempfile.TemporaryDirectory() as scratch:
+            indexed = write_index(library, folder.settings, Path(scratch), self.embeddings, desk.models, self.progress)
+            manifest = Manifest(
+                release=name,
+                built_at=desk.now(),
+                settings=folder.settings,
+                documents=len(library.documents),
+                passages=indexed.passages,
+                sample=_sample(library),
+                actions=folder.actions,
+                inputs=wanted,
+            )
+            desk.releases.store(manifest, library, Path(scratch))
+        return Built(manifest, indexed.embedded)
+
+    def _library(self, folder: inputs.Folder, wanted: Inputs) -> Library:
+        documents = {document.path: document for document in folder.library.documents}
+        for _, articles in sorted(wanted.sources.items()):
+            for article in inputs.articles(self.desk, articles).documents:
+                documents.setdefault(article.path, article)
+        saved = map(_document, inputs.answers(self.desk, wanted.answers))
+        if not (everything := (*documents.values(), *saved)):
+            raise UserError("There is no document to answer from yet. `replydesk kb sync` fetches the sources.")
+        return Library(documents=everything)
+
+
+def _name(wanted: Inputs) -> str:
+    """From the inputs, because Chroma writes different bytes for the same documents."""
+    if wanted == Inputs(folder=wanted.folder):
+        return wanted.folder
+    parts = (Manifest.FORMAT, INDEX_FORMAT, wanted.folder, sorted(wanted.sources.items()), wanted.answers)
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
+
+
+def _document(saved: SavedAnswer) -> Document:
+    """One passage, exactly as it was typed, so that it is found and read whole."""
+    passage = Passage(document=saved.document, text=saved.answer, title=saved.question, url=saved.url)
+    return Document(path=saved.document, title=saved.question, url=saved.url, passages=(passage,))
+
+
+def _sample(library: Library) -> str:
+    spread = library.documents[:: len(library.documents) // 3 + 1]
+    return " ... ".join(" ".join(document.passages[0].text[:100].split()) for document in spread)

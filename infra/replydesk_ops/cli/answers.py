@@ -1,0 +1,106 @@
+"""`replydesk answers`: what staff want said, whatever the articles say."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from replydesk_ops.cli import output
+from replydesk_ops.cli.options import By, Json, Kb, Stack, Yes, actor
+from replydesk_ops.target import open_desk, open_target
+
+if TYPE_CHECKING:
+    from replydesk.runtime.desk import Desk
+    from replydesk_admin.operate.answers import AnswerView
+
+app = typer.Typer(help="Keep answers of your own, which win over the articles.", no_args_is_help=True)
+
+AnswerId = Annotated[str, typer.Argument(metavar="ANSWER_ID")]
+Url = Annotated[str | None, typer.Option("--url", metavar="URL", help="A public page for replies to link.")]
+_QUESTION = typer.Option("--question", metavar="TEXT", help="As a customer would ask it.")
+_ANSWER = typer.Option("--answer", metavar="TEXT", help="In sentences that make sense alone.")
+
+
+@app.command()
+def add(
+    question: Annotated[str, _QUESTION],
+    answer: Annotated[str, _ANSWER],
+    url: Url = None,
+    by: By = None,
+    stack: Stack = None,
+    kb: Kb = None,
+    as_json: Json = False,
+) -> None:
+    """Save an answer. It outlives every publish, sync and rollback.
+
+    Example: replydesk answers add --question "Do you ship to Norway?" --answer "We ship to Norway in 5 days."
+    """
+    from replydesk_admin.operate.answers import add_answer
+
+    _save(lambda desk: add_answer(desk, question, answer, actor(by), url), stack, kb, as_json=as_json)
+
+
+@app.command("list")
+def list_(stack: Stack = None, kb: Kb = None, as_json: Json = False) -> None:
+    """List the saved answers, the last saved first.
+
+    Example: replydesk answers list --stack support
+    """
+    from replydesk_admin.operate.answers import list_answers
+
+    with open_desk(stack, kb) as desk:
+        rows = list_answers(desk)
+    columns = ("answer_id", "question", "answer", "by", "live")
+    output.table(rows, columns, as_json=as_json, empty="No saved answer yet. `replydesk answers add` saves one.")
+
+
+@app.command()
+def edit(
+    answer_id: AnswerId,
+    question: Annotated[str | None, _QUESTION] = None,
+    answer: Annotated[str | None, _ANSWER] = None,
+    url: Url = None,
+    by: By = None,
+    stack: Stack = None,
+    kb: Kb = None,
+    as_json: Json = False,
+) -> None:
+    """Change a saved answer's question, text or link.
+
+    Example: replydesk answers edit 3fa85f64 --answer "We ship to Norway in 3 days."
+    """
+    from replydesk_admin.operate.answers import edit_answer
+
+    _save(lambda desk: edit_answer(desk, answer_id, actor(by), question, answer, url), stack, kb, as_json=as_json)
+
+
+@app.command()
+def remove(answer_id: AnswerId, yes: Yes = False, stack: Stack = None, kb: Kb = None, as_json: Json = False) -> None:
+    """Remove a saved answer.
+
+    Example: replydesk answers remove 3fa85f64 --yes
+    """
+    from replydesk_admin.operate.answers import find_answer, remove_answer
+
+    if not yes:
+        with open_desk(stack, kb) as desk:
+            output.remark(find_answer(desk, answer_id).question, "bold")
+        typer.confirm("Remove this answer?", abort=True, err=True)
+    with open_desk(stack, kb, changes=True) as desk:
+        removed = remove_answer(desk, answer_id)
+    output.result({"answer_id": removed.answer_id, "removed": True}, f"Removed {removed.answer_id}.", as_json=as_json)
+
+
+def _save(save: Callable[["Desk"], "AnswerView"], stack: str | None, kb: Path | None, *, as_json: bool) -> None:
+    from replydesk_admin.operate.answers import find_answer
+
+    with open_target(stack, kb, changes=True) as (desk, local):
+        saved = save(desk)
+        published = desk.switches.live_release()
+        if local and published:
+            # Here and not through the queue, so that a failure is told to whoever can mend it.
+            local.builder().renew()
+            saved = find_answer(desk, saved.answer_id)
+    when = "is live" if saved.live else "goes live within a minute" if published else "goes live with the first release"
+    output.result(saved, f"Answer {saved.answer_id} is saved, and {when}.", as_json=as_json)
