@@ -834,6 +834,12 @@ Resources:
               - Effect: Allow
                 Action: dynamodb:Query
                 Resource: !Sub ${Table.Arn}/index/*
+              - Sid: MarkWhatWasQueued
+                Effect: Allow
+                Action: dynamodb:UpdateItem
+                Resource: !GetAtt Table.Arn
+                Condition:
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["count#swept#*"]}
               # The sweep deletes what is past its retention.
               - Effect: Allow
                 Action: dynamodb:DeleteItem

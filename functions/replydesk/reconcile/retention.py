@@ -5,13 +5,14 @@ emails belong to no thread, so whichever sweep meets them deletes them, even if 
 """
 
 from collections.abc import Iterable, Iterator
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from itertools import chain, islice, takewhile
 
 from replydesk.domain.batches import batched
 from replydesk.domain.chores import ExpiryDue
 from replydesk.domain.run import Run, Shelf
 from replydesk.domain.thread import Thread
+from replydesk.reconcile import troubles
 from replydesk.runtime import erasure, telemetry
 from replydesk.runtime.desk import Desk
 
@@ -19,6 +20,8 @@ BUDGET = timedelta(seconds=40)
 """A third of the function's time. What is left over is queued in shares, which run side by side."""
 
 _FINISHED = (Shelf.DONE, Shelf.ASIDE)
+_KEPT = datetime.min.replace(tzinfo=UTC)
+"""The beginning of a thread that cannot be read, so that none of its runs is taken for an earlier thread's."""
 _BATCH = 25
 _SHARE = 10
 # Enough for 1.4 million a day. A larger backlog would hold up SES's events, which use the same queue.
@@ -36,8 +39,10 @@ def expire(desk: Desk) -> None:
     _finish(takewhile(has_time, desk.runs.being_erased()), desk)
     if cutoff := _cutoff(desk):
         for thread in takewhile(has_time, desk.threads.recent(until=cutoff)):
-            _delete(takewhile(has_time, _end_thread(thread, cutoff, desk)), desk)
-        old = chain.from_iterable(desk.runs.on_shelf(shelf, until=cutoff) for shelf in _FINISHED)
+            with troubles.contained(thread.emails[-1] if thread.emails else None):
+                _delete(takewhile(has_time, _end_thread(thread, cutoff, desk)), desk)
+        shelves = (desk.runs.on_shelf(shelf, until=cutoff, unreadable=troubles.note) for shelf in _FINISHED)
+        old = chain.from_iterable(shelves)
         _delete(_threadless(takewhile(has_time, old), cutoff, desk), desk)
         if not has_time():
             _share_out(cutoff, desk)
@@ -84,7 +89,9 @@ def _threadless(runs: Iterable[Run], cutoff: datetime, desk: Desk) -> Iterator[R
     began: dict[str | None, datetime | None] = {None: None}
     for run in runs:
         if (thread_id := run.thread_id) not in began:
-            began[thread_id] = _beginning(desk.threads.of(run), desk)
+            began[thread_id] = _KEPT
+            with troubles.contained(run.email_id):
+                began[thread_id] = _beginning(desk.threads.of(run), desk)
         # A run from before a thread's first email was left by an earlier thread of that id.
         beginning = began[thread_id]
         if _is_due(run, cutoff) and (beginning is None or run.event.received_at < beginning):

@@ -1,8 +1,9 @@
 """Runs in the table. A commit is conditional on the revision that was loaded, so one worker wins each step."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, timedelta
 
+from replydesk.domain.errors import NewerFormat
 from replydesk.domain.events import EmailEvent, Erased
 from replydesk.domain.run import Entry, Run, Shelf
 from replydesk.store.table import Item, Table, Written, stamp
@@ -14,6 +15,9 @@ TOMBSTONE = -1
 _ERASING = "erasing"
 # Longer than any queue keeps a message.
 _TOMBSTONE_LIFE = timedelta(days=30)
+
+Unreadable = Callable[[Exception, str], None]
+"""Is told of a run that cannot be read, with its id, so that a list can go on past it."""
 
 
 class Runs:
@@ -28,10 +32,16 @@ class Runs:
         return self._load(PREFIX + email_id for email_id in email_ids)
 
     def on_shelf(
-        self, shelf: Shelf, since: datetime | None = None, until: datetime | None = None, *, newest_first: bool = False
+        self,
+        shelf: Shelf,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        *,
+        newest_first: bool = False,
+        unreadable: Unreadable | None = None,
     ) -> Iterator[Run]:
         """By the time that each email was received."""
-        runs = self._load(self._table.shelf(shelf, since, until, newest_first=newest_first))
+        runs = self._load(self._table.shelf(shelf, since, until, newest_first=newest_first), unreadable)
         return (run for run in runs if run.shelf is shelf)
 
     def ids_on_shelf(self, shelf: Shelf, until: datetime) -> Iterator[str]:
@@ -79,8 +89,17 @@ class Runs:
         unmoved = "#revision = :loaded" if loaded.revision else "attribute_not_exists(pk) OR #revision = :loaded"
         return self._table.put(item, unmoved, loaded=loaded.revision)
 
-    def _load(self, pks: Iterable[str]) -> Iterator[Run]:
-        return (run for run in map(_run, self._table.get_many(pks)) if not run.erased)
+    def _load(self, pks: Iterable[str], unreadable: Unreadable | None = None) -> Iterator[Run]:
+        for item in self._table.get_many(pks):
+            try:
+                run = _run(item)
+            except (NewerFormat, ValueError, LookupError, TypeError) as error:
+                if unreadable is None:
+                    raise
+                unreadable(error, item["pk"].removeprefix(PREFIX))
+            else:
+                if not run.erased:
+                    yield run
 
 
 def _item(run: Run) -> Item:
