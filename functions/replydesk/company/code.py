@@ -17,7 +17,20 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from replydesk.company.answers import ANSWER, Answer, Broken, Crashed, Ending, Function, Loaded, TimedOut
+from replydesk.company import rights
+from replydesk.company.answers import (
+    ANSWER,
+    Answer,
+    Broken,
+    Crashed,
+    Ending,
+    Function,
+    Loaded,
+    Raised,
+    Returned,
+    TimedOut,
+    Unfit,
+)
 from replydesk.domain.deadline import cut_off
 from replydesk.domain.errors import UserError
 from replydesk.domain.text import decode
@@ -63,12 +76,15 @@ class CompanyCode:
         """`arguments` are a model's, and are checked. Of `bound`, the function gets those that it has a name for."""
         answer = self._ask({"name": name, "arguments": arguments, "bound": dict(bound)}, seconds)
         assert not isinstance(answer, Loaded)
+        if not isinstance(answer, Returned | Unfit):
+            _log(f"{self.path.name}: {name}()", answer)
         return answer
 
     def _ask(self, request: dict[str, Any], seconds: float) -> Answer:
         with self._turn:
-            if not (self._child and self._child.is_alive()):
-                self._child = _Child()
+            credentials = rights.credentials()
+            if not (self._child and self._child.is_alive() and self._child.credentials == credentials):
+                self._child = _Child(credentials)
                 request |= {"path": str(self.path), "source": self._source}
             answer = self._child.ask(request, seconds)
             if isinstance(answer, Broken):
@@ -76,13 +92,28 @@ class CompanyCode:
             return answer
 
 
+def _log(function: str, ending: Ending) -> None:
+    """An exception's type and never its message, which may quote a customer."""
+    from aws_lambda_powertools import Logger
+
+    match ending:
+        case Raised(type=kind):
+            what = f"raised {kind}"
+        case TimedOut():
+            what = "did not answer in time"
+        case _:
+            what = "crashed"
+    Logger(utc=True).warning(f"{function} {what}")
+
+
 class _Child:
-    def __init__(self) -> None:
+    def __init__(self, credentials: dict[str, str]) -> None:
+        self.credentials = credentials
         self._process = subprocess.Popen(
             [sys.executable, "-BPu", "-m", "replydesk.company.child"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+            env=rights.inherited() | credentials | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
             start_new_session=True,
         )
         self.stop = weakref.finalize(self, _stop, self._process)
