@@ -66,6 +66,13 @@ def _tokens(text):
     return len(text) // 4 + 1
 
 
+def _words(content):
+    if isinstance(content, str):
+        return content
+    require({part["type"] for part in content} <= {"text", "image_url"}, "Invalid type of content.")
+    return "".join(part.get("text", "") for part in content)
+
+
 def _check_tool(name, schema):
     require(_TOOL_NAME.fullmatch(name), "Invalid tool name.")
     require(schema.get("type") == "object", "A tool's schema must be an object.")
@@ -97,7 +104,7 @@ class OpenAI:
         for name, schema in tools.items():
             _check_tool(name, schema)
         self._check_history(body.get("messages"))
-        texts = tuple(message.get("content") or "" for message in body["messages"])
+        texts = tuple(_words(message.get("content") or "") for message in body["messages"])
         return Request(body["model"], body, dict(headers), tools, texts)
 
     def _check_history(self, messages):
@@ -105,7 +112,8 @@ class OpenAI:
         waiting = set()
         for message in messages:
             require(message["role"] in ("system", "developer", "user", "assistant", "tool"), "Invalid role.")
-            require(isinstance(message.get("content"), str) or message.get("tool_calls"), "Content must be a string.")
+            kinds = str | list if message["role"] == "user" else str
+            require(isinstance(message.get("content"), kinds) or message.get("tool_calls"), "Content must be a string.")
             if message["role"] == "tool":
                 require(message.get("tool_call_id") in waiting, "A tool message must answer a tool call.")
                 waiting.remove(message["tool_call_id"])

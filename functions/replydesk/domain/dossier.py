@@ -3,7 +3,7 @@
 from datetime import date, datetime
 from typing import Literal
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
 from replydesk.domain.actions import SOURCE, ActionCall, Proposal
 from replydesk.domain.message import Automated, Email
@@ -58,6 +58,9 @@ class Usage(Frozen):
     model: str
     tokens_in: int = 0
     tokens_out: int = 0
+    cache_read: int = Field(0, exclude_if=lambda count: not count)
+    cache_write: int = Field(0, exclude_if=lambda count: not count)
+    """Of `tokens_in`, those read from the provider's prompt cache, and those written to it."""
 
 
 class Triage(Frozen):

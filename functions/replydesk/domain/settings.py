@@ -7,7 +7,7 @@ from datetime import date, datetime
 from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo, available_timezones
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, JsonValue, model_validator
 
 from replydesk.domain.actions import Approval
 from replydesk.domain.errors import UserError
@@ -86,6 +86,9 @@ class Provider(Frozen):
     timeout: float = Field(30, gt=0, le=60, description="Seconds to wait for one call.")
     price_in: float | None = Field(None, ge=0, description="Dollars per million input tokens, for reports.")
     price_out: float | None = Field(None, ge=0, description="Dollars per million output tokens.")
+    price_cache_read: float | None = Field(None, ge=0, description="The same for input read from the prompt cache.")
+    price_cache_write: float | None = Field(None, ge=0, description="The same for input written to it.")
+    extra: dict[str, JsonValue] = Field({}, description="More fields for each request.")
 
 
 class Department(Frozen):

@@ -3,10 +3,24 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import NamedTuple, Self
 
 from replydesk.domain.dossier import Usage
 
 _meter: ContextVar[tuple[str, list[Usage]]] = ContextVar("meter")
+
+
+class Tokens(NamedTuple):
+    """One call's, in the order that `spend` takes them. `sent` includes the two counts of the cache."""
+
+    sent: int
+    written: int
+    cache_read: int
+    cache_write: int
+
+    @classmethod
+    def of(cls, *reported: int | None) -> Self:
+        return cls(*(int(count or 0) for count in reported))
 
 
 @contextmanager
@@ -19,11 +33,11 @@ def metered(step: str) -> Iterator[list[Usage]]:
         _meter.reset(token)
 
 
-def spend(model: str, tokens_in: int = 0, tokens_out: int = 0) -> None:
+def spend(model: str, tokens_in: int = 0, tokens_out: int = 0, cache_read: int = 0, cache_write: int = 0) -> None:
     """Add to the model's total. Outside a step, as when a release is built, nobody is counting."""
     step, spent = _meter.get(("", []))
-    before = next((used for used in spent if used.model == model), None)
-    if before:
+    counts = {"tokens_in": tokens_in, "tokens_out": tokens_out, "cache_read": cache_read, "cache_write": cache_write}
+    if before := next((used for used in spent if used.model == model), None):
         spent.remove(before)
-        tokens_in, tokens_out = tokens_in + before.tokens_in, tokens_out + before.tokens_out
-    spent.append(Usage(step=step, model=model, tokens_in=tokens_in, tokens_out=tokens_out))
+        counts = {name: count + getattr(before, name) for name, count in counts.items()}
+    spent.append(Usage(step=step, model=model, **counts))

@@ -12,6 +12,8 @@ from replydesk.domain.settings import Provider, Settings
 BEDROCK_CHAT = "global.anthropic.claude-haiku-5-5"
 BEDROCK_EMBEDDER = "amazon.titan-embed-text-v2:0"
 LOCAL_EMBEDDER = "all-MiniLM-L6-v2"
+OPENAI_CHAT = "gpt-6-luna"
+OPENAI_EMBEDDER = "text-embedding-3-small"
 OPENAI_URL = "https://api.openai.com/v1"
 
 # Dollars per million tokens, in and out. These are list prices as third parties quoted them in 2026, not a bill.
@@ -25,24 +27,27 @@ BEDROCK_PRICES = {
     "openai.gpt-oss-120b-1:0": (0.15, 0.60),
     BEDROCK_EMBEDDER: (0.02, 0.0),
 }
+# What reading and writing the prompt cache cost, as shares of the price of input.
+_CACHE_SHARES = {"anthropic": (0.1, 1.25), "amazon": (0.25, 1.0)}
 _PROFILE = re.compile(r"^(global|us|us-gov|eu|apac|jp|au|ca)\.")
 
 
 def chat_name(provider: Provider) -> str:
-    return _name(provider, "model", BEDROCK_CHAT, "gpt-4o-mini")
+    return _name(provider, "model", BEDROCK_CHAT, OPENAI_CHAT)
 
 
 def embedder_name(provider: Provider | None) -> str:
     if provider is None:
         return LOCAL_EMBEDDER
-    return _name(provider, "embedding", BEDROCK_EMBEDDER, "text-embedding-3-small")
+    return _name(provider, "embedding", BEDROCK_EMBEDDER, OPENAI_EMBEDDER)
 
 
 def cost(usage: Iterable[Usage], settings: Settings) -> float | None:
     """Dollars, or None if a model that was used has no known price."""
     total = 0.0
     for use in usage:
-        for tokens, price in zip((use.tokens_in, use.tokens_out), _prices(use.model, settings), strict=True):
+        counts = (use.tokens_in - use.cache_read - use.cache_write, use.tokens_out, use.cache_read, use.cache_write)
+        for tokens, price in zip(counts, _prices(use.model, settings), strict=True):
             if tokens and price is None:
                 return None
             total += tokens * (price or 0) / 1e6
@@ -57,16 +62,18 @@ def _name(provider: Provider, table: str, bedrock_default: str, example: str) ->
     raise UserError(f'[{table}] in replydesk.toml names no model. Add one, such as name = "{example}".')
 
 
-def _prices(model: str, settings: Settings) -> tuple[float | None, float | None]:
-    listed = (0.0, 0.0) if model.endswith(LOCAL_EMBEDDER) else BEDROCK_PRICES.get(_PROFILE.sub("", model), (None, None))
-    for provider, default in ((settings.model, BEDROCK_CHAT), (settings.embedding, BEDROCK_EMBEDDER)):
+def _prices(model: str, settings: Settings) -> tuple[float | None, ...]:
+    """In, out, read from the cache, and written to it. What the settings state comes first."""
+    bare = _PROFILE.sub("", model)
+    listed = (0.0, 0.0) if model.endswith(LOCAL_EMBEDDER) else BEDROCK_PRICES.get(bare, (None, None))
+    stated: tuple[float | None, ...] = (None,) * 4
+    for provider, default in ((settings.embedding, BEDROCK_EMBEDDER), (settings.model, BEDROCK_CHAT)):
         if provider and model == (provider.name or default).strip():
-            price_in, price_out = (0.0, 0.0) if _is_local(provider) else listed
-            return (
-                price_in if provider.price_in is None else provider.price_in,
-                price_out if provider.price_out is None else provider.price_out,
-            )
-    return listed
+            listed = (0.0, 0.0) if _is_local(provider) else listed
+            stated = (provider.price_in, provider.price_out, provider.price_cache_read, provider.price_cache_write)
+    price_in = listed[0] if stated[0] is None else stated[0]
+    cached = (price_in and price_in * share for share in _CACHE_SHARES.get(bare.partition(".")[0], (1, 1)))
+    return tuple(usual if own is None else own for own, usual in zip(stated, (*listed, *cached), strict=True))
 
 
 def _is_local(provider: Provider) -> bool:

@@ -54,8 +54,7 @@ class Chat:
         """The choice of tool is never forced: some models refuse that."""
         with http.exchange(self.name, self._timeout, self._deadline):
             response = self._llm.chat_with_tools(tools, chat_history=list(messages), allow_parallel_tool_calls=True)
-            tokens = [int(response.additional_kwargs.get(key) or 0) for key in ("prompt_tokens", "completion_tokens")]
-        spend(self.name, *tokens)
+        spend(self.name, *response.additional_kwargs["tokens"])
         return _read(response, tools)
 
     def fill(self, name: str, form: type[Form], instructions: str, material: str) -> Form | None:
@@ -84,9 +83,11 @@ def _adapter(provider: Provider, name: str) -> FunctionCallingLLM:
         from replydesk.models.providers.bedrock_chat import BedrockChat
 
         return BedrockChat(provider, name)
+    from replydesk.models.providers.openai_access import is_openai
     from replydesk.models.providers.openai_chat import OpenAIChat
+    from replydesk.models.providers.openai_responses import OpenAIResponses
 
-    return OpenAIChat(provider, name)
+    return (OpenAIResponses if is_openai(provider, name) else OpenAIChat)(provider, name)
 
 
 def _read(response: ChatResponse, tools: Sequence[BaseTool]) -> Answer:

@@ -21,7 +21,7 @@ MAX_BYTES = 8000
 
 def make_embedder(provider: Provider) -> Embedder:
     if provider.provider == "bedrock":
-        return TitanEmbedding(provider=provider, model_name=embedder_name(provider))
+        return TitanEmbedding(provider=provider, model_name=embedder_name(provider), embed_batch_size=1)
     return OpenAIEmbedding(provider=provider, model_name=embedder_name(provider), embed_batch_size=32)
 
 
@@ -69,7 +69,7 @@ class TitanEmbedding(HostedEmbedding):
         with bedrock.translated(self.model_name):
             response = self._client.invoke_model(
                 modelId=self.model_name,
-                body=json.dumps({"inputText": text}),
+                body=json.dumps({"inputText": text} | self.provider.extra),
                 contentType="application/json",
                 accept="application/json",
             )
@@ -85,11 +85,11 @@ class OpenAIEmbedding(HostedEmbedding):
         response = http.client().post(
             f"{openai_access.base_url(self.provider, self.model_name)}/embeddings",
             headers={"Authorization": f"Bearer {openai_access.key(self.provider, self.model_name)}"},
-            json={"model": self.model_name, "input": texts, "encoding_format": "float"},
+            json={"model": self.model_name, "input": texts, "encoding_format": "float"} | self.provider.extra,
         )
         if not response.is_success:
             code = "insufficient_quota" if "insufficient_quota" in response.text else None
-            raise faults.for_status(self.model_name, response.status_code, code)
+            raise faults.for_status(self.model_name, response.status_code, code).quoting(response.text)
         body = response.json()
         rows = sorted(body["data"], key=lambda row: row.get("index") or 0)
         return [row["embedding"] for row in rows], int((body.get("usage") or {}).get("prompt_tokens") or 0)

@@ -17,11 +17,14 @@ from replydesk.domain.batches import batched
 from replydesk.domain.errors import PassingFault, PermanentFault, UserError
 from replydesk.domain.settings import Provider
 from replydesk.knowledge.embedder import Embedder
+from replydesk.models.providers.faults import Throttled
 from replydesk_admin.progress import Progress
 
 _FORMAT = 1
 _BATCH = 32
 _PAUSES = (0.5, 2.0)
+# Quotas are by the minute, so these outwait two.
+_THROTTLED_PAUSES = (0.5, 2.0, 5.0, 10.0, 15.0, 30.0, 30.0, 30.0)
 
 
 class Vectors:
@@ -32,6 +35,8 @@ class Vectors:
         """How many texts were not in the cache."""
         # Two servers may give one name to different models.
         origin = f"{provider.provider} {provider.base_url}" if provider else "local"
+        if provider and provider.extra:
+            origin += f" {provider.extra}"
         self._file = cache / f"vectors-{_FORMAT}-{_digest(f'{origin} {self.model}').hex()[:16]}.sqlite"
 
     def of(self, texts: Sequence[str], description: str) -> NDArray[np.float32]:
@@ -52,7 +57,9 @@ class Vectors:
             cache.execute("CREATE TABLE IF NOT EXISTS vectors (digest BLOB PRIMARY KEY, vector BLOB NOT NULL)")
             known = {text: row[0] for text in set(texts) if (row := _stored(cache, text))}
             missing = [text for text in dict.fromkeys(texts) if text not in known]
-            batches = [list(batch) for batch in batched(missing, _BATCH)]
+            # Where a call takes one text, a retry of many would spend the quota on the same ones again.
+            size = _BATCH if self._embedder.embed_batch_size > 1 else 1
+            batches = [list(batch) for batch in batched(missing, size)]
             for batch in self._progress.progress(batches, description, len(batches)):
                 known.update(zip(batch, self._embed(batch), strict=True))
                 with cache:
@@ -61,17 +68,18 @@ class Vectors:
                 self.embedded += len(batch)
         return [known[text] for text in texts]
 
-    def _embed(self, texts: list[str], pauses: Sequence[float] = _PAUSES) -> list[bytes]:
+    def _embed(self, texts: list[str], attempt: int = 0) -> list[bytes]:
         try:
             return [np.array(vector, "<f4").tobytes() for vector in self._embedder.get_text_embedding_batch(texts)]
         except (PassingFault, PermanentFault) as fault:
-            if isinstance(fault, PermanentFault) or not pauses:
+            pauses = _THROTTLED_PAUSES if isinstance(fault, Throttled) else _PAUSES
+            if isinstance(fault, PermanentFault) or attempt >= len(pauses):
                 raise UserError(
                     f"Could not embed the documents: {str(fault).rstrip('.')}. "
                     "Check [embedding] in replydesk.toml and run this again; what was embedded is kept."
                 ) from fault
-        time.sleep(pauses[0])
-        return self._embed(texts, pauses[1:])
+        time.sleep(pauses[attempt])
+        return self._embed(texts, attempt + 1)
 
 
 def _stored(cache: sqlite3.Connection, text: str) -> tuple[bytes] | None:

@@ -2,7 +2,7 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -14,15 +14,24 @@ from replydesk_ops.cli.options import Json
 
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
+    model: Annotated[
+        Literal["ollama", "openai", "bedrock"] | None,
+        typer.Option(help="Write the settings for this service's models."),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Copy the sample knowledge folder, to edit into your own.
 
-    Example: replydesk init kb
+    Example: replydesk init kb --model ollama
     """
+    from replydesk_ops.starters import STARTERS
+
+    starter, settings = STARTERS[model] if model else None, folder / "replydesk.toml"
     try:
         _refuse_if_used(folder)
         copied = _copy(paths.bundled("kb"), folder)
+        if starter:
+            settings.write_text(starter.written_into(settings.read_text("utf-8")), "utf-8")
     except OSError as error:
         raise UserError(f"Cannot write to {folder}: {error.strerror}. Name a folder that you may create.") from error
     if as_json:
@@ -32,12 +41,14 @@ def init(
     option = f"--kb {shlex.quote(str(folder))}"
     output.remark(
         "Next:\n"
-        f"  1. Put your company's name, address and inboxes in {folder / 'replydesk.toml'}\n"
+        f"  1. Put your company's name, address and inboxes in {settings}\n"
         "  2. Replace the sample documents with your own, in a folder for each department\n"
         f"  3. replydesk kb check {option}\n"
         f"  4. replydesk receive question.eml {option}",
         style="",
     )
+    if starter:
+        output.remark(f"Before step 3: {starter.needs}", style="")
 
 
 def _refuse_if_used(folder: Path) -> None:

@@ -45,7 +45,8 @@ def setup(
         print(f"{record.type:<5}  {record.name}  {record.value}")
     output.remark(
         f"The MX record takes all mail for {done.records[-1].name}. If people have mailboxes there, leave it out and "
-        f"deploy with ForwardedTo. Then run `replydesk doctor --stack {stack} --probe`.",
+        "deploy with ForwardedTo. Add it last, once SES has granted production access: until then, mail would come in "
+        f"that cannot be answered. Then run `replydesk doctor --stack {stack} --probe`.",
         "yellow",
     )
 

@@ -2,27 +2,18 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from typing import Literal
 
 from replydesk.domain.errors import Fault, UserError
-from replydesk.domain.record import Frozen
 from replydesk_admin.operate.dead_letters import list_dead_letters
 from replydesk_admin.operate.refusals import explained
 from replydesk_ops.deploy import mail_checks
 from replydesk_ops.deploy.findings import Finding, fail, ok, warn
 from replydesk_ops.deploy.fitness import objections, require_same_version
+from replydesk_ops.deploy.model_checks import embedder, model
 from replydesk_ops.deploy.probe import probe
 from replydesk_ops.deploy.stack import Deployment
 
 Check = Callable[[Deployment], Finding]
-
-_NO_RELEASE = Finding("skip", "No live release names one.")
-
-
-class _Ready(Frozen):
-    """Say that you are ready."""
-
-    ready: Literal["yes"]
 
 
 def examine(deployment: Deployment, *, with_probe: bool) -> Iterator[tuple[str, Finding]]:
@@ -56,32 +47,6 @@ def release(deployment: Deployment) -> Finding:
     if deployment.desk.switches.paused():
         return warn(f"{detail} Replies are paused.", f"Run `replydesk resume --stack {deployment.name}`.")
     return ok(detail)
-
-
-def model(deployment: Deployment) -> Finding:
-    """On the operator's credentials. `release` holds the model's name against what the roles allow."""
-    if (provider := deployment.desk.live_settings().model) is None:
-        return _NO_RELEASE
-    from replydesk.models.chat import Chat
-
-    with deployment.api_key():
-        chat = Chat(provider)
-        answer = chat.fill("say_ready", _Ready, "This is a check of the connection.", "Are you ready?")
-    name = chat.name
-    if answer is None:
-        return warn(f"{name} answers, but did not call a tool when asked.", "Choose a model that calls tools.")
-    return ok(f"{name} answers, and calls tools.")
-
-
-def embedder(deployment: Deployment) -> Finding:
-    if (provider := deployment.desk.live_settings().embedding) is None:
-        return _NO_RELEASE
-    from replydesk.models.embedding import make_embedder
-
-    with deployment.api_key():
-        embedding = make_embedder(provider)
-        vector = embedding.get_query_embedding("Are you ready?")
-    return ok(f"{embedding.model_name} answers, in {len(vector)} dimensions.")
 
 
 def dead_letters(deployment: Deployment) -> Finding:

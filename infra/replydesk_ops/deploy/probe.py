@@ -25,8 +25,10 @@ def probe(deployment: Deployment) -> Finding:
     desk, address = deployment.desk, deployment.desk.resources.address
     mark, since = secrets.token_hex(8), desk.now() - _SKEW
     text = "`replydesk doctor` sent this to check the mailbox. It needs no answer."
+    # Under the name that replies carry, so that SES and IAM judge the same From.
+    name = desk.live_settings().team
     try:
-        Outbox(desk).to_staff(Outgoing("probe", address, "", address, f"replydesk probe {mark}", text))
+        Outbox(desk).to_staff(Outgoing("probe", address, name, address, f"replydesk probe {mark}", text))
     except Refused as refusal:
         return fail(f"{refusal}.", "Mend the other checks, and see that you may call ses:SendEmail.")
     seen: set[str] = set()

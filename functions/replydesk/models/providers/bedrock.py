@@ -62,7 +62,7 @@ def translated(model: str) -> Iterator[None]:
         yield
     except boto.ClientError as error:
         # Not chained: the service's message may quote the prompt, and tracebacks reach the logs.
-        raise _refusal(model, error) from None
+        raise _refusal(model, error).quoting(_said(error)) from None
     except (boto.ConnectionError, boto.HTTPClientError, boto.IncompleteReadError) as error:
         raise faults.unreachable(model) from error
     except boto.NoRegionError as error:
@@ -73,12 +73,20 @@ def translated(model: str) -> Iterator[None]:
         raise faults.permanent(model, f"needs AWS credentials ({type(error).__name__}). {_SIGN_IN}") from error
 
 
-def _refusal(model: str, error: boto.ClientError) -> faults.Fault:
+def _said(error: boto.ClientError) -> str:
+    return error.response.get("Error", {}).get("Message") or ""
+
+
+def _refusal(model: str, error: boto.ClientError) -> faults.ModelFault:
     code = error.response.get("Error", {}).get("Code", "")
     status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
     if code in _THROTTLED:
-        return faults.passing(model, f"is throttled ({code}). If that goes on, ask AWS for a higher quota.")
+        return faults.throttled(model, code)
     if code in _FAILING or status in (408, 429) or status >= 500:
         return faults.passing(model, f"is failing ({code}). If that goes on, check Bedrock's health in this region.")
+    # Only its words tell this from a model that is gone.
+    if "use case details" in _said(error).lower():
+        remedy = "Submit it in the Bedrock console's model catalog, and allow 15 minutes."
+        return faults.permanent(model, f"needs Anthropic's use-case form, once for the account. {remedy}")
     remedy = _REMEDIES.get(code, "Check `name` and `base_url` in replydesk.toml.")
     return faults.permanent(model, f"was refused by Bedrock ({code}). {remedy}")

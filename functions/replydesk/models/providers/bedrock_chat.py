@@ -8,10 +8,12 @@ from llama_index.llms.bedrock_converse import BedrockConverse
 from pydantic import PrivateAttr
 
 from replydesk.domain.settings import Provider
+from replydesk.domain.spending import Tokens
 from replydesk.models.providers import bedrock
 
 # The adapter refuses ids that it has not heard of, so it is shown one that it knows. Only the user's is sent.
 _KNOWN_TO_THE_ADAPTER = "amazon.nova-lite-v1:0"
+_BEFORE_EACH_CALL = "provide-client-params.bedrock-runtime.Converse"
 # Models that think by default spend part of this before they write.
 MAX_TOKENS = 4096
 
@@ -24,7 +26,10 @@ class BedrockChat(BedrockConverse):
         client = bedrock.make_client(provider, name)
         super().__init__(model=_KNOWN_TO_THE_ADAPTER, client=client, max_retries=1, max_tokens=MAX_TOKENS)
         self._name = name
-        client.meta.events.register("provide-client-params.bedrock-runtime.Converse", self._replay_unchanged)
+        client.meta.events.register(_BEFORE_EACH_CALL, self._replay_unchanged)
+        if provider.extra:
+            extra = {"additionalModelRequestFields": provider.extra}
+            client.meta.events.register(_BEFORE_EACH_CALL, lambda params, **_: params.update(extra))
 
     @property
     def _model_kwargs(self) -> dict[str, Any]:
@@ -38,6 +43,7 @@ class BedrockChat(BedrockConverse):
         raw: Any = response.raw
         response.message.additional_kwargs["turn"] = raw["output"]["message"]["content"]
         response.additional_kwargs["finished"] = raw["stopReason"] in ("end_turn", "tool_use")
+        response.additional_kwargs["tokens"] = _tokens(raw.get("usage") or {})
         return response
 
     def _replay_unchanged(self, params: dict[str, Any], **_: Any) -> None:
@@ -45,3 +51,9 @@ class BedrockChat(BedrockConverse):
         spoken = (message for message in params["messages"] if message["role"] == "assistant")
         for message, turn in zip(spoken, self._turns, strict=True):
             message["content"] = [block for block in turn if block.get("text", "-").strip()]
+
+
+def _tokens(usage: dict[str, int]) -> Tokens:
+    """Bedrock leaves the cache's tokens out of `inputTokens`."""
+    read, written = usage.get("cacheReadInputTokens", 0), usage.get("cacheWriteInputTokens", 0)
+    return Tokens.of(usage.get("inputTokens", 0) + read + written, usage.get("outputTokens"), read, written)

@@ -1,20 +1,44 @@
 """What a model's failure means: try again, or give up now.
 
-A server's own error text can echo the prompt, and so the customer. It is never repeated here.
+A server's own error text can echo the prompt, and so the customer. It is kept out of a fault's message, which
+reaches logs and staff. Only `doctor`, whose prompt is its own, reads `said`.
 """
 
-from replydesk.domain.errors import PassingFault, PermanentFault
+from typing import Self
+
+from replydesk.domain.errors import Fault, PassingFault, PermanentFault
 from replydesk.domain.outcomes import Reason
 
-Fault = PassingFault | PermanentFault
+
+class ModelFault(Fault):
+    said = ""
+
+    def quoting(self, said: str) -> Self:
+        self.said = said
+        return self
 
 
-def passing(model: str, what: str) -> PassingFault:
-    return PassingFault(f"The model {model} {what}", Reason.MODEL_ERROR)
+class Passing(ModelFault, PassingFault): ...
 
 
-def permanent(model: str, what: str) -> PermanentFault:
-    return PermanentFault(f"The model {model} {what}", Reason.MODEL_ERROR)
+class Throttled(Passing):
+    """Quotas are by the minute, so whoever can wait that long should."""
+
+
+class Permanent(ModelFault, PermanentFault): ...
+
+
+def throttled(model: str, how: str) -> Throttled:
+    message = f"The model {model} is throttled ({how}). If that goes on, ask its provider for a higher quota."
+    return Throttled(message, Reason.MODEL_ERROR)
+
+
+def passing(model: str, what: str) -> Passing:
+    return Passing(f"The model {model} {what}", Reason.MODEL_ERROR)
+
+
+def permanent(model: str, what: str) -> Permanent:
+    return Permanent(f"The model {model} {what}", Reason.MODEL_ERROR)
 
 
 def unreachable(model: str) -> PassingFault:
@@ -29,12 +53,12 @@ def nonsense(model: str, what: str = "an answer that could not be read") -> Pass
     return passing(model, f"gave {what}. Check `name` and `base_url` in replydesk.toml.")
 
 
-def for_status(model: str, status: int, code: object = None) -> Fault:
+def for_status(model: str, status: int, code: object = None) -> ModelFault:
     """The fault behind an OpenAI-compatible server's HTTP status and error code."""
     if code == "insufficient_quota" or status == 402:
         return permanent(model, "has no credit left. Check the provider's billing.")
     if status == 429:
-        return passing(model, "is throttled (HTTP 429). If that goes on, ask the provider for a higher limit.")
+        return throttled(model, "HTTP 429")
     if status in (408, 409, 425) or status >= 500:
         return passing(model, f"is failing (HTTP {status}). If that goes on, check its server.")
     if status in (401, 403):

@@ -1,11 +1,20 @@
 """The address of an OpenAI-compatible server and the key to show it, checked before any call."""
 
+import re
+
 from botocore.exceptions import BotoCoreError
 
 from replydesk.domain.settings import Provider
 from replydesk.models.catalogue import OPENAI_URL
 from replydesk.models.providers import faults
 from replydesk.models.providers.keys import api_key
+
+_OPENAI = re.compile(r"https://([a-z]+\.)?api\.openai\.com(:443)?(/|$)", re.IGNORECASE)
+
+
+def is_openai(provider: Provider, model: str) -> bool:
+    """Whether it is OpenAI's own service, in any of its regions."""
+    return bool(_OPENAI.match(base_url(provider, model)))
 
 
 def base_url(provider: Provider, model: str) -> str:

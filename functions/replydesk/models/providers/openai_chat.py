@@ -1,13 +1,18 @@
-"""LlamaIndex's adapter for OpenAI-compatible servers, with no retries and only the parameters that all accept."""
+"""LlamaIndex's adapter for OpenAI-compatible servers, made to replay turns as they came and never to retry."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
 import openai
-from llama_index.core.llms import ChatMessage, ChatResponse
+from llama_index.core.base.llms.types import TextBlock, ToolCallBlock
+from llama_index.core.llms import ChatMessage, ChatResponse, MessageRole
+from llama_index.llms.openai.utils import to_openai_message_dict
 from llama_index.llms.openai_like import OpenAILike
 
 from replydesk.domain.settings import Provider
+from replydesk.domain.spending import Tokens
+from replydesk.models.calls import as_arguments
 from replydesk.models.providers import faults, http, openai_access
 
 # Reasoning models spend part of this before they write.
@@ -20,27 +25,76 @@ class OpenAIChat(OpenAILike):
             model=name,
             api_base=openai_access.base_url(provider, name),
             api_key=openai_access.key(provider, name),
+            additional_kwargs=provider.extra,
             max_retries=0,
             http_client=http.client(),
             is_chat_model=True,
             is_function_calling_model=True,
         )
 
-    def _get_model_kwargs(self, **kwargs: Any) -> dict[str, Any]:
-        """OpenAI's reasoning models refuse a temperature and `max_tokens`; other servers know only `max_tokens`."""
-        kwargs.pop("parallel_tool_calls", None)
-        host = self._get_client().base_url.host
-        limit = "max_completion_tokens" if host.endswith((".openai.com", ".azure.com")) else "max_tokens"
-        return {"model": self.model, limit: MAX_TOKENS, **kwargs}
-
     def chat(self, messages: Sequence[ChatMessage], **kwargs: Any) -> ChatResponse:
+        return self._exchange(messages, kwargs["tools"] or [])
+
+    def _exchange(self, messages: Sequence[ChatMessage], tools: list[dict[str, Any]]) -> ChatResponse:
+        """Only the parameters that every server accepts. Azure's models alone refuse `max_tokens`."""
+        is_azure = self._get_client().base_url.host.endswith(".azure.com")
+        limit = (
+            "max_completion_tokens" if is_azure or "max_completion_tokens" in self.additional_kwargs else "max_tokens"
+        )
+        request = {"model": self.model, "messages": [*map(_written, messages)], "stream": False, limit: MAX_TOKENS}
+        body = self._post("/chat/completions", request | ({"tools": tools, "tool_choice": "auto"} if tools else {}))
+        choice = body["choices"][0]
+        turn = choice["message"]
+        texts = [TextBlock(text=turn["content"])] if turn.get("content") else []
+        calls = [*map(_call, turn.get("tool_calls") or ())]
+        return ChatResponse(
+            message=ChatMessage(role="assistant", blocks=[*texts, *calls], additional_kwargs={"turn": turn}),
+            additional_kwargs={
+                "finished": choice.get("finish_reason") in ("stop", "tool_calls"),
+                "tokens": _tokens(body.get("usage") or {}),
+            },
+        )
+
+    def _post(self, path: str, request: dict[str, Any]) -> Any:
         try:
-            response = super().chat(messages, **kwargs)
+            return self._get_client().post(path, cast_to=object, body=request | self.additional_kwargs)
         except openai.APIConnectionError as error:
             raise faults.unreachable(self.model) from error
         except openai.APIStatusError as error:
             # Not chained: the server's message may quote the prompt, and tracebacks reach the logs.
-            raise faults.for_status(self.model, error.status_code, error.code) from None
-        raw: Any = response.raw
-        response.additional_kwargs["finished"] = raw.choices[0].finish_reason in ("stop", "tool_calls")
-        return response
+            raise faults.for_status(self.model, error.status_code, error.code).quoting(error.response.text) from None
+
+
+def calls_in(message: ChatMessage) -> list[ToolCallBlock]:
+    return [block for block in message.blocks if isinstance(block, ToolCallBlock)]
+
+
+def arguments_of(call: ToolCallBlock, came: object) -> str:
+    """As they came, unless a server that parses the history would refuse them."""
+    intact = isinstance(came, str) and came.startswith("{") and came.isprintable() and as_arguments(came) is not None
+    return str(came) if intact else json.dumps(call.tool_kwargs)
+
+
+def _call(call: dict[str, Any]) -> ToolCallBlock:
+    name, arguments = call["function"].get("name") or "", call["function"].get("arguments") or {}
+    return ToolCallBlock(tool_call_id=call.get("id"), tool_name=name, tool_kwargs=arguments)
+
+
+def _tokens(usage: dict[str, Any]) -> Tokens:
+    cache = usage.get("prompt_tokens_details") or {}
+    read, written = cache.get("cached_tokens"), cache.get("cache_write_tokens")
+    return Tokens.of(usage.get("prompt_tokens"), usage.get("completion_tokens"), read, written)
+
+
+def _written(message: ChatMessage) -> object:
+    """A model's turn keeps every field that it came with: Gemini, for one, refuses a call without its signature."""
+    if message.role != MessageRole.ASSISTANT:
+        return to_openai_message_dict(message)
+    turn = {key: value for key, value in message.additional_kwargs["turn"].items() if value not in (None, [])}
+    calls = [
+        came
+        | {"id": call.tool_call_id, "type": "function"}
+        | {"function": {"name": call.tool_name, "arguments": arguments_of(call, came["function"].get("arguments"))}}
+        for came, call in zip(turn.get("tool_calls", ()), calls_in(message), strict=True)
+    ]
+    return {"role": "assistant", "content": None if calls else ""} | turn | ({"tool_calls": calls} if calls else {})

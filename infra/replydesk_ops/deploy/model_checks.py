@@ -1,0 +1,73 @@
+"""`doctor`'s checks of the models, on the operator's credentials. No customer's text is in their prompts."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from replydesk.domain.errors import UserError
+from replydesk.domain.record import Frozen
+from replydesk.domain.settings import Provider
+from replydesk.models.providers.faults import ModelFault
+from replydesk.models.providers.keys import api_key
+from replydesk_ops.deploy.findings import Finding, ok, warn
+from replydesk_ops.deploy.stack import Deployment
+
+_NO_RELEASE = Finding("skip", "No live release names one.")
+_WORD = "heliotrope"
+_LONGEST_QUOTE = 500
+_SERVERS = "vLLM needs --enable-auto-tool-choice and --tool-call-parser, and Ollama OLLAMA_CONTEXT_LENGTH=32768."
+
+
+class _TodaysWord(Frozen):
+    """Look up the word of the day."""
+
+    language: str = "English"
+
+
+def model(deployment: Deployment) -> Finding:
+    if (provider := deployment.desk.live_settings().model) is None:
+        return _NO_RELEASE
+    with deployment.api_key(), _quoting_the_service():
+        return _two_turns(provider)
+
+
+def embedder(deployment: Deployment) -> Finding:
+    if (provider := deployment.desk.live_settings().embedding) is None:
+        return _NO_RELEASE
+    from replydesk.models.embedding import make_embedder
+
+    with deployment.api_key(), _quoting_the_service():
+        embedding = make_embedder(provider)
+        vector = embedding.get_query_embedding("Are you ready?")
+    return ok(f"{embedding.model_name} answers, in {len(vector)} dimensions.")
+
+
+def _two_turns(provider: Provider) -> Finding:
+    """Some services take a first turn, and refuse the one that carries a tool's result."""
+    from llama_index.core.llms import ChatMessage
+
+    from replydesk.models.chat import Chat, form_tool
+
+    chat, tools = Chat(provider), [form_tool("todays_word", _TodaysWord)]
+    history = [
+        ChatMessage(role="system", content="This is a check of the connection."),
+        ChatMessage(role="user", content="Call todays_word, and then tell me the word."),
+    ]
+    first = chat.ask(history, tools)
+    ids = [call.id for call in first.calls if call.id]
+    results = [ChatMessage(role="tool", content=_WORD, additional_kwargs={"tool_call_id": each}) for each in ids]
+    if not results:
+        remedy = f"Choose a model that calls tools. {_SERVERS if provider.provider == 'openai' else ''}"
+        return warn(f"{chat.name} answers, but did not call a tool when asked.", remedy.strip())
+    chat.ask([*history, first.message, *results], tools)
+    return ok(f"{chat.name} answers, calls a tool, and takes its result.")
+
+
+@contextmanager
+def _quoting_the_service() -> Iterator[None]:
+    try:
+        yield
+    except ModelFault as fault:
+        if not (said := " ".join(fault.said.split())):
+            raise
+        said = said.replace(key, "[the key]") if (key := api_key()) else said
+        raise UserError(f"{fault} The service said: {said[:_LONGEST_QUOTE]}") from None

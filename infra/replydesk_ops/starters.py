@@ -1,0 +1,39 @@
+"""The model settings that `replydesk init --model` writes, and what each needs before it works."""
+
+import re
+from typing import NamedTuple
+
+from replydesk.models.catalogue import OPENAI_CHAT, OPENAI_EMBEDDER
+
+_OLLAMA = 'provider = "openai"\nbase_url = "http://localhost:11434/v1"\ntimeout = 60'
+_OLLAMA_CHAT, _OLLAMA_EMBEDDER = "gpt-oss:20b", "nomic-embed-text"
+_ADVICE = re.compile(r"^# With no \[model\].*\n(#.*\n)*", re.MULTILINE)
+
+
+class Starter(NamedTuple):
+    model: str
+    embedding: str
+    needs: str
+
+    def written_into(self, sample: str) -> str:
+        """The tables take the place of the sample's advice on choosing them."""
+        return _ADVICE.sub(f"# {self.needs}\n[model]\n{self.model}\n\n[embedding]\n{self.embedding}\n", sample)
+
+
+STARTERS = {
+    "bedrock": Starter(
+        'provider = "bedrock"',
+        'provider = "bedrock"',
+        "Set AWS_PROFILE and AWS_DEFAULT_REGION, and submit Anthropic's use-case form in the Bedrock console.",
+    ),
+    "openai": Starter(
+        f'provider = "openai"\nname = "{OPENAI_CHAT}"',
+        f'provider = "openai"\nname = "{OPENAI_EMBEDDER}"',
+        "Set OPENAI_API_KEY.",
+    ),
+    "ollama": Starter(
+        f'{_OLLAMA}\nname = "{_OLLAMA_CHAT}"',
+        f'{_OLLAMA}\nname = "{_OLLAMA_EMBEDDER}"',
+        f"Start Ollama with OLLAMA_CONTEXT_LENGTH=32768, and `ollama pull` {_OLLAMA_CHAT} and {_OLLAMA_EMBEDDER}.",
+    ),
+}

@@ -1,0 +1,145 @@
+"""What each service needs from one turn to the next, and how its tokens are counted."""
+
+import base64
+import json
+import re
+from io import BytesIO
+
+import pytest
+from llama_index.core.llms import ChatMessage, ImageBlock, TextBlock
+from PIL import Image
+
+from replydesk.domain.dossier import Usage
+from replydesk.domain.errors import PermanentFault
+from replydesk.domain.record import Frozen
+from replydesk.domain.settings import Provider, Settings
+from replydesk.domain.spending import metered
+from replydesk.models.catalogue import cost
+from replydesk.models.chat import Chat, form_tool
+from replydesk.models.providers import openai_access
+from tests.support.model_servers import BedrockServer, Fault, OpenAIServer, Raw, Says, call
+from tests.support.openai_wire import GeminiServer, ResponsesServer
+
+
+class Look(Frozen):
+    """Look something up."""
+
+    what: str
+
+
+TOOLS = [form_tool("look", Look)]
+HELLO = ChatMessage(role="user", content="Hello")
+only = lambda *kinds: pytest.mark.parametrize("server", kinds, indirect=True)  # noqa: E731
+
+
+@pytest.fixture(params=[OpenAIServer, GeminiServer, ResponsesServer, BedrockServer])
+def server(request, monkeypatch):
+    if request.param is ResponsesServer:
+        monkeypatch.setattr(openai_access, "_OPENAI", re.compile("http://127.0.0.1"))
+    with request.param() as server:
+        yield server
+        assert server.refused == []
+
+
+def two_turns(server, first, opening=HELLO):
+    server.script("draft", first, Says("Done."))
+    chat = Chat(server.provider())
+    answer = chat.ask([opening], TOOLS)
+    results = [ChatMessage(role="tool", content="42", additional_kwargs={"tool_call_id": c.id}) for c in answer.calls]
+    return chat.ask([opening, answer.message, *(results or [HELLO])], TOOLS)
+
+
+@pytest.mark.parametrize(
+    "first", [call("look", what="a"), Says("Hm.", call("look", what="é").calls * 2), Says("Plain words.")]
+)
+def test_a_second_turn_is_accepted(server, first):
+    answer = two_turns(server, first)
+    assert (answer.text, answer.finished) == ("Done.", True)
+
+
+@only(GeminiServer, ResponsesServer)
+def test_broken_arguments_are_not_replayed(server):
+    assert two_turns(server, Says(calls=(("look", '{"what": '),))).text == "Done."
+
+
+@only(ResponsesServer)
+def test_openai_stores_nothing_and_gets_no_reasoning_that_it_could_not_find(server):
+    looks = {"type": "function_call", "id": "fc_1", "call_id": "c", "name": "look", "arguments": "{}"}
+    first = Raw({"status": "completed", "output": [{"type": "reasoning", "id": "rs_1", "summary": []}, looks]})
+    assert two_turns(server, first).text == "Done."
+    assert [request.body["store"] for request in server.requests] == [False, False]
+
+
+def test_a_cut_off_answer_is_not_finished(server):
+    server.script("draft", Says("Half a", stop="length"))
+    assert not Chat(server.provider()).ask([HELLO], TOOLS).finished
+
+
+def test_an_image_is_in_every_turn(server):
+    Image.new("RGB", (4, 4)).save(png := BytesIO(), "PNG")
+    blocks = [TextBlock(text="See"), ImageBlock(image=png.getvalue(), image_mimetype="image/png")]
+    two_turns(server, call("look", what="a"), ChatMessage(role="user", blocks=blocks))
+    sent = base64.b64encode(png.getvalue()).decode()
+    assert [sent in json.dumps(request.body) for request in server.requests] == [True, True]
+
+
+@pytest.mark.parametrize(
+    ("url", "own"),
+    [
+        (None, True),
+        ("https://eu.api.openai.com/v1/", True),
+        ("https://api.openai.com.proxy.example/v1", False),
+        ("https://acme.example/openai/v1", False),
+    ],
+)
+def test_only_openais_own_host_gets_the_responses_api(url, own):
+    assert openai_access.is_openai(Provider(provider="openai", base_url=url), "any") is own
+
+
+@only(ResponsesServer, BedrockServer)
+def test_extra_fields_reach_the_request(server):
+    server.script("draft", Says("Done."))
+    Chat(server.provider(extra={"reasoning": {"effort": "low"}})).ask([HELLO], TOOLS)
+    body = server.requests[0].body
+    assert body.get("additionalModelRequestFields", body)["reasoning"] == {"effort": "low"}
+
+
+@only(BedrockServer)
+def test_a_missing_use_case_form_is_named(server):
+    server.script("draft", Fault(404, message="Model use case details have not been submitted for this account."))
+    with pytest.raises(PermanentFault, match="Anthropic's use-case form"):
+        Chat(server.provider()).ask([HELLO], TOOLS)
+
+
+def test_cached_tokens_are_counted_apart(server):
+    cache = {"cached_tokens": 700, "cache_write_tokens": 200}
+    usage = {
+        "prompt_tokens": 1000,
+        "completion_tokens": 5,
+        "prompt_tokens_details": cache,
+        "input_tokens": 1000,
+        "output_tokens": 5,
+        "input_tokens_details": cache,
+        "inputTokens": 100,
+        "outputTokens": 5,
+        "cacheReadInputTokens": 700,
+        "cacheWriteInputTokens": 200,
+    }
+    server.always("draft", lambda request: Raw(server.wire(None).says(request, Says("Done.")) | {"usage": usage}))
+    with metered("draft") as spent:
+        for _ in range(2):
+            Chat(server.provider()).ask([HELLO], TOOLS)
+    assert [(u.tokens_in, u.tokens_out, u.cache_read, u.cache_write) for u in spent] == [(2000, 10, 1400, 400)]
+
+
+@pytest.mark.parametrize(
+    ("provider", "dollars"),
+    [
+        ({"provider": "bedrock", "name": "eu.anthropic.claude-haiku-4-5-20251001-v1:0"}, 1 + 0.7 + 2.5),
+        ({"provider": "openai", "name": "m", "price_in": 2, "price_cache_read": 0.5}, 2 + 3.5 + 4),
+        ({"provider": "openai", "name": "m", "price_in": 2}, 20),
+    ],
+)
+def test_cached_tokens_have_their_own_price(provider, dollars):
+    used = Usage(step="draft", model=provider["name"], tokens_in=10**7, cache_read=7 * 10**6, cache_write=2 * 10**6)
+    assert cost([used], Settings(model=provider)) == pytest.approx(dollars)
