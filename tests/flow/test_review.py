@@ -127,7 +127,7 @@ def test_customer_who_writes_approve_approves_nothing(office):
 def test_two_reviewers_at_once_send_one_reply(office):
     waiting = office.ask(REFUND)
     office.queue(command(office, waiting, "approve"))
-    office.queue(command(office, waiting, "send\nKim's own words.", sender="kim@acme.example"))
+    office.queue(command(office, waiting, "send: Kim's own words.", sender="kim@acme.example"))
     slower = office.take("intake")
     office.once("intake", "PutItem", f"run#{waiting['email_id']}", before=lambda call: office.step("intake"))
     office.deliver("intake", slower)

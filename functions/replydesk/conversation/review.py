@@ -3,11 +3,13 @@
 from enum import StrEnum
 from typing import Literal
 
-from replydesk.domain.dossier import Dossier, Draft
+from replydesk.conversation import personal
+from replydesk.domain.dossier import Dossier
 from replydesk.domain.events import AwaitingReview, ReplyDrafted
 from replydesk.domain.outcomes import Outcome, Reason
 from replydesk.domain.record import Frozen
 from replydesk.domain.run import Entry, Run
+from replydesk.mail.composing import File
 from replydesk.runtime.desk import Desk
 from replydesk.runtime.runner import advance
 
@@ -19,6 +21,10 @@ class Decision(Frozen):
     by: str
     text: str = ""
     """For `edit`: what to send instead."""
+    files: tuple[File, ...] = ()
+    cc: tuple[str, ...] = ()
+    name: str = ""
+    """The reviewer's own, by which their signature is known."""
     via: str | None = None
     """The id of the email that carried it."""
 
@@ -28,11 +34,19 @@ class Result(StrEnum):
     SETTLED = "settled"
     OVERTAKEN = "overtaken"
     OWNED = "owned"
+    CAPPED = "capped"
+    PAUSED = "paused"
+    SUPPRESSED = "suppressed"
     SOURCE_CHANGED = "source_changed"
 
     @property
     def explanation(self) -> str:
         return _EXPLANATIONS[self]
+
+    @property
+    def warning(self) -> str:
+        """The same, said before anyone has acted."""
+        return self.explanation.replace("nothing was sent", "nothing can be sent")
 
 
 _EXPLANATIONS = {
@@ -43,6 +57,17 @@ _EXPLANATIONS = {
         "Their newer email reaches you separately, together with this question."
     ),
     Result.OWNED: "A person has taken this thread, so nothing was sent. Answer the customer yourself, or release it.",
+    Result.CAPPED: (
+        "This thread has had all the replies that `max_replies` allows, so nothing was sent. "
+        "Reject the draft, and answer the customer yourself."
+    ),
+    Result.PAUSED: (
+        "Replies are paused, so nothing was sent. The draft waits until they are resumed. "
+        "To answer now, reject it and write to the customer yourself."
+    ),
+    Result.SUPPRESSED: (
+        "Mail to this customer has bounced or drawn a complaint, so nothing was sent. Reject the draft."
+    ),
     Result.SOURCE_CHANGED: (
         "A document that this draft cites has changed since it was written, so nothing was sent. "
         "Send your own text, or approve again to send the draft as it is."
@@ -51,7 +76,7 @@ _EXPLANATIONS = {
 
 
 def decide(run: Run, decision: Decision, desk: Desk) -> Result:
-    """Act on a draft. Only ACCEPTED means that anything will be sent."""
+    """Act on a draft. Only ACCEPTED means that anything will be sent. Raises UserError for files too large."""
     while True:
         if (repeated := _repeated(run, decision, desk)) is not None:
             return repeated
@@ -63,6 +88,19 @@ def decide(run: Run, decision: Decision, desk: Desk) -> Result:
         if (current := desk.runs.get(run.email_id)) is None:
             return Result.SETTLED
         run = current
+
+
+def obstacle(waiting: AwaitingReview, desk: Desk) -> Result | None:
+    """Why no reply could be sent for this draft now, whatever its words. It looks at all that send will."""
+    thread, stops = desk.threads.get(waiting.thread_id), desk.switches.stops(waiting.customer_key)
+    obstacles = {
+        Result.OVERTAKEN: thread and thread.is_overtaken(waiting.email_id),
+        Result.OWNED: thread and thread.person,
+        Result.CAPPED: thread and len(thread.claimed) >= desk.settings(waiting.release).max_replies,
+        Result.SUPPRESSED: stops.suppressed,
+        Result.PAUSED: stops.paused,
+    }
+    return next((result for result, applies in obstacles.items() if applies), None)
 
 
 def changed_sources(run: Run, dossier: Dossier, desk: Desk) -> list[str]:
@@ -91,18 +129,21 @@ def _try(run: Run, waiting: AwaitingReview, decision: Decision, desk: Desk) -> R
     def entry(name: str) -> Entry:
         return Entry(name=name, at=desk.now(), by=decision.by, via=decision.via)
 
+    in_the_way, merged = obstacle(waiting, desk), waiting.finish(Outcome.MERGED, Reason.OVERTAKEN)
     if decision.action == "reject":
+        # The newer email covers an overtaken one. Handing the thread over would block that one's draft.
         rejected = waiting.escalate(Reason.REJECTED, f"Rejected by {decision.by}")
-        return Result.ACCEPTED if advance(run, rejected, entry("reject"), desk) else None
-    thread = desk.threads.get(waiting.thread_id)
-    if thread and thread.is_overtaken(run.email_id):
-        merged = waiting.finish(Outcome.MERGED, Reason.OVERTAKEN)
+        ending = merged if in_the_way is Result.OVERTAKEN else rejected
+        return Result.ACCEPTED if advance(run, ending, entry("reject"), desk) else None
+    if in_the_way is Result.OVERTAKEN:
         return Result.OVERTAKEN if advance(run, merged, entry("overtaken"), desk) else None
-    if thread and thread.person:
-        return Result.OWNED
+    if in_the_way:
+        return in_the_way
     dossier = desk.dossiers.get(waiting)
     if decision.action == "edit":
-        waiting = desk.dossiers.put(waiting, dossier.model_copy(update={"draft": Draft(text=decision.text)}))
+        written = personal.keep(run.email_id, decision.by, decision.text, desk, decision.files, decision.cc)
+        written = written.model_copy(update={"name": decision.name})
+        waiting = desk.dossiers.put(waiting, dossier.model_copy(update={"written": written}))
     elif not _was_warned(run, decision.by) and changed_sources(run, dossier, desk):
         return Result.SOURCE_CHANGED if advance(run, waiting, entry(_WARNED), desk) else None
     approved = waiting.then(ReplyDrafted, approved_by=decision.by)

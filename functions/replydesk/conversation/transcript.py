@@ -49,14 +49,24 @@ def turn_of(event: EmailEvent, dossier: Dossier, author: Literal["customer", "st
         text=text,
         attachments=tuple(attachment.name for attachment in email.attachments),
         questions=dossier.triage.questions,
+        by=email.sender if author == "staff" else None,
+        others=tuple(address for address in email.others if address != email.customer),
     )
 
 
 def _exchange(run: Run, thread: Thread, desk: Desk) -> Iterator[Turn]:
     dossier = desk.dossiers.of(run)
     yield turn_of(run.event, dossier)
-    if dossier.draft and run.email_id in thread.replied:
-        unconfirmed = run.outcome is not Outcome.REPLIED
+    if run.email_id in thread.replied and (text := dossier.reply_text):
+        written = dossier.written
         yield Turn(
-            email_id=run.email_id, author="agent", at=run.moved_at, text=dossier.draft.text, unconfirmed=unconfirmed
+            email_id=run.email_id,
+            author="staff" if written else "agent",
+            at=run.moved_at,
+            text=text,
+            attachments=tuple(file.name for file in written.files) if written else (),
+            unconfirmed=run.outcome is not Outcome.REPLIED,
+            by=written.by if written else None,
+            others=written.cc if written else (),
+            is_reply=True,
         )

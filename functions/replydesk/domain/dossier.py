@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field, JsonValue
 
 from replydesk.domain.actions import SOURCE, ActionCall, Proposal
-from replydesk.domain.message import Automated, Email
+from replydesk.domain.message import Attachment, Automated, Email
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.record import Frozen, Record
 
@@ -49,6 +49,18 @@ class LookUp(Frozen):
     @property
     def call(self) -> str:
         return str(ActionCall(name=self.name, arguments=dict(sorted(self.arguments.items()))))
+
+
+class Written(Frozen):
+    """A reply in a person's own words."""
+
+    by: str
+    name: str = ""
+    """As their own mail gives it."""
+    text: str
+    cc: tuple[str, ...] = ()
+    files: tuple[Attachment, ...] = ()
+    """Their bytes are stored beside the dossier."""
 
 
 class Usage(Frozen):
@@ -110,6 +122,12 @@ class Turn(Frozen):
     """A reply that was claimed, and that SES is not known to have taken."""
     questions: tuple[str, ...] = ()
     """As triage worded them."""
+    by: str | None = None
+    """Which staff member wrote it."""
+    others: tuple[str, ...] = ()
+    """Who else it went to."""
+    is_reply: bool = False
+    """We sent it, in answer to `email_id`."""
     needs_person: str | None = None
     """As triage put it. No automatic answer may cover this turn."""
     asks: bool = False
@@ -151,10 +169,17 @@ class Dossier(Record):
     look_ups: tuple[LookUp, ...] = ()
     """Those of the thread so far, oldest first."""
     draft: Draft | None = None
+    written: Written | None = None
+    """What a person sends instead. The draft stays as it was, with its citations."""
     note: str = ""
     """For staff: the particulars behind the reason."""
     proposal: Proposal | None = None
     """Once an email has one, its draft may propose no more."""
+
+    @property
+    def reply_text(self) -> str | None:
+        words = self.written or self.draft
+        return words.text if words else None
 
     @property
     def untold(self) -> tuple[ActionCall, ...]:

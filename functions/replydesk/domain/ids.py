@@ -11,6 +11,10 @@ def digest(*parts: str) -> str:
     return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:20]
 
 
+def file_digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:20]
+
+
 def customer_key(address: str) -> str:
     return digest("customer", address.strip().lower())
 

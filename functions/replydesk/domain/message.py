@@ -12,6 +12,8 @@ class Attachment(Frozen):
     name: str
     type: str
     size: int
+    digest: str = ""
+    """Of its bytes."""
 
 
 class Email(Frozen):
@@ -27,6 +29,10 @@ class Email(Frozen):
     """Why `customer` may not be who wrote, whatever SES's verdicts: a Reply-To to a stranger, two Froms."""
     recipients: tuple[str, ...] = ()
     """To, then Cc."""
+    others: tuple[str, ...] = ()
+    """The recipients that are neither ours nor the writer."""
+    only_copied: bool = False
+    """It is written to one of those others, and we are in Cc."""
     message_id: str | None = None
     references: tuple[str, ...] = ()
     """References, then In-Reply-To, without repeats: the root comes first."""

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from io import StringIO
 
+from replydesk.domain import ids
 from replydesk.domain.message import Attachment
 from replydesk.domain.text import decode
+from replydesk.mail.limits import PastLimit
 from replydesk.mail.mime import Part, decode_words, parse
 from replydesk.mail.syntax import valid_text
 
@@ -16,6 +18,9 @@ _META_CHARSET = re.compile(rb"<meta[^<>]{0,200}charset\s*=\s*[\"']?([\w-]+)", re
 _HTML_SOURCE = re.compile(r"\s*+<(?:!doctype html|html)[\s>]", re.IGNORECASE)
 _PLACEHOLDER = re.compile(r"html|mime format|view .{0,30}browser|no (?:plain.?)?text (?:version|part)", re.IGNORECASE)
 _EXTENSIONS = {"message/rfc822": ".eml", "text/calendar": ".ics", "image/png": ".png", "image/jpeg": ".jpg"}
+_STRUCTURE_TAG = re.compile(rb"<(?:s|strike|del|table|ol|ul)[\s>]|line-through", re.IGNORECASE)
+# Struck words, a table of several rows and a list, as `html_to_text` writes them and plain text may.
+_STRUCTURES = (r"~~[^~\s]", r"^\| --- .*\n\|", r"^[ \t]*(?:[-*•·o]|\d+[.)])\s")
 _LONGEST_PLACEHOLDER = 300
 _INVISIBLE = " \t\n\xa0\u200b\u200c\ufeff\ufffc"
 
@@ -39,13 +44,14 @@ def find_bodies(part: Part) -> list[Body]:
 
 
 def find_attachments(root: Part) -> tuple[Attachment, ...]:
-    return tuple(
-        Attachment(
-            name=part.name or "attachment" + _EXTENSIONS.get(part.type, ""), type=part.type, size=len(part.content())
-        )
-        for part in root.leaves()
-        if part.name or not _is_text(part)
-    )
+    return tuple(attachment for attachment, _ in find_files(root))
+
+
+def find_files(root: Part) -> Iterator[tuple[Attachment, bytes]]:
+    for part in root.leaves():
+        if part.name or not _is_text(part):
+            name, data = part.name or "attachment" + _EXTENSIONS.get(part.type, ""), part.content()
+            yield Attachment(name=name, type=part.type, size=len(data), digest=ids.file_digest(data)), data
 
 
 def _is_text(part: Part) -> bool:
@@ -55,14 +61,30 @@ def _is_text(part: Part) -> bool:
 
 
 def _best(alternatives: list[Part]) -> list[Body]:
-    """Plain text, unless it is empty or only points to the HTML."""
+    """Plain text, unless it is empty, only points to the HTML or has lost its structure."""
     fallback: list[Body] = []
     for part in sorted(alternatives, key=lambda part: part.type != "text/plain"):
         bodies = find_bodies(part)
         if bodies and not _is_placeholder(bodies):
-            return bodies
+            return (part.type == "text/plain" and _richer(bodies, alternatives)) or bodies
         fallback = fallback or bodies
     return fallback
+
+
+def _richer(plain: list[Body], alternatives: list[Part]) -> list[Body] | None:
+    """A mail program's plain text keeps struck words as if they stood, and runs a table's cells together."""
+    for part in alternatives:
+        if any(leaf.type == "text/html" and _STRUCTURE_TAG.search(leaf.content()) for leaf in part.leaves()):
+            try:
+                bodies = find_bodies(part)
+            except (PastLimit, RecursionError):
+                return None
+            return bodies if _structures(bodies) - _structures(plain) else None
+    return None
+
+
+def _structures(bodies: list[Body]) -> set[str]:
+    return {mark for mark in _STRUCTURES for body in bodies if re.search(mark, body.text, re.MULTILINE)}
 
 
 def _forwarded(message: Part) -> Body:

@@ -48,6 +48,8 @@ def html_to_text(source: str) -> str:
     page = BeautifulSoup("<body>" + _STRAY_BRACKET.sub("&lt;", _DECLARATION.sub("", source)), "html.parser")
     for tag in page.find_all():
         tag.name = _role(tag)
+        if "line-through" in str(tag.get("style", "")).lower() and tag.name not in ("del", "s"):
+            _strike(tag, page)
     converter = _Converter(
         strip=["b", "strong", "i", "em", "code", "img"],
         escape_asterisks=False,
@@ -81,6 +83,13 @@ def _role(tag: Tag) -> str:
     if tag.name == "strike" or (tag.name in ("span", "font") and "line-through" in style):
         return "del"
     return "pre" if "white-space:pre" in style and "\n" in tag.text.strip() else tag.name
+
+
+def _strike(tag: Tag, page: BeautifulSoup) -> None:
+    """A paragraph, an item or a row is struck piece by piece, so that it keeps its place."""
+    for text in tag.find_all(string=True):
+        if text.strip() and not text.find_parent(["del", "s"]):
+            text.wrap(page.new_tag("del"))
 
 
 def _follows_attribution(quote: Tag) -> bool:

@@ -11,7 +11,8 @@ from replydesk.domain.message import Email
 from replydesk.domain.settings import Settings
 from replydesk.mail.addresses import Mailbox, addresses
 from replydesk.mail.automatic import Evidence, kind_of_robot
-from replydesk.mail.bodies import find_attachments, find_bodies
+from replydesk.mail.bodies import find_attachments, find_bodies, find_files
+from replydesk.mail.composing import File
 from replydesk.mail.limits import MAX_HEADERS, MAX_SIZE, MIB, Budget, PastLimit
 from replydesk.mail.mime import Part, decode_words, parse
 from replydesk.mail.quotes import Context, without_history
@@ -55,6 +56,12 @@ def read_headers(stream: BinaryIO, settings: Settings) -> Email:
         return Email(unreadable=f"reading its headers failed with {type(error).__name__}")
 
 
+def read_files(stream: BinaryIO) -> list[File]:
+    """The attachments and pasted pictures of a mail that `read_email` could read."""
+    root = parse(_load(stream, MAX_SIZE), Budget())
+    return [File(attachment.name, attachment.type, data) for attachment, data in find_files(root)]
+
+
 def _load(stream: BinaryIO, limit: int) -> bytes:
     """Stops a little past `limit`. A network stream may give less than it was asked for."""
     data = bytearray()
@@ -75,13 +82,20 @@ def _headers(data: bytes) -> Part:
 def _from_headers(headers: Part, settings: Settings) -> Email:
     origin = find_origin(headers, settings)
     cited = _message_ids(*headers.all("references"), *headers.all("in-reply-to"))
+    to = set(addresses(headers.all("to")))
+    recipients = tuple(addresses([*headers.all("to"), *headers.all("cc")])[:MAX_RECIPIENTS])
+    writer = (origin.sender, origin.customer.address)
+    others = tuple(address for address in recipients if not (settings.is_ours(address) or address in writer))
+    is_named = any(map(settings.is_ours, recipients))
     return Email(
         sender=origin.sender,
         customer=origin.customer.address,
         customer_name=origin.customer.name,
         relayed=origin.relayed,
         doubt=origin.doubt,
-        recipients=tuple(addresses([*headers.all("to"), *headers.all("cc")])[:MAX_RECIPIENTS]),
+        recipients=recipients,
+        others=others,
+        only_copied=is_named and not any(map(settings.is_ours, to)) and not to.isdisjoint(others),
         message_id=next(iter(_message_ids(headers.first("message-id"))), None),
         references=(*cited[:1], *cited[1:][1 - MAX_REFERENCES :]),
         date=_date(headers.first("date")),

@@ -5,7 +5,7 @@ from typing import TypeVar
 from replydesk.domain import ids
 from replydesk.domain.dossier import Dossier
 from replydesk.domain.events import Read
-from replydesk.domain.message import Email
+from replydesk.domain.message import Attachment, Email
 from replydesk.domain.run import Run
 from replydesk.store.bucket import Bucket
 
@@ -32,6 +32,15 @@ class Dossiers:
         name = ids.digest(content)
         self._bucket.write(f"{_folder(email_id)}{name}.json", content.encode())
         return name
+
+    def write_file(self, email_id: str, name: str, media_type: str, data: bytes) -> Attachment:
+        """A file that a person sends with their reply. It lies among the email's dossiers, and goes with them."""
+        file = Attachment(name=name, type=media_type, size=len(data), digest=ids.file_digest(data))
+        self._bucket.write(f"{_folder(email_id)}files/{file.digest}", data)
+        return file
+
+    def read_file(self, email_id: str, file: Attachment) -> bytes:
+        return self._bucket.read(f"{_folder(email_id)}files/{file.digest}")
 
     def delete_all(self, email_id: str) -> None:
         for key in list(self._bucket.keys(_folder(email_id))):

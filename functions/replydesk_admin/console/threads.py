@@ -53,7 +53,7 @@ def _conversation(thread: views.ThreadDetail) -> Iterator[Moment]:
     """The transcript in its own order, with each other email placed by the time that it came."""
     turns, emails = thread.transcript, {email.email_id: email for email in thread.emails}
     spoken = {turn.email_id for turn in turns}
-    answered = {turn.email_id for turn in turns if turn.author == "agent"}
+    answered = {turn.email_id for turn in turns if turn.is_reply}
     beside = [email for email in emails.values() if email.email_id not in spoken]
     for turn in turns:
         email = emails[turn.email_id]

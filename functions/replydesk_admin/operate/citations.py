@@ -24,7 +24,9 @@ def replies_citing(
             continue
         dossier = desk.dossiers.of(run)
         if dossier.draft and (cited := [passage for passage in dossier.draft.citations if passage.document == path]):
-            yield views.Reply(**dict(email_summary(run, desk, dossier)), reply=dossier.draft.text, citations=cited)
+            written, summary = dossier.written, dict(email_summary(run, desk, dossier))
+            text, by = (written.text, written.by) if written else (dossier.draft.text, None)
+            yield views.Reply(**summary, reply=text, written_by=by, citations=cited)
 
 
 def list_documents(desk: Desk) -> list[views.Document]:

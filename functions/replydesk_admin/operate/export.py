@@ -1,5 +1,6 @@
 """A copy of what is stored about a customer, fit to send to them: it holds no other customer's mail."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -60,6 +61,9 @@ def received(desk: Desk, holdings: Holdings) -> Iterator[File]:
     for run in holdings.runs:
         with suppress(Missing):
             yield f"received/{run.email_id}.eml", desk.bucket.read(run.envelope.key)
+            for file in written.files if (written := desk.dossiers.of(run).written) else ():
+                name = re.sub(r"[^\w.-]", "_", file.name)[-60:]
+                yield f"sent/{run.email_id}-{file.digest}-{name}", desk.dossiers.read_file(run.email_id, file)
 
 
 def _thread(thread: Thread, desk: Desk) -> ExportedThread:

@@ -1,11 +1,13 @@
 """The review queue."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from replydesk.conversation import review
 from replydesk.domain.errors import Conflict, UserError
+from replydesk.domain.events import AwaitingReview
 from replydesk.domain.run import Run, Shelf
+from replydesk.mail.composing import File
 from replydesk.runtime.desk import Desk
 from replydesk_admin.operate import views
 from replydesk_admin.operate.emails import email_summary, find_run
@@ -20,14 +22,16 @@ def list_reviews(desk: Desk) -> Iterator[views.Review]:
 
 def review_of(run: Run, desk: Desk) -> views.Review:
     dossier = desk.dossiers.of(run)
-    thread = desk.threads.of(run)
+    blocked = review.obstacle(run.event, desk) if isinstance(run.event, AwaitingReview) else None
     assert dossier.draft, "only a run with a draft is reviewed"
     return views.Review(
         **dict(email_summary(run, desk, dossier)),
         question="\n\n".join(turn.text for turn in dossier.unanswered),
         draft=dossier.draft.text,
         citations=dossier.draft.citations,
-        overtaken=bool(thread and thread.is_overtaken(run.email_id)),
+        overtaken=blocked is review.Result.OVERTAKEN,
+        blocked=blocked,
+        warning=blocked.warning if blocked else None,
         changed_sources=review.changed_sources(run, dossier, desk),
     )
 
@@ -39,8 +43,19 @@ def decide(desk: Desk, email_id: str, decision: review.Decision) -> review.Resul
     return review.decide(run, decision, desk)
 
 
-def settle(desk: Desk, email_id: str, action: Action, person: str, text: str = "") -> None:
+def settle(
+    desk: Desk,
+    email_id: str,
+    action: Action,
+    person: str,
+    text: str = "",
+    files: Sequence[File] = (),
+    cc: Sequence[str] = (),
+) -> None:
     """A decision as a person gives it. One that cannot count raises `Conflict`, which says why."""
-    decision = review.Decision(action=action, by=person, text=text.encode(errors="replace").decode().strip())
+    if (files or cc) and action == "approve":
+        raise UserError("Files and copies go only with your own text, so nothing was sent. Use `edit`.")
+    text = text.encode(errors="replace").decode().strip()
+    decision = review.Decision(action=action, by=person, text=text, files=tuple(files), cc=tuple(cc))
     if (result := decide(desk, email_id, decision)) is not review.Result.ACCEPTED:
         raise Conflict(result.explanation)

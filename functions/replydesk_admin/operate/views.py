@@ -59,7 +59,9 @@ class EmailDetail(Email):
     waits_at: str | None = Field(description="The step that has it now.")
     release: str | None
     note: str | None
-    draft: str | None
+    draft: str | None = Field(description="The reply's words: a person's, if they wrote their own.")
+    written_by: str | None = Field(description="That person.")
+    original_draft: str | None = Field(description="The agent's draft, which theirs replaced. `citations` are its.")
     passages: Sequence[Passage]
     citations: Sequence[Passage]
     steps: list[Step]
@@ -73,6 +75,9 @@ class Turn(View):
     text: str
     attachments: list[str]
     unconfirmed: bool = Field(description="A reply that SES is not known to have taken.")
+    by: str | None = Field(description="Which staff member wrote it.")
+    others: list[str] = Field(description="Who else it went to, in To or Cc.")
+    is_reply: bool = Field(description="replydesk sent it, in answer to `email_id`.")
 
 
 class DeliveryFailure(View):
@@ -92,10 +97,15 @@ class Review(Email):
     citations: Sequence[Passage]
     overtaken: bool = Field(description="The customer has written since.")
     changed_sources: list[str] = Field(description="Cited documents that have changed since.")
+    blocked: str | None = Field(
+        description="Why nothing can be sent now: `overtaken`, `owned`, `capped`, `suppressed` or `paused`."
+    )
+    warning: str | None = Field(description="The same as a sentence, with the remedy.")
 
 
 class Reply(Email):
     reply: str
+    written_by: str | None = Field(description="Who rewrote the draft that cited it, if anyone did.")
     citations: Sequence[Passage] = Field(description="Its citations of this document.")
 
 

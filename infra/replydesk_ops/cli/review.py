@@ -9,7 +9,7 @@ import typer
 from rich.console import RenderableType
 from rich.rule import Rule
 
-from replydesk.domain.errors import UserError
+from replydesk.domain.errors import Conflict, UserError
 from replydesk_ops.cli import output
 from replydesk_ops.cli.options import By, EmailId, Json, Kb, Limit, Page, Stack, actor, paged
 from replydesk_ops.target import open_desk
@@ -54,7 +54,7 @@ def edit(
     kb: Kb = None,
     as_json: Json = False,
 ) -> None:
-    """Send your own text instead of a draft. The signature is added.
+    """Send your own text instead of a draft. The signature is added if it has none.
 
     Example: replydesk review edit 9a8b7c6d5e4f3a2b1c0d --text "Yes, until Friday."
     """
@@ -81,8 +81,8 @@ def _review(review: "Review") -> Iterator[RenderableType]:
     yield output.indented(review.draft)
     for document in review.changed_sources:
         yield output.plain(f"{document} has changed since.", "yellow")
-    if review.overtaken:
-        yield output.plain("The customer has written since.", "yellow")
+    if review.warning:
+        yield output.plain(review.warning, "yellow")
 
 
 def _decide(
@@ -97,10 +97,15 @@ def _decide(
 def _from_editor(email_id: str, stack: str | None, kb: Path | None) -> str:
     import click
 
+    from replydesk.conversation.review import Result, obstacle
+    from replydesk.domain.events import AwaitingReview
     from replydesk_admin.operate.emails import find_run
 
     with open_desk(stack, kb) as desk:
-        draft = desk.dossiers.of(find_run(desk, email_id)).draft
+        run = find_run(desk, email_id)
+        if blocked := obstacle(run.event, desk) if isinstance(run.event, AwaitingReview) else Result.SETTLED:
+            raise Conflict(blocked.warning)
+        draft = desk.dossiers.of(run).draft
     edited = click.edit(draft.text if draft else "")
     if edited is None:
         raise UserError("The draft was not saved, so nothing was sent. Save it, or give --text.")

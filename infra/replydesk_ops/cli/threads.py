@@ -143,7 +143,10 @@ def _thread(thread: "ThreadDetail", shown: "ThreadDetail | None") -> Iterator[Re
     for turn in thread.transcript:
         if not shown or turn not in shown.transcript:
             doubt = " (possibly sent)" if turn.unconfirmed else ""
-            yield output.plain(f"{turn.author.title()}, {turn.at:%Y-%m-%d %H:%M} UTC{doubt}", "bold")
+            yield output.plain(f"{turn.by or turn.author.title()}, {turn.at:%Y-%m-%d %H:%M} UTC{doubt}", "bold")
+            for head, names in (("Also to", turn.others), ("Attached", turn.attachments)):
+                if names:
+                    yield output.plain(f"{head}: {', '.join(names)}", "dim")
             yield output.indented(turn.text)
     yield Rule("Steps")
     for email in thread.emails:

@@ -32,8 +32,8 @@ def send(event: EscalationRequested, dossier: Dossier, thread: Thread, settings:
 
     def mail(originals: Sequence[File]) -> None:
         files = [_text_file("notes.txt", _notes(event, dossier, thread, runs, originals, desk))]
-        if dossier.draft and event.email_id not in thread.replied:
-            files.append(_text_file("draft.txt", dossier.draft.text))
+        if dossier.reply_text and event.email_id not in thread.replied:
+            files.append(_text_file("draft.txt", dossier.reply_text))
         outgoing = wording.staff_mail(
             "forward",
             settings.inbox(thread.department),
@@ -103,7 +103,9 @@ def _notes(
     for run in runs:
         if _original_name(run) not in attached:
             lines.append(f"An original could not be attached. It is at {desk.bucket.url(run.envelope.key)}")
-    if dossier.draft and dossier.draft.citations:
+    if written := dossier.written:
+        lines.append(f"The reply was written by {written.by}. Its files: {len(written.files)}")
+    elif dossier.draft and dossier.draft.citations:
         lines += ["", "The draft's sources:", "", wording.sources(dossier.draft.citations)]
     return "\n".join(lines)
 

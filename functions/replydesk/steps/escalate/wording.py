@@ -10,7 +10,9 @@ from replydesk.mail.composing import Outgoing
 
 
 def staff_mail(kind: str, to: str, subject: str, text: str, settings: Settings, **headers: Any) -> Outgoing:
-    return Outgoing(kind, settings.address, "replydesk", to, subject, text.rstrip() + "\n", **headers)
+    """Ticket systems drop mail that says it is automatic, so what a person must act on does not say so."""
+    text = text.rstrip() + "\n"
+    return Outgoing(kind, settings.address, "replydesk", to, subject, text, automatic=kind == "notice", **headers)
 
 
 def conversation(transcript: Transcript, customer: str | None, settings: Settings) -> str:
@@ -35,8 +37,9 @@ def indented(text: str) -> str:
 
 def _turn(turn: Turn, name: str) -> str:
     doubt = " (possibly answered: its delivery is not confirmed)" if turn.unconfirmed else ""
-    lines = [f"Subject: {turn.subject}", ""] if turn.subject else []
-    lines.append(turn.text or "[No text]")
+    heads = {"Subject": turn.subject, "Also to": ", ".join(turn.others)}
+    lines = [f"{head}: {value}" for head, value in heads.items() if value]
+    lines += [""] * bool(lines) + [turn.text or "[No text]"]
     if turn.attachments:
         lines.append(f"[Attached: {', '.join(turn.attachments)}]")
     return f"{name}, {turn.at:%Y-%m-%d %H:%M} UTC{doubt}\n" + indented("\n".join(lines))

@@ -63,7 +63,7 @@ def register(read: EmailRead, thread_id: str, email: Email, desk: Desk) -> tuple
     """Store the Message-ID. Returns the event with the thread that was stored, and whether it is a duplicate."""
     event, content = read.then(InThread, thread_id=thread_id), _content(email)
     known = desk.known_ids.remember(_message_id(email), event, content=content)
-    if (known.customer_key, known.content) != (event.customer_key, content):
+    if known.customer_key != event.customer_key or known.content not in (content, _content(email, by_size=True)):
         # The id is being reused for new text. That text may be repeated in its turn, so it gets an item too.
         known = desk.known_ids.remember(f"{_message_id(email)} {content}", event, content=content)
     return event.knowing(thread_id=known.thread_id), known.email_id != event.email_id
@@ -96,7 +96,8 @@ def _message_id(email: Email) -> str:
     return email.message_id or f"derived {email.date} {_content(email)}"
 
 
-def _content(email: Email) -> str:
-    files = [f"{file.name} {file.size}" for file in email.attachments]
+def _content(email: Email, *, by_size: bool = False) -> str:
+    """Ids that were stored before files had digests know them `by_size`."""
+    files = [f"{file.name} {file.size if by_size else file.digest}" for file in email.attachments]
     who = email.customer or email.sender or ""
     return ids.digest(who, email.subject, " ".join(email.text.split()), *email.references[-1:], *files)

@@ -10,15 +10,22 @@ from replydesk.conversation import commands, review
 from replydesk.domain import ids, tokens
 from replydesk.domain.chores import StaffAnswerDue
 from replydesk.domain.dossier import Dossier
-from replydesk.domain.errors import PassingFault
+from replydesk.domain.errors import NewerFormat, PassingFault, UserError
 from replydesk.domain.events import AwaitingReview, EmailRead, Finished, ReviewRequested, StaffReplied
 from replydesk.domain.message import Email
 from replydesk.domain.outcomes import Outcome, Reason
 from replydesk.domain.settings import Settings
+from replydesk.mail.composing import File
+from replydesk.mail.reading import read_files
 from replydesk.runtime.desk import Desk
 from replydesk.steps.intake import placing
 
 _NOT_UNDERSTOOD = f"Your mail held no command that could be used, so nothing was sent.\n\n{commands.HELP}"
+_NOT_WITH_FILES = f"`approve` cannot carry your files, so nothing was sent.\n\n{commands.HELP}"
+# Outlook's wrapper holds the whole mail, with the request that it quotes.
+_WRAPPED = (
+    "Your mail program wrapped the mail in winmail.dat, so nothing was sent. Send it again as HTML or plain text."
+)
 _NO_TOKEN = (
     "Your mail did nothing. To act on a draft, use Reply on its review request, and keep the address that it gives. "
     "To take a thread, answer the customer and copy this address."
@@ -62,14 +69,41 @@ def _command(event: EmailRead, email: Email, token: tokens.ReviewToken, settings
     if duplicate:
         return event.finish(Outcome.DUPLICATE, Reason.DUPLICATE)
     again = tokens.review_address(settings.address, token)
-    command = commands.read_command(email.new_text)
-    if command is None or token.secret in command.text.lower():
-        return _tell(event, email, _NOT_UNDERSTOOD, Reason.NOT_UNDERSTOOD, desk, again)
-    decision = review.Decision(action=command.action, text=command.text, by=str(email.sender), via=event.email_id)
-    result = review.decide(run, decision, desk)
+    try:
+        result = review.decide(run, _decision(event, email, token, settings, desk), desk)
+    except UserError as mistake:
+        if isinstance(mistake, NewerFormat):
+            raise
+        return _tell(event, email, str(mistake), Reason.NOT_UNDERSTOOD, desk, again)
     if result is review.Result.ACCEPTED:
         return event.finish(Outcome.STAFF, Reason.COMMAND)
     return _tell(event, email, result.explanation, Reason.COMMAND, desk, again)
+
+
+def _decision(
+    event: EmailRead, email: Email, token: tokens.ReviewToken, settings: Settings, desk: Desk
+) -> review.Decision:
+    """Raises UserError unless all that the reviewer wrote and attached can be acted on."""
+    by = str(email.sender)
+    command = commands.read_command(email.new_text, (by, email.customer_name))
+    if command is None or token.secret in command.text.lower():
+        raise UserError(_NOT_UNDERSTOOD)
+    files = _files(event, desk) if email.attachments and command.action != "reject" else ()
+    if command.action == "edit" and any("tnef" in file.type or file.name == "winmail.dat" for file in files):
+        raise UserError(_WRAPPED)
+    # A picture is as likely the logo in a signature.
+    if command.action == "approve" and not all(file.type.startswith("image/") or "tnef" in file.type for file in files):
+        raise UserError(_NOT_WITH_FILES)
+    # Reply All adds the inbox that got the request.
+    inboxes = set(map(settings.inbox, settings.departments))
+    cc = tuple(to for to in email.others if to not in inboxes)
+    return review.Decision(**command._asdict(), by=by, name=email.customer_name, files=files, cc=cc, via=event.email_id)
+
+
+def _files(event: EmailRead, desk: Desk) -> tuple[File, ...]:
+    """Without the seal of a signed mail, which fits no other."""
+    with desk.bucket.open(event.envelope.key) as raw:
+        return tuple(file for file in read_files(raw) if not file.type.endswith("-signature"))
 
 
 def _own_answer(event: EmailRead, email: Email, outsiders: list[str], desk: Desk) -> StaffReplied | Finished:

@@ -1,0 +1,59 @@
+"""A reply that a person wrote. It goes as theirs: their words, files and copies, and no mark of a machine."""
+
+from collections.abc import Sequence
+
+from replydesk.conversation import letters
+from replydesk.domain import tokens
+from replydesk.domain.dossier import Dossier, Written
+from replydesk.domain.errors import UserError
+from replydesk.domain.events import Placed
+from replydesk.domain.settings import Settings
+from replydesk.mail.composing import File, Outgoing, reply_subject
+from replydesk.mail.signatures import is_signed
+from replydesk.mail.syntax import is_address
+from replydesk.runtime.desk import Desk
+
+MAX_FILES_MB = 18
+"""In base64 this stays under the 25 MB at which Gmail and others stop."""
+MAX_COPIES = 20
+
+
+def check(files: Sequence[File], cc: Sequence[str]) -> None:
+    """Raises UserError for what no mail could carry."""
+    if sum(len(file.data) for file in files) > MAX_FILES_MB * 1_000_000:
+        raise UserError(f"The files come to more than {MAX_FILES_MB} MB, so nothing was sent. Send a link instead.")
+    if len(cc) > MAX_COPIES:
+        raise UserError(f"A reply can be copied to {MAX_COPIES} addresses at most, so nothing was sent.")
+    if wrong := next((address for address in cc if not is_address(address)), None):
+        raise UserError(f"{wrong!r} is not an address, so nothing was sent. Write it like kim@acme.example.")
+
+
+def keep(email_id: str, by: str, text: str, desk: Desk, files: Sequence[File] = (), cc: Sequence[str] = ()) -> Written:
+    """Store the files with that email's dossier, where they are erased with it. Raises UserError as `check` does."""
+    check(files, cc)
+    stored = tuple(desk.dossiers.write_file(email_id, file.name, file.type, file.data) for file in files)
+    return Written(by=by, text=text, cc=tuple(dict.fromkeys(cc)), files=stored)
+
+
+def letter(dossier: Dossier, written: Written, about: Placed, settings: Settings, desk: Desk) -> Outgoing:
+    """In answer to the dossier's email. The company's signature is added only to a text that has none."""
+    email, language = dossier.email, dossier.triage.language
+    text, signature = written.text.strip(), settings.phrases(language).signature.replace("{team}", settings.team)
+    if signature not in text and not is_signed(text, (written.by, written.name)):
+        text = f"{text}\n\n{signature}"
+    return Outgoing(
+        kind="reply",
+        sender=settings.address,
+        sender_name=settings.team,
+        to=str(email.customer),
+        cc=tuple(address for address in written.cc if address != email.customer and not settings.is_ours(address)),
+        subject=reply_subject(email.subject),
+        text=f"{text}\n",
+        reply_to=tokens.thread_address(settings.address, about.thread_id) if settings.reply_tokens else None,
+        in_reply_to=email.message_id,
+        references=letters.references(email),
+        files=tuple(
+            File(file.name, file.type, desk.dossiers.read_file(about.email_id, file)) for file in written.files
+        ),
+        automatic=False,
+    )
