@@ -1,0 +1,46 @@
+"""The checks in code on replies that others wrote. Run `python -m tests.bench.replies FOLDER`.
+
+FOLDER holds `replies.jsonl`: each line has a `reply`, its `sources`, its `thread`, and whether it is `faithful`, which
+is null for a reply that follows a look-up. Every source counts as cited, and no judge is asked.
+"""
+
+import json
+import sys
+from collections import defaultdict
+from datetime import UTC, datetime
+from pathlib import Path
+
+from replydesk.domain.dossier import Dossier, Passage, Turn
+from replydesk.domain.message import Email
+from replydesk.domain.settings import Department, Settings
+from replydesk.models.drafting.checks import check
+from replydesk.models.drafting.forms import SubmitReply
+from replydesk.models.drafting.sources import Sources
+
+KINDS = {True: "faithful", False: "unfaithful", None: "after a look-up"}
+SETTINGS = Settings(address="help@company.example", departments={"support": Department(description="Everything")})
+
+
+def problems(case):
+    sources = Sources()
+    sources.given += [Passage(**source) for source in case["sources"]]
+    turns = [Turn(email_id="e", at=datetime(2026, 1, 1, tzinfo=UTC), **turn) for turn in case["thread"]]
+    dossier = Dossier(email=Email(customer="customer@mail.example"), history=turns[:-1], unanswered=turns[-1:])
+    form = SubmitReply(reply=case["reply"], citations=[sources.id_of(each) for each in sources.given])
+    return check(form, sources, dossier, SETTINGS, infer_citations=False)[1]
+
+
+def main(folder):
+    kinds = defaultdict(dict)
+    for line in (folder / "replies.jsonl").read_bytes().splitlines():
+        case = json.loads(line)
+        kinds[KINDS[case["faithful"]]][case["id"]] = problems(case)
+    for kind, results in kinds.items():
+        stopped = {name: found for name, found in results.items() if found}
+        print(f"{kind}: {len(stopped)} of {len(results)} stopped")
+        for name, found in stopped.items():
+            print(f"  {name}: {' '.join(found)}")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
