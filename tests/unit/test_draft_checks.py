@@ -198,13 +198,13 @@ def test_a_citation_may_be_an_id_a_path_or_a_url(server, citations):
     assert (result.reason, result.draft.citations, len(server.asked("draft"))) == (None, (REFUNDS,), 1)
 
 
-def test_markers_markdown_and_the_models_own_signature_are_removed(server):
+def test_markers_and_the_models_own_signature_are_removed(server):
     server.script(
         "draft",
         reply("Hi,\r\n\r\nYou have **30 days** [S1]. It is $12 (S2).\n\nBest regards,\n[Your Name]\n<acme.example>"),
     )
     result = draft(server)
-    assert (result.reason, result.draft.text) == (None, "Hi,\n\nYou have 30 days. It is $12.")
+    assert (result.reason, result.draft.text) == (None, "Hi,\n\nYou have **30 days**. It is $12.")
     assert result.draft.citations == (REFUNDS, PRICES)
 
 

@@ -2,13 +2,18 @@
 
 from replydesk.domain.dossier import Dossier, Draft, Passage
 from replydesk.domain.settings import Settings
+from replydesk.models.drafting.checks.claims import claim_problems
 from replydesk.models.drafting.checks.grounding import ground
-from replydesk.models.drafting.checks.wording import MAX_REPLY, tidy, unquoted, wording_problems
+from replydesk.models.drafting.checks.markdown import tidy, unquoted
+from replydesk.models.drafting.checks.wording import wording_problems
 from replydesk.models.drafting.forms import SubmitReply
 from replydesk.models.drafting.overlap import borrows
 from replydesk.models.drafting.sources import Sources, without_markers
 
 MAX_PROBLEMS = 6
+MAX_REPLY = 8000
+MAX_UNCITED = 700
+"""A question or a proposal that is longer than this says more than it asks."""
 
 
 def check(
@@ -25,10 +30,11 @@ def check(
     cited, problems = _resolve(names, text, sources)
     if infer_citations and not names:
         cited = [passage for passage in sources.given if borrows(text, passage.text)]
-    if not cited and not problems:
+    last_word = getattr(form, "kind", "answer") not in ("question", "proposal")
+    if not cited and not problems and (last_word or len(text) > MAX_UNCITED):
         problems.append("The reply cites no source.")
     cited, ungrounded = ground(text, cited, sources, dossier, settings)
-    problems += wording_problems(text, cited) + ungrounded
+    problems += wording_problems(text, cited) + claim_problems(text, cited, last_word=last_word) + ungrounded
     return Draft(text=text, citations=tuple(cited)), problems[:MAX_PROBLEMS]
 
 

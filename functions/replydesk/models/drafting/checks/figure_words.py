@@ -1,6 +1,6 @@
 """The words for numbers, units and months in English, German, French, Spanish, Italian, Portuguese and Dutch.
 
-In another language a unit is not recognised, and only its number is compared.
+Lengths of time are known in more. Where a unit is not recognised, only its number is compared.
 """
 
 import re
@@ -31,7 +31,7 @@ NUMBERS = {
     "soixante": 60,
     "sesenta": 60,
 }
-MULTIPLES = {"hundred": 100, "k": 1000, "thousand": 1000, "million": 1_000_000}
+MULTIPLES = {"hundred": 100, "k": 1000, "thousand": 1000, "million": 1_000_000, "万": 10_000, "만": 10_000}
 MONTHS = _numbered(
     """january/jan/januar/janvier/enero/gennaio/janeiro/januari
     february/feb/februar/février/febrero/febbraio/fevereiro/februari
@@ -43,11 +43,26 @@ MONTHS = _numbered(
 
 _DAYS = r"days?|tag(?:en?|es)?|jours?|d[ií]as?|giorn[oi]|dag(?:en)?"
 _WORKING = r"ouvr\w+|hábil(?:es)?|laborables?|lavorativ[oi]|úteis"
+# A business day, an hour, a day, a week, a month and a year.
+_TIMES = {
+    "Japanese": ("営業日", "時間", "日", "週", "[かヶカヵケ箇]月", "年"),
+    "Chinese": ("[个個]?工作[日天]", "[个個]?小[时時]", "天", "周|[个個]?星期", "[个個]月", "年"),
+    "Korean": ("영업일", "시간", "일", "주", "개월", "년"),
+    "Russian": (r"рабоч\w+ д\w+", "час(?:а|ов)?", "день|дня|дней", r"недел\w+", r"месяц\w*", "года?|лет"),
+    "Ukrainian": (r"робоч\w+ д\w+", "годин[аи]?", "дні|днів", r"тиж\w+", r"місяц\w+", "рік|роки|років"),
+    "Polish": (r"dni robocz\w+", r"godzin\w*", "dni|dzień", r"tygod\w+", r"miesi\w+", "rok|lata?"),
+    "Swedish": (r"(?:arbets|var|bank)dag\w*", r"timm\w+", "dagar", r"veck\w+", r"månad\w*", "år"),
+    "Danish, Norwegian": (r"(?:arbejds|arbeids|hver|virke)dag\w*", "timer", "dager?", "u[gk]er?", r"måned\w*", "år"),
+    "Turkish": (r"iş gün\w*", r"saat\w*", r"gün\w*", r"hafta\w*", "ay(?:da|lik)?", r"yil\w*"),
+    "Hindi": ("कार्य ?दिवस", "घंट", "दिन", "सप्ताह|हफ्त", "महीन", "साल|वर्ष"),
+}
+_TIME_SIZES = (("workdays", 1), *(("seconds", 3600 * hours) for hours in (1, 24, 168)), ("months", 1), ("months", 12))
 # Each is a pattern, what it measures, and its size in that measure. The first that matches wins. A month is not
 # 30 days, nor a business day a day: to swap them changes the promise.
 UNITS: tuple[tuple[str, str, int], ...] = (
     (rf"(?:business|working)[ -]days?|weekdays?|(?:werk|arbeits)(?:{_DAYS})|(?:{_DAYS}) (?:{_WORKING})", "workdays", 1),
     (r"(?:business|working)[ -]hours?", "workhours", 1),
+    *(("|".join(row[place] for row in _TIMES.values()), *size) for place, size in enumerate(_TIME_SIZES)),
     (r"seconds?|secs?|sekunden?|secondes?|segundos?", "seconds", 1),
     (r"minutes?|mins?|minuten|minutos?|minuti", "seconds", 60),
     (r"hours?|hrs?|h|stunden?|heures?|horas?|uur", "seconds", 3600),
@@ -64,13 +79,14 @@ UNITS: tuple[tuple[str, str, int], ...] = (
     (r"cents?|¢", "cents", 1),
     (r"(?:ca?\$|cad)", "cad", 1),
     (r"(?:au?\$|aud)", "aud", 1),
-    (r"(?:us ?)?\$|usd|(?:us[ -])?dollars?|dólar(?:es)?|bucks", "usd", 1),
-    (r"€|eur|euros?", "eur", 1),
+    (r"(?:us ?)?\$|usd|(?:us[ -])?dollars?|dólar(?:es)?|bucks|ドル|美元|달러|доллар\w*", "usd", 1),
+    (r"€|eur|euros?|ユーロ|欧元|유로|евро", "eur", 1),
     (r"£|gbp|pounds?", "gbp", 1),
-    (r"¥|jpy|yen", "jpy", 1),
+    (r"¥|jpy|yen|円", "jpy", 1),
     (r"₹|inr|rupees?", "inr", 1),
     (r"chf", "chf", 1),
 )
+CURRENCIES = {"cad", "aud", "usd", "eur", "gbp", "jpy", "inr", "chf"}
 CURRENCY_FIRST = r"(?:us ?|ca?|au?)?\$|[€£¥₹]|(?:usd|eur|gbp|cad|aud|jpy|inr|chf)"
 
 
@@ -79,9 +95,9 @@ def unit(word: str) -> tuple[str, int]:
 
 
 def value(number: str) -> Decimal:
-    """`1,200.50`, `1.200,50` and `twelve hundred` are read alike everywhere: three last digits are a group."""
+    """`1,200.50`, `1 200,50` and `twelve hundred` are read alike everywhere: three last digits are a group."""
     total = part = Decimal(0)
-    for token in re.findall(r"\d[\d.,']*|[^\W\d]+", number.lower()):
+    for token in re.findall(r"\d[\d.,']*|[^\W\d]+", re.sub(r"(?<=\d) (?=\d)", "", number.lower())):
         if token in MULTIPLES:
             part = (part or Decimal(1)) * MULTIPLES[token]
             if MULTIPLES[token] > 100:

@@ -22,12 +22,18 @@ class Figure:
     """What it may mean: `03/04/2027` has two readings. A source must hold one of them."""
     implies: frozenset[Key] = frozenset()
     """What else a source that holds it supports, as `1 March 2027` supports `March 2027`."""
+    ends: frozenset[Key] = frozenset()
+    """A source that gives both ends of a range apart supports the range."""
+
+    def is_in(self, keys: set[Key]) -> bool:
+        return bool(self.readings & keys) or (bool(self.ends) and self.ends <= keys)
 
 
 def figures(text: str) -> list[Figure]:
     """Each reader blanks what it finds, so that the digits of a date or a link are not read again as numbers."""
     text = _DISGUISED_DOT.sub(".", unicodedata.normalize("NFKC", text).translate(_TURKISH_I))
     text = re.sub(r"\s+", " ", _ONE.sub(r"\1 one ", _HALF.sub("50% ", text)))
+    text = _SUBSECTION.sub(r"\1", re.sub(r"(?<=\d) (?=, )", "", text))
     found: list[Figure] = []
     for pattern, read in _READERS:
         found += filter(None, map(read, pattern.finditer(text)))
@@ -41,10 +47,18 @@ def supported_by(text: str) -> set[Key]:
 
 def supported_by_table(text: str) -> set[Key]:
     """In a table or a tool's JSON the unit stands apart from its numbers, as in `Price (USD)` or `days_left`."""
-    numbers = {key[1] for figure in figures(text) for key in figure.readings if key[0] == "number"}
-    apart = _ANY_UNIT.findall(_QUANTITY.sub("", _PRICE.sub("", text)).replace("_", " "))
-    units = set(map(words.unit, apart))
-    return {(measure, number * size) for measure, size in units for number in numbers if isinstance(number, Decimal)}
+    units = units_in(_QUANTITY.sub("", _PRICE.sub("", text)))
+    return {(measure, number * size) for number in numbers_in(text) for measure, size in units}
+
+
+def numbers_in(text: str) -> set[Decimal]:
+    """Those that stand with no unit."""
+    keys = (key for figure in figures(text) for key in figure.readings if key[0] == "number")
+    return {key[1] for key in keys if isinstance(key[1], Decimal)}
+
+
+def units_in(text: str) -> set[tuple[str, int]]:
+    return set(map(words.unit, set(_ANY_UNIT.findall(text.replace("_", " ").translate(_TURKISH_I)))))
 
 
 def _figure(kind: str, text: str, *readings: Key, implies: Iterable[Key] = ()) -> Figure:
@@ -59,7 +73,9 @@ def _link(match: re.Match[str]) -> Figure | None:
     if _FILE_NAME.fullmatch(link):
         return None
     wider = (host.lower(), re.split("[?#]", page)[0].rstrip("/"))
-    return _figure("link", link, ("link", page.rstrip("/")), implies=(("link", each) for each in wider))
+    # A heading's anchor leads to the same page. A route, as in `#/billing`, does not.
+    pages = [("link", each.rstrip("/")) for each in (page, re.sub(r"#[\w-]*\Z", "", page))]
+    return _figure("link", link, *pages, implies=(("link", each) for each in wider))
 
 
 def _email(match: re.Match[str]) -> Figure:
@@ -87,7 +103,8 @@ def _time(match: re.Match[str]) -> Figure:
 def _phone(match: re.Match[str]) -> Figure:
     digits = re.sub(r"\D", "", match[0]).lstrip("0")
     local = [("digits", digits[start:]) for start in (1, 2, 3)]  # Without the country's code.
-    return _figure("number", match[0], ("digits", digits), ("number", int(digits or 0)), implies=local)
+    kind = "phone number" if match[0][0] in "+(" else "number"
+    return _figure(kind, match[0], ("digits", digits), ("number", int(digits or 0)), implies=local)
 
 
 def _named(kind: str) -> Callable[[re.Match[str]], Figure]:
@@ -105,14 +122,18 @@ def _quantity(match: re.Match[str]) -> Figure:
     key = (measure, *(number * size for number in numbers))
     wider: list[Key] = [(measure, numbers[-1] * size), *(("number", number) for number in numbers)]
     kind = "duration" if measure in ("seconds", "months", "workdays", "workhours") else "amount"
-    return _figure(kind, match[0], key, implies=wider)
+    if re.match(r"[ -]old\b", match.string[match.end() : match.end() + 5]):
+        kind = "age"
+    ends = [("number", numbers[0]), wider[0]] if len(numbers) == 2 else []
+    return Figure(kind, match[0].strip(), frozenset([key]), frozenset(wider), frozenset(ends))
 
 
 def _number(match: re.Match[str]) -> Figure:
     number = words.value(match[0])
-    # Small numbers in words mostly count the reply's own parts, as in "your two questions".
-    kind = "count" if number < 10 and not match[0][0].isdigit() else "number"
-    return _figure(kind, match[0], ("number", number))
+    # Small numbers in words mostly count the reply's own parts: "your two questions". Japanese writes "per" with a 1.
+    kind = "count" if number == 1 or (number < 10 and not match[0][0].isdigit()) else "number"
+    apart = [("number", words.value(each)) for each in match[0].split() if each.isdecimal()]
+    return _figure(kind, match[0], ("number", number), implies=apart)
 
 
 def _pattern(text: str) -> re.Pattern[str]:
@@ -124,13 +145,14 @@ def _either(options: Iterable[str]) -> str:
 
 
 # Scripts without spaces put letters right against a number, so only Latin letters and digits join one.
-_START, _END = r"(?<![a-zà-ÿ\d])", r"(?![a-zà-ÿ])"
+_START, _END = r"(?<![a-zà-ÿ\d])", r"(?![a-zà-ÿ\u0400-\u04ff])"
 _UNIT = f"(?:{'|'.join(pattern for pattern, _, _ in words.UNITS)}){_END}"
 _MULTIPLE = rf"(?: ?{_either(words.MULTIPLES)}{_END})"
 _SMALL = rf"(?:{_either(words.TENS)}[ -]{_either(words.ONES)}|{_either(words.NUMBERS)}){_END}"
 _SPELT = rf"(?:{_SMALL}|an?(?= hundred| thousand| million))(?:{_MULTIPLE}(?: (?:and )?{_SMALL})?){{0,2}}"
-_NUMBER = rf"(?:\d{{1,30}}(?:[.,']\d{{1,9}}){{0,5}}{_MULTIPLE}?|{_SPELT})"
-_TO = r"(?: ?[-–—] ?| (?:to|and|or|bis|à|a|y|et|und|tot) )"
+_SPACED = r"[1-9]\d{0,2}(?: \d{3}){1,4}(?:[.,]\d\d?)?(?![.,]?\d)"
+_NUMBER = rf"(?:{_SPACED}|\d{{1,30}}(?:[.,']\d{{1,9}}){{0,5}}{_MULTIPLE}?|{_SPELT})"
+_TO = r"(?: ?[-–—~〜至到] ?|から| (?:to|and|or|bis|à|a|y|et|und|tot|do|до|till|til) )"
 _FILLER = r"(?: \(\d{1,4}\))?(?:[ -](?:more|extra|full|free|further|additional|whole|consecutive))?"
 _MONTH = rf"{_START}(?P<month>(?!(?-i:may|mar|march)\b){_either(words.MONTHS)}){_END}"
 _DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th|er|\.)?(?![\d:a-z])"
@@ -139,6 +161,7 @@ _LABEL = r"[^\W_\u0e00-\uffff][\w-]{0,62}"
 
 _TURKISH_I = str.maketrans("ıİ", "iI")  # A pattern that ignores case takes them for `i`, but `lower` does not.
 _DISGUISED_DOT = _pattern(r" ?[\[(](?:\.|dot)[\])] ?| dot (?=com\b|net\b|org\b|io\b)")
+_SUBSECTION = _pattern(r"(?<=\d) ?\( ?([a-z]) ?\)")  # 401(k) is 401k.
 _HALF = _pattern(r"\bhalf[ -](?=price|off|the price)")
 _ONE = _pattern(
     r"\b(within|for|after|takes?|lasts?|up to|than|about|around|have|get|in) an? "
@@ -152,7 +175,10 @@ _READERS: tuple[tuple[re.Pattern[str], Callable[[re.Match[str]], Figure | None]]
     (_pattern(rf"{_START}(?:[a-z]{{2,9}}://|www\.)[^\s<>\"`|()\[\]\u3000-\u30ff]+"), _link),
     (_pattern(rf"[a-z\d][a-z\d.+_%-]{{0,63}}@{_LABEL}(?:\.{_LABEL}){{1,6}}"), _email),
     (_pattern(rf"{_START}(?:{_LABEL}\.){{1,6}}(?-i:[a-z]{{2,24}}|[A-Z]{{2,24}})\b(?:/[^\s<>\"`|()\[\]]*)?"), _link),
-    (_pattern(rf"{_START}{_YEAR}[-/年](?P<month>\d\d?)[-/月](?P<day>\d\d?)(?:T[\d:.+Z-]{{5,24}})?"), _date),
+    (_pattern(rf"{_START}{_YEAR}[-/](?P<month>\d\d?)[-/](?P<day>\d\d?)(?:T(?=\d\d:))?"), _date),
+    (_pattern(rf"{_START}(?:{_YEAR} ?[年년] ?)?(?P<month>\d\d?) ?[月월](?: ?(?P<day>\d\d?) ?[日号일])?"), _date),
+    # A year, or a day of each month, is no length of time.
+    (_pattern(rf"{_START}{_YEAR}(?= ?(?:[年년]|год|рок|rok|yil))|(?<=[毎每]月)\d\d?|(?<=매월 )\d\d?"), _number),
     (_pattern(rf"{_START}(?P<day>\d\d?)(?:(?P<slash>[/-])|\.)(?P<month>\d\d?)[/.-]{_YEAR}"), _date),
     (_pattern(rf"{_START}{_DAY} (?:of |de )?{_MONTH}(?:\.?,? (?:de )?{_YEAR})?"), _date),
     (_pattern(rf"{_MONTH}\.? (?:the )?{_DAY}(?:,? {_YEAR})?"), _date),
@@ -163,7 +189,7 @@ _READERS: tuple[tuple[re.Pattern[str], Callable[[re.Match[str]], Figure | None]]
         _named("date"),
     ),
     (_pattern(rf"{_START}(?P<hour>\d\d?)(?:[:.](?P<minute>\d\d))? ?(?P<half>[ap]\.?m|uhr){_END}"), _time),
-    (_pattern(rf"{_START}(?P<hour>\d\d?):(?P<minute>\d\d)(?P<half>)"), _time),
+    (_pattern(rf"{_START}(?P<hour>\d\d?):(?P<minute>\d\d)(?::\d\d(?:\.\d+)?)?(?P<half>)"), _time),
     (_pattern(r"\+\d(?:[ ().-]{0,2}\d){6,14}|(?<![\d.,])\(?\d{2,5}\)?[ .-]\d{3,4}[ .-]\d{4}(?!\d)"), _phone),
     (re.compile(r"\b\d{1,5} (?:[A-Z]\w{1,20} ){1,3}(?:Street|St|Road|Rd|Avenue|Ave|Lane|Boulevard|Blvd)\b"), _street),
     (_pattern(r"\b(?:hipaa|fedramp|ferpa|coppa|pci|soc ?[123]|iso[ -]?\d{4,5}|24/7)\b"), _named("term")),
