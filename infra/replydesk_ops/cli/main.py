@@ -19,6 +19,7 @@ from replydesk_ops.cli import (
     inspect,
     kb,
     local,
+    mcp,
     output,
     pause,
     receive,
@@ -52,6 +53,7 @@ for command in (replay.replay, stats.gaps, stats.stats):
 app.add_typer(threads.app, name="threads", rich_help_panel="Daily work")
 app.add_typer(emails.app, name="emails", rich_help_panel="Daily work")
 app.add_typer(review.app, name="review", rich_help_panel="Daily work")
+app.command(rich_help_panel="Daily work")(mcp.mcp)
 for command in (setup.setup, setup.doctor, pause.pause, pause.resume):
     app.command(rich_help_panel="Operating")(command)
 app.add_typer(dlq.app, name="dlq", rich_help_panel="Operating")
