@@ -11,12 +11,14 @@ from llama_index.core.tools import BaseTool, FunctionTool, ToolMetadata
 from pydantic import BaseModel, ValidationError
 
 from replydesk.domain.deadline import Deadline
+from replydesk.domain.enclosures import Enclosure
 from replydesk.domain.errors import PermanentFault, UserError
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.settings import Provider
 from replydesk.domain.spending import spend
 from replydesk.models.calls import Call, as_arguments, without_thinking, written_call
 from replydesk.models.catalogue import chat_name
+from replydesk.models.enclosures import with_pictures
 from replydesk.models.providers import http
 
 Form = TypeVar("Form", bound=BaseModel)
@@ -39,7 +41,10 @@ def form_tool(name: str, form: type[BaseModel]) -> FunctionTool:
 
 
 class Chat:
-    def __init__(self, provider: Provider | None, deadline: Deadline | None = None) -> None:
+    def __init__(
+        self, provider: Provider | None, deadline: Deadline | None = None, enclosures: Sequence[Enclosure] = ()
+    ) -> None:
+        """The pictures of `enclosures` go with every call."""
         if provider is None:
             raise PermanentFault("No chat model is set. Add [model] to replydesk.toml.", Reason.MODEL_ERROR)
         try:
@@ -49,11 +54,13 @@ class Chat:
         self._llm = _adapter(provider, self.name)
         self._timeout = provider.timeout
         self._deadline = deadline
+        self._enclosures = enclosures
 
     def ask(self, messages: Sequence[ChatMessage], tools: Sequence[BaseTool]) -> Answer:
         """The choice of tool is never forced: some models refuse that."""
+        history = with_pictures(messages, self._enclosures)
         with http.exchange(self.name, self._timeout, self._deadline):
-            response = self._llm.chat_with_tools(tools, chat_history=list(messages), allow_parallel_tool_calls=True)
+            response = self._llm.chat_with_tools(tools, chat_history=history, allow_parallel_tool_calls=True)
         spend(self.name, *response.additional_kwargs["tokens"])
         return _read(response, tools)
 

@@ -3,7 +3,7 @@
 import re
 
 _OUR_TAGS = re.compile(
-    r"<(?=\s{0,9}/?\s{0,9}(?:sources?|email|history|unanswered|reply|tool_call)\b|\|)", re.IGNORECASE
+    r"<(?=\s{0,9}/?\s{0,9}(?:sources?|email|attachment|history|unanswered|reply|tool_call)\b|\|)", re.IGNORECASE
 )
 _CUT = "\n[... cut for length ...]\n"
 
