@@ -54,6 +54,16 @@ Parameters:
     Type: String
     Default: ""
     Description: A managed policy for whatever kb/tools.py reads in AWS.
+  ActionsSecret:
+    Type: String
+    Default: ""
+    Description: The name of a Secrets Manager secret that kb/actions.py, and nothing else here, may read.
+    AllowedPattern: "[\\w/+=.@-]*"
+    ConstraintDescription: must be a secret's name, not its ARN
+  ActionsPolicyArn:
+    Type: String
+    Default: ""
+    Description: A managed policy for whatever kb/actions.py does in AWS.
   ModelConcurrency:
     Type: Number
     Default: 4
@@ -88,6 +98,8 @@ Conditions:
   HasKeyParameter: !Not [!Equals [!Ref ApiKeyParameter, ""]]
   HasKey: !Or [!Condition HasKeySecret, !Condition HasKeyParameter]
   HasToolsPolicy: !Not [!Equals [!Ref ToolsPolicyArn, ""]]
+  HasActionsSecret: !Not [!Equals [!Ref ActionsSecret, ""]]
+  HasActionsPolicy: !Not [!Equals [!Ref ActionsPolicyArn, ""]]
   HasAlarmEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
 
 Globals:
@@ -111,6 +123,7 @@ Globals:
         REPLYDESK_INTAKE_QUEUE: !Ref IntakeQueue
         REPLYDESK_RETRIEVE_QUEUE: !Ref RetrieveQueue
         REPLYDESK_DRAFT_QUEUE: !Ref DraftQueue
+        REPLYDESK_ACT_QUEUE: !Ref ActQueue
         REPLYDESK_SEND_QUEUE: !Ref SendQueue
         REPLYDESK_ESCALATE_QUEUE: !Ref EscalateQueue
         REPLYDESK_RECONCILE_QUEUE: !Ref ReconcileQueue
@@ -380,6 +393,7 @@ Resources:
               - !GetAtt IntakeQueue.Arn
               - !GetAtt RetrieveQueue.Arn
               - !GetAtt DraftQueue.Arn
+              - !GetAtt ActQueue.Arn
               - !GetAtt SendQueue.Arn
               - !GetAtt EscalateQueue.Arn
           - Sid: AnnounceOutcomes
@@ -654,6 +668,89 @@ Resources:
       RedrivePolicy: {deadLetterTargetArn: !GetAtt DraftDeadLetters.Arn, maxReceiveCount: 8}
 
   DraftDeadLetters:
+    Type: AWS::SQS::Queue
+    Properties:
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 1209600
+
+  # Act. It alone has kb/actions.py, and it may neither call a model nor send mail.
+
+  ActFunction:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: makefile, ContextPath: infra, WorkingDirectory: .}
+    Properties:
+      Handler: replydesk.steps.act.handler
+      Role: !GetAtt ActRole.Arn
+      Timeout: 150
+      MemorySize: 1024
+      Environment:
+        Variables:
+          REPLYDESK_CODE_ROLE: !GetAtt ActionsRole.Arn
+          ACTIONS_SECRET: !Ref ActionsSecret
+      Events:
+        Queue:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt ActQueue.Arn
+            BatchSize: 1
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: {MaximumConcurrency: 2}
+
+  ActRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: "sts:AssumeRole"}]
+      ManagedPolicyArns:
+        - !Ref RunnerPolicy
+      Policies:
+        - PolicyName: act
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:ChangeMessageVisibility]
+                Resource: !GetAtt ActQueue.Arn
+              - Effect: Allow
+                Action: dynamodb:UpdateItem
+                Resource: !GetAtt Table.Arn
+                Condition:
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["thread#*", "count#action#*"]}
+              - Effect: Allow
+                Action: s3:PutObject
+                Resource: !Sub ${Bucket.Arn}/dossiers/*
+
+  # What kb/actions.py itself runs as. Naming ActRole here is all that act needs in order to assume it.
+  ActionsRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Principal: {AWS: !GetAtt ActRole.Arn}, Action: "sts:AssumeRole"}]
+      ManagedPolicyArns:
+        - !If [HasActionsPolicy, !Ref ActionsPolicyArn, !Ref AWS::NoValue]
+      Policies:
+        - !If
+          - HasActionsSecret
+          - PolicyName: secret
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement:
+                - Effect: Allow
+                  Action: secretsmanager:GetSecretValue
+                  Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${ActionsSecret}-??????
+          - !Ref AWS::NoValue
+
+  ActQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      SqsManagedSseEnabled: true
+      VisibilityTimeout: 900
+      MessageRetentionPeriod: 1209600
+      RedrivePolicy: {deadLetterTargetArn: !GetAtt ActDeadLetters.Arn, maxReceiveCount: 8}
+
+  ActDeadLetters:
     Type: AWS::SQS::Queue
     Properties:
       SqsManagedSseEnabled: true
@@ -976,6 +1073,7 @@ Resources:
               - !GetAtt IntakeQueue.Arn
               - !GetAtt RetrieveQueue.Arn
               - !GetAtt DraftQueue.Arn
+              - !GetAtt ActQueue.Arn
               - !GetAtt SendQueue.Arn
               - !GetAtt EscalateQueue.Arn
               - !GetAtt ReconcileQueue.Arn
@@ -986,6 +1084,7 @@ Resources:
               - !GetAtt IntakeDeadLetters.Arn
               - !GetAtt RetrieveDeadLetters.Arn
               - !GetAtt DraftDeadLetters.Arn
+              - !GetAtt ActDeadLetters.Arn
               - !GetAtt SendDeadLetters.Arn
               - !GetAtt EscalateDeadLetters.Arn
               - !GetAtt ReconcileDeadLetters.Arn
@@ -1055,6 +1154,7 @@ Resources:
               ["AWS/SQS", "ApproximateAgeOfOldestMessage", "QueueName", "${IntakeQueue.QueueName}", {"label": "intake"}],
               ["AWS/SQS", "ApproximateAgeOfOldestMessage", "QueueName", "${RetrieveQueue.QueueName}", {"label": "retrieve"}],
               ["AWS/SQS", "ApproximateAgeOfOldestMessage", "QueueName", "${DraftQueue.QueueName}", {"label": "draft"}],
+              ["AWS/SQS", "ApproximateAgeOfOldestMessage", "QueueName", "${ActQueue.QueueName}", {"label": "act"}],
               ["AWS/SQS", "ApproximateAgeOfOldestMessage", "QueueName", "${SendQueue.QueueName}", {"label": "send"}],
               ["AWS/SQS", "ApproximateAgeOfOldestMessage", "QueueName", "${EscalateQueue.QueueName}", {"label": "escalate"}],
               ["AWS/SQS", "ApproximateAgeOfOldestMessage", "QueueName", "${ReconcileQueue.QueueName}", {"label": "reconcile"}]]}},
@@ -1064,6 +1164,7 @@ Resources:
               ["AWS/Lambda", "Duration", "FunctionName", "${IntakeFunction}", {"label": "intake"}],
               ["AWS/Lambda", "Duration", "FunctionName", "${RetrieveFunction}", {"label": "retrieve"}],
               ["AWS/Lambda", "Duration", "FunctionName", "${DraftFunction}", {"label": "draft"}],
+              ["AWS/Lambda", "Duration", "FunctionName", "${ActFunction}", {"label": "act"}],
               ["AWS/Lambda", "Duration", "FunctionName", "${SendFunction}", {"label": "send"}],
               ["AWS/Lambda", "Duration", "FunctionName", "${EscalateFunction}", {"label": "escalate"}],
               ["AWS/Lambda", "Duration", "FunctionName", "${ReconcileFunction}", {"label": "reconcile"}]]}},
@@ -1125,6 +1226,15 @@ Resources:
               Namespace: AWS/SQS
               MetricName: ApproximateNumberOfMessagesVisible
               Dimensions: [{Name: QueueName, Value: !GetAtt DraftDeadLetters.QueueName}]
+        - Id: act
+          ReturnData: false
+          MetricStat:
+            Stat: Maximum
+            Period: 300
+            Metric:
+              Namespace: AWS/SQS
+              MetricName: ApproximateNumberOfMessagesVisible
+              Dimensions: [{Name: QueueName, Value: !GetAtt ActDeadLetters.QueueName}]
         - Id: send
           ReturnData: false
           MetricStat:
@@ -1217,6 +1327,15 @@ Resources:
               Namespace: AWS/SQS
               MetricName: ApproximateAgeOfOldestMessage
               Dimensions: [{Name: QueueName, Value: !GetAtt DraftQueue.QueueName}]
+        - Id: act
+          ReturnData: false
+          MetricStat:
+            Stat: Maximum
+            Period: 300
+            Metric:
+              Namespace: AWS/SQS
+              MetricName: ApproximateAgeOfOldestMessage
+              Dimensions: [{Name: QueueName, Value: !GetAtt ActQueue.QueueName}]
         - Id: send
           ReturnData: false
           MetricStat:
@@ -1284,6 +1403,15 @@ Resources:
               Namespace: AWS/Lambda
               MetricName: Errors
               Dimensions: [{Name: FunctionName, Value: !Ref DraftFunction}]
+        - Id: act
+          ReturnData: false
+          MetricStat:
+            Stat: Sum
+            Period: 900
+            Metric:
+              Namespace: AWS/Lambda
+              MetricName: Errors
+              Dimensions: [{Name: FunctionName, Value: !Ref ActFunction}]
         - Id: send
           ReturnData: false
           MetricStat:
@@ -1451,6 +1579,7 @@ Outputs:
   IntakeQueue: {Value: !Ref IntakeQueue}
   RetrieveQueue: {Value: !Ref RetrieveQueue}
   DraftQueue: {Value: !Ref DraftQueue}
+  ActQueue: {Value: !Ref ActQueue}
   SendQueue: {Value: !Ref SendQueue}
   EscalateQueue: {Value: !Ref EscalateQueue}
   ReconcileQueue: {Value: !Ref ReconcileQueue}

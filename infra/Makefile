@@ -1,7 +1,7 @@
 # `sam build` runs one of these for each function, from the project's root. It needs uv and python3.12.
 
 PACKAGE = python3.12 infra/package.py "$(ARTIFACTS_DIR)"
-# The knowledge folder whose tools.py ships with draft.
+# The knowledge folder whose tools.py ships with draft, and whose actions.py ships with act.
 REPLYDESK_KB ?= kb
 
 build-IntakeFunction:
@@ -14,7 +14,10 @@ build-PublishFunction:
 	$(PACKAGE) publish --admin
 
 build-DraftFunction:
-	$(PACKAGE) chat --kb "$(REPLYDESK_KB)"
+	$(PACKAGE) chat --code "$(REPLYDESK_KB)/tools.py"
+
+build-ActFunction:
+	$(PACKAGE) base --code "$(REPLYDESK_KB)/actions.py"
 
 build-SendFunction build-EscalateFunction build-ReconcileFunction:
 	$(PACKAGE) base

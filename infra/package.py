@@ -46,15 +46,15 @@ _SERVICES = {"bedrock-runtime", "dynamodb", "s3", "secretsmanager", "sesv2", "sn
 _SIGN_IN = {"signin", "sso", "sso-oidc"}
 
 
-def package(folder: Path, group: str, kb: Path | None) -> None:
+def package(folder: Path, group: str, code: Path | None) -> None:
     _install(ROOT / "infra" / "requirements" / f"{group}.txt", folder)
     shutil.copytree(
         ROOT / "functions" / "replydesk", folder / "replydesk", ignore=shutil.ignore_patterns("__pycache__")
     )
     for pattern in _NEVER_LOADED:
         _remove(list(folder.glob(pattern)))
-    if not (kb and _add_tools(kb, folder)):
-        # A company's tools may call any service. Our own code calls only these.
+    if not (code and _add_code(code, folder)):
+        # A company's code may call any service. Our own code calls only these.
         models = (folder / "botocore" / "data").iterdir()
         _remove([model for model in models if model.is_dir() and model.name not in _SERVICES | _SIGN_IN])
     _compile(folder)
@@ -76,18 +76,18 @@ def _install(pins: Path, folder: Path) -> None:
     (folder / ".lock").unlink(missing_ok=True)
 
 
-def _add_tools(kb: Path, folder: Path) -> bool:
-    if not kb.is_dir():
-        sys.exit(f"No knowledge folder at {kb.absolute()}. Set REPLYDESK_KB to yours.")
-    if not (tools := kb / "tools.py").is_file():
+def _add_code(file: Path, folder: Path) -> bool:
+    if not file.parent.is_dir():
+        sys.exit(f"No knowledge folder at {file.parent.absolute()}. Set REPLYDESK_KB to yours.")
+    if not file.is_file():
         return False
-    code = tools.read_bytes()
+    code = file.read_bytes()
     try:
-        compile(code.decode(json.detect_encoding(code), "replace"), tools, "exec")
+        compile(code.decode(json.detect_encoding(code), "replace"), file, "exec")
     except (SyntaxError, ValueError) as error:
-        sys.exit(f"{tools} is not valid Python 3.12: {error}. Mend the file, or remove it.")
+        sys.exit(f"{file} is not valid Python 3.12: {error}. Mend the file, or remove it.")
     (folder / "kb").mkdir()
-    (folder / "kb" / "tools.py").write_bytes(code)
+    (folder / "kb" / file.name).write_bytes(code)
     return True
 
 
@@ -116,5 +116,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("group", help="a dependency group that has pins in infra/requirements")
-    parser.add_argument("--kb", type=Path, help="the knowledge folder whose tools.py goes in")
+    parser.add_argument("--code", type=Path, help="the company's tools.py or actions.py, which goes in if it exists")
     package(**vars(parser.parse_args()))

@@ -33,7 +33,7 @@ def test_a_function_that_is_too_big_fails_the_build(package, tmp_path):
 def test_only_a_function_with_tools_keeps_every_aws_service(package, tmp_path, encoding):
     if encoding:
         (tmp_path / "tools.py").write_text("RATE = '5 €'\r\n", encoding=encoding)
-    package.package(tmp_path / "built", "chat", tmp_path)
+    package.package(tmp_path / "built", "chat", tmp_path / "tools.py")
 
     assert (tmp_path / "built/botocore/data/s3").exists()
     assert (tmp_path / "built/botocore/data/athena").exists() is bool(encoding)
@@ -43,6 +43,6 @@ def test_only_a_function_with_tools_keeps_every_aws_service(package, tmp_path, e
 def test_a_missing_folder_or_broken_tools_fail_the_build(package, tmp_path):
     (tmp_path / "tools.py").write_text("def look_up(:\n")
     with pytest.raises(SystemExit, match=r"not valid Python.*line 1"):
-        package.package(tmp_path / "one", "chat", tmp_path)
+        package.package(tmp_path / "one", "chat", tmp_path / "tools.py")
     with pytest.raises(SystemExit, match="No knowledge folder"):
-        package.package(tmp_path / "two", "chat", tmp_path / "absent")
+        package.package(tmp_path / "two", "chat", tmp_path / "absent" / "tools.py")

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from replydesk.domain import tokens
-from replydesk.domain.dossier import Dossier, Passage
+from replydesk.domain.dossier import ACTION, TOOL, Dossier, Passage
 from replydesk.domain.message import Email
 from replydesk.domain.settings import Settings
 from replydesk.mail.composing import Outgoing, reply_subject
@@ -24,7 +24,7 @@ def handover_notice(dossier: Dossier, thread_id: str, settings: Settings, now: d
 
 
 def source_name(passage: Passage) -> str:
-    if passage.document.startswith("tool:"):
+    if passage.document.startswith((TOOL, ACTION)):
         return "Our records for your account"
     return f"{passage.title or passage.document} ({passage.url or passage.document})"
 

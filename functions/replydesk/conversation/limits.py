@@ -1,11 +1,11 @@
 """Loop limits. A robot that answers every reply, in a new thread each time, gets past the cap but not these."""
 
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from replydesk.domain import ids
 from replydesk.domain.message import Email
-from replydesk.domain.settings import Limits, untagged
+from replydesk.domain.settings import Limits, Settings, untagged
 from replydesk.runtime.desk import Desk
 
 STAFF_ANSWERS_PER_HOUR = 20
@@ -18,22 +18,37 @@ class _Counter(NamedTuple):
     setting: str
 
     def __str__(self) -> str:
-        return f"limits.{self.setting} = {self.limit}"
+        return f"{self.setting} = {self.limit}"
 
 
 class Allowance:
-    """Room for one automatic mail. It is taken before the claim, so a crash can only count one too many."""
+    """Room for one automatic mail, or one call of an action.
+
+    It is taken before the claim, so a crash can only count one too many.
+    """
 
     def __init__(self, email: Email, limits: Limits, desk: Desk) -> None:
         now = desk.now()
         text = " ".join((email.new_text.strip() or email.subject).casefold().split())
         self._desk = desk
         self._taken: list[str] = []
-        self._counters = (
-            _Counter(_sender_counter(email.customer or "", now), limits.per_sender_per_day, "per_sender_per_day"),
-            _Counter(f"text#{ids.digest(text)}#{now:%F}", limits.per_text_per_day, "per_text_per_day"),
-            _Counter(f"all#{now:%FT%H}", limits.overall_per_hour, "overall_per_hour"),
+        self._counters: tuple[_Counter, ...] = (
+            _Counter(
+                _sender_counter(email.customer or "", now), limits.per_sender_per_day, "limits.per_sender_per_day"
+            ),
+            _Counter(f"text#{ids.digest(text)}#{now:%F}", limits.per_text_per_day, "limits.per_text_per_day"),
+            _Counter(f"all#{now:%FT%H}", limits.overall_per_hour, "limits.overall_per_hour"),
         )
+
+    @classmethod
+    def for_action(cls, name: str, email: Email, settings: Settings, desk: Desk) -> Self:
+        allowance, rules, day = cls(email, settings.limits, desk), settings.action(name), f"{desk.now():%F}"
+        theirs = f"action#{name}#{ids.digest(untagged(email.customer or ''))}#{day}"
+        allowance._counters = (
+            _Counter(theirs, rules.per_customer_per_day, f"actions.{name}.per_customer_per_day"),
+            _Counter(f"action#{name}#{day}", rules.overall_per_day, f"actions.{name}.overall_per_day"),
+        )
+        return allowance
 
     def in_the_way(self) -> str | None:
         """The setting whose limit has been reached, if there is one. It takes nothing."""

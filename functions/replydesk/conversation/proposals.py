@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import TypeVar
 
 from replydesk.domain.actions import ActionCall, Mark, Proposal
-from replydesk.domain.dossier import Dossier
+from replydesk.domain.dossier import TOOL, Dossier, Passage
 from replydesk.domain.events import ContextRetrieved, EmailRouted, Read
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.run import Run
@@ -13,6 +13,7 @@ from replydesk.runtime.desk import Desk
 
 E = TypeVar("E", bound=Read)
 
+_RULES_SHOWN = 3
 _ENDINGS = {
     "proposed": "waiting",
     "done": "done",
@@ -41,6 +42,14 @@ def account(proposals: Iterable[Proposal | None]) -> str:
     """For staff: each call exactly as proposed, who approved it, and how it ended."""
     distinct = {proposal.hash: proposal for proposal in proposals if proposal}
     return "\n".join(_line(call, proposal) for proposal in distinct.values() for call in proposal.calls)
+
+
+def grounds(dossier: Dossier) -> tuple[Passage, ...]:
+    """What a reviewer is shown: a draft's sources, or for an action every look-up and the nearest of the rules."""
+    if dossier.draft:
+        return dossier.draft.citations
+    looked_up = (Passage(document=TOOL + it.name, headings=(it.call,), text=it.text) for it in dossier.look_ups)
+    return (*looked_up, *dossier.passages[:_RULES_SHOWN])
 
 
 def _after_asking(proposal: Proposal, thread: Thread, desk: Desk) -> Proposal:

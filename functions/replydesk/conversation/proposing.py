@@ -35,8 +35,7 @@ def propose(event: Routed, dossier: Dossier, calls: tuple[ActionCall, ...], desk
         case "none":
             return proposals.record(event, silent, proposal.approved("nobody", desk.now()), desk).then(ActionApproved)
     draft = _confirmation(dossier.draft, calls, settings.phrases(dossier.triage.language))
-    asking = dossier.model_copy(update={"draft": with_results(draft, dossier)})
-    event = proposals.record(event, asking, proposal, desk)
+    event = proposals.record(event, with_results(dossier.model_copy(update={"draft": draft})), proposal, desk)
     return event.then(ReviewRequested, secret=tokens.new_secret()) if mode == "review" else event.then(ReplyDrafted)
 
 
@@ -52,13 +51,16 @@ def take_up(event: Routed, dossier: Dossier, proposal: Proposal, desk: Desk) -> 
     return proposals.record(event, dossier, proposal.approved("customer", desk.now()), desk).then(ActionApproved)
 
 
-def with_results(draft: Draft, dossier: Dossier) -> Draft:
-    """The draft, and below it any result that it does not cite, so that no ending goes untold."""
+def with_results(dossier: Dossier) -> Dossier:
+    """Puts below the draft any result that it does not cite, so that no ending goes untold."""
+    if (draft := dossier.draft) is None:
+        return dossier
     cited = [passage.text for passage in draft.citations]
     missing = [pair for pair in zip(dossier.untold, dossier.results, strict=True) if pair[1].text.strip() not in cited]
     told = [f"{_item(call)}\n  {'✓' if call.status == 'done' else '✗'} {call.result}".rstrip() for call, _ in missing]
     citations = (*draft.citations, *(source for _, source in missing))
-    return draft.model_copy(update={"text": "\n\n".join([draft.text, *told]), "citations": citations})
+    whole = draft.model_copy(update={"text": "\n\n".join([draft.text, *told]), "citations": citations})
+    return dossier.model_copy(update={"draft": whole})
 
 
 def _obstacle(event: Routed, dossier: Dossier, proposal: Proposal, desk: Desk) -> tuple[Reason, str] | None:
@@ -75,7 +77,9 @@ def _obstacle(event: Routed, dossier: Dossier, proposal: Proposal, desk: Desk) -
 
 
 def _ask_staff(event: Routed, dossier: Dossier, proposal: Proposal, desk: Desk) -> ReviewRequested:
-    return proposals.record(event, dossier, proposal, desk).then(ReviewRequested, secret=tokens.new_secret(), reason=Reason.ACTION_REVIEW)
+    return proposals.record(event, dossier, proposal, desk).then(
+        ReviewRequested, secret=tokens.new_secret(), reason=Reason.ACTION_REVIEW
+    )
 
 
 def _verdicts(event: Routed, desk: Desk) -> Verdicts:
@@ -87,7 +91,7 @@ def _verdicts(event: Routed, desk: Desk) -> Verdicts:
 def _confirmation(above: Draft | None, calls: tuple[ActionCall, ...], phrases: Phrases) -> Draft:
     parts = [above.text] if above else []
     text = "\n\n".join([*parts, phrases.proposal, "\n".join(map(_item, calls)), phrases.confirm])
-    return Draft(text=text, citations=above.citations if above else ())
+    return Draft(text=text, citations=above.citations if above else (), kind="proposal")
 
 
 def _item(call: ActionCall) -> str:

@@ -3,9 +3,9 @@
 from enum import StrEnum
 from typing import Literal
 
-from replydesk.conversation import personal
+from replydesk.conversation import personal, proposals
 from replydesk.domain.dossier import Dossier
-from replydesk.domain.events import AwaitingReview, ReplyDrafted
+from replydesk.domain.events import ActionApproved, AwaitingReview, ReplyDrafted
 from replydesk.domain.outcomes import Outcome, Reason
 from replydesk.domain.record import Frozen
 from replydesk.domain.run import Entry, Run
@@ -106,13 +106,13 @@ def obstacle(waiting: AwaitingReview, desk: Desk) -> Result | None:
 def changed_sources(run: Run, dossier: Dossier, desk: Desk) -> list[str]:
     """The cited documents that no longer say what the draft rests on."""
     live = desk.releases.live()
-    if not (live and run.release and dossier.draft) or live.name == run.release:
+    if not (live and run.release) or live.name == run.release:
         return []
     then, now = (
         {document.path: document.passages for document in release.library.documents}
         for release in (desk.releases.get(run.release), live)
     )
-    cited = {passage.document for passage in dossier.draft.citations}
+    cited = {passage.document for passage in proposals.grounds(dossier)}
     return sorted(path for path in cited if then.get(path) != now.get(path))
 
 
@@ -143,10 +143,16 @@ def _try(run: Run, waiting: AwaitingReview, decision: Decision, desk: Desk) -> R
     if decision.action == "edit":
         written = personal.keep(run.email_id, decision.by, decision.text, desk, decision.files, decision.cc)
         written = written.model_copy(update={"name": decision.name})
-        waiting = desk.dossiers.put(waiting, dossier.model_copy(update={"written": written}))
+        dossier = dossier.model_copy(update={"written": written})
+        # A person's own words approve no action, and do not show the customer one to confirm.
+        closed = dossier.proposal and dossier.proposal.closed()
+        waiting = proposals.record(waiting, dossier, closed, desk) if closed else desk.dossiers.put(waiting, dossier)
     elif not _was_warned(run, decision.by) and changed_sources(run, dossier, desk):
         return Result.SOURCE_CHANGED if advance(run, waiting, entry(_WARNED), desk) else None
-    approved = waiting.then(ReplyDrafted, approved_by=decision.by)
+    approved: ReplyDrafted | ActionApproved = waiting.then(ReplyDrafted, approved_by=decision.by)
+    if decision.action == "approve" and waiting.reason is Reason.ACTION_REVIEW and dossier.proposal:
+        proposal = dossier.proposal.approved(decision.by, desk.now())
+        approved = proposals.record(waiting, dossier, proposal, desk).then(ActionApproved)
     return Result.ACCEPTED if advance(run, approved, entry(decision.action), desk) else None
 
 

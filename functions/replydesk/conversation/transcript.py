@@ -1,12 +1,13 @@
-"""A thread as its customer saw it. Nothing internal is in it, so it is safe to quote back to them."""
+"""A thread as its customer saw it. Nothing internal is in its text, so that is safe to quote back to them."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
+from replydesk.conversation.proposals import standing
 from replydesk.domain.dossier import Dossier, Turn
 from replydesk.domain.events import EmailEvent
-from replydesk.domain.outcomes import Outcome
+from replydesk.domain.outcomes import Outcome, Reason
 from replydesk.domain.run import Run
 from replydesk.domain.thread import Thread
 from replydesk.mail.cards import mask_cards
@@ -56,7 +57,7 @@ def turn_of(event: EmailEvent, dossier: Dossier, author: Literal["customer", "st
 
 def _exchange(run: Run, thread: Thread, desk: Desk) -> Iterator[Turn]:
     dossier = desk.dossiers.of(run)
-    yield turn_of(run.event, dossier)
+    yield turn_of(run.event, dossier).model_copy(update={"proposal": standing(run, dossier, thread, desk)})
     if run.email_id in thread.replied and (text := dossier.reply_text):
         written = dossier.written
         yield Turn(
@@ -69,4 +70,5 @@ def _exchange(run: Run, thread: Thread, desk: Desk) -> Iterator[Turn]:
             by=written.by if written else None,
             others=written.cc if written else (),
             is_reply=True,
+            confirming=run.reason is Reason.CONFIRMING,
         )

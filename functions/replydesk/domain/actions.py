@@ -20,6 +20,11 @@ Approval = Literal["none", "customer", "staff"]
 Status = Literal["proposed", "done", "refused", "unknown", "void"]
 
 
+def visible(text: str) -> str:
+    """Escapes each character that could hide or reorder what a person is asked to approve."""
+    return "".join(each if each.isprintable() else json.dumps(each)[1:-1] for each in text)
+
+
 class Action(Frozen):
     """A function in `actions.py`, as described to steps that never import that file."""
 
@@ -54,9 +59,9 @@ class ActionCall(Frozen):
         return self.status in ("done", "refused", "unknown")
 
     def __str__(self) -> str:
-        """Exactly what runs, on one line. A character that could hide or reorder text is escaped."""
+        """Exactly what runs, on one line."""
         given = ", ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in self.arguments.items())
-        return "".join(each if each.isprintable() else json.dumps(each)[1:-1] for each in f"{self.name}({given})")
+        return visible(f"{self.name}({given})")
 
 
 class Proposal(Frozen):

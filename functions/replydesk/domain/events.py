@@ -9,13 +9,14 @@ from typing import ClassVar, Self, TypeVar
 
 from pydantic import Field, computed_field
 
+from replydesk.domain.actions import Mark
 from replydesk.domain.dossier import Usage
 from replydesk.domain.errors import NewerFormat
 from replydesk.domain.message import Verdicts
 from replydesk.domain.outcomes import Outcome, Reason
 from replydesk.domain.record import Frozen, Record, Stored
 
-STEPS = ("intake", "retrieve", "draft", "send", "escalate")
+STEPS = ("intake", "retrieve", "draft", "act", "send", "escalate")
 
 E = TypeVar("E", bound="EmailEvent")
 
@@ -67,12 +68,20 @@ class EmailEvent(Event):
 
 
 class Read(EmailEvent):
+    FORMAT = 2
+
     dossier: str
     """The content hash of the latest dossier."""
     release: str | None = None
     """None before the first is published."""
     customer_key: str | None = None
     """None for mail with no address."""
+    actions: tuple[Mark, ...] = ()
+    """The calls of the dossier's proposal."""
+
+    @property
+    def proposes(self) -> bool:
+        return any(mark.status == "proposed" for mark in self.actions)
 
     def finish(self, outcome: Outcome, reason: Reason) -> "Finished":
         return self.then(Finished, outcome=outcome, reason=reason)
@@ -117,7 +126,6 @@ class EmailReceived(EmailEvent):
 class EmailRead(Read):
     """Intake works on this. It is queued only when an operator sends through mail that was set aside."""
 
-    FORMAT = 2
     step = "intake"
     envelope: Envelope
     forced: bool = False
@@ -131,11 +139,19 @@ class ContextRetrieved(Routed):
     step = "draft"
 
 
+class ActionApproved(Routed):
+    """Its proposal has a call that waits."""
+
+    step = "act"
+
+
 class ReplyDrafted(Routed):
     step = "send"
     approved_by: str | None = None
 
     def replied(self) -> "Finished":
+        if self.proposes:
+            return self.finish(Outcome.REPLIED, Reason.CONFIRMING)
         return self.finish(Outcome.REPLIED, Reason.APPROVED if self.approved_by else Reason.ANSWERED)
 
 
@@ -149,6 +165,7 @@ class EscalationRequested(Placed):
 class ReviewRequested(Routed):
     step = "escalate"
     secret: str
+    reason: Reason = Reason.REVIEW
 
 
 class StaffReplied(Placed):
@@ -157,6 +174,7 @@ class StaffReplied(Placed):
 
 class AwaitingReview(Routed):
     secret: str
+    reason: Reason = Reason.REVIEW
     since: datetime
     reminded: bool = False
 

@@ -6,6 +6,7 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator, SerializeAsAny
 
+from replydesk.domain.actions import Mark
 from replydesk.domain.events import AwaitingReview, EmailEvent, Envelope, Erased, Finished, Held, Placed, read_event
 from replydesk.domain.outcomes import Outcome, Reason
 from replydesk.domain.record import Frozen, Record
@@ -77,9 +78,19 @@ class Run(Record):
 
     @property
     def reason(self) -> Reason | None:
-        if isinstance(self.event, AwaitingReview):
-            return Reason.REVIEW
-        return self.event.reason if isinstance(self.event, Finished) else None
+        return self.event.reason if isinstance(self.event, AwaitingReview | Finished) else None
+
+    @property
+    def ended(self) -> bool:
+        return isinstance(self.event, Finished)
+
+    @property
+    def actions(self) -> tuple[Mark, ...]:
+        """A call still waits after its run has ended only if the customer was asked about it."""
+        marks: tuple[Mark, ...] = getattr(self.event, "actions", ())
+        if not self.ended or self.reason is Reason.CONFIRMING:
+            return marks
+        return tuple(Mark(name=mark.name, status="void") if mark.status == "proposed" else mark for mark in marks)
 
     @property
     def erased(self) -> bool:

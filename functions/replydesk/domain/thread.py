@@ -22,6 +22,8 @@ class Claim(Enum):
 
 
 class Thread(Record):
+    FORMAT = 2
+
     thread_id: str
     customer: str | None = None
     subject: str = ""
@@ -41,6 +43,10 @@ class Thread(Record):
     failures: frozenset[str] = frozenset()
     """Bounces and complaints, each as `failure:email_id`."""
     noticed: bool = False
+    acted: frozenset[str] = frozenset()
+    """The keys of calls that may have been made. These claims are never released either."""
+    interrupted: str | None = None
+    """The last email when a person last gave the thread back. What was proposed by then is stale."""
 
     @property
     def replied(self) -> frozenset[str]:
@@ -59,6 +65,10 @@ class Thread(Record):
 
     def is_overtaken(self, email_id: str) -> bool:
         return email_id in self.emails[:-1]
+
+    def is_stale(self, email_id: str) -> bool:
+        """Whether a person has had the thread since this, its last email, joined."""
+        return bool(self.person) or self.interrupted == email_id
 
     def unanswered(self, email_id: str) -> tuple[str, ...]:
         """What a reply to this email must cover: all since the last claimed or handed one, up to itself."""

@@ -10,6 +10,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from replydesk.domain.actions import ACTIONS_FILE
 from replydesk.domain.settings import Department, Settings
 from replydesk.models.hosted import Models
 from replydesk.runtime import coldstart
@@ -64,6 +65,11 @@ class Desk:
     def ses(self) -> "SESV2Client":
         client: SESV2Client = self.connect("sesv2")
         return client
+
+    @property
+    def actions_file(self) -> Path | None:
+        """Beside the tools. On AWS, only act's package has it."""
+        return self.tools_file and self.tools_file.with_name(ACTIONS_FILE)
 
     @property
     def runs(self) -> Runs:

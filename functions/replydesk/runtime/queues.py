@@ -50,9 +50,12 @@ class Queues:
     def _announce(self, run: Run) -> None:
         filters = {"outcome": run.outcome, "reason": run.reason, "department": run.department}
         ids = {"email_id": run.email_id, "thread_id": run.thread_id}
+        actions = {"actions": [mark.model_dump() for mark in run.actions]} if run.actions else {}
         self._sns.publish(
             TopicArn=self._resources.outcomes_topic,
-            Message=json.dumps({"version": OUTCOME_VERSION, **ids, **filters, "at": run.moved_at.isoformat()}),
+            Message=json.dumps(
+                {"version": OUTCOME_VERSION, **ids, **filters, **actions, "at": run.moved_at.isoformat()}
+            ),
             MessageAttributes={
                 name: {"DataType": "String", "StringValue": str(value)} for name, value in filters.items() if value
             },

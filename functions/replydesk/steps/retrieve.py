@@ -1,6 +1,7 @@
 """Retrieve joins the email to its thread, and finds passages for everything in the thread that is unanswered."""
 
 from replydesk.conversation.transcript import read_transcript, turn_of
+from replydesk.domain.errors import PassingFault
 from replydesk.domain.events import ContextRetrieved, EmailRouted, EscalationRequested
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.thread import MAX_UNANSWERED
@@ -21,6 +22,9 @@ def retrieve(event: EmailRouted, desk: Desk) -> ContextRetrieved | EscalationReq
 
     turns = (*read_transcript(thread, desk, before=event.email_id).turns, turn_of(event, dossier))
     unanswered = tuple(turn for turn in turns if turn.email_id in waiting)
+    if any(call.status == "unknown" for turn in unanswered if turn.proposal for call in turn.proposal.calls):
+        # This email has joined, so no further call can be claimed. The reply must know how this one ends.
+        raise PassingFault("An action for an earlier email has no ending yet", Reason.ACTION_UNKNOWN)
     history = tuple(turn for turn in turns if turn.email_id not in waiting)
     department = release.settings.known_department(thread.department)
     passages = desk.models.searcher(release).find(unanswered, history, department)

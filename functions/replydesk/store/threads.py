@@ -23,6 +23,12 @@ CLAIM_CONDITIONS = {
     "no person": "attribute_not_exists(person)",
     "cap has room": "(attribute_not_exists(claimed) OR size(claimed) < :cap)",
 }
+ACTION_CONDITIONS = {
+    "is last": "last_email = :id",
+    "not claimed": "NOT contains(acted, :key)",
+    "no person": "attribute_not_exists(person)",
+    "no person since": "(attribute_not_exists(interrupted) OR NOT interrupted IN (:id, :asked))",
+}
 
 
 class _Change(NamedTuple):
@@ -72,6 +78,14 @@ class Threads:
         won, thread = self._change(thread_id, "ADD claimed :ids", *conditions, id=email_id, ids={email_id}, cap=cap)
         return Claim.WON if won else thread.why_not_claimed(email_id)
 
+    def claim_action(self, thread_id: str, email_id: str, proposed_for: str, key: str) -> Claim:
+        """The doing mark. Only the caller that wins it may make the call."""
+        values = {"id": email_id, "asked": proposed_for, "key": key, "keys": {key}}
+        won, thread = self._change(thread_id, "ADD acted :keys", *ACTION_CONDITIONS.values(), **values)
+        if won or key in thread.acted:
+            return Claim.WON if won else Claim.HELD
+        return Claim.OVERTAKEN if thread.is_overtaken(email_id) else Claim.HUMAN_OWNED
+
     def mark_refused(self, thread_id: str, email_id: str) -> None:
         self._change(thread_id, "ADD refused :ids", ids={email_id})
 
@@ -83,7 +97,8 @@ class Threads:
         return self._change(thread_id, "SET person = :person", person=person).thread
 
     def release(self, thread_id: str) -> Thread:
-        return self._change(thread_id, "REMOVE person").thread
+        change = "SET interrupted = if_not_exists(last_email, :none) REMOVE person"
+        return self._change(thread_id, change, "attribute_exists(person)", none="").thread
 
     def claim_notice(self, thread_id: str) -> bool:
         return self._change(thread_id, "SET noticed = :yes", "attribute_not_exists(noticed)", yes=True).won

@@ -12,6 +12,7 @@ from replydesk.domain.run import Entry, Run, Shelf
 from replydesk.runtime.desk import Desk
 from replydesk.runtime.runner import advance
 from replydesk_admin.operate import views
+from replydesk_admin.operate.actions import actions_of
 
 
 def list_runs(
@@ -49,6 +50,7 @@ def email_detail(run: Run, desk: Desk) -> views.EmailDetail:
         passages=dossier.passages,
         citations=dossier.draft.citations if dossier.draft else (),
         steps=[_step(entry, run) for entry in run.entries],
+        actions=actions_of(run, dossier, desk),
     )
 
 

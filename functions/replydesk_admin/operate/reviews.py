@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from replydesk.conversation import review
+from replydesk.conversation import proposals, review
 from replydesk.domain.errors import Conflict, UserError
 from replydesk.domain.events import AwaitingReview
 from replydesk.domain.run import Run, Shelf
 from replydesk.mail.composing import File
 from replydesk.runtime.desk import Desk
 from replydesk_admin.operate import views
+from replydesk_admin.operate.actions import actions_of
 from replydesk_admin.operate.emails import email_summary, find_run
 
 Action = Literal["approve", "edit", "reject"]
@@ -23,12 +24,12 @@ def list_reviews(desk: Desk) -> Iterator[views.Review]:
 def review_of(run: Run, desk: Desk) -> views.Review:
     dossier = desk.dossiers.of(run)
     blocked = review.obstacle(run.event, desk) if isinstance(run.event, AwaitingReview) else None
-    assert dossier.draft, "only a run with a draft is reviewed"
     return views.Review(
         **dict(email_summary(run, desk, dossier)),
         question="\n\n".join(turn.text for turn in dossier.unanswered),
-        draft=dossier.draft.text,
-        citations=dossier.draft.citations,
+        actions=actions_of(run, dossier, desk),
+        draft=dossier.draft.text if dossier.draft else "",
+        citations=proposals.grounds(dossier),
         overtaken=blocked is review.Result.OVERTAKEN,
         blocked=blocked,
         warning=blocked.warning if blocked else None,

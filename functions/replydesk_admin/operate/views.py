@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from datetime import date, datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, WithJsonSchema
 
+from replydesk.domain import actions
 from replydesk.domain.dossier import Passage
 from replydesk.domain.outcomes import Outcome
 from replydesk.domain.thread import Status
@@ -44,6 +45,22 @@ class Email(View):
     reason: str | None
 
 
+class Action(View):
+    key: str = Field(description="Names the call for good. It is the `idempotency_key` that the function gets.")
+    email_id: str = Field(description="The email that asked for it.")
+    thread_id: str
+    customer: str | None
+    name: str
+    arguments: dict[str, Any]
+    call: str = Field(description="The name and arguments on one line, safe to show.")
+    status: actions.Status
+    result: str | None = Field(description="What it returned, why it refused, or the error.")
+    approval: actions.Approval = Field(description="Who had to approve.")
+    approved_by: str | None = Field(description="A person, `customer` or `nobody`. Null until it is approved.")
+    approved_at: Time | None
+    ran_at: Time | None
+
+
 class Step(View):
     step: str = Field(description="A step, or something that a person did.")
     at: Time
@@ -65,6 +82,7 @@ class EmailDetail(Email):
     passages: Sequence[Passage]
     citations: Sequence[Passage]
     steps: list[Step]
+    actions: list[Action]
 
 
 class Turn(View):
@@ -93,7 +111,8 @@ class ThreadDetail(Thread):
 
 class Review(Email):
     question: str
-    draft: str
+    actions: list[Action] = Field(description="With the reason `action_review`, what approving will run.")
+    draft: str = Field(description="Empty for `action_review`, whose `citations` are the look-ups and the rules.")
     citations: Sequence[Passage]
     overtaken: bool = Field(description="The customer has written since.")
     changed_sources: list[str] = Field(description="Cited documents that have changed since.")

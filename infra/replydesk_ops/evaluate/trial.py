@@ -83,10 +83,13 @@ def open_trial(kb: Path, now: Callable[[], datetime] = utc_now) -> Iterator[Tria
 
 
 def _unhindered(settings: Settings) -> Settings:
-    """A trial asks what the agent would say. Reviews and loop limits would hide that, with mail coming so fast."""
+    """A trial asks what the agent would say. Reviews and loop limits would hide that, with mail coming so fast.
+
+    Every action is left needing staff's approval, which no trial gives. So a proposal is recorded and never run.
+    """
     departments = {name: each.model_copy(update={"mode": "auto"}) for name, each in settings.departments.items()}
     limits = Limits.model_validate(dict.fromkeys(Limits.model_fields, _OUT_OF_REACH))
-    return settings.model_copy(update={"departments": departments, "limits": limits})
+    return settings.model_copy(update={"departments": departments, "limits": limits, "actions": {}})
 
 
 def _embeddings() -> Path | None:

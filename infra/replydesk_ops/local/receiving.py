@@ -6,6 +6,7 @@ from typing import Any
 from replydesk.domain.dossier import Passage
 from replydesk.domain.message import Verdicts
 from replydesk.domain.outcomes import Outcome
+from replydesk_admin.operate.actions import actions_of
 from replydesk_ops.local.ses import Sent
 from replydesk_ops.local.stack import LocalStack
 
@@ -40,6 +41,7 @@ def receipt_of(stack: LocalStack, source: str, email_id: str, sent: list[Sent]) 
     dossier = stack.desk.dossiers.of(run) if run else None
     thread = stack.desk.threads.of(run) if run else None
     draft = dossier.draft if dossier else None
+    actions = actions_of(run, dossier, stack.desk) if run and dossier else []
     replied = run is not None and run.outcome is Outcome.REPLIED
     return {
         "source": source,
@@ -53,6 +55,7 @@ def receipt_of(stack: LocalStack, source: str, email_id: str, sent: list[Sent]) 
         "draft": draft.text if draft and not replied else None,
         "passages": _quoted(dossier.passages if dossier else ()),
         "citations": _quoted(draft.citations if draft else ()),
+        "actions": [action.model_dump(include={"name", "arguments", "status"}) for action in actions],
         "sent": [{"kind": mail.kind, "to": mail.to, "path": str(mail.path)} for mail in sent],
     }
 

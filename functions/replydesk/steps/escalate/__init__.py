@@ -1,7 +1,8 @@
 """Escalate sends all mail to staff: join, take, mail, commit. It mails before it commits, so at least once."""
 
-from replydesk.conversation import letters, limits
+from replydesk.conversation import letters, limits, proposals
 from replydesk.conversation.outbox import Outbox
+from replydesk.domain.actions import Proposal
 from replydesk.domain.chores import Chore, DeliveryFailed, DigestDue, HeldMailDue, ReviewOverdue, StaffAnswerDue
 from replydesk.domain.dossier import Dossier
 from replydesk.domain.errors import Fault
@@ -40,7 +41,9 @@ def escalate(
             return reviews.request(event, dossier, settings, desk)
         event = event.escalate(Reason.HUMAN_OWNED)
     thread = desk.threads.hand_over(thread.thread_id, event.email_id, settings.inbox(thread.department))
-    if event.reason is Reason.RATE_LIMIT and held.is_flooding(desk):
+    if dossier.proposal:
+        event = _close_proposal(event, dossier, dossier.proposal, thread, desk)
+    if event.reason is Reason.RATE_LIMIT and not thread.acted and held.is_flooding(desk):
         return event.then(Held)
     forward.send(event, dossier, thread, settings, desk)
     if settings.handover_notice and event.reason not in _NO_NOTICE:
@@ -60,6 +63,17 @@ def do_chore(chore: Chore, desk: Desk) -> None:
             held.release(chore, desk)
         case DigestDue():
             digest.send(chore, desk)
+
+
+def _close_proposal(
+    event: EscalationRequested, dossier: Dossier, proposal: Proposal, thread: Thread, desk: Desk
+) -> EscalationRequested:
+    """A person has the thread, so no more can be claimed. Whatever stopped the run, a claimed call may have run."""
+    closed = proposal.closed(thread.acted)
+    is_unknown = any(call.status == "unknown" for call in closed.calls)
+    return proposals.record(event, dossier, closed, desk).knowing(
+        reason=Reason.ACTION_UNKNOWN if is_unknown else event.reason
+    )
 
 
 def _notify_customer(

@@ -7,7 +7,7 @@ and all that is internal travels in attachments.
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
-from replydesk.conversation import letters
+from replydesk.conversation import letters, proposals
 from replydesk.conversation.outbox import Busy, Outbox, Refused
 from replydesk.conversation.transcript import read_transcript
 from replydesk.domain.dossier import Dossier
@@ -23,15 +23,18 @@ from replydesk.store.bucket import Missing
 
 # In base64 this stays under the 25 MB at which Gmail and others stop, which is less than SES allows.
 _ORIGINALS_BYTES = 15_000_000
+_WARNINGS = {Reason.UNAUTHENTICATED: "[Unverified sender] ", Reason.ACTION_UNKNOWN: "[Check the action] "}
 
 
 def send(event: EscalationRequested, dossier: Dossier, thread: Thread, settings: Settings, desk: Desk) -> None:
     transcript = read_transcript(thread, desk)
     runs = [transcript.runs[email_id] for email_id in _new_to_staff(event, thread) if email_id in transcript.runs]
     email = dossier.email
+    account = proposals.account(turn.proposal for turn in transcript.turns)
+    actions = account and f"\n\nActions in this thread:\n\n{wording.indented(account)}"
 
     def mail(originals: Sequence[File]) -> None:
-        files = [_text_file("notes.txt", _notes(event, dossier, thread, runs, originals, desk))]
+        files = [_text_file("notes.txt", _notes(event, dossier, thread, runs, originals, desk) + actions)]
         if dossier.reply_text and event.email_id not in thread.replied:
             files.append(_text_file("draft.txt", dossier.reply_text))
         outgoing = wording.staff_mail(
@@ -58,7 +61,7 @@ def send(event: EscalationRequested, dossier: Dossier, thread: Thread, settings:
 
 
 def _subject(event: EscalationRequested, subject: str) -> str:
-    warning = "[Unverified sender] " if event.reason is Reason.UNAUTHENTICATED else ""
+    warning = _WARNINGS.get(event.reason, "")
     return warning + (subject.strip() or "(no subject)")
 
 

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from replydesk.conversation import commands, limits
+from replydesk.conversation import commands, limits, proposals
 from replydesk.conversation.outbox import Outbox
 from replydesk.domain import tokens
 from replydesk.domain.chores import ReviewOverdue, StaffAnswerDue
@@ -16,6 +16,13 @@ from replydesk.mail.composing import reply_subject
 from replydesk.runtime.desk import Desk
 from replydesk.runtime.runner import advance
 from replydesk.steps.escalate import wording
+
+_ACTION_HELP = """\
+Reply with one of these as your first line:
+
+    approve    runs the actions below, exactly as shown, and then the agent tells the customer
+    reject     runs nothing, and hands the thread to your inbox
+    send       runs nothing, and sends the text that you write below it"""
 
 
 def request(event: ReviewRequested, dossier: Dossier, settings: Settings, desk: Desk) -> AwaitingReview:
@@ -65,17 +72,17 @@ def answer_staff(chore: StaffAnswerDue, desk: Desk) -> None:
 
 
 def _mail(waiting: AwaitingReview, label: str, dossier: Dossier, settings: Settings, desk: Desk) -> None:
-    assert dossier.draft, "only a run with a draft is reviewed"
     question, draft, sources = commands.HEADINGS
+    actions = proposals.account([*(turn.proposal for turn in dossier.unanswered), dossier.proposal])
     sections = [
         commands.MARKER,
-        commands.HELP,
+        commands.HELP if dossier.draft else _ACTION_HELP,
         question,
         wording.turns((*dossier.history, *dossier.unanswered), dossier.email.customer, settings),
-        draft,
-        wording.indented(dossier.draft.text),
+        *(["== Actions ==", wording.indented(actions)] if actions else []),
+        *([draft, wording.indented(dossier.draft.text)] if dossier.draft else []),
         sources,
-        wording.sources(dossier.draft.citations),
+        wording.sources(proposals.grounds(dossier)),
         f"Email {waiting.email_id}, thread {waiting.thread_id}",
     ]
     mail = wording.staff_mail(

@@ -55,7 +55,7 @@ def intake(event: EmailReceived | EmailRead, desk: Desk) -> EmailRouted | Escala
         event = event.knowing(department=(thread and thread.department) or settings.known_department(triage.department))
     if obstacle or triage.needs_person:
         return event.escalate(*(obstacle or _Obstacle(Reason.NEEDS_PERSON, str(triage.needs_person))))
-    if triage.only_thanks and thread and thread.reply_count and not thread.person:
+    if triage.only_thanks and thread and thread.reply_count and not thread.person and not _was_asked(thread, desk):
         return event.finish(Outcome.CLOSED, Reason.THANKS)
     if thread and (reason := thread.closed_to_drafts(settings)):
         return event.escalate(reason)
@@ -106,6 +106,12 @@ def _obstacle(
     if "auto" in map(settings.mode, departments) and (limit := Allowance(email, settings.limits, desk).in_the_way()):
         return _Obstacle(Reason.RATE_LIMIT, limit)
     return None
+
+
+def _was_asked(thread: Thread, desk: Desk) -> bool:
+    """After a request to confirm, even a thank-you is an answer: it says yes, or it voids the proposal."""
+    last = desk.runs.get(thread.emails[-1])
+    return bool(last and last.reason is Reason.CONFIRMING)
 
 
 def _triage(event: EmailRead, email: Email, thread: Thread | None, desk: Desk, *, settled: bool) -> Triage:
