@@ -1,6 +1,6 @@
 """Work that is no step of a run, most of it mail to staff. The state is checked again, so a repeat does little harm."""
 
-from datetime import date
+from datetime import date, datetime
 from typing import Literal
 
 from replydesk.domain.events import Event
@@ -66,3 +66,24 @@ class AnswersChanged(Chore):
 class SyncRequested(Chore):
     FORMAT = 2
     step = "publish"
+
+
+class ListingDue(Chore):
+    """A sweep had no time to list all the mail in the directory."""
+
+    FORMAT = 2
+    step = "reconcile"
+
+
+class RerunAsked(Chore):
+    FORMAT = 2
+    step = "retrieve"
+    email_id: str
+    asked_at: datetime
+
+
+class RerunRetrieved(Chore):
+    FORMAT = 2
+    step = "draft"
+    email_id: str
+    asked_at: datetime

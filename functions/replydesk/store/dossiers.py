@@ -1,13 +1,16 @@
 """Dossiers in the bucket. Each is named by its content, so a worker that loses a race overwrites nothing."""
 
+import re
+from collections.abc import Iterator
 from typing import TypeVar
 
 from replydesk.domain import ids
 from replydesk.domain.dossier import Dossier
 from replydesk.domain.events import Read
 from replydesk.domain.message import Attachment, Email
+from replydesk.domain.rerun import Rerun
 from replydesk.domain.run import Run
-from replydesk.store.bucket import Bucket
+from replydesk.store.bucket import Bucket, Missing
 
 E = TypeVar("E", bound=Read)
 
@@ -41,6 +44,21 @@ class Dossiers:
 
     def read_file(self, email_id: str, file: Attachment) -> bytes:
         return self._bucket.read(f"{_folder(email_id)}files/{file.digest}")
+
+    def versions(self, email_id: str) -> Iterator[Dossier]:
+        """Every dossier that the email has had, in no order."""
+        folder = _folder(email_id)
+        keys = [key for key in self._bucket.keys(folder) if re.fullmatch(r"[0-9a-f]+\.json", key.removeprefix(folder))]
+        return (Dossier.model_validate_json(self._bucket.read(key)) for key in keys)
+
+    def rerun(self, email_id: str) -> Rerun | None:
+        try:
+            return Rerun.model_validate_json(self._bucket.read(f"{_folder(email_id)}rerun.json"))
+        except Missing:
+            return None
+
+    def write_rerun(self, email_id: str, rerun: Rerun) -> None:
+        self._bucket.write(f"{_folder(email_id)}rerun.json", rerun.model_dump_json().encode())
 
     def delete_all(self, email_id: str) -> None:
         for key in list(self._bucket.keys(_folder(email_id))):

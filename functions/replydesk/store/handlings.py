@@ -1,0 +1,60 @@
+"""Handlings in the table. One that waits is on a shelf, and those two shelves are the inbox."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from replydesk.domain.handling import Handling
+from replydesk.store.table import Item, Table, stamp
+
+PREFIX = "handling#"
+UNASSIGNED, ASSIGNED = "unassigned", "assigned"
+
+
+class Handlings:
+    def __init__(self, table: Table) -> None:
+        self._table = table
+
+    def get(self, thread_id: str) -> Handling:
+        return _handling(thread_id, self._table.get(PREFIX + thread_id))
+
+    def get_many(self, thread_ids: Iterable[str]) -> Iterator[Handling]:
+        return self._load(PREFIX + thread_id for thread_id in thread_ids)
+
+    def on_shelf(self, shelf: str) -> Iterator[Handling]:
+        """Longest wait first."""
+        return (handling for handling in self._load(self._table.shelf(shelf)) if _shelf(handling) == shelf)
+
+    def change(self, thread_id: str, how: Callable[[Handling], Handling]) -> Handling:
+        """If another write comes first, `how` is applied again, to what that one left."""
+        old = self.get(thread_id)
+        while (new := how(old)) != old:
+            new = new.model_copy(update={"revision": old.revision + 1})
+            unmoved = "attribute_not_exists(pk) OR #revision = :loaded"
+            won, stored = self._table.put(_item(new), unmoved, loaded=old.revision)
+            if won:
+                return new
+            old = _handling(thread_id, stored)
+        return old
+
+    def delete(self, thread_id: str) -> None:
+        self._table.delete(PREFIX + thread_id)
+
+    def _load(self, pks: Iterable[str]) -> Iterator[Handling]:
+        return (Handling.model_validate_json(item["record"]) for item in self._table.get_many(pks))
+
+
+def _shelf(handling: Handling) -> str | None:
+    return (ASSIGNED if handling.assignee else UNASSIGNED) if handling.waits else None
+
+
+def _item(handling: Handling) -> Item:
+    return {
+        "pk": PREFIX + handling.thread_id,
+        "revision": handling.revision,
+        "record": handling.model_dump_json(exclude_none=True),
+        "shelf": _shelf(handling),
+        "shelved_at": handling.waiting_since and stamp(handling.waiting_since),
+    }
+
+
+def _handling(thread_id: str, item: Item | None) -> Handling:
+    return Handling.model_validate_json(item["record"]) if item else Handling(thread_id=thread_id)
