@@ -41,6 +41,8 @@ def reconcile(report: dict[str, Any], desk: Desk) -> None:
         desk.known_ids.remember(report["mail"]["messageId"], about, to_customer=to_customer)
     if tags["kind"] == "reply" and isinstance(run.event, ReplyDrafted):
         advance(run, run.event.replied(), Entry(name="reconcile", at=desk.now()), desk)
+    elif report["eventType"] == "Send" and tags["kind"] == "reply" and run.entries[-1].name == "reconcile":
+        desk.queues.publish(run)  # An earlier attempt may have died just after its commit.
     if failure := _failure(report):
         to_customer = to_customer and _concerns_customer(report, run)
         desk.queues.send(DeliveryFailed(email_id=run.email_id, failure=failure, to_customer=to_customer))

@@ -25,10 +25,11 @@ def finish(tombstones: Iterable[Run], desk: Desk) -> None:
             desk.runs.erase(tombstone, desk.now())
 
 
-def leave_no_trace(event: EmailEvent, desk: Desk) -> None:
+def leave_no_trace(event: EmailEvent, desk: Desk, step: str | None = None) -> None:
     """Delete what the steps wrote about an erased email. A worker that was writing just then calls this too."""
     desk.dossiers.delete_all(event.email_id)
-    thread_id = getattr(event, "thread_id", None)
+    # Draft writes no thread, and so may delete none.
+    thread_id = None if step == "draft" else getattr(event, "thread_id", None)
     thread = desk.threads.get(thread_id) if thread_id else None
     if thread and not any(desk.runs.get_many([*thread.emails, *thread.staff_emails])):
         desk.threads.delete(thread.thread_id, idle_since=thread.updated_at)

@@ -1,4 +1,4 @@
-"""The one runner around every step: load the run, do the work, commit, and publish whatever is stored.
+"""The one runner around every step: load the run, do the work, commit, and publish what was committed.
 
 A message is let go only after the next one is queued, and a run that has moved on is never worked twice.
 So a crash at any point, or a message delivered again, costs at most some repeated work.
@@ -56,7 +56,8 @@ class Step:
         try:
             match event := notifications.parse(record.body):
                 case EmailEvent(step=self.name):
-                    self._run(event, attempt, desk)
+                    with telemetry.about(event.email_id):
+                        self._run(event, attempt, desk)
                 case Chore(step=self.name) if self.chores:
                     self.chores(event, desk)
                 case EmailEvent() | Chore():
@@ -71,9 +72,9 @@ class Step:
         if run is None and isinstance(event, EmailReceived):
             run = Run(envelope=event.envelope, event=event)
         if run is None or run.erased:
-            leave_no_trace(event, desk)
+            leave_no_trace(event, desk, self.name)
         elif run.event.step != self.name:
-            desk.queues.publish(run)
+            _pass_on(run, self.name, desk)
         else:
             at, started = desk.now(), time.perf_counter()
             result = self._attempt(run, attempt, desk)
@@ -103,10 +104,10 @@ class Step:
 
 
 def advance(run: Run, event: EmailEvent, entry: Entry, desk: Desk) -> bool:
-    """Commit, and then publish the stored event, whoever wrote it. Returns whether this commit won."""
+    """Commit, and then publish the stored event. Returns whether this commit won."""
     won, stored = desk.runs.commit(run, event, entry)
     if stored is None or stored.erased:
-        leave_no_trace(event, desk)
+        leave_no_trace(event, desk, entry.name)
         return False
     if won:
         facts = {"correlation_id": run.email_id, "thread_id": stored.thread_id, "step": entry.name, "ms": entry.ms}
@@ -114,8 +115,14 @@ def advance(run: Run, event: EmailEvent, entry: Entry, desk: Desk) -> bool:
             telemetry.count(stored.outcome.title(), 1, reason=stored.reason, **facts)
         else:
             telemetry.logger().info(event.kind, extra=facts)
-    desk.queues.publish(stored)
+    _pass_on(stored, entry.name, desk)
     return won
+
+
+def _pass_on(run: Run, writer: str, desk: Desk) -> None:
+    """What a later step has committed is that step's to publish, so no role needs every queue."""
+    if run.entries and run.entries[-1].name == writer:
+        desk.queues.publish(run)
 
 
 def each_record(batch: dict[str, Any], context: Any, handle: Callable[[SQSRecord], None]) -> PartialItemFailureResponse:

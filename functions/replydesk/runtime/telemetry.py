@@ -32,6 +32,16 @@ def invocation(context: Any) -> Iterator[None]:
         logger().thread_safe_remove_keys(["function_request_id"])
 
 
+@contextmanager
+def about(email_id: str) -> Iterator[None]:
+    """Each line carries the email's id, even one from code that does not know it."""
+    logger().thread_safe_append_keys(correlation_id=email_id)
+    try:
+        yield
+    finally:
+        logger().thread_safe_remove_keys(["correlation_id"])
+
+
 def count(metric: str, value: int = 1, /, **facts: object) -> None:
     """One line that is both a log and a CloudWatch metric, with the stack as its dimension."""
     metrics = EphemeralMetrics(namespace=NAMESPACE, service=logger().service)

@@ -13,8 +13,8 @@ from replydesk.domain.events import STEPS
 Connect = Callable[[str], Any]
 """Makes the boto3 client for a service."""
 
-# SES has no idempotency token, so a retry by the SDK could send a second mail.
-_SEND_ONCE = Config(retries={"total_max_attempts": 1, "mode": "standard"}, connect_timeout=5, read_timeout=15)
+# SES allows one call a second, sending aside.
+_PATIENT = Config(retries={"total_max_attempts": 6, "mode": "standard"}, connect_timeout=5, read_timeout=15)
 _RETRYING = Config(retries={"total_max_attempts": 3, "mode": "standard"}, connect_timeout=3, read_timeout=10)
 
 
@@ -44,10 +44,14 @@ class Resources:
 
 def connector(session: boto3.Session, endpoint: str | None = None) -> Connect:
     def connect(service: str) -> Any:
-        config = _SEND_ONCE if service == "sesv2" else _RETRYING
+        config = _PATIENT if service in ("ses", "sesv2") else _RETRYING
         if endpoint:
             config = config.merge(Config(s3={"addressing_style": "path"}, proxies={}))
-        return session.client(service, endpoint_url=endpoint, config=config)  # type: ignore[call-overload]
+        client = session.client(service, endpoint_url=endpoint, config=config)  # type: ignore[call-overload]
+        if service == "sesv2":
+            # SES has no idempotency token, so a retry by the SDK could send a second mail.
+            client.meta.events.register_first("needs-retry.sesv2.SendEmail", lambda **_: False)
+        return client
 
     return connect
 

@@ -5,9 +5,11 @@ import shutil
 import tarfile
 import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
 from functools import cached_property, lru_cache
 from pathlib import Path
+from weakref import WeakSet
 
 from pydantic import Field
 
@@ -21,6 +23,7 @@ from replydesk.store.table import Table, stamp
 
 _PREFIX = "release#"
 _SHELF = "releases"
+_opened: "WeakSet[Release]" = WeakSet()
 
 
 class Inputs(Frozen):
@@ -73,8 +76,10 @@ class Release:
     def folder(self, part: str) -> Path:
         """A writable copy of `index` or `routing`: Chroma cannot open a read-only one."""
         target = self._cache / self.name / part
+        _opened.add(self)
         if not target.is_dir():
             target.parent.mkdir(parents=True, exist_ok=True)
+            _make_room(self._cache)
             unpacked = Path(tempfile.mkdtemp(dir=target.parent))
             try:
                 with self._bucket.open(_key(self.name, f"{part}.tar")) as body:
@@ -132,6 +137,15 @@ class Releases:
 
 def _key(release: str, part: str) -> str:
     return f"releases/{release}/{part}"
+
+
+def _make_room(cache: Path) -> None:
+    """A function's /tmp is small. What this process still uses stays, and the two newest, which another may use."""
+    in_use = {release.name for release in _opened}
+    with suppress(FileNotFoundError):  # Another process is at the same work.
+        for folder in sorted(cache.iterdir(), key=lambda each: each.stat().st_mtime_ns)[:-2]:
+            if folder.name not in in_use:
+                shutil.rmtree(folder, ignore_errors=True)
 
 
 def _pack(folder: Path) -> bytes:

@@ -31,6 +31,7 @@ from replydesk_ops.cli import (
     stats,
     threads,
 )
+from replydesk_ops.cli.help import hide_python_types
 
 app = typer.Typer(
     help="Answer a support mailbox from your own documents, and hand over when that is not safe.",
@@ -76,6 +77,7 @@ def _root(
 
 
 def main() -> None:
+    hide_python_types()
     try:
         sys.exit(app(standalone_mode=False))
     except (UserError, Fault) as error:

@@ -1,0 +1,44 @@
+"""A company's tool that misbehaves leaves a line in the log, and nothing on standard output."""
+
+import json
+
+from tests.support.model_servers import call
+from tests.support.office import REFUND
+
+SECONDS = "replydesk.models.drafting.toolbox.TOOL_SECONDS"
+TOOLS = '''
+import os, time
+print("loading")
+
+def raises(customer):
+    """Raises."""
+    print("looking up")
+    raise KeyError(customer)
+
+def hangs():
+    """Hangs."""
+    time.sleep(60)
+
+def dies():
+    """Dies."""
+    os._exit(3)
+'''
+
+
+def test_each_failure_is_logged_without_the_customer(office, home, capfd, monkeypatch):
+    monkeypatch.setattr(SECONDS, 0.5)
+    (office.kb / "tools.py").write_text(TOOLS)
+    office.desk.tools_file = office.kb / "tools.py"
+    office.models.script("draft", call("raises"), call("hangs"))
+    office.models.script("draft", lambda request: monkeypatch.setattr(SECONDS, 30) or call("dies"))
+    receipt = office.ask(REFUND)
+
+    log = (home / "functions.log").read_text()
+    about = [line for line in map(json.loads, log.splitlines()) if line.get("correlation_id") == receipt["email_id"]]
+    assert [line["message"] for line in about if line["level"] == "WARNING"] == [
+        "tools.py: raises() raised KeyError",
+        "tools.py: hangs() did not answer in time",
+        "tools.py: dies() crashed",
+    ]
+    assert "customer.example" not in log
+    assert capfd.readouterr().out == ""

@@ -1,0 +1,96 @@
+"""What a new account meets: SES's low rates, an embedder's quota, `doctor`'s check of the model, and `init`."""
+
+from contextlib import nullcontext
+from io import BytesIO
+from types import SimpleNamespace
+
+import pytest
+from botocore.awsrequest import AWSResponse
+from botocore.exceptions import ClientError
+from urllib3 import HTTPResponse
+
+from replydesk.domain.errors import UserError
+from replydesk.domain.settings import Settings
+from replydesk.models.embedding import make_embedder
+from replydesk.runtime.wiring import connector, dummy_session
+from replydesk_admin.library.settings_file import load_settings
+from replydesk_admin.library.vectors import Vectors
+from replydesk_admin.progress import SILENT
+from replydesk_ops.deploy import model_checks
+from tests.support.command_line import replydesk
+from tests.support.model_servers import BedrockServer, Fault, OpenAIServer, Says, call
+from tests.support.openai_wire import GeminiServer
+
+
+@pytest.fixture
+def pauses(monkeypatch):
+    monkeypatch.setattr("time.sleep", (slept := []).append)
+    return slept
+
+
+@pytest.mark.parametrize("status", [429, 500])
+def test_ses_calls_are_retried_but_sending_never_is(pauses, status):
+    ses, made = connector(dummy_session(), "http://127.0.0.1:1")("sesv2"), []
+
+    def refuse(request, event_name, **_):
+        made.append(event_name.rpartition(".")[2])
+        body = HTTPResponse(BytesIO(b"{}"), preload_content=False)
+        return AWSResponse(request.url, status, {"x-amzn-ErrorType": "TooManyRequestsException"}, body)
+
+    ses.meta.events.register("before-send", refuse)
+    for ask in (ses.get_account, lambda: ses.send_email(Content={"Raw": {"Data": b"Subject: x"}})):
+        with pytest.raises(ClientError):
+            ask()
+    assert made == ["GetAccount"] * 6 + ["SendEmail"]
+
+
+def test_a_build_outwaits_a_minutes_throttle_and_embeds_nothing_twice(pauses, tmp_path):
+    with BedrockServer() as server:
+        server.script("embed", None, None)
+        server.always("embed", lambda request: Fault(429) if sum(pauses) < 61 else None)
+        provider = server.provider(embedding=True)
+        rows = Vectors(make_embedder(provider), provider, tmp_path, SILENT).of(["one", "two", "three"], "")
+    assert len(rows) == 3
+    assert [request.text for request in server.requests].count("one") == 1
+
+
+def checked(server):
+    desk = SimpleNamespace(live_settings=lambda: Settings(model=server.provider()))
+    return model_checks.model(SimpleNamespace(desk=desk, api_key=nullcontext))
+
+
+@pytest.mark.parametrize("kind", [GeminiServer, BedrockServer])
+def test_doctor_tries_a_second_turn_and_shows_what_the_service_said(kind, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-secret")
+    with kind() as server:
+        server.script("draft", call("todays_word"), Says("Heliotrope."))
+        assert (checked(server).status, len(server.requests)) == ("ok", 2)
+        server.script("draft", call("todays_word"), Fault(400, message="No second turns for sk-secret"))
+        with pytest.raises(UserError, match=r"The service said: .*No second turns for \[the key\]"):
+            checked(server)
+
+
+def test_doctor_names_the_flags_that_a_server_needs_for_tools():
+    with OpenAIServer() as server:
+        server.script("draft", Says("I have no tools."))
+        finding = checked(server)
+    assert (finding.status, "--enable-auto-tool-choice" in finding.remedy) == ("warn", True)
+
+
+@pytest.mark.parametrize(
+    ("service", "provider", "url"),
+    [("ollama", "openai", "http://localhost:11434/v1"), ("openai", "openai", None), ("bedrock", "bedrock", None)],
+)
+def test_init_writes_a_services_models(tmp_path, service, provider, url):
+    assert replydesk("init", tmp_path / "kb", "--model", service).status == 0
+    settings = load_settings(tmp_path / "kb")
+    assert {(each.provider, each.base_url) for each in (settings.model, settings.embedding)} == {(provider, url)}
+    assert provider == "bedrock" or (settings.model.name and settings.embedding.name)
+    assert (settings.company, len(settings.departments)) == ("Fernway", 3)
+
+
+@pytest.mark.parametrize("command", [(), ("receive",), ("threads", "list"), ("kb", "search")])
+def test_help_shows_no_python_type(command):
+    shown = replydesk(*command, "--help").out
+    assert "--help" in shown
+    assert not [name for name in ("<bool>", "<int", "<str>", "<list") if name in shown]
