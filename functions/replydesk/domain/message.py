@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
+from replydesk.domain.enclosures import Enclosure
 from replydesk.domain.record import Frozen
 
 Automated = Literal["bounce", "auto-reply", "feedback", "list", "no-reply"]
@@ -33,6 +34,8 @@ class Email(Frozen):
     """The recipients that are neither ours nor the writer."""
     only_copied: bool = False
     """It is written to one of those others, and we are in Cc."""
+    alias: str | None = None
+    """Which of our `aliases` it was sent to."""
     message_id: str | None = None
     references: tuple[str, ...] = ()
     """References, then In-Reply-To, without repeats: the root comes first."""
@@ -42,11 +45,23 @@ class Email(Frozen):
     new_text: str = ""
     """`text` without quoted history."""
     attachments: tuple[Attachment, ...] = ()
+    enclosures: tuple[Enclosure, ...] = ()
+    """With `read_attachments`: what was read of those that count."""
     automated: Automated | None = None
     ours: bool = False
     """replydesk composed it."""
     unreadable: str | None = None
     """What stopped the reading. The other fields hold whatever was read before that."""
+
+    @property
+    def has_content(self) -> bool:
+        return bool(self.new_text.strip()) or any(not each.unread for each in self.enclosures)
+
+    def without_pictures(self) -> "Email":
+        unseen = (
+            each.passed_over("the model takes no pictures") if each.pictures else each for each in self.enclosures
+        )
+        return self.model_copy(update={"enclosures": tuple(unseen)})
 
 
 class Verdicts(Frozen):

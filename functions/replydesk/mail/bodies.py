@@ -37,7 +37,7 @@ def find_bodies(part: Part) -> list[Body]:
         return _best(part.children)
     if part.children:
         return [body for child in part.children for body in find_bodies(child)]
-    if part.type in _MAIL_TYPES or (part.type == "application/octet-stream" and part.name.endswith(".eml")):
+    if is_mail(part):
         return [_forwarded(parse(part.content(), part.budget, part.depth + 1))]
     text = _read(part).rstrip(_INVISIBLE).lstrip("\n\ufeff") if _is_text(part) else ""
     return [Body(text)] if text else []
@@ -48,10 +48,21 @@ def find_attachments(root: Part) -> tuple[Attachment, ...]:
 
 
 def find_files(root: Part) -> Iterator[tuple[Attachment, bytes]]:
-    for part in root.leaves():
-        if part.name or not _is_text(part):
-            name, data = part.name or "attachment" + _EXTENSIONS.get(part.type, ""), part.content()
-            yield Attachment(name=name, type=part.type, size=len(data), digest=ids.file_digest(data)), data
+    for part in attachment_parts(root):
+        data = part.content()
+        yield Attachment(name=attachment_name(part), type=part.type, size=len(data), digest=ids.file_digest(data)), data
+
+
+def attachment_parts(root: Part) -> Iterator[Part]:
+    return (part for part in root.leaves() if part.name or not _is_text(part))
+
+
+def attachment_name(part: Part) -> str:
+    return part.name or "attachment" + _EXTENSIONS.get(part.type, "")
+
+
+def is_mail(part: Part) -> bool:
+    return part.type in _MAIL_TYPES or (part.type == "application/octet-stream" and part.name.endswith(".eml"))
 
 
 def _is_text(part: Part) -> bool:

@@ -58,8 +58,12 @@ def read_headers(stream: BinaryIO, settings: Settings) -> Email:
 
 def read_files(stream: BinaryIO) -> list[File]:
     """The attachments and pasted pictures of a mail that `read_email` could read."""
-    root = parse(_load(stream, MAX_SIZE), Budget())
-    return [File(attachment.name, attachment.type, data) for attachment, data in find_files(root)]
+    return [File(attachment.name, attachment.type, data) for attachment, data in find_files(read_parts(stream))]
+
+
+def read_parts(stream: BinaryIO) -> Part:
+    """Raises PastLimit."""
+    return parse(_load(stream, MAX_SIZE), Budget())
 
 
 def _load(stream: BinaryIO, limit: int) -> bytes:
@@ -107,7 +111,7 @@ def _from_headers(headers: Part, settings: Settings) -> Email:
 
 def _with_body(email: Email, root: Part, settings: Settings) -> Email:
     bodies, attachments = find_bodies(root), find_attachments(root)
-    known = (settings.address, *settings.relays, *filter(None, [email.customer]))
+    known = (*settings.addresses, *settings.relays, *filter(None, [email.customer]))
     context = Context(email.subject, bool(email.references), known, Mailbox(email.customer, email.customer_name))
     text = "\n\n".join(body.text for body in bodies)
     new_parts = (body.text if body.forwarded else without_history(body.text, context) for body in bodies)

@@ -1,0 +1,65 @@
+"""Reads a customer's files, each in a process of its own: a stranger's file may hang a decoder, or crash it."""
+
+import base64
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from hashlib import sha256
+
+from replydesk.domain.enclosures import MAX_PICTURES, TOO_MANY_PICTURES, Enclosure, Picture, pictures_in
+from replydesk.mail.cards import mask_cards
+from replydesk.mail.composing import File
+from replydesk.mail.limits import MIB
+from replydesk.mail.syntax import valid_text
+
+MAX_FILES = 10
+MAX_BYTES = 20 * MIB
+SECONDS_EACH = 10
+SECONDS_IN_ALL = 20
+
+
+def open_files(files: Sequence[File]) -> tuple[Enclosure, ...]:
+    """Never raises for a bad file. Card numbers are masked in names and text."""
+    ends = time.monotonic() + SECONDS_IN_ALL
+    read: list[Enclosure] = []
+    for file in files[:MAX_FILES]:
+        enclosure = _open(file, min(SECONDS_EACH, ends - time.monotonic()))
+        fits = len(pictures_in([*read, enclosure])) <= MAX_PICTURES
+        read.append(enclosure if fits else enclosure.passed_over(TOO_MANY_PICTURES))
+    too_many = f"only {MAX_FILES} files are read"
+    return (*read, *(Enclosure(name=mask_cards(file.name), unread=too_many) for file in files[MAX_FILES:]))
+
+
+def _open(file: File, seconds: float) -> Enclosure:
+    name = mask_cards(file.name)
+    if len(file.data) > MAX_BYTES:
+        return Enclosure(name=name, unread=f"it is larger than {MAX_BYTES // MIB} MB")
+    try:
+        child = subprocess.run(
+            [sys.executable, "-BP", "-m", "replydesk.mail.files.decoding"],
+            input=json.dumps([file.name, file.type]).encode() + b"\n" + file.data,
+            capture_output=True,
+            timeout=seconds,
+            check=True,
+            # It is given none of the function's credentials.
+            env={
+                "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
+                "LD_LIBRARY_PATH": os.environ.get("LD_LIBRARY_PATH", ""),
+            },
+        )
+    except subprocess.TimeoutExpired:
+        return Enclosure(name=name, unread="opening it took too long")
+    except subprocess.CalledProcessError:
+        return Enclosure(name=name, unread="it is damaged, locked or too large to open")
+    found = json.loads(child.stdout)
+    if "unread" in found:
+        return Enclosure(name=name, unread=found["unread"])
+    pictures = tuple(_picture(kind, base64.b64decode(data)) for kind, data in found["pictures"])
+    return Enclosure(name=name, text=valid_text(found["text"]), pictures=pictures)
+
+
+def _picture(kind: str, data: bytes) -> Picture:
+    return Picture(name=f"{sha256(data).hexdigest()[:20]}.{kind}", type=f"image/{kind}", data=data)
