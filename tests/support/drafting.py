@@ -6,7 +6,10 @@ from replydesk.domain.documents import Document, Library
 from replydesk.domain.dossier import Dossier, Passage, Turn
 from replydesk.domain.message import Email
 from replydesk.domain.settings import Department, Settings
+from replydesk.knowledge.keywords import Keywords
+from replydesk.models.drafting.job import Job
 from replydesk.models.drafting.loop import write
+from replydesk.models.drafting.shelf import Shelf
 
 CUSTOMER = "dana@customer.example"
 REFUNDS = Passage(
@@ -60,9 +63,18 @@ def draft(
     email=None,
     library=LIBRARY,
     tools=None,
+    actions=(),
+    earlier=(),
+    known=(),
     **settings,
 ):
-    """The model is given REFUNDS as S1, PRICES as S2 and CONTACT as S3. EXPORT it must find."""
+    """The model is given REFUNDS as S1, PRICES as S2 and CONTACT as S3. EXPORT it must find.
+
+    `known` sets more of the dossier.
+    """
     email = email or Email(customer=CUSTOMER, customer_name="Dana", text=question)
     dossier = Dossier(email=email, history=history, unanswered=(turn(question),), passages=passages)
-    return write(dossier, settings_for(server, **settings), library, "billing", tools)
+    settings = settings_for(server, **settings)
+    rows = [passage for document in library.documents for passage in document.passages]
+    job = Job(dossier.model_copy(update=dict(known)), settings, "billing", actions, earlier)
+    return write(job, Shelf(lambda: library, lambda: Keywords.of(rows), settings, "billing"), tools)

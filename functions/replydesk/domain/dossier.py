@@ -182,6 +182,11 @@ class Dossier(Record):
         return words.text if words else None
 
     @property
+    def for_staff(self) -> str | None:
+        """Why any draft is only for staff to start from. Once an action is found to fit, that no longer holds."""
+        return None if self.proposal else next(filter(None, (turn.needs_person for turn in self.unanswered)), None)
+
+    @property
     def untold(self) -> tuple[ActionCall, ...]:
         """The calls that were done or refused since the last reply. The next must say how each ended."""
         proposals = [*(turn.proposal for turn in self.unanswered), self.proposal]

@@ -111,9 +111,18 @@ class NeedsPerson(Frozen):
 
 
 class Drafting(Frozen):
-    max_turns: int = Field(6, ge=1, le=20, description="Calls to the model for one draft.")
-    calls_per_tool: int = Field(3, ge=0, le=10, description="Calls to each tool for one draft.")
-    deadline: float = Field(90, gt=0, le=120, description="Seconds for a draft and its checks.")
+    max_turns: int | None = Field(
+        None, ge=1, le=30, description="Calls to the model for one draft. By default 6, or 14 with tools or actions."
+    )
+    calls_per_tool: int | None = Field(
+        None, ge=0, le=30, description="Calls to each tool for one draft. By default 15, or 3 to a document tool."
+    )
+    deadline: float | None = Field(
+        None,
+        gt=0,
+        le=150,
+        description="Seconds for a checked draft. By default 90, or 150 with tools or actions.",
+    )
 
 
 class Review(Frozen):

@@ -11,7 +11,6 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, ClassVar
 
-import bm25s
 import chromadb
 import numpy as np
 from chromadb.config import Settings
@@ -25,7 +24,8 @@ from replydesk.domain.batches import batched
 from replydesk.domain.dossier import Passage
 from replydesk.domain.record import Record, Stored
 from replydesk.knowledge.formats import INDEX_FORMAT
-from replydesk.knowledge.words import folder_of, searchable, stems
+from replydesk.knowledge.keywords import Keywords
+from replydesk.knowledge.words import folder_of
 
 DEPTH = 40
 """How many passages each search by meaning or by keyword puts forward."""
@@ -72,10 +72,7 @@ def _node(row: int, passage: Passage, vector: NDArray[np.float32]) -> TextNode:
 
 def _finish(folder: Path, passages: Sequence[Passage], embedder: str, dimension: int) -> None:
     """The keywords, and last the manifest, which marks a whole index."""
-    keywords = bm25s.BM25(k1=1.2, b=0.6)
-    # bm25s cannot index a corpus without a word, so a passage that has none gets one that no query holds.
-    keywords.index([stems(searchable(passage)) or ["_"] for passage in passages], show_progress=False)
-    keywords.save(folder / "bm25", show_progress=False)
+    Keywords.of(passages).save(folder)
     manifest = Manifest(embedder=embedder, dimension=dimension)
     (folder / "manifest.json").write_text(manifest.model_dump_json(), encoding="utf-8")
 
@@ -109,7 +106,7 @@ class Index:
         self._rows_in = cache(partial(_rows_in, self._store.client))
         if self.manifest.outdated:
             self._upgrade(folder)
-        self._keywords = bm25s.BM25.load(folder / "bm25", show_progress=False)
+        self._keywords = Keywords.load(folder)
         # The first search is what loads the collection.
         self.by_meaning([1.0] * self.manifest.dimension, None, 1)
         _blank_placeholders(folder)
@@ -127,13 +124,8 @@ class Index:
 
     def by_keyword(self, text: str, folders: Collection[str] | None, depth: int) -> Scores:
         """BM25 scores of the best passages that share a word with `text`."""
-        if not (words := list(dict.fromkeys(stems(text)))):
-            return {}
-        scores = self._keywords.get_scores(words)
-        matches = np.flatnonzero(scores)
-        ranked = matches[np.argsort(-scores[matches], kind="stable")].tolist()
-        rows = (row for row in ranked if folders is None or self.is_in(row, folders))
-        return {row: float(scores[row]) for row in islice(rows, depth)}
+        hits = (hit for hit in self._keywords.ranked(text) if folders is None or self.is_in(hit[0], folders))
+        return dict(islice(hits, depth))
 
     def is_in(self, row: int, folders: Collection[str]) -> bool:
         return row in self._rows_in(*folders)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from replydesk.domain.documents import Library
-from replydesk.domain.dossier import Dossier, Drafted, Triage, Turn
+from replydesk.domain.dossier import Dossier, Drafted, Earlier, Triage, Turn
 from replydesk.domain.errors import PermanentFault
 from replydesk.domain.message import Email
 from replydesk.domain.outcomes import Reason
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from replydesk.knowledge.embedder import Embedder
+    from replydesk.knowledge.keywords import Keywords
     from replydesk.knowledge.search import Searcher
 
 Embed = Callable[[Provider | None, Sequence[str], str], "NDArray[float32]"]
@@ -31,20 +32,27 @@ class Models:
     def __init__(self) -> None:
         # Two, because runs that began before a publish finish beside those that began after it.
         self.searcher = lru_cache(maxsize=2)(self._open_index)
+        self._keywords = lru_cache(maxsize=2)(_open_keywords)
 
-    def triage(self, email: Email, history: Sequence[Turn], release: Release) -> Triage:
+    def triage(self, email: Email, history: Sequence[Turn], release: Release, held: Sequence[Earlier] = ()) -> Triage:
         from replydesk.models.triage import triage
 
-        return triage(email, release.settings, history, release.manifest.sample)
+        return triage(email, release.settings, history, release.manifest.sample, release.manifest.actions, held)
 
     def glance(self, email: Email, history: Sequence[Turn], release: Release) -> Triage:
         """What can be told for free, about mail that code has settled already. With a hosted model, nothing."""
         return Triage()
 
-    def draft(self, dossier: Dossier, release: Release, department: str, tools: Path | None) -> Drafted:
+    def draft(
+        self, dossier: Dossier, release: Release, department: str, tools: Path | None, earlier: Sequence[Earlier] = ()
+    ) -> Drafted:
+        from replydesk.models.drafting.job import Job
         from replydesk.models.drafting.loop import write
+        from replydesk.models.drafting.shelf import Shelf
 
-        return write(dossier, release.settings, release.library, department, tools)
+        job = Job(dossier, release.settings, department, release.manifest.actions, tuple(earlier))
+        shelf = Shelf(lambda: release.library, lambda: self._keywords(release), release.settings, department)
+        return write(job, shelf, tools)
 
     def embedder(self, provider: Provider | None) -> "Embedder":
         from replydesk.models.embedding import make_embedder
@@ -60,3 +68,12 @@ class Models:
         from replydesk.knowledge.search import Searcher
 
         return Searcher(release.folder("index"), release.settings, self.embedder(release.settings.embedding))
+
+
+def _open_keywords(release: Release) -> "Keywords":
+    from replydesk.knowledge.keywords import Keywords
+
+    index = release.folder("index")
+    if Keywords.is_current(index):
+        return Keywords.load(index)
+    return Keywords.of([passage for document in release.library.documents for passage in document.passages])

@@ -1,9 +1,17 @@
 """How untrusted text enters a prompt: cut to size, and inside a tag that it cannot close or imitate."""
 
 import re
+from collections.abc import Iterator, Sequence
+
+from replydesk.domain.dossier import Earlier
+
+MAX_RECALLED = 700
+"""Characters of each message from another thread."""
 
 _OUR_TAGS = re.compile(
-    r"<(?=\s{0,9}/?\s{0,9}(?:sources?|email|attachment|history|unanswered|reply|tool_call)\b|\|)", re.IGNORECASE
+    r"<(?=\s{0,9}/?\s{0,9}(?:sources?|email|attachment|history|unanswered|reply|tool_call"
+    r"|earlier|thread|message|proposal|proposed|left_open)\b|\|)",
+    re.IGNORECASE,
 )
 _CUT = "\n[... cut for length ...]\n"
 
@@ -19,6 +27,19 @@ def clipped(text: str, limit: int) -> str:
         return text
     tail = limit // 3
     return text[: limit - tail] + _CUT + text[-tail:]
+
+
+def earlier_threads(threads: Sequence[Earlier]) -> Iterator[str]:
+    """Numbered from 1, since an id would differ from run to run."""
+    if threads:
+        yield "<earlier>"
+        for number, thread in enumerate(threads, 1):
+            held = ' with_a_person="true"' if thread.held else ""
+            yield f'<thread number="{number}" subject="{_label(thread.turns[0].subject)}"{held}>'
+            for turn in thread.turns[-4:]:
+                yield tagged("message", clipped(turn.text, MAX_RECALLED), author=turn.author, date=f"{turn.at:%F}")
+            yield "</thread>"
+        yield "</earlier>"
 
 
 def _label(value: str) -> str:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from replydesk.domain.documents import Library
-from replydesk.domain.dossier import Dossier, Drafted, Triage, Turn
+from replydesk.domain.dossier import Dossier, Drafted, Earlier, Triage, Turn
 from replydesk.domain.message import Email
 from replydesk.domain.settings import Provider, Settings
 from replydesk.models.hosted import Embed, Models
@@ -17,8 +17,10 @@ if TYPE_CHECKING:
 
 
 class TrialModels(Models):
-    def triage(self, email: Email, history: Sequence[Turn], release: Release) -> Triage:
-        return (super().triage if release.settings.model else self.glance)(email, history, release)
+    def triage(self, email: Email, history: Sequence[Turn], release: Release, held: Sequence[Earlier] = ()) -> Triage:
+        if release.settings.model:
+            return super().triage(email, history, release, held)
+        return self.glance(email, history, release)
 
     def glance(self, email: Email, history: Sequence[Turn], release: Release) -> Triage:
         if release.settings.model:
@@ -27,9 +29,11 @@ class TrialModels(Models):
 
         return triage(email, history, release)
 
-    def draft(self, dossier: Dossier, release: Release, department: str, tools: Path | None) -> Drafted:
+    def draft(
+        self, dossier: Dossier, release: Release, department: str, tools: Path | None, earlier: Sequence[Earlier] = ()
+    ) -> Drafted:
         if release.settings.model:
-            return super().draft(dossier, release, department, tools)
+            return super().draft(dossier, release, department, tools, earlier)
         from replydesk_ops.keyless.quoting import quote
 
         return quote(dossier, release.settings, release.library)

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from pydantic import BaseModel
 
 from replydesk.company.answers import Function
 from replydesk.company.code import LOAD_SECONDS, CompanyCode, open_code
 from replydesk.domain.errors import UserError
+from replydesk.models.drafting.forms import described
 
 RESERVED = ("submit_reply", "hand_over", "read_document", "search_documents")
 
@@ -20,6 +20,7 @@ class CompanyTool:
     form: type[BaseModel]
     """Shows the model the function's docstring and parameters. The child process checks what is filled in."""
     takes_customer: bool
+    required: list[str]
 
 
 def load_tools(path: Path | None, seconds: float = LOAD_SECONDS) -> tuple[CompanyTool, ...]:
@@ -33,12 +34,5 @@ def load_tools(path: Path | None, seconds: float = LOAD_SECONDS) -> tuple[Compan
 def _tool(code: CompanyCode, function: Function) -> CompanyTool:
     if function.name in RESERVED:
         raise UserError(f"{code.path}: {function.name}() has the name of a built-in tool. Rename it.")
-
-    class Form(BaseModel):
-        __doc__ = function.description
-
-        @classmethod
-        def model_json_schema(cls, *_: Any, **__: Any) -> dict[str, Any]:
-            return function.parameters
-
-    return CompanyTool(function.name, code, Form, "customer" in function.bound)
+    form = described(function.description, function.parameters)
+    return CompanyTool(function.name, code, form, "customer" in function.bound, function.parameters.get("required", []))

@@ -1,26 +1,31 @@
-"""The documents that one thread's model may read and search. It needs no index: draft does not load Chroma."""
+"""The documents that one thread's model may read and search. Nothing is fetched until it does either."""
 
-import math
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable
+from functools import cached_property
+from itertools import islice
+from typing import TYPE_CHECKING
 
 from replydesk.domain.documents import Document, Library
 from replydesk.domain.dossier import Passage
 from replydesk.domain.settings import SHARED, Settings
-from replydesk.knowledge.words import searchable
-from replydesk.models.drafting.overlap import terms
 
-TOP = 4
+if TYPE_CHECKING:
+    from replydesk.knowledge.keywords import Keywords
+
+TOP = 5
 
 
 class Shelf:
-    def __init__(self, library: Library, settings: Settings, department: str) -> None:
-        everywhere = settings.search == "all"
-        self.documents = {
-            document.path: document
-            for document in library.documents
-            if everywhere or document.folder in (department, SHARED)
-        }
+    def __init__(
+        self, library: Callable[[], Library], keywords: Callable[[], "Keywords"], settings: Settings, department: str
+    ) -> None:
+        self._library, self._keywords = library, keywords
+        self._folders = None if settings.search == "all" else (department, SHARED)
+
+    @cached_property
+    def documents(self) -> dict[str, Document]:
+        every = self._library().documents
+        return {each.path: each for each in every if self._folders is None or each.folder in self._folders}
 
     def find(self, name: str) -> Document | None:
         """By path, or by a file name or title that only one document has."""
@@ -32,12 +37,8 @@ class Shelf:
         ]
         return self.documents.get(name) or (alike[0] if len(alike) == 1 else None)
 
-    def search(self, query: str) -> Sequence[Passage]:
-        """The passages with most of the query's words, the rarer words counting more."""
-        wanted = terms(query)
-        passages = [passage for document in self.documents.values() for passage in document.passages]
-        found = [wanted & terms(searchable(each)) for each in passages]
-        frequency = Counter(term for held in found for term in held)
-        scores = [sum(math.log(1 + len(passages) / frequency[term]) for term in held) for held in found]
-        best = sorted(range(len(passages)), key=lambda row: (-scores[row], len(passages[row].text)))
-        return [passages[row] for row in best[:TOP] if scores[row]]
+    def search(self, query: str, seen: Callable[[Passage], bool]) -> list[Passage]:
+        """The best passages by keyword, of those that have not been seen."""
+        rows = [passage for document in self._library().documents for passage in document.passages]
+        found = (rows[row] for row, _ in self._keywords().ranked(query))
+        return list(islice((each for each in found if each.document in self.documents and not seen(each)), TOP))

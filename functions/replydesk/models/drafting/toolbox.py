@@ -2,18 +2,21 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from replydesk.company.answers import Raised, Returned, TimedOut, Unfit, what_is_wrong
+from replydesk.company.answers import Ending, Raised, Returned, TimedOut, Unfit, what_is_wrong
 from replydesk.domain.deadline import Deadline
-from replydesk.domain.dossier import Passage
+from replydesk.domain.dossier import CALCULATION, LookUp, Passage
 from replydesk.mail.cards import mask_cards
 from replydesk.models.calls import Call
+from replydesk.models.drafting.calculator import Calculator, Miscalculation
 from replydesk.models.drafting.company_tools import CompanyTool
-from replydesk.models.drafting.forms import ReadDocument, SearchDocuments
+from replydesk.models.drafting.forms import Calculate, ReadDocument, SearchDocuments, wrong_arguments
+from replydesk.models.drafting.job import Bounds, Job
 from replydesk.models.drafting.shelf import Shelf
-from replydesk.models.drafting.sources import TOOL, Sources
+from replydesk.models.drafting.sources import LEFT_OUT, MAX_LOOK_UP, Sources
 from replydesk.models.prompting import clipped
 
 TOOL_SECONDS = 15
@@ -21,41 +24,64 @@ MAX_LISTED = 40
 
 
 class OverBudget(Exception):
-    """The model called one tool too often. The message is the tool's name."""
+    """The model called one tool too often. The message is for staff."""
 
 
 class Toolbox:
     def __init__(
-        self, shelf: Shelf, company: Sequence[CompanyTool], customer: str | None, sources: Sources, budget: int
+        self, job: Job, shelf: Shelf, company: Sequence[CompanyTool], sources: Sources, bounds: Bounds, time: Deadline
     ) -> None:
-        self._shelf, self._customer, self._sources, self._budget = shelf, customer, sources, budget
-        self._company = {tool.name: tool for tool in company if customer or not tool.takes_customer}
+        self._job, self._shelf, self._sources, self._bounds, self._deadline = job, shelf, sources, bounds, time
+        self._company = {tool.name: tool for tool in company if job.customer or not tool.takes_customer}
         self._used: Counter[str] = Counter()
+        self._made = {look_up.call: look_up for look_up in job.dossier.look_ups}
         self.forms: dict[str, type[BaseModel]] = {}
-        if budget:
-            self.forms.update(search_documents=SearchDocuments, read_document=ReadDocument)
+        if bounds.searches:
+            self.forms.update(search_documents=SearchDocuments, read_document=ReadDocument, calculate=Calculate)
             self.forms.update({name: tool.form for name, tool in self._company.items()})
 
-    def run(self, call: Call, deadline: Deadline) -> str:
+    @property
+    def look_ups(self) -> tuple[LookUp, ...]:
+        """Those of the thread so far, oldest first, with the latest result of each."""
+        return tuple(self._made.values())
+
+    def run(self, call: Call) -> str:
         """What to tell the model, errors included."""
-        if call.name not in self.forms:
-            return f"Error: there is no such tool. Use {', '.join([*self.forms, 'submit_reply'])} or hand_over."
+        if not (form := self.forms.get(call.name)):
+            offered = [*self.forms, *(action.name for action in self._job.offered), "submit_reply"]
+            return f"Error: there is no such tool. Use {', '.join(offered)} or hand_over."
+        budget = self._bounds.searches if form in (SearchDocuments, ReadDocument) else self._bounds.look_ups
         self._used[call.name] += 1
-        if self._used[call.name] > self._budget:
-            raise OverBudget(call.name)
+        if self._used[call.name] > budget:
+            raise OverBudget(f"The model called {call.name} more than {budget} times.")
         try:
-            arguments = self.forms[call.name].model_validate(call.arguments)
+            arguments = form.model_validate(call.arguments)
         except ValidationError as error:
             return wrong_arguments(what_is_wrong(error))
         match arguments:
             case SearchDocuments(query=query):
-                result = self._show(self._shelf.search(query[:500])) or "Nothing matches."
+                result = self._show(self._shelf.search(query[:500], self._sources.has_shown)) or "Nothing new matches."
             case ReadDocument(document=name):
                 result = self._read(name)
+            case Calculate(expression=expression):
+                result = self._calculate(expression)
             case _:
-                result = self._ask_company(self._company[call.name], call.arguments, deadline)
-        spent = self._used[call.name] == self._budget
-        return f"{result}\nThat was your last call to {call.name}." if spent else result
+                result = self._look_up(self._company[call.name], call.arguments or {})
+        return f"{result}\nThat was your last call to {call.name}." if self._used[call.name] == budget else result
+
+    def denies(self, name: str, value: object) -> str | None:
+        """The error, if every look-up of this customer's records by `name` alone raises one for this value.
+
+        Only the company's code knows whose an order is, so it is asked whether or not the model thought to.
+        """
+        denial = None
+        for tool in self._company.values():
+            if tool.takes_customer and tool.required == [name]:
+                ending = self._call(tool, {name: value})
+                if not isinstance(ending, Raised):
+                    return None
+                denial = _error(ending)
+        return denial
 
     def _read(self, name: str) -> str:
         by_id = (passage.document for passage in self._sources.named(name))
@@ -73,27 +99,46 @@ class Toolbox:
         ]
         return self._show(unseen) or "You have seen all of it."
 
-    def _ask_company(self, tool: CompanyTool, arguments: object, deadline: Deadline) -> str:
-        match tool.code.call(tool.name, arguments, {"customer": self._customer}, deadline.left(TOOL_SECONDS)):
-            case Returned(text=text, arguments=given):
-                source = Passage(document=TOOL + tool.name, text=mask_cards(text).strip() or "(nothing)")
-                self._sources.arguments[source.document] += given
-                return self._show([source])
+    def _calculate(self, expression: str) -> str:
+        dossier = self._job.dossier
+        texts = [passage.text for passage in self._sources.given]
+        for turn in (*dossier.history, *dossier.unanswered):
+            if turn.author == "customer":
+                texts += [turn.subject, turn.text]
+        try:
+            worked = Calculator(texts, dossier.today).work_out(expression)
+        except Miscalculation as error:
+            return f"Error: {error}."
+        return self._show([Passage(document=CALCULATION, text=worked)])
+
+    def _look_up(self, tool: CompanyTool, arguments: dict[str, Any]) -> str:
+        match ending := self._call(tool, arguments):
+            case Returned(arguments=given):
+                return self._sources.show_look_up(self.look_ups[-1], given) or LEFT_OUT
             case Unfit(errors=errors):
                 return wrong_arguments(errors)
-            case Raised(type=kind, message=message):
-                return f"Error: {clipped(mask_cards(f'{kind}: {message}'), 500)}"
+            case Raised():
+                return f"Error: {_error(ending)}"
             case TimedOut():
-                deadline.left()
+                self._deadline.left()
                 return f"Error: {tool.name} did not answer in time."
         return f"Error: {tool.name} crashed."
 
+    def _call(self, tool: CompanyTool, arguments: dict[str, Any]) -> Ending:
+        """What it returns is put on record, as the last of `look_ups`."""
+        bound = {"customer": self._job.customer}
+        ending = tool.code.call(tool.name, arguments, bound, self._deadline.left(TOOL_SECONDS))
+        if isinstance(ending, Returned):
+            text = clipped(mask_cards(ending.text).strip() or "(nothing)", MAX_LOOK_UP)
+            look_up = LookUp(name=tool.name, arguments=arguments, text=text, on=self._job.dossier.today)
+            self._made.pop(look_up.call, None)
+            self._made[look_up.call] = look_up
+        return ending
+
     def _show(self, passages: Sequence[Passage]) -> str:
         shown = self._sources.show(passages)
-        if len(shown) < len(passages):
-            shown.append("The rest is left out for length.")
-        return "\n".join(shown)
+        return "\n".join([*shown, LEFT_OUT] if len(shown) < len(passages) else shown)
 
 
-def wrong_arguments(errors: str) -> str:
-    return f"Error: the arguments must be a JSON object that fits the tool. {errors}"
+def _error(raised: Raised) -> str:
+    return clipped(mask_cards(f"{raised.type}: {raised.message}"), 500)

@@ -1,0 +1,126 @@
+"""How a draft ends. A reply leaves only past the checks in code and the judge, and has one repair."""
+
+from pydantic import ValidationError
+
+from replydesk.company.answers import what_is_wrong
+from replydesk.domain.dossier import Draft, Drafted
+from replydesk.domain.outcomes import Reason
+from replydesk.models.calls import Call
+from replydesk.models.chat import Chat
+from replydesk.models.drafting.checks import MAX_PROBLEMS, check
+from replydesk.models.drafting.forms import HandOver, SubmitReply, wrong_arguments
+from replydesk.models.drafting.job import Job
+from replydesk.models.drafting.judge import judge
+from replydesk.models.drafting.proposing import Proposer
+from replydesk.models.drafting.sources import Sources
+
+MAX_NOTE = 1000
+
+
+class Gate:
+    def __init__(self, job: Job, chat: Chat, sources: Sources, proposer: Proposer) -> None:
+        self._job, self._chat, self._sources, self._proposer = job, chat, sources, proposer
+        self._draft: Draft | None = None
+        self._flaws = MAX_PROBLEMS
+        self._stumbled = False
+        self.rejection = ""
+
+    def submit(self, call: Call, *, plain_text: bool) -> Drafted | str:
+        """The result, or the words that send the model round again."""
+        try:
+            form = SubmitReply.model_validate(call.arguments and {"citations": [], **call.arguments})
+        except ValidationError as error:
+            return self.stumble("The model's reply could not be read.", wrong_arguments(what_is_wrong(error)))
+        if self._proposer.calls and form.kind != "question":
+            if not (self._proposer.customer_confirms and form.reply.strip()):
+                return self.propose()
+            form = form.model_copy(update={"kind": "proposal", "left_open": ""})
+        elif self._job.dossier.for_staff:
+            return self._for_staff(form, Reason.NEEDS_PERSON, "")
+        draft, problems = self._checked(form, plain_text=plain_text)
+        problems = [*self._out_of_turn(form), *problems]
+        # A failed repair can be far worse than the first try. Staff get whichever code found less wrong with.
+        better = bool(draft.text) and len(problems) <= self._flaws
+        if better:
+            self._draft, self._flaws = draft, len(problems)
+        if not problems:
+            proposed = str(self._proposer) if draft.kind == "proposal" else ""
+            verdict = judge(self._chat, draft, self._job.dossier, self._sources, proposed)
+            if verdict is None:
+                return self.give_up(Reason.MODEL_ERROR, "The judge gave no verdict that could be read.")
+            problems = verdict.objections
+        if not problems:
+            return Drafted(draft=draft, calls=self._proposer.calls if draft.kind == "proposal" else ())
+        return self._reject(draft, problems, better=better, plain_text=plain_text)
+
+    def hand_over(self, call: Call) -> Drafted:
+        try:
+            form = HandOver.model_validate(call.arguments)
+        except ValidationError:
+            form = HandOver(reason=str((call.arguments or {}).get("reason") or "no reason given."))
+        # A missing fact does not undo a proposal. The reply that follows the actions hands that part over.
+        if (
+            self._proposer.calls
+            and not form.needs_person
+            and not (self._proposer.customer_confirms and self._asks_more)
+        ):
+            return self.propose()
+        reason = Reason.NEEDS_PERSON if form.needs_person else Reason.NO_ANSWER
+        reason, note = Reason.UNGROUNDED if self.rejection else reason, f"The model handed over: {form.reason}"
+        if form.draft.strip() and not self._draft:
+            return self._for_staff(SubmitReply(reply=form.draft, citations=[], kind="answer"), reason, note)
+        return self.give_up(reason, note)
+
+    def propose(self) -> Drafted:
+        """With no words of the model's: code says what the calls are."""
+        return Drafted(calls=self._proposer.calls)
+
+    def stumble(self, note: str, advice: str) -> Drafted | str:
+        """Output that cannot be used at all is forgiven once."""
+        again, self._stumbled = self._stumbled, True
+        return self.give_up(Reason.MODEL_ERROR, note) if again else advice
+
+    def give_up(self, reason: Reason, note: str) -> Drafted:
+        if self._proposer.calls:
+            note += f" It had proposed, and nothing ran: {self._proposer}"
+        note = " ".join(f"{self.rejection} {note}".encode(errors="replace").decode().split())[:MAX_NOTE]
+        return Drafted(draft=self._draft, reason=reason, note=note)
+
+    @property
+    def _may_stand_alone(self) -> bool:
+        """A bare request to confirm may be the last that the customer hears, so it must leave no question open."""
+        calls, asked = self._proposer.calls, sum(len(turn.questions) for turn in self._job.dossier.unanswered)
+        return bool(calls) and not (self._proposer.customer_confirms and asked > len(calls))
+
+    def _checked(self, form: SubmitReply, *, plain_text: bool) -> tuple[Draft, list[str]]:
+        job = self._job
+        draft, problems = check(form, self._sources, job.dossier, job.settings, infer_citations=plain_text)
+        return draft.model_copy(update={"kind": form.kind, "left_open": form.left_open}), problems
+
+    def _out_of_turn(self, form: SubmitReply) -> list[str]:
+        """A kind of reply that may not be sent now, however well it is written."""
+        match form.kind:
+            case "question" if why := self._job.why_not_ask:
+                return [f"It may not ask back, since {why}."]
+            case "partial" if not form.left_open:
+                return ["A partial answer must say in left_open what it leaves for a person."]
+            case "proposal" if not self._proposer.calls:
+                return ["No action has been proposed."]
+        return []
+
+    def _reject(self, draft: Draft, problems: list[str], *, better: bool, plain_text: bool) -> Drafted | str:
+        was_repair = bool(self.rejection)
+        if better or not was_repair:
+            self.rejection = " ".join(problems)
+        if not was_repair:
+            how = "write only the mended reply" if plain_text else "call submit_reply with a mended reply"
+            return f"Not sent. {self.rejection}\nYou have one more try: {how}, or call hand_over."
+        if draft.kind == "proposal" and self._may_stand_alone:
+            return self.propose()
+        return self.give_up(Reason.UNGROUNDED, "The repair failed too.")
+
+    def _for_staff(self, form: SubmitReply, reason: Reason, note: str) -> Drafted:
+        """A person will read this draft before anyone else does, so it costs no judge and no repair."""
+        draft, problems = self._checked(form, plain_text=True)
+        self._draft = draft if draft.text else None
+        return self.give_up(reason, " ".join([note, "The draft has not been judged: read it first.", *problems]))
