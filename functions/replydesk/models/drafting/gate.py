@@ -59,11 +59,7 @@ class Gate:
         except ValidationError:
             form = HandOver(reason=str((call.arguments or {}).get("reason") or "no reason given."))
         # A missing fact does not undo a proposal. The reply that follows the actions hands that part over.
-        if (
-            self._proposer.calls
-            and not form.needs_person
-            and not (self._proposer.customer_confirms and self._asks_more)
-        ):
+        if not form.needs_person and self._may_stand_alone:
             return self.propose()
         reason = Reason.NEEDS_PERSON if form.needs_person else Reason.NO_ANSWER
         reason, note = Reason.UNGROUNDED if self.rejection else reason, f"The model handed over: {form.reason}"
