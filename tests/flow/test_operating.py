@@ -45,7 +45,7 @@ def test_every_queue_is_listed_whole_and_no_body_shows(office):
     for queue in QUEUES:
         bury(office, queue, *bodies * (3 if queue == "send" else 1))
     rows = list_dead_letters(office.desk)
-    assert [sum(row.queue == queue for row in rows) for queue in QUEUES] == [5, 5, 5, 15, 5, 5]
+    assert [sum(row.queue == queue for row in rows) for queue in QUEUES] == [5, 5, 5, 15, 5, 5, 5]
     assert {(row.type, row.email_id, row.at) for row in rows} == {("unreadable", None, None)}
     assert not any(ANA in row.model_dump_json() for row in rows)
     with pytest.raises(UserError, match="Did you mean 'draft'"):
