@@ -384,7 +384,7 @@ Resources:
             Action: dynamodb:PutItem
             Resource: !GetAtt Table.Arn
             Condition:
-              ForAllValues:StringLike: {dynamodb:LeadingKeys: ["run#*"]}
+              ForAllValues:StringLike: {dynamodb:LeadingKeys: ["run#*", "late#*"]}
           # A repeated message passes on whatever event is stored, which may be for any step.
           - Sid: PassOnEvents
             Effect: Allow
@@ -927,10 +927,14 @@ Resources:
                 Action: dynamodb:PutItem
                 Resource: !GetAtt Table.Arn
                 Condition:
-                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["id#*"]}
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["id#*", ledger]}
               - Effect: Allow
                 Action: dynamodb:Query
                 Resource: !Sub ${Table.Arn}/index/*
+              - Sid: KeepTheLedger
+                Effect: Allow
+                Action: [s3:GetObject, s3:PutObject, s3:DeleteObject]
+                Resource: !Sub ${Bucket.Arn}/ledger/*
               - Sid: MarkWhatWasQueued
                 Effect: Allow
                 Action: dynamodb:UpdateItem
@@ -942,10 +946,10 @@ Resources:
                 Action: dynamodb:DeleteItem
                 Resource: !GetAtt Table.Arn
                 Condition:
-                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["id#*"]}
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["id#*", "late#*"]}
               - Effect: Allow
                 Action: s3:DeleteObject
-                Resource: !Sub ${Bucket.Arn}/inbound/*
+                Resource: [!Sub "${Bucket.Arn}/inbound/*", !Sub "${Bucket.Arn}/gaps/*"]
 
   ReconcileQueue:
     Type: AWS::SQS::Queue

@@ -16,8 +16,8 @@ def traces(home, *words):
 
 
 def stored(office):
-    """The key of every item and object that concerns an email, tombstones aside."""
+    """The key of every item and object that concerns one email, tombstones aside."""
     rows = office.stack.aws.journal.rows
     items = [key for key, item in rows("SELECT key, item FROM items") if '"expires_at"' not in item]
     objects = [key for (key,) in rows("SELECT key FROM objects")]
-    return {key for key in (*items, *objects) if not key.startswith(("release", "control"))}
+    return {key for key in (*items, *objects) if not key.startswith(("release", "control", "inputs/", "ledger"))}

@@ -10,7 +10,8 @@ from itertools import chain, islice, takewhile
 
 from replydesk.domain.batches import batched
 from replydesk.domain.chores import ExpiryDue
-from replydesk.domain.run import Run, Shelf
+from replydesk.domain.ledger import FINISHED
+from replydesk.domain.run import Run
 from replydesk.domain.thread import Thread
 from replydesk.reconcile import troubles
 from replydesk.runtime import erasure, telemetry
@@ -19,7 +20,6 @@ from replydesk.runtime.desk import Desk
 BUDGET = timedelta(seconds=40)
 """A third of the function's time. What is left over is queued in shares, which run side by side."""
 
-_FINISHED = (Shelf.DONE, Shelf.ASIDE)
 _KEPT = datetime.min.replace(tzinfo=UTC)
 """The beginning of a thread that cannot be read, so that none of its runs is taken for an earlier thread's."""
 _BATCH = 25
@@ -41,7 +41,7 @@ def expire(desk: Desk) -> None:
         for thread in takewhile(has_time, desk.threads.recent(until=cutoff)):
             with troubles.contained(thread.emails[-1] if thread.emails else None):
                 _delete(takewhile(has_time, _end_thread(thread, cutoff, desk)), desk)
-        shelves = (desk.runs.on_shelf(shelf, until=cutoff, unreadable=troubles.note) for shelf in _FINISHED)
+        shelves = (desk.runs.on_shelf(shelf, until=cutoff, unreadable=troubles.note) for shelf in FINISHED)
         old = chain.from_iterable(shelves)
         _delete(_threadless(takewhile(has_time, old), cutoff, desk), desk)
         if not has_time():
@@ -64,7 +64,7 @@ def _cutoff(desk: Desk) -> datetime | None:
 def _share_out(cutoff: datetime, desk: Desk) -> None:
     for thread_ids in _shares(desk.threads.idle_ids(cutoff)):
         desk.queues.send(ExpiryDue(thread_ids=thread_ids))
-    for shelf in _FINISHED:
+    for shelf in FINISHED:
         for email_ids in _shares(desk.runs.ids_on_shelf(shelf, cutoff)):
             desk.queues.send(ExpiryDue(email_ids=email_ids))
 
@@ -107,7 +107,7 @@ def _members(thread: Thread, desk: Desk) -> Iterator[Run]:
 
 
 def _is_due(run: Run, cutoff: datetime) -> bool:
-    return run.shelf in _FINISHED and run.moved_at <= cutoff
+    return run.shelf in FINISHED and run.moved_at <= cutoff
 
 
 def _delete(runs: Iterable[Run], desk: Desk) -> None:

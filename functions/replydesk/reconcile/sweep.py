@@ -1,8 +1,9 @@
-"""The scheduled sweep decides nothing. It queues what has stalled and the chores that are due, then expires mail."""
+"""The scheduled sweep decides nothing. It queues what has stalled or is due, expires mail and keeps the ledger."""
 
 import sys
 from datetime import timedelta
 
+from replydesk.conversation import ledger
 from replydesk.domain import ids
 from replydesk.domain.batches import batched
 from replydesk.domain.chores import DigestDue, HeldMailDue, ReviewOverdue
@@ -19,7 +20,7 @@ _HELD_PER_MAIL = 50
 
 
 def sweep(desk: Desk) -> None:
-    for part in (_republish_stalled, _follow_up_reviews, _release_held, _queue_digest, retention.expire):
+    for part in (_republish_stalled, _follow_up_reviews, _release_held, _queue_digest, retention.expire, _keep_ledger):
         with troubles.contained():
             part(desk)
 
@@ -60,6 +61,10 @@ def _queue_digest(desk: Desk) -> None:
     due = DigestDue(day=now.date() - timedelta(days=1))
     if digest.enabled and now.hour >= digest.hour and not desk.switches.counted_at(due.mark):
         _queue(due, desk, due.day)
+
+
+def _keep_ledger(desk: Desk) -> None:
+    ledger.keep(desk, unreadable=troubles.note)
 
 
 def _queue(event: Event, desk: Desk, *occasion: object) -> None:

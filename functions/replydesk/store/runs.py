@@ -1,10 +1,11 @@
 """Runs in the table. A commit is conditional on the revision that was loaded, so one worker wins each step."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from datetime import datetime, timedelta
 
 from replydesk.domain.errors import NewerFormat
 from replydesk.domain.events import EmailEvent, Erased
+from replydesk.domain.ledger import FINISHED
 from replydesk.domain.run import Entry, Run, Shelf
 from replydesk.store.table import Item, Table, Written, stamp
 
@@ -12,7 +13,11 @@ PREFIX = "run#"
 TOMBSTONE = -1
 """The revision of an erased run. No commit can match it."""
 
+LATE = timedelta(minutes=5)
+"""A run that finishes this long after its email came may be behind the ledger's place, so it is noted for it."""
+
 _ERASING = "erasing"
+_LATE = "late"
 # Longer than any queue keeps a message.
 _TOMBSTONE_LIFE = timedelta(days=30)
 
@@ -39,9 +44,11 @@ class Runs:
         *,
         newest_first: bool = False,
         unreadable: Unreadable | None = None,
+        skip: Container[str] = (),
     ) -> Iterator[Run]:
         """By the time that each email was received."""
-        runs = self._load(self._table.shelf(shelf, since, until, newest_first=newest_first), unreadable)
+        pks = self._table.shelf(shelf, since, until, newest_first=newest_first)
+        runs = self._load((pk for pk in pks if pk.removeprefix(PREFIX) not in skip), unreadable)
         return (run for run in runs if run.shelf is shelf)
 
     def ids_on_shelf(self, shelf: Shelf, until: datetime) -> Iterator[str]:
@@ -54,6 +61,8 @@ class Runs:
     def commit(self, run: Run, event: EmailEvent, entry: Entry) -> tuple[bool, Run | None]:
         """Move a run on. Returns whether this write won, and the run as it is stored either way."""
         moved = run.moved(event, entry)
+        if run.shelf in FINISHED or (moved.shelf in FINISHED and entry.at - event.received_at > LATE):
+            self._note_late(run, entry.at)
         won, stored = self._replace(run, moved)
         return won, moved if won else _run(stored) if stored else None
 
@@ -76,9 +85,23 @@ class Runs:
 
     def erase(self, run: Run, now: datetime) -> None:
         """Leave a tombstone that names nobody."""
+        self._note_late(run, now)
         event = Erased(email_id=run.email_id, received_at=run.event.received_at)
         tombstone = Run(revision=TOMBSTONE, envelope=run.envelope, event=event)
         self._table.put(_item(tombstone) | {"expires_at": int((now + _TOMBSTONE_LIFE).timestamp())})
+
+    def late_ids(self) -> Iterator[str]:
+        return (pk.partition("#")[2] for pk in self._table.shelf(_LATE))
+
+    def even_erased(self, email_ids: Iterable[str], unreadable: Unreadable | None = None) -> Iterator[Run]:
+        return self._read((PREFIX + email_id for email_id in email_ids), unreadable)
+
+    def forget_late(self, email_id: str, noted_before: datetime) -> None:
+        self._table.delete(f"{_LATE}#{email_id}", "shelved_at < :before", before=stamp(noted_before))
+
+    def _note_late(self, run: Run, now: datetime) -> None:
+        """Before the write that it announces, so that a crash between them costs only a needless look."""
+        self._table.put({"pk": f"{_LATE}#{run.email_id}", "format": 1, "shelf": _LATE, "shelved_at": stamp(now)})
 
     def _replace(self, loaded: Run, run: Run) -> Written:
         item = _item(run) | {
@@ -90,6 +113,9 @@ class Runs:
         return self._table.put(item, unmoved, loaded=loaded.revision)
 
     def _load(self, pks: Iterable[str], unreadable: Unreadable | None = None) -> Iterator[Run]:
+        return (run for run in self._read(pks, unreadable) if not run.erased)
+
+    def _read(self, pks: Iterable[str], unreadable: Unreadable | None) -> Iterator[Run]:
         for item in self._table.get_many(pks):
             try:
                 run = _run(item)
@@ -98,8 +124,7 @@ class Runs:
                     raise
                 unreadable(error, item["pk"].removeprefix(PREFIX))
             else:
-                if not run.erased:
-                    yield run
+                yield run
 
 
 def _item(run: Run) -> Item:

@@ -1,5 +1,6 @@
 """Erasing a customer, and letting the agent write to one again."""
 
+from replydesk.conversation import ledger
 from replydesk.domain import ids
 from replydesk.domain.run import Run
 from replydesk.runtime import erasure
@@ -32,6 +33,7 @@ def _erase(runs: list[Run], desk: Desk) -> None:
     # Every worker is stopped before anything that it reads is deleted.
     tombstones = [desk.runs.begin_erasing(run) for run in runs]
     erasure.finish(filter(None, tombstones), desk)
+    ledger.keep(desk, [run.email_id for run in runs])
 
 
 def _is_theirs(letter: views.DeadLetter, address: str, desk: Desk) -> bool:

@@ -1,46 +1,51 @@
 """What customers asked that the documents did not answer, grouped by meaning: the list of what to write next.
 
-The vectors are never stored, so nothing here outlives a customer's erasure.
+The questions come from the ledger. Their vectors are cached in the bucket, and deleted when any question is erased.
 """
 
+import io
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import islice
-from typing import TYPE_CHECKING
 
-from replydesk.domain.outcomes import Reason
-from replydesk.domain.run import Run, Shelf
+import numpy as np
+from numpy.typing import NDArray
+
+from replydesk.conversation import ledger
+from replydesk.domain import ids
+from replydesk.domain.batches import batched
+from replydesk.models.catalogue import embedder_name
 from replydesk.runtime.desk import Desk
+from replydesk.store.bucket import Missing
+from replydesk.store.ledger import VECTORS
 from replydesk_admin.operate.views import Example, Gap
-
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
 
 MOST_EMAILS = 2_000
 """Bounds the calls to the embedder. In a longer period, the gaps come from its latest emails."""
 ALIKE = 0.55
 """The cosine similarity at which two questions count as one."""
 
-_UNANSWERED = (Reason.NO_ANSWER, Reason.UNGROUNDED)
 _EXAMPLES = 5
-_LONGEST = 300
+_MOST_CACHED = 5_000
+_SAVED_EVERY = 100
 
 
 def gaps(desk: Desk, since: datetime | None = None, until: datetime | None = None) -> list[Gap]:
     """Most frequent first. `count` is of emails, and `question` is the most typical wording."""
-    runs = (run for run in desk.runs.on_shelf(Shelf.DONE, since, until, newest_first=True) if run.reason in _UNANSWERED)
-    asked = [question for run in islice(runs, MOST_EMAILS) for question in _questions(run, desk)]
+    lines = (line for line in ledger.lines(desk, since, until, details=True) if line.unanswered)
+    asked = [
+        Example(email_id=line.email_id, thread_id=line.thread_id, text=text)
+        for line in islice(lines, MOST_EMAILS)
+        for text in line.unanswered
+    ]
     if not asked:
         return []
     groups = group(_embed([question.text for question in asked], desk))
     return sorted((_gap([asked[place] for place in places]) for places in groups), key=lambda gap: -gap.count)
 
 
-def group(vectors: "NDArray[np.float32]", alike: float = ALIKE) -> Iterator[list[int]]:
+def group(vectors: NDArray[np.float32], alike: float = ALIKE) -> Iterator[list[int]]:
     """The rows of each group, its centre first. Each is near the centre, so topics cannot chain into one."""
-    import numpy as np
-
     unit = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
     weights = unit @ unit.T
     weights[weights < alike] = 0
@@ -55,20 +60,31 @@ def group(vectors: "NDArray[np.float32]", alike: float = ALIKE) -> Iterator[list
         support -= weights[members].sum(axis=0)
 
 
-def _questions(run: Run, desk: Desk) -> Iterator[Example]:
-    for text in (text for turn in desk.dossiers.of(run).unanswered for text in turn.questions or [turn.text]):
-        text = " ".join(text.split())
-        shown = text if len(text) <= _LONGEST else f"...{text[-_LONGEST:]}"
-        yield Example(email_id=run.email_id, thread_id=run.thread_id, text=shown)
+def _embed(texts: Sequence[str], desk: Desk) -> NDArray[np.float32]:
+    """What is embedded is saved as it goes, so a page that runs out of time gets further when it is opened again."""
+    provider = desk.live_settings().embedding
+    keys = {text: ids.digest(embedder_name(provider), str(provider and provider.base_url), text) for text in texts}
+    known = _cached(desk)
+    vectors = {key: known[key] for key in keys.values() if key in known}
+    for batch in batched((text for text, key in keys.items() if key not in known), _SAVED_EVERY):
+        found = desk.models.embedder(provider).get_text_embedding_batch(list(batch))
+        vectors |= {keys[text]: np.array(vector, np.float16) for text, vector in zip(batch, found, strict=True)}
+        others = ((key, row) for key, row in known.items() if len(row) == len(found[0]))
+        _cache(dict(islice(others, max(0, _MOST_CACHED - len(vectors)))) | vectors, desk)
+    return np.array([vectors[keys[text]] for text in texts], np.float32)
 
 
-def _embed(texts: Sequence[str], desk: Desk) -> "NDArray[np.float32]":
-    import numpy as np
+def _cached(desk: Desk) -> dict[str, NDArray[np.float16]]:
+    try:
+        stored = np.load(io.BytesIO(desk.bucket.read(VECTORS)))
+    except Missing:
+        return {}
+    return dict(zip(stored["keys"].tolist(), stored["vectors"], strict=True))
 
-    distinct = list(dict.fromkeys(texts))
-    embedder = desk.models.embedder(desk.live_settings().embedding)
-    vectors = dict(zip(distinct, embedder.get_text_embedding_batch(distinct), strict=True))
-    return np.array([vectors[text] for text in texts], np.float32)
+
+def _cache(vectors: dict[str, NDArray[np.float16]], desk: Desk) -> None:
+    np.savez(file := io.BytesIO(), keys=list(vectors), vectors=list(vectors.values()))
+    desk.bucket.write(VECTORS, file.getvalue())
 
 
 def _gap(asked: Sequence[Example]) -> Gap:

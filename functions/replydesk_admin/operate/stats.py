@@ -1,4 +1,4 @@
-"""Volume, outcomes, speed and cost over a period. It reads runs and no mail, so a long period stays cheap."""
+"""Volume, outcomes, speed and cost over a period. It reads the ledger, so a long period stays cheap."""
 
 import math
 from collections import Counter, defaultdict
@@ -8,11 +8,11 @@ from functools import cache
 from statistics import median
 from typing import NamedTuple
 
+from replydesk.conversation import ledger
 from replydesk.domain.outcomes import Outcome
 from replydesk.models.catalogue import cost
 from replydesk.runtime.desk import Desk
 from replydesk_admin.operate import views
-from replydesk_admin.operate.emails import list_runs
 
 UNFINISHED = "unfinished"
 """Stands for the outcome of an email that has none yet, so that outcomes add up to emails."""
@@ -54,19 +54,18 @@ def _by_day(desk: Desk, since: datetime | None, until: datetime | None) -> dict[
     # An email is priced by the release that it ran on.
     settings = cache(desk.settings)
     days: defaultdict[date, list[_Email]] = defaultdict(list)
-    for run in list_runs(desk, since=since, until=until):
-        event = run.event
-        waited = max(0.0, (run.moved_at - event.received_at).total_seconds())
+    for line in ledger.lines(desk, since, until):
+        waited = max(0.0, (line.moved_at - line.received_at).total_seconds())
         email = _Email(
-            outcome=str(run.outcome or UNFINISHED),
-            reason=run.reason and str(run.reason),
-            department=run.department,
-            seconds_to_reply=waited if run.outcome is Outcome.REPLIED else None,
-            tokens_in=sum(used.tokens_in for used in event.usage),
-            tokens_out=sum(used.tokens_out for used in event.usage),
-            cost=cost(event.usage, settings(run.release)) if event.usage else 0.0,
+            outcome=str(line.outcome or UNFINISHED),
+            reason=line.reason and str(line.reason),
+            department=line.department,
+            seconds_to_reply=waited if line.outcome is Outcome.REPLIED else None,
+            tokens_in=sum(used.tokens_in for used in line.usage),
+            tokens_out=sum(used.tokens_out for used in line.usage),
+            cost=cost(line.usage, settings(line.release)) if line.usage else 0.0,
         )
-        days[event.received_at.astimezone(UTC).date()].append(email)
+        days[line.received_at.astimezone(UTC).date()].append(email)
     return days
 
 

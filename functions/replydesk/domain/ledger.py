@@ -1,0 +1,80 @@
+"""One line for each email: all that reports need, so that they never read its run or its dossier."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Self
+
+from replydesk.domain.dossier import Dossier, Passage, Usage
+from replydesk.domain.outcomes import Outcome, Reason
+from replydesk.domain.record import Frozen, Record
+from replydesk.domain.run import Run, Shelf
+
+FINISHED = (Shelf.DONE, Shelf.ASIDE)
+_UNANSWERED = (Reason.NO_ANSWER, Reason.UNGROUNDED)
+_LONGEST_QUESTION = 300
+
+
+class Line(Frozen):
+    email_id: str
+    received_at: datetime
+    moved_at: datetime
+    thread_id: str | None = None
+    outcome: Outcome | None = None
+    reason: Reason | None = None
+    department: str | None = None
+    release: str | None = None
+    usage: tuple[Usage, ...] = ()
+    cited: tuple[str, ...] = ()
+    """The documents behind a reply that left, or may have."""
+    unanswered: tuple[str, ...] = ()
+    """The questions that the documents failed."""
+
+    @classmethod
+    def of(cls, run: Run) -> Self:
+        return cls(
+            email_id=run.email_id,
+            received_at=run.event.received_at,
+            moved_at=run.moved_at,
+            thread_id=run.thread_id,
+            outcome=run.outcome,
+            reason=run.reason,
+            department=run.department,
+            release=run.release,
+            usage=run.event.usage,
+        )
+
+    @property
+    def has_details(self) -> bool:
+        """Whether its dossier has anything to add."""
+        return self._replied or self.reason in _UNANSWERED
+
+    def with_details(self, dossier: Dossier, cited: Iterable[Passage]) -> Self:
+        turns = dossier.unanswered if self.reason in _UNANSWERED else ()
+        asked = (" ".join(text.split()) for turn in turns for text in turn.questions or [turn.text])
+        details = {
+            "cited": tuple(dict.fromkeys(passage.document for passage in cited if self._replied)),
+            "unanswered": tuple(_end_of(text) for text in asked if text),
+        }
+        return self.model_copy(update=details)
+
+    @property
+    def _replied(self) -> bool:
+        return self.outcome is Outcome.REPLIED or self.reason is Reason.SEND_UNKNOWN
+
+
+class Month(Record):
+    """The lines of the finished emails that were received in one UTC month."""
+
+    lines: tuple[Line, ...]
+
+
+class Contents(Record):
+    revision: int = 0
+    through: datetime | None = None
+    """Emails that were received up to this time have been looked for."""
+    months: dict[str, str] = {}  # noqa: RUF012 - Pydantic copies a default
+    """Each month, as in `2027-03`, with the hash that names its file."""
+
+
+def _end_of(text: str) -> str:
+    return text if len(text) <= _LONGEST_QUESTION else f"...{text[-_LONGEST_QUESTION:]}"

@@ -1,0 +1,61 @@
+"""The ledger's files, one a month and named by content, and the one item that says which of them count."""
+
+import gzip
+from collections.abc import Mapping
+from datetime import datetime
+
+from replydesk.domain import ids
+from replydesk.domain.ledger import Contents, Month
+from replydesk.store.bucket import Bucket
+from replydesk.store.table import Table
+
+FOLDER = "ledger/"
+VECTORS = "gaps/vectors.npz"
+"""A cache of the unanswered questions' vectors. It goes whenever one of those questions does."""
+_KEY = "ledger"
+
+
+class Ledger:
+    def __init__(self, table: Table, bucket: Bucket) -> None:
+        self._table = table
+        self._bucket = bucket
+
+    def contents(self) -> Contents:
+        item = self._table.get(_KEY)
+        return Contents.model_validate_json(item["record"]) if item else Contents()
+
+    def month(self, contents: Contents, month: str) -> Month:
+        """Raises Missing if a later write has replaced it."""
+        if month not in contents.months:
+            return Month(lines=())
+        return Month.model_validate_json(gzip.decompress(self._bucket.read(_file(month, contents.months[month]))))
+
+    def write(self, loaded: Contents, changed: Mapping[str, Month], through: datetime | None) -> bool:
+        """Whether this write won. Files that do not count are deleted, since they may hold an erased question."""
+        months = {name: file for name, file in loaded.months.items() if name not in changed}
+        for name, month in ((name, month) for name, month in changed.items() if month.lines):
+            text = month.model_dump_json(exclude_defaults=True)
+            months[name] = f"{loaded.revision + 1}-{ids.digest(text)}"
+            self._bucket.write(_file(name, months[name]), gzip.compress(text.encode(), 3))
+        contents = Contents(revision=loaded.revision + 1, through=through, months=months)
+        item = {
+            "pk": _KEY,
+            "format": contents.format,
+            "revision": contents.revision,
+            "record": contents.model_dump_json(),
+        }
+        won = self._table.put(item, "attribute_not_exists(pk) OR #revision = :loaded", loaded=loaded.revision).won
+        if changed:
+            self._tidy(contents if won else self.contents())
+        return won
+
+    def _tidy(self, contents: Contents) -> None:
+        """A file of a later revision is another writer's, who may yet win."""
+        current = {_file(month, name) for month, name in contents.months.items()}
+        for key in set(self._bucket.keys(FOLDER)) - current:
+            if int(key.rpartition("/")[2].partition("-")[0]) <= contents.revision:
+                self._bucket.delete(key)
+
+
+def _file(month: str, name: str) -> str:
+    return f"{FOLDER}{month}/{name}.json.gz"

@@ -1,0 +1,100 @@
+"""Reports read the ledger, which says what the runs say and costs the same however many there are."""
+
+import gzip
+from datetime import timedelta
+
+import pytest
+
+from replydesk.conversation import ledger
+from replydesk.store.ledger import Ledger
+from replydesk_admin.operate import customers, emails
+from replydesk_admin.operate.holdings import find_holdings
+from replydesk_admin.operate.stats import stats
+from tests.support.office import ANA, BEN, CARDS, INVOICE, REFUND, STAFF, UNANSWERABLE, Crash, crash, parsed
+
+
+def outcomes(office, *period):
+    return stats(office.desk, *period).outcomes
+
+
+def reads(office):
+    before = len(office.calls)
+    ledger.lines(office.desk, details=True)
+    return len(office.calls) - before
+
+
+def files(office):
+    return b"".join(gzip.decompress(office.desk.bucket.read(key)) for key in office.desk.bucket.keys("ledger/"))
+
+
+def test_a_report_costs_no_more_reads_for_more_mail(office):
+    office.ask(REFUND)
+    few = reads(office)
+    office.receive(*(office.mail(text, sender=BEN) for text in (INVOICE, CARDS, UNANSWERABLE)))
+
+    assert reads(office) == few
+    found = ledger.lines(office.desk, details=True)
+    assert [(line.cited, line.unanswered) for line in found[:2]] == [((), (UNANSWERABLE,)), (("billing/cards.md",), ())]
+
+
+def test_mail_counts_once_before_and_after_the_sweep_and_across_months(office):
+    office.clock.advance(days=30, hours=22, minutes=58)
+    office.ask(REFUND)
+    office.clock.advance(minutes=4)
+    office.queue(office.mail(CARDS))
+    office.step("intake")
+    assert outcomes(office) == {"replied": 1, "unfinished": 1}
+    office.settle()
+
+    for _ in range(2):
+        assert outcomes(office) == {"replied": 2}
+        assert outcomes(office, office.clock() - timedelta(minutes=1)) == {"replied": 1}
+        office.stack.sweep()
+    assert list(Ledger(office.desk.table, office.desk.bucket).contents().months) == ["2027-03", "2027-04"]
+
+
+def test_a_run_that_changes_after_the_sweep_has_passed_it_is_counted_again(office_with):
+    office = office_with(mode="review")
+    waiting, aside = office.ask(REFUND), office.ask(UNANSWERABLE, sender=BEN, Auto_Submitted="auto-generated")
+    office.clock.advance(hours=2)
+    office.ask(UNANSWERABLE, sender="cy@customer.example")
+    assert outcomes(office) == {"review": 1, "ignored": 1, "escalated": 1}
+
+    office.queue(office.mail("approve", sender=STAFF, to=str(parsed(waiting["sent"][0])["Reply-To"])))
+    emails.retry(office.desk, aside["email_id"], "sam")
+    office.settle()
+    for _ in range(3):
+        assert outcomes(office) == {"replied": 1, "escalated": 2, "staff": 1}
+        office.stack.sweep()
+        office.clock.advance(minutes=15)
+    assert not list(office.desk.runs.late_ids())
+
+
+def test_a_sweep_that_runs_out_of_time_or_dies_is_carried_on(office, monkeypatch):
+    for text in (REFUND, CARDS, INVOICE):
+        office.queue(office.mail(text))
+    office.settle()
+    monkeypatch.setattr(ledger, "BUDGET", timedelta(milliseconds=2))
+    office.once("operator", "PutObject", "ledger", after=crash)
+    with pytest.raises(Crash):
+        ledger.keep(office.desk)
+
+    copied = []
+    for _ in range(3):
+        ledger.keep(office.desk)
+        copied.append(files(office).count(b"email_id"))
+        assert outcomes(office) == {"replied": 3}
+    assert copied == [1, 2, 3]
+
+
+def test_an_erased_or_expired_question_leaves_the_ledger(office_with):
+    office = office_with("retention_days = 30")
+    office.ask(UNANSWERABLE)
+    office.ask("Do you stock purple zeppelins?", sender=BEN)
+    assert b"beekeeping" in files(office)
+
+    customers.erase(office.desk, find_holdings(office.desk, ANA))
+    assert (b"beekeeping" in files(office), b"zeppelins" in files(office)) == (False, True)
+    office.clock.advance(days=31)
+    office.stack.sweep()
+    assert (b"zeppelins" in files(office), outcomes(office)) == (False, {})
