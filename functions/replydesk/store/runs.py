@@ -88,7 +88,7 @@ class Runs:
         self._note_late(run, now)
         event = Erased(email_id=run.email_id, received_at=run.event.received_at)
         tombstone = Run(revision=TOMBSTONE, envelope=run.envelope, event=event)
-        self._table.put(_item(tombstone) | {"expires_at": int((now + _TOMBSTONE_LIFE).timestamp())})
+        self._table.put(_item(tombstone) | _expiry(now))
 
     def late_ids(self) -> Iterator[str]:
         return (pk.partition("#")[2] for pk in self._table.shelf(_LATE))
@@ -101,7 +101,8 @@ class Runs:
 
     def _note_late(self, run: Run, now: datetime) -> None:
         """Before the write that it announces, so that a crash between them costs only a needless look."""
-        self._table.put({"pk": f"{_LATE}#{run.email_id}", "format": 1, "shelf": _LATE, "shelved_at": stamp(now)})
+        note = {"pk": f"{_LATE}#{run.email_id}", "format": 1, "shelf": _LATE, "shelved_at": stamp(now)}
+        self._table.put(note | _expiry(now))
 
     def _replace(self, loaded: Run, run: Run) -> Written:
         item = _item(run) | {
@@ -125,6 +126,10 @@ class Runs:
                 unreadable(error, item["pk"].removeprefix(PREFIX))
             else:
                 yield run
+
+
+def _expiry(now: datetime) -> Item:
+    return {"expires_at": int((now + _TOMBSTONE_LIFE).timestamp())}
 
 
 def _item(run: Run) -> Item:
