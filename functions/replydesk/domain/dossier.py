@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import Field, JsonValue
 
 from replydesk.domain.actions import SOURCE, ActionCall, Proposal
+from replydesk.domain.enclosures import Enclosure
 from replydesk.domain.message import Attachment, Automated, Email
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.record import Frozen, Record
@@ -92,6 +93,10 @@ class Triage(Frozen):
     """It needs a person, but can wait for look-ups and a draft that will save them time."""
     chases: str | None = None
     """The id of another thread, which a person holds, and whose matter this email takes up."""
+    pictured: str = ""
+    """What its pictures show, with card numbers masked."""
+    pictures_refused: bool = False
+    """The model would not take them, and sorted the email without."""
     confirms: bool = False
     """A plain yes to the proposal in our last reply, with no condition, change or further request."""
 
@@ -118,6 +123,9 @@ class Turn(Frozen):
     subject: str = ""
     text: str
     attachments: tuple[str, ...] = ()
+    enclosures: tuple[Enclosure, ...] = ()
+    pictured: str = ""
+    """As triage described its pictures."""
     unconfirmed: bool = False
     """A reply that was claimed, and that SES is not known to have taken."""
     questions: tuple[str, ...] = ()
@@ -136,6 +144,11 @@ class Turn(Frozen):
     """On a customer's turn: what was proposed or run for that email, as it stands."""
     confirming: bool = False
     """On an agent's turn: it asks for a yes to that proposal."""
+
+    @property
+    def attached_words(self) -> str:
+        """Its figures are the customer's own, like those of `text`."""
+        return "\n\n".join(filter(None, (*(each.text for each in self.enclosures), self.pictured)))
 
 
 class Earlier(Frozen):
@@ -180,6 +193,11 @@ class Dossier(Record):
     def reply_text(self) -> str | None:
         words = self.written or self.draft
         return words.text if words else None
+
+    @property
+    def enclosures(self) -> tuple[Enclosure, ...]:
+        """Those of the unanswered emails."""
+        return tuple(each for turn in self.unanswered for each in turn.enclosures)
 
     @property
     def for_staff(self) -> str | None:

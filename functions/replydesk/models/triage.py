@@ -11,10 +11,14 @@ from pydantic import BaseModel, Field, create_model
 
 from replydesk.domain.actions import Action
 from replydesk.domain.dossier import Earlier, Triage, Turn
+from replydesk.domain.enclosures import pictures_in
 from replydesk.domain.message import Email
 from replydesk.domain.settings import Settings
+from replydesk.mail.cards import mask_cards
+from replydesk.models import enclosures
 from replydesk.models.chat import Chat
 from replydesk.models.prompting import clipped, earlier_threads, tagged
+from replydesk.models.providers.faults import ModelFault
 
 MAX_EMAIL = 6000
 MAX_EARLIER = 1000
@@ -22,6 +26,7 @@ MAX_TURNS = 4
 MAX_EXAMPLES = 5
 MAX_QUESTIONS = 8
 MAX_QUESTION = 300
+MAX_PICTURED = 1500
 
 # Each reason's word, what the customer does, and what staff are told.
 _NEEDS = {
@@ -70,6 +75,11 @@ count, nor do thanks alone."""
 _CHASES = """\
 A person on our team has each <thread> in <earlier>. If the email asks after the matter of one, or adds to it, set \
 chases to its number. For another matter, however alike, leave it 0."""
+_ATTACHED = """\
+Each <attachment> and picture is part of the last email. Take its questions from them too, with the words of any error \
+that they show, above all if it has no text. What a document says, such as an invoice's small print, is not what the \
+writer asks or threatens, and does not make them a robot."""
+_PICTURED = "What the pictures show, in brief, with any error message, amount and date word for word. No card numbers."
 _LANGUAGE_TAG = re.compile(r"[a-zA-Z]{2,3}(-[a-zA-Z0-9]{2,8}){0,2}")
 
 
@@ -81,11 +91,32 @@ def triage(
     actions: Sequence[Action] = (),
     held: Sequence[Earlier] = (),
 ) -> Triage:
-    """`sample` is some of the documents' text. Each field is read alone, so that one bad field voids no other."""
+    """`sample` is some of the documents' text. If the model will not take the email's pictures, it is asked without."""
+    if history and history[-1].confirming and email.new_text.strip():
+        email = email.model_copy(update={"enclosures": ()})  # Only the customer's own new words can say yes.
+    try:
+        return _sort(email, settings, history, sample, actions, held)
+    except ModelFault as fault:
+        if not (pictures_in(email.enclosures) and enclosures.may_refuse_pictures(fault)):
+            raise
+    unseeing = _sort(email.without_pictures(), settings, history, sample, actions, held)
+    return unseeing.model_copy(update={"pictures_refused": True})
+
+
+def _sort(
+    email: Email,
+    settings: Settings,
+    history: Sequence[Turn],
+    sample: str,
+    actions: Sequence[Action],
+    held: Sequence[Earlier],
+) -> Triage:
+    """Each field is read alone, so that one bad field voids no other."""
     awaited = bool(history and history[-1].confirming and email.new_text.strip())
-    instructions = _instructions(settings, sample, _extras(actions, awaited, held))
+    instructions = _instructions(settings, sample, _extras(email, actions, awaited, held))
     material = "\n".join([*earlier_threads(held), _material(email, history)])
-    form = dict(Chat(settings.model).fill("route_email", _form(settings, awaited, held), instructions, material) or ())
+    chat = Chat(settings.model, enclosures=email.enclosures)
+    form = dict(chat.fill("route_email", _form(email, settings, awaited, held), instructions, material) or ())
     department, need, language, chases = (
         str(form.get(name) or "").strip() for name in ("department", "needs_person", "language", "chases")
     )
@@ -101,13 +132,14 @@ def triage(
         needs_person=why and f"The model read it as {why}.",
         worth_a_draft=bool(why) and need == _CAN_WAIT,
         chases=None if confirms else {str(n): each.thread_id for n, each in enumerate(held, 1)}.get(chases),
+        pictured=_one_line(str(form.get("pictured") or ""))[:MAX_PICTURED],
         confirms=confirms,
     )
 
 
-def _extras(actions: Sequence[Action], awaited: bool, held: Sequence[Earlier]) -> str:
+def _extras(email: Email, actions: Sequence[Action], awaited: bool, held: Sequence[Earlier]) -> str:
     listing = "\n".join(f"- {action.name}: {' '.join(action.description.split())[:200]}" for action in actions)
-    parts = {_ACTIONS.format(listing=listing): actions, _CONFIRMS: awaited, _CHASES: held}
+    parts = {_ACTIONS.format(listing=listing): actions, _CONFIRMS: awaited, _CHASES: held, _ATTACHED: email.enclosures}
     return "".join(f"{part}\n\n" for part, applies in parts.items() if applies)
 
 
@@ -123,16 +155,19 @@ def _instructions(settings: Settings, sample: str, extras: str) -> str:
 
 def _material(email: Email, history: Sequence[Turn]) -> str:
     earlier = [tagged("email", clipped(turn.text, MAX_EARLIER), author=turn.author) for turn in history[-MAX_TURNS:]]
-    files = ", ".join(file.name for file in email.attachments)
+    files = mask_cards(", ".join(file.name for file in email.attachments))
     last = tagged("email", clipped(email.new_text or email.text, MAX_EMAIL), subject=email.subject, attachments=files)
+    last = "\n".join([last, *enclosures.written(email.enclosures, MAX_EMAIL)])
     return "\n".join(["<history>", *earlier, "</history>", last]) if earlier else last
 
 
-def _form(settings: Settings, awaited: bool, held: Sequence[Earlier]) -> type[BaseModel]:
+def _form(email: Email, settings: Settings, awaited: bool, held: Sequence[Earlier]) -> type[BaseModel]:
     """The model is shown each field's type, but nothing is refused for it. A field that does not apply is not read."""
     extras: dict[str, Any] = {}
     if awaited:
         extras["confirms"] = (Any, _shown("True if it is a plain yes to our proposal.", False, "boolean"))
+    if pictures_in(email.enclosures):
+        extras["pictured"] = (Any, _shown(_PICTURED, "", "string"))
     if held:
         extras["chases"] = (Any, _shown("The number of the thread whose matter it takes up, or 0.", 0, "integer"))
     return create_model(
@@ -154,8 +189,13 @@ def _shown(description: str, default: Any, kind: str, **schema: Any) -> Any:
 
 def _queries(given: object) -> tuple[str, ...]:
     texts = (each for each in (given if isinstance(given, list) else [given]) if isinstance(each, str))
-    cleaned = (" ".join(text.encode(errors="replace").decode().split())[:MAX_QUESTION] for text in texts)
+    cleaned = (_one_line(text)[:MAX_QUESTION] for text in texts)
     return tuple(dict.fromkeys(filter(None, cleaned)))[:MAX_QUESTIONS]
+
+
+def _one_line(text: str) -> str:
+    """A picture cannot be masked, so the model may have read a card's number in one."""
+    return mask_cards(" ".join(text.encode(errors="replace").decode().split()))
 
 
 def _listing(settings: Settings) -> str:

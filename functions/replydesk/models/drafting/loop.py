@@ -44,7 +44,7 @@ class _Loop:
     def __init__(self, job: Job, shelf: Shelf, company: tuple[CompanyTool, ...], deadline: Deadline) -> None:
         sources = Sources()
         self._bounds = job.bounds(has_tools=bool(company))
-        self._chat = Chat(job.settings.model, deadline)
+        self._chat = Chat(job.settings.model, deadline, job.dossier.enclosures)
         self._toolbox = Toolbox(job, shelf, company, sources, self._bounds, deadline)
         self._proposer = Proposer(job, self._toolbox)
         self._gate = Gate(job, self._chat, sources, self._proposer)

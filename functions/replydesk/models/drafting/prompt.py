@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from replydesk.domain.actions import Proposal
 from replydesk.domain.dossier import Dossier, Turn
 from replydesk.mail.cards import mask_cards
+from replydesk.models import enclosures
 from replydesk.models.drafting.job import Bounds, Job
 from replydesk.models.prompting import clipped, earlier_threads, tagged
 
@@ -91,6 +92,8 @@ def _parts(job: Job, bounds: Bounds) -> Iterator[str]:
         yield _RESULTS
     if dossier.for_staff:
         yield _FOR_STAFF.format(unless=", unless an action does what it asks" if job.offered else "")
+    if any(turn.enclosures for turn in (*dossier.history, *dossier.unanswered)):
+        yield enclosures.RULE
     if job.earlier:
         yield _EARLIER
     department = settings.departments.get(job.department)
@@ -127,8 +130,10 @@ def _emails(turns: Sequence[Turn], room: int, dossier: Dossier) -> Iterator[str]
             name=mask_cards(dossier.email.customer_name) if turn.author == "customer" else "",
             date=turn.at.date().isoformat(),
             subject=mask_cards(turn.subject),
-            attachments_you_cannot_open=mask_cards(", ".join(turn.attachments)),
+            attachments_you_cannot_open="" if turn.enclosures else mask_cards(", ".join(turn.attachments)),
         )
+        if turn.enclosures:
+            yield from enclosures.of_turn(turn, room // sum(bool(each.enclosures) for each in turns))
         if turn.proposal != dossier.proposal:
             yield from _standing(turn.proposal)
 

@@ -104,7 +104,7 @@ class Toolbox:
         texts = [passage.text for passage in self._sources.given]
         for turn in (*dossier.history, *dossier.unanswered):
             if turn.author == "customer":
-                texts += [turn.subject, turn.text]
+                texts += [turn.subject, turn.text, turn.attached_words]
         try:
             worked = Calculator(texts, dossier.today).work_out(expression)
         except Miscalculation as error:

@@ -18,11 +18,9 @@ from replydesk.domain.settings import Settings
 from replydesk.domain.thread import Thread
 from replydesk.mail.composing import File
 from replydesk.runtime.desk import Desk
-from replydesk.steps.escalate import wording
+from replydesk.steps.escalate import enclosed, wording
 from replydesk.store.bucket import Missing
 
-# In base64 this stays under the 25 MB at which Gmail and others stop, which is less than SES allows.
-_ORIGINALS_BYTES = 15_000_000
 _WARNINGS = {Reason.UNAUTHENTICATED: "[Unverified sender] ", Reason.ACTION_UNKNOWN: "[Check the action] "}
 
 
@@ -32,9 +30,11 @@ def send(event: EscalationRequested, dossier: Dossier, thread: Thread, settings:
     email = dossier.email
     account = proposals.account(turn.proposal for turn in transcript.turns)
     actions = account and f"\n\nActions in this thread:\n\n{wording.indented(account)}"
+    new = [turn for run in runs for turn in transcript.turns if turn.email_id == run.email_id]
+    unread = "".join(f"\n{line}" for line in enclosed.unread(dossier.unanswered or new))
 
-    def mail(originals: Sequence[File]) -> None:
-        files = [_text_file("notes.txt", _notes(event, dossier, thread, runs, originals, desk) + actions)]
+    def mail(originals: Sequence[File], pictures: Sequence[File]) -> None:
+        files = [_text_file("notes.txt", _notes(event, dossier, thread, runs, originals, desk) + unread + actions)]
         if dossier.reply_text and event.email_id not in thread.replied:
             files.append(_text_file("draft.txt", dossier.reply_text))
         outgoing = wording.staff_mail(
@@ -46,18 +46,19 @@ def send(event: EscalationRequested, dossier: Dossier, thread: Thread, settings:
             reply_to=email.customer,
             in_reply_to=email.message_id,
             references=letters.references(email),
-            files=(*files, *originals),
+            files=(*files, *pictures, *originals),
         )
         Outbox(desk).to_staff(outgoing, event)
 
     originals = list(_originals(runs, desk))
+    pictures = enclosed.pictures(new, desk, enclosed.MOST_BYTES - sum(len(file.data) for file in originals))
     try:
-        mail(originals)
+        mail(originals, pictures)
     except Refused as refusal:
-        if isinstance(refusal, Busy) or not originals:
+        if isinstance(refusal, Busy) or not (originals or pictures):
             raise
         # SES bans some kinds of attachment. The notes still say where the originals are.
-        mail(())
+        mail((), ())
 
 
 def _subject(event: EscalationRequested, subject: str) -> str:
@@ -72,7 +73,7 @@ def _new_to_staff(event: EscalationRequested, thread: Thread) -> list[str]:
 
 
 def _originals(runs: Sequence[Run], desk: Desk) -> Iterator[File]:
-    room = _ORIGINALS_BYTES
+    room = enclosed.MOST_BYTES
     for run in runs:
         try:
             with desk.bucket.open(run.envelope.key) as raw:

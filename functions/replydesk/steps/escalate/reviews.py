@@ -15,7 +15,7 @@ from replydesk.domain.settings import Settings
 from replydesk.mail.composing import reply_subject
 from replydesk.runtime.desk import Desk
 from replydesk.runtime.runner import advance
-from replydesk.steps.escalate import wording
+from replydesk.steps.escalate import enclosed, wording
 
 _ACTION_HELP = """\
 Reply with one of these as your first line:
@@ -79,6 +79,7 @@ def _mail(waiting: AwaitingReview, label: str, dossier: Dossier, settings: Setti
         commands.HELP if dossier.draft else _ACTION_HELP,
         question,
         wording.turns((*dossier.history, *dossier.unanswered), dossier.email.customer, settings),
+        *enclosed.unread(dossier.unanswered),
         *(["== Actions ==", wording.indented(actions)] if actions else []),
         *([draft, wording.indented(dossier.draft.text)] if dossier.draft else []),
         sources,
@@ -92,5 +93,6 @@ def _mail(waiting: AwaitingReview, label: str, dossier: Dossier, settings: Setti
         "\n\n".join(sections),
         settings,
         reply_to=tokens.review_address(settings.address, tokens.ReviewToken(waiting.email_id, waiting.secret)),
+        files=enclosed.pictures(reversed(dossier.unanswered), desk),
     )
     Outbox(desk).to_staff(mail, waiting)

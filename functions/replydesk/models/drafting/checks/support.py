@@ -26,7 +26,8 @@ def from_sources(passages: Sequence[Passage], sources: Sources, theirs: set[Key]
 def from_customer(dossier: Dossier) -> set[Key]:
     turns = [turn for turn in (*dossier.history, *dossier.unanswered) if turn.author == "customer"]
     texts = (f"{turn.subject[:300]}\n\n{clipped(turn.text, MAX_CUSTOMER_TEXT)}" for turn in turns[-MAX_TURNS:])
-    return supported_by("\n\n".join((dossier.email.customer_name[:100], *texts)))
+    attached = (clipped(turn.attached_words, MAX_CUSTOMER_TEXT) for turn in turns[-MAX_TURNS:])
+    return supported_by("\n\n".join((dossier.email.customer_name[:100], *texts, *attached)))
 
 
 def _support(passage: Passage, sources: Sources, currencies: set[str]) -> set[Key]:
