@@ -75,5 +75,5 @@ class Verdicts(Frozen):
 
     @property
     def authentic(self) -> bool:
-        """SPF alone vouches for the envelope, not for From."""
-        return "PASS" in (self.dmarc, self.dkim)
+        """SPF alone vouches for the envelope, not for From. A signature counts only where DMARC has no objection."""
+        return self.dmarc == "PASS" or (self.dkim == "PASS" and self.dmarc != "FAIL")

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from replydesk.mail.cards import mask_cards
 from replydesk_ops import paths
 from replydesk_ops.cli import options, output
 
@@ -45,7 +46,7 @@ def inspect(
 
 def _fields(name: str, email: "Email") -> dict[str, object]:
     shown = {"customer", "subject", "text", "new_text", "automated", "attachments", "doubt", "unreadable"}
-    return {"source": name, **email.model_dump(mode="json", include=shown)}
+    return {"source": name, **email.model_dump(mode="json", include=shown), "subject": mask_cards(email.subject)}
 
 
 def _summary(name: str, email: "Email") -> dict[str, object]:

@@ -49,7 +49,7 @@ def healthy(account, kb, bedrock):
             each["TopicArn"] for each in account.client("sns").list_topics()["Topics"] if "Alarm" in each["TopicArn"]
         )
         account.client("sns").subscribe(TopicArn=topic, Protocol="email", Endpoint=FALLBACK)
-    bedrock.always("draft", call("say_ready", ready="yes"))
+    bedrock.always("draft", call("todays_word"))
     return account
 
 

@@ -1,0 +1,29 @@
+"""A long outage of SES, beside a run that cannot be read: few dead letters, and every promise kept once it ends."""
+
+import random
+from unittest import mock
+
+from replydesk.conversation.outbox import Outbox, Refused
+from tests.simulation import schedules
+from tests.simulation.schedules import CALM, Theme, open_theatre
+
+
+def test_an_outage_leaves_few_dead_letters_and_loses_no_mail():
+    dead = []
+
+    def outage(theme, people, world):
+        unreadable = {"pk": "run#0", "format": 1, "record": "{", "shelf": "open", "shelved_at": "2000"}
+        world.stack.desk.table.put(unreadable)
+        with mock.patch.object(Outbox, "_call", side_effect=Refused("SendingPausedException")):
+            people.ask_the_unanswerable()
+            world.settle()
+            for _ in range(10):
+                people.sweep(hours=1)
+                world.settle()
+        dead.extend(message for message in world.dead if people.letters[0].email_id in message.body)
+
+    with open_theatre() as theatre, mock.patch.object(schedules, "_act", outage):
+        result = theatre.perform("outage", Theme((), CALM), random.Random(0))
+
+    assert len(dead) == 3, "its own, the sweep's first, and one more after eight hours"
+    assert not result.broken, result.report()
