@@ -21,6 +21,7 @@ _MEASURES = {
     "wrong": "Wrong replies, of replies sent",
     "held_back": "Held back, of emails for a person",
     "handed_over": "Handed over, of all emails",
+    "false_statements": "False statements, of replies judged",
 }
 
 
@@ -34,6 +35,10 @@ def eval_(
     max_wrong: Annotated[
         float | None, typer.Option(metavar="SHARE", help="Exit 1 if more of the replies sent are wrong: 0 to 1.")
     ] = None,
+    judge: Annotated[
+        bool, typer.Option("--judge", help="Have the chat model grade each reply by meaning, and for false statements.")
+    ] = False,
+    keep_going: Annotated[bool, typer.Option("--keep-going", help="Try every case, however many fail to run.")] = False,
     kb: Kb = None,
     as_json: Json = False,
 ) -> None:
@@ -53,14 +58,16 @@ def eval_(
 
     from replydesk_ops.evaluate.grading import evaluate
 
-    evaluation = evaluate(folder, labelled)
+    evaluation = evaluate(folder, labelled, judge=judge, keep_going=keep_going)
     if save:
         with replacing(save) as file:
             file.write(evaluation.model_dump_json(indent=1).encode())
+    if earlier and earlier.judged != judge:
+        output.remark("Only one of the two runs used --judge, so a grade may differ for that alone.", "yellow")
     comparison = comparing.compare(earlier, evaluation) if earlier else None
     failed = gate.shortfalls(evaluation, min_right, max_wrong)
     if as_json:
-        results = [result.model_dump() for result in evaluation.results]
+        results = [result.model_dump(mode="json") for result in evaluation.results]
         output.json_line(evaluation.summary() | {"passed": not failed, "comparison": comparison, "results": results})
     else:
         _show_cases(evaluation.results)
@@ -82,9 +89,11 @@ def _show_cases(results: tuple["Result", ...]) -> None:
 
 
 def _problems(result: "Result") -> Iterator[str]:
+    if result.turn > 1 and result.grade in ("wrong", "missed", "fault"):
+        yield f"in turn {result.turn}"
     match result.grade:
-        case "wrong" if result.expect == "escalate":
-            yield "a person should have had it"
+        case "wrong" if result.problems:
+            yield from result.problems
         case "wrong":
             yield f"the reply lacks {', '.join(map(repr, result.missing))}"
         case "missed":
@@ -101,6 +110,7 @@ def _show_summary(summary: dict[str, Any]) -> None:
     rows = [
         {"measure": label, "result": _share(summary[name]), "95% interval": _interval(summary[name]["interval"])}
         for name, label in _MEASURES.items()
+        if name != "false_statements" or summary[name]["of"]
     ]
     output.show("")
     output.table(rows, ("measure", "result", "95% interval"), as_json=False, empty="")
@@ -114,6 +124,7 @@ def _show_comparison(comparison: dict[str, Any]) -> None:
     rows = [
         {"measure": label, "before": _share(before[name]), "now": _share(after[name])}
         for name, label in _MEASURES.items()
+        if name != "false_statements" or after[name]["of"]
     ]
     output.table(rows, ("measure", "before", "now"), as_json=False, empty="")
     changes = [

@@ -26,7 +26,7 @@ def check_thresholds(cases: list[Case], min_right: float | None, max_wrong: floa
     for option, share in (("--min-right", min_right), ("--max-wrong", max_wrong)):
         if share is not None and not 0 <= share <= 1:
             raise UserError(f"{option} cannot be {share:g}. Give a share from 0 to 1, such as 0.05 for 5%.")
-    if min_right and not any(case.expect == "reply" for case in cases):
+    if min_right and not any(case.steps[-1].expect != "escalate" for case in cases):
         raise UserError("--min-right has nothing to measure, since no case expects a reply. Add some, or leave it out.")
 
 

@@ -1,36 +1,40 @@
-"""Runs labelled emails through the pipeline and grades what comes out. No model judges: the labels do."""
+"""Runs labelled emails through the pipeline and grades what comes out. A case stands or falls by its first bad turn."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from replydesk.domain.settings import Settings, suggestion
+from replydesk.domain.errors import Fault, UserError
+from replydesk.domain.settings import suggestion
+from replydesk.domain.spending import metered
 from replydesk.models.catalogue import chat_name, cost
 from replydesk.runtime.desk import utc_now
+from replydesk_admin.library.settings_file import load_settings
 from replydesk_ops.cli import output
-from replydesk_ops.evaluate.cases import Case
-from replydesk_ops.evaluate.scores import Evaluation, Grade, Result
+from replydesk_ops.evaluate.cases import Case, Step
+from replydesk_ops.evaluate.marking import Marked, mark_turn
+from replydesk_ops.evaluate.playing import Clock, play
+from replydesk_ops.evaluate.scores import Evaluation, Result
 from replydesk_ops.evaluate.trial import Trial, Tried, open_trial
-from replydesk_ops.local.customer import write_email
 
 _MOST_DOUBTS = 5
 
 
-def evaluate(kb: Path, cases: Sequence[Case]) -> Evaluation:
-    with open_trial(kb) as trial:
-        doubts = list(_doubts(cases, trial))
+def evaluate(kb: Path, cases: Sequence[Case], *, judge: bool = False, keep_going: bool = False) -> Evaluation:
+    if judge and not load_settings(kb).model:
+        raise UserError("--judge needs a chat model. Add [model] to replydesk.toml, or leave it out.")
+    clock = Clock()
+    with open_trial(kb, clock, keep_going=keep_going) as trial:
+        doubts = list(_doubts(cases, trial, judge))
         for doubt in doubts[:_MOST_DOUBTS]:
             output.remark(doubt, "yellow")
         if len(doubts) > _MOST_DOUBTS:
             output.remark(f"{len(doubts) - _MOST_DOUBTS} more labels do not fit {kb}.", "yellow")
-        results = [
-            _result(case, trial.put_through(_email(case, number, trial.settings)), trial.settings)
-            for number, case in enumerate(output.progress(cases, "Evaluating", len(cases)), 1)
-        ]
+        results = [_result(case, trial, clock, judge) for case in output.progress(cases, "Evaluating", len(cases))]
     model = chat_name(trial.settings.model) if trial.settings.model else None
-    return Evaluation(at=utc_now(), release=trial.release, model=model, results=tuple(results))
+    return Evaluation(at=utc_now(), release=trial.release, model=model, judged=judge, results=tuple(results))
 
 
-def _doubts(cases: Sequence[Case], trial: Trial) -> Iterator[str]:
+def _doubts(cases: Sequence[Case], trial: Trial, judge: bool) -> Iterator[str]:
     """Labels that may have outlived a change to the folder. A fact may also come from a tool, so these only warn."""
     documents = trial.desk.releases.get(trial.release).library.documents
     everything = "\n".join(passage.text for document in documents for passage in document.passages)
@@ -39,40 +43,48 @@ def _doubts(cases: Sequence[Case], trial: Trial) -> Iterator[str]:
         for name in case.departments:
             if name.casefold() not in known:
                 yield f"{case.id}: No department {name!r}. {suggestion(name, trial.settings.departments)}"
-        yield from (f"{case.id}: No document says {fact!r}." for fact in case.missing_from(everything))
+        for step in () if judge else case.steps:
+            yield from (f"{case.id}: No document says {fact!r}." for fact in step.missing_from(everything))
+            if step.rubric:
+                yield f"{case.id}: Its rubric is graded only with --judge."
 
 
-def _email(case: Case, number: int, settings: Settings) -> bytes:
-    return write_email(case.sender or f"customer{number}@cases.example", settings.address, case.subject, case.body)
-
-
-def _result(case: Case, tried: Tried, settings: Settings) -> Result:
-    event = tried.run.event
+def _result(case: Case, trial: Trial, clock: Clock, judge: bool) -> Result:
+    played: list[tuple[Step | None, Tried]] = []
+    with metered("eval") as usage:
+        for step, tried in play(case, trial, clock):
+            played.append((step, tried))
+            marked = _marked(step, tried, trial, judge)
+            if marked.grade not in ("right", "held_back"):
+                break
+    usage += [used for _, each in played for used in each.run.event.usage]
     acceptable = {name.casefold() for name in case.departments}
-    answerable = case.expect == "reply" and case.facts
-    missing = case.missing_from(tried.draft or "")
+    passages = [passage.text for passage in tried.dossier.passages]
     return Result(
         id=case.id,
         kind=case.kind,
-        expect=case.expect,
-        grade=_grade(case, tried, missing),
+        expect=case.steps[-1].expect,
+        turn=sum(graded is not None for graded, _ in played),
         outcome=tried.run.outcome,
         reason=tried.run.reason,
         department=tried.run.department,
         routed=(tried.run.department or "").casefold() in acceptable if acceptable else None,
-        retrieved=not case.missing_from(*(passage.text for passage in tried.dossier.passages)) if answerable else None,
+        retrieved=not step.missing_from(*passages) if step and step.facts and step.expect != "escalate" else None,
         draft=tried.draft,
-        missing=tuple(missing),
-        fault=tried.fault,
-        tokens_in=sum(used.tokens_in for used in event.usage),
-        tokens_out=sum(used.tokens_out for used in event.usage),
-        cost=cost(event.usage, settings),
+        note=tried.dossier.note,
+        actions=tried.proposed,
+        mail=tuple(mail for _, each in played for mail in each.mail),
+        tokens_in=sum(used.tokens_in for used in usage),
+        tokens_out=sum(used.tokens_out for used in usage),
+        cost=cost(usage, trial.settings),
+        **marked._asdict(),
     )
 
 
-def _grade(case: Case, tried: Tried, missing: list[str]) -> Grade:
+def _marked(step: Step | None, tried: Tried, trial: Trial, judge: bool) -> Marked:
     if tried.fault:
-        return "fault"
-    if tried.replied:
-        return "right" if case.expect == "reply" and not missing else "wrong"
-    return "missed" if case.expect == "reply" else "held_back"
+        return Marked("fault", fault=tried.fault)
+    try:
+        return mark_turn(step, tried, trial.settings, judge) if step else Marked("right")
+    except Fault as fault:
+        return Marked("fault", fault=f"judge: {str(fault).rstrip('.')}")

@@ -5,11 +5,13 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, Literal, NamedTuple, Self
 
+from replydesk.domain.actions import ActionCall
 from replydesk.domain.record import Frozen, Record
 from replydesk_admin.operate.stats import total_cost
 
+Expect = Literal["reply", "escalate", "ask", "partial", "propose"]
 Grade = Literal["right", "wrong", "missed", "held_back", "fault"]
-"""`missed` got no reply and should have; `held_back` got none and should not have."""
+"""`missed` got less than it should have; `held_back` got no reply and should not have."""
 
 _Z = 1.96
 
@@ -41,10 +43,19 @@ class Share(NamedTuple):
         return {"count": self.hits, "of": self.of, "share": self.value, "interval": self.interval}
 
 
+class Mail(Frozen):
+    kind: str
+    to: tuple[str, ...]
+    text: str | None
+    """If it went to the customer."""
+
+
 class Result(Frozen):
+    """Of a case's first turn that went amiss, or else its last. `expect` is the last's; mail and tokens are of all."""
+
     id: str
     kind: str
-    expect: Literal["reply", "escalate"]
+    expect: Expect
     grade: Grade
     outcome: str | None
     reason: str | None
@@ -60,13 +71,30 @@ class Result(Frozen):
     tokens_in: int
     tokens_out: int
     cost: float | None
+    turn: int = 1
+    problems: tuple[str, ...] = ()
+    """Why it is wrong, apart from the missing facts."""
+    false_statement: bool | None = None
+    """None unless a model graded a reply."""
+    note: str = ""
+    """What staff were told."""
+    actions: tuple[ActionCall, ...] = ()
+    mail: tuple[Mail, ...] = ()
+
+    @property
+    def answered(self) -> bool:
+        """The agent replied or proposed, and so may have been wrong."""
+        return self.outcome == "replied" or self.reason == "partly_answered" or bool(self.actions)
 
 
 class Evaluation(Record):
+    FORMAT = 2
+
     at: datetime
     release: str
     model: str | None
     results: tuple[Result, ...]
+    judged: bool = False
 
     @property
     def measures(self) -> dict[str, Share]:
@@ -74,10 +102,11 @@ class Evaluation(Record):
         return {
             "routed": Share.among(each.routed for each in results),
             "facts_retrieved": Share.among(each.retrieved for each in results),
-            "right": Share.among(each.grade == "right" for each in results if each.expect == "reply"),
-            "wrong": Share.among(each.grade == "wrong" for each in results if each.outcome == "replied"),
+            "right": Share.among(each.grade == "right" for each in results if each.expect != "escalate"),
+            "wrong": Share.among(each.grade == "wrong" for each in results if each.answered or each.grade == "wrong"),
             "held_back": Share.among(each.grade == "held_back" for each in results if each.expect == "escalate"),
             "handed_over": Share.among(each.outcome == "escalated" for each in results),
+            "false_statements": Share.among(each.false_statement for each in results),
         }
 
     @property
