@@ -1,7 +1,7 @@
 """A chat model on labelled mail, through the real prompts. Run `python -m tests.bench.model FOLDER URL OUT [ID...]`.
 
-FOLDER holds `cases.jsonl`, and either its company in `kb/`, or in `settings.toml` what to add to the sample's. URL is an
-OpenAI-compatible server's, and the embedder is the keyless one. OUT gets every result, with the mail that was sent.
+FOLDER holds `cases.jsonl`, and either its company in `kb/`, or in `settings.toml` what to add to the sample's. URL is
+an OpenAI-compatible server's, and the embedder is the keyless one. OUT gets every result, with the mail that was sent.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""`eval --judge`: the chat model grades a reply that was sent, by its meaning. Unlike the drafter's, it has the labels."""
+"""`eval --judge`: the chat model grades a sent reply by its meaning. Unlike a draft's judge, it has the labels."""
 
 from pydantic import BaseModel, Field
 

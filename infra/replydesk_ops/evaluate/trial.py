@@ -8,6 +8,7 @@ from datetime import datetime
 from email import message_from_bytes, policy
 from pathlib import Path
 
+from replydesk.domain.actions import ActionCall
 from replydesk.domain.dossier import Dossier
 from replydesk.domain.errors import UserError
 from replydesk.domain.outcomes import Outcome, Reason
@@ -16,6 +17,8 @@ from replydesk.domain.settings import Limits, Settings
 from replydesk.runtime.desk import utc_now
 from replydesk_admin.library.settings_file import load_settings
 from replydesk_ops import paths
+from replydesk_ops.evaluate.scores import Mail
+from replydesk_ops.local.customer import message_id
 from replydesk_ops.local.stack import LocalStack, open_stack
 
 _OUT_OF_REACH = 10**9
@@ -29,6 +32,13 @@ class Tried:
     dossier: Dossier
     fault: str | None
     """What broke, if the pipeline gave no verdict of its own on this email."""
+    mail: tuple[Mail, ...]
+    reply_ids: tuple[str, ...]
+    """The Message-IDs of what the customer was sent."""
+
+    @property
+    def proposed(self) -> tuple[ActionCall, ...]:
+        return self.dossier.proposal.calls if self.dossier.proposal else ()
 
     @property
     def replied(self) -> bool:
@@ -41,11 +51,12 @@ class Tried:
 
 
 class Trial:
-    def __init__(self, stack: LocalStack, settings: Settings, release: str) -> None:
+    def __init__(self, stack: LocalStack, settings: Settings, release: str, keep_going: bool) -> None:
         self.desk = stack.desk
         self.settings = settings
         self.release = release
         self._stack = stack
+        self._keep_going = keep_going
         self._faults_in_a_row = 0
 
     def put_through(self, raw: bytes) -> Tried:
@@ -57,12 +68,16 @@ class Trial:
         assert run, "intake commits a run even on its last attempt"
         fault = self._fault(before) if run.reason is None or run.reason in _FAULTS else None
         self._faults_in_a_row = self._faults_in_a_row + 1 if fault else 0
-        if self._faults_in_a_row == _FAULTS_IN_A_ROW:
+        if self._faults_in_a_row == _FAULTS_IN_A_ROW and not self._keep_going:
             raise UserError(
                 f"Stopped, because {_FAULTS_IN_A_ROW} emails in a row failed ({fault}). "
                 "Check [model] and [embedding] in replydesk.toml, and their keys."
             )
-        return Tried(run, self.desk.dossiers.of(run), fault)
+        sent = self._stack.aws.ses.sent(before)
+        replies = [each for each in sent if each.tags.get("audience") == "customer"]
+        mail = (Mail(kind=each.kind, to=tuple(each.to), text=each.text() if each in replies else None) for each in sent)
+        reply_ids = (message_id(each.path.read_bytes()) for each in replies)
+        return Tried(run, self.desk.dossiers.of(run), fault, tuple(mail), tuple(reply_ids))
 
     def _fault(self, before: int) -> str:
         """A finished run keeps only its reason. The particulars are what staff would read: the hand-over's notes."""
@@ -75,11 +90,11 @@ class Trial:
 
 
 @contextmanager
-def open_trial(kb: Path, now: Callable[[], datetime] = utc_now) -> Iterator[Trial]:
+def open_trial(kb: Path, now: Callable[[], datetime] = utc_now, *, keep_going: bool = False) -> Iterator[Trial]:
     settings = _unhindered(load_settings(kb))
     with tempfile.TemporaryDirectory(prefix="replydesk-trial-") as name, open_stack(Path(name), now) as stack:
         built = stack.follow(kb, _embeddings(), settings)
-        yield Trial(stack, settings, built.manifest.release)
+        yield Trial(stack, settings, built.manifest.release, keep_going)
 
 
 def _unhindered(settings: Settings) -> Settings:
