@@ -419,7 +419,7 @@ Resources:
             Action: dynamodb:DeleteItem
             Resource: !GetAtt Table.Arn
             Condition:
-              ForAllValues:StringLike: {dynamodb:LeadingKeys: ["thread#*"]}
+              ForAllValues:StringLike: {dynamodb:LeadingKeys: ["thread#*", "handling#*"]}
           - Sid: Log
             Effect: Allow
             Action: [logs:CreateLogStream, logs:PutLogEvents]
@@ -801,7 +801,7 @@ Resources:
                 Action: dynamodb:PutItem
                 Resource: !GetAtt Table.Arn
                 Condition:
-                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["id#*"]}
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["id#*", "handling#*"]}
 
   SendQueue:
     Type: AWS::SQS::Queue
@@ -865,7 +865,7 @@ Resources:
                 Action: dynamodb:PutItem
                 Resource: !GetAtt Table.Arn
                 Condition:
-                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["id#*", "suppressed#*"]}
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["id#*", "suppressed#*", "handling#*"]}
               - Effect: Allow
                 Action: dynamodb:Query
                 Resource: !Sub ${Table.Arn}/index/shelves
@@ -927,7 +927,7 @@ Resources:
                 Action: dynamodb:PutItem
                 Resource: !GetAtt Table.Arn
                 Condition:
-                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["id#*", ledger]}
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["id#*", ledger, "handling#*"]}
               - Effect: Allow
                 Action: dynamodb:Query
                 Resource: !Sub ${Table.Arn}/index/*
@@ -941,6 +941,15 @@ Resources:
                 Resource: !GetAtt Table.Arn
                 Condition:
                   ForAllValues:StringLike: {dynamodb:LeadingKeys: ["count#swept#*"]}
+              # The sweep keeps the directory, and gives an older version's threads their customers' names.
+              - Effect: Allow
+                Action: [s3:GetObject, s3:PutObject]
+                Resource: !Sub ${Bucket.Arn}/directory/*
+              - Effect: Allow
+                Action: dynamodb:UpdateItem
+                Resource: !GetAtt Table.Arn
+                Condition:
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["thread#*"]}
               # The sweep deletes what is past its retention.
               - Effect: Allow
                 Action: dynamodb:DeleteItem

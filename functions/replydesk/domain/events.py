@@ -155,6 +155,16 @@ class ReplyDrafted(Routed):
         return self.finish(Outcome.REPLIED, Reason.APPROVED if self.approved_by else Reason.ANSWERED)
 
 
+class ReplyWritten(Placed):
+    """A person's own reply. Its run begins here, since no mail came in."""
+
+    FORMAT = 2
+    step = "send"
+
+    def replied(self) -> "Finished":
+        return self.finish(Outcome.STAFF, Reason.TAKEOVER)
+
+
 class EscalationRequested(Placed):
     step = "escalate"
     reason: Reason

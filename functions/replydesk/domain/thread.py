@@ -26,6 +26,7 @@ class Thread(Record):
 
     thread_id: str
     customer: str | None = None
+    customer_name: str | None = None
     subject: str = ""
     department: str | None = None
     updated_at: datetime

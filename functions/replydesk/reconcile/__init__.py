@@ -8,12 +8,12 @@ from aws_lambda_powertools.utilities.batch.types import PartialItemFailureRespon
 from aws_lambda_powertools.utilities.data_classes.sqs_event import SQSRecord
 
 from replydesk.domain import ids
-from replydesk.domain.chores import DeliveryFailed, ExpiryDue, Failure
+from replydesk.domain.chores import DeliveryFailed, ExpiryDue, Failure, ListingDue
 from replydesk.domain.errors import PermanentFault
-from replydesk.domain.events import ReplyDrafted
+from replydesk.domain.events import ReplyDrafted, ReplyWritten
 from replydesk.domain.outcomes import Outcome
 from replydesk.domain.run import Entry, Run
-from replydesk.reconcile import retention
+from replydesk.reconcile import directory, retention
 from replydesk.reconcile.sweep import sweep
 from replydesk.runtime import notifications, telemetry
 from replydesk.runtime.desk import Desk, deployed_desk
@@ -39,7 +39,7 @@ def reconcile(report: dict[str, Any], desk: Desk) -> None:
     if not (tags["kind"] == "reply" and run.outcome is Outcome.REPLIED):
         # The sender may have died before it stored this id.
         desk.known_ids.remember(report["mail"]["messageId"], about, to_customer=to_customer)
-    if tags["kind"] == "reply" and isinstance(run.event, ReplyDrafted):
+    if tags["kind"] == "reply" and isinstance(run.event, ReplyDrafted | ReplyWritten):
         advance(run, run.event.replied(), Entry(name="reconcile", at=desk.now()), desk)
     elif report["eventType"] == "Send" and tags["kind"] == "reply" and run.entries[-1].name == "reconcile":
         desk.queues.publish(run)  # An earlier attempt may have died just after its commit.
@@ -57,6 +57,8 @@ def _receive(record: SQSRecord, desk: Desk) -> None:
             reconcile(report, desk)
         elif isinstance(share := notifications.parse(record.body), ExpiryDue):
             retention.expire_share(share, desk)
+        elif isinstance(share, ListingDue):
+            directory.update(desk)
         else:
             raise PermanentFault("The message is not for reconcile")
     except Exception as error:

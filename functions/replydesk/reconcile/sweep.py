@@ -1,4 +1,4 @@
-"""The scheduled sweep decides nothing. It queues what has stalled or is due, expires mail and keeps the ledger."""
+"""The scheduled sweep decides nothing. It queues what has stalled or is due, expires mail and keeps the lists."""
 
 import sys
 from datetime import timedelta
@@ -9,7 +9,7 @@ from replydesk.domain.batches import batched
 from replydesk.domain.chores import DigestDue, HeldMailDue, ReviewOverdue
 from replydesk.domain.events import AwaitingReview, Event
 from replydesk.domain.run import Run, Shelf
-from replydesk.reconcile import retention, troubles
+from replydesk.reconcile import directory, retention, troubles
 from replydesk.runtime import telemetry
 from replydesk.runtime.desk import Desk
 
@@ -20,7 +20,8 @@ _HELD_PER_MAIL = 50
 
 
 def sweep(desk: Desk) -> None:
-    for part in (_republish_stalled, _follow_up_reviews, _release_held, _queue_digest, retention.expire, _keep_ledger):
+    chores = (_republish_stalled, _follow_up_reviews, _release_held, _queue_digest)
+    for part in (*chores, retention.expire, _keep_ledger, directory.update):
         with troubles.contained():
             part(desk)
 

@@ -17,7 +17,9 @@ from replydesk.runtime import coldstart
 from replydesk.runtime.queues import Queues
 from replydesk.runtime.wiring import Connect, Resources, connect_from_environment
 from replydesk.store.bucket import Bucket
+from replydesk.store.directories import Directories
 from replydesk.store.dossiers import Dossiers
+from replydesk.store.handlings import Handlings
 from replydesk.store.known_ids import KnownIds
 from replydesk.store.releases import Releases
 from replydesk.store.runs import Runs
@@ -78,6 +80,14 @@ class Desk:
     @property
     def threads(self) -> Threads:
         return Threads(self.table)
+
+    @property
+    def handlings(self) -> Handlings:
+        return Handlings(self.table)
+
+    @property
+    def directories(self) -> Directories:
+        return Directories(self.bucket)
 
     @property
     def known_ids(self) -> KnownIds:

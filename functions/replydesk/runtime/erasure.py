@@ -32,4 +32,6 @@ def leave_no_trace(event: EmailEvent, desk: Desk, step: str | None = None) -> No
     thread_id = None if step == "draft" else getattr(event, "thread_id", None)
     thread = desk.threads.get(thread_id) if thread_id else None
     if thread and not any(desk.runs.get_many([*thread.emails, *thread.staff_emails])):
-        desk.threads.delete(thread.thread_id, idle_since=thread.updated_at)
+        thread = None if desk.threads.delete(thread.thread_id, idle_since=thread.updated_at) else thread
+    if thread_id and thread is None:
+        desk.handlings.delete(thread_id)

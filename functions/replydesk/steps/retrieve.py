@@ -1,5 +1,6 @@
 """Retrieve joins the email to its thread, and finds passages for everything in the thread that is unanswered."""
 
+from replydesk.conversation.reruns import retrieve_again
 from replydesk.conversation.transcript import read_transcript, turn_of
 from replydesk.domain.errors import PassingFault
 from replydesk.domain.events import ContextRetrieved, EmailRouted, EscalationRequested
@@ -32,4 +33,4 @@ def retrieve(event: EmailRouted, desk: Desk) -> ContextRetrieved | EscalationReq
     return desk.dossiers.put(event, dossier).then(ContextRetrieved)
 
 
-handler = Step(retrieve)
+handler = Step(retrieve, chores=retrieve_again)

@@ -1,21 +1,23 @@
 """Send claims one of the thread's replies and sends it once. A claim is never released."""
 
-from replydesk.conversation import letters, limits, personal
+from replydesk.conversation import letters, limits, own_replies, personal
 from replydesk.conversation.outbox import Outbox, Refused
 from replydesk.conversation.review import Result
 from replydesk.domain.chores import StaffAnswerDue
 from replydesk.domain.dossier import Dossier
-from replydesk.domain.errors import PassingFault
-from replydesk.domain.events import EscalationRequested, Finished, ReplyDrafted
+from replydesk.domain.errors import Fault, PassingFault
+from replydesk.domain.events import EmailEvent, EscalationRequested, Finished, ReplyDrafted, ReplyWritten
 from replydesk.domain.outcomes import Outcome, Reason
 from replydesk.domain.settings import Settings
 from replydesk.domain.thread import Claim
 from replydesk.runtime.desk import Desk
-from replydesk.runtime.runner import Step
+from replydesk.runtime.runner import Step, to_a_person
 
 
-def send(event: ReplyDrafted, desk: Desk) -> Finished | EscalationRequested:
+def send(event: ReplyDrafted | ReplyWritten, desk: Desk) -> Finished | EscalationRequested:
     """Send the draft, unless the thread has moved on since it was written."""
+    if isinstance(event, ReplyWritten):
+        return own_replies.send(event, desk)
     settings = desk.settings(event.release)
     dossier = desk.dossiers.get(event)
     allowance = limits.Allowance(dossier.email, settings.limits, desk)
@@ -37,6 +39,12 @@ def send(event: ReplyDrafted, desk: Desk) -> Finished | EscalationRequested:
             return event.escalate(Reason.HUMAN_OWNED)
         case Claim.CAP_REACHED:
             return event.escalate(Reason.REPLY_CAP)
+
+
+def rescue(event: ReplyDrafted | ReplyWritten, desk: Desk, fault: Fault) -> EmailEvent:
+    if isinstance(event, ReplyWritten):
+        return own_replies.give_up(event, desk, fault)
+    return to_a_person(event, desk, fault)
 
 
 def _stopped(
@@ -87,4 +95,4 @@ def _tell_reviewer(event: ReplyDrafted, desk: Desk) -> None:
         desk.queues.send(StaffAnswerDue(email_id=event.email_id, to=to, text=Result.OVERTAKEN.explanation))
 
 
-handler = Step(send)
+handler = Step(send, rescue)

@@ -51,6 +51,9 @@ class Threads:
         """By their last email, newest first."""
         return self._load(self._table.shelf(_SHELF, since, until, newest_first=True))
 
+    def oldest_first(self, since: datetime | None) -> Iterator[Thread]:
+        return self._load(self._table.shelf(_SHELF, since))
+
     def get_many(self, thread_ids: Iterable[str]) -> Iterator[Thread]:
         return self._load(PREFIX + thread_id for thread_id in thread_ids)
 
@@ -64,7 +67,10 @@ class Threads:
     def join(self, event: Placed, email: Email, now: datetime) -> Thread:
         """Append the email if it is absent. The first to join creates the thread and fixes its department."""
         change = "SET emails = list_append(if_not_exists(emails, :none), :ids), last_email = :id, {opening}"
-        values = {"id": event.email_id, "ids": [event.email_id], "none": []}
+        values: Item = {"id": event.email_id, "ids": [event.email_id], "none": []}
+        if email.customer_name:
+            change += ", customer_name = if_not_exists(customer_name, :name)"
+            values["name"] = email.customer_name
         return self._open(event, email, now, change, "NOT contains(emails, :id)", values)
 
     def add_staff_answer(self, event: Placed, email: Email, now: datetime) -> Thread:
@@ -85,6 +91,14 @@ class Threads:
         if won or key in thread.acted:
             return Claim.WON if won else Claim.HELD
         return Claim.OVERTAKEN if thread.is_overtaken(email_id) else Claim.HUMAN_OWNED
+
+    def claim_own_reply(self, thread_id: str, email_id: str, now: datetime) -> bool:
+        """The sending mark of a person's reply, which no cap or owner stands in the way of."""
+        change, absent = "SET shelved_at = :now ADD staff_emails :ids", "NOT contains(staff_emails, :id)"
+        return self._change(thread_id, change, absent, id=email_id, ids={email_id}, now=stamp(now)).won
+
+    def set_name(self, thread_id: str, name: str) -> None:
+        self._table.update(PREFIX + thread_id, "SET customer_name = :name", "attribute_exists(pk)", name=name)
 
     def mark_refused(self, thread_id: str, email_id: str) -> None:
         self._change(thread_id, "ADD refused :ids", ids={email_id})

@@ -18,7 +18,10 @@ def erase(desk: Desk, holdings: Holdings) -> None:
     # Asked again, since they may have written while the operator was deciding.
     _erase(list({run.email_id: run for run in (*holdings.runs, *desk.runs.of_customer(key))}.values()), desk)
     for thread in desk.threads.of_customer(key):
+        desk.handlings.delete(thread.thread_id)
         desk.threads.delete(thread.thread_id)
+    runs = (*holdings.runs, *holdings.mentions)
+    desk.directories.forget({*holdings.marks.ids, *(run.thread_id or run.email_id for run in runs)})
     desk.known_ids.forget(key)
     desk.switches.unsuppress(key)
     dead_letters.discard(desk, lambda letter: _is_theirs(letter, holdings.address, desk))

@@ -11,20 +11,22 @@ from replydesk.store.bucket import Missing
 from replydesk_admin.operate import views
 from replydesk_admin.operate.emails import email_detail
 from replydesk_admin.operate.holdings import Holdings
-from replydesk_admin.operate.threads import summary
+from replydesk_admin.operate.reruns import Comparison, last_rerun
+from replydesk_admin.operate.threads import handled
 
 FORMAT = 1
 
 File = tuple[str, bytes]
 
 
-class ExportedThread(views.Thread):
+class ExportedThread(views.Handled):
     delivery_failures: list[str]
     transcript: list[views.Turn]
 
 
 class ExportedEmail(views.EmailDetail):
     text: str
+    rerun: Comparison | None
 
 
 class Withheld(views.View):
@@ -50,7 +52,9 @@ def record(desk: Desk, holdings: Holdings) -> Export:
         suppressed=holdings.suppressed,
         threads=[_thread(thread, desk) for thread in sorted(holdings.threads, key=lambda thread: thread.updated_at)],
         emails=[
-            ExportedEmail(**dict(email_detail(run, desk)), text=desk.dossiers.of(run).email.text)
+            ExportedEmail(
+                **dict(email_detail(run, desk)), text=desk.dossiers.of(run).email.text, rerun=last_rerun(run, desk)
+            )
             for run in holdings.runs
         ],
         withheld=[Withheld(email_id=run.email_id, location=desk.bucket.url(run.envelope.key)) for run in others],
@@ -61,6 +65,7 @@ def received(desk: Desk, holdings: Holdings) -> Iterator[File]:
     for run in holdings.runs:
         with suppress(Missing):
             yield f"received/{run.email_id}.eml", desk.bucket.read(run.envelope.key)
+        with suppress(Missing):
             for file in written.files if (written := desk.dossiers.of(run).written) else ():
                 name = re.sub(r"[^\w.-]", "_", file.name)[-60:]
                 yield f"sent/{run.email_id}-{file.digest}-{name}", desk.dossiers.read_file(run.email_id, file)
@@ -68,4 +73,4 @@ def received(desk: Desk, holdings: Holdings) -> Iterator[File]:
 
 def _thread(thread: Thread, desk: Desk) -> ExportedThread:
     turns = [views.Turn(**dict(turn)) for turn in read_transcript(thread, desk).turns]
-    return ExportedThread(**dict(summary(thread)), delivery_failures=sorted(thread.failures), transcript=turns)
+    return ExportedThread(**dict(handled(thread, desk)), delivery_failures=sorted(thread.failures), transcript=turns)

@@ -1,5 +1,6 @@
 """Dates, durations, counts and dollars as people write and read them, the same in a terminal and on a page."""
 
+import re
 from datetime import UTC, datetime, time
 
 from replydesk.domain.errors import UserError
@@ -10,12 +11,16 @@ _UNITS = ((86400, "d"), (3600, "h"), (60, "min"), (1, "s"))
 def moment(text: str, *, end: bool = False) -> datetime:
     """A date or a time, in UTC unless it says otherwise. At the `end` of a range, a date includes its whole day."""
     try:
-        found = datetime.fromisoformat(text)
+        # In a link, a + that was not escaped arrives as a space.
+        found = datetime.fromisoformat(re.sub(r"(:\d\d(?:\.\d+)?) (?=\d\d:?\d\d$)", r"\1+", text))
     except ValueError:
         raise UserError(f"{text!r} is not a date. Write it like 2026-12-31 or 2026-12-31T09:30.") from None
     if end and len(text) <= len("2026-12-31"):
         found = datetime.combine(found, time.max)
-    return found if found.tzinfo else found.replace(tzinfo=UTC)
+    try:
+        return found.astimezone(UTC) if found.tzinfo else found.replace(tzinfo=UTC)
+    except OverflowError:
+        raise UserError(f"In UTC, {text!r} is outside the years 1 to 9999. Give a nearer date, or none.") from None
 
 
 def duration(seconds: float) -> str:

@@ -1,20 +1,24 @@
 """Finding and showing threads, and taking them from the agent or giving them back."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
 from replydesk.conversation.transcript import read_transcript
 from replydesk.domain import ids
-from replydesk.domain.errors import NotFound
+from replydesk.domain.directory import searchable
+from replydesk.domain.errors import NotFound, UserError
 from replydesk.domain.events import AwaitingReview
+from replydesk.domain.handling import Deed, Handling, Verb
 from replydesk.domain.outcomes import Reason
-from replydesk.domain.run import Entry, Run
+from replydesk.domain.run import Entry, Run, Shelf
 from replydesk.domain.thread import Status, Thread
+from replydesk.mail.addresses import addresses
 from replydesk.runtime.desk import Desk
 from replydesk.runtime.runner import advance
 from replydesk_admin.operate import views
 from replydesk_admin.operate.emails import email_detail
+from replydesk_admin.operate.finding import Query, bare_address, threads_like
 
 
 @dataclass(frozen=True)
@@ -25,27 +29,40 @@ class Filter:
     since: datetime | None = None
     until: datetime | None = None
     search: str = ""
-    """Words that must all be in the customer's address, the subject or the id."""
+    """Words that must all be in the customer's address or name, the subject or the id."""
 
-    def admits(self, thread: Thread) -> bool:
-        searched = f"{thread.customer} {thread.subject} {thread.thread_id}".casefold()
+    def admits(self, thread: Thread, query: Query) -> bool:
         return (
             self.status in (None, thread.status)
             and self.department in (None, thread.department)
             and (self.since is None or self.since <= thread.updated_at)
             and (self.until is None or thread.updated_at <= self.until)
-            and all(word in searched for word in self.search.casefold().split())
+            and query.matches(thread.thread_id, searchable(thread.customer, thread.customer_name or "", thread.subject))
         )
 
 
 def list_threads(desk: Desk, wanted: Filter) -> Iterator[views.Thread]:
     """Newest first. Threads are fetched as they are consumed, so take only the page that is needed."""
+    query = Query.of(wanted.search)
     if wanted.customer:
-        theirs = desk.threads.of_customer(ids.customer_key(wanted.customer))
+        address = next(iter(addresses([bare_address(wanted.customer)])), wanted.customer)
+        theirs = desk.threads.of_customer(ids.customer_key(address))
         threads = iter(sorted(theirs, key=lambda thread: thread.updated_at, reverse=True))
+    elif query.words or wanted.department:
+        threads = threads_like(query, wanted.department, wanted.since, wanted.until, desk)
     else:
         threads = desk.threads.recent(wanted.since, wanted.until)
-    return (summary(thread) for thread in threads if wanted.admits(thread))
+    return (summary(thread) for thread in threads if wanted.admits(thread, query))
+
+
+def unknown_department(desk: Desk, name: str | None) -> str | None:
+    """A sentence that names the near match, if the live settings have no such department."""
+    try:
+        if name and (live := desk.releases.live()):
+            live.settings.department(name)
+    except UserError as mistake:
+        return str(mistake)
+    return None
 
 
 def summary(thread: Thread) -> views.Thread:
@@ -61,13 +78,28 @@ def summary(thread: Thread) -> views.Thread:
     )
 
 
+def handled(thread: Thread, desk: Desk) -> views.Handled:
+    handling = desk.handlings.get(thread.thread_id)
+    return views.Handled(
+        **dict(summary(thread)),
+        customer_name=thread.customer_name or "",
+        assignee=handling.assignee,
+        waiting_since=handling.waiting_since,
+        waiting_for=list(dict.fromkeys(wait.reason for wait in handling.waits if wait.reason)),
+        messages=handling.messages(thread),
+        activity=[views.Deed(**dict(deed)) for deed in handling.deeds],
+    )
+
+
 def show_thread(desk: Desk, thread_id: str) -> views.ThreadDetail:
     thread = find_thread(desk, thread_id)
-    transcript = read_transcript(thread, desk)
-    runs = {**_runs_beside(thread, desk), **transcript.runs}
+    facts, transcript = handled(thread, desk), read_transcript(thread, desk)
+    # By key, since the index may not have a reply that was queued a moment ago.
+    queued = desk.runs.get_many(deed.text for deed in facts.activity if deed.verb == "reply")
+    runs = {**_runs_beside(thread, desk), **{run.email_id: run for run in queued}, **transcript.runs}
     failures = (failure.split(":") for failure in sorted(thread.failures))
     return views.ThreadDetail(
-        **dict(summary(thread)),
+        **dict(facts),
         delivery_failures=[views.DeliveryFailure(failure=kind, email_id=email_id) for kind, email_id in failures],
         transcript=[views.Turn(**dict(turn)) for turn in transcript.turns],
         emails=[email_detail(run, desk) for run in sorted(runs.values(), key=lambda run: run.event.received_at)],
@@ -75,22 +107,34 @@ def show_thread(desk: Desk, thread_id: str) -> views.ThreadDetail:
 
 
 def take(desk: Desk, thread_id: str, person: str) -> views.Thread:
-    return summary(desk.threads.take(find_thread(desk, thread_id).thread_id, person))
+    return _recorded("take", desk.threads.take(find_thread(desk, thread_id).thread_id, person), person, desk)
 
 
-def release(desk: Desk, thread_id: str) -> views.Thread:
+def release(desk: Desk, thread_id: str, person: str = "operator") -> views.Thread:
     """The replies already sent still count toward the cap."""
-    return summary(desk.threads.release(find_thread(desk, thread_id).thread_id))
+    return _recorded("release", desk.threads.release(find_thread(desk, thread_id).thread_id), person, desk)
 
 
 def cancel(desk: Desk, thread_id: str, person: str) -> views.Thread:
     """Take the thread, and withdraw its waiting drafts. Their questions go to the inbox, so none is lost."""
     thread = desk.threads.take(find_thread(desk, thread_id).thread_id, person)
-    for email_id in thread.emails:
+    withdraw_drafts(thread, person, desk)
+    return _recorded("cancel", thread, person, desk)
+
+
+def withdraw_drafts(thread: Thread, person: str, desk: Desk) -> None:
+    for email_id in [run.email_id for run in desk.runs.get_many(thread.emails) if run.shelf is Shelf.REVIEW]:
         while (run := desk.runs.get(email_id)) and isinstance(run.event, AwaitingReview):
             cancelled = run.event.escalate(Reason.CANCELLED, f"Cancelled by {person}")
             advance(run, cancelled, Entry(name="cancel", at=desk.now(), by=person), desk)
-    return summary(thread)
+
+
+def change_handling(thread: Thread, how: Callable[[Handling], Handling], desk: Desk) -> Thread:
+    desk.handlings.change(thread.thread_id, how)
+    if (current := desk.threads.get(thread.thread_id)) is None:
+        desk.handlings.delete(thread.thread_id)
+        raise NotFound("The thread has just been erased.")
+    return current
 
 
 def find_thread(desk: Desk, thread_id: str) -> Thread:
@@ -98,6 +142,11 @@ def find_thread(desk: Desk, thread_id: str) -> Thread:
     if thread is None:
         raise NotFound(f"No thread {thread_id!r}. `replydesk threads list` shows the ids.")
     return thread
+
+
+def _recorded(verb: Verb, thread: Thread, person: str, desk: Desk) -> views.Thread:
+    deed = Deed(verb=verb, by=person, at=desk.now())
+    return summary(change_handling(thread, lambda old: old.after(deed), desk))
 
 
 def _runs_beside(thread: Thread, desk: Desk) -> dict[str, Run]:

@@ -7,7 +7,8 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, WithJsonSchema
 
 from replydesk.domain import actions
-from replydesk.domain.dossier import Passage
+from replydesk.domain.dossier import LookUp, Passage
+from replydesk.domain.handling import Verb
 from replydesk.domain.outcomes import Outcome
 from replydesk.domain.thread import Status
 
@@ -32,6 +33,22 @@ class Thread(View):
     owner: str | None = Field(description="Who has the thread, if not the agent.")
     reply_count: int
     updated_at: Time
+
+
+class Deed(View):
+    verb: Verb
+    by: str
+    at: Time
+    text: str = Field(description="A note's words, the assignee, or the `email_id` of a reply.")
+
+
+class Handled(Thread):
+    customer_name: str
+    assignee: str | None = Field(description="Whose job it is.")
+    waiting_since: Time | None = Field(description="Since when it has been in the inbox, if not for a draft.")
+    waiting_for: list[str] = Field(description="The reasons that put it there.")
+    messages: int = Field(description="Grows when anyone writes. Give it as `seen`, to act only if nobody has since.")
+    activity: list[Deed] = Field(description="Staff's notes, and who did what.")
 
 
 class Email(View):
@@ -82,6 +99,10 @@ class EmailDetail(Email):
     passages: Sequence[Passage]
     citations: Sequence[Passage]
     steps: list[Step]
+    concerns: list[str] = Field(
+        description="Why it needs a person, why its sender is in doubt, or what was unreadable."
+    )
+    look_ups: Sequence[LookUp] = Field(description="The company's tools that were called in the thread so far.")
     actions: list[Action]
 
 
@@ -103,7 +124,7 @@ class DeliveryFailure(View):
     email_id: str
 
 
-class ThreadDetail(Thread):
+class ThreadDetail(Handled):
     delivery_failures: list[DeliveryFailure]
     transcript: list[Turn]
     emails: list[EmailDetail]

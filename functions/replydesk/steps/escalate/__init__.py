@@ -7,6 +7,7 @@ from replydesk.domain.chores import Chore, DeliveryFailed, DigestDue, HeldMailDu
 from replydesk.domain.dossier import Dossier
 from replydesk.domain.errors import Fault
 from replydesk.domain.events import AwaitingReview, EscalationRequested, Finished, Held, ReviewRequested, StaffReplied
+from replydesk.domain.handling import Wait
 from replydesk.domain.outcomes import Outcome, Reason
 from replydesk.domain.settings import Settings
 from replydesk.domain.thread import Thread
@@ -33,6 +34,7 @@ def escalate(
     dossier = desk.dossiers.get(event)
     if isinstance(event, StaffReplied):
         thread = desk.threads.add_staff_answer(event, dossier.email, desk.now())
+        desk.handlings.change(thread.thread_id, lambda old: old.answered(event.received_at))
         return event.knowing(department=thread.department).finish(Outcome.STAFF, Reason.TAKEOVER)
     thread = desk.threads.join(event, dossier.email, desk.now())
     event = event.knowing(department=thread.department)
@@ -43,6 +45,13 @@ def escalate(
     thread = desk.threads.hand_over(thread.thread_id, event.email_id, settings.inbox(thread.department))
     if dossier.proposal:
         event = _close_proposal(event, dossier, dossier.proposal, thread, desk)
+    # Nobody who closed the thread knew of an unknown ending, so that is no email's wait.
+    cause = None if event.reason is Reason.ACTION_UNKNOWN else event.email_id
+    wait = Wait(since=event.received_at, reason=event.reason, email_id=cause)
+    handling = desk.handlings.change(thread.thread_id, lambda old: old.waiting(wait))
+    if event.reason is Reason.CANCELLED and event.email_id in handling.settled:
+        # Whoever withdrew the draft has answered or closed the thread.
+        return event.finish(Outcome.ESCALATED, event.reason)
     if event.reason is Reason.RATE_LIMIT and not thread.acted and held.is_flooding(desk):
         return event.then(Held)
     forward.send(event, dossier, thread, settings, desk)

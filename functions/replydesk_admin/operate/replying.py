@@ -1,0 +1,111 @@
+"""A person's own reply. It is stored as a run that waits at send, under an id that a repeat of the request shares."""
+
+from collections.abc import Sequence
+
+from replydesk.conversation import personal
+from replydesk.conversation.transcript import LONGEST_TURN
+from replydesk.domain import ids
+from replydesk.domain.dossier import Dossier, Triage, Written
+from replydesk.domain.errors import Conflict, UserError
+from replydesk.domain.events import Envelope, ReplyWritten
+from replydesk.domain.handling import Deed, Handling
+from replydesk.domain.message import Email
+from replydesk.domain.outcomes import Reason
+from replydesk.domain.run import Entry, Run
+from replydesk.domain.thread import Thread
+from replydesk.mail.composing import File
+from replydesk.runtime.desk import Desk
+from replydesk.runtime.runner import advance
+from replydesk_admin.operate import views
+from replydesk_admin.operate.emails import email_summary, find_run
+from replydesk_admin.operate.handling import typed, unless_moved
+from replydesk_admin.operate.threads import change_handling, find_thread, withdraw_drafts
+
+
+def reply(
+    desk: Desk,
+    thread_id: str,
+    person: str,
+    text: str,
+    files: Sequence[File] = (),
+    cc: Sequence[str] = (),
+    seen: int | None = None,
+) -> views.Email:
+    """Queue it, take the thread, and take that out of the inbox.
+
+    The same words and files from the same person go once, until the customer writes again. With `seen`, the thread's
+    `messages` when the person read it, they go once for good, and not at all if the thread has moved on.
+    """
+    thread, text = find_thread(desk, thread_id), typed(text, "reply", LONGEST_TURN)
+    personal.check(files, cc)
+    occasion = f"emails {len(thread.emails)}" if seen is None else f"seen {seen}"
+    contents = (f"{file.name} {ids.file_digest(file.data)}" for file in files)
+    email_id = ids.digest("reply", thread.thread_id, occasion, person, text, *cc, *contents)
+    # One that certainly did not leave may be tried again.
+    while (run := desk.runs.get(email_id)) and run.reason is Reason.SEND_REFUSED:
+        email_id = ids.digest(email_id)
+    if run is None:
+        unless_moved(thread, desk.handlings.get(thread.thread_id), seen, "nothing was sent")
+        customer = _customer(thread, desk)
+        written = personal.keep(email_id, person, text, desk, files, cc)
+        desk.threads.take(thread.thread_id, person)
+        _queue(email_id, thread, customer, written, desk)
+    else:
+        desk.queues.publish(run)
+    run = find_run(desk, email_id)
+    # A repeat finishes what a crash left undone, and settles no email that came after the reply.
+    answered = [each.email_id for each in desk.runs.get_many(thread.emails) if _came_before(each, run)]
+    deed = Deed(verb="reply", by=person, at=run.event.received_at, text=email_id)
+
+    def replied(old: Handling) -> Handling:
+        if email_id in old.replies:
+            return old
+        # Send may be quicker than this, and what it puts in the inbox stays there.
+        failed = tuple(wait for wait in old.waits if wait.since == deed.at)
+        new = old.settling(answered).after(deed)
+        return new.model_copy(update={"waits": (*new.waits, *failed)})
+
+    change_handling(thread, replied, desk)
+    withdraw_drafts(thread.model_copy(update={"emails": tuple(answered)}), person, desk)
+    return email_summary(run, desk)
+
+
+def _came_before(email: Run, own: Run) -> bool:
+    return email.event.received_at <= own.event.received_at
+
+
+def _customer(thread: Thread, desk: Desk) -> str:
+    if not thread.customer:
+        raise UserError("This thread has no address that a reply could go to, so nothing was sent.")
+    if desk.switches.stops(ids.customer_key(thread.customer)).suppressed:
+        remedy = "If the address works now, run `replydesk customers unsuppress` with it."
+        raise Conflict(f"Mail to {thread.customer} has bounced or drawn a complaint, so nothing was sent. {remedy}")
+    return thread.customer
+
+
+def _queue(email_id: str, thread: Thread, customer: str, written: Written, desk: Desk) -> None:
+    latest = next(desk.runs.get_many(thread.emails[-1:] or sorted(thread.staff_emails)), None)
+    last = desk.dossiers.of(latest) if latest else Dossier(email=Email(subject=thread.subject))
+    # It has no Message-ID until SES gives it one, so these are the ids of the email that it answers.
+    email = Email(
+        customer=customer,
+        subject=last.email.subject,
+        message_id=last.email.message_id,
+        references=last.email.references,
+        text=written.text,
+        new_text=written.text,
+        attachments=written.files,
+    )
+    dossier = Dossier(email=email, written=written, triage=Triage(language=last.triage.language))
+    event = ReplyWritten(
+        email_id=email_id,
+        received_at=desk.now(),
+        dossier=desk.dossiers.write(email_id, dossier),
+        release=desk.switches.live_release(),
+        customer_key=ids.customer_key(customer),
+        thread_id=thread.thread_id,
+        department=thread.department,
+    )
+    # No mail came in, so the key names nothing. It is among the dossiers, which every eraser may delete.
+    unborn = Run(envelope=Envelope(key=f"dossiers/{email_id}/original"), event=event)
+    advance(unborn, event, Entry(name="reply", at=event.received_at, by=written.by), desk)

@@ -1,0 +1,112 @@
+"""Trying a stored email again against today's knowledge. Nothing is sent or run, and its thread is untouched."""
+
+from collections.abc import Sequence
+
+from pydantic import Field
+
+from replydesk.conversation.reruns import keep
+from replydesk.conversation.transcript import read_transcript, turn_of
+from replydesk.domain.chores import RerunAsked
+from replydesk.domain.dossier import Dossier, Drafted, Passage
+from replydesk.domain.errors import NotFound, UserError
+from replydesk.domain.events import Read
+from replydesk.domain.outcomes import Outcome
+from replydesk.domain.rerun import Rerun
+from replydesk.domain.run import Run
+from replydesk.runtime.desk import Desk
+from replydesk_admin.operate import views
+from replydesk_admin.operate.emails import find_run
+
+
+class Attempt(views.View):
+    release: str | None
+    draft: str | None
+    citations: Sequence[Passage]
+    calls: list[str] = Field(description="The actions that it proposes.")
+    reason: str | None = Field(description="For `new`: why a person would get the email, or null if none would.")
+    note: str | None
+
+
+class Comparison(views.View):
+    email_id: str
+    thread_id: str | None
+    subject: str
+    question: str
+    by: str
+    asked_at: views.Time
+    old: Attempt
+    new: Attempt | None = Field(description="Null while it is being drafted.")
+    tokens_in: int
+    tokens_out: int
+
+
+def rerun(desk: Desk, email_id: str, person: str) -> Comparison:
+    """It only queues the work. `find_rerun` gives the result, which replaces that of any earlier rerun."""
+    run, live = find_run(desk, email_id), desk.releases.live()
+    if live is None:
+        raise UserError("No knowledge is published, so there is nothing to draft from. Run `replydesk kb publish`.")
+    if not isinstance(run.event, Read):
+        raise UserError(f"Email {run.email_id} has not been read yet. Try again in a moment.")
+    if run.outcome in (Outcome.QUARANTINED, Outcome.STAFF) or not run.event.customer_key:
+        raise UserError(f"Email {run.email_id} is not a customer's question, so there is nothing to draft.")
+    department = live.settings.known_department(run.department)
+    asked = Rerun(by=person, asked_at=desk.now(), department=department, release=live.name, dossier=_afresh(run, desk))
+    keep(run.email_id, asked, desk)
+    desk.queues.send(RerunAsked(email_id=run.email_id, asked_at=asked.asked_at))
+    return _comparison(run, asked, desk)
+
+
+def find_rerun(desk: Desk, email_id: str) -> Comparison:
+    run = find_run(desk, email_id)
+    if (found := last_rerun(run, desk)) is None:
+        raise NotFound(f"Email {run.email_id} has not been tried again. `replydesk emails rerun` does that.")
+    return found
+
+
+def last_rerun(run: Run, desk: Desk) -> Comparison | None:
+    stored = desk.dossiers.rerun(run.email_id)
+    return _comparison(run, stored, desk) if stored else None
+
+
+def _afresh(run: Run, desk: Desk) -> Dossier:
+    """The thread as it stood when the email came, with nothing that was found or written for it."""
+    old, thread = desk.dossiers.of(run), desk.threads.of(run)
+    history = old.history
+    if not old.unanswered and thread and run.email_id in thread.emails:
+        history = read_transcript(thread, desk, before=run.email_id).turns
+    return Dossier(
+        email=old.email,
+        triage=old.triage,
+        history=tuple(turn for turn in history if turn.author != "staff" or turn.at <= run.event.received_at),
+        unanswered=old.unanswered or (turn_of(run.event, old).model_copy(update={"proposal": None}),),
+        replies_left=old.replies_left if old.unanswered else desk.live_settings().max_replies,
+        today=desk.now().date(),
+    )
+
+
+def _comparison(run: Run, stored: Rerun, desk: Desk) -> Comparison:
+    old = desk.dossiers.of(run)
+    then = Drafted(draft=old.draft, reason=run.reason, note=old.note, calls=old.proposal.calls if old.proposal else ())
+    return Comparison(
+        email_id=run.email_id,
+        thread_id=run.thread_id,
+        subject=old.email.subject,
+        question="\n\n".join(turn.text for turn in stored.dossier.unanswered),
+        by=stored.by,
+        asked_at=stored.asked_at,
+        old=_attempt(then, run.release),
+        new=_attempt(stored.drafted, stored.release) if stored.drafted else None,
+        tokens_in=sum(used.tokens_in for used in stored.usage),
+        tokens_out=sum(used.tokens_out for used in stored.usage),
+    )
+
+
+def _attempt(drafted: Drafted, release: str | None) -> Attempt:
+    return Attempt(
+        release=release,
+        draft=drafted.draft.text if drafted.draft else None,
+        citations=drafted.draft.citations if drafted.draft else (),
+        calls=[str(call) for call in drafted.calls],
+        reason=drafted.reason,
+        note=drafted.note or None,
+    )
