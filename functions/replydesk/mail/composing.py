@@ -11,6 +11,7 @@ from email.header import Header
 from email.message import EmailMessage
 from email.utils import formataddr
 
+from replydesk.mail.cards import mask_cards
 from replydesk.mail.subjects import without_replies
 from replydesk.mail.syntax import MARK, is_address, is_message_id, one_line, valid_text
 
@@ -75,7 +76,10 @@ def compose(mail: Outgoing) -> bytes:
 
 def _headers(mail: Outgoing) -> dict[str, str]:
     parent = mail.in_reply_to if mail.in_reply_to and is_message_id(mail.in_reply_to) else ""
-    name, subject = one_line(mail.sender_name)[:MAX_NAME].rstrip(), one_line(mail.subject)[:MAX_SUBJECT].rstrip()
+    name, subject = (
+        one_line(mail.sender_name)[:MAX_NAME].rstrip(),
+        mask_cards(one_line(mail.subject))[:MAX_SUBJECT].rstrip(),
+    )
     sender = _address(mail.sender)
     headers = {
         "From": formataddr((name, sender)) if _is_plain(name) else f"{_encoded(name)}\n <{sender}>",

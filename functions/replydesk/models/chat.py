@@ -94,7 +94,8 @@ def _adapter(provider: Provider, name: str) -> FunctionCallingLLM:
     from replydesk.models.providers.openai_chat import OpenAIChat
     from replydesk.models.providers.openai_responses import OpenAIResponses
 
-    return (OpenAIResponses if is_openai(provider, name) else OpenAIChat)(provider, name)
+    kind: type[OpenAIChat] = OpenAIResponses if is_openai(provider, name) else OpenAIChat
+    return kind(provider, name)
 
 
 def _read(response: ChatResponse, tools: Sequence[BaseTool]) -> Answer:
