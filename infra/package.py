@@ -46,11 +46,10 @@ _SERVICES = {"bedrock-runtime", "dynamodb", "s3", "secretsmanager", "sesv2", "sn
 _SIGN_IN = {"signin", "sso", "sso-oidc"}
 
 
-def package(folder: Path, group: str, code: Path | None) -> None:
+def package(folder: Path, group: str, code: Path | None, admin: bool) -> None:
     _install(ROOT / "infra" / "requirements" / f"{group}.txt", folder)
-    shutil.copytree(
-        ROOT / "functions" / "replydesk", folder / "replydesk", ignore=shutil.ignore_patterns("__pycache__")
-    )
+    for name in ("replydesk", "replydesk_admin") if admin else ("replydesk",):
+        shutil.copytree(ROOT / "functions" / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
     for pattern in _NEVER_LOADED:
         _remove(list(folder.glob(pattern)))
     if not (code and _add_code(code, folder)):
@@ -117,4 +116,5 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path)
     parser.add_argument("group", help="a dependency group that has pins in infra/requirements")
     parser.add_argument("--code", type=Path, help="the company's tools.py or actions.py, which goes in if it exists")
+    parser.add_argument("--admin", action="store_true", help="add replydesk_admin")
     package(**vars(parser.parse_args()))

@@ -1,31 +1,54 @@
 """The publish function: it builds the releases that nobody's laptop does. It neither reads nor sends mail."""
 
+import os
 from typing import Any
 
 from aws_lambda_powertools.utilities.batch.types import PartialItemFailureResponse
 from aws_lambda_powertools.utilities.data_classes.sqs_event import SQSRecord
 
-from replydesk.domain.chores import AnswersChanged
-from replydesk.domain.errors import PermanentFault
+from replydesk.domain.chores import AnswersChanged, SyncRequested
+from replydesk.domain.errors import PermanentFault, UserError
 from replydesk.runtime import notifications, telemetry
 from replydesk.runtime.desk import Desk, deployed_desk
 from replydesk.runtime.runner import back_off, each_record
 from replydesk_admin.library.building import Builder
+from replydesk_admin.library.syncing import Sync
+from replydesk_admin.operate.sources import list_sources
+
+_FETCH_SECONDS = 600
+"""For all sources together. The rest of Lambda's 900 are for the build."""
 
 
 def handler(event: dict[str, Any], context: Any, desk: Desk | None = None) -> PartialItemFailureResponse | None:
-    at = desk or deployed_desk()
-    return each_record(event, context, lambda record: _receive(record, at))
+    at, local = desk or deployed_desk(), bool(desk or os.environ.get("REPLYDESK_AWS_ENDPOINT"))
+    if "Records" in event:
+        return each_record(event, context, lambda record: _receive(record, at, local))
+    with telemetry.invocation(context):
+        # Before the sync, so that one which dies every day is counted too.
+        telemetry.count("StaleSources", sum(source.stale for source in list_sources(at)))
+        _renew(at, local, sync=True)
+    return None
 
 
-def _receive(record: SQSRecord, desk: Desk) -> None:
+def _receive(record: SQSRecord, desk: Desk, local: bool) -> None:
     try:
-        if not isinstance(notifications.parse(record.body), AnswersChanged):
+        if not isinstance(chore := notifications.parse(record.body), AnswersChanged | SyncRequested):
             raise PermanentFault("The message is not for publish")
-        # Before the first release there are no settings to build with. That release will hold the answers.
-        if desk.switches.live_release():
-            Builder(desk, desk.cache.with_name("embeddings")).renew()
+        _renew(desk, local, sync=isinstance(chore, SyncRequested))
     except Exception as error:
-        telemetry.report(error, step="publish")
+        telemetry.report(error, step="publish", cause=str(error) if isinstance(error, UserError) else None)
         desk.queues.delay("publish", record.receipt_handle, back_off(int(record.attributes.approximate_receive_count)))
         raise
+
+
+def _renew(desk: Desk, local: bool, *, sync: bool) -> None:
+    # Before the first release there are no settings to build with. That release will hold any saved answers.
+    if (live := desk.releases.live()) is None:
+        return
+    syncing = Sync(desk, live.settings, local=local, seconds=_FETCH_SECONDS / max(1, len(live.settings.sources)))
+    for report in syncing.fetch() if sync else ():
+        counts = {name: len(getattr(report, name)) for name in ("added", "changed", "removed", "held")}
+        log = telemetry.logger().warning if report.error else telemetry.logger().info
+        log(report.error or "Synced", extra={"step": "publish", "source": report.source, **counts})
+    Builder(desk, desk.cache.with_name("embeddings")).renew(syncing.change)
+    syncing.finish()

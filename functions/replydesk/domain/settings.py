@@ -14,6 +14,7 @@ from replydesk.domain.errors import UserError
 from replydesk.domain.hours import shifts
 from replydesk.domain.phrases import Phrases, phrases_in
 from replydesk.domain.record import Frozen
+from replydesk.domain.sources import Source, SourceName, WebAddress
 
 SHARED = "shared"
 _DOMAIN = r"@[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)+"
@@ -167,6 +168,7 @@ class Settings(Frozen):
     retention_days: int | None = Field(
         None, ge=1, description="Delete a thread this long after its last email. By default, never."
     )
+    site_url: WebAddress | None = Field(None, description="Where the documents are served. It gives each its link.")
     model: Provider | None = Field(None, description="The chat model. Leave out for the keyless default.")
     embedding: Provider | None = Field(None, description="The embedder. Leave out for the keyless default.")
     departments: dict[str, Department] = Field(default_factory=dict, description="One table a folder.")
@@ -176,6 +178,7 @@ class Settings(Frozen):
     actions: dict[str, ActionRules] = Field(
         default_factory=dict, description="One table a function in `actions.py`. See actions.md."
     )
+    sources: dict[SourceName, Source] = Field(default_factory=dict, description="Articles that `kb sync` fetches.")
     limits: Limits = Field(default_factory=Limits, description="Stop mail loops.")
     needs_person: NeedsPerson = Field(default_factory=NeedsPerson, description="Adds to the built-in rules.")
     drafting: Drafting = Field(default_factory=Drafting, description="Bounds on the model's tool loop.")

@@ -14,13 +14,17 @@ from replydesk_admin.library.splitting import split
 _SOURCE_LINE = re.compile(r"^(?:url|source|public url|canonical): *(\S+)$\n?", re.IGNORECASE | re.MULTILINE)
 
 
-def document_of(reading: Reading, name: str, company: str) -> tuple[Document, list[Flaw]]:
+def document_of(
+    reading: Reading, name: str, company: str, follow: links.Follow | None = None, link: str | None = None
+) -> tuple[Document, list[Flaw]]:
+    """`link` is its public address unless it states one, and `follow` makes its relative links work."""
     blocks, cleaner = blocks_of(reading.markdown), Cleaner(company)
     url, blocks = (reading.url, blocks) if reading.url else _stated_url(blocks)
-    blocks = cleaner.blocks(blocks)
+    url = url or link
+    blocks = cleaner.blocks([replace(x, text=links.followed(x.text, follow)) for x in blocks] if follow else blocks)
     title = cleaner.line(reading.title) or _opening_heading(blocks) or title_from(name)
     passages = split(blocks, path=name, title=title, url=url)
-    flaws = [*reading.flaws, *cleaner.flaws()]
+    flaws = [*(flaw for flaw in reading.flaws if not (link and flaw.kind == "leftover")), *cleaner.flaws()]
     if not passages:
         flaws.append(Flaw("empty", "It has no text to answer from. Write some, or remove the file."))
     elif any("\N{REPLACEMENT CHARACTER}" in passage.text for passage in passages):

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from replydesk.domain.documents import Document, Library
@@ -9,9 +10,10 @@ from replydesk.domain.errors import UserError
 from replydesk.domain.settings import SHARED, Settings
 from replydesk_admin.library import layout, readers
 from replydesk_admin.library.documents import document_of, title_from
-from replydesk_admin.library.reading import Flaw
+from replydesk_admin.library.reading import Flaw, Reading
+from replydesk_admin.library.site_links import SiteLinks
 
-READER_VERSION = 4
+READER_VERSION = 5
 """Part of a release's name. Raise it when the same files would give other passages."""
 
 
@@ -34,7 +36,7 @@ def source_files(folder: Path) -> list[Path]:
 def read_library(folder: Path, settings: Settings) -> tuple[Library, list[Problem]]:
     """The documents that can be used, and what is wrong with any. Raises UserError if none can be."""
     library, problems = _read_all(folder, settings)
-    if not library.documents:
+    if not (library.documents or settings.sources):
         raise _nothing_usable(folder, problems)
     return library, problems
 
@@ -44,7 +46,7 @@ def check_folder(folder: Path, settings: Settings) -> tuple[Library, list[Proble
     from replydesk.models.drafting.company_tools import load_tools
 
     library, problems = _read_all(folder, settings)
-    if not (library.documents or problems):
+    if not (library.documents or problems or settings.sources):
         raise _nothing_usable(folder, problems)
     try:
         load_tools(folder / "tools.py")
@@ -55,15 +57,19 @@ def check_folder(folder: Path, settings: Settings) -> tuple[Library, list[Proble
 
 def _read_all(folder: Path, settings: Settings) -> tuple[Library, list[Problem]]:
     problems = [_misplaced(layout.name_of(path, folder), settings) for path in layout.strays(folder)]
-    documents: list[Document] = []
+    readings: dict[str, Reading] = {}
     for path in layout.files(folder):
         name = layout.name_of(path, folder)
         try:
-            document, flaws = _read(path, name, settings.company)
+            if not layout.is_a_source(path, folder, settings):
+                readings[name] = _read(path, name)
         except Flaw as flaw:
-            flaws = [flaw]
-        else:
-            documents += [document] if document.passages else []
+            problems.append(Problem(name, flaw.kind, str(flaw)))
+    site = SiteLinks(settings.site_url, readings)
+    documents: list[Document] = []
+    for name, reading in readings.items():
+        document, flaws = document_of(reading, name, settings.company, partial(site.follow, name), site.urls[name])
+        documents += [document] if document.passages else []
         problems += (Problem(name, flaw.kind, str(flaw)) for flaw in flaws)
     documents, duplicates = _without_copies(documents)
     return Library(documents=tuple(documents)), sorted(problems + duplicates, key=lambda problem: problem.document)
@@ -86,10 +92,10 @@ def _misplaced(name: str, settings: Settings) -> Problem:
     )
 
 
-def _read(path: Path, name: str, company: str) -> tuple[Document, list[Flaw]]:
+def _read(path: Path, name: str) -> Reading:
     if "/_" in name:
         raise Flaw("ignored", "A name that starts with _ is not read. Rename it if it is for customers.")
-    return document_of(readers.read(path), name, company)
+    return readers.read(path)
 
 
 def _without_copies(documents: list[Document]) -> tuple[list[Document], list[Problem]]:

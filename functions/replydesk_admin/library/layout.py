@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from replydesk.domain.errors import UserError
-from replydesk.domain.settings import SHARED
+from replydesk.domain.settings import SHARED, Settings
 
 SETTINGS_FILE = "replydesk.toml"
 _NOT_DOCUMENTS = {SETTINGS_FILE, "tools.py", "actions.py", "cases.jsonl"}
@@ -25,6 +25,13 @@ def strays(root: Path) -> list[Path]:
 def files(root: Path) -> list[Path]:
     """Everything in the folders, at any depth. A folder that cannot be listed stands for its files."""
     return [path for folder in folders(root) for path in _walk(folder, frozenset({root.resolve()}))]
+
+
+def is_a_source(path: Path, root: Path, settings: Settings) -> bool:
+    """A `folder` source may lie inside the knowledge folder. It is then no department, and is read only as a source."""
+    places = ((root / source.path).resolve() for source in settings.sources.values() if source.path)
+    inside = [place for place in places if root.resolve() in place.parents]
+    return any(path.resolve().is_relative_to(place) for place in inside)
 
 
 def name_of(path: Path, root: Path) -> str:

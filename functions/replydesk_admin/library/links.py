@@ -4,9 +4,14 @@ A link's address goes at the end of its sentence, so that the author's wording s
 """
 
 import re
+from collections.abc import Callable
+from contextlib import suppress
 from urllib.parse import unquote
 
 from replydesk_admin.library import marks
+
+Follow = Callable[[str], str | None]
+"""From a relative link's target to its public address."""
 
 _PUBLIC = re.compile(r"https?://[\w-]+(?:\.[\w-]+)+(?::\d+)?(?:[/?#][^\s{}\U0010FF00-\U0010FF03]*)?", re.IGNORECASE)
 _UNPARSED = re.compile(r"(!?)\[([^\[\]\n]+)\]\(([^()\n]*[/.#\U0010FF03][^()\n]*)\)")
@@ -44,6 +49,19 @@ def marked(text: str) -> str:
     text = _WIKI.sub(lambda found: marks.link(found[2], found[1] or found[2]), text)
     text = _UNDEFINED_REFERENCE.sub(lambda found: marks.link(found[1], found[2] or found[1]), text)
     return _BARE_PATH.sub(lambda found: "our website" + marks.link("", found[0]), text)
+
+
+def followed(text: str, follow: Follow) -> str:
+    """With each relative link leading where `follow` says, if it can say."""
+
+    def mended(link: re.Match[str]) -> str:
+        target = marks.unpacked(link[2])
+        if target and not re.match("#|//|www[.]|[a-z][a-z0-9+.-]*:", target, re.IGNORECASE):
+            with suppress(ValueError):
+                return marks.retargeted(link, follow(target) or target)
+        return link[0]
+
+    return marks.LINK.sub(mended, text)
 
 
 def dead(text: str) -> list[str]:

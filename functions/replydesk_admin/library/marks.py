@@ -20,6 +20,10 @@ def link(label: str, target: str) -> str:
     return f"{words}{_LINK}{_packed(words.strip())}-{_packed(target.strip())}{_END}{label[len(words) :]}"
 
 
+def retargeted(mark: re.Match[str], target: str) -> str:
+    return f"{_LINK}{mark[1]}-{_packed(target)}{_END}"
+
+
 def gap(source: str) -> str:
     return f"{_GAP}{_packed(source)}{_END}"
 

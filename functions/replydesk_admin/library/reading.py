@@ -28,6 +28,9 @@ class Reading:
     url: str | None = None
     flaws: tuple[Flaw, ...] = ()
     """What is wrong with a file that could be used all the same."""
+    slug: str = ""
+    page_id: str = ""
+    """With the slug, what its front matter says of its place on a site."""
 
 
 def text_of(data: bytes, charset: str | None = None) -> str:

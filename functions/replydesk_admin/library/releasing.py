@@ -9,10 +9,11 @@ from replydesk.domain.settings import Settings
 from replydesk.knowledge.formats import INDEX_FORMAT
 from replydesk.models.catalogue import embedder_name
 from replydesk.runtime.desk import Desk
-from replydesk.store.releases import Manifest
+from replydesk.store.releases import Inputs, Manifest
 from replydesk_admin.library import inputs
 from replydesk_admin.library.building import Change
 from replydesk_admin.library.folder import READER_VERSION, read_library, source_files
+from replydesk_admin.library.sources import state
 from replydesk_admin.progress import SILENT, Progress
 
 
@@ -28,8 +29,14 @@ def store_folder(folder: Path, desk: Desk, settings: Settings, progress: Progres
     return name
 
 
-def with_folder(name: str, settings: Settings) -> Change:
-    return lambda live: live.model_copy(update={"folder": name})
+def with_folder(name: str, settings: Settings, desk: Desk) -> Change:
+    """Its sources stay as they are live. One that is not live comes as it was last fetched, if it ever was."""
+
+    def change(live: Inputs) -> Inputs:
+        sources = {each: live.sources.get(each) or state.status(desk, each).input for each in settings.sources}
+        return Inputs(folder=name, sources={each: articles for each, articles in sources.items() if articles})
+
+    return change
 
 
 def _name(folder: Path, settings: Settings) -> str:

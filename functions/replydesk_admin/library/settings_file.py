@@ -32,11 +32,12 @@ class _Mistake(Exception):
 
 def load_settings(folder: Path) -> Settings:
     """The folder's settings, with an entry for each department and the default department named."""
-    folders = [layout.name_of(path, folder) for path in layout.folders(folder)]
+    places = layout.folders(folder)
     file = folder / layout.SETTINGS_FILE
     try:
         stated = _validated(_parsed(file))
-        if not folders and not stated.departments:
+        folders = [layout.name_of(path, folder) for path in places if not layout.is_a_source(path, folder, stated)]
+        if not folders and not stated.departments and not stated.sources:
             raise UserError(
                 f"{folder} has no department folders. Put your documents in one, such as {folder / 'support'}, "
                 "or start from the sample with `replydesk init DIR`."
@@ -101,8 +102,9 @@ def _where_it_belongs(location: Location) -> str:
         return f"In TOML a key belongs to the table above it: move {key} to the top of the file."
     if tables:
         return suggestion(key.lower(), _keys_of(tables[0]))
-    if homes := [name for name in Settings.model_fields if key in _keys_of(name)]:
-        return f"Move it under [{'departments.NAME' if homes[0] == 'departments' else homes[0]}]."
+    homes = [name for name in Settings.model_fields if key in _keys_of(name)]
+    if homes and f"{key}s" not in Settings.model_fields:
+        return f"Move it under [{homes[0]}{'.NAME' if homes[0] in ('departments', 'sources', 'actions') else ''}]."
     return suggestion(key.lower(), Settings.model_fields)
 
 
@@ -126,8 +128,17 @@ def _completed(stated: Settings, folders: list[str]) -> Settings:
             raise _Mistake(f"default_department: No department {default!r}. {suggestion(default, names)}")
         default = (folders or names)[0]
     departments = {name: tables.get(name, {}) for name in names}
+    sources = {name: source.model_dump() for name, source in stated.sources.items()}
+    for name, source in sources.items():
+        source["department"] = owner = _spelt_as(source["department"], known := [*names, SHARED])
+        if owner not in known:
+            raise _Mistake(
+                f"sources.{name}: No department {owner!r}. {suggestion(owner, known)} "
+                f"A new one needs a [departments.{owner}] table."
+            )
+    completed = {"departments": departments, "default_department": default, "sources": sources}
     # Validated again, because a department that only now appears has an inbox that could loop back.
-    return _validated({**stated.model_dump(), "departments": departments, "default_department": default})
+    return _validated(stated.model_dump() | completed)
 
 
 def _spelt_as(name: str, known: list[str]) -> str:

@@ -29,6 +29,7 @@ from replydesk_ops.cli import (
     serve,
     setup,
     stats,
+    sync,
     threads,
 )
 from replydesk_ops.cli.help import hide_python_types
@@ -44,7 +45,7 @@ command: Callable[..., None]
 for command in (demo.demo, init.init, serve.serve, receive.receive, inspect.inspect, graph.graph):
     app.command(rich_help_panel="Try it")(command)
 app.add_typer(local.app, name="local", rich_help_panel="Try it")
-for command in (releases.publish, releases.releases, releases.rollback):
+for command in (sync.sync, sync.sources, releases.publish, releases.releases, releases.rollback):
     kb.app.command()(command)
 app.add_typer(kb.app, name="kb", rich_help_panel="Knowledge and quality")
 app.add_typer(answers.app, name="answers", rich_help_panel="Knowledge and quality")

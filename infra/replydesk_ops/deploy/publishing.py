@@ -12,12 +12,15 @@ from replydesk.domain.errors import NewerFormat, UserError
 from replydesk.models.drafting.company_tools import load_tools
 from replydesk.runtime.desk import Desk
 from replydesk.store.bucket import Missing
-from replydesk.store.releases import Manifest
+from replydesk.store.releases import Inputs, Manifest
 from replydesk_admin.library.building import Builder, Change
 from replydesk_admin.library.releasing import store_folder, with_folder
 from replydesk_admin.library.settings_file import load_settings
+from replydesk_admin.library.sources.state import note_rollback
+from replydesk_admin.library.syncing import Sync
 from replydesk_ops import paths
 from replydesk_ops.cli import output
+from replydesk_ops.cli.sync import tell_trouble
 from replydesk_ops.deploy.fitness import require_fit, require_same_version
 from replydesk_ops.deploy.stack import Deployment
 
@@ -26,15 +29,24 @@ Row = dict[str, Any]
 
 def prepare(folder: Path, deployment: Deployment, gate: Callable[[], None] = lambda: None) -> Change:
     """Check the folder, pass the gate, and upload its release. Nothing is live yet."""
-    settings = load_settings(folder)
+    settings, desk = load_settings(folder), deployment.desk
     require_same_version(deployment)
     require_fit(settings, deployment, str(folder / "replydesk.toml"))
     load_tools(folder / "tools.py")
     with deployment.api_key():
         gate()
-        name = store_folder(folder, deployment.desk, settings, output)
-        change = with_folder(name, settings)
-        builder(deployment.desk).prepare(change)
+        first = with_folder(store_folder(folder, desk, settings, output), settings, desk)
+        syncing = Sync(desk, settings, local=deployment.emulated, kb=folder, progress=output)
+        for report in syncing.fetch(syncing.unfetched()):
+            tell_trouble(report)
+            if not syncing.has(report.source):
+                raise UserError(f"Source {report.source} could not be fetched, so nothing was published.")
+
+        def change(live: Inputs) -> Inputs:
+            return syncing.change(first(live))
+
+        builder(desk).prepare(change)
+        syncing.finish()
     return change
 
 
@@ -77,6 +89,7 @@ def roll_back(desk: Desk, name: str | None, deployment: Deployment | None = None
         require_same_version(deployment)
         require_fit(manifest.settings, deployment, f"release {manifest.release}")
     _require_readable_index(manifest.release, desk)
+    note_rollback(desk, manifest)
     return make_live(lambda live: manifest.built_from, desk, deployment)
 
 

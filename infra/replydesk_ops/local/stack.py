@@ -24,7 +24,7 @@ from replydesk_ops.local.ses import passing
 from replydesk_ops.local.template import load_template
 
 if TYPE_CHECKING:
-    from replydesk_admin.library.building import Builder, Built
+    from replydesk_admin.library.building import Builder, Built, Change
 
 _FOLLOWED = "release of the knowledge folder"
 _TOOLS = "tools file"
@@ -64,9 +64,18 @@ class LocalStack:
         return Builder(self.desk, embeddings or self.home / "embeddings", output)
 
     def follow(
-        self, kb: Path, embeddings: Path | None = None, settings: Settings | None = None, *, anew: bool = False
+        self,
+        kb: Path,
+        embeddings: Path | None = None,
+        settings: Settings | None = None,
+        *,
+        anew: bool = False,
+        then: "Change | None" = None,
     ) -> "Built":
-        """Publish the folder, unless it is as it last was: a rollback lasts until it changes, or until `anew`."""
+        """Publish the folder, unless it is as it last was: a rollback lasts until it changes, or until `anew`.
+
+        `then` is a further change for the same release.
+        """
         from replydesk_admin.library.building import Built
         from replydesk_admin.library.releasing import store_folder, with_folder
         from replydesk_admin.library.settings_file import load_settings
@@ -76,10 +85,11 @@ class LocalStack:
             name = store_folder(kb, self.desk, settings, output)
             live = self.desk.releases.live()
             if anew or live is None or self.aws.journal.note(_FOLLOWED) != name:
-                built = builder.renew(with_folder(name, settings))
+                first = with_folder(name, settings, self.desk)
+                built = builder.renew(lambda before: then(first(before)) if then else first(before))
                 self.aws.journal.set_note(_FOLLOWED, name)
             else:
-                built = Built(live.manifest)
+                built = builder.renew(then) if then else Built(live.manifest)
             self.aws.ses.verify(built.manifest.settings.address)
             if self.desk.tools_file != kb / "tools.py":
                 self.desk.tools_file = kb / "tools.py"

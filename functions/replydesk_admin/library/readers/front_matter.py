@@ -27,8 +27,11 @@ def separate(data: bytes, charset: str | None = None) -> tuple[Reading, str]:
     url = next(filter(None, (links.public(fields.get(name)) for name in _URL_FIELDS)), None)
     relative = Flaw("leftover", f"Replies cannot link to the url {fields.get('url')}. Write a full https:// address.")
     flaws = (relative,) if fields.get("url") and not url else ()
+    slug = fields.get("slug") or next(
+        (fields[x] for x in ("permalink", "url") if fields.get(x, "").startswith("/")), ""
+    )
     body = re.sub(r"\{\{\s*page\.(\w+)\s*\}\}", lambda tag: fields.get(tag[1]) or tag[0], source[fenced.end() :])
-    return Reading("", fields.get("title", ""), url, flaws), templates.marked(body)
+    return Reading("", fields.get("title", ""), url, flaws, slug, fields.get("id", "")), templates.marked(body)
 
 
 def _fields(text: str) -> dict[str, str]:

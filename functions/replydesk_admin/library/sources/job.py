@@ -1,0 +1,58 @@
+"""What every kind of source is given, and what it gives back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from urllib.parse import urljoin
+
+from replydesk.domain.deadline import Deadline
+from replydesk.domain.documents import Document
+from replydesk.domain.settings import Settings
+from replydesk.domain.sources import Source
+from replydesk_admin.library.documents import document_of
+from replydesk_admin.library.reading import Reading
+from replydesk_admin.library.sources.state import Page
+from replydesk_admin.progress import Progress
+
+MOST_PAGES = 5000
+
+
+class FetchFailed(Exception):
+    """The cause, as a sentence."""
+
+
+@dataclass
+class Fetched:
+    pages: dict[str, Page] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    """What was left out."""
+    shortfall: str | None = None
+    """Why some pages are still as they were."""
+    stopped: bool = False
+    """A bound was met."""
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    settings: Settings
+    known: Mapping[str, Page]
+    now: datetime
+    deadline: Deadline
+    progress: Progress
+    local: bool
+    """Whether plain HTTP and this computer's own addresses are allowed."""
+    kb: Path | None = None
+
+    @property
+    def source(self) -> Source:
+        return self.settings.sources[self.name]
+
+    def path(self, inner: str) -> str:
+        return f"{self.source.department}/{self.name}/{inner}"
+
+    def article(self, reading: Reading, inner: str, base: str) -> Document | None:
+        """A web page's document. `base` is what its links are relative to."""
+        document, _ = document_of(reading, self.path(inner), self.settings.company, lambda link: urljoin(base, link))
+        return document if document.passages else None

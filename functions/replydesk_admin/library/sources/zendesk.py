@@ -1,0 +1,76 @@
+"""A Zendesk help centre, through its API. No credentials are sent, so only public articles come."""
+
+import re
+from collections.abc import Iterator
+from urllib.parse import urljoin, urlsplit
+
+from pydantic import BaseModel, ValidationError
+
+from replydesk_admin.library.readers import markup
+from replydesk_admin.library.reading import Reading
+from replydesk_admin.library.sources.job import MOST_PAGES, Fetched, FetchFailed, Job
+from replydesk_admin.library.sources.state import Page, digest
+from replydesk_admin.library.sources.web import LIST_MIB, Host
+
+_PAGE_SIZE = 100
+
+
+class _Article(BaseModel):
+    id: int
+    title: str
+    html_url: str
+    body: str | None = None
+    draft: bool = False
+    user_segment_id: int | None = None
+
+
+class _Meta(BaseModel):
+    has_more: bool
+
+
+class _Links(BaseModel):
+    next: str | None = None
+
+
+class _Listing(BaseModel):
+    articles: list[_Article]
+    meta: _Meta
+    links: _Links = _Links()
+
+
+def fetch(job: Job) -> Fetched:
+    fetched = Fetched()
+    with Host(job.source.location, job.deadline, local=job.local) as host:
+        listed = _articles(job.source.location, host)
+        public = [each for each in listed if not each.draft and each.user_segment_id is None]
+    for article in job.progress.progress(public, f"Reading {job.name}", len(public)):
+        key, version = str(article.id), digest(article.model_dump_json().encode())
+        if (page := job.known.get(key)) is None or page.digest != version:
+            reading = Reading(markup.markdown_of(markup.parse(article.body or "")), article.title, article.html_url)
+            page = Page(document=job.article(reading, key, article.html_url), digest=version)
+        fetched.pages[key] = page
+    return fetched
+
+
+def _articles(help_centre: str, host: Host) -> Iterator[_Article]:
+    """Half a list would remove articles, so any fault raises."""
+    locale = re.match(r"/hc(/[\w-]+)", urlsplit(help_centre).path)
+    endpoint = urljoin(help_centre, f"/api/v2/help_center{locale[1].lower() if locale else ''}/articles")
+    queries, count = [f"page[size]={_PAGE_SIZE}"], 0
+    for query in queries:
+        answer = host.get(f"{endpoint}?{query}", most_mib=LIST_MIB)
+        if answer.status != 200:
+            raise FetchFailed(f"{endpoint} answered {answer.status}. Check the address, and that it needs no sign-in.")
+        try:
+            listing = _Listing.model_validate_json(answer.body)
+        except ValidationError as error:
+            raise FetchFailed(f"{endpoint} did not answer as Zendesk does. Check the address.") from error
+        yield from listing.articles
+        if (count := count + len(listing.articles)) > MOST_PAGES:
+            raise FetchFailed(f"It has more than the limit of {MOST_PAGES} articles.")
+        if listing.meta.has_more:
+            # Only the cursor is taken: under a company's own domain, the link may name zendesk.com.
+            following = urlsplit(listing.links.next or "").query
+            if not following or following in queries:
+                raise FetchFailed(f"{endpoint} has more articles, but gives no way on to them.")
+            queries.append(following)

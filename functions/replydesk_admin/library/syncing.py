@@ -1,0 +1,166 @@
+"""Brings sources up to date. Whatever goes wrong with one, it keeps what it had, and the others go on."""
+
+import importlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from replydesk.domain.deadline import Deadline
+from replydesk.domain.documents import Document, Library
+from replydesk.domain.record import Frozen
+from replydesk.domain.settings import Settings
+from replydesk.runtime.desk import Desk
+from replydesk.store.releases import Inputs
+from replydesk_admin.library import inputs
+from replydesk_admin.library.folder import READER_VERSION
+from replydesk_admin.library.sources import state
+from replydesk_admin.library.sources.job import Fetched, FetchFailed, Job
+from replydesk_admin.library.sources.state import Page
+from replydesk_admin.progress import SILENT, Progress
+
+Articles = dict[str, Document]
+
+
+class Report(Frozen):
+    source: str
+    articles: int
+    added: tuple[str, ...] = ()
+    changed: tuple[str, ...] = ()
+    removed: tuple[str, ...] = ()
+    held: tuple[str, ...] = ()
+    """Articles that stay as a rollback left them."""
+    notes: tuple[str, ...] = ()
+    error: str | None = None
+
+
+@dataclass
+class Sync:
+    """`fetch`, then give `change` to a builder, then `finish`."""
+
+    desk: Desk
+    settings: Settings
+    local: bool
+    kb: Path | None = None
+    """Without it, `folder` sources are left as they are."""
+    force: bool = False
+    seconds: float = 1800
+    """For fetching each source."""
+    progress: Progress = SILENT
+    _articles: dict[str, Articles] = field(default_factory=dict)
+    _whole: list[str] = field(default_factory=list)
+
+    def fetch(self, names: Iterable[str] | None = None) -> list[Report]:
+        sources = self.settings.sources
+        within_reach = (name for name in (sources if names is None else names) if self.kb or sources[name].url)
+        return [self._fetch(name) for name in within_reach]
+
+    def has(self, name: str) -> bool:
+        return name in self._articles
+
+    def unfetched(self) -> Iterator[str]:
+        """What a publish must fetch: sources that are new or set differently, and folders, which no stack can read."""
+        for name, source in self.settings.sources.items():
+            if source.path or state.status(self.desk, name).source != source:
+                yield name
+
+    def change(self, live: Inputs) -> Inputs:
+        sources = dict(live.sources)
+        # A publish or a rollback may have dropped a source since it was fetched.
+        current = inputs.folder(self.desk, live.folder).settings.sources
+        for name, articles in self._articles.items():
+            if current.get(name) == self.settings.sources[name]:
+                if held := self._held(name, articles):
+                    articles = _merged(articles, state.by_path(self.desk, sources.get(name)), held)
+                sources[name] = self._store(articles)
+        return live.model_copy(update={"sources": sources})
+
+    def finish(self) -> None:
+        """A source counts as fresh only once its articles are in a release."""
+        for name in self._whole:
+            status = state.status(self.desk, name)
+            state.set_status(self.desk, name, status.model_copy(update={"fetched_at": self.desk.now()}))
+
+    def _fetch(self, name: str) -> Report:
+        desk, source = self.desk, self.settings.sources[name]
+        status, release = state.status(desk, name), desk.releases.live()
+        live = state.by_path(desk, release.manifest.built_from.sources.get(name) if release else None)
+        recipe = f"{READER_VERSION} {self.settings.company} {source.model_dump_json()}"
+        before = state.load(desk, name, state.Pages)
+        known = (
+            before.pages
+            if before.recipe == recipe and not self.force
+            else _to_be_read_again(before, status.source == source)
+        )
+        job = Job(name, self.settings, known, desk.now(), Deadline(self.seconds), self.progress, self.local, self.kb)
+        try:
+            fetched: Fetched = importlib.import_module(f"{__package__}.sources.{source.kind}").fetch(job)
+            articles = _articles(fetched)
+            if status.source == source and not self.force:
+                _refuse_great_loss(_articles(Fetched(before.pages)), articles)
+        except FetchFailed as failure:
+            state.set_status(desk, name, status.model_copy(update={"error": str(failure)}))
+            return Report(source=name, articles=len(live), error=f"{failure} Nothing of this source was changed.")
+
+        held = [] if self.force else self._held(name, articles)
+        state.save(desk, name, state.Rejected(versions={path: state.version(articles.get(path)) for path in held}))
+        state.save(desk, name, state.Pages(recipe=recipe, pages=fetched.pages))
+        facts = {
+            "source": source,
+            "input": self._store(articles),
+            "articles": len(articles),
+            "error": fetched.shortfall,
+        }
+        state.set_status(desk, name, status.model_copy(update=facts))
+        self._articles[name] = articles
+        self._whole += [] if fetched.stopped else [name]
+        after = _merged(articles, live, held)
+        return Report(
+            source=name,
+            articles=len(after),
+            added=tuple(sorted(after.keys() - live.keys())),
+            changed=tuple(path for path in sorted(after.keys() & live.keys()) if after[path] != live[path]),
+            removed=tuple(sorted(live.keys() - after.keys())),
+            held=tuple(held),
+            notes=tuple(fetched.notes),
+            error=fetched.shortfall,
+        )
+
+    def _held(self, name: str, articles: Articles) -> list[str]:
+        rejected = state.load(self.desk, name, state.Rejected).versions
+        return [path for path, version in rejected.items() if state.version(articles.get(path)) == version]
+
+    def _store(self, articles: Articles) -> str:
+        return inputs.store(self.desk, Library(documents=tuple(articles[path] for path in sorted(articles))))
+
+
+def _to_be_read_again(before: state.Pages, same_source: bool) -> dict[str, Page]:
+    """Without what would spare a page its fetch, but with its text, to keep if that fetch fails."""
+    pages = before.pages if same_source else {}
+    return {key: Page(document=page.document, links=page.links) for key, page in pages.items()}
+
+
+def _articles(fetched: Fetched) -> Articles:
+    """A site may serve one page at several addresses. The shortest stands for them all."""
+    documents = sorted(
+        filter(None, (page.document for page in fetched.pages.values())), key=lambda x: (len(x.path), x.path)
+    )
+    originals: dict[object, Document] = {}
+    for document in documents:
+        originals.setdefault((document.title, *((each.headings, each.text) for each in document.passages)), document)
+    if not originals:
+        raise FetchFailed(" ".join(["No article was found.", *fetched.notes[:1], fetched.shortfall or ""]).strip())
+    return {document.path: document for document in originals.values()}
+
+
+def _refuse_great_loss(before: Articles, after: Articles) -> None:
+    """It is more often a site that is down or half deployed than one that was rewritten."""
+    if 3 * (lost := len(before.keys() - after.keys())) > len(before):
+        raise FetchFailed(
+            f"It would remove {lost} of {len(before)} articles, which is over a third. "
+            "If they are really gone, run `replydesk kb sync --force`."
+        )
+
+
+def _merged(fetched: Articles, live: Articles, held: Iterable[str]) -> Articles:
+    choices = fetched | {path: live.get(path) for path in held}
+    return {path: document for path, document in choices.items() if document}

@@ -1,0 +1,122 @@
+"""`replydesk kb sync` and `sources`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from replydesk.domain.errors import UserError
+from replydesk_ops import paths
+from replydesk_ops.cli import output
+from replydesk_ops.cli.options import Json, Kb, Stack
+from replydesk_ops.target import open_desk
+
+if TYPE_CHECKING:
+    from replydesk.domain.settings import Settings
+    from replydesk_admin.library.building import Built
+    from replydesk_admin.library.syncing import Report
+
+_SHOWN = 20
+
+
+def sync(
+    force: Annotated[
+        bool, typer.Option("--force", help="Read every page again, and take a great loss or what a rollback took back.")
+    ] = False,
+    stack: Stack = None,
+    kb: Kb = None,
+    as_json: Json = False,
+) -> None:
+    """Fetch what changed in each source, and make it live. Exits 1 if a source failed; it keeps what it had.
+
+    Example: replydesk kb sync --stack support
+    """
+    reports, built = _on_stack(stack, kb, force) if stack else _locally(paths.kb_folder(kb), force)
+    for report in reports:
+        output.json_line(report) if as_json else _show(report)
+        tell_trouble(report)
+    if built:
+        manifest, embedded = built.manifest, built.embedded or 0
+        output.remark(
+            f"Release {manifest.release} is live: {manifest.documents} documents, {embedded} passages embedded."
+        )
+    if any(report.error for report in reports):
+        raise typer.Exit(1)
+
+
+def sources(stack: Stack = None, kb: Kb = None, as_json: Json = False) -> None:
+    """List the sources, with when each was last synced and what went wrong.
+
+    Example: replydesk kb sources --stack support
+    """
+    from replydesk_admin.operate.sources import list_sources
+
+    with open_desk(stack, kb) as desk:
+        rows = list_sources(desk)
+    columns = ("name", "kind", "articles", "fetched_at", "error")
+    output.table(rows, columns, as_json=as_json, empty="The live release has no source.")
+
+
+def tell_trouble(report: "Report") -> None:
+    for note in report.notes[:_SHOWN]:
+        output.remark(f"{report.source}: {note}", "yellow")
+    if len(report.notes) > _SHOWN:
+        output.remark(f"{report.source}: `kb sync --json` has {len(report.notes) - _SHOWN} more notes.", "yellow")
+    if report.held:
+        held = f"Articles that stay as a rollback left them: {len(report.held)}. `kb sync --force` takes them."
+        output.remark(f"{report.source}: {held}", "yellow")
+    if report.error:
+        output.remark(f"{report.source} failed: {report.error}", "red")
+
+
+def _locally(folder: Path, force: bool) -> tuple[list["Report"], "Built | None"]:
+    from replydesk_admin.library.settings_file import load_settings
+    from replydesk_admin.library.syncing import Sync
+    from replydesk_ops.local.stack import open_stack
+
+    settings = _with_sources(load_settings(folder), str(folder / "replydesk.toml"))
+    with open_stack(paths.home()) as local:
+        syncing = Sync(local.desk, settings, local=True, kb=folder, force=force, progress=output)
+        reports = syncing.fetch()
+        if not any(map(syncing.has, settings.sources)):
+            return reports, None
+        built = local.follow(folder, then=syncing.change)
+        syncing.finish()
+    return reports, built
+
+
+def _on_stack(stack: str, kb: Path | None, force: bool) -> tuple[list["Report"], "Built | None"]:
+    """By the stack's live settings, so that a sync never publishes the folder."""
+    from replydesk_admin.library.syncing import Sync
+    from replydesk_ops.deploy.fitness import require_same_version
+    from replydesk_ops.deploy.publishing import builder
+    from replydesk_ops.deploy.stack import open_deployment
+
+    folder = paths.kb_folder(kb) if kb or Path("kb").is_dir() else None
+    with open_deployment(stack) as deployment, deployment.api_key():
+        require_same_version(deployment)
+        settings = _with_sources(deployment.desk.live_settings(), f"the folder, and publish it to stack {stack}")
+        if not folder and any(source.path for source in settings.sources.values()):
+            output.remark("Without --kb, sources that are folders stay as they are.", "yellow")
+        syncing = Sync(deployment.desk, settings, local=deployment.emulated, kb=folder, force=force, progress=output)
+        reports = syncing.fetch()
+        built = builder(deployment.desk).renew(syncing.change)
+        syncing.finish()
+    return reports, built
+
+
+def _with_sources(settings: "Settings", where: str) -> "Settings":
+    if not settings.sources:
+        raise UserError(f"There is no source to sync. Add a [sources.NAME] table to {where}.")
+    return settings
+
+
+def _show(report: "Report") -> None:
+    changes = {"added": report.added, "changed": report.changed, "removed": report.removed}
+    counts = ", ".join(f"{len(documents)} {verb}" for verb, documents in changes.items())
+    output.show(output.plain(f"{report.source}: {report.articles} articles; {counts}.", "bold"))
+    for verb, documents in changes.items():
+        for document in documents[:_SHOWN]:
+            output.show(f"  {verb:8}{document}")
+        if len(documents) > _SHOWN:
+            output.show(f"  {verb:8}{len(documents) - _SHOWN} more, which --json lists")
