@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from datetime import date, datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, WithJsonSchema
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PlainSerializer, WithJsonSchema
 
 from replydesk.domain import actions
 from replydesk.domain.dossier import LookUp, Passage
 from replydesk.domain.handling import Verb
 from replydesk.domain.outcomes import Outcome
 from replydesk.domain.thread import Status
+from replydesk.mail.cards import mask_cards
 
 Time = Annotated[
     datetime,
@@ -18,6 +19,8 @@ Time = Annotated[
     PlainSerializer(datetime.isoformat, return_type=str, when_used="json"),
     WithJsonSchema({"type": "string", "format": "date-time"}),
 ]
+Subject = Annotated[str, AfterValidator(mask_cards)]
+"""Masked as it is shown, since what is stored is as the customer wrote it."""
 
 
 class View(BaseModel):
@@ -27,7 +30,7 @@ class View(BaseModel):
 class Thread(View):
     thread_id: str
     customer: str | None
-    subject: str
+    subject: Subject
     department: str | None
     status: Status
     owner: str | None = Field(description="Who has the thread, if not the agent.")
@@ -56,7 +59,7 @@ class Email(View):
     thread_id: str | None
     received_at: Time
     customer: str | None
-    subject: str
+    subject: Subject
     department: str | None
     outcome: Outcome | None = Field(description="Null while it is on its way.")
     reason: str | None
@@ -110,7 +113,7 @@ class Turn(View):
     email_id: str = Field(description="An agent's turn has the id of the email that it answers.")
     author: Literal["customer", "agent", "staff"]
     at: datetime
-    subject: str
+    subject: Subject
     text: str
     attachments: list[str]
     unconfirmed: bool = Field(description="A reply that SES is not known to have taken.")

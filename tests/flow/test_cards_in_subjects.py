@@ -1,0 +1,19 @@
+"""A card number in a subject is stored as it came, and masked wherever it is shown."""
+
+import pytest
+
+from replydesk_admin.operate import emails, threads
+from tests.support.office import REFUND, UNANSWERABLE, parsed
+
+CARD, MASKED = "4111 1111 1111 1111", "**** **** **** 1111"
+
+
+@pytest.mark.parametrize(("mode", "question"), [("auto", REFUND), ("auto", UNANSWERABLE), ("review", REFUND)])
+def test_no_view_or_mail_shows_it(office_with, mode, question):
+    office = office_with(mode=mode)
+    receipt = office.ask(question, subject=f"Card {CARD}")
+    run, thread = office.desk.runs.get(receipt["email_id"]), office.thread(receipt["email_id"])
+
+    shown = [emails.email_detail(run, office.desk).subject, threads.summary(thread).subject]
+    shown += [str(parsed(mail)["Subject"]) for mail in office.sent()]
+    assert [subject[-len(MASKED) :] for subject in shown] == [MASKED] * 3
