@@ -541,6 +541,10 @@ Resources:
                 Resource: !GetAtt Table.Arn
                 Condition:
                   ForAllValues:StringLike: {dynamodb:LeadingKeys: ["id#*"]}
+              # To find the customer's other threads.
+              - Effect: Allow
+                Action: dynamodb:Query
+                Resource: !Sub ${Table.Arn}/index/customers
 
   IntakeQueue:
     Type: AWS::SQS::Queue

@@ -15,12 +15,14 @@ MOST_THREADS = 3
 _EMAILS = 2
 
 
-def other_threads(event: Placed, settings: Settings, desk: Desk) -> list[Thread]:
+def other_threads(event: Placed, settings: Settings, desk: Desk) -> dict[str, Thread]:
     """The latest, and the latest that a person holds; newest first. For a new customer this is one query."""
-    found = desk.threads.of_customer(str(event.customer_key), but=event.thread_id)
+    if settings.model is None:
+        return {}
+    found = (each for each in desk.threads.of_customer(str(event.customer_key)) if each.thread_id != event.thread_id)
     threads = sorted(filter(_is_trusted, found), key=lambda each: (each.updated_at, each.thread_id), reverse=True)
     held = [thread for thread in threads if is_held(thread, settings)][:MOST_THREADS]
-    return [thread for at, thread in enumerate(threads) if at < MOST_THREADS or thread in held]
+    return {thread.thread_id: thread for at, thread in enumerate(threads) if at < MOST_THREADS or thread in held}
 
 
 def recall(threads: Iterable[Thread], settings: Settings, desk: Desk) -> tuple[Earlier, ...]:
@@ -43,4 +45,4 @@ def holder(thread: Thread, settings: Settings) -> str:
 
 def _is_trusted(thread: Thread) -> bool:
     """Mail that failed authentication has a thread alone, under the address that it claimed to be from."""
-    return bool(thread.emails) and thread.thread_id != ids.digest("alone", thread.emails[0])
+    return bool(thread.emails) and thread.thread_id != ids.thread_alone(thread.emails[0])

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from replydesk.conversation.proposals import standing
-from replydesk.domain.dossier import Dossier, Turn
+from replydesk.domain.dossier import Dossier, LookUp, Turn
 from replydesk.domain.events import EmailEvent
-from replydesk.domain.outcomes import Outcome, Reason
+from replydesk.domain.outcomes import Reason
 from replydesk.domain.run import Run
 from replydesk.domain.thread import Thread
 from replydesk.mail.cards import mask_cards
@@ -23,17 +23,21 @@ class Transcript:
     turns: tuple[Turn, ...]
     runs: Mapping[str, Run]
     omitted: int
+    look_ups: tuple[LookUp, ...] = ()
+    """As the last draft left them."""
 
 
 def read_transcript(thread: Thread, desk: Desk, *, before: str | None = None, last: int = MOST_EMAILS) -> Transcript:
     """The whole thread, or what came before one of its emails, back to its `last` few."""
     emails = thread.emails[: thread.emails.index(before)] if before else thread.emails
     runs = {run.email_id: run for run in desk.runs.get_many([*emails[-last:], *thread.staff_emails])}
-    turns = [turn for email_id in emails if email_id in runs for turn in _exchange(runs[email_id], thread, desk)]
+    dossiers = {email_id: desk.dossiers.of(runs[email_id]) for email_id in emails if email_id in runs}
+    turns = [turn for name, dossier in dossiers.items() for turn in _exchange(runs[name], dossier, thread, desk)]
+    look_ups = next((dossier.look_ups for dossier in reversed(dossiers.values()) if dossier.look_ups), ())
     for email_id in sorted(thread.staff_emails & runs.keys(), key=lambda name: runs[name].event.received_at):
         answer = turn_of(runs[email_id].event, desk.dossiers.of(runs[email_id]), "staff")
         turns.insert(next((at for at, turn in enumerate(turns) if turn.at > answer.at), len(turns)), answer)
-    return Transcript(tuple(turns), runs, omitted=max(0, len(emails) - last))
+    return Transcript(tuple(turns), runs, omitted=max(0, len(emails) - last), look_ups=look_ups)
 
 
 def turn_of(event: EmailEvent, dossier: Dossier, author: Literal["customer", "staff"] = "customer") -> Turn:
@@ -50,13 +54,13 @@ def turn_of(event: EmailEvent, dossier: Dossier, author: Literal["customer", "st
         text=text,
         attachments=tuple(attachment.name for attachment in email.attachments),
         questions=dossier.triage.questions,
+        needs_person=dossier.triage.needs_person,
         by=email.sender if author == "staff" else None,
         others=tuple(address for address in email.others if address != email.customer),
     )
 
 
-def _exchange(run: Run, thread: Thread, desk: Desk) -> Iterator[Turn]:
-    dossier = desk.dossiers.of(run)
+def _exchange(run: Run, dossier: Dossier, thread: Thread, desk: Desk) -> Iterator[Turn]:
     yield turn_of(run.event, dossier).model_copy(update={"proposal": standing(run, dossier, thread, desk)})
     if run.email_id in thread.replied and (text := dossier.reply_text):
         written = dossier.written
@@ -66,9 +70,10 @@ def _exchange(run: Run, thread: Thread, desk: Desk) -> Iterator[Turn]:
             at=run.moved_at,
             text=text,
             attachments=tuple(file.name for file in written.files) if written else (),
-            unconfirmed=run.outcome is not Outcome.REPLIED,
+            unconfirmed=not run.replied,
             by=written.by if written else None,
             others=written.cc if written else (),
             is_reply=True,
+            asks=not written and dossier.draft is not None and dossier.draft.kind == "question",
             confirming=run.reason is Reason.CONFIRMING,
         )

@@ -24,6 +24,11 @@ def thread_id(customer: str, root_message_id: str) -> str:
     return digest("thread", customer, root_message_id)
 
 
+def thread_alone(email_id: str) -> str:
+    """For mail whose sender is not trusted. No other email can find it."""
+    return digest("alone", email_id)
+
+
 def ses_id(message_id: str) -> str | None:
     """The id that SES returned for a mail, given its Message-ID. The domain differs by region."""
     match = _SES_MESSAGE_ID.fullmatch(message_id)

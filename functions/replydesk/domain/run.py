@@ -93,6 +93,11 @@ class Run(Record):
         return tuple(Mark(name=mark.name, status="void") if mark.status == "proposed" else mark for mark in marks)
 
     @property
+    def replied(self) -> bool:
+        """Its reply is known to have left. One that answers in part is followed by a hand-over."""
+        return self.outcome is Outcome.REPLIED or getattr(self.event, "reason", None) is Reason.PARTLY_ANSWERED
+
+    @property
     def erased(self) -> bool:
         return isinstance(self.event, Erased)
 

@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Iterator
 from datetime import datetime
 
-from replydesk.domain.outcomes import Outcome, Reason
+from replydesk.domain.outcomes import Reason
 from replydesk.domain.run import Shelf
 from replydesk.runtime.desk import Desk
 from replydesk_admin.operate import views
@@ -20,7 +20,7 @@ def replies_citing(
     """
     path = unicodedata.normalize("NFC", document.strip())
     for run in desk.runs.on_shelf(Shelf.DONE, since, until, newest_first=True):
-        if run.outcome is not Outcome.REPLIED and run.reason is not Reason.SEND_UNKNOWN:
+        if not run.replied and run.reason is not Reason.SEND_UNKNOWN:
             continue
         dossier = desk.dossiers.of(run)
         if dossier.draft and (cited := [passage for passage in dossier.draft.citations if passage.document == path]):

@@ -5,7 +5,6 @@ from typing import Any
 
 from replydesk.domain.dossier import Passage
 from replydesk.domain.message import Verdicts
-from replydesk.domain.outcomes import Outcome
 from replydesk_admin.operate.actions import actions_of
 from replydesk_ops.local.ses import Sent
 from replydesk_ops.local.stack import LocalStack
@@ -42,7 +41,7 @@ def receipt_of(stack: LocalStack, source: str, email_id: str, sent: list[Sent]) 
     thread = stack.desk.threads.of(run) if run else None
     draft = dossier.draft if dossier else None
     actions = actions_of(run, dossier, stack.desk) if run and dossier else []
-    replied = run is not None and run.outcome is Outcome.REPLIED
+    replied = run is not None and run.replied
     return {
         "source": source,
         "email_id": email_id,

@@ -50,7 +50,8 @@ class Gate:
                 return self.give_up(Reason.MODEL_ERROR, "The judge gave no verdict that could be read.")
             problems = verdict.objections
         if not problems:
-            return Drafted(draft=draft, calls=self._proposer.calls if draft.kind == "proposal" else ())
+            note = draft.left_open and f"The draft tells the customer that a person has this part: {draft.left_open}"
+            return Drafted(draft=draft, note=note, calls=self._proposer.calls if draft.kind == "proposal" else ())
         return self._reject(draft, problems, better=better, plain_text=plain_text)
 
     def hand_over(self, call: Call) -> Drafted:

@@ -39,7 +39,7 @@ def send(event: EscalationRequested, dossier: Dossier, thread: Thread, settings:
             files.append(_text_file("draft.txt", dossier.reply_text))
         outgoing = wording.staff_mail(
             "forward",
-            settings.inbox(thread.department),
+            dossier.holder or settings.inbox(thread.department),
             _subject(event, email.subject),
             wording.conversation(transcript, thread.customer, settings),
             settings,
@@ -111,6 +111,9 @@ def _notes(
         lines.append(f"The reply was written by {written.by}. Its files: {len(written.files)}")
     elif dossier.draft and dossier.draft.citations:
         lines += ["", "The draft's sources:", "", wording.sources(dossier.draft.citations)]
+    if dossier.look_ups:
+        found = (f"{each.call}, on {each.on}\n{wording.indented(each.text)}" for each in dossier.look_ups)
+        lines += ["", "What was looked up:", "", "\n\n".join(found)]
     return "\n".join(lines)
 
 

@@ -3,13 +3,14 @@
 Code settles what it can before the model is asked, so that a forgery or a mail loop costs no model call.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import BinaryIO, NamedTuple
 
+from replydesk.conversation import memory
 from replydesk.conversation.limits import Allowance
 from replydesk.conversation.transcript import read_transcript
 from replydesk.domain import ids
-from replydesk.domain.dossier import Dossier, Triage
+from replydesk.domain.dossier import Dossier, Earlier, Triage
 from replydesk.domain.errors import AttemptDied, Fault
 from replydesk.domain.events import EmailRead, EmailReceived, EmailRouted, EscalationRequested, Finished, StaffReplied
 from replydesk.domain.message import Email
@@ -45,16 +46,23 @@ def intake(event: EmailReceived | EmailRead, desk: Desk) -> EmailRouted | Escala
         return event.finish(Outcome.DUPLICATE, Reason.DUPLICATE)
     thread = desk.threads.get(event.thread_id)
     obstacle = _obstacle(place, email, thread, settings, desk)
-    triage = _triage(event, email, thread, desk, settled=bool(obstacle))
-    event = desk.dossiers.put(event, Dossier(email=email, triage=triage))
+    others = {} if obstacle else memory.other_threads(event, settings, desk)
+    held = memory.recall((each for each in others.values() if memory.is_held(each, settings)), settings, desk)
+    triage = _triage(event, email, thread, held, desk, settled=bool(obstacle))
+    chased = others.get(triage.chases or "")
+    holder = memory.holder(chased, settings) if chased and not _is_urgent(triage) else None
+    event = desk.dossiers.put(event, Dossier(email=email, triage=triage, earlier_threads=tuple(others), holder=holder))
     if triage.robot and not triage.needs_person:
         robot = email.model_copy(update={"automated": triage.robot})
         if settled := set_aside(event, robot, desk):
             return settled
     if event.release:
-        event = event.knowing(department=(thread and thread.department) or settings.known_department(triage.department))
-    if obstacle or triage.needs_person:
-        return event.escalate(*(obstacle or _Obstacle(Reason.NEEDS_PERSON, str(triage.needs_person))))
+        department = settings.known_department(chased.department if chased else triage.department)
+        event = event.knowing(department=(thread and thread.department) or department)
+    if obstacle := obstacle or _needs_person(triage, thread, settings):
+        return event.escalate(*obstacle)
+    if triage.needs_person:
+        return event.then(EmailRouted)
     if triage.only_thanks and thread and thread.reply_count and not thread.person and not _was_asked(thread, desk):
         return event.finish(Outcome.CLOSED, Reason.THANKS)
     if thread and (reason := thread.closed_to_drafts(settings)):
@@ -108,19 +116,38 @@ def _obstacle(
     return None
 
 
+def _needs_person(triage: Triage, thread: Thread | None, settings: Settings) -> _Obstacle | None:
+    """Why a person gets the email at once. A request for an action goes on, to reach them with a draft."""
+    if triage.chases and not _is_urgent(triage):
+        return _Obstacle(Reason.CHASING, f"That thread is {triage.chases}.")
+    if triage.needs_person and (_is_urgent(triage) or (thread and thread.closed_to_drafts(settings))):
+        return _Obstacle(Reason.NEEDS_PERSON, triage.needs_person)
+    return None
+
+
+def _is_urgent(triage: Triage) -> bool:
+    """It waits neither for a draft nor for one person, who may be away."""
+    return bool(triage.needs_person) and not triage.worth_a_draft
+
+
 def _was_asked(thread: Thread, desk: Desk) -> bool:
     """After a request to confirm, even a thank-you is an answer: it says yes, or it voids the proposal."""
     last = desk.runs.get(thread.emails[-1])
     return bool(last and last.reason is Reason.CONFIRMING)
 
 
-def _triage(event: EmailRead, email: Email, thread: Thread | None, desk: Desk, *, settled: bool) -> Triage:
+def _triage(
+    event: EmailRead, email: Email, thread: Thread | None, held: Sequence[Earlier], desk: Desk, *, settled: bool
+) -> Triage:
     if not event.release:
         return Triage()
     history = read_transcript(thread, desk, last=_EARLIER_EMAILS).turns if thread else ()
     text = mask_cards(email.new_text)
     masked = email.model_copy(update={"subject": mask_cards(email.subject), "text": text, "new_text": text})
-    return (desk.models.glance if settled else desk.models.triage)(masked, history, desk.releases.get(event.release))
+    release = desk.releases.get(event.release)
+    return (
+        desk.models.glance(masked, history, release) if settled else desk.models.triage(masked, history, release, held)
+    )
 
 
 handler = Step(intake, rescue)

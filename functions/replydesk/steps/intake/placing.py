@@ -31,7 +31,7 @@ class Place:
 
 def place(event: EmailRead, email: Email, settings: Settings, desk: Desk, *, wait: bool = True) -> Place:
     if obstacle := _distrust(event, email, settings):
-        event = event.then(InThread, thread_id=ids.digest("alone", event.email_id))
+        event = event.then(InThread, thread_id=ids.thread_alone(event.email_id))
         # Known by its content alone, so that a forger cannot take the Message-ID of a real customer.
         content = _content(email)
         known = desk.known_ids.remember(f"distrusted {email.message_id} {content}", event, content=content)
