@@ -19,7 +19,7 @@ def other_threads(event: Placed, settings: Settings, desk: Desk) -> dict[str, Th
     """The latest, and the latest that a person holds; newest first. For a new customer this is one query."""
     if settings.model is None:
         return {}
-    found = (each for each in desk.threads.of_customer(str(event.customer_key)) if each.thread_id != event.thread_id)
+    found = desk.threads.of_customer(str(event.customer_key), but=event.thread_id)
     threads = sorted(filter(_is_trusted, found), key=lambda each: (each.updated_at, each.thread_id), reverse=True)
     held = [thread for thread in threads if is_held(thread, settings)][:MOST_THREADS]
     return {thread.thread_id: thread for at, thread in enumerate(threads) if at < MOST_THREADS or thread in held}

@@ -10,7 +10,7 @@ from typing import ClassVar, Self, TypeVar
 from pydantic import Field, computed_field
 
 from replydesk.domain.actions import Mark
-from replydesk.domain.dossier import Usage
+from replydesk.domain.dossier import Dossier, Usage
 from replydesk.domain.errors import NewerFormat
 from replydesk.domain.message import Verdicts
 from replydesk.domain.outcomes import Outcome, Reason
@@ -149,9 +149,16 @@ class ReplyDrafted(Routed):
     step = "send"
     approved_by: str | None = None
 
-    def replied(self) -> "Finished":
-        if self.proposes:
-            return self.finish(Outcome.REPLIED, Reason.CONFIRMING)
+    def replied(self, dossier: Dossier) -> "Finished | EscalationRequested":
+        """What follows once the reply has left, whether send or SES's event says so.
+
+        A partial answer promises a person. Its only other way on from the claim is a fault, and that hands over too.
+        """
+        kind = dossier.draft.kind if dossier.draft and not dossier.written else "answer"
+        if kind == "partial":
+            return self.escalate(Reason.PARTLY_ANSWERED)
+        if self.proposes or kind == "question":
+            return self.finish(Outcome.REPLIED, Reason.CONFIRMING if self.proposes else Reason.ASKED)
         return self.finish(Outcome.REPLIED, Reason.APPROVED if self.approved_by else Reason.ANSWERED)
 
 

@@ -11,7 +11,6 @@ from replydesk.domain import ids
 from replydesk.domain.chores import DeliveryFailed, ExpiryDue, Failure, ListingDue
 from replydesk.domain.errors import PermanentFault
 from replydesk.domain.events import ReplyDrafted, ReplyWritten
-from replydesk.domain.outcomes import Outcome
 from replydesk.domain.run import Entry, Run
 from replydesk.reconcile import directory, retention
 from replydesk.reconcile.sweep import sweep
@@ -36,11 +35,12 @@ def reconcile(report: dict[str, Any], desk: Desk) -> None:
     if run is None or (about := run.placed) is None:
         return
     to_customer = tags["audience"] == "customer"
-    if not (tags["kind"] == "reply" and run.outcome is Outcome.REPLIED):
+    if not (tags["kind"] == "reply" and run.replied):
         # The sender may have died before it stored this id.
         desk.known_ids.remember(report["mail"]["messageId"], about, to_customer=to_customer)
     if tags["kind"] == "reply" and isinstance(run.event, ReplyDrafted | ReplyWritten):
-        advance(run, run.event.replied(), Entry(name="reconcile", at=desk.now()), desk)
+        sent = run.event.replied(desk.dossiers.of(run)) if isinstance(run.event, ReplyDrafted) else run.event.replied()
+        advance(run, sent, Entry(name="reconcile", at=desk.now()), desk)
     elif report["eventType"] == "Send" and tags["kind"] == "reply" and run.entries[-1].name == "reconcile":
         desk.queues.publish(run)  # An earlier attempt may have died just after its commit.
     if failure := _failure(report):

@@ -45,9 +45,7 @@ def _write(event: ContextRetrieved, dossier: Dossier, desk: Desk) -> Drafted:
     department = release.settings.known_department(event.department)
     earlier = memory.recall(desk.threads.get_many(dossier.earlier_threads), release.settings, desk)
     try:
-        return desk.models.draft(
-            dossier, release, department, desk.tools_file, earlier
-        )
+        return desk.models.draft(dossier, release, department, desk.tools_file, earlier)
     except Fault as fault:
         if not dossier.for_staff:
             raise

@@ -21,7 +21,8 @@ def retrieve(event: EmailRouted, desk: Desk) -> ContextRetrieved | EscalationReq
     if len(waiting) > MAX_UNANSWERED:
         return event.escalate(Reason.TOO_MANY_EMAILS)
 
-    turns = (*read_transcript(thread, desk, before=event.email_id).turns, turn_of(event, dossier))
+    transcript = read_transcript(thread, desk, before=event.email_id)
+    turns = (*transcript.turns, turn_of(event, dossier))
     unanswered = tuple(turn for turn in turns if turn.email_id in waiting)
     if any(call.status == "unknown" for turn in unanswered if turn.proposal for call in turn.proposal.calls):
         # This email has joined, so no further call can be claimed. The reply must know how this one ends.
@@ -29,8 +30,14 @@ def retrieve(event: EmailRouted, desk: Desk) -> ContextRetrieved | EscalationReq
     history = tuple(turn for turn in turns if turn.email_id not in waiting)
     department = release.settings.known_department(thread.department)
     passages = desk.models.searcher(release).find(unanswered, history, department)
-    dossier = dossier.model_copy(update={"history": history, "unanswered": unanswered, "passages": passages})
-    return desk.dossiers.put(event, dossier).then(ContextRetrieved)
+    found = {
+        "history": history,
+        "unanswered": unanswered,
+        "passages": passages,
+        "look_ups": transcript.look_ups,
+        "replies_left": release.settings.max_replies - len(thread.claimed),
+    }
+    return desk.dossiers.put(event, dossier.model_copy(update=found)).then(ContextRetrieved)
 
 
 handler = Step(retrieve, chores=retrieve_again)

@@ -72,7 +72,7 @@ def _deliver(event: ReplyDrafted, dossier: Dossier, settings: Settings, desk: De
     except Refused as refusal:
         desk.threads.mark_refused(event.thread_id, event.email_id)
         return event.escalate(Reason.SEND_REFUSED, str(refusal))
-    return event.replied()
+    return event.replied(dossier)
 
 
 def _unless_claimed(event: ReplyDrafted, desk: Desk) -> None:

@@ -61,8 +61,9 @@ class Threads:
         """From the index alone, which lags."""
         return (pk.removeprefix(PREFIX) for pk in self._table.shelf(_SHELF, until=since))
 
-    def of_customer(self, customer_key: str) -> Iterator[Thread]:
-        return self._load(pk for pk in self._table.of_customer(customer_key) if pk.startswith(PREFIX))
+    def of_customer(self, customer_key: str, *, but: str = "") -> Iterator[Thread]:
+        keys = self._table.of_customer(customer_key)
+        return self._load(pk for pk in keys if pk.startswith(PREFIX) and pk != PREFIX + but)
 
     def join(self, event: Placed, email: Email, now: datetime) -> Thread:
         """Append the email if it is absent. The first to join creates the thread and fixes its department."""

@@ -27,7 +27,8 @@ _WARNINGS = {Reason.UNAUTHENTICATED: "[Unverified sender] ", Reason.ACTION_UNKNO
 def send(event: EscalationRequested, dossier: Dossier, thread: Thread, settings: Settings, desk: Desk) -> None:
     transcript = read_transcript(thread, desk)
     runs = [transcript.runs[email_id] for email_id in _new_to_staff(event, thread) if email_id in transcript.runs]
-    email = dossier.email
+    email, inbox = dossier.email, settings.inbox(thread.department)
+    to = dossier.holder or inbox
     account = proposals.account(turn.proposal for turn in transcript.turns)
     actions = account and f"\n\nActions in this thread:\n\n{wording.indented(account)}"
     new = [turn for run in runs for turn in transcript.turns if turn.email_id == run.email_id]
@@ -39,11 +40,12 @@ def send(event: EscalationRequested, dossier: Dossier, thread: Thread, settings:
             files.append(_text_file("draft.txt", dossier.reply_text))
         outgoing = wording.staff_mail(
             "forward",
-            dossier.holder or settings.inbox(thread.department),
+            to,
             _subject(event, email.subject),
             wording.conversation(transcript, thread.customer, settings),
             settings,
             reply_to=email.customer,
+            cc=() if to == inbox else (inbox,),
             in_reply_to=email.message_id,
             references=letters.references(email),
             files=(*files, *pictures, *originals),
