@@ -20,4 +20,8 @@ def stored(office):
     rows = office.stack.aws.journal.rows
     items = [key for key, item in rows("SELECT key, item FROM items") if '"expires_at"' not in item]
     objects = [key for (key,) in rows("SELECT key FROM objects")]
-    return {key for key in (*items, *objects) if not key.startswith(("release", "control", "inputs/", "ledger"))}
+    # The directory outlasts any mail, so each of its listings stands here under the key of what it lists.
+    directory = office.desk.directories.get()
+    listed = [*(f"thread#{name}" for name in directory.threads), *(f"run#{name}" for name in directory.aside)]
+    shared = ("release", "control", "inputs/", "ledger", "directory/")
+    return {key for key in (*items, *objects, *listed) if not key.startswith(shared)}

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from itertools import islice, takewhile
 
+from replydesk.conversation.cited import rested_on
 from replydesk.domain.ledger import FINISHED, Line, Month
 from replydesk.domain.run import Run, Shelf
 from replydesk.runtime.desk import Desk
@@ -124,7 +125,7 @@ def _line(run: Run, desk: Desk, *, details: bool) -> Line:
         return line
     try:
         dossier = desk.dossiers.of(run)
-        return line.with_details(dossier, dossier.draft.citations if dossier.draft else ())
+        return line.with_details(dossier, rested_on(run, dossier, desk))
     except Missing:
         # It is being erased, and its tombstone will take the line out again.
         return line

@@ -3,7 +3,6 @@
 A thread from before the inbox and customers' names were kept gets both as it is listed.
 """
 
-from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 
 from replydesk.domain.batches import batched
@@ -11,10 +10,10 @@ from replydesk.domain.chores import ListingDue
 from replydesk.domain.directory import Directory, Listing, letters, searchable
 from replydesk.domain.handling import Handling, Wait
 from replydesk.domain.outcomes import Outcome, Reason
-from replydesk.domain.run import Run, Shelf
+from replydesk.domain.run import Shelf
 from replydesk.domain.thread import Thread
+from replydesk.reconcile import troubles
 from replydesk.runtime.desk import Desk
-from replydesk.store.bucket import Missing
 
 BUDGET = timedelta(seconds=10)
 """What is left over is queued, and goes on at once."""
@@ -44,7 +43,7 @@ def _add_threads(directory: Directory, started: datetime, desk: Desk) -> tuple[D
     finished = True
     for batch in batched(desk.threads.oldest_first(until), _BATCH):
         new = [each for each in batch if each.thread_id not in listed or listed[each.thread_id].at != each.updated_at]
-        _list(new, listed, desk)
+        listed |= {thread.thread_id: _list(thread, desk) for thread in new}
         until = started - _INDEX_LAG
         if new and desk.now() - started > BUDGET:
             until, finished = min(until, *(thread.updated_at for thread in batch)), False
@@ -52,31 +51,26 @@ def _add_threads(directory: Directory, started: datetime, desk: Desk) -> tuple[D
     return directory.model_copy(update={"threads_until": until}), finished
 
 
-def _list(threads: Sequence[Thread], listed: dict[str, Listing], desk: Desk) -> None:
-    early = [thread for thread in threads if thread.customer_name is None or thread.person]
-    members = (email_id for thread in early for email_id in (*thread.emails, *thread.staff_emails))
-    runs = {run.email_id: run for run in desk.runs.get_many(members)}
-    for thread in threads:
+def _list(thread: Thread, desk: Desk) -> Listing:
+    name = thread.customer_name
+    # If its mail cannot be read, it is still listed by its address and subject.
+    with troubles.contained():
         if thread.person:
-            _put_in_inbox(thread, runs, desk)
-        name = _find_name(thread, runs, desk) if thread.customer_name is None else thread.customer_name
-        words = searchable(thread.customer, name, thread.subject).split()
-        listed[thread.thread_id] = Listing(thread.updated_at, f"{letters(words):x}", thread.department)
+            _put_in_inbox(thread, desk)
+        if name is None and (first := next(desk.runs.get_many(thread.emails[:1]), None)):
+            name = desk.dossiers.of(first).email.customer_name
+        if name and not thread.customer_name:
+            desk.threads.set_name(thread.thread_id, name)
+    return Listing(thread.updated_at, _letters(thread.customer, name or "", thread.subject), thread.department)
 
 
-def _find_name(thread: Thread, runs: Mapping[str, Run], desk: Desk) -> str:
-    first = next((runs[email_id] for email_id in thread.emails if email_id in runs), None)
-    try:
-        name = desk.dossiers.of(first).email.customer_name if first else ""
-    except Missing:
-        return ""
-    if name:
-        desk.threads.set_name(thread.thread_id, name)
-    return name
+def _letters(address: str | None, name: str, subject: str) -> str:
+    return f"{letters(searchable(address, name, subject).split()):x}"
 
 
-def _put_in_inbox(thread: Thread, runs: Mapping[str, Run], desk: Desk) -> None:
+def _put_in_inbox(thread: Thread, desk: Desk) -> None:
     """Whatever was handed over since the last answer."""
+    runs = {run.email_id: run for run in desk.runs.get_many([*thread.handed, *thread.staff_emails])}
     answers = [runs[email_id].event.received_at for email_id in thread.staff_emails if email_id in runs]
     handed = [runs[email_id] for email_id in thread.emails if email_id in thread.handed and email_id in runs]
     waits = [
@@ -99,17 +93,15 @@ def _put_in_inbox(thread: Thread, runs: Mapping[str, Run], desk: Desk) -> None:
 
 def _add_aside(directory: Directory, started: datetime, desk: Desk) -> tuple[Directory, bool]:
     until, finished = directory.aside_until, True
-    for run in desk.runs.on_shelf(Shelf.ASIDE, until and until - _LATE_MAIL):
+    for run in desk.runs.on_shelf(Shelf.ASIDE, until and until - _LATE_MAIL, unreadable=troubles.note):
         until = started - _INDEX_LAG
         if run.email_id in directory.aside:
             continue
-        try:
+        with troubles.contained(run.email_id):
             email = desk.dossiers.of(run).email
-        except Missing:
-            continue
-        text = searchable(email.customer or email.sender, email.customer_name, email.subject)
-        directory.aside[run.email_id] = Listing(run.event.received_at, f"{letters(text.split()):x}")
-        if desk.now() - started > BUDGET:
+            found = _letters(email.customer or email.sender, email.customer_name, email.subject)
+            directory.aside[run.email_id] = Listing(run.event.received_at, found)
+        if run.email_id in directory.aside and desk.now() - started > BUDGET:
             until, finished = min(until, run.event.received_at), False
             break
     return directory.model_copy(update={"aside_until": until}), finished
