@@ -1,0 +1,355 @@
+"""Promise 7: no action twice, none unapproved, none untold. shop.py writes down every call that is really made."""
+
+import json
+
+import pytest
+
+from replydesk.company import actions as company_actions
+from replydesk.conversation import review
+from replydesk.domain.errors import Conflict
+from replydesk_admin.operate import reviews, threads
+from replydesk_admin.operate.actions import list_actions
+from replydesk_admin.operate.stats import stats
+from tests.support import acting
+from tests.support.model_servers import Fault, reply
+from tests.support.office import ANA, BEN, INVOICE, STAFF, UNANSWERABLE, body, crash, ending, notes, parsed, write_kb
+
+CANCEL, REFUND, RESEND = (f"Please {verb} order A." for verb in ("cancel", "refund", "resend"))
+TO_ACT = ("intake", "retrieve", "draft")
+
+
+@pytest.fixture
+def shop_with(office_with):
+    def open_shop(mode="auto"):
+        office = office_with(acting.RULES, mode)
+        acting.ledger(office.desk).unlink(missing_ok=True)
+        office.models.always("triage", acting.triage)
+        office.models.always("draft", acting.draft)
+        return office
+
+    return open_shop
+
+
+@pytest.fixture
+def shop(shop_with):
+    return shop_with()
+
+
+def ran(shop):
+    return [call["order"] for call in acting.calls_made(shop.desk)]
+
+
+def statuses(shop):
+    return [action.status for action in list_actions(shop.desk)]
+
+
+def approve(shop, receipt, person=STAFF):
+    reviews.settle(shop.desk, receipt["email_id"], "approve", person)
+
+
+def follow_up(shop, email_id, text):
+    first = shop.desk.dossiers.of(shop.desk.runs.get(email_id)).email.message_id
+    return shop.queue(shop.mail(text, cites=[first]))
+
+
+def test_staff_see_the_exact_call_and_approve_it_by_email(shop):
+    asked = shop.ask(CANCEL)
+    [request] = asked["sent"]
+    assert ending(asked) == ("review", "action_review")
+    assert asked["actions"] == [{"name": "cancel_order", "arguments": {"order": "A"}, "status": "proposed"}]
+    assert 'cancel_order(order="A")' in body(request)
+    assert CANCEL in body(request)
+    assert not ran(shop)
+
+    shop.ask("approve", sender=STAFF, to=str(parsed(request)["Reply-To"]))
+
+    assert acting.calls_made(shop.desk) == [{"name": "cancel_order", "customer": ANA, "order": "A", "key": None}]
+    assert body(shop.sent("reply")[0]).count("Order A is seen to.") == 1
+    [action] = threads.show_thread(shop.desk, asked["thread_id"]).emails[0].actions
+    assert (action.status, action.approved_by) == ("done", STAFF)
+    assert action.approved_at < action.ran_at
+    announced = [call.body for call in shop.calls if call.operation == "Publish"]
+    assert any(b"cancel_order" in each and b"done" in each for each in announced)
+
+
+@pytest.mark.parametrize("how", ["reject", "edit", "time out", "cancel", "take and release"])
+def test_proposal_that_staff_do_not_approve_in_time_is_void(shop, how):
+    asked = shop.ask(CANCEL)
+    match how:
+        case "reject" | "edit":
+            reviews.settle(shop.desk, asked["email_id"], how, STAFF, "It is too late for that.")
+        case "time out":
+            shop.clock.advance(hours=73)
+            shop.stack.sweep()
+        case "cancel":
+            threads.cancel(shop.desk, asked["thread_id"], STAFF)
+        case _:
+            threads.take(shop.desk, asked["thread_id"], STAFF)
+            threads.release(shop.desk, asked["thread_id"])
+            approve(shop, asked)
+    shop.settle()
+
+    assert (ran(shop), statuses(shop)) == ([], ["void"])
+    if how == "edit":
+        assert shop.ending(asked["email_id"]) == ("replied", "approved")
+    else:
+        assert 'cancel_order(order="A")\n    not run' in notes(shop.sent("forward")[0]).replace("\r", "")
+
+
+def test_customer_confirms_the_stored_proposal_and_a_second_yes_does_nothing(shop):
+    asked = shop.ask(REFUND)
+    assert ending(asked) == ("replied", "confirming")
+    assert "Refund order" in asked["reply"]
+    assert not ran(shop)
+
+    yes = shop.mail("Yes, thank you", answering=asked)
+    first, copy = shop.receive(yes, yes)
+    shop.ask("Yes", answering=asked)
+
+    assert (ending(first), copy["outcome"]) == (("replied", "answered"), "duplicate")
+    assert first["actions"] == [{"name": "refund_order", "arguments": {"order": "A"}, "status": "done"}]
+    [action], [call] = list_actions(shop.desk), acting.calls_made(shop.desk)
+    assert (action.approved_by, action.email_id, action.key) == ("customer", asked["email_id"], call["key"])
+    assert stats(shop.desk).actions == {"refund_order": {"done": 1}}
+
+
+@pytest.mark.parametrize("between", [INVOICE, "Thank you!"])
+def test_any_other_answer_voids_the_proposal(shop, between):
+    asked = shop.ask(REFUND)
+    shop.ask(between, answering=asked)
+    shop.ask("Yes", answering=asked)
+
+    assert (ran(shop), statuses(shop)) == ([], ["void"])
+
+
+def test_yes_to_an_older_request_does_not_approve_the_newer(office_with):
+    shop = office_with("max_replies = 5" + acting.RULES)
+    shop.models.always("triage", acting.triage)
+    shop.models.always("draft", acting.draft)
+    older = shop.ask(REFUND)
+    shop.ask("No, refund order B.", answering=older)
+    shop.ask("Yes", answering=older)
+
+    assert (ran(shop), statuses(shop)) == ([], ["void", "void"])
+
+
+@pytest.mark.parametrize("flaw", ["forged", "a stranger's", "late", "early", "after a takeover"])
+def test_yes_that_cannot_count_runs_nothing(shop, flaw):
+    if flaw == "early":
+        first = shop.queue(shop.mail(REFUND))
+        shop.step(*TO_ACT)
+        follow_up(shop, first, "Yes")
+        shop.clock.advance(seconds=5)
+        shop.step("send")
+        shop.settle()
+    else:
+        asked = shop.ask(REFUND)
+        shop.clock.advance(hours=73 * (flaw == "late"))
+        if flaw == "after a takeover":
+            threads.take(shop.desk, asked["thread_id"], STAFF)
+            threads.release(shop.desk, asked["thread_id"])
+        verdicts = {"dmarc": "FAIL", "dkim": "FAIL"} if flaw == "forged" else None
+        shop.ask("Yes", answering=asked, verdicts=verdicts, sender=BEN if flaw == "a stranger's" else ANA)
+
+    assert not ran(shop)
+
+
+def test_no_room_for_both_replies_hands_over_with_the_proposal(shop):
+    second = shop.ask(INVOICE, answering=shop.ask(INVOICE + " Thanks."))
+    asked = shop.ask(REFUND, answering=second)
+
+    assert (ending(asked), asked["reply_count"]) == (("escalated", "reply_cap"), 2)
+    assert 'refund_order(order="A")' in notes(asked["sent"][0])
+    assert (ran(shop), statuses(shop)) == ([], ["void"])
+
+
+def test_list_needs_the_strictest_approval_of_its_calls(shop):
+    assert shop.ask("Please resend order A and refund order A.")["reason"] == "confirming"
+    assert shop.ask("Please refund order A and cancel order A.", sender=BEN)["reason"] == "action_review"
+    assert not ran(shop)
+
+
+@pytest.mark.parametrize(
+    ("mode", "dmarc", "expected"),
+    [("auto", "GRAY", "action_review"), ("review", "PASS", "action_review"), ("suggest", "PASS", "suggest")],
+)
+def test_nothing_runs_unasked_without_dmarc_or_outside_auto(shop_with, mode, dmarc, expected):
+    shop = shop_with(mode)
+
+    assert shop.ask(RESEND, verdicts={"dmarc": dmarc})["reason"] == expected
+    assert not ran(shop)
+
+
+def test_first_failure_stops_the_list_and_the_customer_hears_each_ending(shop):
+    asked = shop.ask("Please resend order A, resend order shipped and resend order C.")
+
+    assert [action["status"] for action in asked["actions"]] == ["done", "refused", "void"]
+    assert ran(shop) == ["A", "shipped"]
+    assert "Order A is seen to." in asked["reply"]
+    assert "Order shipped has shipped." in asked["reply"]
+
+
+def test_result_that_the_model_leaves_out_is_added_by_code(shop):
+    shop.models.script("draft", acting.draft, reply("You can download an invoice from the Billing page.", "S1"))
+    shop.models.always("draft", reply("You can download an invoice from the Billing page.", "S2"))
+
+    assert "Order A is seen to." in shop.ask(f"{INVOICE} {RESEND}")["reply"]
+
+
+@pytest.mark.parametrize("order", ["broken", "fatal"])
+def test_unknown_ending_goes_to_a_person_and_is_listed_first(shop, order):
+    asked = shop.ask(f"Please resend order {order} and resend order B.")
+    shop.ask(RESEND, sender=BEN)
+
+    assert (ending(asked), ran(shop)) == (("escalated", "action_unknown"), [order, "A"])
+    assert "MAY OR MAY NOT HAVE HAPPENED" in notes(asked["sent"][0])
+    assert statuses(shop) == ["unknown", "done", "void"]
+
+
+def test_call_that_runs_out_of_time_is_unknown(shop, monkeypatch):
+    monkeypatch.setattr(company_actions, "CALL_SECONDS", 0.2)
+
+    assert ending(shop.ask("Please resend order slow.")) == ("escalated", "action_unknown")
+
+
+@pytest.mark.parametrize(
+    ("order", "calls", "status"), [("flaky", 2, "done"), ("broken", 5, "unknown"), ("forgetful", 5, "unknown")]
+)
+def test_action_that_takes_a_key_is_called_again_with_the_same_one(shop, order, calls, status):
+    shop.ask("Yes", answering=shop.ask(f"Please refund order {order}."))
+
+    keys = [call["key"] for call in acting.calls_made(shop.desk)]
+    assert (len(keys), len(set(keys)), statuses(shop)) == (calls, 1, [status])
+
+
+@pytest.mark.parametrize(
+    ("operation", "containing", "when", "calls", "status"),
+    [
+        ("UpdateItem", "ADD acted", "before", 1, "done"),
+        ("UpdateItem", "ADD acted", "after", 0, "unknown"),
+        ("PutItem", "run#", "before", 1, "unknown"),
+        ("PutItem", "run#", "after", 1, "done"),
+    ],
+)
+def test_crash_before_or_after_the_call_never_repeats_it(shop, operation, containing, when, calls, status):
+    shop.once("act", operation, containing, **{when: crash})
+    email_id = shop.queue(shop.mail(RESEND))
+    shop.settle()
+
+    assert shop.sprung()
+    assert (len(ran(shop)), statuses(shop)) == (calls, [status])
+    assert shop.ending(email_id)[1] == {"done": "answered", "unknown": "action_unknown"}[status]
+
+
+def test_wait_dont_between_approval_and_claim_wins(shop):
+    asked = shop.ask(CANCEL)
+    approve(shop, asked)
+    follow_up(shop, asked["email_id"], f"Wait, don't. {INVOICE}")
+    shop.step("intake", "retrieve", "act")
+    shop.settle()
+
+    assert (ran(shop), statuses(shop)) == ([], ["void"])
+    assert shop.ending(asked["email_id"]) == ("merged", "overtaken")
+    assert [mail.to for mail in shop.sent("notice")] == [[STAFF]]
+
+
+def test_two_approvals_at_once_count_as_one(shop):
+    run = shop.desk.runs.get(shop.ask(CANCEL)["email_id"])
+    results = [review.decide(run, review.Decision(action="approve", by=name), shop.desk) for name in ("kim", "sam")]
+    shop.settle()
+
+    assert results == ["accepted", "settled"]
+    assert (ran(shop), list_actions(shop.desk)[0].approved_by) == (["A"], "kim")
+
+
+@pytest.mark.parametrize("reason", ["human_owned", "paused"])
+def test_takeover_or_pause_in_the_middle_of_a_list_stops_it(shop, reason):
+    email_id = shop.queue(shop.mail("Please resend order A and resend order B."))
+    shop.step(*TO_ACT, "act")
+    if reason == "paused":
+        shop.desk.switches.set_paused(True)
+    else:
+        threads.take(shop.desk, shop.thread(email_id).thread_id, STAFF)
+    shop.settle()
+
+    assert (shop.ending(email_id), ran(shop), statuses(shop)) == (("escalated", reason), ["A"], ["done", "void"])
+    assert "Order A is seen to." in notes(shop.sent("forward")[0])
+
+
+def test_paused_desk_takes_no_approval(shop):
+    asked = shop.ask(CANCEL)
+    shop.desk.switches.set_paused(True)
+
+    with pytest.raises(Conflict, match="paused"):
+        approve(shop, asked)
+
+
+def test_email_that_arrives_during_a_call_waits_for_its_ending_and_tells_it(shop):
+    first = shop.queue(shop.mail(RESEND))
+    shop.step(*TO_ACT)
+    second = follow_up(shop, first, "Any news?")
+    shop.once("act", "UpdateItem", "ADD acted", after=lambda call: shop.step("intake", "retrieve"))
+    shop.step("act")
+    shop.settle()
+
+    assert (shop.ending(first)[0], shop.ending(second)[0]) == ("merged", "replied")
+    [answer] = shop.sent("reply")
+    assert "Order A is seen to." in body(answer)
+
+
+@pytest.mark.parametrize("trouble", ["over the cap", "model down", "overtaken and handed over"])
+def test_result_whose_reply_cannot_go_reaches_a_person(shop, trouble):
+    earlier = shop.ask(INVOICE)
+    first = shop.queue(shop.mail(RESEND, answering=earlier))
+    shop.step(*TO_ACT, "act")
+    if trouble == "over the cap":
+        shop.stack.follow(write_kb(shop.kb, shop.models, "max_replies = 1" + acting.RULES))
+    if trouble == "model down":
+        shop.models.always("draft", Fault(400))
+    else:
+        follow_up(shop, first, f"I want a human. {UNANSWERABLE}" if "handed" in trouble else INVOICE + " And?")
+        shop.step("intake", "escalate")
+    shop.settle()
+
+    assert len(shop.sent("reply")) == 1
+    assert "Order A is seen to." in notes(shop.sent("forward")[0])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "reason"),
+    [
+        ("order: str) -> str:", "order: str, restock: bool = True) -> str:", "action_changed"),
+        ("def cancel_order", "def _cancel_order", "action_changed"),
+        ("import os", "import absent_library", "action_changed"),
+        ("Cancel one of", "Call off one of", "answered"),
+    ],
+)
+def test_deploy_while_a_proposal_waits_runs_only_what_was_approved(shop, old, new, reason):
+    asked = shop.ask(CANCEL)
+    (shop.kb / "actions.py").write_text(shop.desk.actions_file.read_text().replace(old, new, 1))
+    shop.desk.tools_file = shop.kb / "tools.py"
+    acting.ledger(shop.desk).unlink(missing_ok=True)
+    approve(shop, asked)
+    shop.settle()
+
+    assert shop.ending(asked["email_id"])[1] == reason
+    assert len(ran(shop)) == (reason == "answered")
+
+
+def test_daily_limits_stop_one_customer_and_then_all(shop):
+    shop.ask("Please resend order A, resend order B and resend order C.")
+    again = shop.ask(RESEND)
+    other = shop.ask("Please resend order D and resend order E.", sender=BEN)
+
+    assert ending(again) == ending(other) == ("escalated", "action_limit")
+    assert "actions.resend_receipt.per_customer_per_day = 3" in notes(again["sent"][0])
+    assert "actions.resend_receipt.overall_per_day = 4" in notes(other["sent"][0])
+    assert ran(shop) == ["A", "B", "C", "D"]
+
+
+def test_no_event_carries_an_argument_or_a_result(shop):
+    shop.ask("Please resend order secretive.")
+
+    passed_on = [call.body.decode() for call in shop.calls if call.service in ("sqs", "sns", "dynamodb")]
+    assert ran(shop) == ["secretive"]
+    assert "secretive" not in json.dumps(passed_on) + (shop.stack.home / "functions.log").read_text()
