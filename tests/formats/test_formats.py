@@ -8,6 +8,7 @@ import pytest
 
 from replydesk.domain.errors import NewerFormat
 from replydesk.domain.run import Run
+from replydesk.domain.thread import Thread
 from replydesk_admin.operate import emails, threads
 from replydesk_ops.local.ses import passing
 from replydesk_ops.local.stack import open_stack
@@ -126,7 +127,7 @@ def test_item_from_a_later_version_is_left_untouched_and_no_mail_is_lost(home, p
         assert set(newer) <= set(journal.rows("SELECT key, item FROM items"))
         assert len(office.sent()) == sent
         assert sum(map(office.dead_letters, stack.lambdas.functions)) == 1, "it waits there for the upgrade"
-        known = Run.FORMAT if prefix == "run#" else 1
+        known = {"run#": Run.FORMAT, "thread#": Thread.FORMAT}.get(prefix, 1)
         assert f"has format 99, but this replydesk reads up to {known}" in (home / "functions.log").read_text()
 
 

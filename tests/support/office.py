@@ -11,6 +11,7 @@
 The models are the loopback server's, so nothing here loads ONNX.
 """
 
+import shutil
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from email import message_from_bytes, policy
@@ -53,6 +54,8 @@ def write_kb(folder, models, settings="", mode="auto"):
     for path, text in DOCUMENTS.items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_text(text)
+    if "[actions." in settings:
+        shutil.copy(Path(__file__).with_name("shop.py"), folder / "actions.py")
     tables = "".join(
         f'\n[departments.{name}]\ninbox = "{name}@acme.example"\ndescription = "{description}"\n'
         f'mode = "{modes.get(name, "auto")}"\n'
