@@ -1,0 +1,59 @@
+"""`replydesk actions`."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+from rich.console import RenderableType
+from rich.text import Text
+
+from replydesk_ops.cli import output
+from replydesk_ops.cli.options import Json, Kb, Limit, Page, Since, Stack, Until, paged
+from replydesk_ops.target import open_desk
+
+if TYPE_CHECKING:
+    from replydesk_admin.operate.views import Action
+
+app = typer.Typer(help="See what the agent proposed to do, and how each call ended.", no_args_is_help=True)
+
+_COLOURS = {"proposed": "cyan", "done": "green", "refused": "yellow", "unknown": "red", "void": "dim"}
+
+
+@app.command("list")
+def list_(
+    status: Annotated[
+        Literal["proposed", "done", "refused", "unknown", "void"] | None, typer.Option(help="Only these.")
+    ] = None,
+    since: Since = None,
+    until: Until = None,
+    limit: Limit = None,
+    page: Page = 1,
+    stack: Stack = None,
+    kb: Kb = None,
+    as_json: Json = False,
+) -> None:
+    """List calls with an unknown ending first, and then the newest. `review approve` runs those that wait for staff.
+
+    Example: replydesk actions list --status unknown
+    """
+    from replydesk_admin.operate.actions import list_actions
+
+    with open_desk(stack, kb) as desk:
+        found = paged(list_actions(desk, status, since, until), limit, page, as_json=as_json)
+    output.entries(found, _entry, as_json=as_json, empty="No actions found.")
+
+
+def action_text(action: "Action") -> Text:
+    facts = [
+        f"approved by {action.approved_by}" if action.approved_by else None,
+        f"waits for {action.approval}" if action.status == "proposed" and not action.approved_by else None,
+        f"called {action.ran_at:%Y-%m-%d %H:%M:%S} UTC" if action.ran_at else None,
+    ]
+    below = filter(None, [", ".join(filter(None, facts)), " ".join((action.result or "").split())])
+    status = (f"{action.status:<10}", f"bold {_COLOURS[action.status]}")
+    return Text.assemble(status, output.plain(action.call), *(output.plain(f"\n{'':10}{line}") for line in below))
+
+
+def _entry(action: "Action") -> Iterator[RenderableType]:
+    yield action_text(action)
+    yield output.plain(f"{'':10}{action.customer}\n{'':10}email {action.email_id}, thread {action.thread_id}\n", "dim")

@@ -1,0 +1,29 @@
+"""Stands in for a chat model in the demo's scene with an action, since the trial's own models cannot choose one."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from replydesk.domain.actions import ActionCall
+from replydesk.domain.dossier import Dossier, Draft, Drafted, Earlier, Triage, Turn
+from replydesk.domain.message import Email
+from replydesk.store.releases import Release
+from replydesk_ops.keyless.models import TrialModels
+
+
+class ScriptedModels(TrialModels):
+    """Proposes one call, whatever the email says, and then repeats its result."""
+
+    def __init__(self, department: str, call: ActionCall) -> None:
+        super().__init__()
+        self._department, self._call = department, call
+
+    def triage(self, email: Email, history: Sequence[Turn], release: Release, held: Sequence[Earlier] = ()) -> Triage:
+        return Triage(department=self._department)
+
+    def draft(
+        self, dossier: Dossier, release: Release, department: str, tools: Path | None, earlier: Sequence[Earlier] = ()
+    ) -> Drafted:
+        if dossier.proposal is None:
+            return Drafted(calls=(self._call,))
+        text = "\n\n".join(["Hello,", *(call.result for call in dossier.untold)])
+        return Drafted(draft=Draft(text=text, citations=dossier.results))
