@@ -15,6 +15,17 @@ _REFUNDS = {
         {"invoice": "FW-1107", "amount": "$24.00", "status": "requested", "requested_on": "2026-12-02"},
     ],
 }
+_ACCOUNTS = {
+    "dana@customer.example": {
+        "billed": "monthly",
+        "latest_payment": {"invoice": "FW-1188", "amount": "$96.00", "days_ago": 3},
+    },
+}
+
+
+def look_up_account(customer: str) -> object:
+    """Find how this customer is billed, and their latest payment."""
+    return _ACCOUNTS.get(customer, "No account is on record for this customer.")
 
 
 def look_up_refunds(customer: str, invoice: str = "") -> list[dict[str, str]] | str:

@@ -51,3 +51,11 @@ SCENES = (
         {"Auto-Submitted": "auto-replied"},
     ),
 )
+
+REFUND_SCENE = Scene(
+    "A refund that a person approves",
+    "Dana <dana@customer.example>",
+    "Renewed by mistake",
+    ("We meant to stop before the renewal. Please refund invoice FW-1188.",),
+)
+"""Played on the sample folder alone, so that the demo approves none of a company's own actions."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import TypeVar
 
-from replydesk.domain.actions import ActionCall, Mark, Proposal
+from replydesk.domain.actions import ActionCall, Proposal
 from replydesk.domain.dossier import TOOL, Dossier, Passage
 from replydesk.domain.events import ContextRetrieved, EmailRouted, Read
 from replydesk.domain.outcomes import Reason
@@ -24,8 +24,7 @@ _ENDINGS = {
 
 
 def record(event: E, dossier: Dossier, proposal: Proposal, desk: Desk) -> E:
-    marks = tuple(Mark(name=call.name, status=call.status) for call in proposal.calls)
-    return desk.dossiers.put(event, dossier.model_copy(update={"proposal": proposal})).knowing(actions=marks)
+    return desk.dossiers.put(event, dossier.model_copy(update={"proposal": proposal})).knowing(actions=proposal.marks)
 
 
 def standing(run: Run, dossier: Dossier, thread: Thread, desk: Desk) -> Proposal | None:

@@ -64,6 +64,13 @@ class ActionCall(Frozen):
         return visible(f"{self.name}({given})")
 
 
+class Mark(Frozen):
+    """As much of a call as an event may carry. Its arguments are the customer's data, and stay in the dossier."""
+
+    name: str
+    status: Status
+
+
 class Proposal(Frozen):
     """Calls that are approved together and run in order. The first that is not done stops the rest."""
 
@@ -86,6 +93,10 @@ class Proposal(Frozen):
         """The places of the calls that have no ending yet."""
         return [at for at, call in enumerate(self.calls) if call.status == "proposed"]
 
+    @property
+    def marks(self) -> tuple[Mark, ...]:
+        return tuple(Mark(name=call.name, status=call.status) for call in self.calls)
+
     def key(self, at: int) -> str:
         """Names one call for good. It is both the claim on the thread and the idempotency key."""
         return f"{self.hash}-{at + 1}"
@@ -103,10 +114,3 @@ class Proposal(Frozen):
         for at in self.waiting:
             proposal = proposal.ended(at, "unknown" if self.key(at) in keys else "void")
         return proposal
-
-
-class Mark(Frozen):
-    """As much of a call as an event may carry. Its arguments are the customer's data, and stay in the dossier."""
-
-    name: str
-    status: Status

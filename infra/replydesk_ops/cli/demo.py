@@ -12,10 +12,11 @@ from rich.text import Text
 
 from replydesk_ops import paths
 from replydesk_ops.cli import output
+from replydesk_ops.cli.actions import action_text
 from replydesk_ops.cli.options import Json
 from replydesk_ops.cli.receive import outcome_text
 from replydesk_ops.cli.threads import step_text
-from replydesk_ops.demo import SCENES, Scene
+from replydesk_ops.demo import REFUND_SCENE, SCENES, Scene
 
 if TYPE_CHECKING:
     from replydesk_ops.local.ses import Sent
@@ -28,7 +29,7 @@ def demo(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Play eight emails through the whole pipeline, step by step, in a throw-away home.
+    """Play nine emails through the whole pipeline, step by step, in a throw-away home.
 
     Example: replydesk demo
     """
@@ -41,6 +42,8 @@ def demo(
             if not as_json:
                 output.show(Rule(Text(scene.title, "bold")))
             _play(scene, stack, as_json=as_json)
+        if kb is None:
+            _refund(stack, as_json=as_json)
     output.remark("Next: `replydesk init kb` makes a folder to edit, and `replydesk serve` opens the console.")
 
 
@@ -67,11 +70,32 @@ def _play(scene: Scene, stack: "LocalStack", *, as_json: bool) -> None:
         cites += [message_id(raw), *(message_id(mail.path.read_bytes()) for mail in sent if mail.kind == "reply")]
 
 
-def _watch(email_id: str, stack: "LocalStack") -> None:
+def _refund(stack: "LocalStack", *, as_json: bool) -> None:
+    from replydesk.domain.actions import ActionCall
+    from replydesk_admin.operate import actions, emails, reviews
+    from replydesk_ops.keyless.scripted import ScriptedModels
+    from replydesk_ops.local.receiving import receipt_of
+
+    if not as_json:
+        output.show(Rule(Text(REFUND_SCENE.title, "bold")))
+    output.remark("Choosing an action takes a chat model, so in this scene the model's part is scripted.", "yellow")
+    stack.desk.models = ScriptedModels("billing", ActionCall(name="refund_payment", arguments={"invoice": "FW-1188"}))
+    _play(REFUND_SCENE, stack, as_json=as_json)
+    [waiting], before = actions.list_actions(stack.desk), stack.aws.ses.last_number()
+    shown = len(emails.find_run(stack.desk, waiting.email_id).entries)
+    reviews.settle(stack.desk, waiting.email_id, "approve", "sam@fernway.example")
+    if as_json:
+        stack.lambdas.drain()
+        output.json_line(receipt_of(stack, REFUND_SCENE.title, waiting.email_id, stack.aws.ses.sent(before)))
+        return
+    _watch(waiting.email_id, stack, shown)
+    output.show(Padding(action_text(actions.list_actions(stack.desk)[0]), (0, 2)))
+    _show_sent(stack.aws.ses.sent(before))
+
+
+def _watch(email_id: str, stack: "LocalStack", shown: int = 0) -> None:
     """Run the email, and show each step as it commits."""
     from replydesk_admin.operate.emails import email_detail
-
-    shown = 0
 
     def show_new_steps() -> None:
         nonlocal shown

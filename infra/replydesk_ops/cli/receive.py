@@ -61,9 +61,13 @@ def outcome_text(outcome: str | None, reason: str | None) -> Text:
 
 
 def show_receipt(receipt: dict[str, Any], *, whole: bool) -> None:
+    from replydesk.domain.actions import ActionCall
+
     place = f"  {receipt['department'] or ''}  thread {receipt['thread_id']}" if receipt["thread_id"] else ""
     outcome = outcome_text(receipt["outcome"], receipt["reason"])
     output.show(Text.assemble(output.plain(receipt["source"]), ": ", outcome, output.plain(place, "dim")))
+    for action in receipt["actions"]:
+        output.show(f"  {action['status']}: {ActionCall(**action)}")
     if not whole:
         return
     if text := receipt["reply"] or (receipt["draft"] and f"Draft, not sent:\n\n{receipt['draft']}"):

@@ -1,6 +1,6 @@
 """Escalate sends all mail to staff: join, take, mail, commit. It mails before it commits, so at least once."""
 
-from replydesk.conversation import letters, limits, proposals
+from replydesk.conversation import letters, limits
 from replydesk.conversation.outbox import Outbox
 from replydesk.domain.actions import Proposal
 from replydesk.domain.chores import Chore, DeliveryFailed, DigestDue, HeldMailDue, ReviewOverdue, StaffAnswerDue
@@ -44,7 +44,7 @@ def escalate(
         event = event.escalate(Reason.HUMAN_OWNED)
     thread = desk.threads.hand_over(thread.thread_id, event.email_id, settings.inbox(thread.department))
     if dossier.proposal:
-        event = _close_proposal(event, dossier, dossier.proposal, thread, desk)
+        event = _close_proposal(event, dossier.proposal, thread)
     # Nobody who closed the thread knew of an unknown ending, so that is no email's wait.
     cause = None if event.reason is Reason.ACTION_UNKNOWN else event.email_id
     wait = Wait(since=event.received_at, reason=event.reason, email_id=cause)
@@ -74,15 +74,11 @@ def do_chore(chore: Chore, desk: Desk) -> None:
             digest.send(chore, desk)
 
 
-def _close_proposal(
-    event: EscalationRequested, dossier: Dossier, proposal: Proposal, thread: Thread, desk: Desk
-) -> EscalationRequested:
+def _close_proposal(event: EscalationRequested, proposal: Proposal, thread: Thread) -> EscalationRequested:
     """A person has the thread, so no more can be claimed. Whatever stopped the run, a claimed call may have run."""
     closed = proposal.closed(thread.acted)
     is_unknown = any(call.status == "unknown" for call in closed.calls)
-    return proposals.record(event, dossier, closed, desk).knowing(
-        reason=Reason.ACTION_UNKNOWN if is_unknown else event.reason
-    )
+    return event.knowing(actions=closed.marks, reason=Reason.ACTION_UNKNOWN if is_unknown else event.reason)
 
 
 def _notify_customer(
