@@ -2,6 +2,9 @@
 
 FOLDER holds `replies.jsonl`: each line has a `reply`, its `sources`, its `thread`, and whether it is `faithful`, which
 is null for a reply that follows a look-up. Every source counts as cited, and no judge is asked.
+
+The replies after a look-up were written with no calculator of ours. They are checked as they are, and again with the
+results of SUMS: the arithmetic that they show, as a model would have had to ask for it.
 """
 
 import json
@@ -10,20 +13,29 @@ from collections import defaultdict
 from datetime import UTC, datetime
 from pathlib import Path
 
-from replydesk.domain.dossier import Dossier, Passage, Turn
+from replydesk.domain.dossier import CALCULATION, Dossier, Passage, Turn
 from replydesk.domain.message import Email
 from replydesk.domain.settings import Department, Settings
+from replydesk.models.drafting.calculator import Calculator
 from replydesk.models.drafting.checks import check
 from replydesk.models.drafting.forms import SubmitReply
 from replydesk.models.drafting.sources import Sources
 
 KINDS = {True: "faithful", False: "unfaithful", None: "after a look-up"}
 SETTINGS = Settings(address="help@company.example", departments={"support": Department(description="Everything")})
+SUMS = {
+    "tau-airline-430": ("2 * 2",),
+    "tau-airline-448": ("105 + 190", "105 + 102", "112 + 104"),
+    "tau-airline-449": ("105 + 102",),
+}
 
 
-def problems(case):
+def problems(case, sums=()):
     sources = Sources()
     sources.given += [Passage(**source) for source in case["sources"]]
+    for expression in sums:
+        calculator = Calculator([each["text"] for each in (*case["sources"], *case["thread"])], None)
+        sources.given.append(Passage(document=CALCULATION, text=calculator.work_out(expression)))
     turns = [Turn(email_id="e", at=datetime(2026, 1, 1, tzinfo=UTC), **turn) for turn in case["thread"]]
     dossier = Dossier(email=Email(customer="customer@mail.example"), history=turns[:-1], unanswered=turns[-1:])
     form = SubmitReply(reply=case["reply"], citations=[sources.id_of(each) for each in sources.given])
@@ -35,6 +47,8 @@ def main(folder):
     for line in (folder / "replies.jsonl").read_bytes().splitlines():
         case = json.loads(line)
         kinds[KINDS[case["faithful"]]][case["id"]] = problems(case)
+        if case["faithful"] is None:
+            kinds["after a look-up, with the calculator"][case["id"]] = problems(case, SUMS.get(case["id"], ()))
     for kind, results in kinds.items():
         stopped = {name: found for name, found in results.items() if found}
         print(f"{kind}: {len(stopped)} of {len(results)} stopped")

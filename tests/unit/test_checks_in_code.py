@@ -69,7 +69,7 @@ def checked(text, passages=(), **fields):
     sources = Sources()
     sources.show(passages)
     cited = [sources.id_of(each) for each in passages if each.document != "calc:"]
-    form = SubmitReply(reply=text, citations=cited).model_copy(update=fields)
+    form = SubmitReply(reply=text, citations=cited, **{"kind": "answer", **fields})
     return check(form, sources, DOSSIER, SETTINGS, infer_citations=False)
 
 

@@ -30,7 +30,7 @@ def check(
     cited, problems = _resolve(names, text, sources)
     if infer_citations and not names:
         cited = [passage for passage in sources.given if borrows(text, passage.text)]
-    last_word = getattr(form, "kind", "answer") not in ("question", "proposal")
+    last_word = form.kind not in ("question", "proposal")
     if not cited and not problems and (last_word or len(text) > MAX_UNCITED):
         problems.append("The reply cites no source.")
     cited, ungrounded = ground(text, cited, sources, dossier, settings)
