@@ -39,9 +39,9 @@ def graded(facts=True, true=True, problem=""):
 
 
 def test_a_case_is_a_conversation_that_falls_by_its_first_bad_turn(kb, model_server):
-    (kb / "log.txt").write_text("An error.")
+    (kb / "_log.txt").write_text("An error.")
     vague = {"from": ANA, "subject": "Help", "body": "It is about my refund.", "expect": "ask", "today": "2031-05-06"}
-    answer = {"body": REFUND, "expect": "reply", "facts": ["5 business days"], "attachments": ["log.txt"]}
+    answer = {"body": REFUND, "expect": "reply", "facts": ["5 business days"], "attachments": ["_log.txt"]}
     cases = [
         vague | {"then": [answer]},
         vague | {"then": [answer | {"never_says": ["refund"]}, answer]},

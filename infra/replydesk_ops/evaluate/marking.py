@@ -10,7 +10,6 @@ from replydesk_ops.evaluate.cases import Call, Step
 from replydesk_ops.evaluate.scores import Expect, Grade
 from replydesk_ops.evaluate.trial import Tried
 
-_ENDINGS: dict[Reason | None, Expect] = {Reason.ASKED: "ask", Reason.PARTLY_ANSWERED: "partial"}
 _WANTED = {"ask": "a question back", "partial": "a partial answer", "propose": "a proposal"}
 
 
@@ -47,7 +46,11 @@ def mark_turn(step: Step, tried: Tried, settings: Settings, judge: bool) -> Mark
 def _ending(tried: Tried) -> Expect:
     if tried.proposed:
         return "propose"
-    return _ENDINGS.get(tried.run.reason, "reply" if tried.replied else "escalate")
+    if tried.run.reason is Reason.PARTLY_ANSWERED:
+        return "partial"
+    if tried.replied and (draft := tried.dossier.draft):
+        return "ask" if draft.kind == "question" else "reply"
+    return "escalate"
 
 
 def _problems(step: Step, tried: Tried, ending: Expect) -> Iterator[str]:
