@@ -53,6 +53,8 @@ def turn_of(event: EmailEvent, dossier: Dossier, author: Literal["customer", "st
         subject=mask_cards(email.subject),
         text=text,
         attachments=tuple(attachment.name for attachment in email.attachments),
+        enclosures=email.enclosures,
+        pictured=dossier.triage.pictured,
         questions=dossier.triage.questions,
         needs_person=dossier.triage.needs_person,
         by=email.sender if author == "staff" else None,

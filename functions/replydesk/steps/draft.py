@@ -9,6 +9,7 @@ from replydesk.domain.outcomes import Reason
 from replydesk.runtime import telemetry
 from replydesk.runtime.desk import Desk
 from replydesk.runtime.runner import Step
+from replydesk.store.pictures import fetch_pictures
 
 
 def draft(event: ContextRetrieved, desk: Desk) -> ActionApproved | ReplyDrafted | ReviewRequested | EscalationRequested:
@@ -20,7 +21,7 @@ def draft(event: ContextRetrieved, desk: Desk) -> ActionApproved | ReplyDrafted 
             return event.escalate(Reason.HUMAN_OWNED)
     elif confirmed := approvals.confirmed(event, dossier, release.settings, desk):
         return proposing.take_up(event, dossier, confirmed, desk)
-    dossier = dossier.model_copy(update={"today": release.settings.today(desk.now())})
+    dossier = fetch_pictures(dossier, desk.bucket).model_copy(update={"today": release.settings.today(desk.now())})
     drafted = _write(event, dossier, desk)
     look_ups = drafted.look_ups or dossier.look_ups
     dossier = dossier.model_copy(update={"draft": drafted.draft, "note": drafted.note, "look_ups": look_ups})

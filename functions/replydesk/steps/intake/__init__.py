@@ -21,7 +21,7 @@ from replydesk.mail.cards import mask_cards
 from replydesk.mail.reading import read_email, read_headers
 from replydesk.runtime.desk import Desk
 from replydesk.runtime.runner import Step
-from replydesk.steps.intake import placing
+from replydesk.steps.intake import enclosing, placing
 from replydesk.steps.intake.aside import quarantine_reason, set_aside
 from replydesk.steps.intake.listed import listed
 from replydesk.steps.intake.staff import from_staff
@@ -46,9 +46,12 @@ def intake(event: EmailReceived | EmailRead, desk: Desk) -> EmailRouted | Escala
         return event.finish(Outcome.DUPLICATE, Reason.DUPLICATE)
     thread = desk.threads.get(event.thread_id)
     obstacle = _obstacle(place, email, thread, settings, desk)
+    email = email if obstacle else enclosing.with_enclosures(event, email, settings, desk)
+    obstacle = obstacle or _emptiness(email, thread)
     others = {} if obstacle else memory.other_threads(event, settings, desk)
     held = memory.recall((each for each in others.values() if memory.is_held(each, settings)), settings, desk)
     triage = _triage(event, email, thread, held, desk, settled=bool(obstacle))
+    email = email.without_pictures() if triage.pictures_refused else email
     chased = others.get(triage.chases or "")
     holder = memory.holder(chased, settings) if chased and not _is_urgent(triage) else None
     event = desk.dossiers.put(event, Dossier(email=email, triage=triage, earlier_threads=tuple(others), holder=holder))
@@ -59,7 +62,7 @@ def intake(event: EmailReceived | EmailRead, desk: Desk) -> EmailRouted | Escala
     if event.release:
         department = settings.known_department(chased.department if chased else triage.department)
         event = event.knowing(department=(thread and thread.department) or department)
-    if obstacle := obstacle or _needs_person(triage, thread, settings):
+    if obstacle := obstacle or _emptiness(email, thread) or _needs_person(triage, thread, settings):
         return event.escalate(*obstacle)
     if triage.needs_person:
         return event.then(EmailRouted)
@@ -104,9 +107,8 @@ def _obstacle(
         return _Obstacle(Reason.HUMAN_OWNED)
     if email.unreadable:
         return _Obstacle(Reason.UNREADABLE)
-    # A first email may ask its question in the subject. Under an attachment or in a reply, that is only a label.
-    if not email.new_text.strip() and (thread or email.attachments or not email.subject.strip()):
-        return _Obstacle(Reason.NO_TEXT)
+    if not enclosing.will_read(email, settings) and (empty := _emptiness(email, thread)):
+        return empty
     if entry := listed(email, settings):
         return _Obstacle(Reason.NEEDS_PERSON, entry)
     # No limit stops a reply that a person approves.
@@ -114,6 +116,12 @@ def _obstacle(
     if "auto" in map(settings.mode, departments) and (limit := Allowance(email, settings.limits, desk).in_the_way()):
         return _Obstacle(Reason.RATE_LIMIT, limit)
     return None
+
+
+def _emptiness(email: Email, thread: Thread | None) -> _Obstacle | None:
+    """A first email may ask its question in the subject. Under an attachment or in a reply, that is only a label."""
+    asks_in_subject = email.subject.strip() and not (thread or email.attachments)
+    return None if email.has_content or asks_in_subject else _Obstacle(Reason.NO_TEXT)
 
 
 def _needs_person(triage: Triage, thread: Thread | None, settings: Settings) -> _Obstacle | None:

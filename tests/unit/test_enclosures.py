@@ -1,0 +1,66 @@
+"""Pictures through each provider's adapter, and how attachments share a prompt."""
+
+import base64
+import json
+
+import pytest
+
+from replydesk.domain.dossier import Turn
+from replydesk.domain.enclosures import Enclosure, Picture
+from replydesk.domain.errors import PassingFault
+from replydesk.domain.message import Email
+from replydesk.domain.settings import Settings
+from replydesk.models.enclosures import written
+from replydesk.models.triage import triage
+from tests.support.files import picture
+from tests.support.model_servers import BedrockServer, Fault, OpenAIServer
+
+SHOT = Enclosure(name="shot.png", pictures=(Picture(name="a.png", type="image/png", data=picture()),))
+ENCODED = base64.b64encode(picture()).decode()
+
+
+@pytest.fixture(params=[OpenAIServer, BedrockServer])
+def server(request):
+    with request.param() as running:
+        yield running
+    assert not running.refused
+
+
+def sort(server, history=()):
+    settings = Settings(model=server.provider(), departments={"support": {}})
+    return triage(Email(new_text="Yes", enclosures=(SHOT,)), settings, history)
+
+
+def shown(server):
+    return [ENCODED in json.dumps(request.body) for request in server.requests]
+
+
+def test_picture_reaches_the_model_whole(server):
+    assert not sort(server).pictures_refused
+    assert shown(server) == [True]
+
+
+def test_refused_picture_is_left_out(server):
+    server.script("triage", Fault(400))
+
+    assert sort(server).pictures_refused
+    assert shown(server) == [True, False]
+
+
+def test_outage_is_not_taken_for_a_refusal(server):
+    server.script("triage", Fault(503))
+
+    with pytest.raises(PassingFault):
+        sort(server)
+
+
+def test_no_attachment_can_confirm_a_proposal(server):
+    sort(server, [Turn(email_id="a", author="agent", at="2027-01-01T00:00Z", text="Shall we?", confirming=True)])
+
+    assert shown(server) == [False]
+
+
+def test_short_file_leaves_its_room_to_a_long_one():
+    short, long = written([Enclosure(name="a", text="x" * 100), Enclosure(name="b", text="z" * 5000)], 1000)
+
+    assert (short.count("x"), long.count("z")) == (100, 900)
