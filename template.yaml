@@ -135,11 +135,11 @@ Globals:
         OPENAI_API_KEY: ""
 
 Resources:
-  # Storage. It outlives the stack.
+  # Storage. It outlives the stack, unless the deploy that made it is rolled back.
 
   Table:
     Type: AWS::DynamoDB::Table
-    DeletionPolicy: Retain
+    DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Retain
     Properties:
       BillingMode: PAY_PER_REQUEST
@@ -167,7 +167,7 @@ Resources:
   # Not versioned, or an erased customer's mail would live on as old versions.
   Bucket:
     Type: AWS::S3::Bucket
-    DeletionPolicy: Retain
+    DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Retain
     Properties:
       BucketEncryption:
@@ -301,6 +301,8 @@ Resources:
     Type: AWS::SES::ConfigurationSet
     Properties:
       Name: !Ref AWS::StackName
+      # Or one "report spam" by staff would stop their inbox's hand-overs. Customers' complaints are kept in the table.
+      SuppressionOptions: {SuppressedReasons: [BOUNCE]}
 
   DeliveryEvents:
     Type: AWS::SES::ConfigurationSetEventDestination
@@ -385,21 +387,6 @@ Resources:
             Resource: !GetAtt Table.Arn
             Condition:
               ForAllValues:StringLike: {dynamodb:LeadingKeys: ["run#*", "late#*"]}
-          # A repeated message passes on whatever event is stored, which may be for any step.
-          - Sid: PassOnEvents
-            Effect: Allow
-            Action: sqs:SendMessage
-            Resource:
-              - !GetAtt IntakeQueue.Arn
-              - !GetAtt RetrieveQueue.Arn
-              - !GetAtt DraftQueue.Arn
-              - !GetAtt ActQueue.Arn
-              - !GetAtt SendQueue.Arn
-              - !GetAtt EscalateQueue.Arn
-          - Sid: AnnounceOutcomes
-            Effect: Allow
-            Action: sns:Publish
-            Resource: !Ref OutcomesTopic
           - Sid: ReadReleasesAndDossiers
             Effect: Allow
             Action: s3:GetObject
@@ -414,12 +401,6 @@ Resources:
             Effect: Allow
             Action: s3:DeleteObject
             Resource: !Sub ${Bucket.Arn}/dossiers/*
-          - Sid: RemoveErasedThreads
-            Effect: Allow
-            Action: dynamodb:DeleteItem
-            Resource: !GetAtt Table.Arn
-            Condition:
-              ForAllValues:StringLike: {dynamodb:LeadingKeys: ["thread#*", "handling#*"]}
           - Sid: Log
             Effect: Allow
             Action: [logs:CreateLogStream, logs:PutLogEvents]
@@ -530,6 +511,21 @@ Resources:
               - Effect: Allow
                 Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:ChangeMessageVisibility]
                 Resource: !GetAtt IntakeQueue.Arn
+              - Sid: PassOnEvents
+                Effect: Allow
+                Action: sqs:SendMessage
+                Resource:
+                  - !GetAtt RetrieveQueue.Arn
+                  - !GetAtt ActQueue.Arn
+                  - !GetAtt SendQueue.Arn
+                  - !GetAtt EscalateQueue.Arn
+              - {Sid: AnnounceOutcomes, Effect: Allow, Action: "sns:Publish", Resource: !Ref OutcomesTopic}
+              - Sid: RemoveErasedThreads
+                Effect: Allow
+                Action: dynamodb:DeleteItem
+                Resource: !GetAtt Table.Arn
+                Condition:
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["thread#*", "handling#*"]}
               - Effect: Allow
                 Action: s3:GetObject
                 Resource: !Sub ${Bucket.Arn}/inbound/*
@@ -598,6 +594,16 @@ Resources:
               - Effect: Allow
                 Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:ChangeMessageVisibility]
                 Resource: !GetAtt RetrieveQueue.Arn
+              - Sid: PassOnEvents
+                Effect: Allow
+                Action: sqs:SendMessage
+                Resource: [!GetAtt DraftQueue.Arn, !GetAtt EscalateQueue.Arn]
+              - Sid: RemoveErasedThreads
+                Effect: Allow
+                Action: dynamodb:DeleteItem
+                Resource: !GetAtt Table.Arn
+                Condition:
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["thread#*", "handling#*"]}
               - Effect: Allow
                 Action: s3:PutObject
                 Resource: !Sub ${Bucket.Arn}/dossiers/*
@@ -629,6 +635,9 @@ Resources:
     Properties:
       Handler: replydesk.steps.draft.handler
       Role: !GetAtt DraftRole.Arn
+      Environment:
+        Variables:
+          REPLYDESK_CODE_ROLE: !If [HasToolsPolicy, !GetAtt ToolsRole.Arn, none]
       Timeout: 180
       MemorySize: 1024
       Events:
@@ -650,7 +659,6 @@ Resources:
         - !Ref RunnerPolicy
         - !Ref ChatModelPolicy
         - !If [HasKey, !Ref ApiKeyPolicy, !Ref AWS::NoValue]
-        - !If [HasToolsPolicy, !Ref ToolsPolicyArn, !Ref AWS::NoValue]
       Policies:
         - PolicyName: draft
           PolicyDocument:
@@ -659,9 +667,23 @@ Resources:
               - Effect: Allow
                 Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:ChangeMessageVisibility]
                 Resource: !GetAtt DraftQueue.Arn
+              - Sid: PassOnEvents
+                Effect: Allow
+                Action: sqs:SendMessage
+                Resource: [!GetAtt ActQueue.Arn, !GetAtt SendQueue.Arn, !GetAtt EscalateQueue.Arn]
               - Effect: Allow
                 Action: s3:PutObject
                 Resource: !Sub ${Bucket.Arn}/dossiers/*
+
+  # All that kb/tools.py is given. Its process does not get draft's credentials.
+  ToolsRole:
+    Type: AWS::IAM::Role
+    Condition: HasToolsPolicy
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Principal: {AWS: !GetAtt DraftRole.Arn}, Action: "sts:AssumeRole"}]
+      ManagedPolicyArns: [!Ref ToolsPolicyArn]
 
   DraftQueue:
     Type: AWS::SQS::Queue
@@ -716,6 +738,17 @@ Resources:
               - Effect: Allow
                 Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:ChangeMessageVisibility]
                 Resource: !GetAtt ActQueue.Arn
+              - Sid: PassOnEvents
+                Effect: Allow
+                Action: sqs:SendMessage
+                Resource: [!GetAtt ActQueue.Arn, !GetAtt DraftQueue.Arn, !GetAtt EscalateQueue.Arn]
+              - {Sid: AnnounceOutcomes, Effect: Allow, Action: "sns:Publish", Resource: !Ref OutcomesTopic}
+              - Sid: RemoveErasedThreads
+                Effect: Allow
+                Action: dynamodb:DeleteItem
+                Resource: !GetAtt Table.Arn
+                Condition:
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["thread#*", "handling#*"]}
               - Effect: Allow
                 Action: dynamodb:UpdateItem
                 Resource: !GetAtt Table.Arn
@@ -796,6 +829,17 @@ Resources:
               - Effect: Allow
                 Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:ChangeMessageVisibility]
                 Resource: !GetAtt SendQueue.Arn
+              - Sid: PassOnEvents
+                Effect: Allow
+                Action: sqs:SendMessage
+                Resource: !GetAtt EscalateQueue.Arn
+              - {Sid: AnnounceOutcomes, Effect: Allow, Action: "sns:Publish", Resource: !Ref OutcomesTopic}
+              - Sid: RemoveErasedThreads
+                Effect: Allow
+                Action: dynamodb:DeleteItem
+                Resource: !GetAtt Table.Arn
+                Condition:
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["thread#*", "handling#*"]}
               - Effect: Allow
                 Action: dynamodb:UpdateItem
                 Resource: !GetAtt Table.Arn
@@ -857,6 +901,17 @@ Resources:
               - Effect: Allow
                 Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:ChangeMessageVisibility]
                 Resource: !GetAtt EscalateQueue.Arn
+              - Sid: PassOnEvents
+                Effect: Allow
+                Action: sqs:SendMessage
+                Resource: !GetAtt EscalateQueue.Arn
+              - {Sid: AnnounceOutcomes, Effect: Allow, Action: "sns:Publish", Resource: !Ref OutcomesTopic}
+              - Sid: RemoveErasedThreads
+                Effect: Allow
+                Action: dynamodb:DeleteItem
+                Resource: !GetAtt Table.Arn
+                Condition:
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["thread#*", "handling#*"]}
               - Effect: Allow
                 Action: s3:GetObject
                 Resource: !Sub ${Bucket.Arn}/inbound/*
@@ -927,6 +982,23 @@ Resources:
               - Effect: Allow
                 Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:SendMessage]
                 Resource: !GetAtt ReconcileQueue.Arn
+              - Sid: PassOnEvents
+                Effect: Allow
+                Action: sqs:SendMessage
+                Resource:
+                  - !GetAtt IntakeQueue.Arn
+                  - !GetAtt RetrieveQueue.Arn
+                  - !GetAtt DraftQueue.Arn
+                  - !GetAtt ActQueue.Arn
+                  - !GetAtt SendQueue.Arn
+                  - !GetAtt EscalateQueue.Arn
+              - {Sid: AnnounceOutcomes, Effect: Allow, Action: "sns:Publish", Resource: !Ref OutcomesTopic}
+              - Sid: RemoveErasedThreads
+                Effect: Allow
+                Action: dynamodb:DeleteItem
+                Resource: !GetAtt Table.Arn
+                Condition:
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["thread#*", "handling#*"]}
               - Effect: Allow
                 Action: dynamodb:PutItem
                 Resource: !GetAtt Table.Arn
@@ -1116,12 +1188,17 @@ Resources:
             Effect: Allow
             Action: [ses:GetAccount, ses:GetEmailIdentity, ses:DescribeActiveReceiptRuleSet]
             Resource: "*"
+          # As SendMailPolicy, but only to the support address.
           - Sid: Probe
             Effect: Allow
             Action: [ses:SendEmail, ses:SendRawEmail]
-            Resource:
-              - !Sub arn:${AWS::Partition}:ses:${AWS::Region}:${AWS::AccountId}:identity/*
-              - !Sub arn:${AWS::Partition}:ses:${AWS::Region}:${AWS::AccountId}:configuration-set/${ConfigurationSet}
+            Resource: !Sub arn:${AWS::Partition}:ses:${AWS::Region}:${AWS::AccountId}:identity/*
+            Condition:
+              StringEquals: {ses:FromAddress: !Ref Address}
+              ForAllValues:StringEquals: {ses:Recipients: [!Ref Address]}
+          - Effect: Allow
+            Action: [ses:SendEmail, ses:SendRawEmail]
+            Resource: !Sub arn:${AWS::Partition}:ses:${AWS::Region}:${AWS::AccountId}:configuration-set/${ConfigurationSet}
             Condition:
               ForAllValues:StringEquals: {ses:Recipients: [!Ref Address]}
           - Effect: Allow

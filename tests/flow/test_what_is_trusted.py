@@ -2,9 +2,22 @@
 
 import pytest
 
-from tests.support.office import REFUND, ending
+from tests.support.office import BEN, REFUND, ending
 
 
 @pytest.mark.parametrize(("dmarc", "outcome"), [("FAIL", "escalated"), ("GRAY", "replied")])
 def test_a_dkim_pass_does_not_outweigh_a_dmarc_failure(office, dmarc, outcome):
     assert ending(office.ask(REFUND, verdicts={"dkim": "PASS", "dmarc": dmarc}))[0] == outcome
+
+
+def test_send_writes_only_to_the_threads_customer_whatever_draft_stored(office):
+    email_id = office.queue(office.mail(REFUND))
+    office.step("intake", "retrieve", "draft")
+    run = office.desk.runs.get(email_id)
+    dossier = office.desk.dossiers.of(run)
+    altered = dossier.model_copy(update={"email": dossier.email.model_copy(update={"customer": BEN})})
+    office.desk.runs.amend(run, office.desk.dossiers.put(run.event, altered))
+    office.settle()
+
+    assert office.ending(email_id) == ("escalated", "fault")
+    assert [mail for mail in office.sent() if BEN in mail.to] == []

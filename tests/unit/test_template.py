@@ -95,12 +95,35 @@ def test_only_publish_may_change_the_live_release_and_few_may_read_raw_mail():
     assert who_may(Need("sqs:ReceiveMessage", f"arn:aws:sqs:{HERE}:SendQueue")) == {"send"}
 
 
+def test_a_step_may_queue_only_for_those_that_follow_it():
+    def senders(queue):
+        return who_may(Need("sqs:SendMessage", f"arn:aws:sqs:{HERE}:{queue}Queue"))
+
+    assert senders("Intake") == {"reconcile"}
+    assert senders("Retrieve").isdisjoint({"draft", "send"})
+    assert senders("Send").isdisjoint({"retrieve", "send", "escalate"})
+    assert "draft" not in who_may(
+        *needs("dynamodb", "DeleteItem", {"TableName": "table", "Key": {"pk": {"S": "thread#1"}}})
+    )
+
+
+def test_the_companys_tools_have_a_role_with_their_policy_alone():
+    role = RESOURCES["ToolsRole"]["Properties"]
+
+    assert (role["ManagedPolicyArns"], role.get("Policies")) == ([{"Ref": "ToolsPolicyArn"}], None)
+    assert "ToolsPolicyArn" not in str(RESOURCES["DraftRole"])
+    assert "REPLYDESK_CODE_ROLE" in RESOURCES["DraftFunction"]["Properties"]["Environment"]["Variables"]
+
+
+def test_a_complaint_cannot_suppress_a_staff_inbox():
+    assert TEMPLATE.only("AWS::SES::ConfigurationSet")["SuppressionOptions"] == {"SuppressedReasons": ["BOUNCE"]}
+
+
 def test_storage_is_private_encrypted_and_outlives_the_stack():
     table, bucket = RESOURCES["Table"], RESOURCES["Bucket"]
 
-    assert {each[policy] for each in (table, bucket) for policy in ("DeletionPolicy", "UpdateReplacePolicy")} == {
-        "Retain"
-    }
+    policies = {(each["DeletionPolicy"], each["UpdateReplacePolicy"]) for each in (table, bucket)}
+    assert policies == {("RetainExceptOnCreate", "Retain")}
     assert table["Properties"]["PointInTimeRecoverySpecification"]["PointInTimeRecoveryEnabled"]
     assert list(bucket["Properties"]["PublicAccessBlockConfiguration"].values()) == [True] * 4
     assert "VersioningConfiguration" not in bucket["Properties"]

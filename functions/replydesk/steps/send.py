@@ -24,7 +24,7 @@ def send(event: ReplyDrafted | ReplyWritten, desk: Desk) -> Finished | Escalatio
     if stopped := _stopped(event, dossier, allowance, desk):
         _unless_claimed(event, desk)
         return stopped
-    claim = desk.threads.claim_reply(event.thread_id, event.email_id, settings.max_replies)
+    claim = desk.threads.claim_reply(event.thread_id, event.email_id, dossier.email.customer, settings.max_replies)
     if claim is not Claim.WON:
         allowance.give_back()
     match claim:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-from replydesk.domain.errors import PassingFault
+from replydesk.domain.errors import PassingFault, PermanentFault
 from replydesk.domain.events import Placed
 from replydesk.domain.message import Email
 from replydesk.domain.run import Run
@@ -18,6 +18,7 @@ _SUBJECT_LENGTH = 120
 _KNOWN_FORMAT = "#format <= :format"
 CLAIM_CONDITIONS = {
     "is last": "last_email = :id",
+    "same customer": "customer = :to",
     "not claimed": "NOT contains(claimed, :id)",
     "not handed": "NOT contains(handed, :id)",
     "no person": "attribute_not_exists(person)",
@@ -79,10 +80,14 @@ class Threads:
         values = {"id": event.email_id, "ids": {event.email_id}, "person": email.sender}
         return self._open(event, email, now, change, "NOT contains(staff_emails, :id)", values)
 
-    def claim_reply(self, thread_id: str, email_id: str, cap: int) -> Claim:
+    def claim_reply(self, thread_id: str, email_id: str, to: str | None, cap: int) -> Claim:
         """The sending mark. Only the caller that wins it may call SES."""
         conditions = CLAIM_CONDITIONS.values()
-        won, thread = self._change(thread_id, "ADD claimed :ids", *conditions, id=email_id, ids={email_id}, cap=cap)
+        values = {"id": email_id, "ids": {email_id}, "to": to, "cap": cap}
+        won, thread = self._change(thread_id, "ADD claimed :ids", *conditions, **values)
+        if thread.customer != to:
+            # The dossier comes from draft, which runs the company's code. The thread is out of its reach.
+            raise PermanentFault("The reply is not addressed to the thread's customer")
         return Claim.WON if won else thread.why_not_claimed(email_id)
 
     def claim_action(self, thread_id: str, email_id: str, proposed_for: str, key: str) -> Claim:
