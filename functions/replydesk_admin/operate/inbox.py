@@ -29,7 +29,7 @@ class Waiting(views.View):
     email_id: str | None = Field(description="For a draft or an action, the id that settles it.")
     customer: str | None
     customer_name: str
-    subject: str
+    subject: views.Subject
     department: str | None
     reason: str | None = Field(description="Null for a thread that a colleague assigned.")
     waiting_since: views.Time

@@ -30,7 +30,7 @@ class Attempt(views.View):
 class Comparison(views.View):
     email_id: str
     thread_id: str | None
-    subject: str
+    subject: views.Subject
     question: str
     by: str
     asked_at: views.Time
