@@ -119,4 +119,6 @@ def _step(entry: Entry, run: Run) -> views.Step:
         model=", ".join(dict.fromkeys(used.model for used in usage)) or None,
         tokens_in=sum(used.tokens_in for used in usage),
         tokens_out=sum(used.tokens_out for used in usage),
+        cache_read=sum(used.cache_read for used in usage),
+        cache_write=sum(used.cache_write for used in usage),
     )

@@ -90,6 +90,8 @@ class Step(View):
     model: str | None
     tokens_in: int
     tokens_out: int
+    cache_read: int = Field(0, description="Of `tokens_in`, those read from the prompt cache.")
+    cache_write: int = Field(0, description="Of `tokens_in`, those written to it.")
 
 
 class EmailDetail(Email):
