@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from threading import Lock
 from typing import NamedTuple, Self
 
 from replydesk.domain.dossier import Usage
 
 _meter: ContextVar[tuple[str, list[Usage]]] = ContextVar("meter")
+_adding = Lock()
 
 
 class Tokens(NamedTuple):
@@ -37,7 +39,8 @@ def spend(model: str, tokens_in: int = 0, tokens_out: int = 0, cache_read: int =
     """Add to the model's total. Outside a step, as when a release is built, nobody is counting."""
     step, spent = _meter.get(("", []))
     counts = {"tokens_in": tokens_in, "tokens_out": tokens_out, "cache_read": cache_read, "cache_write": cache_write}
-    if before := next((used for used in spent if used.model == model), None):
-        spent.remove(before)
-        counts = {name: count + getattr(before, name) for name, count in counts.items()}
-    spent.append(Usage(step=step, model=model, **counts))
+    with _adding:
+        if before := next((used for used in spent if used.model == model), None):
+            spent.remove(before)
+            counts = {name: count + getattr(before, name) for name, count in counts.items()}
+        spent.append(Usage(step=step, model=model, **counts))

@@ -5,6 +5,8 @@ Each question has its own ranking and they take turns, so that one cannot crowd 
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextvars import copy_context
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -20,7 +22,7 @@ from replydesk.knowledge.words import SAVED
 # Fused scores run from 0 to 1. docs/quality.md says how these were settled.
 _OTHER_DEPARTMENT = 0.85
 _SAVED_ANSWER = 2
-_MOST_QUESTIONS = 5
+_FEWEST_PASSAGES = 5
 _LONGEST_QUERY = 2000
 
 Wordings = tuple[str, ...]
@@ -28,16 +30,26 @@ Wordings = tuple[str, ...]
 
 
 class Searcher:
+    most_questions = 8
+    passages_each = 3
+
     def __init__(self, index: Path, settings: Settings, embedder: Embedder) -> None:
         self._index = Index(index)
         self._confined = settings.search == "department"
         self._embedder = embedder
+        # Kept, since each thread keeps its own connection to the embedder.
+        self._pool = ThreadPoolExecutor(self.most_questions)
 
     def find(
-        self, unanswered: Sequence[Turn], history: Sequence[Turn] = (), department: str | None = None, top: int = 5
+        self,
+        unanswered: Sequence[Turn],
+        history: Sequence[Turn] = (),
+        department: str | None = None,
+        top: int | None = None,
     ) -> tuple[Passage, ...]:
         """Best first. Scores order the passages of one search, and mean nothing between searches."""
-        questions = self._questions(unanswered, history)[-_MOST_QUESTIONS:]
+        questions = self._questions(unanswered, history)[-self.most_questions :]
+        top = max(_FEWEST_PASSAGES, self.passages_each * len(questions)) if top is None else top
         if not questions or top < 1:
             return ()
         rankings = self._rankings(questions, (department, SHARED, SAVED) if department else None, top)
@@ -61,8 +73,11 @@ class Searcher:
         return rankings
 
     def _rankings(self, questions: list[Wordings], own: Collection[str] | None, top: int) -> list[Scores]:
-        texts = dict.fromkeys(text for each in questions for text in each)
-        hits = {text: self._hits(text, own if self._confined else None, max(DEPTH, top)) for text in texts}
+        texts = list(dict.fromkeys(text for each in questions for text in each))
+        hits = {
+            text: self._hits(text, vector, own if self._confined else None, max(DEPTH, top))
+            for text, vector in zip(texts, self._vectors(texts), strict=True)
+        }
         rankings = []
         for each in questions:
             lists = [scores for text in each for scores in hits[text]]
@@ -87,8 +102,16 @@ class Searcher:
                 taken.update(rows)
         return chosen
 
-    def _hits(self, text: str, folders: Collection[str] | None, depth: int) -> tuple[Scores, Scores]:
-        vector = self._embedder.get_query_embedding(text)
+    def _vectors(self, texts: list[str]) -> list[list[float]]:
+        """Side by side, since the wait for the embedder is most of a search. The context carries the step's meter."""
+        embed = self._embedder.get_query_embedding
+        calls = [self._pool.submit(copy_context().run, embed, text) for text in texts]
+        wait(calls)
+        return [call.result() for call in calls]
+
+    def _hits(
+        self, text: str, vector: list[float], folders: Collection[str] | None, depth: int
+    ) -> tuple[Scores, Scores]:
         if len(vector) != (built := self._index.manifest).dimension:
             raise PermanentFault(
                 f"The index holds vectors of {built.dimension} numbers from {built.embedder}, but the embedder now "

@@ -19,6 +19,9 @@ _RERANKED = 5
 
 
 class TrialSearcher(Searcher):
+    most_questions = 5
+    passages_each = 1
+
     def __init__(self, index: Path, settings: Settings, embedder: Embedder) -> None:
         super().__init__(index, settings, embedder)
         self.reranks = settings.embedding is None
@@ -28,6 +31,10 @@ class TrialSearcher(Searcher):
         questions, gist = read_enquiry(unanswered, history)
         # Each wording is a call to the embedder, so many questions get fewer wordings each: six calls at most.
         return [(each.text, each.situated if len(questions) < 3 else each.text, gist) for each in questions]
+
+    def _vectors(self, texts: list[str]) -> list[list[float]]:
+        """In turn: a model on this machine has every core busy with one."""
+        return [self._embedder.get_query_embedding(text) for text in texts]
 
     def _reordered(
         self, questions: list[Wordings], rankings: list[Scores], passages: dict[int, Passage]

@@ -2,13 +2,14 @@ import json
 import shutil
 import subprocess
 import sys
+import threading
 
 import pytest
 
 from replydesk.domain.errors import NewerFormat, PermanentFault, UserError
 from replydesk.domain.spending import metered
 from tests.support.desks import KeylessDesk, company, searcher_of, turn, write_folder
-from tests.support.model_servers import BedrockServer, Fault, OpenAIServer
+from tests.support.model_servers import BedrockServer, Fault, OpenAIServer, Slow
 
 DOCUMENTS = company("notes")["documents"]
 RIVALS = {
@@ -125,7 +126,7 @@ def test_a_hosted_embedder_gets_few_calls_and_must_keep_its_dimension(tmp_path):
     with BedrockServer() as server:
         desk = built(tmp_path, {**RIVALS, "replydesk.toml": server.toml()})
         assert not desk.routing.exists()
-        for questions, calls in (((), 1), (tuple(f"Is part{n} sold?" for n in range(30)), 5)):
+        for questions, calls in (((), 1), (tuple(f"Is part{n} sold?" for n in range(30)), 8)):
             server.reset()
             with metered("retrieve") as spent:
                 desk.searcher.find([turn("Which filter fits?").model_copy(update={"questions": questions})])
@@ -135,6 +136,30 @@ def test_a_hosted_embedder_gets_few_calls_and_must_keep_its_dimension(tmp_path):
         server.always("embed", [[0.6, 0.8]])
         with pytest.raises(PermanentFault, match="build the index again"):
             documents(searcher_of(tmp_path / "index", desk.settings), "Which filter fits?")
+
+
+def test_questions_are_embedded_side_by_side_and_each_gets_its_passages(tmp_path):
+    topics = ("apples", "bridges", "zeppelins", "candles")
+    documents = {f"support/{topic}{n}.md": f"# {topic}\n\nRule {n} on {topic}." for topic in topics for n in range(3)}
+    together = threading.Barrier(len(topics), timeout=20)
+    with OpenAIServer() as server:
+        desk = built(tmp_path, {**documents, "replydesk.toml": server.toml()})
+        server.always("embed", lambda request: together.wait() is None or Slow(0))
+        found = desk.searcher.find([turn("Vier Fragen").model_copy(update={"questions": topics})])
+
+    assert {passage.document for passage in found} == set(documents)
+
+
+def test_a_rebuild_gives_the_same_passages_even_where_they_tie(tmp_path):
+    twins = {f"support/copy{n:02}.md": "# Notice\n\nYou must give notice to cancel." for n in range(90)}
+    questions = ("How much notice must I give?", "Which filter fits?", "When are you open?")
+    with OpenAIServer() as server:
+        files = {**DOCUMENTS, **RIVALS, **twins, "replydesk.toml": server.toml()}
+        desks = [KeylessDesk(write_folder(tmp_path / "kb", files), tmp_path / name) for name in "abc"]
+        first, *others = ([desk.searcher.find([turn(text)]) for text in questions] for desk in desks)
+
+    assert all(len(found) == 5 for found in first)
+    assert others == [first, first]
 
 
 def test_search_runs_without_the_libraries_that_lambda_lacks(tmp_path):
