@@ -8,6 +8,7 @@ import typer
 
 from replydesk.domain.errors import Fault, UserError
 from replydesk_ops.cli import (
+    actions,
     answers,
     customers,
     demo,
@@ -54,6 +55,7 @@ for command in (replay.replay, stats.gaps, stats.stats):
     app.command(rich_help_panel="Knowledge and quality")(command)
 app.add_typer(threads.app, name="threads", rich_help_panel="Daily work")
 app.add_typer(emails.app, name="emails", rich_help_panel="Daily work")
+app.add_typer(actions.app, name="actions", rich_help_panel="Daily work")
 app.add_typer(review.app, name="review", rich_help_panel="Daily work")
 app.command(rich_help_panel="Daily work")(mcp.mcp)
 for command in (setup.setup, setup.doctor, pause.pause, pause.resume):

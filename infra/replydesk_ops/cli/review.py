@@ -11,6 +11,7 @@ from rich.rule import Rule
 
 from replydesk.domain.errors import Conflict, UserError
 from replydesk_ops.cli import output
+from replydesk_ops.cli.actions import action_text
 from replydesk_ops.cli.options import By, EmailId, Json, Kb, Limit, Page, Stack, actor, paged
 from replydesk_ops.target import open_desk
 
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from replydesk_admin.operate.reviews import Action
     from replydesk_admin.operate.views import Review
 
-app = typer.Typer(help="Approve, edit or reject the drafts that wait for a person.", no_args_is_help=True)
+app = typer.Typer(help="Approve, edit or reject the drafts and actions that wait for a person.", no_args_is_help=True)
 
 
 @app.command("list")
@@ -36,7 +37,7 @@ def list_(limit: Limit = None, page: Page = 1, stack: Stack = None, kb: Kb = Non
 
 @app.command()
 def approve(email_id: EmailId, by: By = None, stack: Stack = None, kb: Kb = None, as_json: Json = False) -> None:
-    """Send a draft as it is.
+    """Send a draft as it is, or run the actions that are proposed.
 
     Example: replydesk review approve 9a8b7c6d5e4f3a2b1c0d
     """
@@ -77,8 +78,15 @@ def _review(review: "Review") -> Iterator[RenderableType]:
     yield Rule(output.plain(review.email_id, "bold"))
     yield output.plain(f"{review.customer}: {review.subject}", "bold")
     yield output.indented(review.question)
-    yield output.plain(f"Draft, from {sources}", "bold")
-    yield output.indented(review.draft)
+    yield from map(action_text, review.actions)
+    if review.draft:
+        yield output.plain(f"Draft, from {sources}", "bold")
+        yield output.indented(review.draft)
+    else:
+        yield output.plain("\nApproving runs exactly that. The agent had these before it:\n")
+        for passage in review.citations:
+            yield output.plain(" > ".join([passage.document, *passage.headings]), "bold")
+            yield output.indented(passage.text)
     for document in review.changed_sources:
         yield output.plain(f"{document} has changed since.", "yellow")
     if review.warning:

@@ -11,6 +11,7 @@ from rich.rule import Rule
 from rich.text import Text
 
 from replydesk_ops.cli import output
+from replydesk_ops.cli.actions import action_text
 from replydesk_ops.cli.options import By, Json, Kb, Limit, Page, Since, Stack, Until, actor, paged
 from replydesk_ops.cli.receive import outcome_text
 from replydesk_ops.target import open_desk
@@ -162,5 +163,6 @@ def _steps(email: "EmailDetail") -> Iterator[Text]:
         for passage in passages:
             where = " > ".join([passage.document, *passage.headings])
             yield output.plain(f"{'':10}{'found' if step.step == 'retrieve' else 'cites'} {where}")
+    yield from map(action_text, email.actions)
     if email.note:
         yield output.plain(email.note, "italic")
