@@ -17,7 +17,7 @@ build-DraftFunction:
 	$(PACKAGE) chat --code "$(REPLYDESK_KB)/tools.py"
 
 build-ActFunction:
-	$(PACKAGE) base --code "$(REPLYDESK_KB)/actions.py"
+	$(PACKAGE) actions --code "$(REPLYDESK_KB)/actions.py"
 
 build-SendFunction build-EscalateFunction build-ReconcileFunction:
 	$(PACKAGE) base

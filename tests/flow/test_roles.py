@@ -6,12 +6,13 @@ from replydesk.domain.events import STEPS
 from replydesk_admin.operate import answers, customers
 from replydesk_admin.operate.holdings import find_holdings
 from replydesk_ops.local.template import load_template
+from tests.support import acting
 from tests.support.model_wire import Bedrock
 from tests.support.office import ADDRESS, ANA, BEN, INVOICE, REFUND, UNANSWERABLE, crash, write_kb
 from tests.support.permissions import HERE, Need, Policies, denied, needs_of, of_model
 
 TEMPLATE = load_template()
-KEPT = "retention_days = 30"
+KEPT = "retention_days = 30" + acting.RULES
 MODELS = {"intake": Bedrock.CHAT, "retrieve": Bedrock.EMBEDDER, "draft": Bedrock.CHAT, "publish": Bedrock.EMBEDDER}
 
 
@@ -54,7 +55,7 @@ def a_reply_that_only_ses_confirms(office):
 
 def messages_at(office, step):
     """A message that cannot be read, one that comes again after its run ended, and one for an erased email."""
-    office.queue(office.mail(UNANSWERABLE if step == "escalate" else REFUND))
+    office.queue(office.mail({"escalate": UNANSWERABLE, "act": "Please resend order A."}.get(step, REFUND)))
     office.step(*STEPS[: min(STEPS.index(step), 3)])
     batch = office.take(step)
     office.deliver(step, batch)
@@ -78,6 +79,7 @@ def messages_at(office, step):
 
 def test_each_role_grants_all_that_its_function_needs_and_no_other_action(office_with):
     office = office_with(KEPT)
+    office.models.always("draft", acting.draft)
     ordinary_mail(office)
     a_reply_that_only_ses_confirms(office)
     for step in STEPS:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Self
 
+from replydesk.domain.actions import Mark
 from replydesk.domain.dossier import Dossier, Passage, Usage
 from replydesk.domain.outcomes import Outcome, Reason
 from replydesk.domain.record import Frozen, Record
@@ -24,6 +25,7 @@ class Line(Frozen):
     department: str | None = None
     release: str | None = None
     usage: tuple[Usage, ...] = ()
+    actions: tuple[Mark, ...] = ()
     cited: tuple[str, ...] = ()
     """The documents behind a reply that left, or may have."""
     unanswered: tuple[str, ...] = ()
@@ -41,6 +43,7 @@ class Line(Frozen):
             department=run.department,
             release=run.release,
             usage=run.event.usage,
+            actions=run.actions,
         )
 
     @property

@@ -42,16 +42,13 @@ def read_library(folder: Path, settings: Settings) -> tuple[Library, list[Proble
 
 
 def check_folder(folder: Path, settings: Settings) -> tuple[Library, list[Problem]]:
-    """Every problem, those of `tools.py` too, even when they leave no document to use."""
-    from replydesk.models.drafting.company_tools import load_tools
+    """Every problem, those of the company's code too, even when they leave no document to use."""
+    from replydesk_admin.library.company_code import flaws
 
     library, problems = _read_all(folder, settings)
     if not (library.documents or problems or settings.sources):
         raise _nothing_usable(folder, problems)
-    try:
-        load_tools(folder / "tools.py")
-    except UserError as error:
-        problems.append(Problem("tools.py", "tools", str(error)))
+    problems += (Problem(f"{kind}.py", kind, message) for kind, message in flaws(folder, settings))
     return library, problems
 
 

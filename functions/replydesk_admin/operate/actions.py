@@ -1,12 +1,12 @@
 """The record of actions: what was proposed, who approved, when it ran and how it ended."""
 
-from collections.abc import Iterable
 from datetime import datetime
 
+from replydesk.conversation import ledger
 from replydesk.conversation.proposals import standing
 from replydesk.domain.actions import Status
 from replydesk.domain.dossier import Dossier
-from replydesk.domain.run import Run, Shelf
+from replydesk.domain.run import Run
 from replydesk.runtime.desk import Desk
 from replydesk_admin.operate import views
 
@@ -15,15 +15,11 @@ def list_actions(
     desk: Desk, status: Status | None = None, since: datetime | None = None, until: datetime | None = None
 ) -> list[views.Action]:
     """Those with an unknown ending first, and then the newest. Only the dossiers that hold a proposal are read."""
-    runs = (run for shelf in Shelf for run in desk.runs.on_shelf(shelf, since, until) if run.actions)
-    return [action for action in of_runs(runs, desk) if status in (None, action.status)]
-
-
-def of_runs(runs: Iterable[Run], desk: Desk) -> list[views.Action]:
-    """Each call once, though one that a customer confirmed belongs to two emails."""
-    newest_first = sorted(runs, key=lambda run: run.event.received_at, reverse=True)
-    calls = {action.key: action for run in newest_first for action in actions_of(run, desk.dossiers.of(run), desk)}
-    return sorted(calls.values(), key=lambda action: action.status != "unknown")
+    runs = desk.runs.get_many(line.email_id for line in ledger.lines(desk, since, until) if line.actions)
+    # By key, since a call that a customer confirmed belongs to two emails.
+    calls = {action.key: action for run in runs for action in actions_of(run, desk.dossiers.of(run), desk)}
+    wanted = (action for action in calls.values() if status in (None, action.status))
+    return sorted(wanted, key=lambda action: action.status != "unknown")
 
 
 def actions_of(run: Run, dossier: Dossier, desk: Desk) -> list[views.Action]:

@@ -9,7 +9,8 @@ from statistics import median
 from typing import NamedTuple
 
 from replydesk.conversation import ledger
-from replydesk.domain.outcomes import Outcome
+from replydesk.domain.actions import Mark
+from replydesk.domain.outcomes import Outcome, Reason
 from replydesk.models.catalogue import cost
 from replydesk.runtime.desk import Desk
 from replydesk_admin.operate import views
@@ -23,6 +24,7 @@ class _Email(NamedTuple):
     reason: str | None
     department: str | None
     seconds_to_reply: float | None
+    actions: tuple[Mark, ...]
     tokens_in: int
     tokens_out: int
     cost: float | None
@@ -36,6 +38,7 @@ def stats(desk: Desk, since: datetime | None = None, until: datetime | None = No
         **dict(_totals(emails)),
         reasons=tally(email.reason for email in emails),
         departments=tally(email.department for email in emails),
+        actions=_by_action([mark for email in emails for mark in email.actions]),
         seconds_to_reply=_spread([email.seconds_to_reply for email in emails if email.seconds_to_reply is not None]),
         days=[views.Day(**dict(_totals(days[day])), day=day) for day in sorted(days)],
     )
@@ -61,12 +64,17 @@ def _by_day(desk: Desk, since: datetime | None, until: datetime | None) -> dict[
             reason=line.reason and str(line.reason),
             department=line.department,
             seconds_to_reply=waited if line.outcome is Outcome.REPLIED else None,
+            actions=() if line.reason is Reason.CONFIRMING else line.actions,
             tokens_in=sum(used.tokens_in for used in line.usage),
             tokens_out=sum(used.tokens_out for used in line.usage),
             cost=cost(line.usage, settings(line.release)) if line.usage else 0.0,
         )
         days[line.received_at.astimezone(UTC).date()].append(email)
     return days
+
+
+def _by_action(marks: Sequence[Mark]) -> dict[str, dict[str, int]]:
+    return {name: tally(it.status for it in marks if it.name == name) for name in tally(it.name for it in marks)}
 
 
 def _totals(emails: Sequence[_Email]) -> views.Totals:

@@ -176,6 +176,9 @@ class Day(Totals):
 class Stats(Totals):
     reasons: dict[str, int] = Field(description="A count for each.")
     departments: dict[str, int] = Field(description="A count for each.")
+    actions: dict[str, dict[str, int]] = Field(
+        description="For each action, its calls by status. One put to a customer counts once they have said yes."
+    )
     seconds_to_reply: dict[str, float] | None = Field(
         description="`median` and `p95`, from receipt to the reply, with any wait for review. Null with no replies."
     )

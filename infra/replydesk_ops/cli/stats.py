@@ -37,6 +37,8 @@ def stats(since: Since = None, until: Until = None, stack: Stack = None, kb: Kb 
     for name in ("outcomes", "reasons", "departments"):
         counts = ", ".join(f"{word} {count}" for word, count in getattr(found, name).items())
         output.show(f"{name.title()}: {counts or 'none'}")
+    for name, endings in found.actions.items():
+        output.show(f"Action {name}: " + ", ".join(f"{status} {count}" for status, count in endings.items()))
     if seconds := found.seconds_to_reply:
         output.show(f"Time to reply: median {duration(seconds['median'])}, 95th percentile {duration(seconds['p95'])}")
     output.show(spending(dict(found)))
