@@ -1069,6 +1069,10 @@ Resources:
             BatchSize: 1
             FunctionResponseTypes: [ReportBatchItemFailures]
             ScalingConfig: {MaximumConcurrency: 2}
+        Sync:
+          Type: Schedule
+          Properties:
+            Schedule: rate(1 day)
 
   PublishRole:
     Type: AWS::IAM::Role
@@ -1221,6 +1225,7 @@ Resources:
             "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:${AWS::StackName}-backlog",
             "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:${AWS::StackName}-function-errors",
             "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:${AWS::StackName}-sweep-silent",
+            "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:${AWS::StackName}-stale-source",
             "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:${AWS::StackName}-receive-failures",
             "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:${AWS::StackName}-bounces",
             "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:${AWS::StackName}-reputation",
@@ -1238,9 +1243,10 @@ Resources:
               ["replydesk", "Duplicate", "service", "${AWS::StackName}"],
               ["replydesk", "Staff", "service", "${AWS::StackName}"]]}},
           {"type": "metric", "width": 12, "height": 6, "properties": {
-            "title": "Stalled emails and failed deliveries", "region": "${AWS::Region}", "stat": "Sum", "period": 900,
+            "title": "Stalled emails, failed deliveries and stale sources", "region": "${AWS::Region}", "stat": "Sum", "period": 900,
             "metrics": [
               ["replydesk", "Stalled", "service", "${AWS::StackName}"],
+              ["replydesk", "StaleSources", "service", "${AWS::StackName}"],
               ["replydesk", "Bounced", "service", "${AWS::StackName}"]]}},
           {"type": "metric", "width": 12, "height": 6, "properties": {
             "title": "Oldest message, seconds", "region": "${AWS::Region}", "stat": "Maximum", "period": 300,
@@ -1558,6 +1564,22 @@ Resources:
       Dimensions: [{Name: service, Value: !Ref AWS::StackName}]
       Statistic: SampleCount
       Period: 900
+
+  StaleSourceAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-stale-source
+      AlarmDescription: A help centre or site has not been synced for three days. See docs/runbooks.md#stale-source
+      AlarmActions: [!Ref AlarmTopic]
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      EvaluationPeriods: 1
+      TreatMissingData: ignore
+      Namespace: replydesk
+      MetricName: StaleSources
+      Dimensions: [{Name: service, Value: !Ref AWS::StackName}]
+      Statistic: Maximum
+      Period: 3600
 
   ReceiveFailuresAlarm:
     Type: AWS::CloudWatch::Alarm

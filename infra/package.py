@@ -25,12 +25,18 @@ _NEVER_LOADED = (
     "bin",
     "chromadb/test",
     "llama_index/core/_static/nltk_cache",
+    "lxml/html/*diff*",
+    "lxml/includes",
+    "lxml/objectify.*",
+    "lxml/*.px[id]",
     "numpy/**/tests",
     "numpy/_core/include",
     "numpy/f2py",
     "pillow.libs/libavif-*",
     "pillow.libs/libfreetype-*",
     "pillow.libs/libharfbuzz-*",
+    "selectolax/*.c",
+    "sqlalchemy/**/*_cy.*.so",  # each has its twin in Python
     "sqlalchemy/testing",
     "**/*.pyi",
     "**/*.dist-info/RECORD",
@@ -41,6 +47,8 @@ _SELDOM_LOADED = re.compile(
     r"/(aws_lambda_powertools/(event_handler|utilities/parser)|sqlalchemy/dialects/(mssql|mysql|oracle)"
     r"|openai/(resources|types)/(admin|beta|realtime)|pydantic/v1|numpy/(ma|polynomial|testing)|PIL/\w+Plugin)\b"
 )
+# Publish has less room still, and no customer waits for its start.
+_COMPILED_AT_START = {"publish": ("dateparser", "sqlalchemy")}
 _SERVICES = {"bedrock-runtime", "dynamodb", "s3", "secretsmanager", "sesv2", "sns", "sqs", "ssm", "sts"}
 # `sam local invoke` may be given a profile that signs in through one of these.
 _SIGN_IN = {"signin", "sso", "sso-oidc"}
@@ -57,6 +65,7 @@ def package(folder: Path, group: str, code: Path | None, admin: bool) -> None:
         models = (folder / "botocore" / "data").iterdir()
         _remove([model for model in models if model.is_dir() and model.name not in _SERVICES | _SIGN_IN])
     _compile(folder)
+    _remove([cache for name in _COMPILED_AT_START.get(group, ()) for cache in (folder / name).rglob("__pycache__")])
     size = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file()) / 2**20
     if size > MAX_MIB:
         sys.exit(f"{folder.name} is {size:.0f} MiB, over {MAX_MIB}. Remove a library from `{group}` in pyproject.toml.")

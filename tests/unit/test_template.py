@@ -153,7 +153,7 @@ def test_alarms_and_the_dashboard_watch_metrics_that_the_code_writes():
     alarmed = {alarm["MetricName"] for alarm in ALARMS.values() if alarm.get("Namespace") == telemetry.NAMESPACE}
 
     assert (
-        {"Stalled", "Bounced", "Escalated"}
+        {"Stalled", "StaleSources", "Bounced", "Escalated"}
         == alarmed
         <= {row[1] for row in rows if row[0] == telemetry.NAMESPACE}
         <= written
@@ -180,4 +180,4 @@ def test_the_stack_states_this_version_and_ships_the_libraries_that_were_tested(
 
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     assert TEMPLATE.document["Outputs"]["Version"]["Value"] == project["version"]
-    assert not (pins("base") | pins("chat") | pins("search")) - pins("dev"), "Run `make pin`"
+    assert not (pins("base") | pins("chat") | pins("search") | pins("publish")) - pins("dev"), "Run `make pin`"

@@ -1,11 +1,13 @@
 """The index on disk: passages and their vectors in Chroma, their words in BM25, and a manifest.
 
-A passage is known by its row, which is its place in reading order. Its metadata names its folder.
+A passage is known by its row, and a document's rows follow each other in reading order. Its metadata names its folder.
 """
 
+import json
 import math
 import weakref
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cache, partial
 from itertools import islice
 from pathlib import Path
@@ -32,6 +34,9 @@ DEPTH = 40
 
 _COLLECTION = "passages"
 _BATCH = 2000
+_READ = 10_000
+_ORDER = "rows.json"
+"""The keywords count passages in the library's order. In an amended index, this gives each one's row."""
 # Chroma builds a different graph each time. Searched this widely, any of them gives the true nearest passages.
 _SEARCH = {"ef_search": 2000}
 
@@ -63,6 +68,47 @@ def write(folder: Path, passages: Sequence[Passage], vectors: NDArray[np.float32
             ChromaVectorStore(collection).add([_node(row, passages[row], vectors[row]) for row in rows])
     _blank_placeholders(folder)
     _finish(folder, passages, embedder, vectors.shape[1])
+
+
+def stored_passages(folder: Path) -> dict[int, Passage]:
+    """By row, in order."""
+    with _collection(folder) as collection:
+        parts = [
+            collection.get(include=["documents"], offset=at, limit=_READ) for at in range(0, collection.count(), _READ)
+        ]
+    texts = {int(row): text for part in parts for row, text in zip(part["ids"], part["documents"], strict=True)}
+    return {row: Passage.model_validate_json(texts[row]) for row in sorted(texts)}
+
+
+def stored_vectors(folder: Path, rows: Iterable[int]) -> dict[int, NDArray[np.float32]]:
+    with _collection(folder) as collection:
+        parts = [collection.get(list(map(str, some)), include=["embeddings"]) for some in batched(rows, _READ)]
+    pairs = (pair for part in parts for pair in zip(part["ids"], part["embeddings"], strict=True))
+    return {int(row): vector.astype(np.float32) for row, vector in pairs}
+
+
+def amend(
+    folder: Path, passages: Mapping[int, Passage], added: Mapping[int, NDArray[np.float32]], removed: Iterable[int]
+) -> None:
+    """Changes an index in place, so that it holds `passages`, which are by row and in the library's order."""
+    with _collection(folder) as collection:
+        for rows in batched(added, _BATCH):
+            ChromaVectorStore(collection).add([_node(row, passages[row], added[row]) for row in rows])
+        for rows in batched(removed, _BATCH):
+            collection.delete(list(map(str, rows)))
+    _blank_placeholders(folder)
+    Keywords.of(list(passages.values())).save(folder)
+    (folder / _ORDER).write_text(json.dumps(list(passages)), encoding="utf-8")
+
+
+def manifest_of(folder: Path) -> Manifest:
+    return Manifest.model_validate_json((folder / "manifest.json").read_bytes())
+
+
+@contextmanager
+def _collection(folder: Path) -> Iterator[Any]:
+    with _client(folder) as client:
+        yield client.get_collection(_COLLECTION, embedding_function=None)
 
 
 def _node(row: int, passage: Passage, vector: NDArray[np.float32]) -> TextNode:
@@ -98,7 +144,7 @@ class Index:
     """The folder must be a writable copy: Chroma cannot open it otherwise, and an older format is upgraded in it."""
 
     def __init__(self, folder: Path) -> None:
-        self.manifest = Manifest.model_validate_json((folder / "manifest.json").read_bytes())
+        self.manifest = manifest_of(folder)
         client = _client(folder)
         # Chroma keeps every folder that it has opened in memory until it is told otherwise.
         weakref.finalize(self, client.close)
@@ -107,6 +153,7 @@ class Index:
         if self.manifest.outdated:
             self._upgrade(folder)
         self._keywords = Keywords.load(folder)
+        self._order = json.loads((folder / _ORDER).read_bytes()) if (folder / _ORDER).exists() else None
         # The first search is what loads the collection.
         self.by_meaning([1.0] * self.manifest.dimension, None, 1)
         _blank_placeholders(folder)
@@ -124,8 +171,12 @@ class Index:
 
     def by_keyword(self, text: str, folders: Collection[str] | None, depth: int) -> Scores:
         """BM25 scores of the best passages that share a word with `text`."""
-        hits = (hit for hit in self._keywords.ranked(text) if folders is None or self.is_in(hit[0], folders))
+        ranked = ((self._order[at] if self._order else at, score) for at, score in self._keywords.ranked(text))
+        hits = (hit for hit in ranked if folders is None or self.is_in(hit[0], folders))
         return dict(islice(hits, depth))
+
+    def has(self, folder: str) -> bool:
+        return bool(self._rows_in(folder))
 
     def is_in(self, row: int, folders: Collection[str]) -> bool:
         return row in self._rows_in(*folders)

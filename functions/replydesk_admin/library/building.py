@@ -5,6 +5,7 @@ Otherwise the build starts again from the new one, so two builds that race lose 
 """
 
 import hashlib
+import tarfile
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,9 +15,11 @@ from replydesk.domain.documents import Document, Library
 from replydesk.domain.dossier import Passage
 from replydesk.domain.errors import Conflict, UserError
 from replydesk.domain.saved_answers import SavedAnswer
+from replydesk.domain.settings import Settings
 from replydesk.knowledge.formats import INDEX_FORMAT
 from replydesk.runtime.desk import Desk
-from replydesk.store.releases import Inputs, Manifest
+from replydesk.store.bucket import Missing
+from replydesk.store.releases import Inputs, Manifest, Release
 from replydesk_admin.library import inputs
 from replydesk_admin.progress import SILENT, Progress
 
@@ -69,7 +72,10 @@ class Builder:
         library = self._library(folder, wanted)
         self.progress.remark(f"Indexing {len(library.documents)} documents...")
         with tempfile.TemporaryDirectory() as scratch:
-            indexed = write_index(library, folder.settings, Path(scratch), self.embeddings, desk.models, self.progress)
+            parts = Path(scratch, "parts")
+            parts.mkdir()
+            earlier = self._index_of(live, folder.settings, Path(scratch))
+            indexed = write_index(library, folder.settings, parts, self.embeddings, desk.models, self.progress, earlier)
             manifest = Manifest(
                 release=name,
                 built_at=desk.now(),
@@ -80,8 +86,18 @@ class Builder:
                 actions=folder.actions,
                 inputs=wanted,
             )
-            desk.releases.store(manifest, library, Path(scratch))
+            desk.releases.store(manifest, library, parts)
         return Built(manifest, indexed.embedded)
+
+    def _index_of(self, live: str | None, settings: Settings, scratch: Path) -> Path | None:
+        """A copy of the live index, if its vectors are the ones wanted. Lambda has no other memory of them."""
+        if live is None or _embedder(self.desk.settings(live)) != _embedder(settings):
+            return None
+        try:
+            return Release(live, self.desk.bucket, scratch).folder("index")
+        except (Missing, tarfile.TarError):
+            # Publishing again is the remedy for a damaged release, so it must not depend on one.
+            return None
 
     def _library(self, folder: inputs.Folder, wanted: Inputs) -> Library:
         documents = {document.path: document for document in folder.library.documents}
@@ -92,6 +108,10 @@ class Builder:
         if not (everything := (*documents.values(), *saved)):
             raise UserError("There is no document to answer from yet. `replydesk kb sync` fetches the sources.")
         return Library(documents=everything)
+
+
+def _embedder(settings: Settings) -> object:
+    return settings.embedding and settings.embedding.model_dump(include={"provider", "name", "base_url", "extra"})
 
 
 def _name(wanted: Inputs) -> str:

@@ -1,9 +1,15 @@
-"""Builds a release's index."""
+"""Builds a release's index, with as little new work as the index of an earlier release allows."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from replydesk.domain.documents import Library
+from replydesk.domain.dossier import Passage
 from replydesk.domain.errors import UserError
 from replydesk.domain.settings import Provider, Settings
 from replydesk.knowledge import index
@@ -11,6 +17,14 @@ from replydesk.knowledge.words import searchable
 from replydesk.models.hosted import Models
 from replydesk_admin.library.vectors import Vectors
 from replydesk_admin.progress import SILENT, Progress
+
+# A smaller index is written afresh in about a second.
+_WORTH_AMENDING = 1000
+# Chroma only marks what is removed, so now and then an index is written afresh.
+_MOST_GAPS = 0.25
+_DOING = "Embedding passages"
+
+Rows = dict[int, Passage]
 
 
 class Indexed(NamedTuple):
@@ -20,9 +34,18 @@ class Indexed(NamedTuple):
 
 
 def write_index(
-    library: Library, settings: Settings, folder: Path, cache: Path, models: Models, progress: Progress = SILENT
+    library: Library,
+    settings: Settings,
+    folder: Path,
+    cache: Path,
+    models: Models,
+    progress: Progress = SILENT,
+    earlier: Path | None = None,
 ) -> Indexed:
-    """Writes the parts of a release in `folder`, closed and ready to copy. `cache` outlives builds."""
+    """Writes the parts of a release in `folder`, closed and ready to copy.
+
+    `cache` outlives builds, except in Lambda. `earlier` is a spare copy of an index by the same embedder.
+    """
 
     def vectors(provider: Provider | None) -> Vectors:
         return Vectors(models.embedder(provider), provider, cache, progress)
@@ -31,7 +54,51 @@ def write_index(
     if not passages:
         raise UserError("The knowledge folder has no text to index. Add a document to a department's folder.")
     ours = vectors(settings.embedding)
-    rows = ours.of([searchable(passage) for passage in passages], "Embedding passages")
-    index.write(folder / "index", passages, rows, ours.model)
+    if not (earlier and _write_from(earlier, library, ours, folder / "index")):
+        index.write(folder / "index", passages, ours.of(list(map(searchable, passages)), _DOING), ours.model)
     models.prepare(library, settings, folder, lambda provider, texts, doing: vectors(provider).of(texts, doing))
     return Indexed(len(passages), ours.embedded)
+
+
+def _write_from(earlier: Path, library: Library, ours: Vectors, target: Path) -> bool:
+    """False if the earlier index is of no use, because its embedder has since been replaced under the same name."""
+    manifest, old = index.manifest_of(earlier), index.stored_passages(earlier)
+    rows = _placed(library, old)
+    in_place = not manifest.outdated and len(rows) >= _WORTH_AMENDING and max(rows) < len(rows) * (1 + _MOST_GAPS)
+    if not in_place:
+        rows = _placed(library, {})
+    new = {row: passage for row, passage in rows.items() if not (in_place and row in old)}
+    vectors = _vectors(list(new.values()), earlier, old, ours)
+    if manifest.embedder != ours.model or any(len(vector) != manifest.dimension for vector in vectors):
+        return False
+    if in_place:
+        index.amend(earlier, rows, dict(zip(new, vectors, strict=True)), sorted(old.keys() - rows.keys()))
+        target.parent.mkdir(parents=True, exist_ok=True)
+        earlier.rename(target)
+    else:
+        index.write(target, list(rows.values()), np.array(vectors), ours.model)
+    return True
+
+
+def _placed(library: Library, old: Rows) -> Rows:
+    """An unchanged document keeps its rows. Any other goes at the end, whole, since neighbours are found by row."""
+    rows_of = defaultdict(list)
+    for row, passage in old.items():
+        rows_of[passage.document].append(row)
+    rows: Rows = {}
+    end = max(old, default=-1) + 1
+    for document in library.documents:
+        places: Sequence[int] = rows_of[document.path]
+        if tuple(old[row] for row in places) != document.passages:
+            places = range(end, end := end + len(document.passages))
+        rows.update(zip(places, document.passages, strict=True))
+    return rows
+
+
+def _vectors(passages: list[Passage], earlier: Path, old: Rows, ours: Vectors) -> list[NDArray[np.float32]]:
+    texts = list(map(searchable, passages))
+    row_of = {searchable(passage): row for row, passage in old.items()}
+    stored = index.stored_vectors(earlier, {row_of[text] for text in texts if text in row_of})
+    missing = [text for text in texts if text not in row_of]
+    fresh = dict(zip(missing, ours.of(missing, _DOING), strict=True)) if missing else {}
+    return [fresh[text] if text in fresh else stored[row_of[text]] for text in texts]

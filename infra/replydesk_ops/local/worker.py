@@ -24,7 +24,7 @@ _STOP_SECONDS = 5
 # These wait on models, so they let go of the home. If another command then runs the same message, one commit wins
 # and only work is wasted. The steps that mail keep the home: a second worker would skip their retry delays, and
 # tell staff that a reply on its way was of unknown fate.
-_SLOW = ("intake", "retrieve", "draft")
+_SLOW = ("intake", "retrieve", "draft", "publish")
 
 
 class Worker:

@@ -1,0 +1,81 @@
+"""What a sync costs: the first of a large site, one with ten articles changed, and a saved answer.
+
+    python -m tests.bench.sync [ARTICLES]
+
+The site and the embedder are on loopback and answer at once. Each step starts with no cache of vectors, as in Lambda.
+"""
+
+import random
+import shutil
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+from replydesk_admin.library.settings_file import load_settings
+from replydesk_admin.library.syncing import Sync
+from replydesk_admin.operate.answers import add_answer
+from replydesk_ops.local.stack import open_stack
+from tests.support.model_servers import OpenAIServer
+from tests.support.offline import stay_offline
+from tests.support.sites import Site, sitemap
+
+CHANGED = 10
+SECTIONS = 5
+
+
+def page(number, edition, words):
+    """Five sections of 80 words, under a menu of 60 links. An edition changes one section."""
+
+    def section(at):
+        rng = random.Random(f"{number} {at} {edition if at == 0 else 0}")
+        text = " ".join(" ".join(rng.choices(words, k=16)).capitalize() + "." for _ in range(5))
+        return f"<h2>{rng.choice(words).title()}</h2><p>{text}</p>"
+
+    menu = "".join(f'<li><a href="/articles/{each}">{words[each]}</a></li>' for each in range(60))
+    body = "".join(map(section, range(SECTIONS)))
+    return f"<!doctype html><nav><ul>{menu}</ul></nav><main><h1>Article {number}</h1>{body}</main>"
+
+
+def main(articles=2000):
+    stay_offline()
+    rng = random.Random(0)
+    words = ["".join(rng.choices("abcdefghilmnoprstu", k=rng.randint(3, 9))) for _ in range(8000)]
+    with Site() as site, OpenAIServer() as models, tempfile.TemporaryDirectory() as scratch:
+        (kb := Path(scratch, "kb")).mkdir()
+        table = f'[sources.help]\nkind = "site"\nurl = "{site.url}/sitemap.xml"\n'
+        (kb / "replydesk.toml").write_text(table + models.toml())
+
+        def put_up(changed):
+            site.pages = {f"/articles/{each}": page(each, each in changed, words) for each in range(articles)}
+            dates = {f"{site.url}/articles/{each}": f"2024-01-0{1 + (each in changed)}" for each in range(articles)}
+            site.pages["/sitemap.xml"] = sitemap(dates, dates.get)
+
+        @contextmanager
+        def measured(name):
+            site.hits.clear()
+            models.reset()
+            shutil.rmtree(stack.home / "embeddings", ignore_errors=True)
+            wall, cpu = time.perf_counter(), time.process_time()
+            yield
+            wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+            sent = sum(len(request.text) for request in models.asked("embed"))
+            print(f"{name:13} {wall:6.1f} s {cpu:6.1f} CPU s {len(site.hits):5} requests {sent:8} characters embedded")
+
+        with open_stack(Path(scratch, "home")) as stack:
+            for name, changed in (("first", ()), (f"{CHANGED} changed", rng.sample(range(articles), CHANGED))):
+                put_up(changed)
+                with measured(name):
+                    syncing = Sync(stack.desk, load_settings(kb), local=True)
+                    [report] = syncing.fetch()
+                    built = stack.follow(kb, then=syncing.change)
+                assert len(report.added + report.changed) == (len(changed) or articles), report.error
+                print(f"{'':14}{built.embedded} of {built.manifest.passages} passages embedded")
+            with measured("saved answer"):
+                add_answer(stack.desk, "Do you ship to Norway?", "We ship to Norway in 5 days.", "bench")
+                stack.lambdas.drain()
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
