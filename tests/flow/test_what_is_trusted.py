@@ -1,8 +1,11 @@
 """Whose word counts for who wrote, and for whom a reply is."""
 
+from types import SimpleNamespace
+
 import pytest
 
-from tests.support.office import BEN, REFUND, ending
+from replydesk_ops.deploy.probe import probe
+from tests.support.office import BEN, REFUND, ending, parsed
 
 
 @pytest.mark.parametrize(("dmarc", "outcome"), [("FAIL", "escalated"), ("GRAY", "replied")])
@@ -21,3 +24,11 @@ def test_send_writes_only_to_the_threads_customer_whatever_draft_stored(office):
 
     assert office.ending(email_id) == ("escalated", "fault")
     assert [mail for mail in office.sent() if BEN in mail.to] == []
+
+
+def test_the_probe_goes_under_the_name_that_replies_carry(office):
+    office.desk.sleep = lambda seconds: office.settle()
+    office.ask(REFUND)
+    probe(SimpleNamespace(desk=office.desk))
+
+    assert [parsed(mail)["From"].addresses[0].display_name for mail in office.sent()] == ["Acme Support"] * 2
