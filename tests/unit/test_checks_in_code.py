@@ -4,7 +4,7 @@ from datetime import date
 
 import pytest
 
-from replydesk.domain.dossier import Dossier, Draft, Passage
+from replydesk.domain.dossier import Dossier, Draft, Earlier, Passage
 from replydesk.domain.message import Email
 from replydesk.domain.settings import Settings
 from replydesk.models.drafting.checks import check
@@ -65,12 +65,12 @@ PAIRS = [
 ]
 
 
-def checked(text, passages=(), **fields):
+def checked(text, passages=(), earlier=(), **fields):
     sources = Sources()
     sources.show(passages)
     cited = [sources.id_of(each) for each in passages if each.document != "calc:"]
     form = SubmitReply(reply=text, citations=cited, **{"kind": "answer", **fields})
-    return check(form, sources, DOSSIER, SETTINGS, infer_citations=False)
+    return check(form, sources, DOSSIER, SETTINGS, infer_citations=False, earlier=earlier)
 
 
 @pytest.mark.parametrize(("passages", "true", "false"), PAIRS)
@@ -81,6 +81,16 @@ def test_the_truth_passes_and_the_lie_beside_it_is_stopped(passages, true, false
 
 def test_a_calculation_that_a_figure_rests_on_is_cited_for_the_judge():
     assert checked("That is $204.", (PRICES, SUM))[0].citations == (PRICES, SUM)
+
+
+def test_an_earlier_thread_is_the_customers_word_and_no_source():
+    earlier = [
+        Earlier(thread_id="t", held=False, turns=(turn("We are 23. Is it 90 days?"), turn("It is $7.", "agent")))
+    ]
+    assert checked("For your 23 users it is $12 each.", (PRICES,), earlier)[1] == []
+    assert checked("For your 23 users it is $12 each.", (PRICES,))[1] != []
+    assert checked("The trial lasts 90 days.", (PRICES,), earlier)[1] != []
+    assert checked("It is $7.", (PRICES,), earlier)[1] != []
 
 
 def test_a_question_needs_no_citation_until_it_states_a_figure():
@@ -111,7 +121,9 @@ def test_the_judge_is_told_what_only_the_customer_said_and_what_is_left_open():
     sources = Sources()
     sources.show([PRICES])
     draft = Draft(text="For 17 users it is $12 each.", citations=(PRICES,), kind="partial", left_open="VAT in Peru")
-    asked = judge(Echo(), draft, DOSSIER, sources)
+    asked = judge(Echo(), draft, DOSSIER, sources, "", [Earlier(thread_id="t", held=False, turns=(turn("Lima"),))])
+    assert "Lima" in asked
+    assert "2026-01-09" in asked
     assert "<figures_only_the_customer_gave>\n17\n</" in asked
     assert "answers in part" in asked
     assert "<left_open>\nVAT in Peru\n</" in asked

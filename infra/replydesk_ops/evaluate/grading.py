@@ -85,6 +85,6 @@ def _marked(step: Step | None, tried: Tried, trial: Trial, judge: bool) -> Marke
     if tried.fault:
         return Marked("fault", fault=tried.fault)
     try:
-        return mark_turn(step, tried, trial.settings, judge) if step else Marked("right")
+        return mark_turn(step, tried, trial, judge) if step else Marked("right")
     except Fault as fault:
         return Marked("fault", fault=f"judge: {str(fault).rstrip('.')}")

@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 from replydesk.domain.actions import ActionCall
 from replydesk.domain.outcomes import Reason
-from replydesk.domain.settings import Settings
 from replydesk_ops.evaluate.cases import Call, Step
 from replydesk_ops.evaluate.scores import Expect, Grade
-from replydesk_ops.evaluate.trial import Tried
+from replydesk_ops.evaluate.trial import Trial, Tried
 
 _WANTED = {"ask": "a question back", "partial": "a partial answer", "propose": "a proposal"}
 
@@ -21,7 +20,7 @@ class Marked(NamedTuple):
     fault: str | None = None
 
 
-def mark_turn(step: Step, tried: Tried, settings: Settings, judge: bool) -> Marked:
+def mark_turn(step: Step, tried: Tried, trial: Trial, judge: bool) -> Marked:
     """Doing less than the label asks is a miss. Telling the customer or proposing something else is wrong."""
     ending = _ending(tried)
     answered = ending in ("reply", "partial", "ask")
@@ -29,7 +28,7 @@ def mark_turn(step: Step, tried: Tried, settings: Settings, judge: bool) -> Mark
     if answered and judge:
         from replydesk_ops.evaluate.meaning import mark
 
-        marks = mark(step, tried.dossier, settings)
+        marks = mark(step, tried.dossier, trial)
         false, missing = not marks.nothing_false, [] if marks.facts_stated else missing
         if false or (ending == step.expect and not (marks.facts_stated and marks.rubric_met)):
             problems.append(f"the judge: {marks.problem or 'no reason given'}")

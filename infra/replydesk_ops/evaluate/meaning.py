@@ -2,14 +2,15 @@
 
 from pydantic import BaseModel, Field
 
+from replydesk.conversation.memory import recall
 from replydesk.domain.dossier import Dossier
 from replydesk.domain.errors import PermanentFault
-from replydesk.domain.settings import Settings
 from replydesk.models.chat import Chat
 from replydesk.models.drafting import prompt
 from replydesk.models.drafting.sources import Sources
-from replydesk.models.prompting import tagged
+from replydesk.models.prompting import earlier_threads, tagged
 from replydesk_ops.evaluate.cases import Step
+from replydesk_ops.evaluate.trial import Trial
 
 _INSTRUCTIONS = """\
 You grade a support reply that was sent, against a labeller's <facts> and <rubric>. Call grade_reply once, and decide \
@@ -34,18 +35,19 @@ class Marks(BaseModel):
     problem: str | None = Field(None, description="If any is false, one sentence on what is wrong.")
 
 
-def mark(step: Step, dossier: Dossier, settings: Settings) -> Marks:
+def mark(step: Step, dossier: Dossier, trial: Trial) -> Marks:
     """It sees what was retrieved as well as what was cited, so a passage that the reply ignored can still refute it."""
     assert dossier.draft, "only a reply that was sent is marked"
     sources = Sources()
     sources.given += dict.fromkeys((*dossier.draft.citations, *dossier.passages))
     parts = [
+        *earlier_threads(recall(trial.desk.threads.get_many(dossier.earlier_threads), trial.settings, trial.desk)),
         prompt.material(dossier, [sources.render(passage) for passage in sources.given]),
         tagged("reply", dossier.draft.text),
         tagged("facts", "\n".join(" | ".join(phrases) for phrases in step.facts)),
         tagged("rubric", step.rubric),
     ]
-    marks = Chat(settings.model).fill("grade_reply", Marks, _INSTRUCTIONS, "\n".join(parts))
+    marks = Chat(trial.settings.model).fill("grade_reply", Marks, _INSTRUCTIONS, "\n".join(parts))
     if marks is None:
         raise PermanentFault("The model gave no grade that could be read.")
     return marks

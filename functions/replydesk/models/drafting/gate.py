@@ -45,7 +45,7 @@ class Gate:
             self._draft, self._flaws = draft, len(problems)
         if not problems:
             proposed = str(self._proposer) if draft.kind == "proposal" else ""
-            verdict = judge(self._chat, draft, self._job.dossier, self._sources, proposed)
+            verdict = judge(self._chat, draft, self._job.dossier, self._sources, proposed, self._job.earlier)
             if verdict is None:
                 return self.give_up(Reason.MODEL_ERROR, "The judge gave no verdict that could be read.")
             problems = verdict.objections
@@ -91,7 +91,9 @@ class Gate:
 
     def _checked(self, form: SubmitReply, *, plain_text: bool) -> tuple[Draft, list[str]]:
         job = self._job
-        draft, problems = check(form, self._sources, job.dossier, job.settings, infer_citations=plain_text)
+        draft, problems = check(
+            form, self._sources, job.dossier, job.settings, infer_citations=plain_text, earlier=job.earlier
+        )
         return draft.model_copy(update={"kind": form.kind, "left_open": form.left_open}), problems
 
     def _out_of_turn(self, form: SubmitReply) -> list[str]:

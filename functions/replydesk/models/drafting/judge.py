@@ -3,16 +3,18 @@
 It starts afresh: it sees the thread, the cited sources and the reply, and none of the drafter's reasoning.
 """
 
+from collections.abc import Sequence
 from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
-from replydesk.domain.dossier import Dossier, Draft
+from replydesk.domain.dossier import Dossier, Draft, Earlier
 from replydesk.models.chat import Chat
 from replydesk.models.drafting import prompt
 from replydesk.models.drafting.checks.grounding import only_the_customers
+from replydesk.models.drafting.checks.support import from_customer
 from replydesk.models.drafting.sources import Sources
-from replydesk.models.prompting import tagged
+from replydesk.models.prompting import earlier_threads, tagged
 
 _INSTRUCTIONS = """\
 You check a support reply before it is sent. Compare <reply> with <sources>, then call give_verdict once. \
@@ -78,14 +80,18 @@ class Verdict(BaseModel):
         return [*found, self.problem[:400]] if found and self.problem else found
 
 
-def judge(chat: Chat, draft: Draft, dossier: Dossier, sources: Sources, proposed: str = "") -> Verdict | None:
+def judge(
+    chat: Chat, draft: Draft, dossier: Dossier, sources: Sources, proposed: str = "", earlier: Sequence[Earlier] = ()
+) -> Verdict | None:
     """None if it gave no verdict that could be read, which is never an approval."""
+    theirs = only_the_customers(draft.text, draft.citations, sources, from_customer(dossier, earlier))
     notes = {
         "left_open": draft.left_open,
         "proposed": proposed,
-        "figures_only_the_customer_gave": "; ".join(only_the_customers(draft.text, draft.citations, sources, dossier)),
+        "figures_only_the_customer_gave": "; ".join(theirs),
     }
     parts = [
+        *earlier_threads(earlier),
         prompt.material(dossier, [sources.render(passage) for passage in draft.citations]),
         *(tagged(name, text) for name, text in notes.items() if text),
         tagged("reply", draft.text),

@@ -12,6 +12,7 @@ from replydesk.domain.dossier import CALCULATION, LookUp, Passage
 from replydesk.mail.cards import mask_cards
 from replydesk.models.calls import Call
 from replydesk.models.drafting.calculator import Calculator, Miscalculation
+from replydesk.models.drafting.checks.support import customers_words
 from replydesk.models.drafting.company_tools import CompanyTool
 from replydesk.models.drafting.forms import Calculate, ReadDocument, SearchDocuments, wrong_arguments
 from replydesk.models.drafting.job import Bounds, Job
@@ -101,10 +102,7 @@ class Toolbox:
 
     def _calculate(self, expression: str) -> str:
         dossier = self._job.dossier
-        texts = [passage.text for passage in self._sources.given]
-        for turn in (*dossier.history, *dossier.unanswered):
-            if turn.author == "customer":
-                texts += [turn.subject, turn.text, turn.attached_words]
+        texts = [passage.text for passage in self._sources.given] + customers_words(dossier, self._job.earlier)
         try:
             worked = Calculator(texts, dossier.today).work_out(expression)
         except Miscalculation as error:

@@ -1,10 +1,13 @@
 """The checks in code, which no email or model can talk round. Each problem is a sentence for model and staff."""
 
-from replydesk.domain.dossier import Dossier, Draft, Passage
+from collections.abc import Sequence
+
+from replydesk.domain.dossier import Dossier, Draft, Earlier, Passage
 from replydesk.domain.settings import Settings
 from replydesk.models.drafting.checks.claims import claim_problems
 from replydesk.models.drafting.checks.grounding import ground
 from replydesk.models.drafting.checks.markdown import tidy, unquoted
+from replydesk.models.drafting.checks.support import from_customer
 from replydesk.models.drafting.checks.wording import wording_problems
 from replydesk.models.drafting.forms import SubmitReply
 from replydesk.models.drafting.overlap import borrows
@@ -17,7 +20,13 @@ MAX_UNCITED = 700
 
 
 def check(
-    form: SubmitReply, sources: Sources, dossier: Dossier, settings: Settings, *, infer_citations: bool
+    form: SubmitReply,
+    sources: Sources,
+    dossier: Dossier,
+    settings: Settings,
+    *,
+    infer_citations: bool,
+    earlier: Sequence[Earlier] = (),
 ) -> tuple[Draft, list[str]]:
     """The draft as it would be sent, and why it may not be.
 
@@ -33,7 +42,7 @@ def check(
     last_word = form.kind not in ("question", "proposal")
     if not cited and not problems and (last_word or len(text) > MAX_UNCITED):
         problems.append("The reply cites no source.")
-    cited, ungrounded = ground(text, cited, sources, dossier, settings)
+    cited, ungrounded = ground(text, cited, sources, from_customer(dossier, earlier), dossier, settings)
     problems += wording_problems(text, cited) + claim_problems(text, cited, last_word=last_word) + ungrounded
     return Draft(text=text, citations=tuple(cited)), problems[:MAX_PROBLEMS]
 

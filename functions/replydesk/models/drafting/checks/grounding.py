@@ -11,7 +11,7 @@ from replydesk.domain.dossier import CALCULATION, Dossier, Passage
 from replydesk.domain.settings import Settings
 from replydesk.models.drafting.checks.figures import Figure, Key, figures, supported_by
 from replydesk.models.drafting.checks.markdown import as_read, without_code
-from replydesk.models.drafting.checks.support import from_customer, from_sources
+from replydesk.models.drafting.checks.support import from_sources
 from replydesk.models.drafting.overlap import statements
 from replydesk.models.drafting.sources import Sources
 
@@ -25,12 +25,11 @@ _PROMISE = re.compile(
 
 
 def ground(
-    text: str, cited: Sequence[Passage], sources: Sources, dossier: Dossier, settings: Settings
+    text: str, cited: Sequence[Passage], sources: Sources, theirs: set[Key], dossier: Dossier, settings: Settings
 ) -> tuple[list[Passage], list[str]]:
     """The citations, with any calculation or passage of a cited document that a figure rests on, and the problems."""
     documents = {passage.document for passage in cited}
     near = (each for each in sources.given if each.document in documents or each.document.startswith(CALCULATION))
-    theirs = from_customer(dossier)
     support = from_sources([*cited, *near], sources, theirs)
     ours = supported_by(f"{settings.company}\n{settings.address}\n{dossier.today or ''}")
     ours |= {("email", dossier.email.customer)}
@@ -56,9 +55,8 @@ def ground(
     return list(dict.fromkeys(citations)), list(dict.fromkeys(problems))
 
 
-def only_the_customers(text: str, cited: Sequence[Passage], sources: Sources, dossier: Dossier) -> list[str]:
+def only_the_customers(text: str, cited: Sequence[Passage], sources: Sources, theirs: set[Key]) -> list[str]:
     """The figures that rest on nothing but the customer's word."""
-    theirs = from_customer(dossier)
     stated = {key for keys in from_sources(cited, sources, theirs).values() for key in keys}
     found = (each for each in figures(as_read(text)) if each.kind != "count" and each.is_in(theirs))
     return list(dict.fromkeys(each.text for each in found if not each.is_in(stated)))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from decimal import Decimal
 
-from replydesk.domain.dossier import ACTION, CALCULATION, TOOL, Dossier, Passage
+from replydesk.domain.dossier import ACTION, CALCULATION, TOOL, Dossier, Earlier, Passage
 from replydesk.models.drafting.checks.figure_words import CURRENCIES, UNITS
 from replydesk.models.drafting.checks.figures import Key, numbers_in, supported_by, supported_by_table, units_in
 from replydesk.models.drafting.checks.markdown import without_emphasis
@@ -23,11 +23,17 @@ def from_sources(passages: Sequence[Passage], sources: Sources, theirs: set[Key]
     return {each: _support(each, sources, currencies) for each in passages}
 
 
-def from_customer(dossier: Dossier) -> set[Key]:
-    turns = [turn for turn in (*dossier.history, *dossier.unanswered) if turn.author == "customer"]
-    texts = (f"{turn.subject[:300]}\n\n{clipped(turn.text, MAX_CUSTOMER_TEXT)}" for turn in turns[-MAX_TURNS:])
-    attached = (clipped(turn.attached_words, MAX_CUSTOMER_TEXT) for turn in turns[-MAX_TURNS:])
-    return supported_by("\n\n".join((dossier.email.customer_name[:100], *texts, *attached)))
+def from_customer(dossier: Dossier, earlier: Sequence[Earlier]) -> set[Key]:
+    return supported_by("\n\n".join((dossier.email.customer_name[:100], *customers_words(dossier, earlier))))
+
+
+def customers_words(dossier: Dossier, earlier: Sequence[Earlier]) -> list[str]:
+    """What they wrote or attached, in this thread and in those that the model was shown."""
+    threads = ((*dossier.history, *dossier.unanswered), *(thread.turns for thread in earlier))
+    turns = (turn for each in threads for turn in [it for it in each if it.author == "customer"][-MAX_TURNS:])
+    return [
+        clipped(text, MAX_CUSTOMER_TEXT) for turn in turns for text in (turn.subject, turn.text, turn.attached_words)
+    ]
 
 
 def _support(passage: Passage, sources: Sources, currencies: set[str]) -> set[Key]:
