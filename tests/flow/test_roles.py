@@ -33,6 +33,7 @@ def ordinary_mail(office):
     """A reply, a hand-over, a bounce, a pause, a review that times out, the digest, and their expiry."""
     office.ask(REFUND)
     office.ask(UNANSWERABLE, sender=BEN)
+    office.ask("I am away.", sender=BEN, Auto_Submitted="auto-replied")
     office.ask(REFUND, sender="bounce@simulator.amazonses.com")
     office.desk.switches.set_paused(True)
     office.ask(REFUND, sender=BEN)
