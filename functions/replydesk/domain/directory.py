@@ -32,6 +32,8 @@ class Directory(Record):
     """Every thread whose last email is older than this is listed."""
     aside: dict[str, Listing] = Field(default_factory=dict)
     aside_until: datetime | None = None
+    since: datetime | None = None
+    """Nothing older is listed, since it is past its retention. The little that outlives that is read instead."""
 
 
 def folded(text: str) -> str:

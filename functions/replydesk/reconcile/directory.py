@@ -12,7 +12,7 @@ from replydesk.domain.handling import Handling, Wait
 from replydesk.domain.outcomes import Outcome, Reason
 from replydesk.domain.run import Shelf
 from replydesk.domain.thread import Thread
-from replydesk.reconcile import troubles
+from replydesk.reconcile import retention, troubles
 from replydesk.runtime.desk import Desk
 
 BUDGET = timedelta(seconds=10)
@@ -31,7 +31,7 @@ def update(desk: Desk) -> None:
     new, finished = _add_threads(new, started, desk)
     if finished:
         new, finished = _add_aside(new, started, desk)
-    _drop_expired(new, desk)
+    new = _without_expired(new, desk)
     if new != old:
         directories.put(new)
     if not finished:
@@ -107,15 +107,14 @@ def _add_aside(directory: Directory, started: datetime, desk: Desk) -> tuple[Dir
     return directory.model_copy(update={"aside_until": until}), finished
 
 
-def _drop_expired(directory: Directory, desk: Desk) -> None:
-    if not (days := desk.live_settings().retention_days):
-        return
-    now = desk.now()
+def _without_expired(directory: Directory, desk: Desk) -> Directory:
+    if (cutoff := retention.cutoff_now(desk)) is None:
+        return directory
     threads, aside = (
-        {name for name, listing in listed.items() if (now - listing.at).days >= days}
+        {name: listing for name, listing in listed.items() if listing.at > cutoff}
         for listed in (directory.threads, directory.aside)
     )
-    for name in threads - {thread.thread_id for thread in desk.threads.get_many(threads)}:
-        del directory.threads[name]
-    for name in aside - {run.email_id for run in desk.runs.get_many(aside)}:
-        del directory.aside[name]
+    if (threads, aside) == (directory.threads, directory.aside):
+        return directory
+    since = max(cutoff, directory.since or cutoff)
+    return directory.model_copy(update={"threads": threads, "aside": aside, "since": since})

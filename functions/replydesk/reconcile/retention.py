@@ -37,7 +37,7 @@ def expire(desk: Desk) -> None:
         return desk.now() - started < BUDGET
 
     _finish(takewhile(has_time, desk.runs.being_erased()), desk)
-    if cutoff := _cutoff(desk):
+    if cutoff := cutoff_now(desk):
         for thread in takewhile(has_time, desk.threads.recent(until=cutoff)):
             with troubles.contained(thread.emails[-1] if thread.emails else None):
                 _delete(takewhile(has_time, _end_thread(thread, cutoff, desk)), desk)
@@ -50,13 +50,13 @@ def expire(desk: Desk) -> None:
 
 def expire_share(share: ExpiryDue, desk: Desk) -> None:
     """The setting is read again, since it may have been raised while the share waited."""
-    if cutoff := _cutoff(desk):
+    if cutoff := cutoff_now(desk):
         for thread in desk.threads.get_many(share.thread_ids):
             _delete(_end_thread(thread, cutoff, desk), desk)
         _delete(_threadless(desk.runs.get_many(share.email_ids), cutoff, desk), desk)
 
 
-def _cutoff(desk: Desk) -> datetime | None:
+def cutoff_now(desk: Desk) -> datetime | None:
     days = desk.live_settings().retention_days
     return desk.now() - timedelta(days=min(days, _MOST_DAYS)) if days else None
 

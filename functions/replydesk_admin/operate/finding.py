@@ -58,8 +58,9 @@ def threads_like(
         if reach and _within(listing.at, since, min(until or reach, reach)) and department in (None, listing.department)
     }
     newer = desk.threads.recent(max(filter(None, (since, reach)), default=None), until)
+    overdue = desk.threads.recent(until=directory.since) if directory.since else ()
     seen = set()
-    for thread in chain(newer, desk.threads.get_many(query.candidates(older))):
+    for thread in chain(newer, desk.threads.get_many(query.candidates(older)), overdue):
         if thread.thread_id not in seen:
             seen.add(thread.thread_id)
             yield thread
@@ -71,7 +72,8 @@ def search_aside(desk: Desk, search: str) -> Iterator[Run]:
         return desk.runs.on_shelf(Shelf.ASIDE, newest_first=True)
     directory = desk.directories.get()
     newer = desk.runs.on_shelf(Shelf.ASIDE, directory.aside_until, newest_first=True)
-    unlisted = (run for run in newer if run.email_id not in directory.aside)
+    overdue = desk.runs.on_shelf(Shelf.ASIDE, until=directory.since, newest_first=True) if directory.since else ()
+    unlisted = {run.email_id: run for run in chain(newer, overdue) if run.email_id not in directory.aside}.values()
     return _matching(chain(unlisted, desk.runs.get_many(query.candidates(directory.aside))), query, desk)
 
 
