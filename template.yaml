@@ -537,6 +537,12 @@ Resources:
                 Resource: !GetAtt Table.Arn
                 Condition:
                   ForAllValues:StringLike: {dynamodb:LeadingKeys: ["id#*"]}
+              # A staff member's answer takes the thread at once.
+              - Effect: Allow
+                Action: dynamodb:UpdateItem
+                Resource: !GetAtt Table.Arn
+                Condition:
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["thread#*"]}
               # To find the customer's other threads.
               - Effect: Allow
                 Action: dynamodb:Query

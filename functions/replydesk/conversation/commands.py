@@ -24,10 +24,14 @@ _ONLY_MARKS = re.compile(r"[\s,.!:;*_\"'`)—–👍✅✔🙏🙂😊\ufe0f-]*"
 # A line that a mail program wrote about the request, in a language that quoting does not know.
 _ABOUT_REQUEST = re.compile(r"\breplydesk\W{0,3}[<\[(]\S+@|[:：] ?\[(?:review|reminder)\]", re.IGNORECASE)
 _PROGRAM_LINE = re.compile(rf"^[ \t]*(?:{quoting.DEVICE_LINE}|{quoting.PICTURE})[ \t]*$", re.I | re.M)
-_GREETING = re.compile(r"(?:hi|hello|hey|dear|good (?:morning|afternoon|evening))\b|(?:\S+ ){0,3}\S+[,，、]\n", re.I)
+_GREETING = re.compile(
+    r"(?:hi|hello|hey|dear|good (?:morning|afternoon|evening))\b(?! (?:team|all|replydesk)\b)"
+    r"|(?:\w+ ){1,3}(?-i:[A-ZÀ-Þ])[\w.'-]+,\n",
+    re.IGNORECASE,
+)
 _ABOUT_DRAFT = re.compile(r"\b(?:draft|lgtm|as(?: it)? is|(?:looks?|reads?|sounds?|seems?) \w+|go ahead)\b", re.I)
 _OPINION = re.compile(r"\b(?:fine|good|great|ok|okay|perfect|approved?|(?:to|for|by|with) me|changes?|send)\b", re.I)
-_FEWEST_WORDS = 6
+_FEWEST_WORDS = 5
 _LONGEST_REMARK = 30
 
 
@@ -73,11 +77,11 @@ def _is_for_customer(text: str, *, is_marked: bool) -> bool:
         return True
     if not words or "draft" in words:
         return False
-    if (greeting := _GREETING.match(text)) and not (_OPINION.search(greeting[0]) or _is_idle(greeting[0])):
+    if _GREETING.match(text):
         return len(words) > 2
     if text[0].islower() or _ABOUT_DRAFT.search(said):
         return False
-    is_full = is_marked or "you" in words or len(words) >= _FEWEST_WORDS or any(map(str.isdigit, words))
+    is_full = is_marked or "you" in words or len(words) > _FEWEST_WORDS or any(map(str.isdigit, words))
     return "your" in words or (is_full and not _OPINION.search(said))
 
 

@@ -48,6 +48,13 @@ class StaffAnswerDue(Chore):
     reply_to: str | None = None
 
 
+class ThreadReleased(Chore):
+    """The agent has the thread back, and no person is known to have answered this email of it."""
+
+    FORMAT = 2
+    email_id: str
+
+
 class ExpiryDue(Chore):
     """A share of the old mail that a sweep had no time to delete."""
 

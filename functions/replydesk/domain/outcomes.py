@@ -47,6 +47,8 @@ class Reason(StrEnum):
     NO_TEXT = "no_text", "The email has no text to answer; see its attachments."
     UNREADABLE = "unreadable", "The email could not be read; see the original."
     THIRD_PARTY = "third_party", "Someone wrote into another customer's thread."
+    ONLY_COPIED = "only_copied", "It is written to someone else, and we are only in Cc."
+    FORWARDED = "forwarded", "A colleague forwarded it. Reply goes to them, so write to the customer afresh."
     UNKNOWN_THREAD = "unknown_thread", "It answers a mail of ours that is not on record."
     TOO_MANY_EMAILS = "too_many_emails", "More emails are unanswered than one reply should cover."
     RATE_LIMIT = "rate_limit", "A limit on automatic replies was reached."

@@ -13,6 +13,7 @@ from replydesk.mail.addresses import Mailbox, addresses
 from replydesk.mail.automatic import Evidence, kind_of_robot
 from replydesk.mail.bodies import find_attachments, find_bodies, find_files
 from replydesk.mail.composing import File
+from replydesk.mail.footers import without_footer
 from replydesk.mail.limits import MAX_HEADERS, MAX_SIZE, MIB, Budget, PastLimit
 from replydesk.mail.mime import Part, decode_words, parse
 from replydesk.mail.quotes import Context, without_history
@@ -125,7 +126,7 @@ def _with_body(email: Email, root: Part, settings: Settings) -> Email:
         update={
             "text": text,
             # Nobody sends a bare quote: with no file to explain it, the customer typed inside it.
-            "new_text": new_text if new_text or attachments else text,
+            "new_text": without_footer(new_text if new_text or attachments else text, settings),
             "attachments": attachments,
             "automated": kind_of_robot(evidence),
             "unreadable": _damage(root),

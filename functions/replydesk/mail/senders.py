@@ -41,7 +41,7 @@ def find_origin(headers: Part, settings: Settings) -> Origin:
         # Reply-To on a hand-over names the customer, who did not write it.
         return Origin(author.address, ours=True)
     if not is_listed(author.address, settings.relays):
-        return Origin(author.address)
+        return Origin(author.address, doubt=doubt)
     if originals:
         doubt = doubt or _relay_doubt(headers, originals) or _stranger(originals[0], reply_to)
     elif len(reply_to) > 1:

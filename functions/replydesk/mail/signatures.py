@@ -1,20 +1,26 @@
 """Tells a writer's signature from their words. A line that could be either counts as words."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from itertools import pairwise
 
 from replydesk.mail.rules import quoting
 
 _MOST_LINES = 40
+_LONGEST_LINE = 300
 _LONGEST_LABEL = 120
 _DASHES = re.compile(r"--|—|[-_=]{5,}")
 _SIGN_OFF = re.compile(
-    rf"(?:{quoting.SIGN_OFFS}|(?:many )?thanks|thank you|cheers)(?:[,.!]*|[,.!]? (?-i:[A-ZÀ-Þ])\w+(?: [\w.'-]+)?)", re.I
+    rf"(?:{quoting.SIGN_OFFS}|(?:many )?thanks|thank you|cheers)(?:[,.!]*|[,.!]? ((?-i:[A-ZÀ-Þ])\w+)( [\w.'-]+)?)", re.I
 )
 _CONTACT = re.compile(r"\S+@\S+|<?(?:https?://|www\.|tel:)\S+|\S+\.[a-z]{2,}\S*|\b\w{1,9}[.:]? ?[+(]?\d[\d ()./-]{6,}")
 _JOINERS = re.compile(r"\b(?:of|at|and|for|the|de[lrs]?|da|di|du|la|van|von|und|s?he|her|him|they|them|\d+\w+)\b")
-_NOTICE = re.compile(r"confidential|intended (?:recipient|solely|only)|registered (?:office|in)|before printing", re.I)
+_NOTICE = re.compile(
+    r"(?:this (?:e-?mail|message|communication)|the (?:information|contents?) (?:\w+ )?(?:in|of) this)\b.{0,200}"
+    r"(?:confidential|privileged|intended)|confidentiality notice|disclaimer:|if you (?:are not the intended|have rec)"
+    r"|please consider the environment|.{0,60} registered (?:office|in)\b",
+    re.IGNORECASE,
+)
 _AFTERTHOUGHT = re.compile(rf"\W*(?:{quoting.AFTERTHOUGHTS}|(?:but|wait|not?|don.?t|do not)\b)", re.IGNORECASE)
 
 
@@ -23,7 +29,8 @@ def split_signature(text: str, names: Collection[str]) -> tuple[str, str]:
     lines = text.strip().split("\n")
     own = {word for name in names for word in _words(name.partition("@")[0])}
     for start in range(max(0, len(lines) - _MOST_LINES), len(lines)):
-        if _opens(lines[start].strip(), own) and _is_all_signature("\n".join(lines[start:])):
+        below = [line.strip()[:_LONGEST_LINE] for line in lines[start:]]
+        if _opens(below, own) and _is_all_signature(below):
             return "\n".join(lines[:start]).rstrip(), "\n".join(lines[start:])
     return text.strip(), ""
 
@@ -34,28 +41,30 @@ def is_signed(text: str, names: Collection[str]) -> bool:
     signature = split_signature(text, names)[1]
     if signature and signature != text.strip() and not re.fullmatch(r"(?:many )?thank.{1,5}[.!]", signature, re.I):
         return True
-    return any(_opens(line, ()) and _is_label(after) for line, after in pairwise(below))
+    return any(_opens([line[:_LONGEST_LINE]], ()) and _is_label(after) for line, after in pairwise(below))
 
 
-def _opens(line: str, own: Collection[str]) -> bool:
-    words = _words(line)
-    is_name = bool(words) and words[0] in own and (_is_label(line) or all(word in own for word in words))
-    return is_name or bool(_DASHES.fullmatch(line) or _SIGN_OFF.fullmatch(line))
+def _opens(lines: Sequence[str], own: Collection[str]) -> bool:
+    """With dashes, a sign-off, small print, the writer's name, or any name above a way to reach them."""
+    line, words = lines[0], _words(lines[0])
+    if sign_off := _SIGN_OFF.fullmatch(line):
+        return not sign_off[2] or sign_off[1].casefold() in own
+    if words and words[0] in own:
+        return _is_label(line) or all(word in own for word in words)
+    is_card = len(words) in (2, 3) and line.istitle() and _is_label(line) and any(map(_CONTACT.search, lines[1:4]))
+    return is_card or bool(_DASHES.fullmatch(line) or _NOTICE.match(" ".join(lines[:3])))
 
 
-def _is_all_signature(block: str) -> bool:
-    for paragraph in re.split(r"\n\s*\n", block):
-        lines = [line.strip() for line in paragraph.split("\n") if line.strip()]
-        if any(map(_AFTERTHOUGHT.match, lines)) and not _NOTICE.search(lines[0]):
+def _is_all_signature(lines: Sequence[str]) -> bool:
+    for paragraph in re.split(r"\n{2,}", "\n".join(lines)):
+        rows = paragraph.split("\n")
+        if any(map(_AFTERTHOUGHT.match, rows)) and not _NOTICE.match(" ".join(rows)):
             return False
         # What a mail program sets below its dashes may hold a motto, after the name.
-        lines = lines[:2] if lines[:1] == ["--"] else lines
-        for number, line in enumerate(lines):
-            is_sentence = len(line.split()) > 5 and not _is_label(line)
-            if is_sentence and _NOTICE.search(" ".join(lines[number : number + 2])[:250]) and line[:1].isupper():
+        for number, row in enumerate(rows[:2] if rows[0] == "--" else rows):
+            if _NOTICE.match(" ".join(rows[number : number + 3])):
                 break
-            is_first = number == 0 and block.startswith(paragraph)
-            if not (is_first or _is_label(line) or _opens(line, ())):
+            if not (row == lines[0] or _is_label(row) or _SIGN_OFF.fullmatch(row)):
                 return False
     return True
 

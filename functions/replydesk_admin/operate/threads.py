@@ -6,6 +6,7 @@ from datetime import datetime
 
 from replydesk.conversation.transcript import read_transcript
 from replydesk.domain import ids
+from replydesk.domain.chores import ThreadReleased
 from replydesk.domain.directory import searchable
 from replydesk.domain.errors import NotFound, UserError
 from replydesk.domain.events import AwaitingReview
@@ -111,8 +112,17 @@ def take(desk: Desk, thread_id: str, person: str) -> views.Thread:
 
 
 def release(desk: Desk, thread_id: str, person: str = "operator") -> views.Thread:
-    """The replies already sent still count toward the cap."""
-    return _recorded("release", desk.threads.release(find_thread(desk, thread_id).thread_id), person, desk)
+    """The replies already sent still count toward the cap. An email that a person was given stays the inbox's."""
+    thread = find_thread(desk, thread_id)
+    if thread.person and (email_id := left_unanswered(thread, desk)):
+        desk.queues.send(ThreadReleased(email_id=email_id))
+    return _recorded("release", desk.threads.release(thread.thread_id), person, desk)
+
+
+def left_unanswered(thread: Thread, desk: Desk) -> str | None:
+    """The latest email that was handed over, and that nobody is known to have answered or closed."""
+    waiting = thread.handed - desk.handlings.get(thread.thread_id).settled
+    return next((email_id for email_id in reversed(thread.emails) if email_id in waiting), None)
 
 
 def cancel(desk: Desk, thread_id: str, person: str) -> views.Thread:

@@ -5,6 +5,7 @@ import re
 from replydesk.domain.message import Automated, Email
 from replydesk.mail import subjects
 from replydesk.mail.rules import any_of, robots
+from replydesk.mail.signatures import split_signature
 
 _OPENING = 1500
 _GREETING = r"\W*(?:[^\n.?]{1,40}[,!]\s+)?"
@@ -31,6 +32,14 @@ _PLEAS = any_of("""
 """)
 """How a person asks without a question mark."""
 
+_ROUTINE = any_of(r"""
+    ^we(?: have|.ve)? (?:received |got )?your \w+\W*$; ^your \w+ (?:has been|was) received\W*$
+    ^thank(?:s| you) for \w+ \w+\W*$
+    ^(?:i|we)(?: will|.ll) (?:be back|get back|respond|reply|return)\b; ^please do not reply\b; ^je reviens\b
+""")
+"""What else a robot may say. Any other sentence may be a person's."""
+_PERSONAL = r"\b(?:me|us|our|my(?! return| e-?mail)|but|so)\b"
+
 
 def robot_by_wording(email: Email) -> Automated | None:
     subject, opening = email.subject[:500], email.text[:_OPENING]
@@ -38,8 +47,15 @@ def robot_by_wording(email: Email) -> Automated | None:
     if _has(rf"\?(?![\w=])|[？؟]|\b{_PLEAS}\b", opening):
         return None
     if _is_bounce(email, subject, opening):
-        return "bounce"
-    return "auto-reply" if _is_auto_reply(email, subject, opening) else None
+        return None if _has(_PERSONAL, opening.strip().partition("\n\n")[0]) else "bounce"
+    return "auto-reply" if _is_auto_reply(email, subject, opening) and _is_all_routine(email) else None
+
+
+def _is_all_routine(email: Email) -> bool:
+    words, _ = split_signature(email.text[: _OPENING + 1], (email.customer or "", email.customer_name))
+    said = [each for each in re.split(r"(?<=[.!])\s+|(?<=,)\n|\n\n", words) if not _has(r"^(?:\w+ )?\w+,$|^\W*$", each)]
+    known = f"{_DECLARATIONS}|{_ABSENCE_TEXTS}|{_ROUTINE}"
+    return len(email.text) <= _OPENING and all(_has(known, each.strip()) and not _has(_PERSONAL, each) for each in said)
 
 
 def _is_bounce(email: Email, subject: str, opening: str) -> bool:

@@ -21,7 +21,7 @@ _CONTACT = re.compile(
     re.IGNORECASE,
 )
 # Mail programs put a link's target after its label, as in a signature's "LinkedIn<https://...>".
-_LINK_TARGET = re.compile(r"(?<=\w) ?<(?:https?|mailto|tel):[^\s<>]{1,2000}>")
+_LINK_TARGET = re.compile(r"(?:^\w{1,20}|(?<=\w)) ?<(?:https?|mailto|tel):[^\s<>]{1,2000}>", re.MULTILINE)
 _STREET = re.compile(
     r"^\d{1,5}\w? (?:[A-Z]\w+ ){1,3}(?:Street|St|Road|Rd|Avenue|Ave|Lane|Drive|Way|Blvd)\b[\w ,.#-]{0,60}$"
 )
@@ -35,9 +35,10 @@ def is_thank_you(email: Email, earlier_subjects: Collection[str] = ()) -> bool:
         return False
     if any(map(_matters, email.attachments)) or _subject_says_more(email.subject, earlier_subjects):
         return False
+    own = set(_words(f"{email.customer_name} {email.customer or ''}").split())
     lines = [line.strip() for line in text.splitlines() if _words(line) and not _is_device_line(line)]
-    said = next((count for count, line in enumerate(lines) if not _is_courtesy(line)), len(lines))
-    return any(map(_thanks, lines[:said])) and _is_signature(lines[said:], email)
+    said = next((count for count, line in enumerate(lines) if not _is_courtesy(line, own)), len(lines))
+    return any(map(_thanks, lines[:said])) and _is_signature(lines[said:], email, own)
 
 
 def _matters(file: Attachment) -> bool:
@@ -53,7 +54,7 @@ def _subject_says_more(subject: str, earlier: Collection[str]) -> bool:
         return False
     if not earlier and subjects.is_reply(subject):
         return False
-    return bool(_UNEASY.search(topic)) or not _is_courtesy(topic[:_LONGEST_TEXT])
+    return bool(_UNEASY.search(topic)) or not _is_courtesy(topic[:_LONGEST_TEXT], set())
 
 
 def _words(text: str) -> str:
@@ -72,19 +73,26 @@ def _is_device_line(line: str) -> bool:
     return bool(is_device) and not _says_more(line.lower().replace(" my ", " "))
 
 
-def _is_courtesy(line: str) -> bool:
-    """Whether the line is made of known phrases, with a name allowed after a greeting or at its end."""
+def _is_courtesy(line: str, own: set[str]) -> bool:
+    """Whether the line is made of known phrases, with a name after a greeting or thanks, or the writer's own."""
     if _is_phrases(_words(line)):
         return True
     greeted = re.match(rf"({gratitude.GREETINGS}) ([^,!:]{{1,40}})(?:[,!:](.*))?$", line, re.IGNORECASE)
     if greeted and _is_addressee(greeted[2]):
-        return not _words(greeted[3] or "") or _is_courtesy(greeted[3].strip())
+        return not _words(greeted[3] or "") or _is_courtesy(greeted[3].strip(), own)
     words = line.split()
     return any(
         _is_phrases(_words(" ".join(words[:-size]))) and _is_name(" ".join(words[-size:]))
         for size in (1, 2)
-        if len(words) > size and not _words(words[-size - 1]).endswith(("and", "now", "so"))
+        if len(words) > size
+        and (own.issuperset(_words(" ".join(words[-size:])).split()) or (size == 1 and _ends_in_thanks(words[:-1])))
     )
+
+
+def _ends_in_thanks(words: list[str]) -> bool:
+    """In the same sentence: "Thanks. Outage" names nobody."""
+    is_open = words[-1][-1].isalpha() or words[-1].endswith(",")
+    return is_open and re.search(rf"(?:{gratitude.THANKS}|much|lot|again)$", _words(" ".join(words))) is not None
 
 
 def _is_phrases(words: str) -> bool:
@@ -113,19 +121,18 @@ def _is_name(text: str, most_words: int = 3) -> bool:
     return 0 < len(words) <= most_words and is_titled and not _says_more(text)
 
 
-def _is_signature(lines: list[str], email: Email) -> bool:
-    """A name, and below it only titles and ways to reach the customer."""
+def _is_signature(lines: list[str], email: Email, own: set[str]) -> bool:
+    """The name that From gives, and ways to reach the customer. A title passes only beside their name or domain."""
     if not lines:
         return True
-    own_words = set(_words(f"{email.customer_name} {(email.customer or '').partition('@')[0]}").split())
-    is_own_name = own_words.issuperset(_words(lines[0]).split()) and not _says_more(lines[0])
-    if len(lines) > _LONGEST_SIGNATURE or not (is_own_name or _is_name(lines[0]) or _is_title(lines[0], own_words)):
+    is_own_name = own.issuperset(_words(lines[0]).split()) and not _says_more(lines[0])
+    if len(lines) > _LONGEST_SIGNATURE or not (is_own_name or _is_title(lines[0], own)):
         return False
     own_address = re.compile(rf"(mailto:)?{re.escape(email.customer or '@')}", re.IGNORECASE)
     details = (_CONTACT.sub(" ", own_address.sub(" ", line)) for line in lines[1:] if not _STREET.match(line))
-    return all(not _words(detail) or _is_name(detail, most_words=8) for detail in details)
+    return all(not _words(detail) or _is_title(detail, own) for detail in details)
 
 
-def _is_title(line: str, own_words: set[str]) -> bool:
+def _is_title(line: str, own: set[str]) -> bool:
     """Such as "Ann Lee | Head of Finance, Globex"."""
-    return _words(line).split()[0] in own_words and _is_name(line, most_words=8)
+    return not own.isdisjoint(_words(line).split()) and _is_name(line, most_words=8)

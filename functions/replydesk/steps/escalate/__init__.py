@@ -3,7 +3,15 @@
 from replydesk.conversation import letters, limits
 from replydesk.conversation.outbox import Outbox
 from replydesk.domain.actions import Proposal
-from replydesk.domain.chores import Chore, DeliveryFailed, DigestDue, HeldMailDue, ReviewOverdue, StaffAnswerDue
+from replydesk.domain.chores import (
+    Chore,
+    DeliveryFailed,
+    DigestDue,
+    HeldMailDue,
+    ReviewOverdue,
+    StaffAnswerDue,
+    ThreadReleased,
+)
 from replydesk.domain.dossier import Dossier
 from replydesk.domain.errors import Fault
 from replydesk.domain.events import AwaitingReview, EscalationRequested, Finished, Held, ReviewRequested, StaffReplied
@@ -14,13 +22,15 @@ from replydesk.domain.thread import Thread
 from replydesk.runtime import telemetry
 from replydesk.runtime.desk import Desk
 from replydesk.runtime.runner import Step
-from replydesk.steps.escalate import digest, failures, forward, held, reviews
+from replydesk.steps.escalate import digest, echoes, failures, forward, held, released, reviews
 
 # These senders may not have written, may be machines, or have heard from a person already.
 _NO_NOTICE = {
     Reason.UNAUTHENTICATED,
     Reason.NO_ADDRESS,
     Reason.NOT_STAFF,
+    Reason.ONLY_COPIED,
+    Reason.FORWARDED,
     Reason.RATE_LIMIT,
     Reason.HUMAN_OWNED,
     Reason.SEND_REFUSED,
@@ -36,6 +46,8 @@ def escalate(
         thread = desk.threads.add_staff_answer(event, dossier.email, desk.now())
         desk.handlings.change(thread.thread_id, lambda old: old.answered(event.received_at))
         return event.knowing(department=thread.department).finish(Outcome.STAFF, Reason.TAKEOVER)
+    if isinstance(event, EscalationRequested) and echoes.is_echo(event, dossier.email, settings, desk):
+        return event.finish(Outcome.IGNORED, Reason.AUTO_REPLY)
     thread = desk.threads.join(event, dossier.email, desk.now())
     event = event.knowing(department=thread.department)
     if isinstance(event, ReviewRequested):
@@ -52,7 +64,8 @@ def escalate(
     if event.reason is Reason.CANCELLED and event.email_id in handling.settled:
         # Whoever withdrew the draft has answered or closed the thread.
         return event.finish(Outcome.ESCALATED, event.reason)
-    if event.reason is Reason.RATE_LIMIT and not thread.acted and held.is_flooding(desk):
+    is_limited = event.reason is Reason.RATE_LIMIT
+    if not thread.acted and (held.is_flooding(desk) if is_limited else echoes.is_relentless(event, thread, desk)):
         return event.then(Held)
     forward.send(event, dossier, thread, settings, desk)
     if settings.handover_notice and event.reason not in _NO_NOTICE:
@@ -70,6 +83,8 @@ def do_chore(chore: Chore, desk: Desk) -> None:
             failures.report(chore, desk)
         case HeldMailDue():
             held.release(chore, desk)
+        case ThreadReleased():
+            released.remind(chore, desk)
         case DigestDue():
             digest.send(chore, desk)
 

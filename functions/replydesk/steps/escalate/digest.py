@@ -15,6 +15,7 @@ from replydesk.steps.escalate import wording
 
 _MOST_LINES = 25
 _MOST_GAPS = 200
+_MOST_GUESSES = 200
 # Bounds the work of one invocation. On a busier day the gaps come from its latest emails.
 _MOST_RUNS = 5_000
 
@@ -27,10 +28,16 @@ def send(chore: DigestDue, desk: Desk) -> None:
     def shelved(shelf: Shelf, since: datetime | None) -> list[Run]:
         return list(islice(desk.runs.on_shelf(shelf, since, until, newest_first=True), _MOST_RUNS))
 
-    unanswered = [run for run in shelved(Shelf.DONE, since) if run.reason is Reason.NO_ANSWER]
+    done, aside = shelved(Shelf.DONE, since), shelved(Shelf.ASIDE, since)
+    # What its headers give away is set aside before it has a thread.
+    guessed = [run for run in aside if run.thread_id] + [run for run in done if run.reason is Reason.THANKS]
+    unanswered = [run for run in done if run.reason is Reason.NO_ANSWER]
     sections = {
         "Drafts waiting for review": _emails(shelved(Shelf.REVIEW, None)[::-1], desk),
-        "Mail set aside (`replydesk emails retry ID` sends one through)": _emails(shelved(Shelf.ASIDE, since), desk),
+        "Mail set aside (`replydesk emails retry ID` sends one through)": _emails(
+            [run for run in aside if not run.thread_id], desk
+        ),
+        "Set aside or closed for its wording: check that nobody wants an answer": _with_words(guessed, desk),
         "Questions that the documents did not answer": _gaps(unanswered[:_MOST_GAPS], desk),
     }
     written = [f"== {title} ==\n{lines}" for title, section in sections.items() if (lines := "\n".join(section))]
@@ -48,6 +55,15 @@ def _emails(runs: list[Run], desk: Desk) -> Iterator[str]:
         yield f"{run.email_id}  {run.reason}  {email.customer or email.sender or '?'}  {_short(email.subject)}"
     if rest := Counter(str(run.reason) for run in runs[_MOST_LINES:]):
         yield "And more: " + ", ".join(f"{count} {reason}" for reason, count in rest.most_common())
+
+
+def _with_words(runs: list[Run], desk: Desk) -> Iterator[str]:
+    for run in runs[:_MOST_GUESSES]:
+        email = desk.dossiers.of(run).email
+        yield f"{run.email_id}  {run.reason}  {email.customer or email.sender or '?'}  {_short(email.subject)}"
+        yield f"  {_short(email.new_text[:500])}"
+    if rest := runs[_MOST_GUESSES:]:
+        yield f"And {len(rest)} more. `replydesk emails list --all` shows them."
 
 
 def _gaps(runs: list[Run], desk: Desk) -> Iterator[str]:

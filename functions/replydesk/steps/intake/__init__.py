@@ -1,4 +1,4 @@
-"""Intake reads an email and decides where it goes. It never writes the thread, so it cannot disturb one.
+"""Intake reads an email and decides where it goes. It writes a thread only to give it to staff who have answered.
 
 Code settles what it can before the model is asked, so that a forgery or a mail loop costs no model call.
 """
@@ -18,6 +18,7 @@ from replydesk.domain.outcomes import Outcome, Reason
 from replydesk.domain.settings import Settings
 from replydesk.domain.thread import Thread
 from replydesk.mail.cards import mask_cards
+from replydesk.mail.nods import is_nod
 from replydesk.mail.reading import read_email, read_headers
 from replydesk.runtime.desk import Desk
 from replydesk.runtime.runner import Step
@@ -105,6 +106,8 @@ def _obstacle(
         return _Obstacle(Reason.NO_RELEASE)
     if thread and thread.closed_to_drafts(settings) is Reason.HUMAN_OWNED:
         return _Obstacle(Reason.HUMAN_OWNED)
+    if email.only_copied:
+        return _Obstacle(Reason.ONLY_COPIED)
     if email.unreadable:
         return _Obstacle(Reason.UNREADABLE)
     if not enclosing.will_read(email, settings) and (empty := _emptiness(email, thread)):
@@ -144,11 +147,19 @@ def _was_asked(thread: Thread, desk: Desk) -> bool:
     return bool(last and last.reason is Reason.CONFIRMING)
 
 
+def _awaits_answer(thread: Thread, desk: Desk) -> bool:
+    """After a question of ours, a thumb may be a yes."""
+    last = desk.runs.get(thread.emails[-1])
+    return bool(last and last.reason in (Reason.ASKED, Reason.CONFIRMING))
+
+
 def _triage(
     event: EmailRead, email: Email, thread: Thread | None, held: Sequence[Earlier], desk: Desk, *, settled: bool
 ) -> Triage:
     if not event.release:
         return Triage()
+    if thread and thread.reply_count and is_nod(email, thread.subject) and not _awaits_answer(thread, desk):
+        return Triage(only_thanks=True)
     history = read_transcript(thread, desk, last=_EARLIER_EMAILS).turns if thread else ()
     text = mask_cards(email.new_text)
     masked = email.model_copy(update={"subject": mask_cards(email.subject), "text": text, "new_text": text})

@@ -1,4 +1,4 @@
-"""Mail from staff: a command about a draft, or their own answer to a customer.
+"""Mail from staff: a command about a draft, their own answer to a customer, or a customer's mail passed on.
 
 A command counts only from an authenticated staff address, with the review's secret. Nothing that staff
 write joins a transcript unless the customer was among its recipients.
@@ -11,15 +11,25 @@ from replydesk.domain import ids, tokens
 from replydesk.domain.chores import StaffAnswerDue
 from replydesk.domain.dossier import Dossier
 from replydesk.domain.errors import NewerFormat, PassingFault, UserError
-from replydesk.domain.events import AwaitingReview, EmailRead, Finished, ReviewRequested, StaffReplied
+from replydesk.domain.events import (
+    AwaitingReview,
+    EmailRead,
+    EscalationRequested,
+    Finished,
+    ReviewRequested,
+    StaffReplied,
+)
 from replydesk.domain.message import Email
 from replydesk.domain.outcomes import Outcome, Reason
 from replydesk.domain.settings import Settings
+from replydesk.mail import subjects
+from replydesk.mail.attributions import copied_headers
 from replydesk.mail.composing import File
 from replydesk.mail.reading import read_files
 from replydesk.runtime.desk import Desk
 from replydesk.steps.intake import placing
 
+_MOST_LINES = 200
 _NOT_UNDERSTOOD = f"Your mail held no command that could be used, so nothing was sent.\n\n{commands.HELP}"
 _NOT_WITH_FILES = f"`approve` cannot carry your files, so nothing was sent.\n\n{commands.HELP}"
 # Outlook's wrapper holds the whole mail, with the request that it quotes.
@@ -32,18 +42,51 @@ _NO_TOKEN = (
 )
 
 
-def from_staff(event: EmailRead, email: Email, settings: Settings, desk: Desk) -> StaffReplied | Finished | None:
+def from_staff(
+    event: EmailRead, email: Email, settings: Settings, desk: Desk
+) -> EscalationRequested | StaffReplied | Finished | None:
     """None for everyone else, and for a staff member who writes in as any customer might."""
-    # Behind a relay that rewrites From, the address is only what a header or a form claims.
-    direct = email.sender == email.customer and not email.doubt and event.envelope.verdicts.authentic
-    if not (direct and email.sender and settings.is_staff(email.sender)):
+    writer = email.customer or email.sender
+    if not (writer and settings.is_company(writer) and event.envelope.verdicts.authentic) or email.doubt:
         return None
+    # Behind a relay that rewrites From, the address is only what a header or a form claims.
+    is_direct = writer == email.sender
+    is_staff = is_direct and settings.is_staff(writer)
     if token := tokens.review_in(placing.tags(event, email, settings)):
-        return _command(event, email, token, settings, desk)
-    inboxes = {settings.inbox(name) for name in settings.departments}
-    outsiders = [to for to in email.recipients if not (settings.is_ours(to) or settings.is_staff(to) or to in inboxes)]
-    if outsiders:
+        return _command(event, email, token, settings, desk) if is_staff else None
+    outsiders = [to for to in email.others if not settings.is_company(to)]
+    if is_direct and outsiders and _is_by_hand(email, settings):
         return _own_answer(event, email, outsiders, desk)
+    if email.customer and _is_passed_on(email):
+        return _to_the_inbox(event, email, settings, desk)
+    return _stray(event, email, desk) if is_staff else None
+
+
+def _is_by_hand(email: Email, settings: Settings) -> bool:
+    """A contact form also writes from our address and may copy the customer, but it writes To us and cites nothing."""
+    is_to_us = any(map(settings.is_ours, email.recipients)) and not email.only_copied
+    return bool(email.customer or email.references or not is_to_us)
+
+
+def _is_passed_on(email: Email) -> bool:
+    if commands.read_command(email.new_text):
+        return False
+    if subjects.is_forward(email.subject) or any(file.name.endswith((".eml", ".msg")) for file in email.attachments):
+        return True
+    lines = email.new_text.split("\n", _MOST_LINES)[:_MOST_LINES]
+    return not email.references and any(copied_headers(lines, number) for number in range(len(lines)))
+
+
+def _to_the_inbox(event: EmailRead, email: Email, settings: Settings, desk: Desk) -> EscalationRequested | Finished:
+    """In a thread of the colleague's. The customer is named only in the body, which anyone could have written."""
+    placed, duplicate = placing.register(event, ids.digest("alone", event.email_id), email, desk)
+    if duplicate:
+        return placed.finish(Outcome.DUPLICATE, Reason.DUPLICATE)
+    return placed.knowing(department=settings.default_department).escalate(Reason.FORWARDED)
+
+
+def _stray(event: EmailRead, email: Email, desk: Desk) -> Finished | None:
+    """A note about a customer, or a command with no token."""
     about = next((known for known in placing.cited_ids(email, desk) if known.customer_key != event.customer_key), None)
     if about:
         event = event.then(placing.InThread, thread_id=about.thread_id, customer_key=about.customer_key)
@@ -114,7 +157,11 @@ def _own_answer(event: EmailRead, email: Email, outsiders: list[str], desk: Desk
     event, duplicate = placing.register(event.knowing(customer_key=ids.customer_key(customer)), thread_id, email, desk)
     if duplicate:
         return event.finish(Outcome.DUPLICATE, Reason.DUPLICATE)
-    return desk.dossiers.put(event, Dossier(email=email.model_copy(update={"customer": customer}))).then(StaffReplied)
+    email = email.model_copy(update={"customer": customer})
+    event = desk.dossiers.put(event, Dossier(email=email))
+    # Taken at once. While it waited in escalate's queue, a question that came after it could be answered.
+    desk.threads.add_staff_answer(event, email, desk.now())
+    return event.then(StaffReplied)
 
 
 def _tell(

@@ -1,0 +1,46 @@
+"""An inbox may acknowledge every hand-over, and handing that over too would never end."""
+
+from replydesk.domain import tokens
+from replydesk.domain.events import EscalationRequested
+from replydesk.domain.message import Email
+from replydesk.domain.outcomes import Reason
+from replydesk.domain.settings import Settings, is_listed
+from replydesk.domain.thread import Thread
+from replydesk.runtime import notifications
+from replydesk.runtime.desk import Desk
+
+FROM_INBOXES_PER_HOUR = 3
+NEW_THREADS_PER_HOUR = 30
+
+_STRANGERS = (Reason.THIRD_PARTY, Reason.UNAUTHENTICATED, Reason.NO_ADDRESS)
+
+
+def is_echo(event: EscalationRequested, email: Email, settings: Settings, desk: Desk) -> bool:
+    """Whether it is the inbox's own, and to be set aside. Mail that an operator sent through never is."""
+    if not (_answers_staff_mail(event, email, desk) or _is_too_much_from_inboxes(email, settings, desk)):
+        return False
+    run = desk.runs.get(event.email_id)
+    return not (run and any(entry.by for entry in run.entries))
+
+
+def is_relentless(event: EscalationRequested, thread: Thread, desk: Desk) -> bool:
+    """For a ticket system that writes from an address which we do not know, and cites nothing."""
+    if len(thread.emails) > 1 or not event.customer_key or event.reason is Reason.SUGGEST:
+        return False
+    now = desk.now()
+    return not desk.switches.count(f"handed#{event.customer_key}#{now:%FT%H}", now, NEW_THREADS_PER_HOUR)
+
+
+def _answers_staff_mail(event: EscalationRequested, email: Email, desk: Desk) -> bool:
+    """A stranger's reply to us alone, about mail that only the inbox had. A failed command is still reported."""
+    if event.reason not in _STRANGERS or email.others or tokens.review_in(notifications.plus_tags(email.recipients)):
+        return False
+    parents = desk.known_ids.find(email.references[-1:])
+    return any(not (sent.content or sent.to_customer or sent.customer_key == event.customer_key) for sent in parents)
+
+
+def _is_too_much_from_inboxes(email: Email, settings: Settings, desk: Desk) -> bool:
+    if not (email.sender and is_listed(email.sender, [*map(settings.inbox, settings.departments)])):
+        return False
+    now = desk.now()
+    return not desk.switches.count(f"echoes#{now:%FT%H}", now, FROM_INBOXES_PER_HOUR)

@@ -1,0 +1,154 @@
+"""Mail that is no question to us: copies, forwards, staff's answers, nods and an inbox's echoes."""
+
+import pytest
+
+from replydesk.domain.phrases import translations
+from replydesk.mail.composing import File
+from replydesk_admin.operate import emails, threads
+from replydesk_ops.local.customer import message_id
+from replydesk_ops.local.ses import passing
+from tests.flow.test_own_replies import attached
+from tests.support.model_servers import route
+from tests.support.office import ADDRESS, ANA, BEN, INVOICE, REFUND, STAFF, UNANSWERABLE, body, ending, parsed
+
+INBOX = "support@acme.example"
+FORWARD = f"---------- Forwarded message ----------\nFrom: Ana <{ANA}>\nSubject: Refund\nTo: {STAFF}\n\n{REFUND}"
+
+
+def test_mail_that_only_copies_us_goes_to_a_person_who_sees_who_else_had_it(office):
+    receipt = office.ask(f"Hi Priya,\n\n{REFUND}", to=BEN, Cc=ADDRESS)
+
+    assert (ending(receipt), [mail["kind"] for mail in receipt["sent"]]) == (("escalated", "only_copied"), ["forward"])
+    assert f"Also to: {BEN}\n" in body(receipt["sent"][0]).replace("\r", "")
+    assert threads.show_thread(office.desk, receipt["thread_id"]).transcript[0].others == [BEN]
+
+
+def test_mail_by_bcc_or_redirect_or_with_others_in_cc_is_answered(office):
+    receipts = [office.ask(REFUND, to=BEN), office.ask(REFUND, Cc=BEN), office.ask(REFUND, to=ANA, Cc=ADDRESS)]
+
+    assert [receipt["outcome"] for receipt in receipts] == ["replied"] * 3
+
+
+def test_answer_from_the_shared_mailbox_takes_the_thread_if_it_is_authentic(office):
+    first = office.ask(REFUND)
+    answer = {"sender": ADDRESS, "to": ANA, "Cc": ADDRESS, "answering": first}
+    office.ask("Forged.", verdicts={"dmarc": "FAIL", "dkim": "FAIL"}, **answer)
+    assert office.thread(first["email_id"]).person is None
+
+    assert ending(office.ask("I will see to it.", **answer)) == ("staff", "takeover")
+    assert ending(office.ask(INVOICE, answering=first)) == ("escalated", "human_owned")
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_staff_answer_in_the_same_burst_wins(office, order):
+    question = office.mail(REFUND)
+    answer = office.mail("I have this.", sender=STAFF, to=ANA, Cc=ADDRESS, cites=[message_id(question)])
+    receipts = office.receive(*[answer, question][::order], burst=True)
+
+    assert sorted(receipt["reason"] for receipt in receipts) == ["human_owned", "takeover"]
+    assert not office.sent("reply")
+
+
+@pytest.mark.parametrize("subject", ["Fwd: Refund", "Can you take this one"])
+def test_colleagues_forward_goes_to_the_inbox_and_to_nobody_in_its_body(office, subject):
+    receipt = office.ask(FORWARD, sender=STAFF, subject=subject)
+    [mail] = office.sent()
+
+    assert (ending(receipt), mail.to, parsed(mail)["Reply-To"]) == (("escalated", "forwarded"), [INBOX], STAFF)
+    assert REFUND in body(mail)
+
+
+@pytest.mark.parametrize("mode", ["auto", "review"])
+def test_what_staff_must_act_on_does_not_say_that_it_is_automatic(office_with, mode):
+    [sent] = office_with(mode=mode).ask(UNANSWERABLE if mode == "auto" else REFUND)["sent"]
+
+    assert not {"Auto-Submitted", "X-Auto-Response-Suppress"} & set(parsed(sent))
+    assert "X-Replydesk" in parsed(sent)
+
+
+@pytest.mark.parametrize(
+    ("sender", "cites", "verdict", "most"),
+    [
+        (INBOX, True, "PASS", 3),
+        (INBOX, False, "PASS", 4),
+        (INBOX, False, "FAIL", 4),
+        ("desk@tickets.example", True, "PASS", 1),
+        ("desk@tickets.example", True, "FAIL", 1),
+        ("desk@tickets.example", False, "PASS", 4),
+    ],
+)
+def test_inbox_that_acknowledges_every_mail_with_no_telltale_causes_no_loop(
+    office, monkeypatch, sender, cites, verdict, most
+):
+    monkeypatch.setattr("replydesk.conversation.limits.STAFF_ANSWERS_PER_HOUR", 2)
+    monkeypatch.setattr("replydesk.steps.escalate.echoes.NEW_THREADS_PER_HOUR", 3)
+    office.ask(UNANSWERABLE)
+    for number in range(most):
+        cited = [office.id_of(office.sent()[number])] if cites else []
+        raw = office.mail(f"Ticket {number} is open.", sender=sender, subject=f"Ticket {number}", cites=cited)
+        office.stack.deliver(raw, passing(dmarc=verdict, dkim=verdict))
+        office.settle()
+
+    assert len(office.sent()) == most
+
+
+def test_echo_that_was_set_aside_can_be_sent_through(office):
+    echo = office.ask("A person wrote this.", sender=BEN, answering=office.ask(UNANSWERABLE))
+    assert ending(echo) == ("ignored", "auto-reply")
+
+    emails.retry(office.desk, echo["email_id"], "kim")
+    office.settle()
+    assert office.ending(echo["email_id"]) == ("escalated", "third_party")
+
+
+def test_thumb_closes_with_no_model_call_but_a_thumb_down_does_not(office):
+    first = office.ask(REFUND)
+
+    assert ending(office.ask("👍🏽\n\nSent from my iPhone", answering=first)) == ("closed", "thanks")
+    assert len(office.models.asked("triage")) == 1
+    assert office.ask("👎", answering=first)["outcome"] != "closed"
+
+
+def test_no_model_reads_our_footer_as_the_customers_words(office):
+    first = office.ask(REFUND)
+    office.models.reset()
+    receipt = office.ask(f'{INVOICE}\n\nYou wrote: "{translations()["en"]["automatic"]}"', answering=first)
+
+    assert receipt["outcome"] == "replied"
+    assert not any("ask for a person" in request.text for request in office.models.requests)
+
+
+def test_same_text_with_another_file_of_that_name_and_size_is_no_duplicate(office):
+    raw = office.mail(REFUND)
+    one, other = (attached(raw, File("scan.bin", "application/octet-stream", data)) for data in (b"one", b"two"))
+
+    assert [receipt["outcome"] == "duplicate" for receipt in office.receive(one, other, one)] == [False, False, True]
+
+
+def test_digest_quotes_what_was_set_aside_or_closed_for_its_wording(office):
+    first = office.ask(REFUND)
+    closed = office.ask("Thanks\nSite Down", answering=first)
+    office.models.script("triage", route("billing", robot=True))
+    aside = office.ask("This is an automated reply. Get me someone.", sender=BEN)
+    office.clock.advance(hours=31)
+    office.stack.sweep()
+
+    listed = body(office.sent("notice")[0]).partition("for its wording")[2]
+    assert all(words in listed for words in (closed["email_id"], "Site Down", aside["email_id"], "Get me someone"))
+
+
+def test_release_tells_the_inbox_of_an_email_that_nobody_has_answered(office):
+    first = office.ask(REFUND)
+    threads.take(office.desk, first["thread_id"], "kim")
+    office.ask(INVOICE, answering=first)
+    threads.release(office.desk, first["thread_id"])
+    office.settle()
+
+    reminder = office.sent()[-1]
+    assert (reminder.to, parsed(reminder)["Reply-To"]) == (["billing@acme.example"], ANA)
+    assert ("Still yours" in parsed(reminder)["Subject"], INVOICE in body(reminder)) == (True, True)
+
+    office.ask("Under Billing.", sender=STAFF, to=ANA, Cc=ADDRESS, answering=first)
+    threads.release(office.desk, first["thread_id"])
+    office.settle()
+    assert office.sent()[-1] == reminder
