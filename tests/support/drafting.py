@@ -63,7 +63,7 @@ def draft(
     email=None,
     library=LIBRARY,
     tools=None,
-    actions=(),
+    offered=(),
     earlier=(),
     known=(),
     **settings,
@@ -76,5 +76,5 @@ def draft(
     dossier = Dossier(email=email, history=history, unanswered=(turn(question),), passages=passages)
     settings = settings_for(server, **settings)
     rows = [passage for document in library.documents for passage in document.passages]
-    job = Job(dossier.model_copy(update=dict(known)), settings, "billing", actions, earlier)
+    job = Job(dossier.model_copy(update=dict(known)), settings, "billing", offered, earlier)
     return write(job, Shelf(lambda: library, lambda: Keywords.of(rows), settings, "billing"), tools)

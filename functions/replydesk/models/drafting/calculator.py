@@ -62,8 +62,11 @@ class Calculator:
         tree = ast.parse(re.sub(rf"({_NUMBER.pattern} ?%?)", r"('\1')", text), mode="eval").body
         if not isinstance(tree, ast.BinOp):
             raise Miscalculation("there is nothing to work out")
-        value = self._value(tree).quantize(Decimal("0.01"), ROUND_HALF_UP)
-        return str(value).removesuffix(".00")
+        value = self._value(tree)
+        # To the cent, except that a price for each request or message may be a fraction of one.
+        places = 6 if abs(value) < Decimal("0.1") else 2
+        written = f"{value.quantize(Decimal(10) ** -places, ROUND_HALF_UP):f}"
+        return re.sub(r"\.0+$|(?<=\.\d\d)(\d*?)0+$", r"\1", written)
 
     def _value(self, node: ast.expr) -> Decimal:
         match node:

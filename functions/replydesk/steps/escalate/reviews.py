@@ -77,6 +77,7 @@ def _mail(waiting: AwaitingReview, label: str, dossier: Dossier, settings: Setti
     sections = [
         commands.MARKER,
         commands.HELP if dossier.draft else _ACTION_HELP,
+        *([wording.indented(dossier.note)] if dossier.note else []),
         question,
         wording.turns((*dossier.history, *dossier.unanswered), dossier.email.customer, settings),
         *enclosed.unread(dossier.unanswered),

@@ -1,0 +1,159 @@
+"""Asking back, answering in part, drafting for staff, and remembering a customer's other threads."""
+
+import pytest
+
+from replydesk.conversation.review import Decision, decide
+from replydesk.reconcile import retention
+from tests.support.model_servers import Fault, call, route
+from tests.support.office import BEN, INVOICE, REFUND, STAFF, UNANSWERABLE, attachments, body, crash, ending, notes
+
+ASK = call("submit_reply", reply="Hello,\n\nWhat do you see when it fails?", citations=[], kind="question")
+PART = call(
+    "submit_reply",
+    reply="A refund can take as long as 5 business days.",
+    citations=["billing/refunds.md"],
+    kind="partial",
+    left_open=UNANSWERABLE,
+)
+BOTH = f"{REFUND} {UNANSWERABLE}"
+REST = "A person on our team"
+PARTLY = ("escalated", "partly_answered")
+WANTS_REFUND = route("billing", "account_action", questions=[REFUND])
+
+
+def test_agent_asks_back_but_not_twice_running(office):
+    office.models.always("draft", ASK)
+    first = office.ask("its not working")
+    second = office.ask("still not", answering=first)
+
+    assert (*ending(first), first["reply_count"]) == ("replied", "asked", 1)
+    assert (*ending(second), second["reply"]) == ("escalated", "ungrounded", None)
+    assert "may not ask back" in notes(second["sent"][0])
+
+
+def test_last_reply_is_never_a_question(office):
+    second = office.ask(INVOICE, answering=office.ask(REFUND))
+    office.models.always("draft", ASK)
+    third = office.ask("its not working", answering=second)
+
+    assert (third["outcome"], third["reply_count"]) == ("escalated", 2)
+
+
+@pytest.mark.parametrize("dies", [False, True])
+def test_partial_answer_is_followed_by_its_hand_over(office, dies):
+    office.models.script("draft", PART)
+    if dies:
+        office.once("send", "SendEmail", after=crash)
+    email_id = office.queue(office.mail(BOTH))
+    office.settle()
+
+    (answer,), (forward,) = office.sent("reply"), office.sent("forward")
+    assert office.ending(email_id) == PARTLY
+    assert REST.lower() in body(answer).lower()
+    assert UNANSWERABLE in notes(forward)
+    assert "5 business days" in body(forward)
+    assert "possibly" not in body(forward).lower()
+
+
+def test_partial_answer_needs_no_notice_as_well(office_with):
+    office = office_with("handover_notice = true")
+    office.models.script("draft", PART)
+    receipt = office.ask(BOTH)
+
+    assert "5 business days" in receipt["reply"]
+    assert sorted(mail["kind"] for mail in receipt["sent"]) == ["forward", "reply"]
+
+
+@pytest.mark.parametrize(("action", "end"), [("approve", PARTLY), ("edit", ("replied", "approved"))])
+def test_reviewed_partial_answer_promises_a_person_only_if_one_gets_it(office_with, action, end):
+    office = office_with(mode="review")
+    office.models.script("draft", PART)
+    receipt = office.ask(BOTH)
+    decide(office.desk.runs.get(receipt["email_id"]), Decision(action=action, by=STAFF, text="No."), office.desk)
+    office.settle()
+
+    assert f"a person has this part: {UNANSWERABLE}" in body(receipt["sent"][0])
+    assert office.ending(receipt["email_id"]) == end
+    assert (REST.lower() in body(office.sent("reply")[0]).lower()) == bool(office.sent("forward"))
+
+
+def test_request_for_an_action_reaches_staff_with_a_draft(office):
+    office.models.script("triage", WANTS_REFUND)
+    receipt = office.ask(f"Refund me. {REFUND}")
+
+    assert (*ending(receipt), receipt["reply"]) == ("escalated", "needs_person", None)
+    assert "5 business days" in attachments(receipt["sent"][0])["draft.txt"].get_content()
+
+
+def test_request_for_an_action_does_not_wait_for_a_model_that_is_down(office):
+    office.models.script("triage", WANTS_REFUND)
+    office.models.always("draft", Fault(503))
+
+    assert ending(office.ask("Refund me.")) == ("escalated", "needs_person")
+    assert len(office.models.asked("draft")) == 1
+
+
+def test_safety_matter_waits_for_no_draft(office):
+    office.models.script("triage", route("support", "safety"))
+
+    assert ending(office.ask("It caught fire.")) == ("escalated", "needs_person")
+    assert not office.models.asked("draft")
+
+
+def test_later_email_cannot_answer_one_that_needs_a_person(office):
+    office.models.script("triage", WANTS_REFUND)
+    raw = office.mail("Refund me.", Message_ID="<first@customer.example>")
+    office.queue(raw)
+    office.step("intake", "retrieve")
+    held_back = office.take("draft")
+    second = office.queue(office.mail(INVOICE, cites=["<first@customer.example>"]))
+    office.step("intake", "retrieve", "draft", "escalate")
+    office.deliver("draft", held_back)
+    office.settle()
+
+    assert office.ending(second) == ("escalated", "needs_person")
+    assert not office.sent("reply")
+
+
+def test_model_reads_this_customers_other_threads_and_nobody_elses(office):
+    office.ask(f"I keep llamas. {REFUND}")
+    office.ask(f"I keep geese. {REFUND}", sender=BEN)
+    office.ask(f"I am a forger. {REFUND}", verdicts={"dkim": "FAIL", "dmarc": "FAIL"})
+    office.models.reset()
+    receipt = office.ask(INVOICE)
+
+    assert ending(receipt) == ("replied", "answered")
+    shown = "".join(request.text for request in office.models.requests)
+    assert [word in shown for word in ("llamas", "geese", "forger")] == [True, False, False]
+    stored = office.desk.dossiers.of(office.desk.runs.get(receipt["email_id"]))
+    assert "llamas" not in stored.model_dump_json(), "a copy would outlive that thread's retention"
+
+
+def test_expired_thread_is_forgotten(office_with):
+    office = office_with("retention_days = 30")
+    office.ask(f"I keep llamas. {REFUND}")
+    office.clock.advance(days=31)
+    retention.expire(office.desk)
+    office.settle()
+    office.ask(INVOICE)
+
+    assert "llamas" not in office.models.asked("draft")[-1].text
+
+
+def test_new_customer_costs_one_query(office):
+    office.ask(REFUND)
+
+    assert [each.caller for each in office.calls if each.operation == "Query" and each.caller] == ["intake"]
+
+
+def test_one_who_chases_a_held_matter_goes_to_its_holder(office):
+    first = office.ask(UNANSWERABLE)
+    office.desk.threads.take(first["thread_id"], STAFF)
+    office.models.script("triage", route("billing", chases=1), route("billing", chases=0))
+    chasing, other = office.ask("Any news on the bees?", subject="Hello?"), office.ask(REFUND)
+
+    assert (*ending(chasing), chasing["department"]) == ("escalated", "chasing", first["department"])
+    assert [mail["to"] for mail in chasing["sent"]] == [STAFF]
+    assert office.thread(chasing["email_id"]).person == STAFF
+    assert first["thread_id"] in notes(chasing["sent"][0])
+    assert ending(other) == ("replied", "answered")
