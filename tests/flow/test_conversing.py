@@ -3,6 +3,7 @@
 import pytest
 
 from replydesk.conversation.review import Decision, decide
+from replydesk.domain.events import STEPS
 from replydesk.reconcile import retention
 from tests.support.model_servers import Fault, call, route
 from tests.support.office import BEN, INVOICE, REFUND, STAFF, UNANSWERABLE, attachments, body, crash, ending, notes
@@ -16,7 +17,7 @@ PART = call(
     left_open=UNANSWERABLE,
 )
 BOTH = f"{REFUND} {UNANSWERABLE}"
-REST = "A person on our team"
+REST = "has the rest of your email"
 PARTLY = ("escalated", "partly_answered")
 WANTS_REFUND = route("billing", "account_action", questions=[REFUND])
 
@@ -49,7 +50,7 @@ def test_partial_answer_is_followed_by_its_hand_over(office, dies):
 
     (answer,), (forward,) = office.sent("reply"), office.sent("forward")
     assert office.ending(email_id) == PARTLY
-    assert REST.lower() in body(answer).lower()
+    assert REST in body(answer)
     assert UNANSWERABLE in notes(forward)
     assert "5 business days" in body(forward)
     assert "possibly" not in body(forward).lower()
@@ -74,7 +75,7 @@ def test_reviewed_partial_answer_promises_a_person_only_if_one_gets_it(office_wi
 
     assert f"a person has this part: {UNANSWERABLE}" in body(receipt["sent"][0])
     assert office.ending(receipt["email_id"]) == end
-    assert (REST.lower() in body(office.sent("reply")[0]).lower()) == bool(office.sent("forward"))
+    assert (REST in body(office.sent("reply")[0])) == bool(office.sent("forward"))
 
 
 def test_request_for_an_action_reaches_staff_with_a_draft(office):
@@ -143,7 +144,7 @@ def test_expired_thread_is_forgotten(office_with):
 def test_new_customer_costs_one_query(office):
     office.ask(REFUND)
 
-    assert [each.caller for each in office.calls if each.operation == "Query" and each.caller] == ["intake"]
+    assert [each.caller for each in office.calls if each.operation == "Query" and each.caller in STEPS] == ["intake"]
 
 
 def test_one_who_chases_a_held_matter_goes_to_its_holder(office):
@@ -153,7 +154,7 @@ def test_one_who_chases_a_held_matter_goes_to_its_holder(office):
     chasing, other = office.ask("Any news on the bees?", subject="Hello?"), office.ask(REFUND)
 
     assert (*ending(chasing), chasing["department"]) == ("escalated", "chasing", first["department"])
-    assert [mail["to"] for mail in chasing["sent"]] == [STAFF]
+    assert [mail["to"] for mail in chasing["sent"]] == [[STAFF, "support@acme.example"]]
     assert office.thread(chasing["email_id"]).person == STAFF
     assert first["thread_id"] in notes(chasing["sent"][0])
     assert ending(other) == ("replied", "answered")

@@ -1,0 +1,49 @@
+"""What triage is asked only where it applies: actions on offer, a yes to a proposal, and a matter that is held."""
+
+import pytest
+
+from replydesk.domain.actions import Action
+from replydesk.domain.dossier import Earlier
+from replydesk.domain.message import Email
+from replydesk.models.triage import triage
+from tests.support.drafting import settings_for, turn
+from tests.support.model_servers import OpenAIServer, route
+
+ASKED = (turn("Cancel A1."), turn("Reply yes to confirm.", "agent").model_copy(update={"confirming": True}))
+YES = Email(text="Yes, please.", new_text="Yes, please.")
+
+
+@pytest.fixture
+def server():
+    with OpenAIServer() as server:
+        yield server
+
+
+def test_actions_are_named_only_when_there_are_some(server):
+    triage(YES, settings_for(server))
+    triage(YES, settings_for(server), actions=[Action(name="cancel_order", description="Cancel it.", parameters={})])
+    assert ["- cancel_order: Cancel it." in request.text for request in server.requests] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("email", "history", "need", "confirms"),
+    [
+        (YES, ASKED, "none", True),
+        (YES, ASKED, "account_action", True),
+        (YES, ASKED, "legal_threat", False),
+        (YES, (*ASKED, turn("No.")), "none", False),
+        (YES, (), "none", False),
+        (Email(subject="Yes", text="> Yes"), ASKED, "none", False),
+    ],
+)
+def test_a_yes_counts_only_as_new_words_just_after_the_request(server, email, history, need, confirms):
+    server.script("triage", route("billing", need, confirms=True))
+    read = triage(email, settings_for(server), history)
+    assert (read.confirms, bool(read.needs_person)) == (confirms, need == "legal_threat")
+
+
+@pytest.mark.parametrize(("number", "thread"), [(1, "held"), ("1", "held"), (0, None), (2, None), ("held", None)])
+def test_only_a_thread_that_was_shown_can_be_chased(server, number, thread):
+    server.script("triage", route("billing", chases=number))
+    held = [Earlier(thread_id="held", held=True, turns=(turn("Where is my refund?"),))]
+    assert triage(YES, settings_for(server), held=held).chases == thread
