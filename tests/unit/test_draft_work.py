@@ -162,6 +162,13 @@ def test_a_bad_proposal_gets_an_error_and_proposes_nothing(server, shop, step, e
     assert error in told(server)
 
 
+@pytest.mark.parametrize(("order", "proposed"), [("FW-1042", ["FW-1042"]), ("FW-104", []), ("FW-2001", [])])
+def test_an_order_that_is_not_on_the_customers_list_is_refused(server, shop, tmp_path, order, proposed):
+    (tools := tmp_path / "tools.py").write_text('def orders(customer: str):\n    "List."\n    return ["FW-1042"]\n')
+    server.script("draft", call("cancel_order", order=order), hand_over())
+    assert orders(draft(server, f"Cancel {order}.", tools=tools, offered=shop["offered"])) == proposed
+
+
 @pytest.mark.parametrize(
     ("words", "kept"), [("Hello Dana, we can cancel order A1.", True), ("I have cancelled order A1.", False)]
 )

@@ -1,5 +1,6 @@
 """The look-ups that a model may make for one draft, each on a budget. Whatever they return becomes a source."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -22,6 +23,9 @@ from replydesk.models.prompting import clipped
 
 TOOL_SECONDS = 15
 MAX_LISTED = 40
+
+_REFERENCE = re.compile(r"([#A-Za-z][#A-Za-z_-]{0,20})\d{3,}")
+"""Such as an order's number. One that is all digits could as well be a new postcode."""
 
 
 class OverBudget(Exception):
@@ -71,18 +75,27 @@ class Toolbox:
         return f"{result}\nThat was your last call to {call.name}." if self._used[call.name] == budget else result
 
     def denies(self, name: str, value: object) -> str | None:
-        """The error, if every look-up of this customer's records by `name` alone raises one for this value.
+        """Why an action's argument seems not to be this customer's.
 
         Only the company's code knows whose an order is, so it is asked whether or not the model thought to.
         """
-        denial = None
-        for tool in self._company.values():
-            if tool.takes_customer and tool.required == [name]:
-                ending = self._call(tool, {name: value})
-                if not isinstance(ending, Raised):
-                    return None
-                denial = _error(ending)
-        return denial
+        own = [tool for tool in self._company.values() if tool.takes_customer]
+        endings = [self._call(tool, {name: value}) for tool in own if tool.required == [name]]
+        if endings and len(errors := [each for each in endings if isinstance(each, Raised)]) == len(endings):
+            return _error(errors[0])
+        if not (isinstance(value, str) and (reference := _REFERENCE.fullmatch(value))):
+            return None
+        for tool in own:
+            if not tool.required and not self._mentions(value):
+                self._call(tool, {})
+        alike = re.compile(rf"{re.escape(reference[1])}\d{{3}}", re.IGNORECASE)
+        if not self._mentions(value) and any(alike.search(each.text) for each in self.look_ups):
+            return f"They have others like it, but no look-up shows {value}."
+        return None
+
+    def _mentions(self, value: str) -> bool:
+        whole = re.compile(rf"{re.escape(value)}(?!\d)", re.IGNORECASE)
+        return any(whole.search(each.text) for each in (*self.look_ups, *self._sources.given))
 
     def _read(self, name: str) -> str:
         by_id = (passage.document for passage in self._sources.named(name))

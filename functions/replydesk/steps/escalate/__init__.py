@@ -24,7 +24,7 @@ from replydesk.runtime.desk import Desk
 from replydesk.runtime.runner import Step
 from replydesk.steps.escalate import digest, echoes, failures, forward, held, released, reviews
 
-# These senders may not have written, may be machines, or have heard from a person already.
+# These senders may not have written, may be machines, or know already that a person has it.
 _NO_NOTICE = {
     Reason.UNAUTHENTICATED,
     Reason.NO_ADDRESS,
@@ -34,6 +34,7 @@ _NO_NOTICE = {
     Reason.RATE_LIMIT,
     Reason.HUMAN_OWNED,
     Reason.SEND_REFUSED,
+    Reason.PARTLY_ANSWERED,
 }
 
 
@@ -54,7 +55,8 @@ def escalate(
         if not thread.person:
             return reviews.request(event, dossier, settings, desk)
         event = event.escalate(Reason.HUMAN_OWNED)
-    thread = desk.threads.hand_over(thread.thread_id, event.email_id, settings.inbox(thread.department))
+    person = dossier.holder or settings.inbox(thread.department)
+    thread = desk.threads.hand_over(thread.thread_id, event.email_id, person)
     if dossier.proposal:
         event = _close_proposal(event, dossier.proposal, thread)
     # Nobody who closed the thread knew of an unknown ending, so that is no email's wait.
