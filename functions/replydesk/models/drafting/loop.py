@@ -48,8 +48,8 @@ class _Loop:
         self._toolbox = Toolbox(job, shelf, company, sources, self._bounds, deadline)
         self._proposer = Proposer(job, self._toolbox)
         self._gate = Gate(job, self._chat, sources, self._proposer)
-        forms = {"submit_reply": SubmitReply, "hand_over": HandOver, **self._toolbox.forms, **self._proposer.forms}
-        self._tools = [form_tool(name, form) for name, form in forms.items()]
+        self._tools = [form_tool("submit_reply", SubmitReply), form_tool("hand_over", HandOver)]
+        self._tools += [form_tool(name, form) for name, form in (self._toolbox.forms | self._proposer.forms).items()]
         self._messages = [
             ChatMessage(role="system", content=prompt.instructions(job, self._bounds)),
             ChatMessage(role="user", content=prompt.task(job, sources.open(job.dossier))),

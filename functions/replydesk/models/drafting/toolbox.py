@@ -95,7 +95,8 @@ class Toolbox:
 
     def _mentions(self, value: str) -> bool:
         whole = re.compile(rf"{re.escape(value)}(?!\d)", re.IGNORECASE)
-        return any(whole.search(each.text) for each in (*self.look_ups, *self._sources.given))
+        texts = [each.text for each in self.look_ups] + [each.text for each in self._sources.given]
+        return any(map(whole.search, texts))
 
     def _read(self, name: str) -> str:
         by_id = (passage.document for passage in self._sources.named(name))
