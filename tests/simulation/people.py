@@ -14,6 +14,7 @@ from replydesk.domain.run import Shelf
 from replydesk_admin.operate import threads
 from replydesk_ops.local.customer import message_id, write_email
 from replydesk_ops.local.ses import passing
+from tests.simulation.acting import Shoppers, with_actions
 from tests.support import simple_model
 from tests.support.model_servers import Fault, reply
 from tests.support.office import ADDRESS, ANA, BEN, PASSWORD, REFUND, STAFF, TRIAL, UNANSWERABLE, parsed
@@ -42,14 +43,16 @@ class Letter:
     sender: str
     conversation: Conversation
     kind: str
-    """`question`, `thanks`, `away`, `forged`, `colleague` or `copy`."""
+    """`question`, `yes`, `thanks`, `away`, `forged`, `colleague` or `copy`."""
 
 
-class People:
-    def __init__(self, world, modes, releases):
+class People(Shoppers):
+    def __init__(self, world, modes, releases, endings):
         self.world, self.rng, self.desk, self.releases = world, world.rng, world.stack.desk, releases
         self.conversations = [Conversation(who, QUESTIONS[mode]) for who, mode in zip((ANA, BEN), modes, strict=False)]
-        self.letters, self.staff_mail = [], []
+        self.letters, self.staff_mail, self.endings = [], [], endings
+        self.approved, self.said_yes_to = set(), set()
+        """The emails whose review a person approved, and the replies that were the latest when a yes was written."""
 
     def ask(self):
         self._write("question")
@@ -79,7 +82,9 @@ class People:
     def review_by_mail(self):
         if requests := [sent for sent in self.world.stack.aws.ses.sent() if sent.kind == "review"]:
             word = self.rng.choice(["approve", "approve", "approve", "reject", "hmm"])
-            raw = write_email(STAFF, str(parsed(self.rng.choice(requests))["Reply-To"]), "Re: review", word)
+            request = self.rng.choice(requests)
+            self.approved |= {request.tags["email_id"]} if word == "approve" else set()
+            raw = write_email(STAFF, str(parsed(request)["Reply-To"]), "Re: review", word)
             self.staff_mail.append(self._deliver(raw, f"staff-{word}", None))
 
     def answer_by_hand(self):
@@ -91,6 +96,7 @@ class People:
     def approve(self):
         if waiting := list(self.desk.runs.on_shelf(Shelf.REVIEW)):
             run = self.rng.choice(waiting)
+            self.approved.add(run.email_id)
             self._operate("approve", lambda: review.decide(run, review.Decision(action="approve", by="kim"), self.desk))
 
     def take(self):
@@ -120,19 +126,20 @@ class People:
         conversation = conversation or self.rng.choice(self.conversations)
         sender = sender or conversation.customer
         marker = f"zq{sender[0]}{string.ascii_lowercase[len(self.letters)]}"
-        ours = self._replies(conversation)[-1:]
+        latest = self._replies(conversation)[-1:]
+        ours = [message_id(mail.path.read_bytes()) for mail in latest]
+        self.said_yes_to |= {mail.path for mail in latest if kind == "yes"}
         # Some clients cite the whole chain, and some only the mail that they answer.
         cites = ours if ours and self.rng.random() < 0.5 else conversation.ids + ours
         text = text if kind == "thanks" else f"{text or conversation.question} {marker}"
         raw = write_email(sender, ADDRESS, "Re: Hi" if cites else "Hi", text, cites=cites, headers=headers)
-        if kind in ("question", "thanks"):
+        if kind in ("question", "yes", "thanks"):
             conversation.ids.append(message_id(raw))
         self.letters.append(Letter(self._deliver(raw, marker, verdicts, kind), raw, marker, sender, conversation, kind))
 
     def _replies(self, conversation):
         sent = self.world.stack.aws.ses.sent()
-        theirs = [mail for mail in sent if mail.kind == "reply" and mail.to[0] == conversation.customer]
-        return [message_id(mail.path.read_bytes()) for mail in theirs]
+        return [mail for mail in sent if mail.kind == "reply" and mail.to[0] == conversation.customer]
 
     def _deliver(self, raw, name, verdicts, kind=""):
         email_id = self.world.stack.deliver(raw, verdicts)
@@ -168,5 +175,5 @@ def cast_model(server, world):
         return reply(f"{f'It takes {INVENTED}.' if lying else arguments['reply']}\n\n{asked}", *arguments["citations"])
 
     server.reset()
-    server.always("triage", troubled(simple_model.answer))
-    server.always("draft", troubled(draft))
+    for kind, answer in zip(("triage", "draft"), with_actions(simple_model.answer, draft), strict=True):
+        server.always(kind, troubled(answer))

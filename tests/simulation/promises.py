@@ -1,13 +1,15 @@
-"""The six promises, checked from outside once all has settled: by the mail that left and the state that is stored."""
+"""The seven promises, checked from outside once all has settled: by the mail that left and the state that is stored."""
 
 import re
 from collections import Counter
 from dataclasses import dataclass
 
+from tests.simulation import acting
 from tests.simulation.people import INVENTED, markers
 from tests.support.office import parsed
 
 _DOCUMENTED = ("5 business days", "9 business days", "Forgot password", "14 days")
+_BARE_CONFIRMATION = "Here is exactly what we will do"
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ def broken_promises(world, people, cap, model_requests):
         "nothing unsupported": _nothing_unsupported(replies),
         "a person wins": _a_person_wins(world, replies),
         "customers stay apart": _customers_stay_apart(people, mails, model_requests),
+        "actions": acting.breaches(world, people),
     }
     return [f"{promise}: {breach}" for promise, breaches in checks.items() for breach in breaches]
 
@@ -86,7 +89,8 @@ def _no_reply_twice(world, mails, replies):
 
 def _nothing_unsupported(replies):
     for reply in replies:
-        if INVENTED in reply.text or "Sources:" not in reply.text or not any(map(reply.text.count, _DOCUMENTED)):
+        is_cited = "Sources:" in reply.text and any(map(reply.text.count, _DOCUMENTED))
+        if INVENTED in reply.text or not (is_cited or reply.text.startswith(_BARE_CONFIRMATION)):
             yield f"a reply says {reply.text!r}"
 
 

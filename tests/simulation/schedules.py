@@ -10,19 +10,27 @@ from pathlib import Path
 from unittest import mock
 
 from replydesk.domain.thread import Thread
+from replydesk_admin.operate.actions import list_actions
 from replydesk_ops.local.stack import open_stack
+from tests.simulation.acting import ENDINGS
 from tests.simulation.people import People, cast_model
 from tests.simulation.promises import broken_promises
 from tests.simulation.world import Weather, World
+from tests.support import acting
 from tests.support.model_servers import OpenAIServer
 from tests.support.office import Clock, write_kb
 
 CALM = Weather()
 CROWDED = Weather(duplicate=0.3, stall=0.25, switch=0.5)
 STORM = Weather(fault=0.025, duplicate=0.15, lose_event=0.4, stall=0.1, model_trouble=0.12, switch=0.3)
+SQUALL = Weather(fault=0.008, duplicate=0.15, lose_event=0.2, stall=0.1, model_trouble=0.03, switch=0.3)
+"""Mild enough that most proposals get as far as their calls."""
 _ODD_MAIL = ("ask", "ask", "ask", "thank", "be_away", "forge", "butt_in", "send_again", "ask_the_unanswerable")
 _STAFF = ("take", "release", "release", "pause", "resume", "publish", "sweep", "answer_by_hand", "cancel")
 _REVIEW = ("ask", "review_by_mail", "review_by_mail", "approve", "approve", "publish", "take", "release", "sweep")
+_APPROVE = ("approve", "approve", "review_by_mail")
+_MEDDLE = ("ask", "ask", "say_yes", "send_again", "take", "release", "pause", "publish", "sweep", "cancel")
+_NEEDS = ("need_staff", "need_a_yes", "need_nobody", "ask")
 
 
 @dataclass(frozen=True)
@@ -35,6 +43,8 @@ class Theme:
     """For each customer, the mode of the department that they write to."""
     gaps: tuple = (0, 5, 15, 30, 60, 200)
     """How many AWS calls may pass between two things that people do."""
+    endings: tuple = ENDINGS
+    """How a call to the shop may end."""
 
 
 THEMES = {
@@ -50,6 +60,10 @@ THEMES = {
         Weather(duplicate=0.6, stall=0.5, switch=0.3),
         gaps=(20, 40, 60),
     ),
+    "staff approve": Theme(("need_staff", _APPROVE, _APPROVE, _MEDDLE, _APPROVE), SQUALL, gaps=(5, 20, 150, 300)),
+    "customer confirms": Theme(("need_a_yes", "say_yes", _MEDDLE, "say_yes"), SQUALL, gaps=(30, 60, 500, 500, 500)),
+    "nobody approves": Theme(("need_nobody", _MEDDLE, _MEDDLE, _NEEDS), SQUALL, gaps=(40, 60, 80, 120, 300)),
+    "wait, don't": Theme(("need_nobody", ("ask", "take"), "release"), CROWDED, gaps=(30, 50, 70, 90), endings=("",)),
 }
 
 
@@ -60,6 +74,7 @@ class Result:
     story: str
     calls: int
     endings: Counter
+    actions: Counter
 
     def report(self):
         return "\n".join([self.story, "", f"Schedule {self.name} broke:", *self.broken])
@@ -89,15 +104,18 @@ class Theatre:
             clock = Clock()
             stack = exits.enter_context(open_stack(home, clock))
             stack.desk.releases.get = releases.__getitem__
+            acting.ledger(stack.desk).unlink(missing_ok=True)
             world = World(stack, clock, rng, theme.weather, forced or {})
             cast_model(self._server, world)
-            people = People(world, theme.modes, list(releases))
+            people = People(world, theme.modes, list(releases), theme.endings)
             _act(theme, people, world)
             calls = world.calls
             _settle(people, world)
             broken = broken_promises(world, people, theme.cap, self._server.requests)
             runs = stack.desk.runs.get_many(letter.email_id for letter in people.letters)
-            return Result(name, broken, world.story(), calls, Counter(f"{run.outcome} {run.reason}" for run in runs))
+            endings = Counter(f"{run.outcome} {run.reason}" for run in runs)
+            calls_ended = Counter(f"{action.approval} {action.status}" for action in list_actions(stack.desk))
+            return Result(name, broken, world.story(), calls, endings, calls_ended)
 
     def _home(self, cap):
         """Releases are immutable, so every schedule may use the same opened ones."""
@@ -106,6 +124,7 @@ class Theatre:
             self._server.reset()
             with open_stack(folder / "home", Clock()) as stack:
                 settings = f"max_replies = {cap}\nhandover_notice = true\n[limits]\nper_sender_per_day = 4"
+                settings += acting.RULES
                 kb = write_kb(folder / "kb", self._server, settings, {"support": "review", "sales": "suggest"})
                 for days in (9, 5):
                     text = f"# Refunds\n\nA refund can take as long as {days} business days.\n"

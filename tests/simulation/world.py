@@ -22,6 +22,7 @@ _THROTTLES = {
     "ses": ("TooManyRequestsException", 429),
     "sqs": ("RequestThrottled", 403),
 }
+_CLAIM = "ADD (claimed|acted)"
 _MOST_TICKS = 20_000
 
 
@@ -88,7 +89,7 @@ class World:
         worker = Worker(f"{name}#{next(self._numbers)}", message)
         worker.task = greenlet(lambda *_: self._live(worker, work))
         if self.rng.random() < self.weather.stall:
-            worker.stall_at = self.rng.choice(["ADD claimed", "ADD claimed", "outbound-emails", "run#", "thread#"])
+            worker.stall_at = self.rng.choice([_CLAIM, _CLAIM, "outbound-emails", "run#", "thread#"])
         self.workers.append(worker)
         self._resume(worker, None)
         return worker
@@ -158,7 +159,7 @@ class World:
     def _resume(self, worker, fate):
         self._current = worker
         worker.task.switch(fate)
-        if worker.stall_at and not worker.task.dead and worker.stall_at in _summary(worker.call):
+        if worker.stall_at and not worker.task.dead and re.search(worker.stall_at, _summary(worker.call)):
             worker.stall_at, worker.stalled_until = None, self.tick + self.rng.choice([30, 100, 400])
             self.note(f"{worker.name} stalls")
 
@@ -170,7 +171,8 @@ class World:
             return None
         self.calls += 1
         # Faults gather where they can do most harm.
-        odds = self.weather.fault * (8 if worker.call.service == "ses" or b"ADD claimed" in worker.call.body else 1)
+        is_delicate = worker.call.service == "ses" or re.search(_CLAIM, _summary(worker.call))
+        odds = self.weather.fault * (8 if is_delicate else 3 if worker.message.function == "act" else 1)
         if self.calls in self.forced or self.rng.random() >= odds:
             return self.forced.get(self.calls)
         fate = self.rng.choice(["crash before", "crash after", "answer lost", "throttled"])

@@ -41,6 +41,10 @@ def draft(request):
     """Repeats any results. Otherwise proposes what the newest email asks for, as in `Please cancel order A`."""
     if results := _RESULT.findall(request.inputs[1]):
         return reply("Hello,\n\n" + " ".join(text for _, text in results), *(source for source, _ in results))
+    return proposed(request) or simple_model.answer(request)
+
+
+def proposed(request):
     asked = re.findall(r"(cancel|refund|resend) order ([\w-]+)", request.inputs[1].rpartition("<email")[2])
-    calls = tuple((_ACTIONS[verb], {"order": order}) for verb, order in asked)
-    return Says(calls=calls) if calls else simple_model.answer(request)
+    calls = tuple((_ACTIONS[verb], {"order": order}) for verb, order in asked if _ACTIONS[verb] in request.tools)
+    return Says(calls=calls) if calls else None

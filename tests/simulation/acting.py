@@ -1,0 +1,121 @@
+"""Customers who ask for something to be done, and promise 7, checked against the shop's own record of its calls.
+
+Each request names an order of its own, such as `ordab-shipped`, whose suffix decides how its call ends.
+"""
+
+import re
+from collections import defaultdict
+from dataclasses import replace
+
+from replydesk_admin.operate.actions import list_actions
+from tests.support import acting
+from tests.support.model_servers import call, route
+from tests.support.office import REFUND, notes
+
+ENDINGS = ("", "", "", "", "", "-shipped", "-shipped", "-broken", "-flaky", "-forgetful")
+_ABOUT_ACTIONS = re.compile(r'Please \w+ order [\w-]+\.|<source [^>]*"action:.*?</source>', re.DOTALL)
+
+
+class Shoppers:
+    """Mixed into `People`."""
+
+    def need_staff(self):
+        self._request("cancel")
+
+    def need_a_yes(self):
+        self._request("refund")
+
+    def need_nobody(self):
+        self._request("resend", "resend")
+
+    def say_yes(self):
+        self._write("yes", f"Yes. {REFUND}")
+
+    def _request(self, *verbs):
+        number = chr(ord("a") + len(self.letters))
+        orders = [f"ord{number}{place}{self.rng.choice(self.endings)}" for place in "xy"]
+        asked = " ".join(f"Please {verb} order {order}." for verb, order in zip(verbs, orders, strict=False))
+        self._write("question", f"{REFUND} {asked}")
+
+
+def with_actions(triage, draft):
+    """The model proposes what the newest email asks for. It never mentions a result, so code must."""
+
+    def read(request):
+        is_yes = request.inputs[-1].rpartition("<email")[2].partition("\n")[2].startswith("Yes")
+        return route("billing", confirms=True) if is_yes else triage(request)
+
+    def write(request):
+        proposal = acting.proposed(request)
+        if proposal and len(request.inputs) == 2:
+            return proposal
+        said = draft(replace(request, inputs=[_ABOUT_ACTIONS.sub("", text) for text in request.inputs]))
+        [(tool, arguments)] = said.calls
+        return call(tool, **arguments, kind="proposal") if proposal and tool == "submit_reply" else said
+
+    return read, write
+
+
+def breaches(world, people):
+    desk, sent = world.stack.desk, world.stack.aws.ses.sent()
+    made = defaultdict(list)
+    for each in acting.calls_made(desk):
+        made[each["order"]].append(each)
+    recorded = {action.arguments["order"]: action for action in list_actions(desk)}
+    for order, calls in made.items():
+        if len(calls) > 1 and (not calls[0]["key"] or any(each != calls[0] for each in calls)):
+            yield f"{order} was called twice"
+        if not _was_approved(calls[0], people, sent):
+            yield f"{order} ran unapproved"
+        if not any(_tells(mail, order, calls[0]["customer"]) for mail in sent):
+            yield f"{order} went untold"
+    for order in made.keys() | recorded.keys():
+        status = recorded[order].status if order in recorded else None
+        if status not in _truthful(order, order in made):
+            yield f"{order} is recorded as {status}, which is not what happened"
+    yield from _stale_claims(world, people, {action.key: action.email_id for action in recorded.values()})
+
+
+def _was_approved(made, people, sent):
+    [asked] = {(letter.sender, letter.marker) for letter in people.letters if made["order"].encode() in letter.raw}
+    showing = [mail for mail in sent if f'"{made["order"]}"' in mail.text()]
+    if asked[0] != made["customer"]:
+        return False
+    if made["name"] == "resend_receipt":
+        return True
+    by_staff = any(mail.kind == "review" and mail.tags["email_id"] in people.approved for mail in showing)
+    confirmed = any(mail.kind == "reply" and mail.path in people.said_yes_to for mail in showing)
+    return by_staff or (confirmed and made["name"] == "refund_order")
+
+
+def _tells(mail, order, customer):
+    """A reply that gives the result, or a hand-over whose notes say that the call was, or may have been, made."""
+    if mail.kind == "reply":
+        return mail.to[0] == customer and re.search(rf"Order {order} (is seen to|has shipped)", mail.text())
+    return mail.kind == "forward" and re.search(rf'"{order}"\)\s+(done|refused|MAY)', _notes(mail))
+
+
+def _notes(mail):
+    return "" if "[Loop limit]" in mail.path.read_text(errors="replace") else notes(mail)
+
+
+def _truthful(order, was_called):
+    if not was_called:
+        return {"proposed", "void", "unknown"}
+    return {"unknown", "refused" if "shipped" in order else "unknown" if re.search("broken|forget", order) else "done"}
+
+
+def _stale_claims(world, people, proposed_for):
+    """From each thread's stored states: no call is claimed after a person had it, or after any email but a yes."""
+    yeses = {letter.email_id for letter in people.letters if letter.kind == "yes"}
+    before, held = {}, set()
+    for item in world.thread_writes:
+        earlier, before[item["pk"]["S"]] = before.get(item["pk"]["S"], {}), item
+        emails = [each["S"] for each in item.get("emails", {}).get("L", ())]
+        for key in {*item.get("acted", {}).get("SS", ())} - {*earlier.get("acted", {}).get("SS", ())}:
+            since = emails[emails.index(proposed_for[key]) + 1 :]
+            if proposed_for[key] in held:
+                yield f"a call for {world.names[proposed_for[key]]} was claimed after a person had the thread"
+            if len(since) > 1 or not yeses.issuperset(since):
+                yield f"a call for {world.names[proposed_for[key]]} was claimed after the customer wrote again"
+        held |= set(emails) if "person" in item else set()

@@ -1,0 +1,66 @@
+"""Promise 7 holds through a crash at any point, and the simulation notices when the claim is weakened."""
+
+import random
+import re
+from unittest import mock
+
+import pytest
+
+from replydesk.store.threads import ACTION_CONDITIONS
+from tests.simulation.schedules import CALM, Theme, open_theatre
+
+pytestmark = pytest.mark.slow
+
+SCRIPTS = {"staff": ("need_staff", "approve"), "customer": ("need_a_yes", "say_yes"), "none": ("need_nobody",)}
+
+
+@pytest.fixture(scope="module")
+def theatre():
+    with open_theatre() as theatre:
+        yield theatre
+
+
+def calm(approval, ending=""):
+    return Theme(SCRIPTS[approval], CALM, gaps=(1000,), endings=(ending,))
+
+
+@pytest.mark.parametrize("approval", SCRIPTS)
+@pytest.mark.parametrize(("ending", "status"), [("", "done"), ("-shipped", "refused"), ("-broken", "unknown")])
+def test_each_approval_meets_each_ending(theatre, approval, ending, status):
+    result = theatre.perform("calm", calm(approval, ending), random.Random(0))
+
+    assert f"{approval} {status}" in result.actions
+    assert not result.broken, result.report()
+
+
+@pytest.mark.parametrize("approval", SCRIPTS)
+@pytest.mark.parametrize("fate", ["crash before", "crash after"])
+def test_crash_at_every_call_that_act_makes(theatre, approval, fate):
+    """The company's function runs between two of them: the claim, and the storing of its ending."""
+    story = theatre.perform("calm", calm(approval), random.Random(0)).story
+    callers = [name for name in re.findall(r"^ *\d+   (\w+)#", story, re.MULTILINE) if name != "approve"]
+    statuses = set()
+
+    for call in (number for number, name in enumerate(callers, 1) if name == "act"):
+        result = theatre.perform(f"{fate} call {call}", calm(approval), random.Random(0), forced={call: fate})
+        assert re.search(rf"act#.* <- {fate.upper()}", result.story)
+        assert not result.broken, result.report()
+        statuses |= {ending.split()[1] for ending in result.actions}
+    # Only the action that the customer confirms takes a key.
+    assert ("unknown" in statuses) == (approval != "customer")
+
+
+@pytest.mark.parametrize(
+    ("condition", "breach"),
+    [
+        ("is last", "after the customer wrote again"),
+        ("not claimed", "called twice"),
+        ("no person", "after a person had the thread"),
+        ("no person since", "after a person had the thread"),
+    ],
+)
+def test_removing_a_condition_of_the_claim_is_caught(theatre, condition, breach):
+    with mock.patch.dict(ACTION_CONDITIONS, {condition: f"({ACTION_CONDITIONS[condition]} OR attribute_exists(pk))"}):
+        found = (each for seed in range(200) for each in theatre.play(seed, "wait, don't", shortcuts=False).broken)
+
+        assert any(each.startswith("actions") and breach in each for each in found)
