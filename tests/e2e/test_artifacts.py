@@ -1,6 +1,7 @@
 """What `sam build` makes of a fresh clone is valid, small enough, and answers mail."""
 
 import json
+import shutil
 import subprocess
 from collections import defaultdict
 from contextlib import ExitStack, closing
@@ -16,6 +17,7 @@ from replydesk_ops.local.customer import message_id, write_email
 from replydesk_ops.local.endpoint import serve_aws
 from replydesk_ops.local.stack import LocalStack
 from replydesk_ops.local.template import load_template
+from tests.support import acting
 from tests.support.account import moto_server
 from tests.support.model_servers import BedrockServer, OpenAIServer, call
 from tests.support.office import ADDRESS, ANA, CARDS, INVOICE, REFUND, write_kb
@@ -96,7 +98,7 @@ def test_sam_validates_the_template(options, moto_url, tmp_path):
 def test_translation_leaves_the_roles_as_the_flow_tests_checked_them():
     roles = [name for name, resource in translated()["Resources"].items() if resource["Type"] == "AWS::IAM::Role"]
 
-    assert sorted(roles) == sorted(f"{name.title()}Role" for name in FUNCTIONS)
+    assert sorted(roles) == sorted(f"{name.title()}Role" for name in (*FUNCTIONS, "tools", "actions"))
     for name in FUNCTIONS:
         documents = (translated(), load_template().document)
         deployed, written = (Policies(document, Address=ADDRESS).of_function(name) for document in documents)
@@ -111,6 +113,7 @@ def test_each_function_holds_only_what_it_needs(built):
     assert holders("llama_index") == {"intake", "retrieve", "draft"}
     assert holders("openai") == {"intake", "draft"}
     assert holders("kb/tools.py") == {"draft"}
+    assert holders("kb/actions.py") == {"act"}
     assert holders("replydesk_ops") == holders("onnxruntime") == holders("kb/replydesk.toml") == set()
     assert holders("replydesk/__pycache__/runner.cpython-312.pyc") == set(FUNCTIONS)
     for artifact in built.values():
@@ -155,6 +158,21 @@ def test_the_artifacts_carry_four_emails_to_the_hand_over(lambdas, server, tmp_p
     assert (asked[0], asked[3]) == ({"intake": {"triage"}, "retrieve": {"embed"}, "draft": {"draft", "judge"}}, {})
     assert not models.refused
     assert not [name for name in FUNCTIONS if customer in lambdas.log(name) or "cheque" in lambdas.log(name)]
+
+
+def test_the_artifacts_run_an_action_that_draft_only_knows_by_its_description(lambdas, tmp_path):
+    stack = lambdas.stack
+    with BedrockServer() as models:
+        kb = write_kb(tmp_path / "kb", models, '[actions.refund_payment]\napproval = "none"')
+        shutil.copy(ROOT / "kb" / "actions.py", kb)
+        stack.follow(kb)
+        models.script("draft", *[call("refund_payment", invoice="FW-1188")] * 2)
+        models.always("draft", acting.draft)
+        stack.deliver(write_email("dana@customer.example", ADDRESS, "Refund", "Please refund invoice FW-1188."))
+        asked = settle(lambdas, models)
+
+    assert "Payment FW-1188 is refunded" in stack.aws.ses.sent()[-1].text()
+    assert "act" not in asked
 
 
 def test_the_built_sweep_writes_the_metric_that_its_alarms_watch(lambdas):

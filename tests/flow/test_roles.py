@@ -5,6 +5,7 @@ from collections import defaultdict
 from replydesk.domain.events import STEPS
 from replydesk_admin.operate import answers, customers
 from replydesk_admin.operate.holdings import find_holdings
+from replydesk_ops.local.customer import message_id
 from replydesk_ops.local.template import load_template
 from tests.support import acting
 from tests.support.model_wire import Bedrock
@@ -34,6 +35,7 @@ def ordinary_mail(office):
     office.ask(REFUND)
     office.ask(UNANSWERABLE, sender=BEN)
     office.ask("I am away.", sender=BEN, Auto_Submitted="auto-replied")
+    office.ask("I am away.", sender=BEN, Auto_Submitted="auto-replied")
     office.ask(REFUND, sender="bounce@simulator.amazonses.com")
     office.desk.switches.set_paused(True)
     office.ask(REFUND, sender=BEN)
@@ -51,6 +53,15 @@ def ordinary_mail(office):
 def a_reply_that_only_ses_confirms(office):
     office.once("send", "SendEmail", after=crash)
     office.queue(office.mail(REFUND, sender=BEN))
+    office.settle()
+
+
+def an_action_that_is_overtaken(office):
+    first = office.mail("Please resend order B.", sender=BEN)
+    office.queue(first)
+    office.step("intake", "retrieve", "draft")
+    office.queue(office.mail(INVOICE, sender=BEN, cites=[message_id(first)]))
+    office.step("intake", "retrieve")
     office.settle()
 
 
@@ -83,6 +94,7 @@ def test_each_role_grants_all_that_its_function_needs_and_no_other_action(office
     office.models.always("draft", acting.draft)
     ordinary_mail(office)
     a_reply_that_only_ses_confirms(office)
+    an_action_that_is_overtaken(office)
     for step in STEPS:
         messages_at(office, step)
     answers.add_answer(office.desk, "Do you ship to Norway?", "We ship to Norway.", "sam")
