@@ -22,6 +22,12 @@ Parameters:
     Description: If another provider hosts Address, the address at SES to which it forwards.
     AllowedPattern: "([^@\\sA-Z]+@[^@\\sA-Z]+)?"
     ConstraintDescription: must be empty, or one address in lower case
+  Aliases:
+    Type: String
+    Default: ""
+    Description: Further addresses that customers write to, and that replies come from.
+    AllowedPattern: "([^@,\\sA-Z]+@[^@,\\sA-Z]+(,[^@,\\sA-Z]+@[^@,\\sA-Z]+)*)?"
+    ConstraintDescription: must be empty, or addresses in lower case with commas and no spaces between them
   ExistingRuleSet:
     Type: String
     Default: ""
@@ -93,6 +99,7 @@ Parameters:
 
 Conditions:
   OwnsRuleSet: !Equals [!Ref ExistingRuleSet, ""]
+  HasAliases: !Not [!Equals [!Ref Aliases, ""]]
   IsForwarded: !Not [!Equals [!Ref ForwardedTo, ""]]
   HasKeySecret: !Not [!Equals [!Ref ApiKeySecret, ""]]
   HasKeyParameter: !Not [!Equals [!Ref ApiKeyParameter, ""]]
@@ -245,7 +252,10 @@ Resources:
         Name: !Ref AWS::StackName
         Enabled: true
         ScanEnabled: true
-        Recipients: [!If [IsForwarded, !Ref ForwardedTo, !Ref Address]]
+        Recipients: !If
+          - HasAliases
+          - !Split [",", !If [IsForwarded, !Sub "${ForwardedTo},${Aliases}", !Sub "${Address},${Aliases}"]]
+          - [!If [IsForwarded, !Ref ForwardedTo, !Ref Address]]
         Actions:
           - S3Action:
               BucketName: !Ref Bucket
@@ -422,7 +432,8 @@ Resources:
             Action: [ses:SendEmail, ses:SendRawEmail]
             Resource: !Sub arn:${AWS::Partition}:ses:${AWS::Region}:${AWS::AccountId}:identity/*
             Condition:
-              StringEquals: {ses:FromAddress: !Ref Address}
+              StringEquals:
+                ses:FromAddress: !If [HasAliases, !Split [",", !Sub "${Address},${Aliases}"], !Ref Address]
           - Effect: Allow
             Action: [ses:SendEmail, ses:SendRawEmail]
             Resource: !Sub arn:${AWS::Partition}:ses:${AWS::Region}:${AWS::AccountId}:configuration-set/${ConfigurationSet}

@@ -77,7 +77,7 @@ def test_each_department_answers_from_its_documents(office, question, department
     assert (receipt["outcome"], receipt["department"], receipt["draft"]) == ("replied", department, None)
     assert [citation["document"] for citation in receipt["citations"]] == [document]
     assert fact in receipt["reply"]
-    assert document in receipt["reply"]
+    assert document not in receipt["reply"], "a path is no use to a customer"
 
 
 def test_reply_is_in_the_same_thread_signed_and_marked_automatic(office):

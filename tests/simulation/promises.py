@@ -33,7 +33,7 @@ def broken_promises(world, people, cap, model_requests):
         "no mail is lost": _no_mail_is_lost(world, people, mails),
         "the cap holds": _cap_holds(replies, cap),
         "no reply twice": _no_reply_twice(world, mails, replies),
-        "nothing unsupported": _nothing_unsupported(replies),
+        "nothing unsupported": _nothing_unsupported(world.stack.desk, replies),
         "a person wins": _a_person_wins(world, replies),
         "customers stay apart": _customers_stay_apart(people, mails, model_requests),
         "actions": acting.breaches(world, people),
@@ -87,9 +87,10 @@ def _no_reply_twice(world, mails, replies):
             yield f"{world.names[email_id[0]]} got {count} of its {email_id[1]}"
 
 
-def _nothing_unsupported(replies):
+def _nothing_unsupported(desk, replies):
     for reply in replies:
-        is_cited = "Sources:" in reply.text and any(map(reply.text.count, _DOCUMENTED))
+        cited = desk.dossiers.of(desk.runs.get(reply.about)).draft.citations
+        is_cited = cited and any(map(reply.text.count, _DOCUMENTED))
         if INVENTED in reply.text or not (is_cited or reply.text.startswith(_BARE_CONFIRMATION)):
             yield f"a reply says {reply.text!r}"
 

@@ -78,10 +78,8 @@ class Policies:
 
     def _resolve(self, value):
         match value:
-            case {"Ref": name}:
-                return self._ref(name)
-            case {"Fn::GetAtt": _}:
-                return self._ref(".".join(_parts(value)))
+            case {"Ref": _} | {"Fn::GetAtt": _}:
+                return self._ref(value.get("Ref") or ".".join(_parts(value)))
             case {"Fn::Sub": str(text)}:
                 return re.sub(r"\$\{(.+?)\}", lambda found: self._ref(found[1]), text)
             case {"Fn::If": [name, yes, no]}:
@@ -90,6 +88,8 @@ class Policies:
                 return self._resolve(self._template["Conditions"][name])
             case {"Fn::Equals": [one, other]}:
                 return self._resolve(one) == self._resolve(other)
+            case {"Fn::Split": [separator, text]}:
+                return self._resolve(text).split(separator)
             case {"Fn::Not": [inner]}:
                 return not self._resolve(inner)
             case {"Fn::Or": choices}:

@@ -40,6 +40,7 @@ def openai(base_url=None):
     ("changes", "parameters"),
     [
         ({}, {}),
+        ({"aliases": ["sales@example.com"]}, {"Aliases": "shop@example.com,sales@example.com"}),
         ({"model": bedrock("eu.anthropic.claude-haiku-5-5")}, {}),
         ({"model": bedrock("us.anthropic.claude-next")}, {"ChatModel": "anthropic.claude-*"}),
         ({"model": openai(), "embedding": openai()}, {"ApiKeyParameter": "/key", "ChatModel": "none"}),
@@ -62,6 +63,8 @@ def test_a_release_that_the_stack_can_run_is_taken(changes, parameters):
         ({"embedding": openai()}, {}, "API key"),
         ({"departments": {"billing": {"inbox": "billing@example.com"}}}, {}, "State a mode"),
         ({"departments": {"billing": {"mode": "auto"}}}, {}, "State an inbox"),
+        ({"aliases": ["sales@example.com"]}, {}, "deploy with Aliases=sales@example.com"),
+        ({}, {"Aliases": "billing@example.com"}, "would come back in"),
         ({}, {"ForwardedTo": "billing@example.com"}, "would come back in"),
         ({"relays": ["support-team@example.com"]}, {}, "would come back in"),
     ],

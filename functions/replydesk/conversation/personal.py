@@ -1,14 +1,15 @@
 """A reply that a person wrote. It goes as theirs: their words, files and copies, and no mark of a machine."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from replydesk.conversation import letters
-from replydesk.domain import tokens
 from replydesk.domain.dossier import Dossier, Written
 from replydesk.domain.errors import UserError
 from replydesk.domain.events import Placed
 from replydesk.domain.settings import Settings
-from replydesk.mail.composing import File, Outgoing, reply_subject
+from replydesk.mail.composing import File, Outgoing
+from replydesk.mail.layout import Letter
 from replydesk.mail.signatures import is_signed
 from replydesk.mail.syntax import is_address
 from replydesk.runtime.desk import Desk
@@ -38,22 +39,10 @@ def keep(email_id: str, by: str, text: str, desk: Desk, files: Sequence[File] = 
 def letter(dossier: Dossier, written: Written, about: Placed, settings: Settings, desk: Desk) -> Outgoing:
     """In answer to the dossier's email. The company's signature is added only to a text that has none."""
     email, language = dossier.email, dossier.triage.language
-    text, signature = written.text.strip(), settings.phrases(language).signature.replace("{team}", settings.team)
-    if signature not in text and not is_signed(text, (written.by, written.name)):
-        text = f"{text}\n\n{signature}"
-    return Outgoing(
-        kind="reply",
-        sender=settings.address,
-        sender_name=settings.team,
-        to=str(email.customer),
-        cc=tuple(address for address in written.cc if address != email.customer and not settings.is_ours(address)),
-        subject=reply_subject(email.subject),
-        text=f"{text}\n",
-        reply_to=tokens.thread_address(settings.address, about.thread_id) if settings.reply_tokens else None,
-        in_reply_to=email.message_id,
-        references=letters.references(email),
-        files=tuple(
-            File(file.name, file.type, desk.dossiers.read_file(about.email_id, file)) for file in written.files
-        ),
-        automatic=False,
-    )
+    signature = letters.signature(language, settings)
+    is_unsigned = signature not in written.text and not is_signed(written.text.strip(), (written.by, written.name))
+    words = Letter(written.text, [signature] if is_unsigned else [], language=language)
+    cc = [address for address in written.cc if address != email.customer and not settings.is_ours(address)]
+    files = (File(file.name, file.type, desk.dossiers.read_file(about.email_id, file)) for file in written.files)
+    mail = letters.addressed("reply", words, email, about.thread_id, settings, cc)
+    return replace(mail, files=tuple(files), automatic=False)

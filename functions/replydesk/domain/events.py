@@ -109,6 +109,8 @@ class Envelope(Frozen):
     verdicts: Verdicts = Field(default_factory=Verdicts)
     tags: tuple[str, ...] = ()
     """What followed a `+` in the envelope's recipients."""
+    mailboxes: tuple[str, ...] = ()
+    """The envelope's recipients, which are ours, without their tags."""
 
 
 class EmailReceived(EmailEvent):

@@ -7,6 +7,7 @@ from typing import Any
 from aws_lambda_powertools.utilities.batch.types import PartialItemFailureResponse
 from aws_lambda_powertools.utilities.data_classes.sqs_event import SQSRecord
 
+from replydesk.conversation import copies
 from replydesk.domain import ids
 from replydesk.domain.chores import DeliveryFailed, ExpiryDue, Failure, ListingDue
 from replydesk.domain.errors import PermanentFault
@@ -44,8 +45,7 @@ def reconcile(report: dict[str, Any], desk: Desk) -> None:
     elif report["eventType"] == "Send" and tags["kind"] == "reply" and run.entries[-1].name == "reconcile":
         desk.queues.publish(run)  # An earlier attempt may have died just after its commit.
     if failure := _failure(report):
-        to_customer = to_customer and _concerns_customer(report, run)
-        desk.queues.send(DeliveryFailed(email_id=run.email_id, failure=failure, to_customer=to_customer))
+        _pass_on(failure, _recipients(report), run, desk, to_customer=to_customer)
 
 
 def _receive(record: SQSRecord, desk: Desk) -> None:
@@ -77,8 +77,15 @@ def _failure(report: dict[str, Any]) -> Failure | None:
     return None
 
 
-def _concerns_customer(report: dict[str, Any], run: Run) -> bool:
-    """A reply may have had a blind copy to staff, and then it may be the copy that failed."""
+def _recipients(report: dict[str, Any]) -> list[str]:
     named = report.get("bounce", {}).get("bouncedRecipients") or report.get("complaint", {}).get("complainedRecipients")
-    keys = {ids.customer_key(parseaddr(recipient["emailAddress"])[1]) for recipient in named or ()}
-    return not keys or run.customer_key in keys
+    return [parseaddr(recipient["emailAddress"])[1] for recipient in named or ()]
+
+
+def _pass_on(failure: Failure, named: list[str], run: Run, desk: Desk, *, to_customer: bool) -> None:
+    """It may be a copy that failed. Staff hear of their own and of those that they chose, but not of the customer's."""
+    if to_customer and named and run.customer_key not in map(ids.customer_key, named):
+        if copies.failed_for_a_copy(run, named, desk) and not desk.dossiers.of(run).written:
+            return
+        to_customer = False
+    desk.queues.send(DeliveryFailed(email_id=run.email_id, failure=failure, to_customer=to_customer))

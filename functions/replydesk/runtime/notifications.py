@@ -8,6 +8,7 @@ from typing import Any
 from replydesk.domain import chores, ids  # noqa: F401 - a chore can be read once its class is defined
 from replydesk.domain.events import EmailReceived, Envelope, Event, read_event
 from replydesk.domain.message import Verdicts
+from replydesk.domain.settings import untagged
 
 _SETUP_NOTIFICATION = "AMAZON_SES_SETUP_NOTIFICATION"
 
@@ -35,6 +36,9 @@ def _received(message: dict[str, Any]) -> EmailReceived:
     mail, receipt = message["mail"], message["receipt"]
     statuses = {name: s for name in Verdicts.model_fields if (s := receipt.get(f"{name}Verdict", {}).get("status"))}
     envelope = Envelope(
-        key=receipt["action"]["objectKey"], verdicts=Verdicts(**statuses), tags=plus_tags(receipt["recipients"])
+        key=receipt["action"]["objectKey"],
+        verdicts=Verdicts(**statuses),
+        tags=plus_tags(receipt["recipients"]),
+        mailboxes=tuple(untagged(each.lower()) for each in receipt["recipients"]),
     )
     return EmailReceived(email_id=email_id(mail["messageId"]), received_at=mail["timestamp"], envelope=envelope)

@@ -1,6 +1,6 @@
 """Send claims one of the thread's replies and sends it once. A claim is never released."""
 
-from replydesk.conversation import letters, limits, own_replies, personal
+from replydesk.conversation import copies, letters, limits, own_replies, personal
 from replydesk.conversation.outbox import Outbox, Refused
 from replydesk.conversation.review import Result
 from replydesk.domain.chores import StaffAnswerDue
@@ -66,7 +66,8 @@ def _deliver(event: ReplyDrafted, dossier: Dossier, settings: Settings, desk: De
     if dossier.written:
         mail = personal.letter(dossier, dossier.written, event, settings, desk)
     else:
-        mail = letters.reply(dossier, event.thread_id, settings, approved=bool(event.approved_by))
+        cc = copies.kept(dossier, settings, desk)
+        mail = letters.reply(dossier, event.thread_id, settings, approved=bool(event.approved_by), cc=cc)
     try:
         Outbox(desk).to_customer(mail, event, [settings.inbox(event.department)] if settings.copy_replies else [])
     except Refused as refusal:

@@ -33,8 +33,8 @@ class Identity(NamedTuple):
 
 
 def needed(deployment: Deployment) -> list[str]:
-    """The domain that replies come from, and the one at which SES receives. A parent comes before its subdomain."""
-    addresses = (deployment.desk.resources.address, deployment.receives_at)
+    """The domains that replies come from, and the one at which SES receives. A parent precedes its subdomain."""
+    addresses = (deployment.desk.resources.address, deployment.receives_at, *deployment.aliases)
     return sorted({address.partition("@")[2] for address in addresses}, key=lambda domain: (len(domain), domain))
 
 

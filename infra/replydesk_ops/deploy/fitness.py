@@ -43,7 +43,10 @@ def _addresses(settings: Settings, deployment: Deployment) -> Iterator[str]:
     resources = deployment.desk.resources
     if settings.address != resources.address:
         yield f'It sends only as {resources.address}: set address = "{resources.address}".'
-    ways_in = (resources.address, deployment.receives_at, *settings.relays)
+    if missing := [alias for alias in settings.aliases if alias not in (resources.address, *deployment.aliases)]:
+        wanted = ",".join([*deployment.aliases, *missing])
+        yield f"It may not receive or send as {', '.join(missing)}: deploy with Aliases={wanted}, then run `setup`."
+    ways_in = (resources.address, deployment.receives_at, *deployment.aliases, *settings.relays)
     inboxes = {resources.fallback_inbox, settings.digest.to, *(each.inbox for each in settings.departments.values())}
     for inbox in sorted(filter(None, inboxes)):
         if is_listed(inbox, ways_in):

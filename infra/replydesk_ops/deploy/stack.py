@@ -35,6 +35,10 @@ class Deployment:
         return self.parameters["ForwardedTo"] or self.desk.resources.address
 
     @property
+    def aliases(self) -> list[str]:
+        return [alias for alias in (self.parameters.get("Aliases") or "").split(",") if alias]
+
+    @property
     def key_variables(self) -> dict[str, str]:
         """How the functions are told where their API key is. Empty if they have none."""
         names = ("ApiKeySecret", "ApiKeyParameter")

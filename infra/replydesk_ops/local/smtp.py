@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 from aiosmtpd.smtp import SMTP, Envelope, Session
 
-from replydesk.domain.settings import untagged
+from replydesk.mail.aliases import ours_among
 from replydesk.runtime import notifications, telemetry
 from replydesk_ops.local.stack import LocalStack
 
@@ -31,9 +31,9 @@ class _Mailbox:
     async def handle_RCPT(  # noqa: N802
         self, server: SMTP, session: Session, envelope: Envelope, address: str, options: list[str]
     ) -> str:
-        ours = (await asyncio.to_thread(self._stack.desk.live_settings)).address
-        if untagged(address.lower()) != untagged(ours):
-            return f"550 5.7.1 This server takes mail only for {ours}"
+        settings = await asyncio.to_thread(self._stack.desk.live_settings)
+        if not ours_among([address.lower()], settings):
+            return f"550 5.7.1 This server takes mail only for {', '.join(settings.addresses)}"
         envelope.rcpt_tos.append(address.lower())
         return "250 OK"
 

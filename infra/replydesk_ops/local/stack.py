@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from replydesk.domain.message import Verdicts
 from replydesk.domain.settings import Settings, untagged
+from replydesk.mail.aliases import ours_among
 from replydesk.mail.reading import read_headers
 from replydesk.runtime import notifications, telemetry
 from replydesk.runtime.desk import Desk, utc_now
@@ -90,7 +91,8 @@ class LocalStack:
                 self.aws.journal.set_note(_FOLLOWED, name)
             else:
                 built = builder.renew(then) if then else Built(live.manifest)
-            self.aws.ses.verify(built.manifest.settings.address)
+            for address in built.manifest.settings.addresses:
+                self.aws.ses.verify(address)
             if self.desk.tools_file != kb / "tools.py":
                 self.desk.tools_file = kb / "tools.py"
                 self.aws.journal.set_note(_TOOLS, str(self.desk.tools_file))
@@ -102,8 +104,8 @@ class LocalStack:
             if recipient is None:
                 settings = self.desk.live_settings()
                 named = read_headers(io.BytesIO(raw), settings).recipients
-                tagged = (to for to in named if to != settings.address and untagged(to) == settings.address)
-                recipient = next(tagged, settings.address)
+                ours = [to for to in named if ours_among([to], settings)]
+                recipient = max(ours, key=lambda to: to != untagged(to), default=settings.address)
             return notifications.email_id(self.aws.ses.receive(raw, recipient, verdicts or passing()))
 
     def sweep(self) -> None:

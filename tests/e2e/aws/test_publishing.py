@@ -36,9 +36,9 @@ def test_mail_is_answered_from_whichever_release_is_live(account, kb):
     revise(kb, 9)
     [second] = on_stack("kb", "publish")
     assert second["previous"] == first["release"]
-    assert "9 business days" in answer(account).get_content()
+    assert "9 business days" in answer(account).get_body(("plain",)).get_content()
     assert on_stack("kb", "rollback")[0]["release"] == first["release"]
-    assert "5 business days" in answer(account).get_content()
+    assert "5 business days" in answer(account).get_body(("plain",)).get_content()
     on_stack("kb", "rollback", second["release"])
     assert live() == [second["release"]]
     assert "No release 'nope'" in refused("kb", "rollback", "nope")

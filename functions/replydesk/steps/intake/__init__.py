@@ -17,6 +17,7 @@ from replydesk.domain.message import Email
 from replydesk.domain.outcomes import Outcome, Reason
 from replydesk.domain.settings import Settings
 from replydesk.domain.thread import Thread
+from replydesk.mail.aliases import alias_asked
 from replydesk.mail.cards import mask_cards
 from replydesk.mail.nods import is_nod
 from replydesk.mail.reading import read_email, read_headers
@@ -90,6 +91,7 @@ def _read(
     settings = desk.settings(release)
     with desk.bucket.open(event.envelope.key) as raw:
         email = reader(raw, settings)
+    email = email.model_copy(update={"alias": alias_asked(event.envelope.mailboxes, email.recipients, settings)})
     address = email.customer or email.sender
     dossier = desk.dossiers.write(event.email_id, Dossier(email=email))
     read = event.then(EmailRead, dossier=dossier, release=release, customer_key=address and ids.customer_key(address))

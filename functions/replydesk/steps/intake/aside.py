@@ -2,6 +2,7 @@
 
 import re
 
+from replydesk.conversation import copies
 from replydesk.domain import ids
 from replydesk.domain.chores import DeliveryFailed, Failure
 from replydesk.domain.events import EmailRead, EmailReceived, Finished
@@ -13,6 +14,9 @@ _REPORT_BYTES = 1_000_000
 _MOST_IDS = 20
 _STILL_TRYING = re.compile(r"^Action:[ \t]*(delayed|delivered|relayed|expanded)", re.IGNORECASE | re.MULTILINE)
 _GAVE_UP = re.compile(r"^Action:[ \t]*failed", re.IGNORECASE | re.MULTILINE)
+_RECIPIENT = re.compile(
+    r"^(?:Final-Recipient:[^;\n]*;|Original-Rcpt-To:)[ \t<]*([^\s>]+)", re.IGNORECASE | re.MULTILINE
+)
 _PERMANENT = re.compile(
     r"(?<![\d.])5\.[0-7]\.\d{1,3}(?![\d.]\d)|\b55[0-4][ -]|permanent (error|failure)", re.IGNORECASE
 )
@@ -47,7 +51,9 @@ def _pass_on_report(event: EmailRead, email: Email, desk: Desk) -> EmailRead:
         return event
     # The returned headers also cite our earlier replies in References, but those went to the same customer.
     failed = next((known for known in ours if not known.to_customer), ours[0])
-    if failure := _failure(email, report):
+    run = desk.runs.get(failed.email_id) if failed.to_customer else None
+    is_of_a_copy = run and copies.failed_for_a_copy(run, _RECIPIENT.findall(report), desk)
+    if not is_of_a_copy and (failure := _failure(email, report)):
         desk.queues.send(DeliveryFailed(email_id=failed.email_id, failure=failure, to_customer=failed.to_customer))
     # It quotes the customer, so it is erased with them.
     return event.knowing(customer_key=failed.customer_key)

@@ -1,0 +1,186 @@
+"""Sets a letter as HTML and as text, from simple Markdown: lists, links, code, tables, `**bold**` and the like.
+
+All else stays as it was typed, since `*`, `_`, `\\` and `<` are more often part of a path, a sum or a masked card.
+Nothing is loaded from anywhere, and styles are inline because mail programs drop the others.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from html import escape
+from typing import NamedTuple
+
+from markdown_it import MarkdownIt
+from markdown_it.tree import SyntaxTreeNode
+
+from replydesk.mail.syntax import valid_text
+
+_RIGHT_TO_LEFT = {"ar", "ckb", "dv", "fa", "he", "ps", "sd", "ug", "ur", "yi"}
+_PUBLIC = re.compile(r"https?://[^\s/]|mailto:", re.IGNORECASE)
+_IN_BRACKETS = r"\([\w\-.%]*\)"
+# Scripts without spaces go on right after a link, so it ends at their first letter.
+_LETTER = r"0-9A-Za-z_\u00c0-\u052f"
+_BARE_LINK = re.compile(
+    rf"(https?://(?:[{_LETTER}.~:/?#@!$&*+,;=%-]|{_IN_BRACKETS})*(?:[{_LETTER}/=#-]|{_IN_BRACKETS}))"
+)
+
+_GAP = "margin:0 0 1em"
+_PAGE = "font-family:-apple-system,'Segoe UI',Roboto,Arial,sans-serif;font-size:15px;line-height:1.5;max-width:42em"
+_CODE = "font-family:Menlo,Consolas,monospace;font-size:13px;background:#f2f3f5;color:#1f2328;border-radius:4px"
+_FOOTER = "border-top:1px solid #d0d4d9;padding-top:1em;font-size:13px;color:#656d76"
+
+
+class Link(NamedTuple):
+    title: str
+    url: str
+
+
+@dataclass(frozen=True)
+class Letter:
+    body: str
+    """Markdown. The rest is plain text."""
+    closing: Sequence[str] = ()
+    footer: str = ""
+    links: Sequence[Link] = ()
+    links_heading: str = ""
+    language: str | None = None
+
+    @property
+    def text(self) -> str:
+        links = [f"- {link.title}: {link.url}" if link.title else f"- {link.url}" for link in self.links]
+        listed = ["\n".join([self.links_heading, *links])] if links else []
+        return (
+            "\n\n".join(filter(None, [_plain(valid_text(self.body).strip()), *self.closing, *listed, self.footer]))
+            + "\n"
+        )
+
+    @property
+    def html(self) -> str:
+        body = _html(SyntaxTreeNode(_parser().parse(self.body)).children)
+        links = [_anchor(link.url, f"<bdi>{escape(link.title or link.url)}</bdi>") for link in self.links]
+        listed = _paragraph("<br>".join([escape(self.links_heading), *links])) if links else ""
+        closing = "".join(_paragraph(_linked(text)) for text in self.closing)
+        small_print = listed + (self.footer and _paragraph(_linked(self.footer)))
+        footer = small_print and f'<div style="{_FOOTER}">\n{small_print}</div>\n'
+        # Mail programs replace the root element, so the direction goes on one that they keep.
+        return (
+            '<!doctype html>\n<html><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
+            f'</head><body>\n<div lang="{escape(self.language or "")}" dir="{direction(self.language)}" '
+            f'style="{_PAGE};overflow-wrap:anywhere">\n{body}{closing}{footer}</div>\n</body></html>\n'
+        )
+
+
+def direction(language: str | None) -> str:
+    if language is None:
+        return "auto"
+    return "rtl" if language.lower().partition("-")[0] in _RIGHT_TO_LEFT else "ltr"
+
+
+def left_to_right(text: str, language: str | None) -> str:
+    """Or a right-to-left sentence would reverse the parts of a date."""
+    return f"\u2066{text}\u2069" if direction(language) == "rtl" else text
+
+
+def is_public(url: str) -> bool:
+    return bool(_PUBLIC.match(url))
+
+
+@cache
+def _parser() -> MarkdownIt:
+    rules = ["autolink", "backticks", "blockquote", "emphasis", "fence", "heading", "image", "link", "list", "newline"]
+    return MarkdownIt("zero").enable([*rules, "strikethrough", "table"])
+
+
+def _html(nodes: Iterable[SyntaxTreeNode], *, in_link: bool = False) -> str:
+    return "".join(_element(node, in_link) if node.children else _leaf(node, in_link) for node in nodes)
+
+
+def _leaf(node: SyntaxTreeNode, in_link: bool) -> str:
+    match node.type:
+        case "softbreak" | "hardbreak":
+            return "<br>\n"
+        case "code_inline":
+            return f'<code dir="ltr" style="{_CODE};padding:1px 4px">{escape(node.content)}</code>'
+        case "fence":
+            style = f"{_CODE};{_GAP};padding:10px 12px;white-space:pre-wrap"
+            return f'<pre dir="ltr" style="{style}">{escape(node.content)}</pre>\n'
+        case "link" | "image":
+            return _linked(_target(node))
+        case "list_item" | "th" | "td":
+            return _element(node, in_link)
+    return escape(node.content) if in_link else _linked(node.content)
+
+
+def _element(node: SyntaxTreeNode, in_link: bool) -> str:
+    inner = _html(node.children, in_link=in_link or bool(_target(node)))
+    match node.type:
+        case "paragraph" if not node.hidden:
+            return _paragraph(inner)
+        case "heading":
+            return _paragraph(f"<b>{inner}</b>")
+        case "bullet_list" | "ordered_list":
+            return f'<{node.tag} style="{_GAP if node.level == 0 else "margin:0"}">\n{inner}</{node.tag}>\n'
+        case "list_item":
+            # With the number that was written, and checked, rather than one that is counted.
+            return f'<li value="{node.info}">{inner}</li>\n' if node.info else f"<li>{inner}</li>\n"
+        case "blockquote":
+            # Not a <blockquote>, which mail programs fold away as history.
+            return f'<div style="margin:0 1.5em">{inner}</div>\n'
+        case "table":
+            return f'<table style="border-collapse:collapse;{_GAP}">{inner}</table>\n'
+        case "th" | "td":
+            return f'<{node.tag} style="border:1px solid #d0d4d9;padding:4px 10px">{inner}</{node.tag}>'
+        case "tr" | "s":
+            return f"<{node.tag}>{inner}</{node.tag}>"
+        case "strong" | "em":
+            return f"<b>{inner}</b>" if node.markup == "**" else f"{node.markup}{inner}{node.markup}"
+    return _anchor(target, inner) if (target := _target(node)) and not in_link else inner
+
+
+def _plain(markdown: str) -> str:
+    """Line by line, so that the writer's layout stays."""
+    lines = dict(enumerate(markdown.split("\n")))
+    plain: dict[int, str | None] = dict(lines)
+    for token in _parser().parse(markdown):
+        numbers = range(*token.map) if token.map else range(0)
+        if token.type == "inline":
+            for number in numbers:
+                [line] = SyntaxTreeNode(_parser().parseInline(lines[number])).children
+                plain[number] = "".join(_words(line.children))
+        elif token.type == "fence":
+            for number in (numbers[0], numbers[-1]):
+                if token.markup in lines[number]:
+                    plain[number] = None
+    return "\n".join(line for line in plain.values() if line is not None)
+
+
+def _words(nodes: Iterable[SyntaxTreeNode]) -> Iterator[str]:
+    for node in nodes:
+        inner = "".join(_words(node.children))
+        if node.type in ("link", "image"):
+            target = _target(node).removeprefix("mailto:")
+            yield f"{inner} ({target})" if inner and target not in ("", inner) else inner or target
+        else:
+            mark = "" if node.markup == "**" else node.markup
+            yield f"{mark}{inner or node.content}{mark}"
+
+
+def _target(node: SyntaxTreeNode) -> str:
+    """A picture becomes a link to it. A link to a path means nothing in mail, so only its words stay."""
+    url = str(node.attrs.get("href") or node.attrs.get("src") or "")
+    return url if is_public(url) else ""
+
+
+def _linked(text: str) -> str:
+    pieces = _BARE_LINK.split(text)
+    marked = (_anchor(piece, escape(piece)) if at % 2 else escape(piece) for at, piece in enumerate(pieces))
+    return "".join(marked).replace("\n", "<br>\n")
+
+
+def _anchor(url: str, label: str) -> str:
+    return f'<a dir="auto" href="{escape(url)}">{label}</a>'
+
+
+def _paragraph(inner: str) -> str:
+    return f'<p style="{_GAP}">{inner}</p>\n'

@@ -1,0 +1,68 @@
+"""Whom a customer's mail comes from and goes to, and in what language."""
+
+from replydesk.domain import ids
+from tests.support.model_servers import route
+from tests.support.office import ADDRESS, ANA, BEN, PASSWORD, REFUND, body, ending, parsed
+
+SALES = "sales@shop.example"
+SETTINGS = f"""
+aliases = ["{SALES}"]
+reply_all = true
+handover_notice = true
+hours = "Mon-Fri 09:00-17:00"
+timezone = "Europe/Berlin"
+site_url = "https://help.acme.example"
+"""
+BOUNCING = "bounce@simulator.amazonses.com"
+
+
+def test_reply_comes_from_the_alias_in_the_customers_language_with_a_link(office_with):
+    office = office_with(SETTINGS)
+    office.models.script("triage", route("billing", language="de", questions=[REFUND]))
+
+    receipt = office.ask(REFUND, to=SALES)
+    mail = parsed(receipt["sent"][0])
+
+    assert mail["From"] == f"Acme Support <{SALES}>"
+    assert "Quellen:\n- Refunds: https://help.acme.example/billing/refunds\n" in receipt["reply"]
+    assert 'href="https://help.acme.example/billing/refunds"' in mail.get_body(("html",)).get_content()
+    assert ending(office.receive(mail.as_bytes())[0]) == ("ignored", "own_mail")
+
+
+def test_notice_says_when_staff_are_back(office_with):
+    office = office_with(SETTINGS)
+    office.models.script("triage", route("billing", "human_requested", language="fr"))
+
+    office.ask("Je veux parler à quelqu'un.", Cc=BEN)
+    [notice] = office.sent("notice")
+
+    assert "de retour le 2027-03-01 09:00 (Europe/Berlin)" in body(notice)
+    assert notice.to == [ANA]
+
+
+def test_five_copies_are_kept_but_not_once_earlier_threads_were_read(office_with):
+    office = office_with(SETTINGS)
+    office.desk.switches.suppress(ids.customer_key(BEN))
+    colleagues = [f"c{number}@customer.example" for number in range(7)]
+
+    [first] = office.ask(REFUND, Cc=", ".join([SALES, BEN, ANA, *colleagues]))["sent"]
+    [second] = office.ask(PASSWORD, Cc=colleagues[0])["sent"]
+
+    assert (first["to"], parsed(first)["Cc"]) == ([ANA, *colleagues[:5]], ", ".join(colleagues[:5]))
+    assert parsed(first)["From"] == f"Acme Support <{ADDRESS}>"
+    assert second["to"] == [ANA]
+
+
+def test_bounce_of_a_copy_does_not_suppress_the_customer(office_with):
+    office = office_with(SETTINGS)
+    [sent] = office.ask(REFUND, Cc=BOUNCING)["sent"]
+
+    def suppressed_after_report_of(address):
+        report = f"Final-Recipient: rfc822; {address}\nAction: failed\nStatus: 5.1.1\nMessage-ID: {office.id_of(sent)}"
+        office.ask(report, sender="mailer-daemon@amazonses.com", subject="Delivery Status Notification (Failure)")
+        return office.desk.switches.stops(ids.customer_key(ANA)).suppressed
+
+    assert sent["to"] == [ANA, BOUNCING]
+    assert not suppressed_after_report_of(BOUNCING)
+    assert office.sent("notice") == []
+    assert suppressed_after_report_of(ANA)
