@@ -12,6 +12,7 @@ import boto3
 import grimp
 import pytest
 
+from replydesk_admin.operate import answers
 from replydesk_ops.local import events
 from replydesk_ops.local.customer import message_id, write_email
 from replydesk_ops.local.endpoint import serve_aws
@@ -24,6 +25,7 @@ from tests.support.office import ADDRESS, ANA, CARDS, INVOICE, REFUND, write_kb
 from tests.support.permissions import Policies
 from tests.support.runtime import python_in, running
 from tests.support.sam import ROOT, fresh_clone, sam, translated
+from tests.support.sites import Site, Zendesk, article
 
 pytestmark = pytest.mark.slow
 
@@ -109,8 +111,8 @@ def test_each_function_holds_only_what_it_needs(built):
     def holders(path):
         return {name for name, artifact in built.items() if (artifact / path).exists()}
 
-    assert holders("chromadb") == {"retrieve"}
-    assert holders("llama_index") == {"intake", "retrieve", "draft"}
+    assert holders("chromadb") == {"retrieve", "publish"}
+    assert holders("llama_index") == {"intake", "retrieve", "draft", "publish"}
     assert holders("openai") == {"intake", "draft"}
     assert holders("kb/tools.py") == {"draft"}
     assert holders("kb/actions.py") == {"act"}
@@ -124,7 +126,11 @@ def test_each_function_holds_only_what_it_needs(built):
 def test_whatever_a_function_may_import_later_is_there(built, name, tmp_path):
     """An import inside a function fails only on the rare mail that reaches it."""
     graph = grimp.build_graph(
-        "replydesk", include_external_packages=True, exclude_type_checking_imports=True, cache_dir=None
+        "replydesk",
+        "replydesk_admin",
+        include_external_packages=True,
+        exclude_type_checking_imports=True,
+        cache_dir=None,
     )
     modules = graph.find_upstream_modules(FUNCTIONS[name].handler.removesuffix(".handler")) - KEYLESS
     script = f"import os, {', '.join(sorted(modules))}; assert not os.access('.', os.W_OK)"
@@ -173,6 +179,28 @@ def test_the_artifacts_run_an_action_that_draft_only_knows_by_its_description(la
 
     assert "Payment FW-1188 is refunded" in stack.aws.ses.sent()[-1].text()
     assert "act" not in asked
+
+
+def test_the_built_publish_function_syncs_and_takes_a_saved_answer(lambdas, tmp_path):
+    stack, unmarked = lambdas.stack, "<div><h1>Shipping</h1><p>We ship to Norway in five days.</p></div>"
+    with BedrockServer() as models, Site() as site, Zendesk() as zendesk:
+        site.pages = {"/": article("Help", "Welcome to our help.", "/shipping"), "/shipping": unmarked}
+        zendesk.add(1, "Gifts", "<p>We wrap gifts for free.</p>")
+        tables = f'[sources.web]\nkind = "site"\nurl = "{site.url}"\n'
+        tables += f'[sources.desk]\nkind = "zendesk"\nurl = "{zendesk.url}/hc/en-us"\n'
+        stack.follow(write_kb(tmp_path / "kb", models, tables))
+        models.reset()
+        assert lambdas.invoke["publish"]({"source": "aws.events"}) is None, lambdas.log("publish")
+        with stack.aws.turn():
+            answers.add_answer(stack.desk, "Do you ship to Canada?", "We ship to Canada in nine days.", "sam")
+        settle(lambdas, models)
+        assert len(models.asked("embed")) == 4, lambdas.log("publish")
+        stack.deliver(write_email("far@customer.example", ADDRESS, "Question", "Do you wrap gifts?"))
+        settle(lambdas, models)
+
+    assert f"{zendesk.url}/hc/en-us/articles/1-Gifts" in stack.aws.ses.sent()[-1].text()
+    assert all(words in stack.desk.releases.live().library.model_dump_json() for words in ("Norway", "Canada"))
+    assert '"StaleSources"' in lambdas.log("publish")
 
 
 def test_the_built_sweep_writes_the_metric_that_its_alarms_watch(lambdas):

@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from replydesk_admin.operate import sources
+from replydesk_ops.evaluate.trial import open_trial
 from replydesk_ops.local.customer import write_email
 from replydesk_ops.local.stack import open_stack
 from tests.support.command_line import replydesk
@@ -186,3 +187,13 @@ def test_the_daily_sync_renews_a_source_and_counts_one_that_stays_stale(site, ho
         assert [(each.stale, each.error) for each in sources.list_sources(stack.desk)] == [(False, None)]
     lines = map(json.loads, (home / "functions.log").read_text().splitlines())
     assert [line["StaleSources"] for line in lines if "StaleSources" in line][1:] == [[0], [0], [1]]
+
+
+def test_an_evaluation_sees_the_sources_and_the_saved_answers(site, tmp_path):
+    sync()
+    replydesk("answers", "add", "--question", "Do you ship to Norway?", "--answer", "We ship to Norway.")
+    site.hits.clear()
+    with open_trial(tmp_path / "kb") as trial:
+        paths = [document.path for document in trial.desk.releases.live().library.documents]
+
+    assert ([path.partition("/")[0] for path in paths], site.hits) == (["shared"] * 4 + ["answers"], [])

@@ -4,7 +4,7 @@ Each question has its own ranking and they take turns, so that one cannot crowd 
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextvars import copy_context
 from itertools import cycle, islice
@@ -22,6 +22,7 @@ from replydesk.knowledge.words import SAVED
 # Fused scores run from 0 to 1. docs/quality.md says how these were settled.
 _OTHER_DEPARTMENT = 0.85
 _SAVED_ANSWER = 2
+"""A saved answer that matches half as well as an article ranks with it."""
 _FEWEST_PASSAGES = 5
 _LONGEST_QUERY = 2000
 
@@ -47,15 +48,17 @@ class Searcher:
         department: str | None = None,
         top: int | None = None,
     ) -> tuple[Passage, ...]:
-        """Best first. Scores order the passages of one search, and mean nothing between searches."""
+        """Best first: `top` passages, and each question's nearest saved answer. Scores compare only in one search."""
         questions = self._questions(unanswered, history)[-self.most_questions :]
         top = max(_FEWEST_PASSAGES, self.passages_each * len(questions)) if top is None else top
         if not questions or top < 1:
             return ()
-        rankings = self._rankings(questions, (department, SHARED, SAVED) if department else None, top)
-        passages = self._in_turns(rankings, top)
+        texts = list(dict.fromkeys(text for each in questions for text in each))
+        vectors = dict(zip(texts, self._vectors(texts), strict=True))
+        rankings = self._rankings(questions, vectors, (department, SHARED, SAVED) if department else None, top)
+        passages = self._in_turns(rankings, top) | self._saved_answers(vectors[each[0]] for each in questions)
         rankings = self._reordered(questions, rankings, passages)
-        best = _best({row: max(ranking.get(row, 0) for ranking in rankings) for row in passages}, top)
+        best = _best({row: max(ranking.get(row, 0) for ranking in rankings) for row in passages}, len(passages))
         return tuple(passages[row].model_copy(update={"score": round(score, 4)}) for row, score in best.items())
 
     def _questions(self, unanswered: Sequence[Turn], history: Sequence[Turn]) -> list[Wordings]:
@@ -72,11 +75,12 @@ class Searcher:
         """The order of the chosen passages. A chat model reads them all, so here it stays as it is."""
         return rankings
 
-    def _rankings(self, questions: list[Wordings], own: Collection[str] | None, top: int) -> list[Scores]:
-        texts = list(dict.fromkeys(text for each in questions for text in each))
+    def _rankings(
+        self, questions: list[Wordings], vectors: dict[str, list[float]], own: Collection[str] | None, top: int
+    ) -> list[Scores]:
         hits = {
             text: self._hits(text, vector, own if self._confined else None, max(DEPTH, top))
-            for text, vector in zip(texts, self._vectors(texts), strict=True)
+            for text, vector in vectors.items()
         }
         rankings = []
         for each in questions:
@@ -86,7 +90,6 @@ class Searcher:
                 fused[row] += score / len(lists)
             for row in fused:
                 fused[row] *= 1 if own is None or self._index.is_in(row, own) else _OTHER_DEPARTMENT
-            # It wins over the articles on its subject, so however many there are, they must not crowd it out.
             if saved := [row for row in fused if self._index.is_in(row, [SAVED])]:
                 fused[max(saved, key=fused.__getitem__)] *= _SAVED_ANSWER
             rankings.append(_best(fused, len(fused)))
@@ -101,6 +104,12 @@ class Searcher:
                 rows, chosen[row] = widen(row, self._index, ranking, taken)
                 taken.update(rows)
         return chosen
+
+    def _saved_answers(self, vectors: Iterable[list[float]]) -> dict[int, Passage]:
+        """Each question's nearest. It wins over articles, so it is shown however many of them rank above it."""
+        if not self._index.has(SAVED):
+            return {}
+        return self._index.passages({row for vector in vectors for row in self._index.by_meaning(vector, [SAVED], 1)})
 
     def _vectors(self, texts: list[str]) -> list[list[float]]:
         """Side by side, since the wait for the embedder is most of a search. The context carries the step's meter."""

@@ -1,12 +1,13 @@
 """Brings sources up to date. Whatever goes wrong with one, it keeps what it had, and the others go on."""
 
 import importlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from replydesk.domain.deadline import Deadline
 from replydesk.domain.documents import Document, Library
+from replydesk.domain.errors import UserError
 from replydesk.domain.record import Frozen
 from replydesk.domain.settings import Settings
 from replydesk.runtime.desk import Desk
@@ -17,6 +18,8 @@ from replydesk_admin.library.sources import state
 from replydesk_admin.library.sources.job import Fetched, FetchFailed, Job
 from replydesk_admin.library.sources.state import Page
 from replydesk_admin.progress import SILENT, Progress
+
+_MOST_NOTES = 20
 
 Articles = dict[str, Document]
 
@@ -31,6 +34,19 @@ class Report(Frozen):
     """Articles that stay as a rollback left them."""
     notes: tuple[str, ...] = ()
     error: str | None = None
+
+    def tell_trouble(self, progress: Progress) -> None:
+        cautions = list(self.notes[:_MOST_NOTES])
+        if len(self.notes) > _MOST_NOTES:
+            cautions.append(f"`kb sync --json` has {len(self.notes) - _MOST_NOTES} more notes.")
+        if self.held:
+            cautions.append(
+                f"Articles that stay as a rollback left them: {len(self.held)}. `kb sync --force` takes them."
+            )
+        for caution in cautions:
+            progress.remark(f"{self.source}: {caution}", "yellow")
+        if self.error:
+            progress.remark(f"{self.source} failed: {self.error}", "red")
 
 
 @dataclass
@@ -49,21 +65,24 @@ class Sync:
     _articles: dict[str, Articles] = field(default_factory=dict)
     _whole: list[str] = field(default_factory=list)
 
-    def fetch(self, names: Iterable[str] | None = None) -> list[Report]:
-        sources = self.settings.sources
-        within_reach = (name for name in (sources if names is None else names) if self.kb or sources[name].url)
-        return [self._fetch(name) for name in within_reach]
+    def fetch(self) -> list[Report]:
+        return [self._fetch(name) for name, source in self.settings.sources.items() if source.url or self.kb]
 
     def has(self, name: str) -> bool:
         return name in self._articles
 
-    def unfetched(self) -> Iterator[str]:
-        """What a publish must fetch: sources that are new or set differently, and folders, which no stack can read."""
+    def catch_up(self) -> None:
+        """What a publish fetches: sources that are new or set differently, and folders, which no stack can read."""
         for name, source in self.settings.sources.items():
             if source.path or state.status(self.desk, name).source != source:
-                yield name
+                self._fetch(name).tell_trouble(self.progress)
+                if not self.has(name):
+                    raise UserError(f"Source {name} could not be fetched, so nothing was published. Mend or remove it.")
+        self.finish()
 
     def change(self, live: Inputs) -> Inputs:
+        if not self._articles:
+            return live
         sources = dict(live.sources)
         # A publish or a rollback may have dropped a source since it was fetched.
         current = inputs.folder(self.desk, live.folder).settings.sources

@@ -34,7 +34,7 @@ def sync(
     reports, built = _on_stack(stack, kb, force) if stack else _locally(paths.kb_folder(kb), force)
     for report in reports:
         output.json_line(report) if as_json else _show(report)
-        tell_trouble(report)
+        report.tell_trouble(output)
     if built:
         manifest, embedded = built.manifest, built.embedded or 0
         output.remark(
@@ -55,18 +55,6 @@ def sources(stack: Stack = None, kb: Kb = None, as_json: Json = False) -> None:
         rows = list_sources(desk)
     columns = ("name", "kind", "articles", "fetched_at", "error")
     output.table(rows, columns, as_json=as_json, empty="The live release has no source.")
-
-
-def tell_trouble(report: "Report") -> None:
-    for note in report.notes[:_SHOWN]:
-        output.remark(f"{report.source}: {note}", "yellow")
-    if len(report.notes) > _SHOWN:
-        output.remark(f"{report.source}: `kb sync --json` has {len(report.notes) - _SHOWN} more notes.", "yellow")
-    if report.held:
-        held = f"Articles that stay as a rollback left them: {len(report.held)}. `kb sync --force` takes them."
-        output.remark(f"{report.source}: {held}", "yellow")
-    if report.error:
-        output.remark(f"{report.source} failed: {report.error}", "red")
 
 
 def _locally(folder: Path, force: bool) -> tuple[list["Report"], "Built | None"]:

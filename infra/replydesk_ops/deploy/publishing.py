@@ -20,7 +20,6 @@ from replydesk_admin.library.sources.state import note_rollback
 from replydesk_admin.library.syncing import Sync
 from replydesk_ops import paths
 from replydesk_ops.cli import output
-from replydesk_ops.cli.sync import tell_trouble
 from replydesk_ops.deploy.fitness import require_fit, require_same_version
 from replydesk_ops.deploy.stack import Deployment
 
@@ -37,16 +36,12 @@ def prepare(folder: Path, deployment: Deployment, gate: Callable[[], None] = lam
         gate()
         first = with_folder(store_folder(folder, desk, settings, output), settings, desk)
         syncing = Sync(desk, settings, local=deployment.emulated, kb=folder, progress=output)
-        for report in syncing.fetch(syncing.unfetched()):
-            tell_trouble(report)
-            if not syncing.has(report.source):
-                raise UserError(f"Source {report.source} could not be fetched, so nothing was published.")
+        syncing.catch_up()
 
         def change(live: Inputs) -> Inputs:
             return syncing.change(first(live))
 
         builder(desk).prepare(change)
-        syncing.finish()
     return change
 
 

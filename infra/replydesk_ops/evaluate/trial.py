@@ -18,6 +18,7 @@ from replydesk.runtime.desk import utc_now
 from replydesk_admin.library.settings_file import load_settings
 from replydesk_ops import paths
 from replydesk_ops.evaluate.scores import Mail
+from replydesk_ops.local.borrowing import borrow
 from replydesk_ops.local.customer import message_id
 from replydesk_ops.local.stack import LocalStack, open_stack
 
@@ -92,8 +93,10 @@ class Trial:
 @contextmanager
 def open_trial(kb: Path, now: Callable[[], datetime] = utc_now, *, keep_going: bool = False) -> Iterator[Trial]:
     settings = _unhindered(load_settings(kb))
+    lend = borrow(paths.home(), settings)
     with tempfile.TemporaryDirectory(prefix="replydesk-trial-") as name, open_stack(Path(name), now) as stack:
-        built = stack.follow(kb, _embeddings(), settings)
+        lend(stack.desk)
+        built = stack.follow(kb, _embeddings(), settings, anew=True)
         yield Trial(stack, settings, built.manifest.release, keep_going)
 
 

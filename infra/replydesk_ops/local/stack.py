@@ -75,7 +75,7 @@ class LocalStack:
     ) -> "Built":
         """Publish the folder, unless it is as it last was: a rollback lasts until it changes, or until `anew`.
 
-        `then` is a further change for the same release.
+        `anew` also fetches the sources that a publish does. `then` is a further change for the same release.
         """
         from replydesk_admin.library.building import Built
         from replydesk_admin.library.releasing import store_folder, with_folder
@@ -84,11 +84,18 @@ class LocalStack:
         with self.aws.turn():
             settings, builder = settings or load_settings(kb), self.builder(embeddings)
             name = store_folder(kb, self.desk, settings, output)
+            if anew and settings.sources:
+                from replydesk_admin.library.syncing import Sync
+
+                (syncing := Sync(self.desk, settings, local=True, kb=kb, progress=output)).catch_up()
+                then = syncing.change
             live = self.desk.releases.live()
             if anew or live is None or self.aws.journal.note(_FOLLOWED) != name:
                 first = with_folder(name, settings, self.desk)
                 built = builder.renew(lambda before: then(first(before)) if then else first(before))
                 self.aws.journal.set_note(_FOLLOWED, name)
+                for source in sorted(settings.sources.keys() - built.manifest.built_from.sources.keys()):
+                    output.remark(f"Source {source} has no articles yet. `replydesk kb sync` fetches them.", "yellow")
             else:
                 built = builder.renew(then) if then else Built(live.manifest)
             for address in built.manifest.settings.addresses:

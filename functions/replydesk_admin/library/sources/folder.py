@@ -3,42 +3,59 @@
 import os
 from collections.abc import Iterator
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
+from replydesk.domain.documents import Document
+from replydesk.domain.settings import Settings
 from replydesk_admin.library import layout, readers
 from replydesk_admin.library.documents import document_of
+from replydesk_admin.library.folder import Problem
 from replydesk_admin.library.reading import Flaw, Reading
 from replydesk_admin.library.site_links import SiteLinks
 from replydesk_admin.library.sources.job import MOST_PAGES, Fetched, FetchFailed, Job
 from replydesk_admin.library.sources.state import Page
+from replydesk_admin.progress import SILENT, Progress
 
 _OF_THE_REPOSITORY = {"license", "licence", "contributing", "code_of_conduct", "requirements", "robots"}
 
 
 def fetch(job: Job) -> Fetched:
     assert job.kb, "a folder is read only where the knowledge folder is"
-    root = (job.kb / Path(job.source.location).expanduser()).resolve()
-    if len(files := list(_files(root))) > MOST_PAGES:
-        raise FetchFailed(f"{root} has more than the limit of {MOST_PAGES} documents. Name a folder inside it.")
-    fetched = Fetched()
-    readings: dict[str, Reading] = {}
-    for file in job.progress.progress(files, f"Reading {job.name}", len(files)):
-        name = layout.name_of(file, root)
-        try:
-            readings[name] = readers.read(file)
-        except Flaw as flaw:
-            fetched.notes.append(f"{name}: {flaw}")
-            if flaw.kind == "unreadable" and name in job.known:
-                fetched.pages[name], fetched.shortfall = job.known[name], f"{name} is unreadable, and stays as it was."
-    docusaurus = any(config for place in (root, root.parent) for config in place.glob("docusaurus.config.*"))
-    site = SiteLinks(job.source.site_url or job.settings.site_url, readings, docusaurus=docusaurus)
-    for name, reading in readings.items():
-        document, flaws = document_of(
-            reading, job.path(name), job.settings.company, partial(site.follow, name), site.urls[name]
-        )
-        fetched.pages[name] = Page(document=document if document.passages else None)
-        fetched.notes += (f"{name}: {flaw}" for flaw in flaws)
+    documents, problems = read_source(job.name, job.settings, job.kb, job.progress)
+    fetched = Fetched({each.path: Page(document=each) for each in documents})
+    for problem in problems:
+        fetched.notes.append(f"{problem.document}: {problem.message}")
+        if problem.kind == "unreadable" and (known := job.known.get(problem.document)):
+            fetched.pages[problem.document] = known
+            fetched.shortfall = f"{problem.document} is unreadable, and stays as it was."
     return fetched
+
+
+def read_source(
+    name: str, settings: Settings, kb: Path, progress: Progress = SILENT
+) -> tuple[list[Document], list[Problem]]:
+    source = settings.sources[name]
+    root, prefix = (kb / Path(source.location).expanduser()).resolve(), f"{source.department}/{name}/"
+    if len(files := list(islice(_files(root), MOST_PAGES + 1))) > MOST_PAGES:
+        raise FetchFailed(f"{root} has more than the limit of {MOST_PAGES} documents. Name a folder inside it.")
+    readings: dict[str, Reading] = {}
+    problems: list[Problem] = []
+    for file in progress.progress(files, f"Reading {name}", len(files)):
+        try:
+            readings[layout.name_of(file, root)] = readers.read(file)
+        except Flaw as flaw:
+            problems.append(Problem(prefix + layout.name_of(file, root), flaw.kind, str(flaw)))
+    docusaurus = any(config for place in (root, root.parent) for config in place.glob("docusaurus.config.*"))
+    site = SiteLinks(source.site_url or settings.site_url, readings, docusaurus=docusaurus)
+    documents = []
+    for path, reading in readings.items():
+        document, flaws = document_of(
+            reading, prefix + path, settings.company, partial(site.follow, path), site.urls[path]
+        )
+        documents += [document] if document.passages else []
+        problems += (Problem(document.path, flaw.kind, str(flaw)) for flaw in flaws)
+    return documents, problems
 
 
 def _files(root: Path) -> Iterator[Path]:
