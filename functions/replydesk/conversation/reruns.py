@@ -8,6 +8,7 @@ from replydesk.domain.errors import Fault
 from replydesk.domain.rerun import Rerun
 from replydesk.domain.spending import metered
 from replydesk.runtime.desk import Desk
+from replydesk.store.pictures import fetch_pictures
 
 
 def retrieve_again(chore: RerunAsked, desk: Desk) -> None:
@@ -23,7 +24,8 @@ def retrieve_again(chore: RerunAsked, desk: Desk) -> None:
 def draft_again(chore: RerunRetrieved, desk: Desk) -> None:
     def drafted(rerun: Rerun) -> dict[str, object]:
         release = desk.releases.get(rerun.release)
-        return {"drafted": desk.models.draft(rerun.dossier, release, rerun.department, desk.tools_file)}
+        dossier = fetch_pictures(rerun.dossier, desk.bucket)
+        return {"drafted": desk.models.draft(dossier, release, rerun.department, desk.tools_file)}
 
     _add(drafted, chore, desk)
 

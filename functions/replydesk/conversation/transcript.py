@@ -34,8 +34,9 @@ def read_transcript(thread: Thread, desk: Desk, *, before: str | None = None, la
     dossiers = {email_id: desk.dossiers.of(runs[email_id]) for email_id in emails if email_id in runs}
     turns = [turn for name, dossier in dossiers.items() for turn in _exchange(runs[name], dossier, thread, desk)]
     look_ups = next((dossier.look_ups for dossier in reversed(dossiers.values()) if dossier.look_ups), ())
-    for email_id in sorted(thread.staff_emails & runs.keys(), key=lambda name: runs[name].event.received_at):
-        answer = turn_of(runs[email_id].event, desk.dossiers.of(runs[email_id]), "staff")
+    answers = (thread.staff_emails - thread.refused) & runs.keys()
+    for email_id in sorted(answers, key=lambda name: runs[name].event.received_at):
+        answer = _staff_turn(runs[email_id], desk.dossiers.of(runs[email_id]))
         turns.insert(next((at for at, turn in enumerate(turns) if turn.at > answer.at), len(turns)), answer)
     return Transcript(tuple(turns), runs, omitted=max(0, len(emails) - last), look_ups=look_ups)
 
@@ -60,6 +61,14 @@ def turn_of(event: EmailEvent, dossier: Dossier, author: Literal["customer", "st
         by=email.sender if author == "staff" else None,
         others=tuple(address for address in email.others if address != email.customer),
     )
+
+
+def _staff_turn(run: Run, dossier: Dossier) -> Turn:
+    turn = turn_of(run.event, dossier, "staff")
+    if not (written := dossier.written):
+        return turn
+    unconfirmed = run.reason is not Reason.TAKEOVER
+    return turn.model_copy(update={"by": written.by, "others": written.cc, "unconfirmed": unconfirmed})
 
 
 def _exchange(run: Run, dossier: Dossier, thread: Thread, desk: Desk) -> Iterator[Turn]:

@@ -1,6 +1,6 @@
 """Draft writes a reply from the passages and checks it. It runs the model, and so has no right to send mail."""
 
-from replydesk.conversation import approvals, memory, proposing
+from replydesk.conversation import approvals, memory, proposing, reruns
 from replydesk.domain import tokens
 from replydesk.domain.dossier import Dossier, Drafted
 from replydesk.domain.errors import Fault
@@ -55,4 +55,4 @@ def _write(event: ContextRetrieved, dossier: Dossier, desk: Desk) -> Drafted:
         return Drafted(note=f"There is no draft: {fault}")
 
 
-handler = Step(draft)
+handler = Step(draft, chores=reruns.draft_again)

@@ -2,15 +2,31 @@
 
 from datetime import datetime
 from typing import Annotated, Literal
+from urllib.parse import quote
 
-from fastapi import APIRouter, Depends, Query
+from fastapi import APIRouter, Depends, Query, Response
 from fastapi.security import HTTPBearer
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Base64Bytes, BaseModel, ConfigDict, Field
 
+from replydesk.domain.actions import Status as ActionStatus
 from replydesk.domain.errors import UserError
 from replydesk.domain.thread import Status
+from replydesk.mail.composing import File
 from replydesk_admin.console.site import Visiting, page_of
-from replydesk_admin.operate import citations, emails, gaps, reviews, stats, threads, views
+from replydesk_admin.operate import (
+    actions,
+    citations,
+    emails,
+    gaps,
+    handling,
+    inbox,
+    replying,
+    reruns,
+    reviews,
+    stats,
+    threads,
+    views,
+)
 from replydesk_admin.operate.figures import moment
 
 VERSION = "1"
@@ -21,11 +37,39 @@ Limit = Annotated[int, Query(ge=1, le=500, description="Rows on a page.")]
 ThreadAction = Literal["take", "release", "cancel"]
 
 
-class Decision(BaseModel):
+Seen = Annotated[
+    int | None, Field(description="The thread's `messages` as you read it. If anyone has written since, you get 409.")
+]
+
+
+class Body(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    action: reviews.Action
+
+class Decision(Body):
+    action: reviews.Action = Field(examples=["approve"])
     text: str = Field("", description="For `edit` alone: what to send instead of the draft.")
+
+
+class Upload(Body):
+    name: str
+    type: str = "application/octet-stream"
+    content: Base64Bytes = Field(description="In base64.")
+
+
+class OwnReply(Body):
+    text: str = Field(examples=["Your refund left today."])
+    files: list[Upload] = []
+    cc: list[str] = []
+    seen: Seen = None
+
+
+class Note(Body):
+    text: str = Field(examples=["Asked finance."])
+
+
+class Assignment(Body):
+    to: str | None = Field(description="Null for nobody.", examples=["kim@acme.example"])
 
 
 class Problem(BaseModel):
@@ -53,16 +97,18 @@ router = APIRouter(
 @router.get("/threads")
 def list_threads(
     visit: Visiting,
+    response: Response,
     period: Period,
     status: Status | None = None,
     department: str | None = None,
     customer: str | None = None,
-    search: Annotated[str, Query(description="Words in the address, the subject or the id.")] = "",
+    search: Annotated[str, Query(description="Words in the address, the name, the subject or the id.")] = "",
     limit: Limit = 50,
     page: Page = 1,
 ) -> list[views.Thread]:
     """Threads by their last email, newest first."""
     wanted = threads.Filter(status, department, customer, *period, search=search)
+    _hint(response, threads.unknown_department(visit.desk, department))
     return page_of(threads.list_threads(visit.desk, wanted), page, limit).rows
 
 
@@ -72,12 +118,36 @@ def show_thread(visit: Visiting, thread_id: str) -> views.ThreadDetail:
     return threads.show_thread(visit.desk, thread_id)
 
 
+@router.post("/threads/{thread_id}/reply", status_code=202)
+def reply_in_thread(visit: Visiting, thread_id: str, reply: OwnReply) -> views.Email:
+    """Mail the customer your own words, and take the thread. The same request again sends nothing more."""
+    files = [File(each.name, each.type, each.content) for each in reply.files]
+    return replying.reply(visit.desk, thread_id, visit.person, reply.text, files, reply.cc, reply.seen)
+
+
+@router.post("/threads/{thread_id}/note")
+def add_note(visit: Visiting, thread_id: str, note: Note) -> views.Handled:
+    """Add a note that only staff see."""
+    return handling.note(visit.desk, thread_id, visit.person, note.text)
+
+
+@router.post("/threads/{thread_id}/assign")
+def assign_thread(visit: Visiting, thread_id: str, assignment: Assignment) -> views.Handled:
+    """Say whose job a thread is, and put it in their inbox."""
+    return handling.assign(visit.desk, thread_id, visit.person, assignment.to)
+
+
+@router.post("/threads/{thread_id}/close")
+def close_thread(visit: Visiting, thread_id: str, seen: Seen = None) -> views.Handled:
+    """Take a thread out of the inbox, and withdraw its waiting drafts."""
+    return handling.close(visit.desk, thread_id, visit.person, seen)
+
+
 @router.post("/threads/{thread_id}/{action}")
 def act_on_thread(visit: Visiting, thread_id: str, action: ThreadAction) -> views.Thread:
     """Take a thread from the agent, release it, or take it and withdraw its waiting drafts."""
-    if action == "release":
-        return threads.release(visit.desk, thread_id)
-    return (threads.take if action == "take" else threads.cancel)(visit.desk, thread_id, visit.site.person)
+    act = {"take": threads.take, "release": threads.release, "cancel": threads.cancel}[action]
+    return act(visit.desk, thread_id, visit.person)
 
 
 @router.get("/reviews")
@@ -91,7 +161,7 @@ def decide_review(visit: Visiting, email_id: str, decision: Decision) -> views.E
     """Approve, edit or reject a draft. A 409 says why nothing was sent, as when the draft is already settled."""
     if decision.text and decision.action != "edit":
         raise UserError(f"`{decision.action}` takes no text. To send yours, the action is `edit`.")
-    reviews.settle(visit.desk, email_id, decision.action, visit.site.person, decision.text)
+    reviews.settle(visit.desk, email_id, decision.action, visit.person, decision.text)
     return emails.email_summary(emails.find_run(visit.desk, email_id), visit.desk)
 
 
@@ -110,10 +180,54 @@ def list_gaps(visit: Visiting, period: Period) -> list[views.Gap]:
 @router.get("/citations")
 def list_citing_replies(
     visit: Visiting,
+    response: Response,
     period: Period,
     document: Annotated[str, Query(description="As in `billing/refunds.md`.")],
     limit: Limit = 50,
     page: Page = 1,
 ) -> list[views.Reply]:
     """The replies that cited a document, newest first."""
-    return page_of(citations.replies_citing(visit.desk, document, *period), page, limit).rows
+    found = citations.emails_citing(visit.desk, document, *period)
+    _hint(response, None if found else citations.unknown_document(visit.desk, document))
+    response.headers["Replydesk-Total"] = str(len(found))
+    return list(citations.replies(visit.desk, page_of(found, page, limit).rows, document))
+
+
+@router.get("/inbox")
+def list_inbox(
+    visit: Visiting,
+    response: Response,
+    assignee: Annotated[str | None, Query(description="Only this person's. Empty for what is nobody's.")] = None,
+    department: str | None = None,
+    limit: Limit = 50,
+    page: Page = 1,
+) -> list[inbox.Waiting]:
+    """Drafts, proposed actions and threads that need a person, longest wait first."""
+    _hint(response, threads.unknown_department(visit.desk, department))
+    return page_of(inbox.list_inbox(visit.desk, inbox.Whose(assignee, department)), page, limit).rows
+
+
+@router.post("/emails/{email_id}/rerun", status_code=202)
+def rerun_email(visit: Visiting, email_id: str) -> reruns.Comparison:
+    """Queue a fresh draft of a stored email. Nothing is sent, and no action runs."""
+    return reruns.rerun(visit.desk, email_id, visit.person)
+
+
+@router.get("/emails/{email_id}/rerun")
+def show_rerun(visit: Visiting, email_id: str) -> reruns.Comparison:
+    """The last rerun, old beside new."""
+    return reruns.find_rerun(visit.desk, email_id)
+
+
+@router.get("/actions")
+def list_actions(
+    visit: Visiting, period: Period, status: ActionStatus | None = None, limit: Limit = 50, page: Page = 1
+) -> list[views.Action]:
+    """What was proposed, who approved it and how it ended. Unknown endings come first, and then the newest."""
+    return page_of(actions.list_actions(visit.desk, status, *period), page, limit).rows
+
+
+def _hint(response: Response, sentence: str | None) -> None:
+    """An empty list for a name that is not known stays a 200, which programs rely on. This says what was near."""
+    if sentence:
+        response.headers["Replydesk-Hint"] = quote(sentence[-500:].strip(), safe=" '\"/?,:`", errors="replace")

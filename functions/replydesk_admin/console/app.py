@@ -5,10 +5,12 @@ from pathlib import Path
 from fastapi import APIRouter, FastAPI
 from fastapi.staticfiles import StaticFiles
 
-from replydesk_admin.console import api, emails, reference, reports, reviews, threads
+from replydesk_admin.console import answers, api, emails, inbox, knowledge, reference, reports, reviews, threads
 from replydesk_admin.console.failures import explain_failures
 from replydesk_admin.console.guard import Guard
 from replydesk_admin.console.site import Site
+
+PAGES = [module.router for module in (inbox, threads, emails, reviews, reports, knowledge, answers, reference)]
 
 
 def create_app(site: Site, port: int, *plugged: APIRouter) -> FastAPI:
@@ -16,7 +18,7 @@ def create_app(site: Site, port: int, *plugged: APIRouter) -> FastAPI:
     app = FastAPI(title="replydesk", version=api.VERSION, description=api.DESCRIPTION, docs_url=None, redoc_url=None)
     app.state.site = site
     app.include_router(api.router)
-    for pages in (threads.router, emails.router, reviews.router, reports.router, reference.router, *plugged):
+    for pages in (*PAGES, *plugged):
         app.include_router(pages, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     explain_failures(app)

@@ -2,20 +2,28 @@
 
 from fastapi import APIRouter, Response
 
+from replydesk.conversation.pictures import pictures_of
 from replydesk.conversation.transcript import turn_of
-from replydesk.domain.run import Shelf
+from replydesk.domain.errors import NotFound
+from replydesk.domain.run import Run, Shelf
+from replydesk.mail.composing import File
 from replydesk_admin.console.api import Page
-from replydesk_admin.console.site import Visiting, page_of, see
+from replydesk_admin.console.site import Visit, Visiting, see
 from replydesk_admin.operate import emails
+from replydesk_admin.operate.finding import search_aside
 
 router = APIRouter()
 
 
+# Those that a browser shows, and that can hold no script.
+_SHOWN = ("image/png", "image/jpeg", "image/gif", "image/webp", "image/bmp")
+
+
 @router.get("/aside")
-def aside(visit: Visiting, page: Page = 1) -> Response:
-    found = page_of(emails.list_runs(visit.desk, [Shelf.ASIDE]), page)
+def aside(visit: Visiting, search: str = "", page: Page = 1) -> Response:
+    found = visit.rows(search_aside(visit.desk, search), page)
     rows = [emails.email_summary(run, visit.desk) for run in found.rows]
-    return visit.page("aside.html", found=found._replace(rows=rows))
+    return visit.page("aside.html", found=found._replace(rows=rows), search=search)
 
 
 @router.get("/emails/{email_id}")
@@ -25,15 +33,44 @@ def email(visit: Visiting, email_id: str) -> Response:
         return visit.page("email.html", email=None)
     run = emails.find_run(desk, email_id)
     thread = desk.threads.of(run)
-    if thread and run.email_id in {*thread.emails, *thread.staff_emails}:
+    if thread and (run.email_id in {*thread.emails, *thread.staff_emails} or desk.dossiers.of(run).written):
         return see(f"/threads/{thread.thread_id}#email-{run.email_id}")
-    turn = turn_of(run.event, desk.dossiers.of(run))
-    detail = emails.email_detail(run, desk)
-    return visit.page("email.html", email=detail, turn=turn, thread=thread, aside=run.shelf is Shelf.ASIDE)
+    dossier = emails.read_aside(run, desk)
+    return visit.page(
+        "email.html",
+        email=emails.email_detail(run, desk),
+        turn=turn_of(run.event, dossier),
+        thread=thread,
+        aside=run.shelf is Shelf.ASIDE,
+        caution=emails.caution(dossier.email),
+    )
+
+
+@router.get("/emails/{email_id}/pictures")
+def pictures(visit: Visiting, email_id: str) -> Response:
+    """Apart from the thread's page, which would otherwise read each whole mail every time that it is refreshed."""
+    run = emails.find_run(visit.desk, email_id)
+    found = [(picture.name, picture.type in _SHOWN) for picture in _pictures(visit, run)]
+    return visit.bare_page("pictures.html", 200, email_id=run.email_id, pictures=found)
+
+
+@router.get("/emails/{email_id}/pictures/{number}")
+def picture(visit: Visiting, email_id: str, number: int) -> Response:
+    found = dict(enumerate(_pictures(visit, emails.find_run(visit.desk, email_id)), 1)).get(number)
+    if found is None:
+        raise NotFound("That email has no such picture.")
+    if found.type in _SHOWN:
+        return Response(found.data, media_type=found.type)
+    saved_as = f'attachment; filename="picture-{number}.{found.type.removeprefix("image/")}"'
+    return Response(found.data, media_type="application/octet-stream", headers={"Content-Disposition": saved_as})
 
 
 @router.post("/emails/{email_id}/retry")
 def retry(visit: Visiting, email_id: str) -> Response:
     run = emails.find_run(visit.desk, email_id)
-    emails.retry(visit.desk, run.email_id, visit.site.person)
+    emails.retry(visit.desk, run.email_id, visit.person)
     return see(f"/emails/{run.email_id}")
+
+
+def _pictures(visit: Visit, run: Run) -> list[File]:
+    return pictures_of(run, visit.desk.dossiers.of(run).email, visit.desk)

@@ -21,8 +21,25 @@ def explain_failures(app: FastAPI) -> None:
         app.add_exception_handler(kind, _respond)
 
 
+def status_of(mistake: UserError) -> int:
+    return _STATUSES.get(type(mistake), 400)
+
+
+def _unread_body(request: Request, error: RequestValidationError) -> str | None:
+    mistake = error.errors()[0]
+    if mistake["type"] == "json_invalid":
+        return f"The body is not valid JSON: {mistake['ctx']['error']}, at character {mistake['loc'][-1]}."
+    if tuple(mistake["loc"]) != ("body",):
+        return None
+    if "json" not in request.headers.get("content-type", ""):
+        return "Send a JSON body, with the header `Content-Type: application/json`."
+    return "The body must be a JSON object. `/docs` has an example."
+
+
 def _respond(request: Request, error: Exception) -> Response:
     status, message = _explain(error)
+    if isinstance(error, RequestValidationError) and wants_json(request):
+        message = _unread_body(request, error) or message
     headers = error.headers if isinstance(error, HTTPException) else None
     if wants_json(request):
         return JSONResponse({"detail": message}, status, headers)
@@ -38,7 +55,7 @@ def _explain(error: Exception) -> tuple[int, str]:
         case RequestValidationError():
             return 400, " ".join(f"{mistake['loc'][-1]}: {mistake['msg']}." for mistake in error.errors())
         case UserError():
-            return _STATUSES.get(type(error), 400), str(error)
+            return status_of(error), str(error)
     try:
         with explained():
             raise error

@@ -1,14 +1,15 @@
-"""What the mail adds up to: charts, the gaps in the documents, and the replies that cited each document."""
+"""What the mail adds up to: charts, the gaps in the documents, and the record of actions."""
 
 from datetime import UTC, datetime, time, timedelta
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
 
+from replydesk.domain.actions import Status
 from replydesk_admin.console import charts
 from replydesk_admin.console.api import Page
-from replydesk_admin.console.site import Visit, Visiting, page_of
-from replydesk_admin.operate.citations import list_documents, replies_citing
+from replydesk_admin.console.site import Visit, Visiting
+from replydesk_admin.operate.actions import list_actions
 from replydesk_admin.operate.gaps import gaps
 from replydesk_admin.operate.stats import stats
 
@@ -28,19 +29,13 @@ def reports(visit: Visiting, days: Days = 30) -> Response:
 
 @router.get("/gaps")
 def unanswered(visit: Visiting, days: Days = 30, page: Page = 1) -> Response:
-    return visit.page("gaps.html", days=days, found=page_of(gaps(visit.desk, _since(visit, days), None), page))
+    return visit.page("gaps.html", days=days, found=visit.rows(gaps(visit.desk, _since(visit, days), None), page))
 
 
-@router.get("/documents")
-def documents(visit: Visiting) -> Response:
-    return visit.page("documents.html", documents=list_documents(visit.desk))
-
-
-@router.get("/citations")
-def citations(visit: Visiting, document: str, days: Days = 30, page: Page = 1) -> Response:
-    current = next((each for each in list_documents(visit.desk) if each.document == document), None)
-    found = page_of(replies_citing(visit.desk, document, _since(visit, days)), page)
-    return visit.page("citations.html", document=document, current=current, days=days, found=found)
+@router.get("/actions")
+def actions(visit: Visiting, status: Status | Literal[""] = "", days: Days = 30, page: Page = 1) -> Response:
+    found = visit.rows(list_actions(visit.desk, status or None, _since(visit, days)), page)
+    return visit.page("actions.html", found=found, status=status, days=days)
 
 
 def _since(visit: Visit, days: int) -> datetime:

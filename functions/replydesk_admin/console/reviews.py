@@ -4,12 +4,15 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, Response
 
-from replydesk.domain.errors import Conflict, UserError
+from replydesk.domain.errors import UserError
+from replydesk.domain.outcomes import Reason
 from replydesk.domain.run import Run, Shelf
 from replydesk_admin.console.api import Page
-from replydesk_admin.console.site import Visit, Visiting, page_of, see
+from replydesk_admin.console.failures import status_of
+from replydesk_admin.console.site import Visit, Visiting, files_in, see
+from replydesk_admin.console.threads import Uploads
 from replydesk_admin.console.wording import inert
-from replydesk_admin.operate.emails import email_summary, find_run
+from replydesk_admin.operate.emails import find_run
 from replydesk_admin.operate.reviews import Action, review_of, settle
 
 router = APIRouter()
@@ -30,39 +33,50 @@ def decide(
     visit: Visiting,
     email_id: str,
     action: Annotated[Literal["approve", "reject"], Form()],
+    files: Uploads,
     text: Annotated[str, Form()] = "",
     page: Page = 1,
 ) -> Response:
     run = find_run(visit.desk, email_id)
-    written, text = visit.desk.dossiers.of(run).draft, _as_typed(text)
-    edited = action == "approve" and text != (written and _as_typed(inert(written.text)))
+    dossier, text, attached = visit.desk.dossiers.of(run), _as_typed(text), files_in(files)
+    proposes = run.reason is Reason.ACTION_REVIEW or dossier.draft is None
+    shown = _as_typed(inert(dossier.draft.text)) if dossier.draft and not proposes else ""
+    edited = action == "approve" and (text != shown or bool(attached))
     done: Action = "edit" if edited else action
     typed = text if edited else ""
     try:
-        settle(visit.desk, run.email_id, done, visit.site.person, typed)
-    except Conflict as refusal:
-        return _page(visit, find_run(visit.desk, email_id), page, 409, problem=str(refusal), typed=typed)
+        settle(visit.desk, run.email_id, done, visit.person, typed, attached if edited else ())
     except UserError as mistake:
-        return _page(visit, run, page, 400, problem=str(mistake))
+        problem = f"{mistake}{' Choose your files again.' if attached else ''}"
+        return _page(visit, find_run(visit.desk, email_id), page, status_of(mistake), problem, typed)
     # The next in the queue, so that a draft which was passed over does not come up again after each decision.
     later = visit.desk.runs.on_shelf(Shelf.REVIEW, since=run.event.received_at)
     following = next((f"/{each.email_id}" for each in later), "")
-    place = f"&page={page}" if following and page > 1 else ""
-    return see(f"/review{following}?done={done}&about={run.email_id}{place}")
+    return see(
+        f"/review{following}",
+        done="run" if proposes and done == "approve" else done,
+        about=f"emails/{run.email_id}",
+        saved=action == "approve" and f"reply:{run.email_id}",
+        page=following and page > 1 and page,
+    )
 
 
 def _page(
     visit: Visit, chosen: Run | None, page: int, status: int = 200, problem: str | None = None, typed: str = ""
 ) -> Response:
     desk = visit.desk
-    found = page_of(desk.runs.on_shelf(Shelf.REVIEW), page)
+    found = visit.rows(desk.runs.on_shelf(Shelf.REVIEW), page)
     chosen = chosen or next(iter(found.rows), None)
+    waiting = chosen if chosen and chosen.shelf is Shelf.REVIEW else None
+    # A thread has all that the list shows, and saves reading a dossier for each row.
+    threads = {each.thread_id: each for each in desk.threads.get_many(str(run.thread_id) for run in found.rows)}
     return visit.page(
         "review.html",
         status,
-        found=found._replace(rows=[email_summary(run, desk) for run in found.rows]),
+        found=found._replace(rows=[(run, threads[run.thread_id]) for run in found.rows if run.thread_id in threads]),
         chosen=chosen and chosen.email_id,
-        review=review_of(chosen, desk) if chosen and chosen.shelf is Shelf.REVIEW else None,
+        review=waiting and review_of(waiting, desk),
+        dossier=waiting and desk.dossiers.of(waiting),
         problem=problem,
         typed=typed,
     )

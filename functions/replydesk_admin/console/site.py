@@ -1,5 +1,6 @@
 """What every page is given, and how a page is rendered. Templates escape everything: no text is trusted."""
 
+import math
 import secrets
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -8,16 +9,19 @@ from itertools import islice
 from typing import Annotated, Any, NamedTuple, Protocol
 from urllib.parse import urlencode
 
-from fastapi import Depends, Request
+from fastapi import Depends, Request, UploadFile
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
-from replydesk.domain.run import Shelf
+from replydesk.domain.dossier import TOOL
+from replydesk.mail.composing import File
 from replydesk.runtime.desk import Desk
 from replydesk_admin.console import wording
+from replydesk_admin.operate.inbox import count_waiting
 
 PAGE_SIZE = 25
 _MOST_COUNTED = 100
+_SAID_ONCE = ("done", "about", "saved")
 
 
 class Trial(Protocol):
@@ -40,6 +44,8 @@ class Rows(NamedTuple):
     rows: list[Any]
     number: int
     more: bool
+    past_the_end: bool = False
+    """A later page was asked for, and this is the last."""
 
 
 def page_of(rows: Iterable[Any], number: int, size: int = PAGE_SIZE) -> Rows:
@@ -54,35 +60,49 @@ class Visit:
     def __init__(self, request: Request) -> None:
         self.site: Site = request.app.state.site
         self.desk = self.site.desk
+        self.person = self.site.person
+        """Who is acting. Routes take it from here alone."""
         self._path = request.url.path
         self._query = {name: value for name, value in request.query_params.items() if name != "token" and value}
 
     def link(self, **changes: object) -> str:
         """This page's address, with some of its parameters changed."""
-        query = {
-            name: value for name, value in (self._query | {"done": None, "about": None} | changes).items() if value
-        }
+        query = {name: value for name, value in (self._query | dict.fromkeys(_SAID_ONCE) | changes).items() if value}
         return f"{self._path}?{urlencode(query)}" if query else self._path
 
+    def rows(self, rows: Iterable[Any], number: int, size: int = PAGE_SIZE) -> Rows:
+        """A page of them. If the list is shorter than that, its last."""
+        found = list(islice(rows, number * size + 1))
+        last = min(number, max(1, math.ceil(len(found) / size)))
+        return page_of(found, last, size)._replace(past_the_end=last < number)
+
     def page(self, template: str | Template, status: int = 200, /, **values: object) -> HTMLResponse:
-        # Keys alone, from the index: the count is on every page, and may lag by a moment.
-        waiting = sum(1 for _ in islice(self.desk.table.shelf(Shelf.REVIEW), _MOST_COUNTED))
+        waiting = count_waiting(self.desk, _MOST_COUNTED)
         state = {"waiting": waiting, "paused": self.desk.switches.paused(), "settings": self.desk.live_settings()}
         return self.bare_page(template, status, **(state | values))
 
     def bare_page(self, template: str | Template, status: int, /, **values: object) -> HTMLResponse:
         """It asks nothing of the stack, so it can say that the stack does not answer."""
-        notices = {"done": wording.DONE.get(self._query.get("done", "")), "about": self._query.get("about")}
-        frame = {"site": self.site, "link": self.link, "waiting": 0, "paused": False, "problem": None}
+        notices = {name: self._query.get(name, "") for name in _SAID_ONCE}
+        notices["done"] = wording.DONE.get(notices["done"], "")
+        blank = {"waiting": 0, "paused": False, "problem": None}
+        frame = {"site": self.site, "person": self.person, "link": self.link} | blank
         return HTMLResponse(templates().get_template(template).render(notices | frame | values), status)
 
 
 Visiting = Annotated[Visit, Depends()]
 
 
-def see(address: str) -> RedirectResponse:
-    """After a POST, so that reloading does not act again."""
-    return RedirectResponse(address, 303)
+def see(address: str, **parameters: object) -> RedirectResponse:
+    """After a POST, so that reloading does not act again. `saved` names the boxes that the browser may now forget."""
+    query = urlencode({name: value for name, value in parameters.items() if value})
+    return RedirectResponse(f"{address}?{query}" if query else address, 303)
+
+
+def files_in(uploads: Iterable[UploadFile | str]) -> list[File]:
+    """A form's file input that was left empty still sends a part, with no name."""
+    chosen = (each for each in uploads if not isinstance(each, str) and each.filename)
+    return [File(each.filename or "", each.content_type or "", each.file.read()) for each in chosen]
 
 
 @cache
@@ -96,4 +116,5 @@ def templates() -> Environment:
         lstrip_blocks=True,
     )
     pages.filters.update(wording.FILTERS)
+    pages.tests["looked_up"] = lambda passage: passage.document.startswith(TOOL)
     return pages

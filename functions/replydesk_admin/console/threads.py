@@ -1,17 +1,26 @@
-"""The list of threads, and one thread as a conversation."""
+"""The list of threads, and one thread as a conversation that staff can join. A refusal never costs them their text."""
 
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from itertools import islice
+from typing import Annotated, Literal, NamedTuple
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, File, Form, Response, UploadFile
 
+from replydesk.domain.errors import UserError
 from replydesk.domain.thread import Status
 from replydesk_admin.console.api import Page, Period, ThreadAction, act_on_thread
-from replydesk_admin.console.site import Visiting, page_of, see
-from replydesk_admin.operate import views
-from replydesk_admin.operate.threads import Filter, list_threads, show_thread
+from replydesk_admin.console.failures import status_of
+from replydesk_admin.console.site import Visit, Visiting, files_in, see
+from replydesk_admin.operate import handling, presence, replying, views
+from replydesk_admin.operate.threads import Filter, find_thread, list_threads, show_thread, unknown_department
 
 router = APIRouter()
+
+Field = Annotated[str, Form()]
+Seen = Annotated[int | None, Form()]
+Uploads = Annotated[list[UploadFile | str], File(default_factory=list)]
+
+_OTHER_THREADS = 5
 
 
 class Moment(NamedTuple):
@@ -23,7 +32,7 @@ class Moment(NamedTuple):
     """Its draft is in no turn."""
 
 
-@router.get("/")
+@router.get("/threads")
 def threads(
     visit: Visiting,
     period: Period,
@@ -34,19 +43,97 @@ def threads(
     page: Page = 1,
 ) -> Response:
     wanted = Filter(status or None, department or None, customer or None, *period, search=search)
-    found = page_of(list_threads(visit.desk, wanted), page)
-    return visit.page("threads.html", found=found, wanted=wanted, filtered=wanted != Filter() or page > 1)
+    found = visit.rows(list_threads(visit.desk, wanted), page)
+    hint = unknown_department(visit.desk, department)
+    return visit.page("threads.html", found=found, wanted=wanted, filtered=wanted != Filter(), hint=hint)
 
 
 @router.get("/threads/{thread_id}")
 def thread(visit: Visiting, thread_id: str) -> Response:
-    shown = show_thread(visit.desk, thread_id)
-    return visit.page("thread.html", thread=shown, moments=list(_conversation(shown)))
+    return _page(visit, thread_id)
+
+
+@router.post("/threads/{thread_id}/reply")
+def reply(
+    visit: Visiting, thread_id: str, files: Uploads, text: Field = "", cc: Field = "", seen: Seen = None
+) -> Response:
+    attached = files_in(files)
+    try:
+        queued = replying.reply(visit.desk, thread_id, visit.person, text, attached, cc.replace(",", " ").split(), seen)
+    except UserError as mistake:
+        return _page(visit, thread_id, mistake, {"reply": text, "cc": cc}, lost_files=bool(attached))
+    return see(f"/threads/{queued.thread_id}", done="reply", saved=f"reply:{queued.thread_id}")
+
+
+@router.post("/threads/{thread_id}/note")
+def note(visit: Visiting, thread_id: str, text: Field = "") -> Response:
+    try:
+        noted = handling.note(visit.desk, thread_id, visit.person, text)
+    except UserError as mistake:
+        return _page(visit, thread_id, mistake, {"note": text})
+    return see(f"/threads/{noted.thread_id}", done="note", saved=f"note:{noted.thread_id}")
+
+
+@router.post("/threads/{thread_id}/assign")
+def assign(visit: Visiting, thread_id: str, to: Field = "") -> Response:
+    assigned = handling.assign(visit.desk, thread_id, visit.person, to)
+    return see(f"/threads/{assigned.thread_id}", done="assign" if assigned.assignee else "unassign")
+
+
+@router.post("/threads/{thread_id}/close")
+def close(visit: Visiting, thread_id: str, seen: Seen = None) -> Response:
+    try:
+        closed = handling.close(visit.desk, thread_id, visit.person, seen)
+    except UserError as mistake:
+        return _page(visit, thread_id, mistake)
+    return see("/", done="close", about=f"threads/{closed.thread_id}")
+
+
+@router.post("/threads/{thread_id}/here")
+def here(
+    visit: Visiting, thread_id: str, state: Literal["reading", "typing", "gone"] = "reading"
+) -> list[presence.Colleague]:
+    thread_id = find_thread(visit.desk, thread_id).thread_id
+    if state == "gone":
+        presence.leave(visit.desk, thread_id, visit.person)
+        return []
+    return presence.arrive(visit.desk, thread_id, visit.person, typing=state == "typing")
 
 
 @router.post("/threads/{thread_id}/{action}")
 def act(visit: Visiting, thread_id: str, action: ThreadAction) -> Response:
-    return see(f"/threads/{act_on_thread(visit, thread_id, action).thread_id}?done={action}")
+    return see(f"/threads/{act_on_thread(visit, thread_id, action).thread_id}", done=action)
+
+
+def _page(
+    visit: Visit,
+    thread_id: str,
+    mistake: UserError | None = None,
+    typed: dict[str, str] | None = None,
+    *,
+    lost_files: bool = False,
+) -> Response:
+    shown = show_thread(visit.desk, thread_id)
+    theirs = list_threads(visit.desk, Filter(customer=shown.customer)) if shown.customer else ()
+    others = (each for each in theirs if each.thread_id != shown.thread_id)
+    return visit.page(
+        "thread.html",
+        status_of(mistake) if mistake else 200,
+        thread=shown,
+        moments=list(_with_deeds(_conversation(shown), shown)),
+        others=list(islice(others, _OTHER_THREADS)),
+        problem=mistake and f"{mistake}{' Choose your files again.' if lost_files else ''}",
+        typed=typed or {},
+    )
+
+
+def _with_deeds(moments: Iterator[Moment], thread: views.ThreadDetail) -> Iterator[Moment | views.Deed]:
+    deeds = [deed for deed in thread.activity if deed.verb != "reply"]
+    for moment in moments:
+        while deeds and deeds[0].at < (moment.turn.at if moment.turn else moment.email.received_at):
+            yield deeds.pop(0)
+        yield moment
+    yield from deeds
 
 
 def _conversation(thread: views.ThreadDetail) -> Iterator[Moment]:

@@ -1,6 +1,7 @@
 """How stable words and times read on a page."""
 
 import re
+from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from markupsafe import Markup, escape
@@ -14,6 +15,17 @@ DONE = {
     "reject": "Rejected. The customer gets nothing, and the department's inbox gets the thread.",
     "take": "You own this thread. The agent will not reply in it.",
     "release": "The agent has this thread again. Its earlier replies still count toward the cap.",
+    "run": "Approved. It is queued to run, and the agent will then tell the customer how it ended.",
+    "reply": "Your reply is queued to be sent.",
+    "note": "Your note is added. Only staff see it.",
+    "assign": "Assigned.",
+    "unassign": "It is nobody's now.",
+    "close": "Closed. It comes back to the inbox with the next email that needs a person.",
+    "closed": "Closed. Each comes back to the inbox with its next email that needs a person.",
+    "some-closed": "Closed, except for those in which somebody has written since you looked.",
+    "saved": "Saved. The agent uses it as soon as it is published.",
+    "removed": "Removed. The agent stops using it as soon as that is published.",
+    "sync": "A sync is queued.",
     "cancel": "Waiting drafts are withdrawn, and what is unanswered goes to the department's inbox.",
 }
 """A link names one of these, so no link can make the console say anything else."""
@@ -30,6 +42,16 @@ _LABELS = {
     "cancel": "Cancelled",
     "retry": "Sent through",
     "escalate": "To staff",
+    "reply": "Written",
+    "human_owned": "Wrote again",
+    "no_answer": "No answer found",
+    "needs_person": "Needs a person",
+    "suggest": "Draft suggested",
+    "ungrounded": "Failed its checks",
+    "unauthenticated": "Unverified sender",
+    "send_refused": "Reply not sent",
+    "send_unknown": "Possibly sent",
+    "void": "Did not run",
 }
 # A direction override can make `fdp.exe` read as `exe.pdf`. Other direction marks are ordinary in Hebrew and Arabic.
 _DECEPTIVE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202d\u202e\ud800-\udfff]")
@@ -66,4 +88,8 @@ def when(moment: datetime) -> str:
     return f"{at.day} {at:%b, %H:%M} UTC"
 
 
-FILTERS = {each.__name__: each for each in (prose, label, meaning, when, duration, dollars, counted)}
+def with_names(choices: dict[str, str], names: Iterable[str]) -> dict[str, str]:
+    return choices | {name: name for name in names}
+
+
+FILTERS = {each.__name__: each for each in (with_names, prose, label, meaning, when, duration, dollars, counted)}

@@ -25,6 +25,8 @@ class Folder(Record):
     settings: Settings
     library: Library
     actions: tuple[Action, ...] = ()
+    problems: tuple[tuple[str, str], ...] = ()
+    """A path, and what was left out of that file and why."""
 
 
 class Pointer(Record):

@@ -25,7 +25,8 @@ def store_folder(folder: Path, desk: Desk, settings: Settings, progress: Progres
         library, problems = read_library(folder, settings)
         for problem in problems:
             progress.remark(f"{problem.document}: {problem.message}", "yellow")
-        inputs.store(desk, inputs.Folder(settings=settings, library=library, actions=actions), name)
+        flaws = tuple((problem.document, problem.message) for problem in problems)
+        inputs.store(desk, inputs.Folder(settings=settings, library=library, actions=actions, problems=flaws), name)
     return name
 
 

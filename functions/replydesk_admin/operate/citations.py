@@ -1,14 +1,22 @@
 """The replies that rested on a document: who to write to when a policy turns out to have been wrong."""
 
+import csv
+import difflib
+import io
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 
-from replydesk.domain.outcomes import Reason
-from replydesk.domain.run import Shelf
+from replydesk.conversation import ledger
+from replydesk.conversation.cited import rested_on
 from replydesk.runtime.desk import Desk
 from replydesk_admin.operate import views
 from replydesk_admin.operate.emails import email_summary
+
+EXPORTED_AT_ONCE = 500
+"""Each is a read from S3, and a hosted page has 30 seconds."""
+
+_COLUMNS = ("received_at", "customer", "subject", "reply", "written_by", "outcome", "reason", "thread_id", "email_id")
 
 
 def replies_citing(
@@ -18,15 +26,42 @@ def replies_citing(
 
     A reply that may or may not have left is listed too, with its reason `send_unknown`.
     """
-    path = unicodedata.normalize("NFC", document.strip())
-    for run in desk.runs.on_shelf(Shelf.DONE, since, until, newest_first=True):
-        if not run.replied and run.reason is not Reason.SEND_UNKNOWN:
-            continue
+    return replies(desk, emails_citing(desk, document, since, until), document)
+
+
+def emails_citing(desk: Desk, document: str, since: datetime | None = None, until: datetime | None = None) -> list[str]:
+    path = _path(document)
+    return [line.email_id for line in ledger.lines(desk, since, until, details=True) if path in line.cited]
+
+
+def replies(desk: Desk, email_ids: Iterable[str], document: str) -> Iterator[views.Reply]:
+    for run in desk.runs.get_many(email_ids):
         dossier = desk.dossiers.of(run)
-        if dossier.draft and (cited := [passage for passage in dossier.draft.citations if passage.document == path]):
-            written, summary = dossier.written, dict(email_summary(run, desk, dossier))
-            text, by = (written.text, written.by) if written else (dossier.draft.text, None)
-            yield views.Reply(**summary, reply=text, written_by=by, citations=cited)
+        editor = next((entry.by for entry in run.entries if entry.name == "edit"), None)
+        yield views.Reply(
+            **dict(email_summary(run, desk, dossier)),
+            reply=dossier.reply_text or "",
+            written_by=dossier.written.by if dossier.written else editor,
+            citations=[passage for passage in rested_on(run, dossier, desk) if passage.document == _path(document)],
+        )
+
+
+def as_csv(rows: Iterable[views.Reply]) -> bytes:
+    """With a byte order mark, without which Excel takes UTF-8 for its own code page."""
+    table = io.StringIO()
+    cells = ([_as_text(fields[name]) for name in _COLUMNS] for fields in (row.model_dump(mode="json") for row in rows))
+    csv.writer(table, quoting=csv.QUOTE_ALL).writerows([_COLUMNS, *cells])
+    return table.getvalue().encode("utf-8-sig", errors="replace")
+
+
+def unknown_document(desk: Desk, document: str) -> str | None:
+    """A sentence that names the near match, if the live release has no such document."""
+    paths, path = [each.document for each in list_documents(desk)], _path(document)
+    if path in paths:
+        return None
+    near = [each for each in paths if path and path.casefold() in each.casefold()]
+    near = near or difflib.get_close_matches(path.lower(), paths, 1)
+    return f"The live release has no document {path!r}." + (f" Did you mean {near[0]!r}?" if near else "")
 
 
 def list_documents(desk: Desk) -> list[views.Document]:
@@ -37,3 +72,13 @@ def list_documents(desk: Desk) -> list[views.Document]:
         views.Document(document=each.path, title=each.title, folder=each.folder, passages=len(each.passages))
         for each in documents
     ]
+
+
+def _path(document: str) -> str:
+    return unicodedata.normalize("NFC", document.strip())
+
+
+def _as_text(value: str | None) -> str:
+    """A spreadsheet would run a cell that starts like a formula."""
+    text = value or ""
+    return f"'{text}" if unicodedata.normalize("NFKC", text).lstrip().startswith(("=", "+", "-", "@")) else text

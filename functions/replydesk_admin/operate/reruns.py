@@ -10,7 +10,7 @@ from replydesk.domain.chores import RerunAsked
 from replydesk.domain.dossier import Dossier, Drafted, Passage
 from replydesk.domain.errors import NotFound, UserError
 from replydesk.domain.events import Read
-from replydesk.domain.outcomes import Outcome
+from replydesk.domain.outcomes import Outcome, Reason
 from replydesk.domain.rerun import Rerun
 from replydesk.domain.run import Run
 from replydesk.runtime.desk import Desk
@@ -71,7 +71,7 @@ def last_rerun(run: Run, desk: Desk) -> Comparison | None:
 def _afresh(run: Run, desk: Desk) -> Dossier:
     """The thread as it stood when the email came, with nothing that was found or written for it."""
     old, thread = desk.dossiers.of(run), desk.threads.of(run)
-    history = old.history
+    history, settings = old.history, desk.live_settings()
     if not old.unanswered and thread and run.email_id in thread.emails:
         history = read_transcript(thread, desk, before=run.email_id).turns
     return Dossier(
@@ -79,14 +79,17 @@ def _afresh(run: Run, desk: Desk) -> Dossier:
         triage=old.triage,
         history=tuple(turn for turn in history if turn.author != "staff" or turn.at <= run.event.received_at),
         unanswered=old.unanswered or (turn_of(run.event, old).model_copy(update={"proposal": None}),),
-        replies_left=old.replies_left if old.unanswered else desk.live_settings().max_replies,
-        today=desk.now().date(),
+        replies_left=old.replies_left if old.unanswered else settings.max_replies,
+        today=settings.today(desk.now()),
     )
 
 
 def _comparison(run: Run, stored: Rerun, desk: Desk) -> Comparison:
     old = desk.dossiers.of(run)
     then = Drafted(draft=old.draft, reason=run.reason, note=old.note, calls=old.proposal.calls if old.proposal else ())
+    now = stored.drafted
+    if now and stored.dossier.for_staff:
+        now = now.model_copy(update={"reason": Reason.NEEDS_PERSON, "note": now.note or stored.dossier.for_staff})
     return Comparison(
         email_id=run.email_id,
         thread_id=run.thread_id,
@@ -95,7 +98,7 @@ def _comparison(run: Run, stored: Rerun, desk: Desk) -> Comparison:
         by=stored.by,
         asked_at=stored.asked_at,
         old=_attempt(then, run.release),
-        new=_attempt(stored.drafted, stored.release) if stored.drafted else None,
+        new=_attempt(now, stored.release) if now else None,
         tokens_in=sum(used.tokens_in for used in stored.usage),
         tokens_out=sum(used.tokens_out for used in stored.usage),
     )

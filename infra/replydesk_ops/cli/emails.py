@@ -1,16 +1,28 @@
 """`replydesk emails`."""
 
-from typing import Annotated
+import time
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+from rich.console import Group, RenderableType
+from rich.rule import Rule
 
+from replydesk.domain.errors import UserError
 from replydesk_ops.cli import output
 from replydesk_ops.cli.options import By, EmailId, Json, Kb, Limit, Page, Since, Stack, Until, actor, paged
-from replydesk_ops.target import open_desk
+from replydesk_ops.target import open_desk, open_target
 
-app = typer.Typer(help="See the mail that was set aside, and send some through after all.", no_args_is_help=True)
+if TYPE_CHECKING:
+    from replydesk.runtime.desk import Desk
+    from replydesk_admin.operate.reruns import Comparison
+
+app = typer.Typer(
+    help="See the mail that was set aside, send some through after all, or draft one afresh.", no_args_is_help=True
+)
 
 _COLUMNS = ("email_id", "customer", "subject", "outcome", "reason")
+_RERUN_SECONDS = 600
 
 
 @app.command("list")
@@ -46,4 +58,41 @@ def retry(email_id: EmailId, by: By = None, stack: Stack = None, kb: Kb = None, 
     from replydesk_admin.operate import emails
     from replydesk_ops.cli.acting import act_on_email
 
-    act_on_email(email_id, lambda desk: emails.retry(desk, email_id, actor(by)), stack, kb, as_json=as_json)
+    def send_through(desk: "Desk") -> None:
+        run = emails.find_run(desk, email_id)
+        emails.retry(desk, email_id, actor(by))
+        if caution := emails.caution(desk.dossiers.of(run).email):
+            output.remark(caution, "yellow")
+
+    act_on_email(email_id, send_through, stack, kb, as_json=as_json)
+
+
+@app.command()
+def rerun(email_id: EmailId, by: By = None, stack: Stack = None, kb: Kb = None, as_json: Json = False) -> None:
+    """Draft a stored email afresh against today's knowledge, and show old and new. Nothing is sent, and no action runs.
+
+    Example: replydesk emails rerun 9a8b7c6d5e4f3a2b1c0d
+    """
+    from replydesk_admin.operate import reruns
+
+    with open_target(stack, kb, changes=True) as (desk, local):
+        reruns.rerun(desk, email_id, actor(by))
+        if local:
+            local.lambdas.drain()
+        deadline = time.monotonic() + (0 if local else _RERUN_SECONDS)
+        while (compared := reruns.find_rerun(desk, email_id)).new is None:
+            if time.monotonic() >= deadline:
+                raise UserError("No draft came back. `replydesk dlq list` shows whether a function gave up.")
+            time.sleep(2)
+    output.json_line(compared) if as_json else output.show(Group(*_comparison(compared)))
+
+
+def _comparison(compared: "Comparison") -> Iterator[RenderableType]:
+    yield Rule(output.plain(compared.subject or "(no subject)", "bold"))
+    yield output.indented(compared.question)
+    for heading, attempt in (("Before", compared.old), ("Now", compared.new)):
+        if attempt:
+            yield output.plain(f"{heading} ({attempt.reason})" if attempt.reason else heading, "bold")
+            cites = dict.fromkeys(f"Cites {passage.document}" for passage in attempt.citations)
+            calls = (f"Proposes {call}" for call in attempt.calls)
+            yield output.indented("\n".join(filter(None, [attempt.draft or "No draft.", *calls, attempt.note, *cites])))

@@ -10,8 +10,9 @@ from rich.padding import Padding
 from rich.rule import Rule
 from rich.text import Text
 
-from replydesk_ops.cli import output
+from replydesk_ops.cli import handling, output
 from replydesk_ops.cli.actions import action_text
+from replydesk_ops.cli.handling import ThreadId
 from replydesk_ops.cli.options import By, Json, Kb, Limit, Page, Since, Stack, Until, actor, paged
 from replydesk_ops.cli.receive import outcome_text
 from replydesk_ops.target import open_desk
@@ -19,9 +20,7 @@ from replydesk_ops.target import open_desk
 if TYPE_CHECKING:
     from replydesk_admin.operate.views import EmailDetail, Step, ThreadDetail
 
-app = typer.Typer(help="See conversations, and take them from the agent.", no_args_is_help=True)
-
-ThreadId = Annotated[str, typer.Argument(metavar="THREAD_ID")]
+app = typer.Typer(help="See conversations, answer them, and take them from the agent.", no_args_is_help=True)
 
 _COLUMNS = ("thread_id", "customer", "subject", "department", "status", "reply_count")
 _FOLLOW_SECONDS = 2
@@ -32,6 +31,7 @@ def list_(
     status: Annotated[Literal["open", "answered", "escalated"] | None, typer.Option(help="Only these.")] = None,
     department: Annotated[str | None, typer.Option(metavar="NAME", help="Only this department's.")] = None,
     customer: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Only this customer's.")] = None,
+    search: Annotated[str, typer.Option(metavar="WORDS", help="In the address, name, subject or id.")] = "",
     since: Since = None,
     until: Until = None,
     limit: Limit = None,
@@ -46,7 +46,7 @@ def list_(
     """
     from replydesk_admin.operate.threads import Filter, list_threads
 
-    wanted = Filter(status, department, customer, since, until)
+    wanted = Filter(status, department, customer, since, until, search)
     with open_desk(stack, kb) as desk:
         # A department that has been removed may still have threads.
         if department and not next(list_threads(desk, wanted), None) and (live := desk.releases.live()):
@@ -96,7 +96,7 @@ def take(thread_id: ThreadId, by: By = None, stack: Stack = None, kb: Kb = None,
 
 
 @app.command()
-def release(thread_id: ThreadId, stack: Stack = None, kb: Kb = None, as_json: Json = False) -> None:
+def release(thread_id: ThreadId, by: By = None, stack: Stack = None, kb: Kb = None, as_json: Json = False) -> None:
     """Give a thread back to the agent. The replies that it has sent still count toward the cap.
 
     Example: replydesk threads release 5f0c1d2e3a4b5c6d7e8f
@@ -104,7 +104,7 @@ def release(thread_id: ThreadId, stack: Stack = None, kb: Kb = None, as_json: Js
     from replydesk_admin.operate import threads
 
     with open_desk(stack, kb, changes=True) as desk:
-        thread = threads.release(desk, thread_id)
+        thread = threads.release(desk, thread_id, actor(by))
     output.result(thread, f"The agent has the thread. Replies so far: {thread.reply_count}.", as_json=as_json)
 
 
@@ -119,6 +119,10 @@ def cancel(thread_id: ThreadId, by: By = None, stack: Stack = None, kb: Kb = Non
     with open_desk(stack, kb, changes=True) as desk:
         thread = threads.cancel(desk, thread_id, actor(by))
     output.result(thread, "The agent will send nothing more in the thread.", as_json=as_json)
+
+
+for command in (handling.inbox, handling.reply, handling.note, handling.assign, handling.close):
+    app.command()(command)
 
 
 def step_text(step: "Step") -> Text:
@@ -149,6 +153,9 @@ def _thread(thread: "ThreadDetail", shown: "ThreadDetail | None") -> Iterator[Re
                 if names:
                     yield output.plain(f"{head}: {', '.join(names)}", "dim")
             yield output.indented(turn.text)
+    for deed in thread.activity[len(shown.activity) if shown else 0 :]:
+        if deed.verb != "reply":
+            yield output.plain(f"{deed.by}, {deed.at:%Y-%m-%d %H:%M} UTC: {deed.verb} {deed.text}\n", "yellow")
     yield Rule("Steps")
     for email in thread.emails:
         if not shown or email not in shown.emails:

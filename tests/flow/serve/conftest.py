@@ -22,8 +22,8 @@ def opener():
 def console_of():
     """A browser that has opened the link, used by the operator `sam`."""
 
-    def open_console(office):
-        site = Site(office.desk, "sam", trial=Trial(office.stack, "127.0.0.1:1025", Watcher(office.stack, office.kb)))
+    def open_console(office, person="sam"):
+        site = Site(office.desk, person, trial=Trial(office.stack, "127.0.0.1:1025", Watcher(office.stack, office.kb)))
         origin = "http://127.0.0.1:8025"
         client = TestClient(create_app(site, 8025, writing.router), base_url=origin, headers={"Origin": origin})
         client.get("/static/icon.svg", params={"token": site.token})

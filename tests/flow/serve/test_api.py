@@ -7,12 +7,20 @@ from tests.support.pages import texts
 PUBLIC = [
     "GET /api/threads",
     "GET /api/threads/{thread_id}",
+    "POST /api/threads/{thread_id}/reply",
+    "POST /api/threads/{thread_id}/note",
+    "POST /api/threads/{thread_id}/assign",
+    "POST /api/threads/{thread_id}/close",
     "POST /api/threads/{thread_id}/{action}",
     "GET /api/reviews",
     "POST /api/reviews/{email_id}",
     "GET /api/stats",
     "GET /api/gaps",
     "GET /api/citations",
+    "GET /api/inbox",
+    "POST /api/emails/{email_id}/rerun",
+    "GET /api/emails/{email_id}/rerun",
+    "GET /api/actions",
 ]
 
 

@@ -1,9 +1,12 @@
 import re
+from email import message_from_bytes, policy
 from email.message import EmailMessage
 
 import pytest
 
-from replydesk_admin.console import api, emails, reference, reports, reviews, threads
+from replydesk_admin.console import api
+from replydesk_admin.console.app import PAGES
+from replydesk_admin.operate import answers
 from replydesk_ops.local.console import writing
 from tests.support.model_servers import reply
 from tests.support.office import ADDRESS, ANA, REFUND, UNANSWERABLE
@@ -16,11 +19,8 @@ WRITES = ("PutItem", "UpdateItem", "DeleteItem", "PutObject", "DeleteObject", "S
 def every_route(receipt):
     """Each method and address that the app answers, so that a new route is tested without being listed here."""
     values = {"thread_id": receipt["thread_id"], "email_id": receipt["email_id"], "action": "take"}
-    routes = [
-        route
-        for module in (api, emails, reference, reports, reviews, threads, writing)
-        for route in module.router.routes
-    ]
+    values |= {"answer_id": receipt.get("answer_id", "0"), "number": 1}
+    routes = [route for router in (api.router, *PAGES, writing.router) for route in router.routes]
     listed = [(method, route.path.format(**values)) for route in routes for method in route.methods]
     return [*listed, ("GET", "/openapi.json"), ("GET", "/static/live.js")]
 
@@ -73,7 +73,11 @@ def test_a_change_with_no_origin_needs_the_bearer_token(office, console):
 
 
 def test_get_changes_nothing(office, console):
-    receipt = office.ask(REFUND)
+    mail = message_from_bytes(office.mail(REFUND), policy=policy.default)
+    mail.add_attachment(b"GIF89a", "image", "gif", filename="screen.gif")
+    [receipt] = office.receive(mail.as_bytes())
+    receipt["answer_id"] = answers.add_answer(office.desk, "Bees?", "No.", "sam").answer_id
+    console.post(f"/emails/{receipt['email_id']}/rerun")
     office.calls.clear()
     for method, path in every_route(receipt):
         answer = console.get(path, params={"document": "billing/refunds.md", "action": "approve"})
@@ -92,6 +96,7 @@ def test_a_customers_markup_is_text_on_every_page_and_nothing_remote_is_named(of
     office.ask(UNANSWERABLE.replace("festival", MARKUP), subject="Bees")
     aside = office.ask(MARKUP, subject=MARKUP, Auto_Submitted="auto-replied")
     showing = ["/", f"/threads/{asked['thread_id']}", "/review", "/aside", f"/emails/{aside['email_id']}", "/gaps"]
+    showing += ["/threads", console.post(f"/emails/{asked['email_id']}/rerun").url.path]
     echoed = {"search": MARKUP, "document": MARKUP, "customer": MARKUP, "about": MARKUP, "done": "take"}
     pages = [console.get(path) for path in showing]
     assert [page.url.path for page in pages if "<script>alert(1)" not in words(page)] == []

@@ -7,13 +7,14 @@ from tests.support.pages import found, texts, words
 
 def test_an_empty_console_says_what_to_do(console):
     hints = {
-        "/": "127.0.0.1:1025",
+        "/": "Nothing needs a person",
+        "/threads": "127.0.0.1:1025",
         "/review": 'mode = "review"',
         "/aside": "Nothing is set aside",
         "/reports": "No mail in this period",
         "/gaps": "No gaps",
-        "/citations?document=billing/refunds.md": "Try a longer period",
-        "/citations?document=gone.md": "no document of this name",
+        "/citations?document=billing/refunds.md": "No reply has cited it",
+        "/citations?document=gone.md": "no document 'gone.md'",
     }
     for path, hint in hints.items():
         assert hint in words(console.get(path), ".empty"), path
@@ -26,7 +27,7 @@ def test_threads_are_searched_and_filtered(office, console):
     office.ask(UNANSWERABLE, subject="Bees")
 
     def subjects(**wanted):
-        return texts(console.get("/", params=wanted), ".rows b")
+        return texts(console.get("/threads", params=wanted), ".rows b")
 
     assert subjects(search="", status="", department="", since="", until="") == ["Bees", "Locked out", "Money back"]
     assert subjects(search="MONEY ana") == subjects(until="2027-03-01") == ["Money back"]
@@ -38,7 +39,7 @@ def test_threads_are_searched_and_filtered(office, console):
 
 def test_a_page_reads_one_row_beyond_itself():
     rows = iter(range(100))
-    assert page_of(rows, 2) == (list(range(PAGE_SIZE, 2 * PAGE_SIZE)), 2, True)
+    assert page_of(rows, 2) == (list(range(PAGE_SIZE, 2 * PAGE_SIZE)), 2, True, False)
     assert next(rows) == 2 * PAGE_SIZE + 1
     assert not page_of(range(PAGE_SIZE), 1).more
 
@@ -57,7 +58,8 @@ def test_an_email_is_followed_through_the_steps_to_a_reply_beside_its_passage(of
     assert [step.split()[0] for step in texts(page, ".path li")] == ["Intake", "Retrieve", "Draft", "Send"]
     assert "5 business days" in words(page, ".agent")
     assert (
-        words(page, ".agent + .sources") == "Refunds billing/refunds.md A refund can take as long as 5 business days."
+        words(page, ".agent + .sources .passage")
+        == "Refunds billing/refunds.md A refund can take as long as 5 business days."
     )
 
 
@@ -139,8 +141,9 @@ def test_reports_chart_each_day_and_a_document_lists_the_replies_that_cited_it(o
     ]
     assert [title[:14] for title in texts(report, ".cost title")] == ["1 Mar, cost: $", "9 Mar, cost: $"]
     assert texts(console.get("/reports?days=7"), ".figures b")[:2] == ["3", "33%"]
-    assert texts(console.get("/gaps"), ".gaps a") == [UNANSWERABLE]
-    cited = found(console.get("/documents"), "a[href*=refunds]")[0].attributes["href"]
+    assert texts(console.get("/gaps"), ".gaps a.text") == [UNANSWERABLE]
+    document = found(console.get("/documents"), "a[href*=refunds]")[0].attributes["href"]
+    cited = found(console.get(document), "a[href^='/citations']")[0].attributes["href"]
     assert texts(console.get(cited), ".agent h2") == [f"To {ANA}"]
 
 

@@ -19,9 +19,9 @@ function moveInList(step) {
 
 function send(event, field) {
   event.preventDefault();
-  const form = field ? field.form : event.target === main ? box()?.form : event.target.closest("button.main")?.form;
+  const form = field ? field.form : event.target === main ? box()?.form : null;
   // Held down, it would go on to approve the next draft, unread.
-  if (!event.repeat) form?.querySelector("button.main")?.click();
+  if (!event.repeat) (form?.querySelector("button.main") ?? form?.querySelector("button:not([type])"))?.click();
 }
 
 function type(event) {
@@ -31,17 +31,26 @@ function type(event) {
   box().setSelectionRange(box().value.length, box().value.length);
 }
 
+function leaveButton(event) {
+  event.preventDefault();
+  main.focus({ preventScroll: true });
+}
+
 addEventListener("keydown", (event) => {
   if (event.isComposing) return;
-  const field = event.target.closest("textarea, select, input:not([type=checkbox])");
+  const field = event.target.closest("textarea, select, input:not([type=checkbox], [type=file])");
   const command = (event.ctrlKey || event.metaKey) && !event.getModifierState("AltGraph");
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
   if (command && event.key === "Enter" && !event.target.closest("a")) send(event, field);
   else if (event.key === "Enter" && event.repeat && !field) event.preventDefault();
+  // In Cc, Enter would send the reply.
+  else if (event.key === "Enter" && field?.name === "cc") event.preventDefault();
   else if (field && event.key === "Escape") main.focus({ preventScroll: true });
   else if (field || command) return;
   else if (event.altKey && step) neighbour(step)?.click();
   else if (box() && ([...event.key].length === 1 || event.key === "Dead")) type(event);
+  // A proposal has no box. A letter takes the focus off its buttons, so that the next space presses none.
+  else if (event.key.length === 1 && event.target.closest("form[method=post] button")) leaveButton(event);
   else if (event.key === "j" || event.key === "k") moveInList(event.key === "j" ? 1 : -1);
   else if (event.key === "/" && main.querySelector("[type=search]")) {
     event.preventDefault();

@@ -1,35 +1,68 @@
 // Keeps a page current by fetching it again and swapping the parts marked `data-live` that have changed.
 // The server renders everything, so no customer's text is ever put together into markup here.
+// A tab that is hidden, or that nobody has touched for a while, asks for nothing until somebody is back.
 
-const BUSY_MS = 400;
-const IDLE_MS = 3000;
+const BUSY_MS = 500;
+const QUIET_MS = 5000;
+const LONGEST_MS = 20000;
+const AWAY_MS = 60000;
+const HERE_MS = 15000;
 
 const follow = document.body.dataset.follow;
 const parts = [...document.querySelectorAll("[data-live]")];
 const rendered = new Map(parts.map((part) => [part, part.innerHTML]));
 const clock = new Intl.DateTimeFormat(undefined, { day: "numeric", month: "short", hour: "numeric", minute: "2-digit" });
+const colleagues = document.getElementById("colleagues");
+const pictures = new Map();
+let touched = Date.now();
+let typed = 0;
+
+const isAway = () => document.hidden || Date.now() - touched > AWAY_MS;
+const pause = (ms) => new Promise((wake) => setTimeout(wake, ms));
+const parse = (text) => new DOMParser().parseFromString(text, "text/html");
+
+async function untilBack() {
+  while (isAway()) await pause(300);
+}
+
+function waited(since) {
+  const minutes = Math.max(0, Math.floor((Date.now() - since) / 60000));
+  if (minutes < 60) return `${minutes} min`;
+  return minutes < 48 * 60 ? `${Math.floor(minutes / 60)} h` : `${Math.floor(minutes / 1440)} days`;
+}
 
 function localise(root) {
   for (const time of root.querySelectorAll("time")) {
-    time.title = time.dateTime;
-    time.textContent = clock.format(new Date(time.dateTime));
+    const at = new Date(time.dateTime);
+    time.title = at.toLocaleString();
+    const text = time.classList.contains("waited") ? waited(at) : clock.format(at);
+    if (time.textContent !== text) time.textContent = text;
+  }
+}
+
+function showPictures(root) {
+  for (const place of root.querySelectorAll("[data-pictures]")) {
+    const address = place.dataset.pictures;
+    if (!pictures.has(address)) pictures.set(address, fetch(address).then((answer) => (answer.ok ? answer.text() : "")));
+    pictures.get(address).then((text) => place.replaceChildren(...parse(text).body.children));
   }
 }
 
 function swap(part, fresh) {
   const selection = getSelection();
   const beingCopied = !selection.isCollapsed && selection.containsNode(part, true);
-  if (!fresh || fresh.innerHTML === rendered.get(part) || beingCopied) return;
-  const controls = () => [...part.querySelectorAll("a, button, summary")];
+  if (!fresh || fresh.innerHTML === rendered.get(part) || beingCopied || part.querySelector(":checked")) return false;
+  const controls = () => [...part.querySelectorAll("a, button, summary, input")];
   const opened = [...part.querySelectorAll("details[open]")].map((details) => details.id);
   const focused = part.contains(document.activeElement) && document.activeElement;
   const sameAs = (old) => (control) =>
     control.cloneNode().isEqualNode(old.cloneNode()) && control.parentElement.id === old.parentElement?.id;
   rendered.set(part, fresh.innerHTML);
   part.replaceChildren(...fresh.childNodes);
-  localise(part);
+  showPictures(part);
   for (const id of opened) document.getElementById(id)?.setAttribute("open", "");
   if (focused) (controls().find(sameAs(focused)) ?? document.querySelector("main")).focus({ preventScroll: true });
+  return true;
 }
 
 async function refresh() {
@@ -37,24 +70,53 @@ async function refresh() {
   // An email's page leads to its thread once it has joined one.
   if (answer.type === "opaqueredirect") return location.replace(follow);
   if (!answer.ok) throw new Error(answer.statusText);
-  const page = new DOMParser().parseFromString(await answer.text(), "text/html");
+  const page = parse(await answer.text());
   if (document.getElementById("no-drafts") && page.getElementById("queue")) return location.replace(follow);
-  for (const part of parts) swap(part, page.getElementById(part.id));
+  const changed = parts.filter((part) => swap(part, page.getElementById(part.id)));
+  localise(document);
+  return changed.length > 0;
 }
 
 async function keepCurrent() {
   const offline = document.getElementById("offline");
-  for (;;) {
+  for (let calm = 0; ; calm += 1) {
     const busy = offline.hidden && document.querySelector("[data-busy]");
-    await new Promise((wake) => setTimeout(wake, busy ? BUSY_MS : IDLE_MS));
-    if (!document.hidden) offline.hidden = await refresh().then(() => true, () => false);
+    await pause(Math.min((busy ? BUSY_MS : QUIET_MS) * 1.2 ** calm, LONGEST_MS));
+    await untilBack();
+    try {
+      if (await refresh()) calm = -1;
+      offline.hidden = true;
+    } catch {
+      offline.hidden = false;
+    }
   }
 }
 
+async function sayHere() {
+  const tell = (state) => fetch(`${colleagues.dataset.here}?state=${state}`, { method: "POST", keepalive: true });
+  addEventListener("pagehide", () => tell("gone").catch(() => {}));
+  for (;;) {
+    await untilBack();
+    const answer = await tell(Date.now() - typed < AWAY_MS ? "typing" : "reading").catch(() => null);
+    const others = answer?.ok ? await answer.json().catch(() => []) : [];
+    const doing = (each) => `${each.name} ${each.typing ? "is writing a reply here." : "has this thread open too."}`;
+    colleagues.textContent = others.map(doing).join(" ");
+    colleagues.hidden = others.length === 0;
+    await pause(HERE_MS);
+  }
+}
+
+for (const name of ["pointermove", "pointerdown", "keydown", "wheel", "focus", "visibilitychange"]) {
+  addEventListener(name, () => (touched = Date.now()), { passive: true });
+}
+document.querySelector("[data-main]")?.addEventListener("input", () => (typed = Date.now()));
+
 // The token is in a cookie now, and a notice is said once.
 const address = new URL(location.href);
-for (const name of ["token", "done", "about"]) address.searchParams.delete(name);
+for (const name of ["token", "done", "about", "saved"]) address.searchParams.delete(name);
 history.replaceState(null, "", address);
 
 localise(document);
+showPictures(document);
 if (follow) keepCurrent();
+if (colleagues) sayHere();

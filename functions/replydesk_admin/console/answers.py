@@ -1,0 +1,99 @@
+"""Saved answers, and trying an email again: how staff mend a wrong answer with no engineer."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Response
+
+from replydesk.domain.errors import Conflict, UserError
+from replydesk_admin.console.api import Page
+from replydesk_admin.console.failures import status_of
+from replydesk_admin.console.site import Visit, Visiting, see
+from replydesk_admin.operate import answers, reruns
+from replydesk_admin.operate.emails import find_run, question_in
+
+router = APIRouter()
+
+Field = Annotated[str, Form()]
+
+
+@router.get("/answers")
+def saved(visit: Visiting, search: str = "", page: Page = 1) -> Response:
+    words = search.casefold().split()
+    found = (
+        each
+        for each in answers.list_answers(visit.desk)
+        if all(word in f"{each.question} {each.answer}".casefold() for word in words)
+    )
+    return visit.page("answers.html", found=visit.rows(found, page), search=search)
+
+
+@router.get("/answers/new")
+def blank(visit: Visiting, email: str = "") -> Response:
+    question = question_in(find_run(visit.desk, email), visit.desk) if email else ""
+    return _form(visit, None, {"question": question[: answers.LONGEST["question"]], "answer": "", "url": ""}, email)
+
+
+@router.post("/answers/new")
+def add(visit: Visiting, question: Field = "", answer: Field = "", url: Field = "", email: str = "") -> Response:
+    try:
+        answers.add_answer(visit.desk, question, answer, visit.person, url)
+    except UserError as mistake:
+        return _form(visit, None, {"question": question, "answer": answer, "url": url}, email, mistake)
+    return _saved(visit, f"new{email}", email)
+
+
+@router.get("/answers/{answer_id}")
+def show(visit: Visiting, answer_id: str, email: str = "") -> Response:
+    old = answers.find_answer(visit.desk, answer_id)
+    return _form(visit, old, {"question": old.question, "answer": old.answer, "url": old.url or ""}, email)
+
+
+@router.post("/answers/{answer_id}")
+def edit(
+    visit: Visiting,
+    answer_id: str,
+    version: Annotated[int, Form()],
+    question: Field = "",
+    answer: Field = "",
+    url: Field = "",
+    email: str = "",
+) -> Response:
+    try:
+        answers.edit_answer(visit.desk, answer_id, visit.person, question, answer, url, version)
+    except UserError as mistake:
+        typed = {"question": question, "answer": answer, "url": url}
+        return _form(visit, answers.find_answer(visit.desk, answer_id), typed, email, mistake)
+    return _saved(visit, answer_id, email)
+
+
+@router.post("/answers/{answer_id}/remove")
+def remove(visit: Visiting, answer_id: str) -> Response:
+    answers.remove_answer(visit.desk, answer_id)
+    return see("/answers", done="removed")
+
+
+@router.get("/emails/{email_id}/rerun")
+def comparison(visit: Visiting, email_id: str) -> Response:
+    run = find_run(visit.desk, email_id)
+    publishing = any(not each.live for each in answers.list_answers(visit.desk))
+    compared = reruns.last_rerun(run, visit.desk)
+    outdated = compared and compared.new and compared.new.release != visit.desk.switches.live_release()
+    return visit.page("rerun.html", email_id=run.email_id, rerun=compared, publishing=publishing, outdated=outdated)
+
+
+@router.post("/emails/{email_id}/rerun")
+def rerun(visit: Visiting, email_id: str) -> Response:
+    return see(f"/emails/{reruns.rerun(visit.desk, email_id, visit.person).email_id}/rerun")
+
+
+def _saved(visit: Visit, name: str, email: str) -> Response:
+    onward = f"/emails/{find_run(visit.desk, email).email_id}/rerun" if email else "/answers"
+    return see(onward, done="saved", saved=f"question:{name} answer:{name}")
+
+
+def _form(
+    visit: Visit, old: answers.AnswerView | None, form: dict[str, str], email: str, mistake: UserError | None = None
+) -> Response:
+    status, problem = (status_of(mistake), str(mistake)) if mistake else (200, None)
+    theirs = isinstance(mistake, Conflict)
+    return visit.page("answer.html", status, old=old, form=form, email=email, problem=problem, theirs=theirs)

@@ -1,0 +1,80 @@
+"""Search, the replies that cited a document, and mail that was set aside."""
+
+import csv
+import io
+
+from tests.support.office import BEN, INVOICE, PASSWORD, REFUND, TRIAL
+from tests.support.pages import texts, words
+
+REFUNDS = {"document": "billing/refunds.md"}
+
+
+def swept(office):
+    office.clock.advance(minutes=15)
+    office.stack.sweep()
+
+
+def test_search_finds_what_people_paste_before_and_after_the_mail_is_listed(office, console):
+    office.ask(TRIAL, subject="Trial", sender="omar@customer.example")
+    office.ask(REFUND, subject="Money", sender="Zoë Müller <z@customer.example>")
+    office.ask(INVOICE, subject="Books", sender="ann@xn--bcher-kva.example")
+    wanted = {
+        "Trial": ["Re: Trial", "AW: RE:trial", "Fwd: tria", "Omar <omar@customer.example>"],
+        "Money": ["zoë müller", "MÜLLER", '"Zoë Müller"'],
+        "Books": ["ann@bücher.example", "Ann <ANN@Bücher.example>", "xn--bcher"],
+    }
+    for _ in range(2):
+        for subject, searches in wanted.items():
+            for search in searches:
+                assert texts(console.get("/threads", params={"search": search}), ".rows b") == [subject], search
+        swept(office)
+    office.calls.clear()
+    assert console.get("/api/threads", params={"search": "zeppelin"}).json() == []
+    assert [call.operation for call in office.calls] == ["GetObject", "Query"]
+    past = console.get("/threads?page=9")
+    assert (len(texts(past, ".rows b")), "its last page" in words(past)) == (3, True)
+
+
+def test_spam_can_be_read_and_searched_and_a_robot_is_sent_through_with_a_warning(office, console):
+    spam = office.ask(REFUND, subject="Money", verdicts={"spam": "FAIL"})
+    robot = office.ask(INVOICE, subject="Receipt", sender="no-reply@shop.example")
+    page = console.get(f"/emails/{spam['email_id']}")
+    assert (words(page, ".message .text"), texts(page, ".notice.warn")) == (REFUND, [])
+    assert "takes no replies" in words(console.get(f"/emails/{robot['email_id']}"), ".notice.warn")
+    for _ in range(2):
+        assert texts(console.get("/aside?search=shop.example"), ".rows b") == ["Receipt"]
+        swept(office)
+    office.ask(PASSWORD)
+    assert texts(console.get("/reports"), ".figures b")[:2] == ["3", "100%"]
+
+
+def test_an_old_edited_reply_is_counted_and_exported_as_text(office_with, console_of):
+    office = office_with(mode="review")
+    console = console_of(office)
+    edited, plain = office.ask(REFUND, subject='=HYPERLINK("x") é'), office.ask(REFUND, sender=BEN)
+    console.post(f"/api/reviews/{edited['email_id']}", json={"action": "edit", "text": "-5 days,\nor so"})
+    console.post(f"/api/reviews/{plain['email_id']}", json={"action": "approve"})
+    office.settle()
+    office.clock.advance(days=400)
+    assert "2 replies cited" in words(console.get("/citations", params=REFUNDS))
+    rows = list(csv.DictReader(io.StringIO(console.get("/citations.csv", params=REFUNDS).content.decode("utf-8-sig"))))
+    assert [(row["subject"], row["reply"], row["written_by"]) for row in rows[1:]] == [
+        ('\'=HYPERLINK("x") é', "'-5 days,\nor so", "sam")
+    ]
+
+
+def test_the_api_names_a_near_match_and_explains_a_bad_request(console):
+    near = {"/api/threads?department=biling": "'billing'", "/api/citations?document=réfunds.md": "billing/refunds.md"}
+    for path, match in near.items():
+        answer = console.get(path)
+        assert (answer.status_code, answer.json(), match in answer.headers["replydesk-hint"]) == (200, [], True)
+    assert "replydesk-hint" not in console.get("/api/threads?department=billing").headers
+    as_json = {"Content-Type": "application/json"}
+    mistakes = {
+        "Content-Type: application/json": console.post("/api/reviews/x", data={"action": "approve"}),
+        "not valid JSON": console.post("/api/reviews/x", content="{", headers=as_json),
+        "outside the years": console.get("/api/stats?since=0001-01-01T00:00+05:00"),
+    }
+    for why, answer in mistakes.items():
+        assert (answer.status_code, why in answer.json()["detail"]) == (400, True), why
+    assert """-H 'Content-Type: application/json' -d '{"action": "approve"}'""" in words(console.get("/docs"), "pre")

@@ -1,0 +1,106 @@
+"""A person's reply goes once, as theirs."""
+
+import pytest
+
+from tests.support.office import (
+    ANA,
+    CARDS,
+    INVOICE,
+    REFUND,
+    TRIAL,
+    UNANSWERABLE,
+    Crash,
+    attachments,
+    body,
+    crash,
+    failing,
+    parsed,
+)
+from tests.support.pages import texts, words
+
+WORDS = "Yes, gladly."
+
+
+def reply(console, receipt, **more):
+    return console.post(f"/api/threads/{receipt['thread_id']}/reply", json={"text": WORDS} | more)
+
+
+def theirs(office):
+    return [mail for mail in office.sent("reply") if WORDS in body(mail)]
+
+
+def test_it_goes_once_past_the_cap_and_a_pause_with_its_file_and_the_answer_finds_the_thread(office, console):
+    first = office.ask(REFUND)
+    for question in (INVOICE, CARDS):
+        office.ask(question, answering=first)
+    assert office.ask(TRIAL, answering=first, Message_ID="<fourth@customer.example>")["reason"] == "reply_cap"
+    office.desk.switches.set_paused(True)
+    form = {"data": {"text": WORDS, "seen": 7}, "files": {"files": ("note.pdf", b"%PDF-1.7", "application/pdf")}}
+    for _ in range(2):
+        page = console.post(f"/threads/{first['thread_id']}/reply", **form)
+    assert texts(page, ".staff h2") == ["sam Sending"]
+    office.settle()
+    assert console.post(f"/threads/{first['thread_id']}/reply", **form).status_code == 200
+    office.settle()
+
+    [sent] = theirs(office)
+    assert (sent.to, parsed(sent)["In-Reply-To"]) == ([ANA], "<fourth@customer.example>")
+    assert attachments(sent)["note.pdf"].get_content() == b"%PDF-1.7"
+    assert "automatic" not in body(sent)
+    thread = console.get(f"/api/threads/{first['thread_id']}").json()
+    assert (thread["owner"], thread["reply_count"], thread["transcript"][-1]["by"]) == ("sam", 3, "sam")
+    assert console.get("/api/inbox").json() == []
+    back = office.ask("Great, when?", cites=[office.id_of(sent)])
+    assert (back["thread_id"], back["reason"]) == (first["thread_id"], "human_owned")
+
+
+@pytest.mark.parametrize(
+    ("caller", "operation", "containing"),
+    [("operator", "PutItem", "run#"), ("operator", "SendMessage", ""), ("send", "SendEmail", "")],
+)
+def test_a_crash_and_a_retry_send_one_mail(office, console, caller, operation, containing):
+    from replydesk_admin.operate import replying
+
+    handed = office.ask(UNANSWERABLE)
+    office.once(caller, operation, containing, after=crash)
+    for _ in range(2):
+        try:
+            queued = replying.reply(office.desk, handed["thread_id"], "sam", WORDS)
+        except Crash:
+            continue
+        office.settle()
+    assert office.sprung()
+    assert (len(theirs(office)), office.ending(queued.email_id)) == (1, ("staff", "takeover"))
+    assert console.get("/api/inbox").json() == []
+
+
+def test_one_that_ses_refuses_is_back_in_the_inbox_and_may_be_tried_again(office, console):
+    handed = office.ask(UNANSWERABLE)
+    office.once("send", "SendEmail", before=failing("MessageRejected"))
+    reply(console, handed)
+    office.settle()
+    assert [each["reason"] for each in console.get("/api/inbox").json()] == ["send_refused"]
+    assert texts(console.get(f"/threads/{handed['thread_id']}"), ".staff h2") == ["sam Reply not sent"]
+    assert len(console.get(f"/api/threads/{handed['thread_id']}").json()["transcript"]) == 1
+    assert "was not sent" in body(office.sent()[-1])
+    reply(console, handed)
+    office.settle()
+    assert (len(theirs(office)), console.get("/api/inbox").json()) == (1, [])
+
+
+def test_the_second_of_two_people_is_stopped_and_keeps_their_text(office, console, console_of):
+    handed = office.ask(UNANSWERABLE)
+    reply(console_of(office, "kim"), handed, seen=1)
+    late = console.post(f"/threads/{handed['thread_id']}/reply", data={"text": "No, sorry.", "seen": 1})
+    office.settle()
+    assert (late.status_code, words(late, "#reply textarea")) == (409, "No, sorry.")
+    assert len(office.sent("reply")) == 1
+
+
+def test_it_withdraws_a_waiting_draft_and_mails_staff_nothing_more(office_with, console_of):
+    office = office_with(mode="review")
+    console, waiting = console_of(office), office.ask(REFUND)
+    reply(console, waiting)
+    office.settle()
+    assert office.ending(waiting["email_id"]) == ("escalated", "cancelled")
+    assert (len(office.sent("reply")), office.sent("forward"), console.get("/api/inbox").json()) == (1, [], [])
