@@ -154,3 +154,16 @@ def test_alias_that_was_asked(envelope, named, alias):
 )
 def test_reply_from_an_account_is_copied_to_nobody(private):
     assert copies.kept(Dossier(email=EMAIL, **private), Settings(reply_all=True), desk=None) == []
+
+
+def test_english_footer_keeps_its_direction_under_a_hebrew_reply():
+    html = reply(Draft(text="שלום"), "he").html
+
+    assert 'lang="he" dir="rtl"' in html
+    assert re.search('dir="auto"[^>]*>This is an automatic reply', html)
+
+
+def test_markdown_nested_too_deep_goes_as_typed():
+    typed = "*a " * 1500 + "b" + " a*" * 1500
+
+    assert Letter(typed).text == f"{typed}\n"

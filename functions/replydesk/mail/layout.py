@@ -50,18 +50,15 @@ class Letter:
     def text(self) -> str:
         links = [f"- {link.title}: {link.url}" if link.title else f"- {link.url}" for link in self.links]
         listed = ["\n".join([self.links_heading, *links])] if links else []
-        return (
-            "\n\n".join(filter(None, [_plain(valid_text(self.body).strip()), *self.closing, *listed, self.footer]))
-            + "\n"
-        )
+        return "\n\n".join(filter(None, [_set(self.body)[0], *self.closing, *listed, self.footer])) + "\n"
 
     @property
     def html(self) -> str:
-        body = _html(SyntaxTreeNode(_parser().parse(self.body)).children)
+        body = _set(self.body)[1]
         links = [_anchor(link.url, f"<bdi>{escape(link.title or link.url)}</bdi>") for link in self.links]
-        listed = _paragraph("<br>".join([escape(self.links_heading), *links])) if links else ""
-        closing = "".join(_paragraph(_linked(text)) for text in self.closing)
-        small_print = listed + (self.footer and _paragraph(_linked(self.footer)))
+        listed = _phrase("<br>".join([escape(self.links_heading), *links])) if links else ""
+        closing = "".join(_phrase(_linked(text)) for text in self.closing)
+        small_print = listed + (self.footer and _phrase(_linked(self.footer)))
         footer = small_print and f'<div style="{_FOOTER}">\n{small_print}</div>\n'
         # Mail programs replace the root element, so the direction goes on one that they keep.
         return (
@@ -84,6 +81,15 @@ def left_to_right(text: str, language: str | None) -> str:
 
 def is_public(url: str) -> bool:
     return bool(_PUBLIC.match(url))
+
+
+def _set(markdown: str) -> tuple[str, str]:
+    """As text and as HTML. A reply is claimed before it is set, so no draft may fail here."""
+    markdown = valid_text(markdown).strip()
+    try:
+        return _plain(markdown), _html(SyntaxTreeNode(_parser().parse(markdown)).children)
+    except RecursionError:
+        return markdown, _paragraph(_linked(markdown))
 
 
 @cache
@@ -180,6 +186,11 @@ def _linked(text: str) -> str:
 
 def _anchor(url: str, label: str) -> str:
     return f'<a dir="auto" href="{escape(url)}">{label}</a>'
+
+
+def _phrase(inner: str) -> str:
+    """It has a direction of its own, since it may be English under a reply in Hebrew."""
+    return f'<p dir="auto" style="{_GAP}">{inner}</p>\n'
 
 
 def _paragraph(inner: str) -> str:

@@ -84,7 +84,7 @@ def _recipients(report: dict[str, Any]) -> list[str]:
 
 def _pass_on(failure: Failure, named: list[str], run: Run, desk: Desk, *, to_customer: bool) -> None:
     """It may be a copy that failed. Staff hear of their own and of those that they chose, but not of the customer's."""
-    if to_customer and named and run.customer_key not in map(ids.customer_key, named):
+    if to_customer and named and run.customer_key not in {ids.customer_key(address) for address in named}:
         if copies.failed_for_a_copy(run, named, desk) and not desk.dossiers.of(run).written:
             return
         to_customer = False

@@ -111,7 +111,7 @@ def _pdf(data: bytes) -> Content:
 
 def _word(data: bytes) -> Content:
     """People paste screenshots into a Word file to send them, so its pictures count too."""
-    import mammoth
+    import mammoth  # type: ignore[import-untyped]
 
     archive, pictures = ZipFile(BytesIO(data)), []
     if not any(name.startswith("word/") for name in archive.namelist()):

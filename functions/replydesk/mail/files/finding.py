@@ -5,7 +5,7 @@ from io import BytesIO
 from pathlib import PurePosixPath
 from typing import BinaryIO
 
-import imagesize
+import imagesize  # type: ignore[import-untyped]
 
 from replydesk.mail.bodies import attachment_name, attachment_parts, is_mail
 from replydesk.mail.composing import File

@@ -31,7 +31,7 @@ def ground(
     documents = {passage.document for passage in cited}
     near = (each for each in sources.given if each.document in documents or each.document.startswith(CALCULATION))
     support = from_sources([*cited, *near], sources, theirs)
-    ours = supported_by(f"{settings.company}\n{settings.address}\n{dossier.today or ''}")
+    ours = supported_by("\n".join((settings.company, *settings.addresses, str(dossier.today or ""))))
     ours |= {("email", dossier.email.customer)}
     stated = {key for keys in support.values() for key in keys}
     said = [(figure, sentence) for sentence in statements(as_read(text)) for figure in figures(sentence)]
