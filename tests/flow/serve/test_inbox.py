@@ -1,0 +1,90 @@
+"""The inbox, and what staff do with a thread from it."""
+
+from replydesk.domain.directory import Directory
+from replydesk_admin.operate import customers, export, handling
+from replydesk_admin.operate.holdings import find_holdings
+from tests.support.office import ANA, BEN, INVOICE, REFUND, STAFF, UNANSWERABLE
+from tests.support.pages import found, texts, words
+from tests.support.traces import stored
+
+
+def inbox(console, **wanted):
+    return texts(console.get("/", params=wanted), ".rows b")
+
+
+def test_it_lists_drafts_and_hand_overs_by_their_longest_wait(office_with, console_of):
+    office = office_with(mode="review")
+    console = console_of(office)
+    bees = office.ask(UNANSWERABLE, subject="Bees")
+    draft = office.ask(REFUND, subject="Refund", sender=BEN)
+    office.ask("Well?", subject="Bees", answering=bees)
+    page = console.get("/")
+    assert texts(page, ".rows b") == ["Bees", "Refund"]
+    assert (texts(page, ".rows .badge"), words(page, "#waiting")) == (["No answer found", "Draft to approve"], "2")
+    assert "The documents do not answer it" in words(console.get(f"/threads/{bees['thread_id']}"), ".notice")
+
+    console.post(f"/threads/{draft['thread_id']}/assign", data={"to": "Sam"})
+    assert (inbox(console, whose="mine"), inbox(console, whose="nobody")) == (["Refund"], ["Bees"])
+    console.post(f"/api/reviews/{draft['email_id']}", json={"action": "approve"})
+    office.ask("Yes, we would.", sender=STAFF, to=ANA, answering=bees)
+    assert (inbox(console), len(office.sent("reply"))) == ([], 1)
+
+
+def test_a_closed_thread_comes_back_only_with_new_mail_and_nothing_unseen_is_closed(office, console):
+    first = office.ask(UNANSWERABLE, subject="Bees")
+    thread = f"/threads/{first['thread_id']}"
+    chosen = found(console.get("/"), "[name=chosen]")[0].attributes["value"]
+    office.ask("Well?", answering=first)
+    assert console.post(f"{thread}/close", data={"seen": 1}).status_code == 409
+    assert "except" in words(console.post("/inbox/close", data={"chosen": chosen}), ".notice")
+    assert inbox(console) == ["Bees"]
+
+    console.post(f"{thread}/close", data={"seen": 2})
+    office.clock.advance(minutes=15)
+    office.stack.sweep()
+    assert inbox(console) == []
+    assert "sam closed it" in words(console.get(thread), ".between")
+    office.ask("Hello?", answering=first)
+    assert inbox(console) == ["Bees"]
+
+
+def test_a_note_reaches_no_mail_and_is_exported_and_erased_with_the_customer(office, console):
+    first = office.ask(REFUND)
+    for _ in range(2):
+        page = console.post(f"/threads/{first['thread_id']}/note", data={"text": "Zeppelin owner.\r\nBe kind."})
+    assert texts(page, ".message.note .text") == ["Zeppelin owner. Be kind."]
+    office.ask(INVOICE, answering=first)
+    office.ask(UNANSWERABLE, answering=first)
+    assert not [mail for mail in office.sent() if "Zeppelin" in mail.path.read_text()]
+    too_long = console.post(f"/threads/{first['thread_id']}/note", data={"text": "x" * (handling.LONGEST_NOTE + 1)})
+    assert (too_long.status_code, len(words(too_long, "form.note textarea"))) == (400, handling.LONGEST_NOTE + 1)
+
+    office.stack.sweep()
+    holdings = find_holdings(office.desk, ANA)
+    assert [deed.text for deed in export.record(office.desk, holdings).threads[0].activity] == [
+        "Zeppelin owner.\nBe kind."
+    ]
+    customers.erase(office.desk, holdings)
+    assert stored(office) == set()
+
+
+def test_a_hand_over_from_before_the_inbox_is_brought_in_by_the_sweep(office, console):
+    waiting, answered = office.ask(UNANSWERABLE, subject="Bees"), office.ask(UNANSWERABLE, sender=BEN)
+    office.ask("Yes, we would.", sender=STAFF, to=BEN, answering=answered)
+    for receipt in (waiting, answered):
+        office.desk.handlings.delete(receipt["thread_id"])
+    office.desk.directories.put(Directory())
+    assert inbox(console) == []
+    office.stack.sweep()
+    assert inbox(console) == ["Bees"]
+
+
+def test_two_people_on_one_thread_are_told_of_each_other(office, console, console_of):
+    here = f"/threads/{office.ask(UNANSWERABLE)['thread_id']}/here"
+    kim = console_of(office, "kim")
+    assert console.post(here, params={"state": "typing"}).json() == []
+    assert kim.post(here).json() == [{"name": "sam", "typing": True}]
+    kim.post(here, params={"state": "gone"})
+    assert console.post(here).json() == []
+    office.clock.advance(minutes=2)
+    assert kim.post(here).json() == []
