@@ -105,7 +105,9 @@ def release(thread_id: ThreadId, by: By = None, stack: Stack = None, kb: Kb = No
 
     with open_desk(stack, kb, changes=True) as desk:
         thread = threads.release(desk, thread_id, actor(by))
-    output.result(thread, f"The agent has the thread. Replies so far: {thread.reply_count}.", as_json=as_json)
+        waiting = threads.left_unanswered(threads.find_thread(desk, thread_id), desk)
+    rest = f" Email {waiting} is still the inbox's to answer: `replydesk threads reply` does that." if waiting else ""
+    output.result(thread, f"The agent has the thread. Replies so far: {thread.reply_count}.{rest}", as_json=as_json)
 
 
 @app.command()
