@@ -1245,6 +1245,7 @@ Resources:
             "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:${AWS::StackName}-stale-source",
             "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:${AWS::StackName}-receive-failures",
             "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:${AWS::StackName}-bounces",
+            "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:${AWS::StackName}-unknown-actions",
             "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:${AWS::StackName}-reputation",
             "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:${AWS::StackName}-handovers"]}},
           {"type": "metric", "width": 12, "height": 6, "properties": {
@@ -1264,6 +1265,7 @@ Resources:
             "metrics": [
               ["replydesk", "Stalled", "service", "${AWS::StackName}"],
               ["replydesk", "StaleSources", "service", "${AWS::StackName}"],
+              ["replydesk", "ActionUnknown", "service", "${AWS::StackName}"],
               ["replydesk", "Bounced", "service", "${AWS::StackName}"]]}},
           {"type": "metric", "width": 12, "height": 6, "properties": {
             "title": "Oldest message, seconds", "region": "${AWS::Region}", "stat": "Maximum", "period": 300,
@@ -1653,6 +1655,22 @@ Resources:
       Dimensions: [{Name: service, Value: !Ref AWS::StackName}]
       Statistic: Sum
       Period: 3600
+
+  UnknownActionsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-unknown-actions
+      AlarmDescription: An action may or may not have happened. See docs/runbooks.md#unknown-actions
+      AlarmActions: [!Ref AlarmTopic]
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      Namespace: replydesk
+      MetricName: ActionUnknown
+      Dimensions: [{Name: service, Value: !Ref AWS::StackName}]
+      Statistic: Sum
+      Period: 300
 
   ReputationAlarm:
     Type: AWS::CloudWatch::Alarm

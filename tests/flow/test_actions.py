@@ -204,6 +204,7 @@ def test_unknown_ending_goes_to_a_person_and_is_listed_first(shop, order):
     assert (ending(asked), ran(shop)) == (("escalated", "action_unknown"), [order, "A"])
     assert "MAY OR MAY NOT HAVE HAPPENED" in notes(asked["sent"][0])
     assert statuses(shop) == ["unknown", "done", "void"]
+    assert '"ActionUnknown"' in (shop.stack.home / "functions.log").read_text()
 
 
 def test_call_that_runs_out_of_time_is_unknown(shop, monkeypatch):

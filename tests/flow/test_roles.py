@@ -9,7 +9,7 @@ from replydesk_ops.local.customer import message_id
 from replydesk_ops.local.template import load_template
 from tests.support import acting
 from tests.support.model_wire import Bedrock
-from tests.support.office import ADDRESS, ANA, BEN, INVOICE, REFUND, UNANSWERABLE, crash, write_kb
+from tests.support.office import ADDRESS, ANA, BEN, INVOICE, REFUND, STAFF, UNANSWERABLE, crash, write_kb
 from tests.support.permissions import HERE, Need, Policies, denied, needs_of, of_model
 
 TEMPLATE = load_template()
@@ -33,8 +33,9 @@ def asked_by_lambda(function):
 def ordinary_mail(office):
     """A reply, a hand-over, a bounce, a pause, a review that times out, the digest, and their expiry."""
     office.ask(REFUND)
-    office.ask(UNANSWERABLE, sender=BEN)
+    handed = office.ask(UNANSWERABLE, sender=BEN)
     office.ask("I am away.", sender=BEN, Auto_Submitted="auto-replied")
+    office.ask("I have this.", sender=STAFF, to=BEN, answering=handed)
     office.ask("I am away.", sender=BEN, Auto_Submitted="auto-replied")
     office.ask(REFUND, sender="bounce@simulator.amazonses.com")
     office.desk.switches.set_paused(True)

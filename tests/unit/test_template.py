@@ -153,7 +153,7 @@ def test_alarms_and_the_dashboard_watch_metrics_that_the_code_writes():
     alarmed = {alarm["MetricName"] for alarm in ALARMS.values() if alarm.get("Namespace") == telemetry.NAMESPACE}
 
     assert (
-        {"Stalled", "StaleSources", "Bounced", "Escalated"}
+        {"Stalled", "StaleSources", "Bounced", "Escalated", "ActionUnknown"}
         == alarmed
         <= {row[1] for row in rows if row[0] == telemetry.NAMESPACE}
         <= written

@@ -23,6 +23,7 @@ from replydesk.company.answers import (
     Answer,
     Broken,
     Crashed,
+    Declined,
     Ending,
     Function,
     Loaded,
@@ -76,7 +77,7 @@ class CompanyCode:
         """`arguments` are a model's, and are checked. Of `bound`, the function gets those that it has a name for."""
         answer = self._ask({"name": name, "arguments": arguments, "bound": dict(bound)}, seconds)
         assert not isinstance(answer, Loaded)
-        if not isinstance(answer, Returned | Unfit):
+        if not isinstance(answer, Returned | Declined | Unfit):
             _log(f"{self.path.name}: {name}()", answer)
         return answer
 

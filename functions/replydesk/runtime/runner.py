@@ -16,6 +16,7 @@ from aws_lambda_powertools.utilities.data_classes.sqs_event import SQSRecord
 from replydesk.domain.chores import Chore
 from replydesk.domain.errors import AttemptDied, Fault, NewerFormat, PassingFault, PermanentFault
 from replydesk.domain.events import EmailEvent, EmailReceived, Placed
+from replydesk.domain.outcomes import Reason
 from replydesk.domain.run import Entry, Run
 from replydesk.domain.spending import metered
 from replydesk.runtime import notifications, telemetry
@@ -113,6 +114,8 @@ def advance(run: Run, event: EmailEvent, entry: Entry, desk: Desk) -> bool:
         facts = {"correlation_id": run.email_id, "thread_id": stored.thread_id, "step": entry.name, "ms": entry.ms}
         if stored.outcome and stored.outcome is not run.outcome:
             telemetry.count(stored.outcome.title(), 1, reason=stored.reason, **facts)
+            if stored.reason is Reason.ACTION_UNKNOWN:
+                telemetry.count("ActionUnknown", 1, **facts)
         else:
             telemetry.logger().info(event.kind, extra=facts)
     _pass_on(stored, entry.name, desk)

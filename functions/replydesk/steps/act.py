@@ -70,6 +70,9 @@ def _deployed(proposal: Proposal, desk: Desk) -> Action:
 def _claim(event: ActionApproved, dossier: Dossier, proposal: Proposal, desk: Desk) -> Claim:
     at = proposal.waiting[0]
     thread = desk.threads.get(event.thread_id)
+    if thread and thread.customer != dossier.email.customer:
+        # Draft wrote the dossier, and runs the company's tools. The thread is out of its reach.
+        raise PermanentFault("The action is not for the thread's customer")
     if thread and proposal.key(at) in thread.acted:
         return Claim.HELD
     allowance = limits.Allowance.for_action(proposal.calls[at].name, dossier.email, desk.settings(event.release), desk)

@@ -1,0 +1,50 @@
+"""An action is seen, approved and found again from the command line and the JSON routes."""
+
+import pytest
+
+from replydesk_admin.operate import export
+from replydesk_admin.operate.holdings import find_holdings
+from tests.support import acting
+from tests.support.command_line import replydesk
+from tests.support.office import ANA
+
+CALL = 'cancel_order(order="A")'
+
+
+@pytest.fixture
+def shop(office_with):
+    office = office_with(acting.RULES)
+    office.models.always("draft", acting.draft)
+    return office
+
+
+def test_command_line_shows_the_call_runs_it_and_keeps_the_record(shop):
+    def run(*arguments):
+        ran = replydesk(*arguments, "--kb", shop.kb)
+        assert ran.status == 0, ran.err
+        return ran
+
+    asked = shop.ask("Please cancel order A.")
+    assert CALL in run("review", "list").out
+
+    [receipt] = run("review", "approve", asked["email_id"], "--by", "kim", "--json").lines
+
+    assert (receipt["outcome"], receipt["actions"][0]["status"]) == ("replied", "done")
+    for shown in (run("actions", "list").out, run("threads", "show", asked["thread_id"]).out):
+        assert CALL in shown
+        assert "approved by kim" in shown
+    assert run("actions", "list", "--status", "unknown", "--json").lines == []
+    assert "Action cancel_order: done 1" in run("stats").out
+
+
+def test_json_route_approves_once_and_the_export_has_the_call(shop, console_of):
+    console, asked = console_of(shop), shop.ask("Please cancel order A.")
+    [waiting] = console.get("/api/reviews").json()
+    assert (waiting["reason"], waiting["actions"][0]["call"]) == ("action_review", CALL)
+
+    answers = [console.post(f"/api/reviews/{asked['email_id']}", json={"action": "approve"}) for _ in range(2)]
+    shop.settle()
+
+    assert [answer.status_code for answer in answers] == [202, 409]
+    [email] = export.record(shop.desk, find_holdings(shop.desk, ANA)).emails
+    assert [(action.call, action.status, action.approved_by) for action in email.actions] == [(CALL, "done", "sam")]
