@@ -13,6 +13,9 @@ build-RetrieveFunction:
 build-PublishFunction:
 	$(PACKAGE) publish --admin
 
+build-ConsoleFunction:
+	$(PACKAGE) console --admin
+
 build-DraftFunction:
 	$(PACKAGE) chat --code "$(REPLYDESK_KB)/tools.py"
 

@@ -15,6 +15,7 @@ from replydesk_ops.local.template import ACCOUNT, REGION, STACK
 
 _ARNS = {
     "AWS::DynamoDB::Table": "dynamodb:{here}:table/{name}",
+    "AWS::Cognito::UserPool": "cognito-idp:{here}:userpool/{name}",
     "AWS::S3::Bucket": "s3:::{name}",
     "AWS::SQS::Queue": "sqs:{here}:{name}",
     "AWS::SNS::Topic": "sns:{here}:{name}",
@@ -22,6 +23,7 @@ _ARNS = {
 }
 _NAMED = {
     "cloudformation": "stack/{StackName}/id",
+    "cognito-idp": "userpool/{UserPoolId}",
     "secretsmanager": "secret:{SecretId}-AbC123",
     "ssm": "parameter{Name}",
 }
@@ -67,7 +69,7 @@ class Policies:
 
     def _grants(self, policy):
         grants = []
-        for statement in self._resolve(policy["PolicyDocument"]["Statement"]):
+        for statement in filter(None, self._resolve(policy["PolicyDocument"]["Statement"])):
             assert statement["Effect"] == "Allow"
             assert set(statement) <= {"Sid", "Effect", "Action", "Resource", "Condition"}
             clauses = statement.get("Condition", {}).items()
@@ -92,8 +94,8 @@ class Policies:
                 return self._resolve(text).split(separator)
             case {"Fn::Not": [inner]}:
                 return not self._resolve(inner)
-            case {"Fn::Or": choices}:
-                return any(self._resolve(choices))
+            case {"Fn::And": parts} | {"Fn::Or": parts}:
+                return (all if "Fn::And" in value else any)(self._resolve(parts))
             case dict():
                 return {key: self._resolve(inner) for key, inner in value.items()}
         return [self._resolve(inner) for inner in value] if isinstance(value, list) else value

@@ -48,8 +48,10 @@ class Template:
     def __init__(self, text: str) -> None:
         self.document: dict[str, Any] = yaml.load(text, _Loader)
         self.queues = {name: _queue(name, found) for name, found in self.of_type("AWS::SQS::Queue").items()}
-        functions = (_function(name, found) for name, found in self.of_type("AWS::Serverless::Function").items())
+        declared = self.of_type("AWS::Serverless::Function").items()
+        functions = (_function(name, found) for name, found in declared if "Events" in found)
         self.functions = {function.name: function for function in functions}
+        """Those that a queue feeds, which is all but the console."""
 
     def of_type(self, kind: str) -> dict[str, dict[str, Any]]:
         resources = self.document["Resources"].items()
