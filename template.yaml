@@ -536,7 +536,7 @@ Resources:
                 Action: dynamodb:DeleteItem
                 Resource: !GetAtt Table.Arn
                 Condition:
-                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["thread#*", "handling#*"]}
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["thread#*", "handling#*", "suggestion#*"]}
               - Effect: Allow
                 Action: s3:GetObject
                 Resource: !Sub ${Bucket.Arn}/inbound/*
@@ -547,7 +547,7 @@ Resources:
                 Action: dynamodb:PutItem
                 Resource: !GetAtt Table.Arn
                 Condition:
-                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["id#*"]}
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["id#*", "suggestion#*"]}
               # A staff member's answer takes the thread at once.
               - Effect: Allow
                 Action: dynamodb:UpdateItem
@@ -849,7 +849,7 @@ Resources:
               - Sid: PassOnEvents
                 Effect: Allow
                 Action: sqs:SendMessage
-                Resource: !GetAtt EscalateQueue.Arn
+                Resource: [!GetAtt EscalateQueue.Arn, !GetAtt IntakeQueue.Arn]
               - {Sid: AnnounceOutcomes, Effect: Allow, Action: "sns:Publish", Resource: !Ref OutcomesTopic}
               - Sid: RemoveErasedThreads
                 Effect: Allow
@@ -921,7 +921,7 @@ Resources:
               - Sid: PassOnEvents
                 Effect: Allow
                 Action: sqs:SendMessage
-                Resource: !GetAtt EscalateQueue.Arn
+                Resource: [!GetAtt EscalateQueue.Arn, !GetAtt IntakeQueue.Arn]
               - {Sid: AnnounceOutcomes, Effect: Allow, Action: "sns:Publish", Resource: !Ref OutcomesTopic}
               - Sid: RemoveErasedThreads
                 Effect: Allow
@@ -1048,7 +1048,7 @@ Resources:
                 Action: dynamodb:DeleteItem
                 Resource: !GetAtt Table.Arn
                 Condition:
-                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["id#*", "late#*"]}
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["id#*", "late#*", "suggestion#*"]}
               - Effect: Allow
                 Action: s3:DeleteObject
                 Resource: [!Sub "${Bucket.Arn}/inbound/*", !Sub "${Bucket.Arn}/gaps/*"]

@@ -33,6 +33,8 @@ def answer(request):
     match request.kind:
         case "triage":
             return _route(request)
+        case "lesson":
+            return Says(calls=(("suggest_answer", {"teaches": False}),))
         case "judge":
             return Says(calls=(("give_verdict", {"supported": True, "complete": True}),))
     return _draft(request)

@@ -94,3 +94,11 @@ class RerunRetrieved(Chore):
     step = "draft"
     email_id: str
     asked_at: datetime
+
+
+class LessonDue(Chore):
+    """A person wrote this run's reply, which may hold an answer worth saving."""
+
+    FORMAT = 2
+    step = "intake"
+    email_id: str

@@ -11,7 +11,7 @@ from replydesk.domain.record import Frozen, Record
 from replydesk.domain.run import Run, Shelf
 
 FINISHED = (Shelf.DONE, Shelf.ASIDE)
-_UNANSWERED = (Reason.NO_ANSWER, Reason.UNGROUNDED)
+UNANSWERED = (Reason.NO_ANSWER, Reason.UNGROUNDED, Reason.PARTLY_ANSWERED)
 _LONGEST_QUESTION = 300
 
 
@@ -49,20 +49,18 @@ class Line(Frozen):
     @property
     def has_details(self) -> bool:
         """Whether its dossier has anything to add."""
-        return self._replied or self.reason in _UNANSWERED
+        return self._replied or self.reason in UNANSWERED
 
     def with_details(self, dossier: Dossier, cited: Iterable[Passage]) -> Self:
-        turns = dossier.unanswered if self.reason in _UNANSWERED else ()
-        asked = (" ".join(text.split()) for turn in turns for text in turn.questions or [turn.text])
         details = {
             "cited": tuple(dict.fromkeys(passage.document for passage in cited if self._replied)),
-            "unanswered": tuple(_end_of(text) for text in asked if text),
+            "unanswered": failed_questions(dossier) if self.reason in UNANSWERED else (),
         }
         return self.model_copy(update=details)
 
     @property
     def _replied(self) -> bool:
-        return self.outcome is Outcome.REPLIED or self.reason is Reason.SEND_UNKNOWN
+        return self.outcome is Outcome.REPLIED or self.reason in (Reason.PARTLY_ANSWERED, Reason.SEND_UNKNOWN)
 
 
 class Month(Record):
@@ -77,6 +75,13 @@ class Contents(Record):
     """Emails that were received up to this time have been looked for."""
     months: dict[str, str] = {}  # noqa: RUF012 - Pydantic copies a default
     """Each month, as in `2027-03`, with the hash that names its file."""
+
+
+def failed_questions(dossier: Dossier) -> tuple[str, ...]:
+    """Those that the draft left open, if it answered others. Otherwise all that were asked."""
+    left_open = dossier.draft.left_open.splitlines() if dossier.draft else []
+    asked = left_open or [text for turn in dossier.unanswered for text in turn.questions or [turn.text]]
+    return tuple(_end_of(text) for text in (" ".join(text.split()) for text in asked) if text)
 
 
 def _end_of(text: str) -> str:

@@ -14,6 +14,7 @@ from replydesk.domain.errors import PermanentFault
 from replydesk.domain.message import Email
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.settings import Provider, Settings
+from replydesk.domain.suggestions import Lesson
 from replydesk.store.releases import Release
 
 if TYPE_CHECKING:
@@ -53,6 +54,11 @@ class Models:
         job = Job(dossier, release.settings, department, release.manifest.actions, tuple(earlier))
         shelf = Shelf(lambda: release.library, lambda: self._keywords(release), release.settings, department)
         return write(job, shelf, tools)
+
+    def lesson(self, asked: Dossier, draft: str | None, reply: str, settings: Settings) -> Lesson | None:
+        from replydesk.models.learning import lesson
+
+        return lesson(asked, draft, reply, settings)
 
     def embedder(self, provider: Provider | None) -> "Embedder":
         from replydesk.models.embedding import make_embedder

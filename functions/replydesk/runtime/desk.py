@@ -23,6 +23,7 @@ from replydesk.store.handlings import Handlings
 from replydesk.store.known_ids import KnownIds
 from replydesk.store.releases import Releases
 from replydesk.store.runs import Runs
+from replydesk.store.suggestions import Suggestions
 from replydesk.store.switches import Switches
 from replydesk.store.table import Table
 from replydesk.store.threads import Threads
@@ -96,6 +97,10 @@ class Desk:
     @property
     def switches(self) -> Switches:
         return Switches(self.table)
+
+    @property
+    def suggestions(self) -> Suggestions:
+        return Suggestions(self.table)
 
     @property
     def dossiers(self) -> Dossiers:

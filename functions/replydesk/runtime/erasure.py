@@ -21,6 +21,7 @@ def finish(tombstones: Iterable[Run], desk: Desk) -> None:
         desk.known_ids.forget(customer_key, {tombstone.email_id for tombstone in theirs})
         for tombstone in theirs:
             desk.bucket.delete(tombstone.envelope.key)
+            desk.suggestions.delete(tombstone.email_id)
             leave_no_trace(tombstone.event, desk)
             desk.runs.erase(tombstone, desk.now())
 

@@ -3,7 +3,7 @@
 from replydesk.conversation import copies, letters, limits, own_replies, personal
 from replydesk.conversation.outbox import Outbox, Refused
 from replydesk.conversation.review import Result
-from replydesk.domain.chores import StaffAnswerDue
+from replydesk.domain.chores import LessonDue, StaffAnswerDue
 from replydesk.domain.dossier import Dossier
 from replydesk.domain.errors import Fault, PassingFault
 from replydesk.domain.events import EmailEvent, EscalationRequested, Finished, ReplyDrafted, ReplyWritten
@@ -17,6 +17,7 @@ from replydesk.runtime.runner import Step, to_a_person
 def send(event: ReplyDrafted | ReplyWritten, desk: Desk) -> Finished | EscalationRequested:
     """Send the draft, unless the thread has moved on since it was written."""
     if isinstance(event, ReplyWritten):
+        desk.queues.send(LessonDue(email_id=event.email_id))
         return own_replies.send(event, desk)
     settings = desk.settings(event.release)
     dossier = desk.dossiers.get(event)
@@ -24,6 +25,9 @@ def send(event: ReplyDrafted | ReplyWritten, desk: Desk) -> Finished | Escalatio
     if stopped := _stopped(event, dossier, allowance, desk):
         _unless_claimed(event, desk)
         return stopped
+    if dossier.written:
+        # Before the claim, so that a fault here cannot leave the reply in doubt.
+        desk.queues.send(LessonDue(email_id=event.email_id))
     claim = desk.threads.claim_reply(event.thread_id, event.email_id, dossier.email.customer, settings.max_replies)
     if claim is not Claim.WON:
         allowance.give_back()

@@ -3,8 +3,10 @@
 The questions come from the ledger. Their vectors are cached in the bucket, and deleted when any question is erased.
 """
 
+import heapq
 import io
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import islice
 
@@ -14,10 +16,13 @@ from numpy.typing import NDArray
 from replydesk.conversation import ledger
 from replydesk.domain import ids
 from replydesk.domain.batches import batched
+from replydesk.domain.dossier import Passage
+from replydesk.knowledge.words import searchable, stems, trail
 from replydesk.models.catalogue import embedder_name
 from replydesk.runtime.desk import Desk
 from replydesk.store.bucket import Missing
 from replydesk.store.ledger import VECTORS
+from replydesk.store.releases import Release
 from replydesk_admin.operate.views import Example, Gap
 
 MOST_EMAILS = 2_000
@@ -26,22 +31,36 @@ ALIKE = 0.55
 """The cosine similarity at which two questions count as one."""
 
 _EXAMPLES = 5
+_CHECKED = 50
+_RELEASES_COMPARED = 5
+_CANDIDATES = 3
 _MOST_CACHED = 5_000
 _SAVED_EVERY = 100
 
 
 def gaps(desk: Desk, since: datetime | None = None, until: datetime | None = None) -> list[Gap]:
     """Most frequent first. `count` is of emails, and `question` is the most typical wording."""
-    lines = (line for line in ledger.lines(desk, since, until, details=True) if line.unanswered)
+    failed = (line for line in ledger.lines(desk, since, until, details=True) if line.unanswered)
+    lines = {line.email_id: line for line in islice(failed, MOST_EMAILS)}
     asked = [
         Example(email_id=line.email_id, thread_id=line.thread_id, text=text)
-        for line in islice(lines, MOST_EMAILS)
+        for line in lines.values()
         for text in line.unanswered
     ]
     if not asked:
         return []
     groups = group(_embed([question.text for question in asked], desk))
-    return sorted((_gap([asked[place] for place in places]) for places in groups), key=lambda gap: -gap.count)
+    found = sorted((([asked[place] for place in places]) for places in groups), key=lambda each: -_gap(each).count)
+    # A document that was there when the question last failed is no news.
+    latest = [
+        max((lines[each.email_id] for each in one), key=lambda line: line.received_at) for one in found[:_CHECKED]
+    ]
+    news = _written_since([line.release for line in latest], desk)
+    candidates = [
+        _nearest_in_words(one[0].text, news.get(line.release, {})) for one, line in zip(found, latest, strict=False)
+    ]
+    answered = _answering([one[0].text for one in found[:_CHECKED]], candidates, desk)
+    return [_gap(one).model_copy(update={"answered_by": answered.get(one[0].text)}) for one in found]
 
 
 def group(vectors: NDArray[np.float32], alike: float = ALIKE) -> Iterator[list[int]]:
@@ -58,6 +77,44 @@ def group(vectors: NDArray[np.float32], alike: float = ALIKE) -> Iterator[list[i
         yield members
         free[members] = False
         support -= weights[members].sum(axis=0)
+
+
+def _written_since(releases: Sequence[str | None], desk: Desk) -> dict[str | None, dict[Passage, set[str]]]:
+    """For the commonest of these releases, the live passages that it lacked, each with its words."""
+    live = desk.releases.live()
+    earlier = Counter(name for name in releases if live and name and name != live.name).most_common(_RELEASES_COMPARED)
+    now = _passages(live) if live and earlier else []
+    news: dict[str | None, dict[Passage, set[str]]] = {}
+    for name, _ in earlier:
+        then = {passage.text for passage in _passages(desk.releases.get(name))}
+        news[name] = {passage: set(stems(searchable(passage))) for passage in now if passage.text not in then}
+    return news
+
+
+def _passages(release: Release) -> list[Passage]:
+    return [passage for document in release.library.documents for passage in document.passages]
+
+
+def _nearest_in_words(question: str, passages: Mapping[Passage, set[str]]) -> list[Passage]:
+    """Only these few are embedded."""
+    words = set(stems(question))
+    return heapq.nlargest(_CANDIDATES, passages, key=lambda passage: len(words & passages[passage]))
+
+
+def _answering(questions: Sequence[str], candidates: Sequence[Sequence[Passage]], desk: Desk) -> dict[str, str]:
+    """Each question's document, if a new passage, or its heading, is as like it as its own gap's questions are."""
+    pairs = [
+        (question, text, passage.document)
+        for question, passages in zip(questions, candidates, strict=True)
+        for passage in passages
+        for text in (trail(passage), searchable(passage))
+    ]
+    if not pairs:
+        return {}
+    vectors = _embed([text for pair in pairs for text in pair[:2]], desk)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    alike = sorted(zip((vectors[::2] * vectors[1::2]).sum(axis=1).tolist(), pairs, strict=True))
+    return {question: document for cosine, (question, _, document) in alike if cosine >= ALIKE}
 
 
 def _embed(texts: Sequence[str], desk: Desk) -> NDArray[np.float32]:

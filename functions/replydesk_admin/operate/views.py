@@ -195,6 +195,7 @@ class Gap(View):
     question: str
     count: int
     examples: list[Example]
+    answered_by: str | None = Field(None, description="A document written since, which is about this question.")
 
 
 class DeadLetter(View):

@@ -71,6 +71,8 @@ def spending(totals: Mapping[str, Any]) -> str:
 
 def _gap(gap: "Gap") -> Iterator[RenderableType]:
     yield output.plain(f"{gap.count:>4}  {gap.question}", "bold")
+    if gap.answered_by:
+        yield Padding(output.plain(f"Now in {gap.answered_by}", "green"), (0, 0, 0, 6))
     others = dict.fromkeys(each.text for each in gap.examples if each.text != gap.question)
     for line in [*list(others)[:_OTHER_WORDINGS], f"See thread {gap.examples[0].thread_id}"]:
         yield Padding(output.plain(line, "dim"), (0, 0, 0, 6))

@@ -8,6 +8,7 @@ from replydesk.domain.documents import Library
 from replydesk.domain.dossier import Dossier, Drafted, Earlier, Triage, Turn
 from replydesk.domain.message import Email
 from replydesk.domain.settings import Provider, Settings
+from replydesk.domain.suggestions import Lesson
 from replydesk.models.hosted import Embed, Models
 from replydesk.store.releases import Release
 
@@ -37,6 +38,13 @@ class TrialModels(Models):
         from replydesk_ops.keyless.quoting import quote
 
         return quote(dossier, release.settings, release.library)
+
+    def lesson(self, asked: Dossier, draft: str | None, reply: str, settings: Settings) -> Lesson | None:
+        if settings.model:
+            return super().lesson(asked, draft, reply, settings)
+        from replydesk_ops.keyless.learning import lesson
+
+        return lesson(asked, draft, reply)
 
     def embedder(self, provider: Provider | None) -> "Embedder":
         if provider:

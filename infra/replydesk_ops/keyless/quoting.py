@@ -28,15 +28,19 @@ def quote(dossier: Dossier, settings: Settings, library: Library) -> Drafted:
         return Drafted(reason=Reason.NO_ANSWER, note=note)
     words = len(gist.split())
     weighed = [_weighed(each, words, dossier.passages, library, settings) for each in questions[-MAX_QUESTIONS:]]
+    doubts = [each.question.text for each in weighed if not each.answered]
     if len(questions) > MAX_QUESTIONS:
         note = f"It asks {len(questions)} questions, more than one quotation can answer."
-    elif doubts := [each.question.text for each in weighed if not each.answered]:
+    elif doubts:
         note = "No passage clearly answers: " + " ".join(doubts)
     elif answer := _answer(weighed):
         return Drafted(draft=_draft(answer))
     else:
         note = "The answer is too long to quote."
-    return Drafted(draft=_draft(_suggestion(weighed)), reason=Reason.NO_ANSWER, note=note)
+    suggestion = _draft(_suggestion(weighed))
+    if suggestion and len(doubts) < len(questions):
+        suggestion = suggestion.model_copy(update={"left_open": "\n".join(doubts)})
+    return Drafted(draft=suggestion, reason=Reason.NO_ANSWER, note=note)
 
 
 def _weighed(

@@ -8,6 +8,7 @@ from replydesk.domain.chores import (
     DeliveryFailed,
     DigestDue,
     HeldMailDue,
+    LessonDue,
     ReviewOverdue,
     StaffAnswerDue,
     ThreadReleased,
@@ -46,6 +47,7 @@ def escalate(
     if isinstance(event, StaffReplied):
         thread = desk.threads.add_staff_answer(event, dossier.email, desk.now())
         desk.handlings.change(thread.thread_id, lambda old: old.answered(event.received_at))
+        desk.queues.send(LessonDue(email_id=event.email_id))
         return event.knowing(department=thread.department).finish(Outcome.STAFF, Reason.TAKEOVER)
     if isinstance(event, EscalationRequested) and echoes.is_echo(event, dossier.email, settings, desk):
         return event.finish(Outcome.IGNORED, Reason.AUTO_REPLY)

@@ -1,14 +1,16 @@
 """The daily mail to staff: waiting reviews, mail set aside, and what the documents most often failed to answer."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, time
 from itertools import islice
 
 from replydesk.conversation.outbox import Outbox
 from replydesk.domain.chores import DigestDue
+from replydesk.domain.ledger import failed_questions
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.run import Run, Shelf
+from replydesk.domain.suggestions import Suggestion
 from replydesk.mail.cards import mask_cards
 from replydesk.runtime.desk import Desk
 from replydesk.steps.escalate import wording
@@ -31,7 +33,7 @@ def send(chore: DigestDue, desk: Desk) -> None:
     done, aside = shelved(Shelf.DONE, since), shelved(Shelf.ASIDE, since)
     # What its headers give away is set aside before it has a thread.
     guessed = [run for run in aside if run.thread_id] + [run for run in done if run.reason is Reason.THANKS]
-    unanswered = [run for run in done if run.reason is Reason.NO_ANSWER]
+    unanswered = [run for run in done if run.reason in (Reason.NO_ANSWER, Reason.PARTLY_ANSWERED)]
     sections = {
         "Drafts waiting for review": _emails(shelved(Shelf.REVIEW, None)[::-1], desk),
         "Mail set aside (`replydesk emails retry ID` sends one through)": _emails(
@@ -39,6 +41,9 @@ def send(chore: DigestDue, desk: Desk) -> None:
         ),
         "Set aside or closed for its wording: check that nobody wants an answer": _with_words(guessed, desk),
         "Questions that the documents did not answer": _gaps(unanswered[:_MOST_GAPS], desk),
+        "Answers suggested by your replies (`replydesk answers accept ID`, or Answers in the console)": _suggested(
+            desk.suggestions.waiting(since, until)
+        ),
     }
     written = [f"== {title} ==\n{lines}" for title, section in sections.items() if (lines := "\n".join(section))]
     if written:
@@ -72,11 +77,17 @@ def _gaps(runs: list[Run], desk: Desk) -> Iterator[str]:
     for run in runs:
         dossier = desk.dossiers.of(run)
         nearest = dossier.passages[0].document if dossier.passages else "no document"
-        question = _short(f"{dossier.email.subject}: {dossier.email.new_text[:500]}")
+        question = _short(" ".join(failed_questions(dossier)) or dossier.email.subject)
         groups[nearest].append(f"{run.email_id}  {question}")
     for document, questions in sorted(groups.items(), key=lambda group: -len(group[1]))[:5]:
         yield f"{len(questions)} nearest to {document}, such as:"
         yield from (f"  {question}" for question in questions[:3])
+
+
+def _suggested(suggestions: Iterable[Suggestion]) -> Iterator[str]:
+    for each in islice(suggestions, _MOST_LINES):
+        yield f"{each.email_id}  {_short(each.lesson.question)}"
+        yield f"  {_short(each.lesson.answer)}"
 
 
 def _short(text: str) -> str:

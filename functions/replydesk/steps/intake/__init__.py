@@ -25,6 +25,7 @@ from replydesk.runtime.desk import Desk
 from replydesk.runtime.runner import Step
 from replydesk.steps.intake import enclosing, placing
 from replydesk.steps.intake.aside import quarantine_reason, set_aside
+from replydesk.steps.intake.learning import learn
 from replydesk.steps.intake.listed import listed
 from replydesk.steps.intake.staff import from_staff
 
@@ -171,4 +172,4 @@ def _triage(
     )
 
 
-handler = Step(intake, rescue)
+handler = Step(intake, rescue, chores=learn)

@@ -1,0 +1,38 @@
+"""Suggested answers in the table. A settled one leaves a mark with no text, so that a repeat cannot bring it back."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from replydesk.domain.suggestions import Suggestion
+from replydesk.store.table import Table, stamp
+
+_PREFIX = "suggestion#"
+_SHELF = "suggestions"
+
+
+class Suggestions:
+    def __init__(self, table: Table) -> None:
+        self._table = table
+
+    def add(self, suggestion: Suggestion) -> None:
+        item = {
+            "pk": _PREFIX + suggestion.email_id,
+            "format": suggestion.format,
+            "record": suggestion.model_dump_json(),
+        }
+        self._table.put(item | {"shelf": _SHELF, "shelved_at": stamp(suggestion.at)}, "attribute_not_exists(pk)")
+
+    def get(self, email_id: str) -> Suggestion | None:
+        record = (self._table.get(_PREFIX + email_id) or {}).get("record")
+        return Suggestion.model_validate_json(record) if record else None
+
+    def waiting(self, since: datetime | None = None, until: datetime | None = None) -> Iterator[Suggestion]:
+        """Newest first."""
+        items = self._table.get_many(self._table.shelf(_SHELF, since, until, newest_first=True))
+        return (Suggestion.model_validate_json(item["record"]) for item in items if "record" in item)
+
+    def settle(self, email_id: str) -> None:
+        self._table.put({"pk": _PREFIX + email_id, "format": Suggestion.FORMAT}, "attribute_exists(pk)")
+
+    def delete(self, email_id: str) -> None:
+        self._table.delete(_PREFIX + email_id)

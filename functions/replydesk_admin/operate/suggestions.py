@@ -1,0 +1,53 @@
+"""Answers suggested by what staff wrote. Accepting one saves it, in the name of whoever accepts."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from replydesk.domain.errors import NotFound
+from replydesk.domain.record import Frozen
+from replydesk.domain.suggestions import Suggestion
+from replydesk.runtime.desk import Desk
+from replydesk_admin.operate.answers import AnswerView, add_answer
+
+
+class SuggestionView(Frozen):
+    suggestion_id: str
+    thread_id: str
+    question: str
+    answer: str
+    by: str
+    """Whose reply it comes from."""
+    at: datetime
+
+
+def list_suggestions(desk: Desk) -> Iterator[SuggestionView]:
+    """Newest first."""
+    return map(_view, desk.suggestions.waiting())
+
+
+def accept(
+    desk: Desk, suggestion_id: str, person: str, question: str | None = None, answer: str | None = None
+) -> AnswerView:
+    """With the question or the answer reworded, if either is given. Saved first, so that a refusal loses nothing."""
+    found = _find(desk, suggestion_id)
+    saved = add_answer(desk, question or found.question, answer or found.answer, person)
+    desk.suggestions.settle(found.suggestion_id)
+    return saved
+
+
+def dismiss(desk: Desk, suggestion_id: str) -> SuggestionView:
+    found = _find(desk, suggestion_id)
+    desk.suggestions.settle(found.suggestion_id)
+    return found
+
+
+def _find(desk: Desk, suggestion_id: str) -> SuggestionView:
+    if found := desk.suggestions.get(suggestion_id.strip().lower()[:64]):
+        return _view(found)
+    raise NotFound(f"No suggestion {suggestion_id!r} is waiting. `replydesk answers suggestions` shows those that are.")
+
+
+def _view(each: Suggestion) -> SuggestionView:
+    return SuggestionView(
+        suggestion_id=each.email_id, thread_id=each.thread_id, by=each.by, at=each.at, **dict(each.lesson)
+    )

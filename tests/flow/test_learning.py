@@ -1,0 +1,97 @@
+"""What staff write becomes a suggested answer, and a gap closes when somebody accepts it."""
+
+from replydesk.conversation import review
+from replydesk.domain.dossier import Dossier
+from replydesk.domain.message import Email
+from replydesk_admin.operate import customers, reviews, suggestions
+from replydesk_admin.operate.gaps import gaps
+from replydesk_admin.operate.holdings import find_holdings
+from replydesk_ops.keyless.learning import lesson as keyless_lesson
+from replydesk_ops.local.customer import message_id
+from tests.support.drafting import turn
+from tests.support.model_servers import Fault, call, route
+from tests.support.office import ADDRESS, ANA, BEN, REFUND, STAFF, UNANSWERABLE, body, ending
+from tests.support.traces import traces
+
+ANSWER = "We sponsor a beekeeping festival once a year."
+TAUGHT = call("suggest_answer", teaches=True, question=UNANSWERABLE, answer=f"{ANSWER} Ana, order FW-10423 is fine.")
+
+
+def answered_by_staff(office, question=f"{UNANSWERABLE} My order is FW-10423."):
+    asked = office.mail(question, sender=f"Ana Lee <{ANA}>")
+    office.receive(asked)
+    office.ask(f"Hi Ana,\n\n{ANSWER}", sender=STAFF, to=ANA, Cc=ADDRESS, cites=[message_id(asked)])
+    return message_id(asked)
+
+
+def waiting(office):
+    return list(suggestions.list_suggestions(office.desk))
+
+
+def test_an_answer_to_an_unanswered_thread_is_suggested_and_is_live_only_once_accepted(office):
+    office.models.script("lesson", TAUGHT)
+    answered_by_staff(office)
+    [suggested] = waiting(office)
+    assert (suggested.question, suggested.answer, suggested.by) == (UNANSWERABLE, ANSWER, STAFF)
+    assert ending(office.ask(UNANSWERABLE, sender=BEN)) == ("escalated", "no_answer")
+    assert [(gap.count, gap.answered_by) for gap in gaps(office.desk)] == [(2, None)]
+
+    office.clock.advance(days=1, hours=7)
+    office.stack.sweep()
+    assert f"{suggested.suggestion_id}  {UNANSWERABLE}\n  {ANSWER}" in body(office.sent()[-1]).replace("\r", "")
+
+    saved = suggestions.accept(office.desk, suggested.suggestion_id, "kim")
+    office.settle()
+    assert (waiting(office), saved.by) == ([], "kim")
+    assert ANSWER in office.ask(UNANSWERABLE, sender="cy@customer.example")["reply"]
+    assert [gap.answered_by for gap in gaps(office.desk)] == [saved.document]
+
+
+def test_only_the_first_answer_to_what_the_documents_failed_is_read(office):
+    asked = answered_by_staff(office)
+    office.ask("Anything else?", sender=STAFF, to=ANA, Cc=ADDRESS, cites=[asked])
+    answered_by_staff(office, REFUND)
+
+    assert (len(office.models.asked("lesson")), waiting(office)) == (1, [])
+
+
+def test_a_corrected_draft_is_suggested_and_erased_with_its_customer(office_with, home):
+    office = office_with(mode="review")
+    office.models.script("lesson", call("suggest_answer", teaches=True, question=REFUND, answer="Nine zebra days."))
+    email_id = office.ask(REFUND)["email_id"]
+    reviews.decide(office.desk, email_id, review.Decision(action="edit", by="sam", text="It takes 9 days."))
+    office.settle()
+
+    assert [each.answer for each in waiting(office)] == ["Nine zebra days."]
+    assert all(text in office.models.asked("lesson")[0].text for text in ("5 business days", "It takes 9 days."))
+    customers.erase(office.desk, find_holdings(office.desk, ANA))
+    office.stack.forget_erased()
+    assert (waiting(office), traces(home, "zebra")) == ([], set())
+
+
+def test_a_model_that_is_down_costs_only_the_suggestion(office):
+    office.models.always("lesson", Fault(503))
+    answered_by_staff(office)
+
+    assert (waiting(office), office.dead_letters("intake")) == ([], 0)
+
+
+def test_a_gap_counts_only_the_question_that_failed(office):
+    reply = "A refund can take as long as 5 business days."
+    office.models.script("triage", route("billing", questions=[REFUND, UNANSWERABLE]))
+    partial = call(
+        "submit_reply", reply=reply, citations=["billing/refunds.md"], kind="partial", left_open=UNANSWERABLE
+    )
+    office.models.script("draft", partial)
+
+    assert ending(office.ask(f"{REFUND} {UNANSWERABLE}")) == ("escalated", "partly_answered")
+    assert [gap.question for gap in gaps(office.desk)] == [UNANSWERABLE]
+
+
+def test_with_no_model_an_edit_counts_only_for_a_new_figure():
+    asked = turn(REFUND).model_copy(update={"questions": (REFUND,)})
+    dossier = Dossier(email=Email(customer=ANA, customer_name="Ana Lee"), unanswered=(asked,))
+    corrected = "Hi Ana,\n\nA refund takes 9 days. Yours is with Ana Lee's bank.\n\nBest regards,\nSam"
+
+    assert keyless_lesson(dossier, "It takes 5 days.", corrected).answer == "A refund takes 9 days."
+    assert keyless_lesson(dossier, "It takes 5 days.", "Allow five days, please.") is None
