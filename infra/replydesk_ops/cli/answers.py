@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from replydesk.domain.errors import UserError
 from replydesk_ops.cli import output
 from replydesk_ops.cli.options import By, Json, Kb, Stack, Yes, actor
 from replydesk_ops.target import open_desk, open_target
@@ -100,7 +101,12 @@ def _save(save: Callable[["Desk"], "AnswerView"], stack: str | None, kb: Path | 
         published = desk.switches.live_release()
         if local and published:
             # Here and not through the queue, so that a failure is told to whoever can mend it.
-            local.builder().renew()
+            try:
+                local.builder().renew()
+            except UserError as error:
+                raise UserError(
+                    f"Answer {saved.answer_id} is saved, but not live until `kb build` works. {error}"
+                ) from error
             saved = find_answer(desk, saved.answer_id)
     when = "is live" if saved.live else "goes live within a minute" if published else "goes live with the first release"
     output.result(saved, f"Answer {saved.answer_id} is saved, and {when}.", as_json=as_json)

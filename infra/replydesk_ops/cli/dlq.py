@@ -12,7 +12,7 @@ app = typer.Typer(help="See the messages that a function gave up on, and try the
 
 Queue = Annotated[
     str | None,
-    typer.Option("--queue", metavar="NAME", help="Only intake, retrieve, draft, send, escalate or reconcile."),
+    typer.Option("--queue", metavar="NAME", help="Only this function's, such as send or publish."),
 ]
 
 _COLUMNS = ("queue", "type", "email_id", "at")

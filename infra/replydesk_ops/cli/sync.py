@@ -70,6 +70,8 @@ def _locally(folder: Path, force: bool) -> tuple[list["Report"], "Built | None"]
             return reports, None
         built = local.follow(folder, then=syncing.change)
         syncing.finish()
+    if built.manifest.settings.sources != settings.sources:
+        raise UserError("The live release has other sources than the folder, after a rollback. Run `kb publish` first.")
     return reports, built
 
 

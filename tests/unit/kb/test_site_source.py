@@ -7,7 +7,7 @@ import pytest
 from replydesk.domain.deadline import Deadline
 from replydesk.domain.settings import Settings
 from replydesk_admin.library.sources import site as site_source
-from replydesk_admin.library.sources import web
+from replydesk_admin.library.sources import sitemaps, web
 from replydesk_admin.library.sources.job import FetchFailed, Job
 from replydesk_admin.progress import SILENT
 from tests.support.sites import Says, Site, article, sitemap
@@ -140,3 +140,8 @@ def test_the_article_is_found_on_a_page_that_does_not_mark_it(site):
         texts(fetch(site))["Refunds"]
         == f"{words.strip()}\n\nSee our terms for the rest of the rules (our terms: {site.url}/help/b)."
     )
+
+
+def test_a_secure_sitemap_that_lists_plain_http_is_read_as_secure():
+    answer = web.Answer("https://acme.example/sitemap.xml", 200, {}, sitemap(["http://acme.example/a"]).body)
+    assert list(sitemaps.listed(answer, host=None)) == ["https://acme.example/a"]

@@ -8,7 +8,7 @@ from datetime import timedelta
 from email.utils import parsedate_to_datetime
 from urllib.parse import unquote, urlsplit
 
-from replydesk_admin.library.reading import Flaw, some_of
+from replydesk_admin.library.reading import some_of
 from replydesk_admin.library.sources import pages, sitemaps
 from replydesk_admin.library.sources.job import MOST_PAGES, Fetched, FetchFailed, Job
 from replydesk_admin.library.sources.state import Page, digest
@@ -115,9 +115,10 @@ class _Walk:
         inner = (unquote(address.path).strip("/") or "index") + (f"?{address.query}" if address.query else "")
         try:
             page = pages.read(answer)
-        except (Flaw, UnicodeError, RecursionError) as error:
+            document = self._job.article(page.reading, inner, page.base)
+        except Exception as error:
+            # Parsers fail in their own ways, and one page must not stop the rest.
             raise FetchFailed(f"{answer.url} cannot be read as a web page.") from error
-        document = self._job.article(page.reading, inner, page.base)
         return Page(document=document, digest=_digest(answer), links=tuple(filter(self._is_under, page.links)))
 
     def _is_under(self, url: str) -> bool:

@@ -15,7 +15,7 @@ def listed(first: Answer, host: Host) -> dict[str, str]:
     sitemaps = [first.url]
     for url in sitemaps:
         root = _root(first if url == first.url else host.get(url, most_mib=LIST_MIB))
-        entries = {_text(entry, "loc"): _text(entry, "lastmod") for entry in root if _text(entry, "loc")}
+        entries = {_secured(_text(entry, "loc"), url): _text(entry, "lastmod") for entry in root if _text(entry, "loc")}
         if root.tag.endswith("urlset"):
             pages |= entries
         else:
@@ -37,6 +37,11 @@ def _root(answer: Answer) -> ElementTree.Element:
     if not root.tag.endswith(("urlset", "sitemapindex")):
         raise FetchFailed(f"{answer.url} is not a sitemap.")
     return root
+
+
+def _secured(url: str, sitemap: str) -> str:
+    """A site behind a proxy often lists its own pages as plain HTTP."""
+    return url.replace("http:", "https:", 1) if sitemap.startswith("https:") and url.startswith("http:") else url
 
 
 def _text(entry: ElementTree.Element, name: str) -> str:
