@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 app = typer.Typer(help="Keep answers of your own, which win over the articles.", no_args_is_help=True)
 
 AnswerId = Annotated[str, typer.Argument(metavar="ANSWER_ID")]
+SuggestionId = Annotated[str, typer.Argument(metavar="SUGGESTION_ID")]
 Url = Annotated[str | None, typer.Option("--url", metavar="URL", help="A public page for replies to link.")]
 _QUESTION = typer.Option("--question", metavar="TEXT", help="As a customer would ask it.")
 _ANSWER = typer.Option("--answer", metavar="TEXT", help="In sentences that make sense alone.")
@@ -91,6 +92,53 @@ def remove(answer_id: AnswerId, yes: Yes = False, stack: Stack = None, kb: Kb = 
     with open_desk(stack, kb, changes=True) as desk:
         removed = remove_answer(desk, answer_id)
     output.result({"answer_id": removed.answer_id, "removed": True}, f"Removed {removed.answer_id}.", as_json=as_json)
+
+
+@app.command()
+def suggestions(stack: Stack = None, kb: Kb = None, as_json: Json = False) -> None:
+    """List the answers that staff's own replies suggest. None is live until it is accepted.
+
+    Example: replydesk answers suggestions --stack support
+    """
+    from replydesk_admin.operate.suggestions import list_suggestions
+
+    with open_desk(stack, kb) as desk:
+        rows = list(list_suggestions(desk))
+    output.table(
+        rows, ("suggestion_id", "question", "answer", "by"), as_json=as_json, empty="No suggestion is waiting."
+    )
+
+
+@app.command()
+def accept(
+    suggestion_id: SuggestionId,
+    question: Annotated[str | None, _QUESTION] = None,
+    answer: Annotated[str | None, _ANSWER] = None,
+    by: By = None,
+    stack: Stack = None,
+    kb: Kb = None,
+    as_json: Json = False,
+) -> None:
+    """Save a suggested answer, as it is or reworded.
+
+    Example: replydesk answers accept 5f0c2a9e1b7d4c3a8e61
+    """
+    from replydesk_admin.operate import suggestions
+
+    _save(lambda desk: suggestions.accept(desk, suggestion_id, actor(by), question, answer), stack, kb, as_json=as_json)
+
+
+@app.command()
+def dismiss(suggestion_id: SuggestionId, stack: Stack = None, kb: Kb = None, as_json: Json = False) -> None:
+    """Drop a suggested answer.
+
+    Example: replydesk answers dismiss 5f0c2a9e1b7d4c3a8e61
+    """
+    from replydesk_admin.operate import suggestions
+
+    with open_desk(stack, kb) as desk:
+        dropped = suggestions.dismiss(desk, suggestion_id)
+    output.result(dropped, f"Dismissed {dropped.suggestion_id}.", as_json=as_json)
 
 
 def _save(save: Callable[["Desk"], "AnswerView"], stack: str | None, kb: Path | None, *, as_json: bool) -> None:
