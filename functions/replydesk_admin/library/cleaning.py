@@ -5,12 +5,13 @@ import unicodedata
 from dataclasses import replace
 
 from replydesk.knowledge.sentences import sentences
-from replydesk_admin.library import links, marks, templates
+from replydesk_admin.library import links, marks, omissions, templates
 from replydesk_admin.library.blocks import Block
 from replydesk_admin.library.reading import Flaw, some_of
 
 _INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u200b\u2060\ufeff\u202a-\u202e\ue000-\uf8ff]")
 _ITEM_MARKER = re.compile(r" *(?:(?:-|\w{1,3}[.)]) )?")
+_SITE_TAG = re.compile(r"\{\{-? *site\.[^{}]*\}\}")
 
 
 class Cleaner:
@@ -21,6 +22,7 @@ class Cleaner:
         self._tags: list[str] = []
         self._links: list[str] = []
         self._left_out: list[str] = []
+        self._tags_in_code: list[str] = []
 
     def blocks(self, blocks: list[Block]) -> list[Block]:
         kept: list[Block] = []
@@ -29,28 +31,40 @@ class Cleaner:
             text = self.line(block.text) if block.kind == "heading" else self._lines(block)
             if orphaned and block.kind in ("list", "table"):
                 # Without the line that introduced it, a list of exclusions would read as a list of offers.
-                self._left_out.append(text)
+                self._left_out.append(marks.as_written(text))
             elif text or block.kind == "heading":
-                kept.append(replace(block, text=text))
+                kept.append(replace(block, text=self._with_code(text)))
             orphaned = block.kind == "paragraph" and block.text.endswith(":") and not text.endswith(":")
         return kept
 
     def line(self, text: str) -> str:
         """A heading or a title. Its links are dropped, as it is shown beside a citation's own."""
         text = self._marked(text)
-        return _tidy(templates.mended(marks.LINK.sub("", text), self._company))
+        return marks.as_written(_tidy(templates.mended(marks.LINK.sub("", text), self._company)))
 
     def flaws(self) -> list[Flaw]:
-        found = []
+        found = omissions.flaws(omissions.Omission.TAG_IN_CODE.of(*self._tags_in_code))
         if self._tags:
             lost = f" Left out with them: {some_of(self._left_out)}." if self._left_out else ""
-            found.append(f"Template tags are kept out of replies: {some_of(self._tags)}.{lost} Write the real values.")
+            message = f"Template tags are kept out of replies: {some_of(self._tags)}.{lost} Write the real values."
+            found.append(Flaw("leftover", message, minor=not (lost or self._guarded)))
         if self._links:
-            found.append(
-                f"Links that would not work in an email keep only their words: {some_of(self._links)}. "
-                "Write full https:// addresses."
-            )
-        return [Flaw("leftover", message) for message in found]
+            message = f"Links that would not work in an email keep only their words: {some_of(self._links)}."
+            found.append(Flaw("leftover", f"{message} Write full https:// addresses.", minor=True))
+        return found
+
+    @property
+    def _guarded(self) -> bool:
+        """Whether a tag took text with it, as a condition or an include does."""
+        return any(tag.startswith(("{%", "{{<", "{{%", "{{#", "{{ if", "<%")) for tag in self._tags)
+
+    def _with_code(self, text: str) -> str:
+        def as_written(mark: re.Match[str]) -> str:
+            code, line = marks.unpacked(mark[1]), text[: mark.start()].rpartition("\n")[2]
+            self._tags_in_code += _SITE_TAG.findall(code)
+            return code.replace("\n", "\n" + " " * (len(line) - len(line.lstrip(" "))))
+
+        return marks.CODE.sub(as_written, text)
 
     def _marked(self, text: str, *, prose: bool = True) -> str:
         text = templates.marked(re.sub(r"[^\S\n]", " ", _INVISIBLE.sub("", text)))

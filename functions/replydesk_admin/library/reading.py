@@ -10,14 +10,18 @@ GUESSED = 6
 """The level of a heading that its author only typed or made bold. It stands only if there is text under it."""
 SECTION_SOURCE = "source"
 """The title of a heading's link to the public page of its own section: `## [Refunds](https://... "source")`."""
+FIXED_WIDTH = re.compile(r"courier|consolas|menlo|monaco|mono(?!type)", re.IGNORECASE)
+"""The fonts in which code is set."""
 
 
 class Flaw(Exception):
     """What is wrong with a file: a stable word, then the cause and the remedy. Raised if nothing can be used."""
 
-    def __init__(self, kind: str, message: str) -> None:
+    def __init__(self, kind: str, message: str, *, minor: bool = False) -> None:
         super().__init__(message)
         self.kind = kind
+        self.minor = minor
+        """No text was lost, and none is in doubt."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,8 @@ class Reading:
     slug: str = ""
     page_id: str = ""
     """With the slug, what its front matter says of its place on a site."""
+    untitled: bool = False
+    """Its first heading names only a part of it, such as a workbook's first sheet."""
 
 
 def text_of(data: bytes, charset: str | None = None) -> str:
@@ -45,20 +51,6 @@ def text_of(data: bytes, charset: str | None = None) -> str:
 def escaped(text: str) -> str:
     """Markdown that reads as exactly this text."""
     return re.sub(r"[\\`*_<>&~#=+!\[\]-]|(?<=\d)[.)](?!\S)", r"\\\g<0>", text)
-
-
-def table(rows: list[list[str]], *, has_header: bool = False) -> str:
-    """Markdown for a table whose cells are Markdown. One with no header gets an empty one."""
-    rows = [[" ".join(cell.split()).replace("|", r"\|") for cell in row] for row in rows if any(map(str.strip, row))]
-    width = max(map(len, rows), default=1)
-    header, *body = rows if len(rows) > 1 and (has_header or _names_columns(rows[0])) else [[], *rows]
-    lines = (header + [""] * (width - len(header)), ["---"] * width, *body)
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
-
-
-def _names_columns(row: list[str]) -> bool:
-    """Two columns are as often names and values, where the first row is like any other."""
-    return len(row) > 2 and all(row[1:]) and not any(re.match(r"\W*\d", cell) or cell.count(" ") > 5 for cell in row)
 
 
 def some_of(examples: Iterable[object], most: int = 5) -> str:

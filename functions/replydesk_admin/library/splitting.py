@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 
 from replydesk.domain.dossier import Passage
 from replydesk.knowledge.sentences import sentences
+from replydesk_admin.library import footnotes
 from replydesk_admin.library.blocks import Block
 
 PASSAGE_WORDS = 120
@@ -31,6 +32,7 @@ class _Section:
 
 
 def split(blocks: list[Block], *, path: str, title: str, url: str | None) -> tuple[Passage, ...]:
+    parts = [(section, text) for section in _sections(blocks) for text in _packed(_pieces(section.blocks), "\n\n")]
     return tuple(
         Passage(
             document=path,
@@ -39,8 +41,7 @@ def split(blocks: list[Block], *, path: str, title: str, url: str | None) -> tup
             headings=tuple(heading.text for heading in section.headings if heading.text),
             url=next((heading.url for heading in reversed(section.headings) if heading.url), url),
         )
-        for section in _sections(blocks)
-        for text in _packed(_pieces(section.blocks), "\n\n")
+        for (section, _), text in zip(parts, footnotes.attached([text for _, text in parts]), strict=True)
     )
 
 
@@ -100,6 +101,8 @@ def _with_lead_in(block: Block, lead_in: str) -> list[str]:
     clauses = block.kind == "list" and words / len(items) >= _CLAUSE_WORDS
     if words <= (WHOLE_CLAUSES_WORDS if clauses else WHOLE_WORDS):
         parts = [block.text]
+    elif block.kind == "code":
+        parts = _packed(items, "\n")
     else:
         parts = _packed([part for item in items for part in _item_parts(item)], "\n")
     return [f"{lead_in}\n{part}" if lead_in else part for part in parts]
@@ -138,4 +141,4 @@ def _packed(parts: list[str], joint: str) -> list[str]:
             words = 0
         runs[-1].append(part)
         words += size
-    return [joint.join(run).strip() for run in runs]
+    return [joint.join(run).strip("\n" if joint else None) for run in runs]

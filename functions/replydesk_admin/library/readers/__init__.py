@@ -7,16 +7,18 @@ from typing import cast
 from replydesk_admin.library.reading import Flaw, Reading
 
 _READERS = {
-    **dict.fromkeys((".md", ".markdown", ".mdx"), "markdown"),
+    **dict.fromkeys((".md", ".markdown"), "markdown"),
+    ".mdx": "mdx",
     **dict.fromkeys((".txt", ".text"), "text"),
     **dict.fromkeys((".html", ".htm", ".xhtml"), "html"),
     **dict.fromkeys((".csv", ".tsv"), "spreadsheet"),
+    ".xlsx": "excel",
     ".pdf": "pdf",
     ".docx": "word",
 }
 _SAVE_AS = {
     **dict.fromkeys((".doc", ".odt", ".rtf", ".pages"), "DOCX"),
-    **dict.fromkeys((".xls", ".xlsx", ".ods", ".numbers"), "CSV"),
+    **dict.fromkeys((".xls", ".xlsm", ".ods", ".numbers"), "XLSX"),
     **dict.fromkeys((".ppt", ".pptx", ".odp"), "PDF"),
 }
 
@@ -46,7 +48,7 @@ def read(path: Path) -> Reading:
 
 def _bytes(path: Path) -> bytes:
     if path.is_file() and not can_read(path):
-        wanted = _SAVE_AS.get(path.suffix.lower(), "Markdown, text, HTML, PDF, DOCX or CSV")
+        wanted = _SAVE_AS.get(path.suffix.lower(), "Markdown, text, HTML, PDF, DOCX, XLSX or CSV")
         what = f"{path.suffix} files are" if path.suffix else "A file with no extension is"
         raise Flaw("unsupported", f"{what} not read. Save it as {wanted}, or move it out.")
     if not path.is_file():

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from replydesk_admin.library import links
+from replydesk_admin.library.readers import audience
+from replydesk_admin.library.readers.audience import Row
 from replydesk_admin.library.splitting import word_count
 
 # The surest names come first.
@@ -18,11 +20,12 @@ _ANSWER = (
 )
 _NOT_FOR_CUSTOMERS = re.compile(r"\b(?:internal|private|notes?|comments?|old|draft)\b")
 _BOOKKEEPING = re.compile(r"\b(?:id|no|number|date|by|count|type|status|url|link)\b")
+_UPKEEP = re.compile(
+    r"\b(?:id|no|nr|number|date|by|count|status|url|link|owner|author|editor|reviewer|assignee|updated|created|modified"
+    r"|reviewed|tags?|keywords?|views|votes|priority|order|slug|source|published|public|live|active|visible|approved)\b"
+)
 _TITLE_ROWS = 20
 _PROSE_WORDS = 4
-
-
-Row = list[str]
 
 
 @dataclass(frozen=True)
@@ -61,10 +64,15 @@ def is_prose(rows: list[Row], column: int) -> bool:
     return _mean(rows, column, word_count) > _PROSE_WORDS
 
 
+def is_bookkeeping(name: str) -> bool:
+    """Whether a column is about the keeping of a row, and not about what its answer applies to."""
+    return not audience.words(name or "x") or bool(_UPKEEP.search(audience.words(name)))
+
+
 def _labels(row: Row) -> dict[int, str]:
     """The columns that this row could name for customers, each in plain lower-case words."""
-    words = (" ".join(re.findall(r"[^\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", x).lower())) for x in row)
-    return {x: name for x, name in enumerate(words) if _is_label(row[x]) and not _NOT_FOR_CUSTOMERS.search(name)}
+    names = {x: audience.words(text) for x, text in enumerate(row) if is_label(text) and not audience.is_private(text)}
+    return {x: name for x, name in names.items() if not _NOT_FOR_CUSTOMERS.search(name)}
 
 
 def _named(row: Row, names: tuple[str, ...]) -> int | None:
@@ -74,7 +82,7 @@ def _named(row: Row, names: tuple[str, ...]) -> int | None:
 
 
 def _by_content(rows: list[Row]) -> Columns | None:
-    has_header = len(rows) > 1 and all(map(_is_label, rows[0]))
+    has_header = len(rows) > 1 and all(is_label(text) or audience.is_private(text) for text in rows[0])
     body = rows[1:] if has_header else rows
     usable = (x for x in (_labels(rows[0]) if has_header else range(len(rows[0]))) if x != url_column(body))
     by_length = sorted(usable, key=lambda column: -_mean(body, column, word_count))
@@ -94,7 +102,7 @@ def _mean(rows: list[Row], column: int, measure: Callable[[str], int]) -> float:
     return sum(map(measure, cells)) / max(1, len(cells))
 
 
-def _is_label(text: str) -> bool:
+def is_label(text: str) -> bool:
     return word_count(text) <= 4 and not text.endswith((".", "?", "？", "。"))
 
 

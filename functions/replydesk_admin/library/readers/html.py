@@ -5,8 +5,8 @@ import re
 from bs4 import Tag
 from bs4.dammit import EncodingDetector
 
-from replydesk_admin.library import links
-from replydesk_admin.library.readers import front_matter, markup
+from replydesk_admin.library import links, templates
+from replydesk_admin.library.readers import appearance, front_matter, markup
 from replydesk_admin.library.reading import Reading
 
 _SAVED_FROM = re.compile(r"<!-- saved from url=\(\d+\)(\S+)")
@@ -18,30 +18,24 @@ _SURROUNDINGS = (
     ":is(header, footer, aside, [role=banner], [role=contentinfo], #footer, .footer, #sidebar, .sidebar, "
     "#nav, .nav, .navbar, #menu, .menu):not(body, article *, section *, :has(h1, article))"
 )
-_HIDDEN = "[hidden], [style*='display:none'], [style*='display: none'], button:not(:-soup-contains('?'))"
-_FOLDED = re.compile(r"answer|accordion|collaps|faq|panel|region", re.IGNORECASE)
+_BUTTONS = "button:not(:-soup-contains('?'), [aria-controls], [aria-expanded], [class*=accordion], [class*=collaps])"
 
 
 def read(data: bytes) -> Reading:
     front, source = front_matter.separate(data, EncodingDetector.find_declared_encoding(data, is_html=True))
-    page = markup.parse(source)
+    page = markup.parse(templates.marked(markup.with_code_shielded(source)))
     stated = [
         *(node.get("href") for node in page.select("link[rel=canonical]")),
         *(node.get("content") for node in page.select("meta[property='og:url']")),
         *_SAVED_FROM.findall(source),
     ]
-    for node in [*page.select(_CONTROLS), *(node for node in page.select(_HIDDEN) if not _is_folded(node))]:
+    appearance.as_shown(page)
+    for node in page.select(f"{_CONTROLS}, {_BUTTONS}"):
         node.extract()
     named = page.h1 or page.title
     title = front.title or (named.text if named else "")
     url = front.url or next(filter(None, map(links.public, stated)), None)
     return Reading(markup.markdown_of(_article(page)), title, url, front.flaws)
-
-
-def _is_folded(node: Tag) -> bool:
-    """Part of a list of questions whose answers show on a click."""
-    names = " ".join(str(node.get(name, "")) for name in ("class", "id", "role"))
-    return node.has_attr("aria-controls") or node.has_attr("aria-labelledby") or bool(_FOLDED.search(names))
 
 
 def _article(page: Tag) -> Tag:

@@ -5,46 +5,39 @@ from dataclasses import replace
 
 from markdown_it.token import Token
 
-from replydesk_admin.library import marks
+from replydesk_admin.library import marks, omissions, templates
 from replydesk_admin.library.blocks import parser
-from replydesk_admin.library.readers import front_matter, markup
+from replydesk_admin.library.readers import appearance, components, dialects, front_matter, markup
 from replydesk_admin.library.reading import Reading
 
-_EXTENSIONS = (
-    (r"^(?:import .+ from ['\"].+|\[TOC\]|\[\[_?TOC_?\]\]|:::+ *)$", ""),
-    (r"^(?::::+|!!!|\?\?\?\+?) *[a-z]+[ \[\"]*(.*?)[\]\" ]*$", r"\n\1\n"),
-    (r"^> *\[![A-Za-z]+\]", ">"),
-    (r"^\[\^(\w+)\]:", r"\n\\[\1\\]"),
-    (r"\[\^(\w+)\]", r" \\[\1\\]"),
-    (r"^(#{2,6})(?=[^\W\d])", r"\1 "),
-    (r"^(#{1,6}|[-*+])\xa0", r"\1 "),
-    (r"^• ", "- "),
-)
 _BARE_TAG = re.compile(r"<([A-Za-z][\w-]*)[\w -]*>")
 _NEED_NO_CLOSING = {"br", "hr", "wbr", "p", "li", "td", "th", "tr", "dt", "dd", "b", "i", "img", "input"}
 _SHORT_LINE = 45
 
 
-def read(data: bytes) -> Reading:
+def read(data: bytes, *, mdx: bool = False) -> Reading:
     front, body = front_matter.separate(data)
-    return replace(front, markdown=plain(body))
+    return replace(front, markdown=plain(body, mdx=mdx))
 
 
-def plain(source: str) -> str:
-    """Without extensions or HTML. Template tags must be marked already."""
+def plain(source: str, *, mdx: bool = False) -> str:
+    """Without extensions or HTML, and with its code and template tags marked."""
+    source = markup.with_code_shielded(dialects.with_code_marked(source))
+    source, notes = omissions.apart(components.without_jsx(dialects.standard(source), mdx=mdx))
+    source = templates.marked(source)
     # A tag on a line of its own would otherwise join the paragraph or table beside it.
     source = re.sub(f"(?m)^{marks.TAG.pattern} *$", r"\n\g<0>\n", source)
-    for pattern, replacement in _EXTENSIONS:
-        source = re.sub(pattern, replacement, source, flags=re.MULTILINE)
     tokens = parser().parse(source)
     for token in tokens:
         _keep_as_typed(token, source)
-    return markup.markdown_of(markup.parse(parser().renderer.render(tokens, parser().options, {})))
+    page = markup.parse(parser().renderer.render(tokens, parser().options, {}))
+    appearance.as_shown(page)
+    return f"{markup.markdown_of(page)}\n\n{notes}"
 
 
 def _keep_as_typed(token: Token, source: str) -> None:
     """Keeps the lines of a postal address apart, and `<your team>` as words."""
-    lines = token.content.split("\n")
+    lines = marks.as_written(token.content).split("\n")
     apart = all(len(line) < _SHORT_LINE for line in lines) and not any(line.lstrip()[:1].islower() for line in lines)
     for child in token.children or ():
         if child.type == "softbreak" and apart:

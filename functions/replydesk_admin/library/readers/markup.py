@@ -4,18 +4,25 @@ markdownify converts. What is ours are the cases in which its output would chang
 """
 
 import re
+from itertools import takewhile
 from typing import Any
 
 from bs4 import BeautifulSoup, Tag
 from markdownify import MarkdownConverter
 from selectolax.lexbor import LexborHTMLParser
 
+from replydesk_admin.library import marks
+from replydesk_admin.library.footnotes import RAISED
+from replydesk_admin.library.omissions import Omission
 from replydesk_admin.library.readers.headings import could_be_heading, guessed
-from replydesk_admin.library.reading import escaped, table
+from replydesk_admin.library.readers.tables import tables
+from replydesk_admin.library.reading import escaped
 
 FENCE = "`" * 8
 
 _HEADING = re.compile(r"^h[1-6]$")
+_CODE = re.compile(r"<(pre|code)\b[^>]*>.*?</\1>", re.DOTALL | re.IGNORECASE)
+_NOTE = "replydesk-note"
 # Struck-out words are an old price or a withdrawn promise.
 _NOT_CONTENT = "head script style template noscript svg iframe object video audio select textarea del s strike"
 _BOXES = "main aside header footer address center details figure form fieldset blockquote dd hr"
@@ -26,7 +33,20 @@ def parse(html: str) -> BeautifulSoup:
     return BeautifulSoup(LexborHTMLParser(html).html or "", "html.parser")
 
 
+def with_code_shielded(html: str) -> str:
+    """With the signs in its code written as entities, so that none is taken for a template tag."""
+    return _CODE.sub(lambda code: re.sub(r"[{}%*\[_`]", lambda sign: f"&#{ord(sign[0])};", code[0]), html)
+
+
+def leave_out(node: Tag, why: Omission, what: str = "") -> None:
+    """Empties the node. It is reported only if it lies in the part of the page that is read."""
+    words = " ".join(node.text.split())
+    node.clear()
+    node.attrs = {_NOTE: why.of(what or words) if words else ""}
+
+
 def markdown_of(root: Tag) -> str:
+    notes = "".join(str(node[_NOTE]) for node in root.select(f"[{_NOTE}]"))
     for node in root.find_all(_NOT_CONTENT.split()):
         node.extract()
     for node in root.find_all(["ul", "ol"]):
@@ -37,7 +57,7 @@ def markdown_of(root: Tag) -> str:
     for node in [*root.find_all(_BOXES.split()), *parts]:
         node.name = "div"
     options: dict[str, Any] = {"heading_style": "atx", "strip": ["em", "i"], "wrap": True, "wrap_width": None}
-    return _Converter(**options).convert_soup(root)
+    return f"{_Converter(**options).convert_soup(root)}\n\n{notes}"
 
 
 def _only_lays_out(node: Tag) -> bool:
@@ -89,15 +109,27 @@ class _Converter(MarkdownConverter):
     convert_dt = convert_summary
 
     def convert_sup(self, el: Tag, text: str, parent_tags: set[str]) -> str:
-        """Run on, a footnote's number would turn $10 into $101."""
-        return text.translate(str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")) if text.isdigit() else text
+        if re.fullmatch(r"[\d,() ]+", el.text):
+            return el.text.translate(RAISED)
+        return f" \\[{text}\\]" if re.fullmatch("[a-d]", text) else text
+
+    def convert_sub(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        return text.translate(str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")) if text.isdigit() else text
+
+    def convert_code(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        return text if "pre" in parent_tags or el.a else marks.code(marks.as_written(el.text))
 
     def convert_img(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         """In a table, a picture is a tick or a cross."""
         return escaped(str(el.get("alt", ""))) if parent_tags & {"td", "th"} else ""
 
     def convert_pre(self, el: Tag, text: str, parent_tags: set[str]) -> str:
-        return escaped(text) if "_inline" in parent_tags else f"\n\n{FENCE}\n{text}\n{FENCE}\n\n"
+        for end in el("br"):
+            end.replace_with("\n")
+        for line in el.select("div + div"):
+            line.insert(0, "" if line.previous_sibling and line.previous_sibling.text.endswith("\n") else "\n")
+        code = marks.code(marks.as_written(el.text).strip("\n"))
+        return code if "_inline" in parent_tags else f"\n\n{FENCE}\n{code}\n{FENCE}\n\n"
 
     def convert_ul(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         jumps = "".join(link.text for link in el("a", href=re.compile("^#")))
@@ -128,6 +160,9 @@ class _Converter(MarkdownConverter):
                 for covered in grid[top : top + _span(cell, "rowspan")]:
                     covered.update(dict.fromkeys(range(left, left + width), str(cell["markdown"])))
         stressed = [bool(cell.name == "th" or cell.find(["b", "strong"])) for cell in rows[0] if cell.text.strip()]
+        headers = len(list(takewhile(lambda row: all(cell.name == "th" for cell in row), rows)))
+        # A caption across the table, just under the header, names no column.
+        headers -= headers > 1 and len(rows[headers - 1]) == 1
         texts = [[row.get(column, "") for column in range(max(row) + 1)] for row in grid]
         caption = el.caption["markdown"] if el.caption else ""
-        return f"\n\n{caption}\n\n{table(texts, has_header=any(stressed) and all(stressed))}\n\n"
+        return f"\n\n{caption}\n\n{tables(texts, headers=headers or (any(stressed) and all(stressed)))}\n\n"

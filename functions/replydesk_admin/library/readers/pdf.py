@@ -5,10 +5,13 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 import pdfplumber
 
-from replydesk_admin.library.readers import headings, text
+from replydesk_admin.library import marks
+from replydesk_admin.library.omissions import Omission
+from replydesk_admin.library.readers import headings, pdf_marks, tables, text
 from replydesk_admin.library.readers.pdf_page import Line, lines_of
 from replydesk_admin.library.reading import Flaw, Reading, escaped, some_of
 
@@ -20,10 +23,12 @@ _OCR = "Run text recognition (OCR) on it, or use the document it was made from."
 def read(data: bytes) -> Reading:
     # pdfminer warns of every oddity that it has worked around.
     logging.getLogger("pdfminer").setLevel(logging.ERROR)
-    pages, pictures = [], []
+    pages, pictures, notes = [], [], ""
     with pdfplumber.open(io.BytesIO(data)) as pdf:
         for page in pdf.pages:
-            pages.append(lines_of(page))
+            shown, unseen = pdf_marks.as_shown(page)
+            pages.append(lines_of(shown))
+            notes += Omission.HIDDEN.of(unseen) if unseen else ""
             # A scanner may stamp a line of real text on its picture.
             if (page.images or page.curves) and sum(len(line.text.split()) for line in pages[-1]) < _stamp(page):
                 pictures.append(page.page_number)
@@ -35,7 +40,7 @@ def read(data: bytes) -> Reading:
     if whole.count("(cid:") > len(whole.split()) / 10:
         raise Flaw("unreadable", f"Its fonts do not say which letters they draw. {_OCR}")
     flaws = [Flaw("scanned", f"These pages are pictures with no text: {some_of(pictures)}. {_OCR}")] if pictures else []
-    return Reading("\n\n".join(_markdown(lines)) if lines else "", flaws=tuple(flaws))
+    return Reading("\n\n".join([*(_markdown(lines) if lines else ()), notes]), flaws=tuple(flaws))
 
 
 def _stamp(page: pdfplumber.page.Page) -> int:
@@ -56,20 +61,30 @@ def _without_margins(pages: list[list[Line]]) -> list[Line]:
 def _markdown(lines: list[Line]) -> Iterator[str]:
     sizes = Counter[float]()
     for line in lines:
-        sizes[line.size] += len(line.text)
+        sizes[line.size] += 0 if line.cells else len(line.text)
     body = sizes.most_common(1)[0][0]
     larger = sorted((size for size in sizes if size > body * 1.12), reverse=True)
     vocabulary = set(re.findall(r"\w+", " ".join(line.text for line in lines).lower()))
+    if sum(line.is_code for line in lines) > 0.9 * len(lines):
+        lines = [replace(line, is_code=False) for line in lines]  # It was all typed in that font.
     for group in _paragraphs(lines):
         first, words = group[0], " ".join(line.text for line in group)
-        if first.is_table:
-            yield first.text
+        if first.cells:
+            yield tables.tables([row for line in group for row in (*line.cells, [])])
+        elif first.is_code:
+            yield f"```\n{marks.code(_code(group))}\n```"
         elif first.size in larger and _is_phrase(words):
             yield f"{'#' * min(larger.index(first.size) + 1, 5)} {escaped(words)}"
         elif all(line.bold for line in group) and headings.could_be_heading(words):
             yield headings.guessed(escaped(words))
         else:
             yield from text.markdown_of(_dehyphenated("\n".join(line.text for line in group), vocabulary))
+
+
+def _code(lines: list[Line]) -> str:
+    margin = min(line.left for line in lines)
+    # A letter of fixed width is about 0.6 of its size.
+    return "\n".join(" " * round((x.left - margin) / (0.6 * x.size)) + marks.as_written(x.text) for x in lines)
 
 
 def _is_phrase(words: str) -> bool:
@@ -88,7 +103,11 @@ def _paragraphs(lines: list[Line]) -> list[list[Line]]:
 
 
 def _runs_on(above: Line, line: Line) -> bool:
-    if above.is_table or line.is_table or abs(above.size - line.size) > 0.6:
+    if above.cells and line.cells:
+        return above.page != line.page and len(above.cells[-1]) == len(line.cells[0])
+    if above.is_code and line.is_code:
+        return True
+    if above.cells or line.cells or above.is_code or line.is_code or abs(above.size - line.size) > 0.6:
         return False
     finished = above.text.endswith((".", "!", "?", ":"))
     if line.text[0].islower() and not finished:

@@ -10,7 +10,7 @@ from pdfplumber.page import Page
 from pdfplumber.table import Table
 
 from replydesk_admin.library import marks
-from replydesk_admin.library.reading import escaped, table
+from replydesk_admin.library.reading import FIXED_WIDTH, escaped
 
 Word = dict[str, Any]
 Box = tuple[float, float, float, float]
@@ -26,8 +26,10 @@ class Line:
     size: float
     bold: bool = False
     in_margin: bool = False
-    is_table: bool = False
-    """A ruled table takes the place of one line, and its text is Markdown."""
+    is_code: bool = False
+    left: float = 0
+    cells: tuple[list[str], ...] = ()
+    """A ruled table takes the place of one line."""
 
 
 def lines_of(page: Page) -> list[Line]:
@@ -40,9 +42,22 @@ def lines_of(page: Page) -> list[Line]:
             lines += (_line(row, page) for row in _rows(list(run)))
         elif owner not in placed:
             placed.append(owner)
-            rows = [[escaped(cell or "") for cell in row] for row in owner.extract(x_tolerance_ratio=0.15)]
-            lines.append(Line(table(rows), page.page_number, owner.bbox[1], 0, is_table=True))
+            cells = _cells(owner)
+            lines.append(Line(" ".join(map(" ".join, cells)), page.page_number, owner.bbox[1], 0, cells=cells))
     return [line for line in lines if line.text.strip()]
+
+
+def _cells(table: Table) -> tuple[list[str], ...]:
+    """A merged cell is repeated wherever it reaches, unless it is a caption across the table."""
+    read = zip(table.rows, table.extract(x_tolerance_ratio=0.15), strict=True)
+    texts = {box: text or "" for row, cells in read for box, text in zip(row.cells, cells, strict=True) if box}
+    lefts, tops = (sorted({box[side] for box in texts}) for side in (0, 1))
+    rows = []
+    for top in tops:
+        level = [box for box in texts if box[1] <= top < box[3]]
+        boxes = level if len(level) == 1 else [next((x for x in level if x[0] <= y < x[2]), None) for y in lefts]
+        rows.append([escaped(texts[box]) if box else "" for box in boxes])
+    return tuple(rows)
 
 
 def _inside(word: Word, box: Box) -> bool:
@@ -70,6 +85,8 @@ def _line(words: list[Word], page: Page) -> Line:
         top=top,
         size=size,
         bold=all("bold" in str(letter["fontname"]).lower() for letter in letters),
+        is_code=all(FIXED_WIDTH.search(str(letter["fontname"])) for letter in letters),
+        left=words[0]["x0"],
         in_margin=not _MARGIN < (top + size / 2) / page.height < 1 - _MARGIN,
     )
 

@@ -1,0 +1,97 @@
+"""What site generators add to Markdown, rewritten as the Markdown and HTML that one parser reads."""
+
+import re
+import textwrap
+
+from replydesk_admin.library import marks
+from replydesk_admin.library.omissions import Omission
+from replydesk_admin.library.readers import audience, components
+
+# Whichever opens first wins: a comment in code is code, and code in a comment is hidden.
+_CODE_OR_COMMENT = re.compile(
+    r"(?P<comment><!--.*?(?:-->|\Z)|\{/\*.*?\*/\}|\{>>.*?<<\}|(?<!\S)%%\s.*?%%|^\[(?://|comment)\]: (?:#|<>)[^\n]*)"
+    r"|^(?P<margin>[ \t>]*(?:(?:[-*+]|\d+[.)]) +)?)(?P<fence>`{3,}+|~{3,}+)(?P<info>[^`\n]*)\n"
+    r"(?P<lines>.*?)^[ \t>]*(?P=fence)[`~]*[ \t]*$"
+    r"|(?P<html><(?P<tag>pre|code)\b[^>]*>.*?</(?P=tag)>)"
+    r"|(?<=>)\s*\{`(?P<literal>[^`]*)`\}"
+    r"|(?<![`\\])(?P<ticks>`++)(?P<span>(?:[^\n]|\n(?![ \t]*\n))+?)(?<!`)(?P=ticks)(?!`)",
+    re.DOTALL | re.MULTILINE,
+)
+_INDENTED = re.compile(r"""^( *)(===[!+]*(?= +")|!!!|\?\?\?\+?) *([\w"].*)\n((?:[ \t]*\n|\1(?:  |\t).*\n?)*)""", re.M)
+_FENCED = re.compile(r"^ *(:{3,}|/{3,}) *([a-z][\w-]*)(.*)\n((?:(?! *\1 *[a-z]).*\n)*?) *\1 *$", re.MULTILINE)
+_SHORTCODE_TAB = re.compile(r"""(?:\{%|\{\{[<%]) *tab +[^}"']*["'](.*?)["'][^}]*\}+""")
+_SHORTCODE_END = re.compile(r"(?:\{% *end|\{\{[<%] */)tab *[%>]\}+")
+_INCLUDE = re.compile(r"""^ *-+8<-+ +["'].*|\{!.+?!\}""", re.MULTILINE)
+_REWRITES = (
+    (r"^ *(?:\[TOC\]|\[\[_?TOC_?\]\]|:::+ *|\*\[.+\]:.*)$", ""),
+    (r"^ *:::+ *[a-z]+[ \[\"]*(.*?)[\]\" ]*$", r"\n\1\n"),
+    (r"^> *\[![A-Za-z]+\][+-]?", ">"),
+    (r"^\[\^([\w-]+)\]:", r"\n\\[\1\\]"),
+    (r"\[\^([\w-]+)\]", r" \\[\1\\]"),
+    (r"^(#{2,6})(?=[^\W\d])", r"\1 "),
+    (r"^(#{1,6}|[-*+])\xa0", r"\1 "),
+    (r"^• ", "- "),
+    (r"(?s)\{--.*?--\}|\{~~.*?~>|~~\}|\{\+\+|\+\+\}|\{==|==\}", ""),
+    (r"(?<![\w=])(==|\^\^)(\w[^\n=^]*)(?<! )\1(?!\w)", r"\2"),
+    (r"(?<![\w+])\+\+(\w+(?:\+\w+)*)\+\+", r"\1"),
+    (r"(?<=\S)\^(\d+)\^", r"<sup>\1</sup>"),
+    (r":(?:material|octicons|fontawesome-\w+)-(check|close|x)\b[\w-]*:", lambda x: "✓" if x[1] == "check" else "✗"),
+    (r":(?:material|octicons|fontawesome|simple)-[\w-]+:", ""),
+    (r"""(?<![{$])\{(?= |\.|(?<=\)\{))(?: *(?:[.#][a-z][\w-]*|[\w-]+=(?:"[^"]*"|[\w%]+)))+ *\}""", ""),
+    # Markdown in a box is parsed only after a blank line.
+    (r"(?:<(?:div|details|section|aside)\b[^<>]*>|</(?:summary|div|details)>) *$", r"\g<0>\n"),
+)
+
+
+def with_code_marked(source: str) -> str:
+    """And without comments. No later rule can then mistake code for markup."""
+    return _CODE_OR_COMMENT.sub(_code, source)
+
+
+def _code(found: re.Match[str]) -> str:
+    if found["fence"]:
+        if found["info"].strip() == "mdx-code-block":
+            return with_code_marked(found["lines"])
+        margin = re.sub(r"[^>\t]", " ", found["margin"])
+        code = re.sub(rf"(?m)^[ \t>]{{0,{len(margin)}}}", "", found["lines"]).strip("\n")
+        title = re.search(r"""(?:title|tab)=["'](.+?)["']| \[(.+)\]""", found["info"])
+        lead_in = f"{title[1] or title[2]}:\n{margin}" if title else ""
+        return f"{found['margin']}{lead_in}```\n{margin}{marks.code(code)}\n{margin}```"
+    if found["span"]:
+        in_table = found.string.startswith("|", found.string.rfind("\n", 0, found.start()) + 1)
+        span = re.sub(r"\s*\n\s*", " ", found["span"]).strip()
+        return marks.code(span.replace(r"\|", "|") if in_table else span)
+    return marks.code(found["literal"].strip("\n")) if found["literal"] else found["html"] or ""
+
+
+def standard(source: str) -> str:
+    source = _SHORTCODE_TAB.sub(lambda found: components.box(found, components.panel(found[1])), source)
+    source = _SHORTCODE_END.sub(lambda found: components.box(found, "</div>"), source)
+    source = re.sub(r"(?:\{% *(?:end)?|\{\{[<%] */?)tab(?:s|pane)\b[^}]*\}+", "", source)
+    source = _INCLUDE.sub(lambda found: Omission.UNREAD.of(found[0].strip()), source)
+    while (unwrapped := _FENCED.sub(_fenced, _INDENTED.sub(_indented, source))) != source:
+        source = unwrapped
+    for pattern, replacement in _REWRITES:
+        source = re.sub(pattern, replacement, source, flags=re.MULTILINE)
+    return source
+
+
+def _indented(found: re.Match[str]) -> str:
+    """MkDocs: a tab, or a call-out."""
+    margin, sign, opening, body = found.groups()
+    kind, title = ("tab", opening) if sign[0] == "=" else f"{opening} ".split(" ", 1)
+    title = title.partition('"')[2] or title
+    return _container(found, kind, title.strip('" '), textwrap.indent(textwrap.dedent(body), margin))
+
+
+def _fenced(found: re.Match[str]) -> str:
+    """Docusaurus, VitePress and the newer MkDocs."""
+    return _container(found, found[2], re.sub(r"\{[.#].*\}", "", found[3]).strip(' |[]"'), found[4])
+
+
+def _container(found: re.Match[str], kind: str, title: str, body: str) -> str:
+    if audience.is_private(kind) or audience.is_private(title):
+        return Omission.PRIVATE.of(f"the note {title or kind}") + "\n"
+    if kind == "tab":
+        return f"{components.box(found, components.panel(title))}\n{body}{components.box(found, '</div>')}\n"
+    return f"{components.box(found, title)}\n{body}\n"
