@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from replydesk.domain.documents import Document
-from replydesk_admin.library import links, marks
+from replydesk_admin.library import links, marks, omissions
 from replydesk_admin.library.blocks import Block, blocks_of
 from replydesk_admin.library.cleaning import Cleaner
 from replydesk_admin.library.reading import Flaw, Reading
@@ -18,13 +18,15 @@ def document_of(
     reading: Reading, name: str, company: str, follow: links.Follow | None = None, link: str | None = None
 ) -> tuple[Document, list[Flaw]]:
     """`link` is its public address unless it states one, and `follow` makes its relative links work."""
-    blocks, cleaner = blocks_of(reading.markdown), Cleaner(company)
+    markdown, notes = omissions.apart(reading.markdown)
+    blocks, cleaner = blocks_of(markdown), Cleaner(company)
     url, blocks = (reading.url, blocks) if reading.url else _stated_url(blocks)
     url = url or link
     blocks = cleaner.blocks([replace(x, text=links.followed(x.text, follow)) for x in blocks] if follow else blocks)
-    title = cleaner.line(reading.title) or _opening_heading(blocks) or title_from(name)
+    title = cleaner.line(reading.title) or ("" if reading.untitled else _opening_heading(blocks)) or title_from(name)
     passages = split(blocks, path=name, title=title, url=url)
-    flaws = [*(flaw for flaw in reading.flaws if not (link and flaw.kind == "leftover")), *cleaner.flaws()]
+    flaws = [flaw for flaw in reading.flaws if not (link and flaw.kind == "leftover")]
+    flaws += omissions.flaws(notes) + cleaner.flaws()
     if not passages:
         flaws.append(Flaw("empty", "It has no text to answer from. Write some, or remove the file."))
     elif any("\N{REPLACEMENT CHARACTER}" in passage.text for passage in passages):

@@ -13,7 +13,7 @@ from replydesk_admin.library.documents import document_of, title_from
 from replydesk_admin.library.reading import Flaw, Reading
 from replydesk_admin.library.site_links import SiteLinks
 
-READER_VERSION = 5
+READER_VERSION = 7
 """Part of a release's name. Raise it when the same files would give other passages."""
 
 
@@ -73,7 +73,7 @@ def _read_all(folder: Path, settings: Settings) -> tuple[Library, list[Problem]]
 
 
 def _nothing_usable(folder: Path, problems: list[Problem]) -> UserError:
-    remedy = "Put Markdown, text, HTML, PDF, DOCX or CSV files in a folder for each department."
+    remedy = "Put Markdown, text, HTML, PDF, DOCX, XLSX or CSV files in a folder for each department."
     cause = f"{problems[0].document}: {problems[0].message}" if problems else remedy
     return UserError(f"{folder} has no usable document. {cause}")
 

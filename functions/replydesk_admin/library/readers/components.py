@@ -85,7 +85,9 @@ def _rewritten(tag: re.Match[str], tab_names: dict[str, str]) -> str:
         return f"<{name}{''.join(pairs)}>" + (f"</{name}>" if empty and name not in ("img", "br") else "")
     if not (empty or f"</{name}>" in tag.string):
         return tag[0]  # A placeholder, such as <Your Name>.
-    said = "; ".join(f"{audience.words(x)}: {value}" for x, value in settings.items() if value and not _LOOKS.fullmatch(x))
+    said = "; ".join(
+        f"{audience.words(x)}: {value}" for x, value in settings.items() if value and not _LOOKS.fullmatch(x)
+    )
     words = audience.words(name).capitalize()
     if empty:
         if settings and not said:

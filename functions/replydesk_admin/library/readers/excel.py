@@ -69,7 +69,9 @@ def _shown(sheet: Worksheet, formulas: Worksheet) -> tuple[list[Row], str]:
         name = next((row[column - 1] for row in rows if row[column - 1]), "")
         if audience.is_status(name):
             drafts = (x for x, row in enumerate(rows, 1) if row[column - 1] != name)
-            numbers |= {x for x in drafts if audience.is_withheld(["", rows[x - 1][column - 1]], ["", name], sheet=True)}
+            numbers |= {
+                x for x in drafts if audience.is_withheld(["", rows[x - 1][column - 1]], ["", name], sheet=True)
+            }
     shown = [
         [text for column, text in enumerate(row, 1) if column not in columns]
         for number, row in enumerate(rows, 1)
@@ -83,7 +85,9 @@ def _shown(sheet: Worksheet, formulas: Worksheet) -> tuple[list[Row], str]:
 def _text(cell: Any) -> str:
     value = cell.value
     if isinstance(value, CellRichText):
-        return "".join(_run(run) if isinstance(run, TextBlock) else run * (not cell.font.strike) for run in value).strip()
+        return "".join(
+            _run(run) if isinstance(run, TextBlock) else run * (not cell.font.strike) for run in value
+        ).strip()
     if value is None or cell.data_type == "e" or cell.font.strike or cell.number_format == ";;;":
         return ""
     if isinstance(value, datetime | time):

@@ -25,7 +25,9 @@ def separate(data: bytes, charset: str | None = None) -> tuple[Reading, str]:
         return Reading(""), source
     fields = _fields(fenced[1])
     if _is_withheld(fields):
-        raise Flaw("draft", "Its front matter marks it as a draft or as hidden, so it is not used. Remove the mark when ready.")
+        raise Flaw(
+            "draft", "Its front matter marks it as a draft or as hidden, so it is not used. Remove the mark when ready."
+        )
     url = next(filter(None, (links.public(fields.get(name)) for name in _URL_FIELDS)), None)
     relative = f"Replies cannot link to the url {fields.get('url')}. Write a full https:// address."
     flaws = (Flaw("leftover", relative, minor=True),) if fields.get("url") and not url else ()

@@ -23,19 +23,29 @@ _BUTTONS = "button:not(:-soup-contains('?'), [aria-controls], [aria-expanded], [
 
 def read(data: bytes) -> Reading:
     front, source = front_matter.separate(data, EncodingDetector.find_declared_encoding(data, is_html=True))
-    page = markup.parse(templates.marked(markup.with_code_shielded(source)))
+    page = _shown(source)
     stated = [
         *(node.get("href") for node in page.select("link[rel=canonical]")),
         *(node.get("content") for node in page.select("meta[property='og:url']")),
         *_SAVED_FROM.findall(source),
     ]
-    appearance.as_shown(page)
     for node in page.select(f"{_CONTROLS}, {_BUTTONS}"):
         node.extract()
     named = page.h1 or page.title
     title = front.title or (named.text if named else "")
     url = front.url or next(filter(None, map(links.public, stated)), None)
     return Reading(markup.markdown_of(_article(page)), title, url, front.flaws)
+
+
+def markdown_of(body: str) -> str:
+    """For an article that comes with no page around it."""
+    return markup.markdown_of(_shown(body))
+
+
+def _shown(source: str) -> Tag:
+    page = markup.parse(templates.marked(markup.with_code_shielded(source)))
+    appearance.as_shown(page)
+    return page
 
 
 def _article(page: Tag) -> Tag:

@@ -6,7 +6,7 @@ from urllib.parse import urljoin, urlsplit
 
 from pydantic import BaseModel, ValidationError
 
-from replydesk_admin.library.readers import markup
+from replydesk_admin.library.readers import html
 from replydesk_admin.library.reading import Reading
 from replydesk_admin.library.sources.job import MOST_PAGES, Fetched, FetchFailed, Job
 from replydesk_admin.library.sources.state import Page, digest
@@ -46,7 +46,7 @@ def fetch(job: Job) -> Fetched:
     for article in job.progress.progress(public, f"Reading {job.name}", len(public)):
         key, version = str(article.id), digest(article.model_dump_json().encode())
         if (page := job.known.get(key)) is None or page.digest != version:
-            reading = Reading(markup.markdown_of(markup.parse(article.body or "")), article.title, article.html_url)
+            reading = Reading(html.markdown_of(article.body or ""), article.title, article.html_url)
             page = Page(document=job.article(reading, key, article.html_url), digest=version)
         fetched.pages[key] = page
     return fetched
