@@ -13,7 +13,7 @@ from replydesk_admin.library.documents import document_of, title_from
 from replydesk_admin.library.reading import Flaw, Reading
 from replydesk_admin.library.site_links import SiteLinks
 
-READER_VERSION = 7
+READER_VERSION = 6
 """Part of a release's name. Raise it when the same files would give other passages."""
 
 
@@ -25,6 +25,8 @@ class Problem:
     """A stable word, listed in docs/knowledge.md."""
     message: str
     """The cause and the remedy, on one line."""
+    minor: bool = False
+    """No text was lost, and none is in doubt."""
 
 
 def source_files(folder: Path) -> list[Path]:
@@ -67,7 +69,7 @@ def _read_all(folder: Path, settings: Settings) -> tuple[Library, list[Problem]]
     for name, reading in readings.items():
         document, flaws = document_of(reading, name, settings.company, partial(site.follow, name), site.urls[name])
         documents += [document] if document.passages else []
-        problems += (Problem(name, flaw.kind, str(flaw)) for flaw in flaws)
+        problems += (Problem(name, flaw.kind, str(flaw), flaw.minor) for flaw in flaws)
     documents, duplicates = _without_copies(documents)
     return Library(documents=tuple(documents)), sorted(problems + duplicates, key=lambda problem: problem.document)
 
@@ -103,14 +105,16 @@ def _without_copies(documents: list[Document]) -> tuple[list[Document], list[Pro
         earlier = originals.setdefault(_wording(document), [])
         if same := next((each for each in earlier if each.folder in (SHARED, document.folder)), None):
             dropped.add(document.path)
-            problems.append(
-                Problem(document.path, "duplicate", f"It repeats {same.path}, so it is not used. Remove it.")
-            )
+            problems.append(_copy(document, f"It repeats {same.path}, so it is not used. Remove it."))
             continue
         if earlier:
-            problems.append(Problem(document.path, "duplicate", f"It repeats {earlier[0].path}. Keep one, in shared/."))
+            problems.append(_copy(document, f"It repeats {earlier[0].path}. Keep one, in shared/."))
         earlier.append(document)
     return [document for document in documents if document.path not in dropped], problems
+
+
+def _copy(document: Document, message: str) -> Problem:
+    return Problem(document.path, "duplicate", message, minor=True)
 
 
 def _wording(document: Document) -> str:

@@ -1,7 +1,7 @@
 """`replydesk kb`: the commands that work on the knowledge folder. Those on releases are in `releases`."""
 
 import sys
-from dataclasses import asdict
+from collections import defaultdict
 from typing import Annotated
 
 import typer
@@ -13,6 +13,8 @@ from replydesk_ops.cli import output
 from replydesk_ops.cli.options import Json, Kb, Stack
 
 app = typer.Typer(help="Check, index, search and publish the knowledge folder.", no_args_is_help=True)
+
+_LISTED_IN_FULL = 5
 
 
 @app.command()
@@ -33,20 +35,64 @@ def build(kb: Kb = None, as_json: Json = False) -> None:
 
 @app.command()
 def check(kb: Kb = None, as_json: Json = False) -> None:
-    """Name every file that is unreadable, empty, scanned or a duplicate, and every template leftover.
+    """Name all text that is left out or in doubt, then sum up lesser problems, such as dead links and copies.
 
-    Exits 1 if it finds any. Example: replydesk kb check
+    Exits 1 if it finds any. With --json, each is listed. Example: replydesk kb check
     """
-    from replydesk_admin.library.folder import check_folder
-    from replydesk_admin.library.settings_file import load_settings
+    from replydesk_admin.library.inspection import inspect
+    from replydesk_admin.library.reading import some_of
 
-    folder = paths.kb_folder(kb)
-    library, problems = check_folder(folder, load_settings(folder))
+    documents, problems = inspect(paths.kb_folder(kb))
+    summed_up = defaultdict(list)
+    many = sum(problem.minor for problem in problems) > _LISTED_IN_FULL
     for problem in problems:
-        output.result(asdict(problem), f"{problem.document}: {problem.kind}: {problem.message}", as_json=as_json)
-    output.remark(f"Documents read: {len(library.documents)}. Problems: {len(problems)}.")
+        if problem.minor and many and not as_json:
+            summed_up[problem.kind].append(problem.document)
+            continue
+        row = {"document": problem.document, "kind": problem.kind, "message": problem.message}
+        output.result(row, f"{problem.document}: {problem.kind}: {problem.message}", as_json=as_json)
+    for kind, names in summed_up.items():
+        line = f"{kind}, with no text lost: {some_of(names, 3)}. `replydesk kb show DOCUMENT` gives the details."
+        output.show(output.plain(line))
+    output.remark(f"Documents read: {len(documents)}. Problems: {len(problems)}.")
     if problems:
         raise typer.Exit(1)
+
+
+@app.command()
+def show(
+    document: Annotated[str, typer.Argument(help="Its path, as a citation gives it, or its file name or public link.")],
+    stack: Stack = None,
+    kb: Kb = None,
+    as_json: Json = False,
+) -> None:
+    """Print what the agent will read of a document, a source's article or a saved answer.
+
+    Example: replydesk kb show billing/refunds.md
+    """
+    from replydesk_admin.library import inspection
+    from replydesk_ops.target import open_desk
+
+    documents, problems = ([], []) if stack else inspection.inspect(paths.kb_folder(kb))
+    found = inspection.named(documents, document)
+    if found is None and not any(problem.document == document for problem in problems):
+        with open_desk(stack, kb) as desk:
+            live = desk.releases.live()
+            stored = live.library.documents if live else ()
+        found = inspection.named(stored, document)
+        documents += stored
+    if found is None:
+        raise inspection.not_found(document, documents, problems)
+    if not as_json:
+        output.show(output.plain(" ".join(filter(None, [f"{found.path}:", found.title, found.url])), "bold"))
+    for passage in found.passages:
+        if as_json:
+            output.json_line(passage.model_dump(include={"document", "title", "headings", "url", "text"}))
+        else:
+            output.show(output.plain(f"\n[{' > '.join(passage.headings) or passage.title}]", "bold"))
+            output.result({}, passage.text, as_json=False)
+    for problem in (each for each in problems if each.document == found.path):
+        output.remark(f"{problem.kind}: {problem.message}")
 
 
 @app.command()

@@ -99,8 +99,12 @@ def _rewritten(tag: re.Match[str], tab_names: dict[str, str]) -> str:
         return box(tag, "</div>" if closes else '<div class="internal-only">')
     if _is_inline(tag) and not name.startswith(("Tab", "Accordion")):
         return f"({said}) " if said else ""
-    if closes:
-        return box(tag, "</div>")
+    return box(tag, "</div>" if closes else _opening(name, said, settings, tab_names))
+
+
+def _opening(name: str, said: str, settings: dict[str, str], tab_names: dict[str, str]) -> str:
+    """A box with the label that governs what the component holds."""
+    words = audience.words(name).capitalize()
     label = next(filter(None, map(settings.get, _NAMES)), "")
     if name.startswith("Tab") and name != "Tabs":
         value = settings.get("value") or settings.get("name", "")
@@ -108,8 +112,8 @@ def _rewritten(tag: re.Match[str], tab_names: dict[str, str]) -> str:
     elif not label and (said or words.endswith(" only")) and name != "Tabs":
         label = f"{words} ({said})" if said else words
     if label.endswith("?"):
-        return box(tag, f"<div><summary>{html.escape(label)}</summary>")
-    return box(tag, '<div class="internal-only">' if settings.get("hidden") == "true" else panel(label))
+        return f"<div><summary>{html.escape(label)}</summary>"
+    return '<div class="internal-only">' if settings.get("hidden") == "true" else panel(label)
 
 
 def _is_inline(tag: re.Match[str]) -> bool:

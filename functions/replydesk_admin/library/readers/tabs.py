@@ -96,7 +96,8 @@ def _prefix(box: Tag, name: str) -> None:
         return isinstance(node, Tag) and node.name in _PROSE + _WHOLE + _BOXES
 
     for block, run in groupby(list(box.children), key=is_block):
-        if not block and "".join(node.text for node in (inline := list(run))).strip():
+        inline = [] if block else list(run)
+        if "".join(node.text for node in inline).strip():
             inline[0].wrap(Tag(name="p")).extend(inline[1:])
     introduced = False
     for child in box.find_all(True, recursive=False):

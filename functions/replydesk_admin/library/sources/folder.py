@@ -24,7 +24,7 @@ def fetch(job: Job) -> Fetched:
     assert job.kb, "a folder is read only where the knowledge folder is"
     documents, problems = read_source(job.name, job.settings, job.kb, job.progress)
     fetched = Fetched({each.path: Page(document=each) for each in documents})
-    for problem in problems:
+    for problem in sorted(problems, key=lambda each: each.minor):
         fetched.notes.append(f"{problem.document}: {problem.message}")
         if problem.kind == "unreadable" and (known := job.known.get(problem.document)):
             fetched.pages[problem.document] = known
@@ -54,7 +54,7 @@ def read_source(
             reading, prefix + path, settings.company, partial(site.follow, path), site.urls[path]
         )
         documents += [document] if document.passages else []
-        problems += (Problem(document.path, flaw.kind, str(flaw)) for flaw in flaws)
+        problems += (Problem(document.path, flaw.kind, str(flaw), flaw.minor) for flaw in flaws)
     return documents, problems
 
 
