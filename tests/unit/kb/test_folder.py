@@ -24,7 +24,7 @@ def outcome(root):
         ("a.txt", bytes(range(256)), "unreadable"),
         ("a.pdf", "%PDF-1.4 cut short", "unreadable"),
         ("a.docx", "It is $8.", "unreadable"),
-        ("a.xlsx", "PK", "unsupported"),
+        ("a.xls", "PK", "unsupported"),
         ("NOTES", "It is $8.", "unsupported"),
     ],
 )
