@@ -3,11 +3,12 @@
     python -m tests.bench.retail DATA RESULTS --url http://127.0.0.1:8040/v1
 
 DATA holds policy.md, db.json and tasks.jsonl. Every action needs the customer's approval, as the policy asks, and
-the cap stays at three replies. Each finished conversation is kept in RESULTS and is not played again, so a run
-that a model's failure cut short can be carried on.
+the cap stays at three replies. Each email that is dealt with is kept in RESULTS and is not played again, so a
+run that a model's failure cut short can be carried on.
 """
 
 import argparse
+import gc
 import json
 import random
 import shutil
@@ -16,9 +17,10 @@ from collections import Counter
 from pathlib import Path
 
 from replydesk.domain.errors import Fault
+from replydesk_admin.library.settings_file import load_settings
 from replydesk_ops import paths
-from replydesk_ops.local import receiving
 from replydesk_ops.local.customer import message_id, write_email
+from replydesk_ops.local.receiving import receipt_of
 from replydesk_ops.local.stack import open_stack
 from tests.bench.retail import actions
 from tests.bench.retail.customer import next_email
@@ -42,25 +44,39 @@ def write_shop(data, kb, url, model):
     )
 
 
-def play(task, stack):
-    """The conversation and its receipts, or None if the model failed."""
-    conversation, receipts, cites = [], [], []
-    model = stack.desk.live_settings().model
+def play(task, kb, kept):
+    """Carry a conversation on from its copy in `kept`. Whether it has come to an end."""
+    model, played = load_settings(kb).model, json.loads((kept / "played.json").read_text())
+    conversation, receipts = played["conversation"], played["receipts"]
     while len(receipts) < MOST_EMAILS and (not receipts or receipts[-1]["outcome"] == "replied"):
         try:
             text = next_email(model, task, conversation)
         except Fault:
-            return None
+            return False
         if not text:
             break
-        raw = write_email(task["from"], ADDRESS, "Re: My order" if cites else "My order", text, cites=cites)
-        [receipt] = receiving.receive(stack, [(task["id"], raw)])
-        if receipt["reason"] == "model_error":
-            return None
+        shutil.copyfile(kept / "shop.json", kb / "_shop.json")
+        with tempfile.TemporaryDirectory() as scratch:
+            home = shutil.copytree(kept / "home", Path(scratch, "home"))
+            receipt = send(text, task["from"], home)
+            if receipt["reason"] == "model_error":
+                return False
+            shutil.rmtree(kept / "home")
+            shutil.copytree(home, kept / "home")
+        shutil.copyfile(kb / "_shop.json", kept / "shop.json")
         receipts.append(receipt)
         conversation += [("you", text), *([("the shop", receipt["reply"])] if receipt["reply"] else [])]
-        cites = [message_id(Path(sent["path"]).read_bytes()) for sent in receipt["sent"] if sent["kind"] == "reply"]
-    return conversation, receipts
+        (kept / "played.json").write_text(json.dumps(played, indent=1, default=str))
+    return True
+
+
+def send(text, customer, home):
+    with open_stack(home) as stack:
+        cites = [message_id(sent.path.read_bytes()) for sent in stack.aws.ses.sent() if sent.kind == "reply"]
+        before = stack.aws.ses.last_number()
+        email_id = stack.deliver(write_email(customer, ADDRESS, "Re: " * bool(cites) + "My order", text, cites=cites))
+        stack.lambdas.drain()
+        return receipt_of(stack, customer, email_id, stack.aws.ses.sent(before))
 
 
 def comparable(call):
@@ -89,28 +105,27 @@ def grade(task, conversation, receipts):
 def main(data, results, url, model, seed, count, only):
     tasks = random.Random(seed).sample(json_lines(data / "tasks.jsonl"), count)
     tasks = [task for task in tasks if not only or task["id"] in only]
-    results.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory() as name:
-        work = Path(name)
-        write_shop(data, work / "kb", url, model)
-        with open_stack(work / "home") as stack:
-            stack.follow(work / "kb", paths.home() / "embeddings")
-        for task in (task for task in tasks if not (results / f"{task['id']}.json").exists()):
+    results, grades = results.absolute(), Counter()
+    if not (kb := results / "kb").exists():
+        write_shop(data, kb, url, model)
+        with open_stack(results / "home") as stack:
+            stack.follow(kb, paths.home() / "embeddings")
+    for task in tasks:
+        if not (kept := results / "tasks" / task["id"]).exists():
             # Tasks share customers, so each starts from the shop as it was, and with no earlier thread.
-            shutil.copyfile(data / "db.json", work / "kb/_shop.json")
-            with open_stack(shutil.copytree(work / "home", work / f"home-{task['id']}")) as stack:
-                played = play(task, stack)
-            if played:
-                result = {"grade": grade(task, *played), "conversation": played[0], "receipts": played[1]}
-                (results / f"{task['id']}.json").write_text(json.dumps(result, indent=1, default=str))
-    files = (results / f"{task['id']}.json" for task in tasks)
-    grades = Counter(json.loads(file.read_text())["grade"] if file.exists() else "not finished" for file in files)
+            shutil.copytree(results / "home", kept / "home")
+            shutil.copyfile(data / "db.json", kept / "shop.json")
+            (kept / "played.json").write_text(json.dumps({"conversation": [], "receipts": []}))
+        if not (kept / "grade").exists() and play(task, kb, kept):
+            (kept / "grade").write_text(grade(task, **json.loads((kept / "played.json").read_text())))
+        grades[(kept / "grade").read_text() if (kept / "grade").exists() else "not finished"] += 1
     for name in ("settled right", "handed over", "left unsettled", "wrong action", "not finished"):
         print(f"{name}: {grades[name]} of {len(tasks)}")
 
 
 if __name__ == "__main__":
     stay_offline()
+    gc.set_threshold(50_000)
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("results", type=Path)
