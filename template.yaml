@@ -70,6 +70,27 @@ Parameters:
     Type: String
     Default: ""
     Description: A managed policy for whatever kb/actions.py does in AWS.
+  Console:
+    Type: String
+    Default: none
+    AllowedValues: [none, cognito, oidc]
+    Description: Host the console, with sign-in through a Cognito pool of its own or through your OpenID Connect provider.
+  OidcIssuer:
+    Type: String
+    Default: ""
+    Description: With Console=oidc, the provider's issuer, such as https://accounts.google.com.
+    AllowedPattern: "(https://[^\\s?#]+)?"
+    ConstraintDescription: must be empty, or an https:// address
+  OidcClientId:
+    Type: String
+    Default: ""
+    Description: With Console=oidc, the id of the client that you registered there.
+  OidcClientSecret:
+    Type: String
+    Default: ""
+    Description: If that client has a secret, the name of the Secrets Manager secret that holds it.
+    AllowedPattern: "[\\w/+=.@-]*"
+    ConstraintDescription: must be a secret's name, not its ARN
   ModelConcurrency:
     Type: Number
     Default: 4
@@ -97,6 +118,13 @@ Parameters:
     AllowedValues: [1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 3653]
     Description: How long logs are kept. They hold ids, and no bodies or addresses.
 
+Rules:
+  OwnProviderIsNamed:
+    RuleCondition: !Equals [!Ref Console, oidc]
+    Assertions:
+      - Assert: !And [!Not [!Equals [!Ref OidcIssuer, ""]], !Not [!Equals [!Ref OidcClientId, ""]]]
+        AssertDescription: Console=oidc needs OidcIssuer and OidcClientId.
+
 Conditions:
   OwnsRuleSet: !Equals [!Ref ExistingRuleSet, ""]
   HasAliases: !Not [!Equals [!Ref Aliases, ""]]
@@ -107,6 +135,9 @@ Conditions:
   HasToolsPolicy: !Not [!Equals [!Ref ToolsPolicyArn, ""]]
   HasActionsSecret: !Not [!Equals [!Ref ActionsSecret, ""]]
   HasActionsPolicy: !Not [!Equals [!Ref ActionsPolicyArn, ""]]
+  HasConsole: !Not [!Equals [!Ref Console, none]]
+  HasUserPool: !Equals [!Ref Console, cognito]
+  HasOidcSecret: !And [!Equals [!Ref Console, oidc], !Not [!Equals [!Ref OidcClientSecret, ""]]]
   HasAlarmEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
 
 Globals:
@@ -1153,6 +1184,218 @@ Resources:
       SqsManagedSseEnabled: true
       MessageRetentionPeriod: 1209600
 
+  # Console. It sends no mail, runs no action, calls no chat model and builds no release: it queues all of those.
+  # The API is made first and alone, since both the function and the pool's client need its address.
+
+  ConsoleApi:
+    Type: AWS::ApiGatewayV2::Api
+    Condition: HasConsole
+    Properties:
+      Name: !Sub ${AWS::StackName}-console
+      ProtocolType: HTTP
+
+  ConsoleIntegration:
+    Type: AWS::ApiGatewayV2::Integration
+    Condition: HasConsole
+    Properties:
+      ApiId: !Ref ConsoleApi
+      IntegrationType: AWS_PROXY
+      IntegrationUri: !GetAtt ConsoleFunction.Arn
+      PayloadFormatVersion: "2.0"
+
+  ConsoleRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Condition: HasConsole
+    Properties:
+      ApiId: !Ref ConsoleApi
+      RouteKey: $default
+      Target: !Sub integrations/${ConsoleIntegration}
+
+  # No access log, which would hold the addresses that staff search for.
+  ConsoleStage:
+    Type: AWS::ApiGatewayV2::Stage
+    Condition: HasConsole
+    Properties:
+      ApiId: !Ref ConsoleApi
+      StageName: $default
+      AutoDeploy: true
+      # Or a stranger could use up the account's concurrency, which the mail needs.
+      DefaultRouteSettings: {ThrottlingRateLimit: 25, ThrottlingBurstLimit: 100}
+
+  ConsolePermission:
+    Type: AWS::Lambda::Permission
+    Condition: HasConsole
+    Properties:
+      FunctionName: !Ref ConsoleFunction
+      Action: lambda:InvokeFunction
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${ConsoleApi}/*
+
+  ConsoleFunction:
+    Type: AWS::Serverless::Function
+    Condition: HasConsole
+    Metadata: {BuildMethod: makefile, ContextPath: infra, WorkingDirectory: .}
+    Properties:
+      Handler: replydesk_admin.console.hosted.handler
+      Role: !GetAtt ConsoleRole.Arn
+      Timeout: 600  # The API stops waiting after 30 seconds, but an erasure should still finish.
+      MemorySize: 1769
+      Environment:
+        Variables:
+          REPLYDESK_CONSOLE: !Ref Console
+          REPLYDESK_CONSOLE_URL: !GetAtt ConsoleApi.ApiEndpoint
+          REPLYDESK_OIDC_ISSUER: !If [HasUserPool, !GetAtt UserPool.ProviderURL, !Ref OidcIssuer]
+          REPLYDESK_OIDC_CLIENT_ID: !If [HasUserPool, !Ref UserPoolClient, !Ref OidcClientId]
+          REPLYDESK_OIDC_CLIENT_SECRET: !If [HasOidcSecret, !Ref OidcClientSecret, ""]
+
+  # It can read who may enter, and cannot change it. Nor can it delete from the record of who did what.
+  ConsoleRole:
+    Type: AWS::IAM::Role
+    Condition: HasConsole
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: "sts:AssumeRole"}]
+      ManagedPolicyArns:
+        - !Ref RunnerPolicy
+        - !Ref EmbeddingModelPolicy
+        - !If [HasKey, !Ref ApiKeyPolicy, !Ref AWS::NoValue]
+      Policies:
+        - PolicyName: console
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Sid: QueueWork
+                Effect: Allow
+                Action: sqs:SendMessage
+                Resource:
+                  - !GetAtt IntakeQueue.Arn
+                  - !GetAtt RetrieveQueue.Arn
+                  - !GetAtt DraftQueue.Arn
+                  - !GetAtt ActQueue.Arn
+                  - !GetAtt SendQueue.Arn
+                  - !GetAtt EscalateQueue.Arn
+                  - !GetAtt PublishQueue.Arn
+              - {Sid: AnnounceOutcomes, Effect: Allow, Action: "sns:Publish", Resource: !Ref OutcomesTopic}
+              - Effect: Allow
+                Action: dynamodb:Query
+                Resource: !Sub ${Table.Arn}/index/*
+              - Effect: Allow
+                Action: dynamodb:PutItem
+                Resource: !GetAtt Table.Arn
+                Condition:
+                  ForAllValues:StringLike:
+                    dynamodb:LeadingKeys: ["handling#*", "session#*", "audit#*", "suggestion#*", answers, ledger]
+              - Effect: Allow
+                Action: dynamodb:UpdateItem
+                Resource: !GetAtt Table.Arn
+                Condition:
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["thread#*", "present#*", control]}
+              - Effect: Allow
+                Action: dynamodb:DeleteItem
+                Resource: !GetAtt Table.Arn
+                Condition:
+                  ForAllValues:StringLike:
+                    dynamodb:LeadingKeys: ["session#*", "thread#*", "handling#*", "id#*", "late#*", "suppressed#*", "suggestion#*"]
+              - Effect: Allow
+                Action: s3:GetObject
+                Resource: !Sub ${Bucket.Arn}/*
+              - Effect: Allow
+                Action: s3:PutObject
+                Resource:
+                  - !Sub ${Bucket.Arn}/dossiers/*
+                  - !Sub ${Bucket.Arn}/inputs/*
+                  - !Sub ${Bucket.Arn}/gaps/*
+                  - !Sub ${Bucket.Arn}/ledger/*
+                  - !Sub ${Bucket.Arn}/directory/*
+              - Sid: EraseMail
+                Effect: Allow
+                Action: s3:DeleteObject
+                Resource: [!Sub "${Bucket.Arn}/inbound/*", !Sub "${Bucket.Arn}/gaps/*", !Sub "${Bucket.Arn}/ledger/*"]
+              - Sid: FindDeadLetters
+                Effect: Allow
+                Action: sqs:GetQueueAttributes
+                Resource:
+                  - !GetAtt IntakeQueue.Arn
+                  - !GetAtt RetrieveQueue.Arn
+                  - !GetAtt DraftQueue.Arn
+                  - !GetAtt ActQueue.Arn
+                  - !GetAtt SendQueue.Arn
+                  - !GetAtt EscalateQueue.Arn
+                  - !GetAtt ReconcileQueue.Arn
+                  - !GetAtt PublishQueue.Arn
+              - Sid: EraseDeadLetters
+                Effect: Allow
+                Action: [sqs:ReceiveMessage, sqs:ChangeMessageVisibility, sqs:DeleteMessage]
+                Resource:
+                  - !GetAtt IntakeDeadLetters.Arn
+                  - !GetAtt RetrieveDeadLetters.Arn
+                  - !GetAtt DraftDeadLetters.Arn
+                  - !GetAtt ActDeadLetters.Arn
+                  - !GetAtt SendDeadLetters.Arn
+                  - !GetAtt EscalateDeadLetters.Arn
+                  - !GetAtt ReconcileDeadLetters.Arn
+                  - !GetAtt PublishDeadLetters.Arn
+              - !If
+                - HasOidcSecret
+                - Effect: Allow
+                  Action: secretsmanager:GetSecretValue
+                  Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${OidcClientSecret}-??????
+                - !Ref AWS::NoValue
+
+  UserPool:
+    Type: AWS::Cognito::UserPool
+    Condition: HasUserPool
+    Properties:
+      UserPoolName: !Sub ${AWS::StackName}-console
+      UserPoolTier: ESSENTIALS  # The least that has managed login.
+      UsernameAttributes: [email]
+      UsernameConfiguration: {CaseSensitive: false}
+      # The address is what our list knows a person by, so they cannot change it.
+      Schema: [{Name: email, AttributeDataType: String, Required: true, Mutable: false}]
+      AutoVerifiedAttributes: [email]
+      AccountRecoverySetting:
+        RecoveryMechanisms: [{Name: verified_email, Priority: 1}]
+      Policies:
+        PasswordPolicy: {MinimumLength: 14, TemporaryPasswordValidityDays: 7}
+      AdminCreateUserConfig:
+        AllowAdminCreateUserOnly: true
+        InviteMessageTemplate:
+          EmailSubject: !Sub Your sign-in for ${Address}
+          EmailMessage: !Sub >-
+            You can now work on the support inbox at ${ConsoleApi.ApiEndpoint}<br><br>
+            Sign in as {username} within 7 days, with this temporary password:<br>{####}
+
+  UserPoolDomain:
+    Type: AWS::Cognito::UserPoolDomain
+    Condition: HasUserPool
+    Properties:
+      UserPoolId: !Ref UserPool
+      # It must be unique in the region and in lower case, which a stack's name need not be.
+      Domain: !Sub ["replydesk-${Id}", {Id: !Select [2, !Split [/, !Ref AWS::StackId]]}]
+      ManagedLoginVersion: 2
+
+  UserPoolClient:
+    Type: AWS::Cognito::UserPoolClient
+    Condition: HasUserPool
+    Properties:
+      UserPoolId: !Ref UserPool
+      SupportedIdentityProviders: [COGNITO]
+      AllowedOAuthFlowsUserPoolClient: true
+      AllowedOAuthFlows: [code]
+      AllowedOAuthScopes: [openid, email]
+      CallbackURLs: [!Sub "${ConsoleApi.ApiEndpoint}/auth/callback"]
+      PreventUserExistenceErrors: ENABLED
+
+  # Managed login shows no page until its client has a style.
+  UserPoolStyle:
+    Type: AWS::Cognito::ManagedLoginBranding
+    Condition: HasUserPool
+    Properties:
+      UserPoolId: !Ref UserPool
+      ClientId: !Ref UserPoolClient
+      UseCognitoProvidedValues: true
+
   # Operating
 
   OperatorPolicy:
@@ -1205,6 +1448,12 @@ Resources:
           - Effect: Allow
             Action: sns:ListSubscriptionsByTopic
             Resource: !Ref AlarmTopic
+          - !If
+            - HasUserPool
+            - Effect: Allow
+              Action: [cognito-idp:AdminGetUser, cognito-idp:AdminCreateUser, cognito-idp:AdminDeleteUser]
+              Resource: !GetAtt UserPool.Arn
+            - !Ref AWS::NoValue
           - Sid: Doctor
             Effect: Allow
             Action: [ses:GetAccount, ses:GetEmailIdentity, ses:DescribeActiveReceiptRuleSet]
@@ -1739,3 +1988,5 @@ Outputs:
   OperatorPolicy: {Value: !Ref OperatorPolicy}
   ApiKeyPolicy: {Condition: HasKey, Value: !Ref ApiKeyPolicy}
   Dashboard: {Value: !Ref Dashboard}
+  ConsoleUrl: {Condition: HasConsole, Value: !GetAtt ConsoleApi.ApiEndpoint}
+  UserPool: {Condition: HasUserPool, Value: !Ref UserPool}

@@ -6,13 +6,14 @@ from typing import Any
 from aws_lambda_powertools.utilities.batch.types import PartialItemFailureResponse
 from aws_lambda_powertools.utilities.data_classes.sqs_event import SQSRecord
 
-from replydesk.domain.chores import AnswersChanged, SyncRequested
+from replydesk.domain.chores import AnswersChanged, RollbackAsked, SyncRequested
 from replydesk.domain.errors import PermanentFault, UserError
 from replydesk.runtime import notifications, telemetry
 from replydesk.runtime.desk import Desk, deployed_desk
 from replydesk.runtime.runner import back_off, each_record
 from replydesk_admin.library.building import Builder
 from replydesk_admin.library.syncing import Sync
+from replydesk_admin.operate.releases import finish_rollback
 from replydesk_admin.operate.sources import list_sources
 
 _FETCH_SECONDS = 600
@@ -32,9 +33,13 @@ def handler(event: dict[str, Any], context: Any, desk: Desk | None = None) -> Pa
 
 def _receive(record: SQSRecord, desk: Desk, local: bool) -> None:
     try:
-        if not isinstance(chore := notifications.parse(record.body), AnswersChanged | SyncRequested):
-            raise PermanentFault("The message is not for publish")
-        _renew(desk, local, sync=isinstance(chore, SyncRequested))
+        match notifications.parse(record.body):
+            case RollbackAsked() as asked:
+                finish_rollback(asked, _builder(desk))
+            case AnswersChanged() | SyncRequested() as chore:
+                _renew(desk, local, sync=isinstance(chore, SyncRequested))
+            case _:
+                raise PermanentFault("The message is not for publish")
     except Exception as error:
         telemetry.report(error, step="publish", cause=str(error) if isinstance(error, UserError) else None)
         desk.queues.delay("publish", record.receipt_handle, back_off(int(record.attributes.approximate_receive_count)))
@@ -50,5 +55,9 @@ def _renew(desk: Desk, local: bool, *, sync: bool) -> None:
         counts = {name: len(getattr(report, name)) for name in ("added", "changed", "removed", "held")}
         log = telemetry.logger().warning if report.error else telemetry.logger().info
         log(report.error or "Synced", extra={"step": "publish", "source": report.source, **counts})
-    Builder(desk, desk.cache.with_name("embeddings")).renew(syncing.change)
+    _builder(desk).renew(syncing.change)
     syncing.finish()
+
+
+def _builder(desk: Desk) -> Builder:
+    return Builder(desk, desk.cache.with_name("embeddings"))

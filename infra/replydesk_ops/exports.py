@@ -1,14 +1,11 @@
 """The forms in which a customer's export leaves: JSON, a zip or a folder."""
 
 import base64
-import json
-import zipfile
 from collections.abc import Iterable
-from itertools import chain
 from pathlib import Path
 
 from replydesk.domain.errors import UserError
-from replydesk_admin.operate.export import Export, File
+from replydesk_admin.operate.export import Export, File, with_record, write_zip
 from replydesk_ops.destinations import check_destination, replacing
 
 
@@ -26,18 +23,15 @@ def check_place(place: Path) -> None:
 
 
 def write(place: Path, customer: Export, files: Iterable[File]) -> None:
-    """To a zip or a folder. The record is written last, so it marks a whole export."""
+    """To a zip or a folder."""
     check_place(place)
-    record = json.dumps(customer.model_dump(mode="json"), indent=2, ensure_ascii=False).encode(errors="replace")
-    everything = chain(files, [("customer.json", record)])
     if _is_zip(place):
-        with replacing(place) as stream, zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
-            for name, data in everything:
-                archive.writestr(name, data)
+        with replacing(place) as stream:
+            write_zip(stream, with_record(customer, files))
         return
     try:
         place.mkdir(mode=0o700, parents=True, exist_ok=True)
-        for name, data in everything:
+        for name, data in with_record(customer, files):
             (place / name).parent.mkdir(mode=0o700, exist_ok=True)
             with replacing(place / name) as stream:
                 stream.write(data)

@@ -75,6 +75,13 @@ class SyncRequested(Chore):
     step = "publish"
 
 
+class RollbackAsked(Chore):
+    FORMAT = 2
+    step = "publish"
+    release: str
+    instead_of: str | None = None
+
+
 class ListingDue(Chore):
     """A sweep had no time to list all the mail in the directory."""
 

@@ -36,7 +36,7 @@ def blank(visit: Visiting, email: str = "") -> Response:
 @router.post("/answers/new")
 def add(visit: Visiting, question: Field = "", answer: Field = "", url: Field = "", email: str = "") -> Response:
     try:
-        answers.add_answer(visit.desk, question, answer, visit.person, url)
+        visit.record(answers.add_answer(visit.desk, question, answer, visit.person, url).answer_id)
     except UserError as mistake:
         return _form(visit, None, {"question": question, "answer": answer, "url": url}, email, mistake)
     return _saved(visit, f"new{email}", email)

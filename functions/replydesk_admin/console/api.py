@@ -30,7 +30,7 @@ from replydesk_admin.operate import (
 from replydesk_admin.operate.figures import moment
 
 VERSION = "1"
-DESCRIPTION = "Send the token that `replydesk serve` printed as `Authorization: Bearer TOKEN`."
+DESCRIPTION = "Send a token from `replydesk tokens add` or `replydesk serve` as `Authorization: Bearer TOKEN`."
 
 Page = Annotated[int, Query(ge=1, le=1_000_000, description="Which page of `limit` rows.")]
 Limit = Annotated[int, Query(ge=1, le=500, description="Rows on a page.")]
@@ -85,13 +85,18 @@ def _period(
 
 Period = Annotated[tuple[datetime | None, datetime | None], Depends(_period)]
 
-router = APIRouter(
-    prefix="/api",
-    # This only puts the scheme in the OpenAPI document. The guard checks the token.
-    dependencies=[Depends(HTTPBearer(auto_error=False))],
-    responses={"default": {"model": Problem, "description": "A mistake or a refusal."}},
-    generate_unique_id_function=lambda route: route.name,
-)
+
+def json_router(prefix: str) -> APIRouter:
+    return APIRouter(
+        prefix=prefix,
+        # This only puts the scheme in the OpenAPI document. The guard checks the token.
+        dependencies=[Depends(HTTPBearer(auto_error=False))],
+        responses={"default": {"model": Problem, "description": "A mistake or a refusal."}},
+        generate_unique_id_function=lambda route: route.name,
+    )
+
+
+router = json_router("/api")
 
 
 @router.get("/threads")

@@ -2,25 +2,50 @@
 
 from pathlib import Path
 
-from fastapi import APIRouter, FastAPI
+from fastapi import APIRouter, Depends, FastAPI
 from fastapi.staticfiles import StaticFiles
 
-from replydesk_admin.console import answers, api, emails, inbox, knowledge, reference, reports, reviews, threads
+from replydesk_admin.console import (
+    admin,
+    answers,
+    api,
+    duties,
+    emails,
+    inbox,
+    knowledge,
+    reference,
+    reports,
+    reviews,
+    threads,
+)
 from replydesk_admin.console.failures import explain_failures
-from replydesk_admin.console.guard import Guard
+from replydesk_admin.console.guard import Guard, LoopbackGuard
 from replydesk_admin.console.site import Site
 
-PAGES = [module.router for module in (inbox, threads, emails, reviews, reports, knowledge, answers, reference)]
+PAGES = [module.router for module in (inbox, threads, emails, reviews, reports, knowledge, answers, admin, reference)]
 
 
 def create_app(site: Site, port: int, *plugged: APIRouter) -> FastAPI:
+    """As `replydesk serve` has it."""
+    return assemble(site, LoopbackGuard(site.token, f"replydesk-{port}", site.person), *plugged)
+
+
+def assemble(site: Site, guard: Guard, *plugged: APIRouter) -> FastAPI:
     # FastAPI's own reference pages load their scripts from a CDN.
-    app = FastAPI(title="replydesk", version=api.VERSION, description=api.DESCRIPTION, docs_url=None, redoc_url=None)
+    app = FastAPI(
+        title="replydesk",
+        version=api.VERSION,
+        description=api.DESCRIPTION,
+        docs_url=None,
+        redoc_url=None,
+        dependencies=[Depends(duties.begin)],
+    )
     app.state.site = site
     app.include_router(api.router)
+    app.include_router(admin.routes)
     for pages in (*PAGES, *plugged):
         app.include_router(pages, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     explain_failures(app)
-    app.middleware("http")(Guard(site.token, cookie=f"replydesk-{port}"))
+    app.middleware("http")(guard)
     return app

@@ -1,32 +1,37 @@
-"""Stands before every route. Loopback is open to other users of the computer, and to any page in the browser.
-
-The token keeps out the first. Host keeps out a page whose name was pointed at loopback, and Origin one that posts here.
-"""
+"""Stands before every route, so one that is added later is closed to strangers without asking to be."""
 
 import base64
 import hashlib
 import re
 import secrets
+from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse
+from markupsafe import Markup
+from starlette.concurrency import run_in_threadpool
 
+from replydesk_admin.console import duties
 from replydesk_admin.console.wording import prose
+from replydesk_admin.operate import access
+from replydesk_admin.operate.access import Person
+
+Forward = Callable[[Request], Awaitable[Response]]
 
 LARGEST_BODY = 41 * 1024 * 1024
 """The largest mail, and the form around it."""
+READING = ("GET", "HEAD")
 
 _OUR_HOSTS = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?", re.IGNORECASE)
-_READING = ("GET", "HEAD")
 _NO_TOKEN = "The console needs its token. Open the link that `replydesk serve` printed; it is new at each start."
 
 # A visitor with no token cannot fetch the style sheet.
 _STYLE = "html{color-scheme:light dark;font:16px/1.5 system-ui}body{max-width:30rem;margin:20vh auto;padding:1rem}"
 _REFUSAL = (
     '<!doctype html><html lang="en"><meta name="viewport" content="width=device-width, initial-scale=1">'
-    "<title>replydesk</title><style>{style}</style><h1>replydesk</h1><p>{message}</p></html>"
+    "<title>replydesk</title><style>{style}</style><h1>replydesk</h1><p>{message}</p>{way_in}</html>"
 )
 _POLICY = (
     "default-src 'none'; script-src 'self'; connect-src 'self'; img-src 'self'; "
@@ -42,40 +47,71 @@ _HEADERS = {
 }
 
 
-@dataclass(frozen=True)
-class Guard:
-    token: str
-    cookie: str
-    """Its name. Cookies ignore the port, so each console needs one of its own."""
+@dataclass
+class Refusal(Exception):
+    status: int
+    message: str
+    sign_in: str | None = None
+    """Where to go to be let in."""
 
-    async def __call__(self, request: Request, forward: Callable[[Request], Awaitable[Response]]) -> Response:
-        refusal = self._refusal(request)
-        response = _refuse(request, *refusal) if refusal else await forward(request)
-        if not refusal and self._is_token(request.query_params.get("token")):
-            response.set_cookie(self.cookie, self.token, httponly=True, samesite="lax")
+
+class Guard(ABC):
+    @abstractmethod
+    def admit(self, request: Request) -> Person | None:
+        """Who is asking, or None on the way to signing in. Raises a Refusal for anybody else."""
+
+    async def __call__(self, request: Request, forward: Forward) -> Response:
+        try:
+            response = await self.answer(request, forward)
+        except Refusal as refusal:
+            response = _refuse(request, refusal)
         response.headers.update(_HEADERS)
         # Customers' mail must not outlive its erasure in a browser's cache.
         response.headers["Cache-Control"] = "no-cache" if request.scope["path"].startswith("/static/") else "no-store"
         return response
 
-    def _refusal(self, request: Request) -> tuple[int, str] | None:
+    async def answer(self, request: Request, forward: Forward) -> Response:
+        request.state.person, request.state.about = await run_in_threadpool(self.admit, request), ()
+        response = await forward(request)
+        await run_in_threadpool(duties.end, request, response.status_code)
+        return response
+
+
+@dataclass(frozen=True)
+class LoopbackGuard(Guard):
+    """Loopback is open to other users of the computer, and to any page in the browser.
+
+    The token keeps out the first. Host keeps out a page whose name was pointed here, and Origin one that posts here.
+    """
+
+    token: str
+    cookie: str
+    """Its name. Cookies ignore the port, so each console needs one of its own."""
+    operator: str
+
+    def admit(self, request: Request) -> Person:
         host, origin = request.headers.get("host", ""), request.headers.get("origin")
-        reading = request.method in _READING
-        scheme, _, credentials = request.headers.get("authorization", "").partition(" ")
-        bearer = scheme.lower() == "bearer" and self._is_token(credentials.strip())
+        reading, bearer = request.method in READING, self._is_token(bearer_of(request))
         linked = reading and self._is_token(request.query_params.get("token"))
         length = request.headers.get("content-length", "0")
         if not _OUR_HOSTS.fullmatch(host):
-            return 403, "The console answers only as 127.0.0.1 or localhost."
+            raise Refusal(403, "The console answers only as 127.0.0.1 or localhost.")
         if origin not in (None, f"http://{host}"):
-            return 403, "The console takes no requests from other sites."
-        if not (bearer or linked or self._is_token(request.cookies.get(self.cookie))):
-            return 401, _NO_TOKEN
-        if not (reading or origin or bearer):
-            return 403, "A change needs the console's own Origin, or the token as `Authorization: Bearer`."
+            raise Refusal(403, "The console takes no requests from other sites.")
+        program = holder_of_token(request)
+        if not (program or bearer or linked or self._is_token(request.cookies.get(self.cookie))):
+            raise Refusal(401, _NO_TOKEN)
+        if not (reading or origin or bearer or program):
+            raise Refusal(403, "A change needs the console's own Origin, or the token as `Authorization: Bearer`.")
         if not length.isdecimal() or int(length) > LARGEST_BODY:
-            return 413, "That is too large. The limit for a mail is 40 MB, as it is in SES."
-        return None
+            raise Refusal(413, "That is too large. The limit for a mail is 40 MB, as it is in SES.")
+        return program or Person(self.operator, "admin")
+
+    async def answer(self, request: Request, forward: Forward) -> Response:
+        response = await super().answer(request, forward)
+        if self._is_token(request.query_params.get("token")):
+            response.set_cookie(self.cookie, self.token, httponly=True, samesite="lax")
+        return response
 
     def _is_token(self, given: str | None) -> bool:
         return given is not None and secrets.compare_digest(given.encode(errors="replace"), self.token.encode())
@@ -85,8 +121,20 @@ def wants_json(request: Request) -> bool:
     return str(request.scope["path"]).startswith(("/api/", "/openapi.json"))
 
 
-def _refuse(request: Request, status: int, message: str) -> Response:
-    headers = {"WWW-Authenticate": "Bearer"} if status == 401 else None
+def bearer_of(request: Request) -> str:
+    scheme, _, credentials = request.headers.get("authorization", "").partition(" ")
+    return credentials.strip() if scheme.lower() == "bearer" else ""
+
+
+def holder_of_token(request: Request) -> Person | None:
+    """A token from `tokens add` opens the JSON routes, and no page."""
+    return access.holder_of_token(request.app.state.site.desk, bearer_of(request)) if wants_json(request) else None
+
+
+def _refuse(request: Request, refusal: Refusal) -> Response:
+    headers = {"WWW-Authenticate": "Bearer"} if refusal.status == 401 else None
     if wants_json(request):
-        return JSONResponse({"detail": message}, status, headers)
-    return HTMLResponse(_REFUSAL.format(style=_STYLE, message=prose(message)), status, headers)
+        return JSONResponse({"detail": refusal.message}, refusal.status, headers)
+    way_in = Markup('<p><a href="{}" autofocus>Sign in</a></p>').format(refusal.sign_in) if refusal.sign_in else ""
+    page = _REFUSAL.format(style=_STYLE, message=prose(refusal.message), way_in=way_in)
+    return HTMLResponse(page, refusal.status, headers)

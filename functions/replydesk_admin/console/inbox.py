@@ -32,7 +32,8 @@ def close_several(visit: Visiting, chosen: Annotated[list[str], Form(default_fac
     done = "closed" if chosen else None
     for thread_id, _, seen in (each.partition(":") for each in chosen[:PAGE_SIZE]):
         try:
-            handling.close(visit.desk, thread_id, visit.person, int(seen) if seen.isdecimal() else None)
+            closed = handling.close(visit.desk, thread_id, visit.person, int(seen) if seen.isdecimal() else None)
+            visit.record(closed.thread_id)
         except Conflict:
             done = "some-closed"
     return see("/", done=done)

@@ -29,15 +29,20 @@ class Trial(Protocol):
 
     def awaits_intake(self, email_id: str) -> bool: ...
 
+    def forget_erased(self) -> None: ...
+
 
 @dataclass(frozen=True)
 class Site:
     desk: Desk
-    person: str
-    """Who is recorded for what is done here."""
+    person: str = ""
+    """Who is recorded for what is done with `token`. A hosted console has no use for either."""
     stack: str | None = None
     trial: Trial | None = None
     token: str = field(default_factory=lambda: secrets.token_urlsafe(24))
+    hosted: bool = False
+    largest_files: int | None = None
+    """How many bytes of files one request or answer can carry, if the host has a limit."""
 
 
 class Rows(NamedTuple):
@@ -60,10 +65,15 @@ class Visit:
     def __init__(self, request: Request) -> None:
         self.site: Site = request.app.state.site
         self.desk = self.site.desk
-        self.person = self.site.person
+        self.person: str = request.state.person.name
         """Who is acting. Routes take it from here alone."""
+        self._state = request.state
         self._path = request.url.path
         self._query = {name: value for name, value in request.query_params.items() if name != "token" and value}
+
+    def record(self, *ids: str) -> None:
+        """Add to the record of who did what the ids that are not in the route's address."""
+        self._state.about += ids
 
     def link(self, **changes: object) -> str:
         """This page's address, with some of its parameters changed."""
@@ -86,7 +96,7 @@ class Visit:
         notices = {name: self._query.get(name, "") for name in _SAID_ONCE}
         notices["done"] = wording.DONE.get(notices["done"], "")
         blank = {"waiting": 0, "paused": False, "problem": None}
-        frame = {"site": self.site, "person": self.person, "link": self.link} | blank
+        frame = {"site": self.site, "person": self.person, "role": self._state.person.role, "link": self.link} | blank
         return HTMLResponse(templates().get_template(template).render(notices | frame | values), status)
 
 

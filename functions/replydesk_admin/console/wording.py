@@ -25,6 +25,8 @@ DONE = {
     "some-closed": "Closed, except for those in which somebody has written since you looked.",
     "saved": "Saved. The agent uses it as soon as it is published.",
     "removed": "Removed. The agent stops using it as soon as that is published.",
+    "resume": "Automatic replies are on. Threads that went to staff meanwhile stay with them.",
+    "rollback": "Going back is queued. That release is marked below as soon as it is live.",
     "sync": "A sync is queued.",
     "cancel": "Waiting drafts are withdrawn, and what is unanswered goes to the department's inbox.",
 }
@@ -88,8 +90,13 @@ def when(moment: datetime) -> str:
     return f"{at.day} {at:%b, %H:%M} UTC"
 
 
+def deed(did: str) -> str:
+    """`POST /threads/{thread_id}/reply` reads as `Threads reply`."""
+    return " ".join(re.sub(r"^[A-Z]+ (/api)?|\{\w+\}|[/-]", " ", did).split()).capitalize()
+
+
 def with_names(choices: dict[str, str], names: Iterable[str]) -> dict[str, str]:
     return choices | {name: name for name in names}
 
 
-FILTERS = {each.__name__: each for each in (with_names, prose, label, meaning, when, duration, dollars, counted)}
+FILTERS = {each.__name__: each for each in (with_names, deed, prose, label, meaning, when, duration, dollars, counted)}

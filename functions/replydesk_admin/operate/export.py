@@ -1,10 +1,14 @@
 """A copy of what is stored about a customer, fit to send to them: it holds no other customer's mail."""
 
+import json
 import re
-from collections.abc import Iterator
+import zipfile
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from typing import IO
 
 from replydesk.conversation.transcript import read_transcript
+from replydesk.domain.errors import UserError
 from replydesk.domain.thread import Thread
 from replydesk.runtime.desk import Desk
 from replydesk.store.bucket import Missing
@@ -69,6 +73,22 @@ def received(desk: Desk, holdings: Holdings) -> Iterator[File]:
             for file in written.files if (written := desk.dossiers.of(run).written) else ():
                 name = re.sub(r"[^\w.-]", "_", file.name)[-60:]
                 yield f"sent/{run.email_id}-{file.digest}-{name}", desk.dossiers.read_file(run.email_id, file)
+
+
+def with_record(customer: Export, files: Iterable[File]) -> Iterator[File]:
+    """The record comes last, so it marks a whole export."""
+    yield from files
+    text = json.dumps(customer.model_dump(mode="json"), indent=2, ensure_ascii=False)
+    yield "customer.json", text.encode(errors="replace")
+
+
+def write_zip(stream: IO[bytes], files: Iterable[File], largest: int | None = None) -> None:
+    with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in files:
+            archive.writestr(name, data)
+            if largest and stream.tell() > largest:
+                remedy = "An engineer can run `replydesk customers export`."
+                raise UserError(f"The export is over the {largest // 10**6} MB that can be downloaded here. {remedy}")
 
 
 def _thread(thread: Thread, desk: Desk) -> ExportedThread:

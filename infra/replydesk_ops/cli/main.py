@@ -8,6 +8,7 @@ import typer
 
 from replydesk.domain.errors import Fault, UserError
 from replydesk_ops.cli import (
+    access,
     actions,
     answers,
     customers,
@@ -60,6 +61,8 @@ app.add_typer(review.app, name="review", rich_help_panel="Daily work")
 app.command(rich_help_panel="Daily work")(mcp.mcp)
 for command in (setup.setup, setup.doctor, pause.pause, pause.resume):
     app.command(rich_help_panel="Operating")(command)
+app.add_typer(access.users, name="users", rich_help_panel="Operating")
+app.add_typer(access.tokens, name="tokens", rich_help_panel="Operating")
 app.add_typer(dlq.app, name="dlq", rich_help_panel="Operating")
 app.add_typer(customers.app, name="customers", rich_help_panel="Operating")
 

@@ -57,10 +57,10 @@ def releases(stack: Stack = None, kb: Kb = None, as_json: Json = False) -> None:
 
     Example: replydesk kb releases --stack support
     """
-    from replydesk_ops.deploy.publishing import list_releases
+    from replydesk_admin.operate.releases import list_releases
 
     with open_desk(stack, kb) as desk:
-        rows = list_releases(desk)
+        rows = list(list_releases(desk))
     if not as_json:
         rows = [row | {"live": "live" if row["live"] else "", "modes": _modes(row)} for row in rows]
     columns = ("release", "live", "published_at", "documents", "modes")

@@ -86,3 +86,12 @@ if (drop) {
     drop.requestSubmit();
   });
 }
+
+// A gateway turns a larger request away before the console sees it, with no word of why.
+addEventListener("change", ({ target }) => {
+  const largest = Number(document.body.dataset.largest);
+  if (!largest || !target.files) return;
+  const size = [...target.files].reduce((sum, file) => sum + file.size, 0);
+  target.setCustomValidity(size > largest ? `Files can come to ${largest / 1e6} MB here. Send a link instead.` : "");
+  target.reportValidity();
+});

@@ -67,6 +67,9 @@ class Trial:
         """Until intake commits, nothing in the table tells a queued email from an unknown one."""
         return email_id in self._delivered and self.stack.desk.runs.get(email_id) is None
 
+    def forget_erased(self) -> None:
+        self.stack.forget_erased()
+
     def _send(self, sender: str, subject: str, text: str, cites: tuple[str, ...] = ()) -> str:
         return self._deliver(write_email(sender, self.stack.desk.live_settings().address, subject, text, cites=cites))
 

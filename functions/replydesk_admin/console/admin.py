@@ -1,0 +1,153 @@
+"""What only an admin may do, as JSON routes and as a page. `duties` checks the role, by these routes' addresses."""
+
+import io
+from itertools import islice
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Response
+from pydantic import BaseModel, Field
+
+from replydesk.domain.errors import UserError
+from replydesk_admin.console import api
+from replydesk_admin.console.failures import status_of
+from replydesk_admin.console.site import Visit, Visiting, page_of, see
+from replydesk_admin.operate import access, audit, customers, export, releases, views
+from replydesk_admin.operate.holdings import Holdings, customer_address, find_holdings
+
+Typed = Annotated[str, Form()]
+
+_RELEASES = 10
+_THREADS_RECORDED = 50
+
+
+class Pause(BaseModel):
+    paused: bool
+
+
+class Rollback(api.Body):
+    release: str | None = Field(None, description="By default, the one that was live before.", examples=[None])
+
+
+class Customer(api.Body):
+    address: str = Field(examples=["ana@customer.example"])
+
+
+routes = api.json_router("/api/admin")
+router = APIRouter(prefix="/admin")
+
+
+@routes.post("/pause")
+def pause(visit: Visiting) -> Pause:
+    """For admins. Stop all automatic mail to customers."""
+    visit.desk.switches.set_paused(True)
+    return Pause(paused=True)
+
+
+@routes.post("/resume")
+def resume(visit: Visiting) -> Pause:
+    """For admins. Send automatic replies again."""
+    visit.desk.switches.set_paused(False)
+    return Pause(paused=False)
+
+
+@routes.post("/rollback", status_code=202)
+def roll_back(visit: Visiting, wanted: Rollback) -> Rollback:
+    """For admins. Queue a return to an earlier release. The saved answers stay as they are."""
+    release = releases.ask_rollback(visit.desk, wanted.release)
+    visit.record(release)
+    return Rollback(release=release)
+
+
+@routes.post("/export", response_class=Response, responses={200: {"content": {"application/zip": {}}}})
+def export_customer(visit: Visiting, customer: Customer) -> Response:
+    """For admins. A zip of a customer's threads, drafts and raw mail."""
+    desk, holdings, archive = visit.desk, _holdings(visit, customer.address), io.BytesIO()
+    files = export.with_record(export.record(desk, holdings), export.received(desk, holdings))
+    export.write_zip(archive, files, visit.site.largest_files)
+    saved_as = {"Content-Disposition": 'attachment; filename="customer.zip"'}
+    return Response(archive.getvalue(), media_type="application/zip", headers=saved_as)
+
+
+@routes.post("/erase")
+def erase_customer(visit: Visiting, customer: Customer) -> views.Extent:
+    """For admins. Delete all that is stored about a customer. It cannot be undone, and it is safe to repeat."""
+    holdings = _holdings(visit, customer.address)
+    customers.erase(visit.desk, holdings)
+    if visit.site.trial:
+        visit.site.trial.forget_erased()
+    return holdings.summary()
+
+
+@routes.get("/audit")
+def list_audit(
+    visit: Visiting, period: api.Period, limit: api.Limit = 50, page: api.Page = 1
+) -> list[audit.AuditEntry]:
+    """For admins. Who did what, newest first."""
+    return page_of(audit.entries(visit.desk, *period), page, limit).rows
+
+
+@router.get("")
+def overview(visit: Visiting) -> Response:
+    return _page(visit)
+
+
+@router.get("/audit")
+def record(visit: Visiting, period: api.Period, page: api.Page = 1) -> Response:
+    return visit.page("audit.html", found=visit.rows(audit.entries(visit.desk, *period), page), period=period)
+
+
+@router.post("/pause")
+def press_pause(visit: Visiting) -> Response:
+    pause(visit)
+    return see("/admin")
+
+
+@router.post("/resume")
+def press_resume(visit: Visiting) -> Response:
+    resume(visit)
+    return see("/admin", done="resume")
+
+
+@router.post("/rollback")
+def press_roll_back(visit: Visiting, release: Typed) -> Response:
+    try:
+        roll_back(visit, Rollback(release=release))
+    except UserError as mistake:
+        return _page(visit, mistake)
+    return see("/admin", done="rollback")
+
+
+@router.post("/export")
+def press_export(visit: Visiting, address: Typed = "") -> Response:
+    try:
+        return export_customer(visit, Customer(address=address))
+    except UserError as mistake:
+        return _page(visit, mistake)
+
+
+@router.post("/erase")
+def press_erase(visit: Visiting, address: Typed = "", again: Typed = "") -> Response:
+    try:
+        if customer_address(address) != customer_address(again):
+            raise UserError("The two addresses differ, so nothing was erased.")
+        return _page(visit, erased=erase_customer(visit, Customer(address=address)))
+    except UserError as mistake:
+        return _page(visit, mistake)
+
+
+def _holdings(visit: Visit, address: str) -> Holdings:
+    holdings = find_holdings(visit.desk, address)
+    visit.record(*(thread.thread_id for thread in holdings.threads[:_THREADS_RECORDED]))
+    return holdings
+
+
+def _page(visit: Visit, mistake: UserError | None = None, erased: views.Extent | None = None) -> Response:
+    return visit.page(
+        "admin.html",
+        status_of(mistake) if mistake else 200,
+        problem=mistake and str(mistake),
+        erased=erased,
+        releases=list(islice(releases.list_releases(visit.desk), _RELEASES)),
+        users=list(access.list_users(visit.desk)),
+        tokens=list(access.list_tokens(visit.desk)),
+    )

@@ -1,0 +1,46 @@
+"""The console as a Lambda behind an HTTP API: the same pages and routes, with sign-in in place of serve's token."""
+
+import json
+import os
+from functools import cache
+from typing import Any
+
+from fastapi import FastAPI
+from mangum import Mangum
+
+from replydesk.runtime import telemetry
+from replydesk.runtime.desk import deployed_desk
+from replydesk_admin.console.app import assemble
+from replydesk_admin.console.hosted import sign_in
+from replydesk_admin.console.hosted.guard import LARGEST_FILES, SessionGuard
+from replydesk_admin.console.hosted.provider import Provider
+from replydesk_admin.console.site import Site
+
+_LARGEST_ANSWER = 6 * 2**20
+_TOO_LARGE = {
+    "statusCode": 413,
+    "headers": {"content-type": "application/json"},
+    "body": json.dumps({"detail": "The answer is over Lambda's 6 MB. Ask for less, or use `replydesk serve --stack`."}),
+}
+
+
+def handler(event: dict[str, Any], context: Any) -> dict[str, Any]:
+    with telemetry.invocation(context):
+        answer = Mangum(deployed_app(), lifespan="off")(event, context)
+    # Lambda would fail the invocation, and the gateway would say only "Internal Server Error".
+    return answer if len(json.dumps(answer)) <= _LARGEST_ANSWER else _TOO_LARGE
+
+
+@cache
+def deployed_app() -> FastAPI:
+    address, stack = os.environ["REPLYDESK_CONSOLE_URL"], os.environ["POWERTOOLS_SERVICE_NAME"]
+    site = Site(deployed_desk(), stack=stack, hosted=True, largest_files=LARGEST_FILES)
+    app = assemble(site, SessionGuard(address), sign_in.router)
+    app.state.provider = Provider(
+        issuer=os.environ["REPLYDESK_OIDC_ISSUER"],
+        client_id=os.environ["REPLYDESK_OIDC_CLIENT_ID"],
+        secret_name=os.environ["REPLYDESK_OIDC_CLIENT_SECRET"],
+        callback=address + sign_in.CALLBACK,
+        always_ask=os.environ["REPLYDESK_CONSOLE"] == "cognito",
+    )
+    return app

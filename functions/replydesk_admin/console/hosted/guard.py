@@ -1,0 +1,57 @@
+"""Stands before every route of the hosted console, which anyone on the internet can reach."""
+
+from dataclasses import dataclass
+from urllib.parse import urlencode
+
+from fastapi import Request, Response
+
+from replydesk.runtime import telemetry
+from replydesk_admin.console.guard import READING, Forward, Guard, Refusal, bearer_of, holder_of_token, wants_json
+from replydesk_admin.console.hosted.sign_in import CALLBACK, SESSION, SIGN_IN
+from replydesk_admin.operate.access import Person, holder_of_session
+
+LARGEST_FILES = 4_000_000
+"""Lambda takes and gives 6 MiB at most, and files travel in base64."""
+
+_OPEN = {("GET", SIGN_IN), ("GET", CALLBACK)}
+
+
+@dataclass(frozen=True)
+class SessionGuard(Guard):
+    origin: str
+
+    def admit(self, request: Request) -> Person | None:
+        origin = request.headers.get("origin")
+        if (request.method, request.scope["path"]) in _OPEN:
+            return None
+        if origin not in (None, self.origin):
+            raise Refusal(403, "The console takes no requests from other sites.")
+        if program := holder_of_token(request):
+            return program
+        secret = request.cookies.get(SESSION)
+        person = secret and not bearer_of(request) and holder_of_session(request.app.state.site.desk, secret)
+        if not person:
+            raise self._stranger(request)
+        if request.method not in READING and origin is None:
+            raise Refusal(403, "A change needs the console's own Origin, or a token as `Authorization: Bearer`.")
+        return person
+
+    async def answer(self, request: Request, forward: Forward) -> Response:
+        try:
+            return await super().answer(request, forward)
+        except Refusal:
+            raise
+        except Exception as error:
+            # Left to rise, its message would be logged, and that may quote a customer.
+            telemetry.report(error, step="console")
+            raise Refusal(500, "Something went wrong, and the stack's log says where. Try again.") from error
+
+    def _stranger(self, request: Request) -> Refusal:
+        """Never a redirect, which would carry off a page that is refreshing itself while somebody types in it."""
+        if wants_json(request):
+            return Refusal(401, "Send a token from `replydesk tokens add` as `Authorization: Bearer TOKEN`.")
+        if request.method in READING:
+            here = f"{request.url.path}?{request.url.query}".removesuffix("?")
+            return Refusal(401, "Sign in to work on the support inbox.", f"{SIGN_IN}?{urlencode({'next': here})}")
+        back = urlencode({"next": request.headers.get("referer", "/").removeprefix(self.origin)})
+        return Refusal(401, "Your session has ended, so nothing was done. What you typed is kept.", f"{SIGN_IN}?{back}")

@@ -1,0 +1,69 @@
+"""Signing in and out. The provider says who somebody is, and our own list says whether they may enter."""
+
+import re
+from datetime import timedelta
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+from starlette.concurrency import run_in_threadpool
+
+from replydesk.runtime.desk import Desk
+from replydesk_admin.console.guard import Refusal
+from replydesk_admin.console.hosted.provider import Attempt
+from replydesk_admin.console.site import see
+from replydesk_admin.operate import access, audit
+
+SIGN_IN, CALLBACK = "/auth/sign-in", "/auth/callback"
+# With this prefix, a browser lets no other host set the cookie, such as another API under amazonaws.com.
+SESSION, _ATTEMPT = "__Host-replydesk", "__Host-replydesk-attempt"
+
+_ATTEMPT_LIFE = timedelta(minutes=30)
+_OUR_PAGE = re.compile(r"/(?![/\\]|auth/)[!-~]{0,1000}")
+
+router = APIRouter()
+
+
+@router.get(SIGN_IN)
+async def sign_in(request: Request, onward: Annotated[str, Query(alias="next")] = "/") -> Response:
+    address, attempt = await request.app.state.provider.begin(onward if _OUR_PAGE.fullmatch(onward) else "/")
+    return _with_cookie(see(address), _ATTEMPT, attempt.model_dump_json().encode().hex(), _ATTEMPT_LIFE)
+
+
+@router.get(CALLBACK)
+async def come_back(request: Request, code: str = "", state: str = "") -> Response:
+    attempt = _attempt(request)
+    if attempt is None or state != attempt.state:
+        raise Refusal(401, "That sign-in took too long, or was begun in another tab or browser.", SIGN_IN)
+    if not code:
+        raise Refusal(401, "The sign-in provider did not let you in.", SIGN_IN)
+    address = await request.app.state.provider.finish(code, attempt)
+    secret = await run_in_threadpool(_let_in, request.app.state.site.desk, address)
+    return _with_cookie(_with_cookie(see(attempt.next), _ATTEMPT), SESSION, secret, access.SESSION_LIFE)
+
+
+@router.post("/auth/sign-out")
+def sign_out(request: Request) -> Response:
+    access.end_session(request.app.state.site.desk, request.cookies[SESSION])
+    return _with_cookie(see("/"), SESSION)
+
+
+def _attempt(request: Request) -> Attempt | None:
+    try:
+        return Attempt.model_validate_json(bytes.fromhex(request.cookies.get(_ATTEMPT, "")))
+    except ValueError:
+        return None
+
+
+def _let_in(desk: Desk, address: str) -> str:
+    # Outside ASCII, lowering can turn one person's address into another's.
+    user = access.find_user(desk, address.lower() if address.isascii() else address)
+    if user is None:
+        raise Refusal(403, f"{address} may not use this console. An engineer can run `replydesk users add`.", SIGN_IN)
+    audit.note(desk, user.name, "sign in")
+    return access.start_session(desk, user)
+
+
+def _with_cookie(response: Response, name: str, value: str = "", life: timedelta = timedelta()) -> Response:
+    """With no value, it is deleted. Lax, since the way back from the provider, or a link in a mail, must carry it."""
+    response.set_cookie(name, value, max_age=int(life.total_seconds()), secure=True, httponly=True, samesite="lax")
+    return response

@@ -1,0 +1,40 @@
+"""The record of who did what. It holds staff's names and our own ids, so erasing a customer need not touch it."""
+
+import secrets
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+from pydantic import Field
+
+from replydesk.domain.record import Record
+from replydesk.runtime.desk import Desk
+from replydesk.store.table import stamp
+
+KEPT_FOR = timedelta(days=400)
+
+_SHELF = "audit"
+
+
+class AuditEntry(Record):
+    entry_id: str = Field(default_factory=lambda: secrets.token_hex(10))
+    at: datetime
+    by: str = Field(description="A person, or `token:NAME`.")
+    did: str = Field(description="The route, with its ids left blank, or the command.")
+    about: tuple[str, ...] = Field((), description="Ids, and the choice that was made.")
+    status: int | None = Field(None, description="As in HTTP. Null if it has not ended, or was cut short.")
+
+
+def write(desk: Desk, entry: AuditEntry) -> None:
+    keys = {"pk": f"audit#{entry.entry_id}", "shelf": _SHELF, "shelved_at": stamp(entry.at)}
+    desk.table.put(keys | {"expires_at": int((entry.at + KEPT_FOR).timestamp()), "entry": entry.model_dump_json()})
+
+
+def note(desk: Desk, by: str, did: str, *about: str) -> None:
+    """Something that has been done."""
+    write(desk, AuditEntry(at=desk.now(), by=by, did=did, about=about, status=200))
+
+
+def entries(desk: Desk, since: datetime | None = None, until: datetime | None = None) -> Iterator[AuditEntry]:
+    """Newest first."""
+    items = desk.table.get_many(desk.table.shelf(_SHELF, since, until, newest_first=True))
+    return (AuditEntry.model_validate_json(item["entry"]) for item in items)

@@ -1,0 +1,295 @@
+"""The hosted console, through its Lambda handler: who gets in, what each may do, and what is recorded."""
+
+import base64
+import hashlib
+import io
+import json
+import os
+import re
+import zipfile
+
+import pytest
+from fastapi.routing import iter_route_contexts
+
+from replydesk_admin.console import hosted
+from replydesk_admin.console.hosted.sign_in import SESSION
+from replydesk_admin.operate import access, audit
+from replydesk_ops.local.template import load_template
+from tests.support import gateway
+from tests.support.command_line import replydesk
+from tests.support.gateway import ORIGIN
+from tests.support.office import ANA, BEN, INVOICE, PASSWORD, REFUND, UNANSWERABLE, failing
+from tests.support.permissions import Need, Policies, denied, needs, needs_of, of_model
+
+KIM, LEE = "kim@acme.example", "lee@acme.example"
+WAYS_IN = {("GET", "/auth/sign-in"), ("GET", "/auth/callback")}
+
+
+def grants(**parameters):
+    return Policies(load_template().document, Address="*", **parameters).of_function("console")
+
+
+@pytest.fixture
+def office(office_with, monkeypatch):
+    """Every test here also shows that the console's role allows the calls that it made."""
+    office = office_with(mode="review")
+    gateway.host(office.desk, monkeypatch)
+    yield office
+    made = {need for call in office.calls if call.caller == "console" for need in needs_of(call)}
+    assert not denied(made, grants())
+
+
+def session(office, name=KIM, role="agent"):
+    return access.start_session(office.desk, access.add_user(office.desk, name, role, "sam"))
+
+
+def browser(secret, origin=ORIGIN):
+    return gateway.client(headers={"Cookie": f"{SESSION}={secret}"} | ({"Origin": origin} if origin else {}))
+
+
+def program(office, name, role):
+    return gateway.client(headers={"Authorization": f"Bearer {access.add_token(office.desk, name, role, 'sam')[1]}"})
+
+
+def routes(**ids):
+    """Every method of every route, as the app itself lists them."""
+    found = {("GET", "/static/icon.svg")}
+    for route in iter_route_contexts(hosted.deployed_app().routes):
+        path = re.sub(r"\{(\w+)\}", lambda name: ids.get(name[1], "1"), route.path)
+        found |= {(method, path) for method in route.methods or ()}
+    return sorted(found - WAYS_IN)
+
+
+def answers(client, walked):
+    return {client.request(*route).status_code for route in walked}
+
+
+def test_every_route_refuses_a_stranger_a_dead_session_another_site_and_an_agent_where_it_should(office):
+    expired = session(office)
+    office.clock.advance(hours=12)
+    removed = session(office, LEE, "admin")
+    access.remove_user(office.desk, LEE)
+    revoked = program(office, "old", "admin")
+    access.remove_token(office.desk, "old")
+    agent, admin, token = session(office), session(office, "max@acme.example", "admin"), program(office, "crm", "agent")
+    wrong = gateway.client(headers={"Authorization": "Bearer rdk_crm_" + "0" * 64})
+    walked = routes()
+    posts = [route for route in walked if route[0] not in ("GET", "HEAD")]
+    admins = [route for route in walked if "admin" in route[1]]
+    pages = [route for route in walked if not route[1].startswith(("/api/", "/openapi"))]
+
+    assert {("POST", "/threads/1/reply"), ("GET", "/api/threads"), ("GET", "/openapi.json")} < set(walked)
+    assert {path.rpartition("/")[2] for _, path in admins} > {"pause", "resume", "rollback", "export", "erase", "audit"}
+    for nobody in (gateway.client(), browser(expired), browser(removed), browser(admin[::-1]), revoked, wrong):
+        assert answers(nobody, walked) == {401}
+    assert answers(token, pages) == {401}
+    for origin in ("https://elsewhere.example", f"{ORIGIN}.elsewhere.example", "null", None):
+        assert answers(browser(admin, origin), posts) == {403}
+    assert list(audit.entries(office.desk)) == []
+    assert answers(browser(agent), admins) == answers(token, set(admins) - set(pages)) == {403}
+    assert not office.desk.switches.paused()
+
+
+def test_an_admin_can_open_every_page_within_the_consoles_role(office):
+    draft, _ = office.ask(REFUND), office.ask(UNANSWERABLE, sender=BEN)
+    office.stack.lambdas.invoke("reconcile", {})
+    admin = browser(session(office, role="admin"))
+    ids = {name: draft[name] for name in ("email_id", "thread_id")}
+    opened = {
+        path: admin.get(path, params={"document": "billing/refunds.md"}).status_code
+        for method, path in routes(**ids)
+        if method == "GET" and not path.endswith(("/1", "/rerun"))
+    }
+
+    assert {path: status for path, status in opened.items() if status >= 400} == {}
+    assert opened["/admin"] == opened["/gaps"] == 200
+
+
+def test_what_an_agent_or_a_token_does_is_recorded_as_theirs_without_a_customers_words(office):
+    draft, other = office.ask(REFUND), office.ask(INVOICE, sender=BEN)
+    spam = office.ask(PASSWORD, sender="cy@customer.example", verdicts={"spam": "FAIL"})
+    kim, crm, thread = browser(session(office)), program(office, "crm", "agent"), f"/threads/{draft['thread_id']}"
+    done = [
+        crm.post(f"/api/reviews/{draft['email_id']}", json={"action": "approve"}),
+        kim.post(f"/review/{other['email_id']}", data={"action": "reject"}),
+        kim.post(f"{thread}/here"),
+        kim.post(f"{thread}/note", data={"text": f"{ANA} is upset"}),
+        kim.post(f"{thread}/assign", data={"to": LEE}),
+        kim.post(f"{thread}/reply", data={"text": "Sorry, Ana."}, files={"files": ("a.pdf", os.urandom(4_000_000))}),
+        kim.post(f"{thread}/release"),
+        kim.post(f"{thread}/close"),
+        kim.post(f"/emails/{spam['email_id']}/retry"),
+        kim.post(f"/emails/{draft['email_id']}/rerun"),
+        kim.post("/answers/new", data={"question": "Do you ship?", "answer": "We ship."}),
+        kim.post("/documents/sync"),
+    ]
+    assert [each.text for each in done if each.status_code >= 400] == []
+    assert kim.post(f"/threads/{ANA}/take").status_code == 404
+    record = browser(session(office, LEE, "admin")).get("/api/admin/audit")
+    first, second, *rest = reversed(record.json())
+
+    assert (first["by"], first["about"], first["status"]) == ("token:crm", [draft["email_id"], "approve"], 202)
+    assert (second["did"], second["about"]) == ("POST /review/{email_id}", [other["email_id"], "reject"])
+    assert [(each["by"], each["status"]) for each in rest] == [(KIM, 303)] * 9 + [(KIM, 404)]
+    assert not [words for words in (ANA, "upset", "Sorry", "ship") if words in record.text]
+    assert office.desk.handlings.get(draft["thread_id"]).deeds[-1].by == KIM
+
+
+def test_nothing_is_done_that_cannot_be_recorded(office):
+    admin = browser(session(office, role="admin"))
+    office.once("console", "PutItem", "audit#", before=failing("AccessDeniedException"))
+
+    assert admin.post("/api/admin/pause").status_code == 502
+    assert not office.desk.switches.paused()
+
+
+def test_an_admin_pauses_resumes_and_rolls_back(office):
+    desk, admin = office.desk, browser(session(office, role="admin"))
+    first = desk.switches.live_release()
+    (office.kb / "billing" / "refunds.md").write_text("# Refunds\n\nA refund takes a year.\n")
+    second = office.stack.follow(office.kb).manifest.release
+
+    admin.post("/admin/pause")
+    assert desk.switches.paused()
+    admin.post("/admin/resume")
+    assert not desk.switches.paused()
+    assert admin.post("/api/admin/rollback", json={}).json() == {"release": first}
+    batch = office.take("publish")
+    office.deliver("publish", batch)
+    assert desk.switches.live_release() == first
+    assert next(audit.entries(desk)).about == (first,)
+
+    (office.kb / "billing" / "refunds.md").write_text("# Refunds\n\nA refund takes a day.\n")
+    third = office.stack.follow(office.kb).manifest.release
+    office.stack.lambdas.invoke("publish", batch)
+    assert desk.switches.live_release() == third != second
+
+
+def test_an_admin_exports_and_erases_a_customer(office):
+    asked, kept = office.ask(UNANSWERABLE), office.ask(PASSWORD, sender=BEN)
+    office.stack.lambdas.invoke("reconcile", {})
+    admin = browser(session(office, role="admin"))
+
+    exported = zipfile.ZipFile(io.BytesIO(admin.post("/admin/export", data={"address": ANA}).content))
+    assert [each["text"].strip() for each in json.loads(exported.read("customer.json"))["emails"]] == [UNANSWERABLE]
+    office.desk.bucket.write(office.desk.runs.get(asked["email_id"]).envelope.key, os.urandom(4_100_000))
+    assert "over the 4 MB" in admin.post("/api/admin/export", json={"address": ANA}).json()["detail"]
+
+    assert admin.post("/admin/erase", data={"address": ANA, "again": BEN}).status_code == 400
+    assert f"Erased {ANA}" in admin.post("/admin/erase", data={"address": ANA, "again": ANA}).text
+    assert [each["thread_id"] for each in admin.get("/api/threads").json()] == [kept["thread_id"]]
+    assert next(audit.entries(office.desk)).about == (asked["thread_id"],)
+    assert ANA not in admin.get("/admin/audit").text
+
+
+def test_an_answer_that_lambda_could_not_carry_says_so(office, monkeypatch):
+    monkeypatch.setattr(hosted, "_LARGEST_ANSWER", 1000)
+    answer = browser(session(office)).get("/openapi.json")
+
+    assert (answer.status_code, "6 MB" in answer.json()["detail"]) == (413, True)
+
+
+def test_the_commands_take_effect_at_the_next_request_and_store_no_secret(office):
+    def run(*arguments):
+        ran = replydesk(*arguments, "--json")
+        assert ran.status == 0, ran.err
+        return ran.lines
+
+    run("users", "add", "Kim@Acme.example", "--role", "admin", "--by", "sam")
+    [token] = run("tokens", "add", "crm")
+    secret = access.start_session(office.desk, access.find_user(office.desk, KIM))
+    kim, crm = browser(secret), gateway.client(headers={"Authorization": f"Bearer {token['token']}"})
+    assert kim.get("/admin").status_code == crm.get("/api/threads").status_code == 200
+    assert [(each["email"], each["role"]) for each in run("users", "list")] == [(KIM, "admin")]
+    assert [set(each) for each in run("tokens", "list")] == [set(token) - {"token"}]
+    assert replydesk("tokens", "add", "crm").status == 2
+    stored = str([office.desk.table.get("token#crm"), *(call.body for call in office.calls)])
+    assert not [each for each in (token["token"][8:], secret) if each in stored]
+
+    run("users", "add", KIM, "--role", "agent")
+    assert (kim.get("/").status_code, kim.get("/admin").status_code) == (200, 403)
+    run("users", "remove", KIM, "--yes")
+    run("tokens", "remove", "crm", "--yes")
+    assert kim.get("/").status_code == crm.get("/api/threads").status_code == 401
+    assert replydesk("users", "remove", KIM, "--yes").status == 2
+
+
+def test_adding_a_person_again_does_not_revive_their_session(office):
+    kim = browser(session(office))
+    access.remove_user(office.desk, KIM)
+    access.add_user(office.desk, KIM, "agent", "sam")
+
+    assert kim.get("/").status_code == 401
+
+
+def test_serve_takes_a_stored_token_with_its_role(office, console_of):
+    served = console_of(office)
+    bearer = {"Authorization": f"Bearer {access.add_token(office.desk, 'crm', 'agent', 'sam')[1]}"}
+
+    assert served.post("/api/admin/pause", headers=bearer).status_code == 403
+    assert served.post("/api/admin/pause").json() == {"paused": True}
+    assert [(each.by, each.status) for each in audit.entries(office.desk)] == [("sam", 200), ("token:crm", 403)]
+
+
+def test_signing_in_needs_our_own_attempt_a_verified_address_and_a_place_on_the_list(office, monkeypatch):
+    access.add_user(office.desk, KIM, "agent", "sam")
+    with gateway.provider(monkeypatch) as (issuer, asked):
+        gateway.host(office.desk, monkeypatch, issuer=issuer)
+        gateway.enrol(issuer, "kim", email=KIM.title(), email_verified=True)
+        gateway.enrol(issuer, "lee", email=LEE, email_verified=True)
+        gateway.enrol(issuer, "unverified", email=KIM, email_verified=False)
+        gateway.enrol(issuer, "unsaid", email=KIM)
+        kim = gateway.client()
+        for subject in ("lee", "unverified", "unsaid"):
+            assert kim.get(gateway.authorise(kim, subject)).status_code == 403
+
+        theirs = gateway.authorise(gateway.client(), "kim")
+        ours = gateway.authorise(kim, "kim")
+        assert kim.get(theirs).status_code == 401
+        # Their code under our state: only the nonce tells them apart, since this provider does not check PKCE.
+        swapped = re.sub(r"state=\w+", re.search(r"state=\w+", ours)[0], theirs)
+        assert (kim.get(swapped).status_code, kim.get("/").status_code) == (401, 401)
+
+        for onward, lands in (("//elsewhere.example", "/"), ("/threads?search=a", "/threads?search=a")):
+            back = kim.get(gateway.authorise(kim, "kim", onward))
+            assert back.headers["location"] == lands
+    challenge = base64.urlsafe_b64encode(hashlib.sha256(asked["/oauth2/token"]["code_verifier"].encode()).digest())
+    [cookie] = [each for each in back.headers.get_list("set-cookie") if each.startswith(f"{SESSION}=")]
+
+    assert challenge.decode().rstrip("=") == asked["/oauth2/authorize"]["code_challenge"]
+    assert {"Secure", "HttpOnly", "SameSite=lax", "Path=/"} < set(cookie.split("; "))
+    assert KIM in kim.get("/").text
+    copied = browser(kim.cookies[SESSION])
+    kim.post("/auth/sign-out", headers={"Origin": ORIGIN})
+    assert copied.get("/").status_code == 401
+
+
+def test_the_consoles_role_cannot_mail_draft_act_publish_or_let_anybody_in():
+    def write(action, key):
+        return needs("dynamodb", action, {"TableName": "table", "Key": {"pk": {"S": key}}})[0]
+
+    [secret] = needs("secretsmanager", "GetSecretValue", {"SecretId": "client"})
+    forbidden = {
+        *(write(action, key) for action in ("PutItem", "UpdateItem", "DeleteItem") for key in ("user#a", "token#a")),
+        write("DeleteItem", "audit#1"),
+        of_model("anthropic.claude-haiku-5-5")[1],
+        Need("s3:PutObject", "arn:aws:s3:::bucket/releases/1/manifest.json"),
+        secret,
+    }
+
+    assert denied(forbidden, grants()) == forbidden
+    assert not [grant for grant in grants() if grant.action.startswith(("ses:", "sts:", "lambda:", "cognito"))]
+    allowed = [secret, *of_model("amazon.titan-embed-text-v2:0")]
+    assert not denied(allowed, grants(Console="oidc", OidcClientSecret="client"))
+
+
+def test_the_console_is_off_by_default_and_nobody_can_sign_up_to_its_pool():
+    template = load_template()
+    resources = template.document["Resources"]
+    ours = [each for name, each in resources.items() if name.startswith(("Console", "UserPool"))]
+    given = resources["ConsoleFunction"]["Properties"]["Environment"]["Variables"]
+
+    assert template.document["Parameters"]["Console"]["Default"] == "none"
+    assert {each.get("Condition") for each in ours} == {"HasConsole", "HasUserPool"}
+    assert template.only("AWS::Cognito::UserPool")["AdminCreateUserConfig"]["AllowAdminCreateUserOnly"] is True
+    assert set(given) == set(gateway.variables())

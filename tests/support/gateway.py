@@ -1,0 +1,136 @@
+"""The hosted console as a test wants it: API Gateway's part before the handler, and a provider on loopback."""
+
+import base64
+import json
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
+
+import httpx
+
+from replydesk_admin.console import hosted
+from replydesk_ops.local.aws import calling_as
+
+ORIGIN = "https://console.example"
+PAYLOAD = 6 * 2**20
+
+
+def variables(origin=ORIGIN, issuer="http://127.0.0.1:1"):
+    """What the template gives the console beyond what every function gets."""
+    return {
+        "REPLYDESK_CONSOLE": "oidc",
+        "REPLYDESK_CONSOLE_URL": origin,
+        "REPLYDESK_OIDC_ISSUER": issuer,
+        "REPLYDESK_OIDC_CLIENT_ID": "console",
+        "REPLYDESK_OIDC_CLIENT_SECRET": "",
+    }
+
+
+def host(desk, monkeypatch, **where):
+    """A cold start, on the local stack's desk."""
+    for name, value in (variables(**where) | {"POWERTOOLS_SERVICE_NAME": "support"}).items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr(hosted, "deployed_desk", lambda: desk)
+    hosted.deployed_app.cache_clear()
+
+
+def in_process(event):
+    with calling_as("console"):
+        return hosted.handler(event, None)
+
+
+def through_gateway(method, url, headers, body, invoke=in_process):
+    """One request as an HTTP API passes it on, in payload format 2.0. Returns the status, headers and body."""
+    address, headers = urlsplit(url), {name.lower(): value for name, value in headers.items()}
+    event = {
+        "version": "2.0",
+        "routeKey": "$default",
+        "rawPath": address.path,
+        "rawQueryString": address.query,
+        **({"cookies": headers.pop("cookie").split("; ")} if "cookie" in headers else {}),
+        "headers": headers | {"x-forwarded-proto": address.scheme, "x-forwarded-port": str(address.port or 443)},
+        "requestContext": {"http": {"method": method, "path": address.path, "sourceIp": "127.0.0.1"}},
+        "body": base64.b64encode(body).decode(),
+        "isBase64Encoded": True,
+    }
+    assert len(json.dumps(event)) <= PAYLOAD
+    answer = invoke(event)
+    assert len(json.dumps(answer)) <= PAYLOAD
+    content = base64.b64decode(answer["body"]) if answer.get("isBase64Encoded") else answer["body"].encode()
+    cookies = [("set-cookie", cookie) for cookie in answer.get("cookies", ())]
+    return answer["statusCode"], [*answer["headers"].items(), *cookies], content
+
+
+def client(invoke=in_process, **options):
+    def send(request):
+        status, headers, body = through_gateway(
+            request.method, str(request.url), request.headers, request.read(), invoke
+        )
+        return httpx.Response(status, headers=headers, content=body)
+
+    return httpx.Client(transport=httpx.MockTransport(send), base_url=ORIGIN, **options)
+
+
+@contextmanager
+def gateway():
+    """On a port, for a browser, which counts loopback as secure. Yields its origin."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), _Gateway) as server:
+        server.sandbox = threading.Lock()
+        threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.05}, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+@contextmanager
+def provider(monkeypatch):
+    """Yields its issuer, and the parameters of each request that it gets, by path."""
+    import flask
+    from oidc_provider_mock import app
+    from werkzeug.serving import make_server
+
+    monkeypatch.setenv("AUTHLIB_INSECURE_TRANSPORT", "1")
+    monkeypatch.setenv("NO_PROXY", "localhost,127.0.0.1")
+    asked, site = {}, app(require_nonce=True)
+    site.before_request(lambda: asked.update({flask.request.path: flask.request.values.to_dict()}))
+    server = make_server("127.0.0.1", 0, site, threaded=True)
+    threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.05}, daemon=True).start()
+    try:
+        # By another name than the console's, so that a browser takes it for another site.
+        yield f"http://localhost:{server.server_port}", asked
+    finally:
+        server.shutdown()
+        server.server_close()
+
+
+def enrol(issuer, subject, **claims):
+    httpx.put(f"{issuer}/users/{subject}", json=claims, trust_env=False).raise_for_status()
+
+
+def authorise(browser, subject, onward="/"):
+    """Go to the provider and sign in there. Returns where it sends the browser back to."""
+    away = browser.get("/auth/sign-in", params={"next": onward}).headers["location"]
+    answer = httpx.post(away, data={"sub": subject}, trust_env=False)
+    assert answer.is_redirect, answer.text
+    return answer.headers["location"]
+
+
+class _Gateway(BaseHTTPRequestHandler):
+    def do_GET(self):
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        with self.server.sandbox:
+            url = f"http://{self.headers['Host']}{self.path}"
+            status, headers, content = through_gateway(self.command, url, self.headers, body)
+        self.send_response(status)
+        for header in headers:
+            self.send_header(*header)
+        self.end_headers()
+        self.wfile.write(content)
+
+    def do_POST(self):
+        self.do_GET()
+
+    def log_message(self, *_):
+        """Quiet."""
