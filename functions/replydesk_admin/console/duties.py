@@ -16,15 +16,15 @@ ADMIN = ("/admin", "/api/admin")
 
 _ID = re.compile("[0-9a-f]{4,20}")
 _CHOICES = (*get_args(reviews.Action), "take", "release", "cancel")
-# An open thread says every few seconds that it is still open, which is no deed. Taking a copy of replies is one.
-_UNRECORDED, _RECORDED = "POST /threads/{thread_id}/here", "GET /citations.csv"
+# An open thread says every few seconds that it is still open, which is no deed.
+_UNRECORDED = "POST /threads/{thread_id}/here"
 
 
 async def begin(request: Request) -> None:
     """The entry is written first, so nothing is done unrecorded, not even by a request that runs out of time."""
     person, desk = request.state.person, request.app.state.site.desk
     did = f"{request.method} {request.scope['route'].path}"
-    if person and (did == _RECORDED or (request.method != "GET" and did != _UNRECORDED)):
+    if request.method != "GET" and did != _UNRECORDED:
         entry = audit.AuditEntry(at=desk.now(), by=person.name, did=did, about=await _about(request))
         await run_in_threadpool(audit.write, desk, entry)
         request.state.entry = entry
