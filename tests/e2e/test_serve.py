@@ -100,7 +100,7 @@ def test_in_a_browser_an_email_is_written_its_draft_is_edited_and_approved_and_t
         page.keyboard.type(" Yours left today.")
         page.keyboard.press("Control+Enter")
         page.get_by_role("link", name="See its thread").click()
-        expect(page.locator(".agent")).to_contain_text("5 business days. Yours left today.")
+        expect(page.locator(".staff")).to_contain_text("5 business days. Yours left today.")
         expect(page.locator(".path")).to_contain_text("A person approved the reply.")
         expect(page.get_by_role("heading", level=1)).to_have_text("Refund <img src=x onerror=alert(1)>")
 
@@ -111,12 +111,30 @@ def test_in_a_browser_an_email_is_written_its_draft_is_edited_and_approved_and_t
         page.get_by_role("button", name="Reject").press("Enter")
         page.get_by_role("link", name="See its thread").click()
         expect(page.locator(".path").last).to_contain_text("A reviewer rejected the draft.")
+
+        page.keyboard.type("It is on its way.")
+        page.get_by_role("link", name="Inbox").click()
+        page.locator(".inbox a").wait_for()
+        page.keyboard.press("j")
+        page.keyboard.press("Enter")
+        expect(page.get_by_label("Your reply to")).to_have_value("It is on its way.")
+        page.get_by_role("button", name="Send reply").dblclick()
+        expect(page.locator(".staff h2").last).to_have_text("sam Sent")
+        expect(page.get_by_label("Your reply to")).to_be_empty()
+
+        page.clock.install()
+        page.reload()
+        page.clock.fast_forward("02:00")
+        asked = len(fetched)
+        page.clock.run_for("02:00")
+        assert [url for url in fetched[asked:] if "/static/" not in url] == []
         page.close()
     assert complaints == []
     assert all(url.startswith(served.console.partition("?")[0]) for url in fetched)
     with open_stack(place.home) as stack:
-        [reply] = [sent for sent in stack.aws.ses.sent() if sent.to == ["dana@customer.example"]]
+        [reply, own] = [sent for sent in stack.aws.ses.sent() if sent.to == ["dana@customer.example"]]
     assert "5 business days. Yours left today." in reply.text()
+    assert own.text().startswith("It is on its way.")
 
 
 @pytest.mark.slow

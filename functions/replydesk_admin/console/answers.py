@@ -1,5 +1,6 @@
 """Saved answers, and trying an email again: how staff mend a wrong answer with no engineer."""
 
+from itertools import islice
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
@@ -8,12 +9,14 @@ from replydesk.domain.errors import Conflict, UserError
 from replydesk_admin.console.api import Page
 from replydesk_admin.console.failures import status_of
 from replydesk_admin.console.site import Visit, Visiting, see
-from replydesk_admin.operate import answers, reruns
+from replydesk_admin.operate import answers, reruns, suggestions
 from replydesk_admin.operate.emails import find_run, question_in
 
 router = APIRouter()
 
 Field = Annotated[str, Form()]
+
+_SUGGESTED_AT_ONCE = 3
 
 
 @router.get("/answers")
@@ -24,7 +27,20 @@ def saved(visit: Visiting, search: str = "", page: Page = 1) -> Response:
         for each in answers.list_answers(visit.desk)
         if all(word in f"{each.question} {each.answer}".casefold() for word in words)
     )
-    return visit.page("answers.html", found=visit.rows(found, page), search=search)
+    suggested = [] if words else list(islice(suggestions.list_suggestions(visit.desk), _SUGGESTED_AT_ONCE))
+    return visit.page("answers.html", found=visit.rows(found, page), search=search, suggestions=suggested)
+
+
+@router.post("/suggestions/{email_id}/accept")
+def accept_suggestion(visit: Visiting, email_id: str, question: Field = "", answer: Field = "") -> Response:
+    suggestions.accept(visit.desk, email_id, visit.person, question, answer)
+    return _saved(visit, email_id, "")
+
+
+@router.post("/suggestions/{email_id}/dismiss")
+def dismiss_suggestion(visit: Visiting, email_id: str) -> Response:
+    suggestions.dismiss(visit.desk, email_id)
+    return see("/answers", done="dismissed", saved=f"question:{email_id} answer:{email_id}")
 
 
 @router.get("/answers/new")

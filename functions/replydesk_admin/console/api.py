@@ -229,7 +229,7 @@ def list_actions(
     visit: Visiting, period: Period, status: ActionStatus | None = None, limit: Limit = 50, page: Page = 1
 ) -> list[views.Action]:
     """What was proposed, who approved it and how it ended. Unknown endings come first, and then the newest."""
-    return page_of(actions.list_actions(visit.desk, status, *period), page, limit).rows
+    return page_of(actions.find_actions(visit.desk, status, *period), page, limit).rows
 
 
 def _hint(response: Response, sentence: str | None) -> None:

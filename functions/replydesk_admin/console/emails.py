@@ -1,14 +1,18 @@
 """The mail that was set aside, and the page of one email. An email that has joined a thread is shown there."""
 
+from urllib.parse import quote
+
 from fastapi import APIRouter, Response
 
-from replydesk.conversation.pictures import pictures_of
+from replydesk.conversation.pictures import files_of
 from replydesk.conversation.transcript import turn_of
 from replydesk.domain.errors import NotFound
 from replydesk.domain.run import Run, Shelf
 from replydesk.mail.composing import File
+from replydesk.mail.files.finding import is_picture
 from replydesk_admin.console.api import Page
 from replydesk_admin.console.site import Visit, Visiting, see
+from replydesk_admin.console.wording import inert
 from replydesk_admin.operate import emails
 from replydesk_admin.operate.finding import search_aside
 
@@ -17,6 +21,7 @@ router = APIRouter()
 
 # Those that a browser shows, and that can hold no script.
 _SHOWN = ("image/png", "image/jpeg", "image/gif", "image/webp", "image/bmp")
+_MOST_FILES = 30
 
 
 @router.get("/aside")
@@ -46,22 +51,22 @@ def email(visit: Visiting, email_id: str) -> Response:
     )
 
 
-@router.get("/emails/{email_id}/pictures")
-def pictures(visit: Visiting, email_id: str) -> Response:
+@router.get("/emails/{email_id}/files")
+def files(visit: Visiting, email_id: str) -> Response:
     """Apart from the thread's page, which would otherwise read each whole mail every time that it is refreshed."""
     run = emails.find_run(visit.desk, email_id)
-    found = [(picture.name, picture.type in _SHOWN) for picture in _pictures(visit, run)]
-    return visit.bare_page("pictures.html", 200, email_id=run.email_id, pictures=found)
+    found = [(each.name, _is_shown(each)) for each in _files(visit, run)]
+    return visit.bare_page("files.html", 200, email_id=run.email_id, files=found)
 
 
-@router.get("/emails/{email_id}/pictures/{number}")
-def picture(visit: Visiting, email_id: str, number: int) -> Response:
-    found = dict(enumerate(_pictures(visit, emails.find_run(visit.desk, email_id)), 1)).get(number)
+@router.get("/emails/{email_id}/files/{number}")
+def file(visit: Visiting, email_id: str, number: int) -> Response:
+    found = dict(enumerate(_files(visit, emails.find_run(visit.desk, email_id)), 1)).get(number)
     if found is None:
-        raise NotFound("That email has no such picture.")
-    if found.type in _SHOWN:
+        raise NotFound("That email has no such file.")
+    if _is_shown(found):
         return Response(found.data, media_type=found.type)
-    saved_as = f'attachment; filename="picture-{number}.{found.type.removeprefix("image/")}"'
+    saved_as = f"attachment; filename*=UTF-8''{quote(inert(found.name)[-100:], safe='')}"
     return Response(found.data, media_type="application/octet-stream", headers={"Content-Disposition": saved_as})
 
 
@@ -72,5 +77,10 @@ def retry(visit: Visiting, email_id: str) -> Response:
     return see(f"/emails/{run.email_id}")
 
 
-def _pictures(visit: Visit, run: Run) -> list[File]:
-    return pictures_of(run, visit.desk.dossiers.of(run).email, visit.desk)
+def _files(visit: Visit, run: Run) -> list[File]:
+    return files_of(run, visit.desk.dossiers.of(run).email, visit.desk)[:_MOST_FILES]
+
+
+def _is_shown(file: File) -> bool:
+    """By its bytes, whatever its sender called it."""
+    return is_picture(file) and file.type in _SHOWN

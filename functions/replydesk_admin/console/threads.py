@@ -11,7 +11,7 @@ from replydesk.domain.thread import Status
 from replydesk_admin.console.api import Page, Period, ThreadAction, act_on_thread
 from replydesk_admin.console.failures import status_of
 from replydesk_admin.console.site import Visit, Visiting, files_in, see
-from replydesk_admin.operate import handling, presence, replying, views
+from replydesk_admin.operate import handling, presence, replying, reruns, views
 from replydesk_admin.operate.threads import Filter, find_thread, list_threads, show_thread, unknown_department
 
 router = APIRouter()
@@ -49,8 +49,11 @@ def threads(
 
 
 @router.get("/threads/{thread_id}")
-def thread(visit: Visiting, thread_id: str) -> Response:
-    return _page(visit, thread_id)
+def thread(visit: Visiting, thread_id: str, rerun: str = "") -> Response:
+    """With `rerun`, an email's id, the reply box starts with what was drafted afresh for that."""
+    tried = reruns.find_rerun(visit.desk, rerun) if rerun else None
+    draft = tried.new.draft if tried and tried.new and tried.thread_id == thread_id else None
+    return _page(visit, thread_id, typed={"reply": draft or ""})
 
 
 @router.post("/threads/{thread_id}/reply")

@@ -27,6 +27,7 @@ DONE = {
     "removed": "Removed. The agent stops using it as soon as that is published.",
     "resume": "Automatic replies are on. Threads that went to staff meanwhile stay with them.",
     "rollback": "Going back is queued. That release is marked below as soon as it is live.",
+    "dismissed": "Dismissed.",
     "sync": "A sync is queued.",
     "cancel": "Waiting drafts are withdrawn, and what is unanswered goes to the department's inbox.",
 }

@@ -1,5 +1,6 @@
 """The record of actions: what was proposed, who approved, when it ran and how it ended."""
 
+from collections.abc import Iterator
 from datetime import datetime
 
 from replydesk.conversation import ledger
@@ -14,12 +15,24 @@ from replydesk_admin.operate import views
 def list_actions(
     desk: Desk, status: Status | None = None, since: datetime | None = None, until: datetime | None = None
 ) -> list[views.Action]:
-    """Those with an unknown ending first, and then the newest. Only the dossiers that hold a proposal are read."""
-    runs = desk.runs.get_many(line.email_id for line in ledger.lines(desk, since, until) if line.actions)
-    # By key, since a call that a customer confirmed belongs to two emails.
-    calls = {action.key: action for run in runs for action in actions_of(run, desk.dossiers.of(run), desk)}
-    wanted = (action for action in calls.values() if status in (None, action.status))
-    return sorted(wanted, key=lambda action: action.status != "unknown")
+    """Those with an unknown ending first, and then the newest."""
+    return sorted(find_actions(desk, status, since, until), key=lambda action: action.status != "unknown")
+
+
+def find_actions(
+    desk: Desk, status: Status | None = None, since: datetime | None = None, until: datetime | None = None
+) -> Iterator[views.Action]:
+    """The same for a page: a dossier is read only when its turn comes, and only if it may hold such a call."""
+    marked = [(line.email_id, {mark.status for mark in line.actions}) for line in ledger.lines(desk, since, until)]
+    # A call that is marked as proposed may have ended since, under a later email.
+    likely = [each for each in marked if each[1] and (status is None or each[1] & {status, "proposed"})]
+    seen = set()
+    for run in desk.runs.get_many(email_id for email_id, _ in sorted(likely, key=lambda e: "unknown" not in e[1])):
+        for action in actions_of(run, desk.dossiers.of(run), desk):
+            # A call that a customer confirmed belongs to two emails.
+            if action.key not in seen and status in (None, action.status):
+                seen.add(action.key)
+                yield action
 
 
 def actions_of(run: Run, dossier: Dossier, desk: Desk) -> list[views.Action]:

@@ -41,7 +41,12 @@ def inbox(
     """
     from replydesk_admin.operate.inbox import Whose, list_inbox
 
-    with open_desk(stack, kb) as desk:
+    with open_target(stack, kb) as (desk, local):
+        if local and desk.directories.get().threads_until is None:
+            from replydesk.reconcile import directory
+
+            # No sweep has run on this home yet, and it may hold an older version's hand-overs.
+            directory.update(desk)
         rows = paged(list_inbox(desk, Whose(assignee)), limit, page, as_json=as_json)
         output.table(rows, _COLUMNS, as_json=as_json, empty="Nothing needs a person.")
 

@@ -1,8 +1,11 @@
 """The inbox, and what staff do with a thread from it."""
 
+from email import message_from_bytes, policy
+
 from replydesk.domain.directory import Directory
 from replydesk_admin.operate import customers, export, handling
 from replydesk_admin.operate.holdings import find_holdings
+from tests.support import acting
 from tests.support.office import ANA, BEN, INVOICE, REFUND, STAFF, UNANSWERABLE
 from tests.support.pages import found, texts, words
 from tests.support.traces import stored
@@ -88,3 +91,26 @@ def test_two_people_on_one_thread_are_told_of_each_other(office, console, consol
     assert console.post(here).json() == []
     office.clock.advance(minutes=2)
     assert kim.post(here).json() == []
+
+
+def test_only_a_true_picture_is_shown_and_any_other_file_is_a_download(office, console):
+    mail = message_from_bytes(office.mail(UNANSWERABLE), policy=policy.default)
+    mail.add_attachment(b"GIF89a", "application", "octet-stream", filename="screen")
+    mail.add_attachment(b"<svg onload='alert(1)'/>", "image", "png", filename='lo"go.png')
+    files = f"/emails/{office.receive(mail.as_bytes())[0]['email_id']}/files"
+    assert [image.attributes["src"] for image in found(console.get(files), "img")] == [f"{files}/1"]
+    picture, other = (console.get(f"{files}/{number}").headers for number in (1, 2))
+    assert (picture["content-type"], other["content-type"]) == ("image/gif", "application/octet-stream")
+    assert other["content-disposition"] == "attachment; filename*=UTF-8''lo%22go.png"
+
+
+def test_a_proposed_action_shows_its_call_is_approved_and_shows_its_ending(office_with, console_of):
+    office = office_with(acting.RULES)
+    office.models.always("draft", acting.draft)
+    console, asked = console_of(office), office.ask("Please cancel order A.")
+    for path in ("/", f"/review/{asked['email_id']}", f"/threads/{asked['thread_id']}"):
+        assert 'cancel_order(order="A")' in words(console.get(path))
+    assert "queued to run" in words(console.post(f"/review/{asked['email_id']}", data={"action": "approve"}))
+    office.settle()
+    for path in ("/actions?status=done", f"/threads/{asked['thread_id']}"):
+        assert "Done Approved by sam" in words(console.get(path), ".calls")

@@ -1,5 +1,6 @@
 """From a wrong or missing answer to a right one, with no engineer."""
 
+from replydesk.domain.suggestions import Lesson, Suggestion
 from tests.support.office import REFUND, UNANSWERABLE
 from tests.support.pages import found, texts, words
 
@@ -41,3 +42,15 @@ def test_a_replys_source_is_read_and_documents_are_searched_with_their_problems(
     office.stack.follow(office.kb)
     page = console.get("/documents?search=VISA")
     assert (texts(page, ".rows b"), texts(page, "details b")) == (["Payment cards"], ["billing/broken.pdf"])
+
+
+def test_a_suggested_answer_is_reworded_and_saved_or_dismissed(office, console):
+    for name in ("a", "b"):
+        lesson = Lesson(question=f"Question {name}?", answer="Yes.")
+        office.desk.suggestions.add(
+            Suggestion(email_id=name, thread_id="t", lesson=lesson, by="kim", at=office.clock())
+        )
+    assert texts(console.get("/answers"), "textarea") == ["Yes.", "Yes."]
+    console.post("/suggestions/a/accept", data={"question": "Bees?", "answer": ANSWER})
+    page = console.post("/suggestions/b/dismiss")
+    assert (texts(page, "textarea"), texts(page, ".rows b")) == ([], ["Bees?"])

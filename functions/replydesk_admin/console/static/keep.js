@@ -14,7 +14,6 @@ for (const box of document.querySelectorAll("[data-keep]")) {
   const kept = JSON.parse(localStorage.getItem(key));
   if (kept && kept.text !== box.value) {
     box.value = kept.text;
-    box.closest("details")?.setAttribute("open", "");
     box.form.querySelector(".restored")?.removeAttribute("hidden");
   }
   box.addEventListener("input", () => {

@@ -116,6 +116,10 @@ const address = new URL(location.href);
 for (const name of ["token", "done", "about", "saved"]) address.searchParams.delete(name);
 history.replaceState(null, "", address);
 
+// On a phone the pages are in one row, which may be wider than the screen.
+const current = document.querySelector(".side [aria-current]");
+if (current) current.parentElement.scrollLeft = current.offsetLeft - innerWidth / 2;
+
 localise(document);
 showPictures(document);
 if (follow) keepCurrent();
