@@ -100,7 +100,7 @@ def test_mistakes_exit_2_with_one_line_and_the_live_release_stays(models):
 
 def test_check_names_every_problem_even_if_no_document_is_left():
     Path("kb/billing").mkdir(parents=True)
-    for name, text in {"billing/a.md": "", "billing/b.xlsx": "x", "tools.py": "def broken(:"}.items():
+    for name, text in {"billing/a.md": "", "billing/b.xls": "x", "tools.py": "def broken(:"}.items():
         Path("kb", name).write_text(text)
     ran = replydesk("kb", "check", "--json")
 

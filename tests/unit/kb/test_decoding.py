@@ -32,6 +32,8 @@ def test_line_ends_are_made_uniform(end):
     [
         ENGLISH.encode() + "It’s £5.".encode("cp1252"),
         "返金はお支払いから三十日以内に限り可能です。".encode("shift_jis"),
+        "Opłata za zwrot jest niska.".encode("cp1250"),
+        "Vrácení peněz trvá týden.".encode("cp1250"),
     ],
 )
 def test_characters_that_cannot_be_read_are_reported(read, content):

@@ -49,7 +49,11 @@ def test_a_page_that_is_not_published_is_reported(read, field):
         ),
         ("a.html", "<p>It is $64<span style='vertical-align:super'>1,2</span>.", "It is $64¹,²."),
         ("a.md", "It is $64[^a].\n\n## More\n\nAsk.\n\n[^a]: Plus tax.", "It is $64 [a].\n\n[a] Plus tax."),
-        ("a.pdf", pdf("BT /F 11 Tf 72 700 Td (It is $64) Tj /F 7 Tf 4 Ts (1) Tj /F 11 Tf 0 Ts (.) Tj ET"), "It is $64¹."),
+        (
+            "a.pdf",
+            pdf("BT /F 11 Tf 72 700 Td (It is $64) Tj /F 7 Tf 4 Ts (1) Tj /F 11 Tf 0 Ts (.) Tj ET"),
+            "It is $64¹.",
+        ),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -103,7 +107,11 @@ def test_each_tab_names_itself(read, name, content):
 @pytest.mark.parametrize(
     ("written", "quoted", "kinds"),
     [
-        ('<PlanFeatureNote plan="business" />\n\nUse it.', "(Plan feature note, plan: business)\n\nUse it.", ["doubtful"]),
+        (
+            '<PlanFeatureNote plan="business" />\n\nUse it.',
+            "(Plan feature note, plan: business)\n\nUse it.",
+            ["doubtful"],
+        ),
         ("Use it.\n\n<img alt='a > b' src={useBaseUrl('a.png')}\n  style={{width: 5}} />", "Use it.", []),
         ("import {\n  A,\n} from 'a';\nexport const days = 30;\n\nAsk in {days}{' '}days.", "Ask in 30 days.", []),
         ("Ask in {props.days} days. It is free.", "It is free.", ["leftover"]),
@@ -141,7 +149,10 @@ def test_code_is_verbatim(read, name, content):
     [
         ("a.md", "Send `${TOKEN}` now."),
         ("a.html", "<p>Send <code>${TOKEN}</code> now."),
-        ("a.docx", docx(f"<w:p>{run('Send ')}" + run("${TOKEN}", '<w:rFonts w:ascii="Consolas"/>') + f"{run(' now.')}</w:p>")),
+        (
+            "a.docx",
+            docx(f"<w:p>{run('Send ')}" + run("${TOKEN}", '<w:rFonts w:ascii="Consolas"/>') + f"{run(' now.')}</w:p>"),
+        ),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -71,6 +71,11 @@ TABLES = {
         [],
     ),
     "two headers": ("Plan,Monthly,\n,EUR,USD\nPro,9,10", "Plan: Pro; Monthly EUR: 9; Monthly USD: 10", []),
+    "groups over the header": (
+        "Item,,Money,\nPlan,Term,Fee,Internal notes\nPro,Year,$9,Or $5",
+        "Item Plan: Pro; Item Term: Year; Money Fee: $9",
+        ["ignored"],
+    ),
     "captions": (
         "Method,Days,Fee\nEurope,,\nPost,5,$4\nAsia,,\nPost,9,$8",
         "Europe; Method: Post; Days: 5; Fee: $4\nAsia; Method: Post; Days: 9; Fee: $8",

@@ -1,6 +1,8 @@
 """A reader for each format. Each is a module with `read(data: bytes) -> Reading`, imported when first needed."""
 
 import importlib
+import re
+from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
@@ -21,6 +23,11 @@ _SAVE_AS = {
     **dict.fromkeys((".xls", ".xlsm", ".ods", ".numbers"), "XLSX"),
     **dict.fromkeys((".ppt", ".pptx", ".odp"), "PDF"),
 }
+# These have no way to declare an encoding, and detectors cannot tell Windows-1250 from Windows-1252. Polish and
+# Czech letters then land where no Western word has them, as in "op³ata" and "penìz". UTF-8 never has these bytes.
+_UNDECLARED = ("markdown", "mdx", "text", "spreadsheet")
+_MISREAD = re.compile(rb"[A-Za-z][\xb3\xb9\xbf\xec\xf9][a-z]|[\xf8\xe8][\xed\xe1]|[\xed\xe1][\xf8\xe8]|\bz\xb3")
+_SAVE_AS_UTF8 = "It seems to be in Windows-1250, and its accented letters are misread. Save it as UTF-8."
 
 
 def can_read(path: Path) -> bool:
@@ -32,9 +39,10 @@ def read(path: Path) -> Reading:
     data = _bytes(path)
     if not data.strip():
         return Reading("")
-    reader = importlib.import_module(f"{__name__}.{_READERS[path.suffix.lower()]}")
+    kind = _READERS[path.suffix.lower()]
+    reader = importlib.import_module(f"{__name__}.{kind}")
     try:
-        return cast(Reading, reader.read(data))
+        reading = cast(Reading, reader.read(data))
     except Flaw:
         raise
     except UnicodeError as error:
@@ -44,6 +52,8 @@ def read(path: Path) -> Reading:
         raise Flaw(
             "unreadable", f"It is damaged, locked with a password or not a {path.suffix} file. Save a fresh copy."
         ) from error
+    misread = kind in _UNDECLARED and _MISREAD.search(data)
+    return replace(reading, flaws=(*reading.flaws, Flaw("garbled", _SAVE_AS_UTF8))) if misread else reading
 
 
 def _bytes(path: Path) -> bytes:

@@ -31,6 +31,9 @@ _REWRITES = (
     (r"^(#{2,6})(?=[^\W\d])", r"\1 "),
     (r"^(#{1,6}|[-*+])\xa0", r"\1 "),
     (r"^• ", "- "),
+    (r"^( *#{1,6} .*?) *\{ *#[\w-]+ *\} *$", r"\1"),
+    # A badge is part of the bold line that it follows.
+    (r"^(\*\*[^*\n]+)\*\* *(<[A-Z]\w+ */>) *$", r"\1 \2**"),
     (r"(?s)\{--.*?--\}|\{~~.*?~>|~~\}|\{\+\+|\+\+\}|\{==|==\}", ""),
     (r"(?<![\w=])(==|\^\^)(\w[^\n=^]*)(?<! )\1(?!\w)", r"\2"),
     (r"(?<![\w+])\+\+(\w+(?:\+\w+)*)\+\+", r"\1"),
@@ -61,7 +64,9 @@ def _code(found: re.Match[str]) -> str:
         in_table = found.string.startswith("|", found.string.rfind("\n", 0, found.start()) + 1)
         span = re.sub(r"\s*\n\s*", " ", found["span"]).strip()
         return marks.code(span.replace(r"\|", "|") if in_table else span)
-    return marks.code(found["literal"].strip("\n")) if found["literal"] else found["html"] or ""
+    if literal := (found["literal"] or "").strip("\n"):
+        return f"<pre>{marks.code(literal)}</pre>" if "\n" in literal else marks.code(literal)
+    return found["html"] or ""
 
 
 def standard(source: str) -> str:

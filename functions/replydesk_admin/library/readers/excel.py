@@ -37,8 +37,8 @@ def read(data: bytes) -> Reading:
         else:
             rows, notes = _shown(sheet, formulas[sheet.title])
             reading = sheets.reading_of(rows)
-            named = len(book.worksheets) > 1 or not re.fullmatch(r"Sheet ?\d*", sheet.title)
-            parts += [f"# {escaped(sheet.title)}" if named else "", reading.markdown, notes]
+            named = not re.fullmatch(r"Sheet ?\d*", sheet.title)
+            parts += [f"# {escaped(sheet.title)}" if named else "#", reading.markdown, notes]
             flaws += reading.flaws
     return Reading("\n\n".join(parts), flaws=tuple(flaws), untitled=True)
 

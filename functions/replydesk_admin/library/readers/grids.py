@@ -91,7 +91,8 @@ def has_two_headers(rows: list[Row]) -> bool:
         return False
     upper, lower = rows[:2]
     spans = any(text and cell(upper, x) in ("", cell(upper, x - 1)) for x, text in enumerate(lower) if x > 1)
-    return spans and (not cell(upper, 0) or lower[0] in ("", upper[0])) and all(map(is_label, lower))
+    corner = not cell(upper, 0) or lower[0] in ("", upper[0])
+    return spans and (corner or (all(lower) and any(map(is_number, rows[2])))) and all(map(is_label, lower))
 
 
 def one_header(upper: Row, lower: Row) -> Row:

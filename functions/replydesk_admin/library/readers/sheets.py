@@ -10,11 +10,13 @@ from replydesk_admin.library.readers.audience import Row
 from replydesk_admin.library.readers.columns import Columns, cell, find_columns, is_bookkeeping, is_prose, url_column
 from replydesk_admin.library.reading import SECTION_SOURCE, Flaw, Reading, escaped, some_of
 
+_ERROR = re.compile(r"#(?:DIV/0!|N/A|NAME\?|NULL!|NUM!|REF!|VALUE!)")
 _HEADING_MARK = re.compile(f"({markup.FENCE}.*?{markup.FENCE})|^#+ ", re.DOTALL | re.MULTILINE)
 
 
 def reading_of(rows: list[Row], separator: str = ",") -> Reading:
-    parts: list[str] = []
+    parts = [Omission.NO_VALUE.of(*(text for row in rows for text in row if _ERROR.fullmatch(text)))]
+    rows = [["" if _ERROR.fullmatch(text) else text for text in row] for row in rows]
     flaws: list[Flaw] = []
     asked = False
     for grid in grids.grids_in(rows):
@@ -94,7 +96,9 @@ def _other_columns(rows: list[Row], header: Row, columns: Columns, links: int | 
     repeats = len({cell(row, columns.question) for row in rows}) < len(rows)
     for column in sorted(set(range(len(columns.first))) - {columns.question, columns.answer, links}):
         name, values = cell(header, column), {cell(row, column) for row in rows} - {""}
-        notes = audience.is_private(name, sheet=True) or re.search(r"\bnotes?\b", audience.words(name))
+        notes = audience.is_private(name, sheet=True) or re.search(
+            r"\b(?:notes?|remarks?|memo)\b", audience.words(name)
+        )
         if not values or (audience.is_status(name) and audience.words(name) != "state" and len(values) < 2):
             continue
         if notes or is_prose(rows, column):

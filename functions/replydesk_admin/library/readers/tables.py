@@ -7,6 +7,8 @@ from replydesk_admin.library.readers import audience, grids
 from replydesk_admin.library.readers.audience import Row
 from replydesk_admin.library.readers.columns import cell
 
+_TOP = 5
+
 
 def tables(rows: list[Row], *, headers: int = 0) -> str:
     """For cells that are Markdown. `headers` is how many rows are known to name the columns."""
@@ -23,13 +25,17 @@ def table(rows: list[Row], *, headers: int = 0, sheet: bool = False) -> str:
         return ""
     header, body = _header_and_body(rows, headers)
     private = [column for column, name in enumerate(header) if audience.is_private(name, sheet=sheet)]
-    notes = Omission.PRIVATE.of(*(f"the column {_plain(header[column])}" for column in private))
+    named = {column: header[column] for column in private}
+    # The true header may lie below rows that were taken for it.
+    named |= {x: text for row in body[:_TOP] for x, text in enumerate(row) if x and _names_notes(text)}
+    private = sorted(named)
+    notes = Omission.PRIVATE.of(*(f"the column {_plain(name)}" for name in named.values()))
     bands, lines = grids.bands(body), []
     for row, band in zip(grids.filled_down(body), bands, strict=True):
         if band is None:
             continue
         # A cell past the last column has spilt from another, which may be the private one.
-        shown = row[: min(private)] if private and any(row[len(header) :]) else row
+        shown = row[: min(private)] if private and header and any(row[len(header) :]) else row
         shown = ["" if column in private else text for column, text in enumerate(shown)]
         if audience.is_withheld(row, header, sheet=sheet) or audience.is_private(band, sheet=sheet):
             notes += Omission.DRAFT_ROW.of(_plain(cell(shown, 0)))
@@ -63,6 +69,10 @@ def _names_columns(row: Row) -> bool:
     if any(map(audience.is_private, row[1:])):
         return True
     return len(row) > 2 and all(row[1:]) and not any(re.match(r"\W*\d", text) or text.count(" ") > 5 for text in row)
+
+
+def _names_notes(text: str) -> bool:
+    return audience.is_private(text) and audience.words(text).endswith(("notes", "comments"))
 
 
 def _plain(markdown: str) -> str:

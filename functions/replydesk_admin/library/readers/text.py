@@ -26,9 +26,9 @@ def read(data: bytes) -> Reading:
     front, text = front_matter.separate(data)
     text = templates.marked(_CODE.sub(lambda found: f"\n{marks.code(found[1])}\n", text))
     text = re.sub("[\v\f\x85\u2028\u2029]", "\n", text.replace("\xa0", " "))
-    text = _UNDERLINED.sub(lambda found: f"{'#' if found[2] == '=' else '##'} {found[1]}", text)
     # The rule under a table's header must not part it from its rows.
     text = re.sub(r"(?m)^(.*\S(?: {3,}|\t| \| ).*\n)[ |+:]*[-=]{3}[-= |+:]*\n", r"\1", text)
+    text = _UNDERLINED.sub(lambda found: f"{'#' if found[2] == '=' else '##'} {found[1]}", text)
     text = re.sub(r"\*\*(\S[^*\n]*)\*\*", r"\1", _RULE.sub("", _HASHED.sub(r"\n\g<0>\n", text)))
     chunks = (chunk.strip("\n") for chunk in re.split(r"\n\s*\n", text))
     return replace(front, markdown="\n\n".join(part for chunk in chunks for part in markdown_of(chunk)))
@@ -36,6 +36,9 @@ def read(data: bytes) -> Reading:
 
 def markdown_of(chunk: str) -> Iterator[str]:
     """The paragraphs, items and rows in text that has no blank line."""
+    if marks.CODE.fullmatch(chunk):
+        yield f"```\n{chunk}\n```"
+        return
     if hashed := _HASHED.fullmatch(chunk):
         yield f"{hashed[1]} {escaped(hashed[2])}"
         return
