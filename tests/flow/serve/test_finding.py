@@ -3,6 +3,10 @@
 import csv
 import io
 
+from replydesk.domain.dossier import Draft
+from replydesk.domain.events import ReplyDrafted
+from replydesk.domain.run import Entry
+from replydesk.runtime.runner import advance
 from tests.support.office import BEN, INVOICE, PASSWORD, REFUND, TRIAL
 from tests.support.pages import texts, words
 
@@ -61,6 +65,17 @@ def test_an_old_edited_reply_is_counted_and_exported_as_text(office_with, consol
     assert [(row["subject"], row["reply"], row["written_by"]) for row in rows[1:]] == [
         ('\'=HYPERLINK("x") é', "'-5 days,\nor so", "sam")
     ]
+
+
+def test_a_reply_whose_edit_replaced_the_draft_as_in_format_1_is_listed_too(office_with, console_of):
+    office = office_with(mode="review")
+    desk = office.desk
+    run = desk.runs.get(office.ask(REFUND)["email_id"])
+    edited = desk.dossiers.put(run.event, desk.dossiers.of(run).model_copy(update={"draft": Draft(text="By Friday.")}))
+    advance(run, edited.then(ReplyDrafted, approved_by="kim"), Entry(name="edit", at=desk.now(), by="kim"), desk)
+    office.settle()
+    [listed] = console_of(office).get("/api/citations", params=REFUNDS).json()
+    assert (listed["reply"], listed["written_by"], len(listed["citations"])) == ("By Friday.", "kim", 1)
 
 
 def test_the_api_names_a_near_match_and_explains_a_bad_request(console):
