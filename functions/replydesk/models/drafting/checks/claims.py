@@ -44,12 +44,15 @@ _SECRET = _pattern(
 def claim_problems(text: str, cited: Sequence[Passage], *, last_word: bool) -> list[str]:
     """A question or a proposal is not the `last_word`: it may say what happens after the customer's answer."""
     said = statements(as_read(text).replace("’", "'"))
-    policies = [terms(line) for each in cited if not each.document.startswith(TOOL) for line in statements(each.text)]
-    problems = [problem for sentence in said for problem in _deeds(sentence, cited)]
-    for sentence in said:
-        used = terms(sentence)
+    written = [line for each in cited if not each.document.startswith(TOOL) for line in statements(each.text)]
+    policies = list(map(terms, written))
+    problems = []
+    # A document's own sentence, word for word, is no claim of the model's. Whether it applies is for the judge.
+    for sentence in (sentence for sentence in said if sentence not in written):
+        used, found = terms(sentence), list(_deeds(sentence, cited))
         if not any(len(used & policy) >= 0.8 * len(used) for policy in policies):
-            problems += _promises(sentence, last_word)
+            found += _promises(sentence, last_word)
+        problems += [f"{problem.removesuffix('.')}: {sentence[:120]!r}." for problem in found]
     return list(dict.fromkeys(problems))
 
 

@@ -1,0 +1,16 @@
+"""The second net stops the model's claims, and not the documents' own sentences."""
+
+from replydesk.domain.dossier import Passage
+from replydesk.models.drafting.checks.claims import claim_problems
+
+SENTENCE = "We email you a credit note as soon as we have issued it."
+
+
+def test_a_documents_own_sentence_is_left_to_the_judge_and_a_records_is_not():
+    document, record = (Passage(document=name, text=SENTENCE) for name in ("billing/refunds.md", "tool:notes"))
+    claim = "I have issued a credit note."
+
+    assert claim_problems(SENTENCE, [document], last_word=True) == []
+    [problem] = claim_problems(f"{SENTENCE} {claim}", [document], last_word=True)
+    assert repr(claim) in problem, "the model is told which sentence to mend"
+    assert claim_problems(claim, [record.model_copy(update={"text": claim})], last_word=True)
