@@ -11,7 +11,7 @@ from replydesk_admin.operate import reviews, threads
 from replydesk_admin.operate.actions import list_actions
 from replydesk_admin.operate.stats import stats
 from tests.support import acting
-from tests.support.model_servers import Fault, reply
+from tests.support.model_servers import Fault, call, reply, route
 from tests.support.office import ANA, BEN, INVOICE, STAFF, UNANSWERABLE, body, crash, ending, notes, parsed, write_kb
 
 CANCEL, REFUND, RESEND = (f"Please {verb} order A." for verb in ("cancel", "refund", "resend"))
@@ -111,6 +111,18 @@ def test_customer_confirms_the_stored_proposal_and_a_second_yes_does_nothing(sho
     [action], [call] = list_actions(shop.desk), acting.calls_made(shop.desk)
     assert (action.approved_by, action.email_id, action.key) == ("customer", asked["email_id"], call["key"])
     assert stats(shop.desk).actions == {"refund_order": {"done": 1}}
+
+
+def test_confirmation_is_in_the_customers_language_and_shows_each_value_as_it_is(shop):
+    order = "**A** [B](https://b.example)"
+    shop.models.always("triage", route("billing", language="de"))
+    shop.models.always("draft", call("refund_order", order=order))
+    [sent] = shop.ask(REFUND)["sent"]
+
+    for form in ("plain", "html"):
+        shown = parsed(sent).get_body((form,)).get_content()
+        assert order in shown
+        assert "„ja“" in shown
 
 
 @pytest.mark.parametrize("between", [INVOICE, "Thank you!"])

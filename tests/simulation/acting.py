@@ -78,7 +78,7 @@ def breaches(world, people):
 
 def _was_approved(made, people, sent):
     [asked] = {(letter.sender, letter.marker) for letter in people.letters if made["order"].encode() in letter.raw}
-    showing = [mail for mail in sent if f'"{made["order"]}"' in mail.text()]
+    showing = [mail for mail in sent if re.search(f'["`]{made["order"]}["`]', mail.text())]
     if asked[0] != made["customer"]:
         return False
     if made["name"] == "resend_receipt":

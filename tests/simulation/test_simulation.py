@@ -17,7 +17,7 @@ def theatre():
         yield theatre
 
 
-@pytest.mark.parametrize("seed", [*range(11), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(11, 48))])
+@pytest.mark.parametrize("seed", [*range(12), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(12, 48))])
 def test_promises_hold(theatre, seed):
     result = theatre.play(seed)
 

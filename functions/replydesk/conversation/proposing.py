@@ -2,6 +2,8 @@
 
 import json
 
+from pydantic import JsonValue
+
 from replydesk.conversation import approvals, limits, proposals
 from replydesk.domain import tokens
 from replydesk.domain.actions import ActionCall, Proposal, visible
@@ -97,5 +99,13 @@ def _confirmation(above: Draft | None, calls: tuple[ActionCall, ...], phrases: P
 def _item(call: ActionCall) -> str:
     lines = [f"- {call.name.replace('_', ' ').capitalize()}"]
     for name, value in call.arguments.items():
-        lines.append(f"  - {name.replace('_', ' ')}: {visible(json.dumps(value, ensure_ascii=False))}")
+        lines.append(f"  - {name.replace('_', ' ')}: {_literal(value)}")
     return "\n".join(lines)
+
+
+def _literal(value: JsonValue) -> str:
+    """As code, since a reply is set from Markdown and nothing in a value may turn into a link or vanish."""
+    if isinstance(value, list) and value and not any(isinstance(each, list) for each in value):
+        return ", ".join(map(_literal, value))
+    text = value if isinstance(value, str) and value.strip() else json.dumps(value, ensure_ascii=False)
+    return "`" + visible(text).replace("`", "\\u0060") + "`"
