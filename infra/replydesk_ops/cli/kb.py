@@ -90,7 +90,7 @@ def show(
             output.json_line(passage.model_dump(include={"document", "title", "headings", "url", "text"}))
         else:
             output.show(output.plain(f"\n[{' > '.join(passage.headings) or passage.title}]", "bold"))
-            output.result({}, passage.text, as_json=False)
+            print(output.plain(passage.text).plain)  # Not wrapped, for the sake of code.
     for problem in (each for each in problems if each.document == found.path):
         output.remark(f"{problem.kind}: {problem.message}")
 

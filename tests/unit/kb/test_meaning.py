@@ -1,5 +1,7 @@
 """Pages keep their secrets, their labels and their code."""
 
+import textwrap
+
 import pytest
 
 from tests.unit.kb.test_pdf_and_word import docx, lines, pdf
@@ -114,6 +116,7 @@ def test_each_tab_names_itself(read, name, content):
         ),
         ("Use it.\n\n<img alt='a > b' src={useBaseUrl('a.png')}\n  style={{width: 5}} />", "Use it.", []),
         ("import {\n  A,\n} from 'a';\nexport const days = 30;\n\nAsk in {days}{' '}days.", "Ask in 30 days.", []),
+        ("import Fees from './_fees.mdx'\n\n<Fees />\n\nSetup\n: $5", "Setup: $5", ["incomplete"]),
         ("Ask in {props.days} days. It is free.", "It is free.", ["leftover"]),
         ('Use it.\n\n<Example id="one" />', "Use it.", ["incomplete"]),
         ('<Only plan="pro">\nUse it.\n</Only>', "Only (plan: pro): Use it.", []),
@@ -135,6 +138,7 @@ CODE = 'import a from "a"\ncurl  -H "Bearer ${TOKEN}" \\\n\n    {{ x }} <b>[^1] 
     [
         ("a.md", f"Run:\n\n```sh\n{CODE}\n```"),
         ("a.mdx", f"Run:\n\n<CodeBlock language='sh'>\n{{`{CODE}`}}\n</CodeBlock>"),
+        ("a.md", "Run:\n\n" + textwrap.indent(CODE, "    ")),
         ("a.txt", f"Run:\n```\n{CODE}\n```"),
         ("a.html", f"<p>Run:<pre><code>{CODE.replace('<', '&lt;')}</code></pre>"),
     ],

@@ -160,3 +160,12 @@ def test_a_formula_that_was_never_calculated_is_reported(read):
 def test_a_pdf_table_keeps_its_header_on_the_next_page(read):
     result = read("a.pdf", pdf(ruled([("Plan", "Fee", "Users"), ("Pro", "$9", "5")]), ruled([("Max", "$20", "8")] * 2)))
     assert result.texts[0].endswith("Plan: Max; Fee: $20; Users: 8")
+
+
+def test_a_row_whose_name_is_struck_out_does_not_join_the_row_above(read):
+    def strike(sheet):
+        sheet["A3"].font = Font(strike=True)
+
+    sheet = workbook([["Plan", "Fee"], ["Pro", "$1"], ["Max", "$2"]], strike)
+    assert read("a.xlsx", sheet).texts == ["Plan: Pro; Fee: $1"]
+    assert read("a.md", "|Plan|Fee|\n|-|-|\n|Pro|~~$3~~ $1|\n|~~Max~~|$2|").texts == ["Plan: Pro; Fee: $1"]

@@ -24,7 +24,8 @@ _HIDING_CLASSES = (
     "[class*='d-sm-'], [class*='d-md-'], [class*='d-lg-'])"
 )
 _STRIKING_CLASSES = (
-    "[class*=line-through], [class*=strikethrough], .strike, .old-price, .price-old, .was-price, .price-was"
+    "del, s, strike, [class*=line-through], [class*=strikethrough], .strike, "
+    ".old-price, .price-old, .was-price, .price-was"
 )
 _AT_RULE = re.compile(r"/\*.*?\*/|@[^{};]*(?:;|\{(?:[^{}]|\{[^{}]*\})*\})", re.DOTALL)
 _FOLDED = re.compile(r"answer|accordion|collaps|faq|panel|region", re.IGNORECASE)
@@ -34,10 +35,7 @@ _PRIVATE = re.compile(r"\b(?:internal|staff|private|draft|archived)\b")
 def as_shown(page: Tag) -> None:
     tabs.mark(page)
     for node in [*_styled(page, _STRUCK), *_by_rule(page, _STRUCK), *page.select(_STRIKING_CLASSES)]:
-        if node.name in ("td", "th"):
-            node.clear()
-        else:
-            node.extract()
+        _strike(node)
     for node in [*_styled(page, _RAISED), *_by_rule(page, _RAISED)]:
         node.name = "sup" if node.name in ("span", "small") else node.name
     for node in filter(_stays_hidden, [*page.select("[hidden]"), *_styled(page, _UNSEEN)]):
@@ -47,6 +45,15 @@ def as_shown(page: Tag) -> None:
         markup.leave_out(node, Omission.HIDDEN)
     tabs.label(page)
     _number_footnotes(page)
+
+
+def _strike(node: Tag) -> None:
+    """A row goes with its name. Left nameless, it would pass for more of the row above."""
+    row = node.find_parent("tr")
+    first = row and row.find(["td", "th"])
+    node.clear()
+    if row and first and not first.text.strip() and any(first is each for each in (node, *node.parents)):
+        row.extract()
 
 
 def _styled(page: Tag, style: re.Pattern[str]) -> list[Tag]:

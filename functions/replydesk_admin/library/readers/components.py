@@ -18,11 +18,12 @@ _MODULE = re.compile(
     rf"|^export (?:const|let|var|function|default|\{{)(?:{_BRACES}|[^\n]|\n(?!\n))*",
     re.MULTILINE,
 )
+_INCLUDED = re.compile(r"""^import (\w+) from ['"](.+\.mdx?)['"]""", re.MULTILINE)
 _CONSTANT = re.compile(r"""^export const (\w+) = (?:(['"])(.*)\2|([\d.]+));?$""", re.MULTILINE)
 _LITERAL = re.compile(r"""\{\s*(?:(?:\w+\()?(['"])((?:(?!\1).)*)\1\)?|([\d.]+|true|false))\s*\}""")
 _EXPRESSION = re.compile(rf"(?<![\\{{$])(?!\{{[{{%#:]){_BRACES}")
 _LOOKS = re.compile(
-    r"class(Name)?|style|id|key|src|sources|alt|icon\w*|colou?r|size|width|height|cols|columns|groupId|queryString"
+    r"class(Name)?|style|id|key|src|sources|img|image|alt|icon\w*|colou?r|size|width|height|cols|columns|groupId|queryString"
     r"|default\w*|values|language|variant|type|open|href|to|target|rel|horizontal|lazy|(data|aria)-.*"
 )
 _NAMES = ("label", "title", "header", "summary")
@@ -31,6 +32,8 @@ _NAMES = ("label", "title", "header", "summary")
 def without_jsx(source: str, *, mdx: bool) -> str:
     """Code must be marked already. Braces are script only in a page that is known to be MDX."""
     constants = {found[1]: found[3] or found[4] or "" for found in _CONSTANT.finditer(source)}
+    for name, file in _INCLUDED.findall(source):
+        source = re.sub(rf"<{name}\b[^<>]*/>", Omission.UNREAD.of(file), source)
     source, modules = _MODULE.subn("", source)
     names = dict(re.findall(r"""value:\s*['"](.*?)['"],\s*label:\s*['"](.*?)['"]""", source))
     names |= {y: x for x, y in re.findall(r"""label:\s*['"](.*?)['"],\s*value:\s*['"](.*?)['"]""", source)}

@@ -12,6 +12,8 @@ _CODE_OR_COMMENT = re.compile(
     r"(?P<comment><!--.*?(?:-->|\Z)|\{/\*.*?\*/\}|\{>>.*?<<\}|(?<!\S)%%\s.*?%%|^\[(?://|comment)\]: (?:#|<>)[^\n]*)"
     r"|^(?P<margin>[ \t>]*(?:(?:[-*+]|\d+[.)]) +)?)(?P<fence>`{3,}+|~{3,}+)(?P<info>[^`\n]*)\n"
     r"(?P<lines>.*?)^[ \t>]*(?P=fence)[`~]*[ \t]*$"
+    # Indented text is a call-out more often than code, unless a line of prose introduces it.
+    r"|^(?P<intro>[A-Za-z][^\n`<{]*:\n\n)(?! *(?:[-*+>|] |\d+[.)] |```))(?P<indented>(?:\n*(?: {4}|\t)[^\n]*\n?)+)"
     r"|(?P<html><(?P<tag>pre|code)\b[^>]*>.*?</(?P=tag)>)"
     r"|(?<=>)\s*\{`(?P<literal>[^`]*)`\}"
     r"|(?<![`\\])(?P<ticks>`++)(?P<span>(?:[^\n]|\n(?![ \t]*\n))+?)(?<!`)(?P=ticks)(?!`)",
@@ -31,6 +33,8 @@ _REWRITES = (
     (r"^(#{2,6})(?=[^\W\d])", r"\1 "),
     (r"^(#{1,6}|[-*+])\xa0", r"\1 "),
     (r"^• ", "- "),
+    (r"(?<=\S)\n{1,2}: +(?=\S)", ": "),
+    (r"<summary>.*</summary>", lambda line: line[0].replace("**", "")),
     (r"^( *#{1,6} .*?) *\{ *#[\w-]+ *\} *$", r"\1"),
     # A badge is part of the bold line that it follows.
     (r"^(\*\*[^*\n]+)\*\* *(<[A-Z]\w+ */>) *$", r"\1 \2**"),
@@ -60,6 +64,8 @@ def _code(found: re.Match[str]) -> str:
         title = re.search(r"""(?:title|tab)=["'](.+?)["']| \[(.+)\]""", found["info"])
         lead_in = f"{title[1] or title[2]}:\n{margin}" if title else ""
         return f"{found['margin']}{lead_in}```\n{margin}{marks.code(code)}\n{margin}```"
+    if found["indented"]:
+        return f"{found['intro']}```\n{marks.code(textwrap.dedent(found['indented']).rstrip())}\n```\n"
     if found["span"]:
         in_table = found.string.startswith("|", found.string.rfind("\n", 0, found.start()) + 1)
         span = re.sub(r"\s*\n\s*", " ", found["span"]).strip()

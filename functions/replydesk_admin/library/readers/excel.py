@@ -64,6 +64,8 @@ def _shown(sheet: Worksheet, formulas: Worksheet) -> tuple[list[Row], str]:
     columns = {x for each in spans for x in range(each.min or 1, min(each.max or 1, sheet.max_column) + 1)}
     numbers = {number for number, each in sheet.row_dimensions.items() if each.hidden and number <= len(rows)}
     hidden = [*(f"column {get_column_letter(x)}" for x in sorted(columns)), *(f"row {x}" for x in sorted(numbers))]
+    # A row goes with its name. Left nameless, it would pass for more of the row above.
+    numbers |= {row[0].row for row in sheet.iter_rows(max_col=1) if row[0].row and row[0].value and row[0].font.strike}
     # A hidden column of statuses still says which rows are drafts.
     for column in columns:
         name = next((row[column - 1] for row in rows if row[column - 1]), "")

@@ -54,7 +54,7 @@ def _with_code(document: Any) -> Any:
 
 
 def _as_printed(data: bytes) -> tuple[io.BytesIO, list[str]]:
-    """Mammoth knows nothing of hidden text, or of what a style strikes out, so it gets a copy without them."""
+    """Mammoth knows nothing of hidden text, or of what a style strikes out, so it gets a copy that says so plainly."""
     copy, hidden = io.BytesIO(), []
     parser = etree.XMLParser(resolve_entities=False)
     with zipfile.ZipFile(io.BytesIO(data)) as original, zipfile.ZipFile(copy, "w") as printed:
@@ -67,8 +67,10 @@ def _as_printed(data: bytes) -> tuple[io.BytesIO, list[str]]:
                 for run in list(root.iter(f"{_W}r")):
                     if _is(run, "vanish", styles):
                         hidden.append("".join(text.text or "" for text in run.iter(f"{_W}t")).strip())
-                    if any(_is(run, effect, styles) for effect in ("vanish", "strike", "dstrike")):
                         run.clear()
+                    elif _is(run, "strike", styles) or _is(run, "dstrike", styles):
+                        run.insert(0, etree.Element(f"{_W}rPr"))
+                        run[0].append(etree.Element(f"{_W}strike"))
                 content = etree.tostring(root)
             printed.writestr(name, content)
     return copy, list(filter(None, hidden))
