@@ -12,13 +12,13 @@ import boto3
 import grimp
 import pytest
 
-from replydesk_admin.operate import answers
+from replydesk_admin.operate import access, answers
 from replydesk_ops.local import events
 from replydesk_ops.local.customer import message_id, write_email
 from replydesk_ops.local.endpoint import serve_aws
 from replydesk_ops.local.stack import LocalStack
 from replydesk_ops.local.template import load_template
-from tests.support import acting
+from tests.support import acting, gateway
 from tests.support.account import moto_server
 from tests.support.model_servers import BedrockServer, OpenAIServer, call
 from tests.support.office import ADDRESS, ANA, CARDS, INVOICE, REFUND, write_kb
@@ -49,7 +49,7 @@ def built(tmp_path_factory):
     sam("build", "--parallel", cwd=clone, scratch=tmp_path_factory.mktemp("sam"))
     build = clone / ".aws-sam" / "build"
     subprocess.run(["chmod", "-R", "a-w", build], check=True)
-    yield {name: build / function.logical_id for name, function in FUNCTIONS.items()}
+    yield {name: build / f"{name.title()}Function" for name in (*FUNCTIONS, "console")}
     subprocess.run(["chmod", "-R", "u+w", build], check=True)
 
 
@@ -73,7 +73,7 @@ def lambdas(built, moto_url, tmp_path_factory):
             key = {"REPLYDESK_API_KEY_PARAMETER": "/key"} if name == "retrieve" else {"REPLYDESK_API_KEY_SECRET": "key"}
             invoke[name] = held.enter_context(running(built[name], function.handler, scratch / name, shared | key))
         yield SimpleNamespace(
-            stack=stack, url=url, invoke=invoke, log=lambda name: (scratch / name / "log").read_text()
+            stack=stack, url=url, invoke=invoke, shared=shared, log=lambda name: (scratch / name / "log").read_text()
         )
 
 
@@ -100,8 +100,8 @@ def test_sam_validates_the_template(options, moto_url, tmp_path):
 def test_translation_leaves_the_roles_as_the_flow_tests_checked_them():
     roles = [name for name, resource in translated()["Resources"].items() if resource["Type"] == "AWS::IAM::Role"]
 
-    assert sorted(roles) == sorted(f"{name.title()}Role" for name in (*FUNCTIONS, "tools", "actions"))
-    for name in FUNCTIONS:
+    assert sorted(roles) == sorted(f"{name.title()}Role" for name in (*FUNCTIONS, "console", "tools", "actions"))
+    for name in (*FUNCTIONS, "console"):
         documents = (translated(), load_template().document)
         deployed, written = (Policies(document, Address=ADDRESS).of_function(name) for document in documents)
         assert deployed == written
@@ -112,12 +112,13 @@ def test_each_function_holds_only_what_it_needs(built):
         return {name for name, artifact in built.items() if (artifact / path).exists()}
 
     assert holders("chromadb") == {"retrieve", "publish"}
-    assert holders("llama_index") == {"intake", "retrieve", "draft", "publish"}
+    assert holders("llama_index") == {"intake", "retrieve", "draft", "publish", "console"}
+    assert holders("fastapi") == holders("authlib") == {"console"}
     assert holders("openai") == {"intake", "draft"}
     assert holders("kb/tools.py") == {"draft"}
     assert holders("kb/actions.py") == {"act"}
     assert holders("replydesk_ops") == holders("onnxruntime") == holders("kb/replydesk.toml") == set()
-    assert holders("replydesk/__pycache__/runner.cpython-312.pyc") == set(FUNCTIONS)
+    assert holders("replydesk/__pycache__/runner.cpython-312.pyc") == set(built)
     for artifact in built.values():
         assert sum(file.stat().st_size for file in artifact.rglob("*") if file.is_file()) <= 245 * 2**20
 
@@ -227,3 +228,29 @@ def test_a_built_function_takes_a_local_event_and_the_served_embedder(lambdas, t
 
     assert answer == {"batchItemFailures": []}
     assert "5 business days" in stack.aws.ses.sent()[-1].text()
+
+
+def test_the_built_console_signs_a_person_in_and_serves_every_page(built, lambdas, tmp_path, monkeypatch):
+    stack, customer = lambdas.stack, "console@customer.example"
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    with OpenAIServer(key=KEY) as models, gateway.provider(monkeypatch) as (issuer, _), ExitStack() as held:
+        stack.follow(write_kb(tmp_path / "kb", models))
+        email_id = stack.deliver(write_email(customer, ADDRESS, "Bees", "Would you sponsor our beekeeping festival?"))
+        settle(lambdas, models)
+        access.add_user(stack.desk, "kim@acme.example", "admin", "sam")
+        gateway.enrol(issuer, "kim", email="kim@acme.example", email_verified=True)
+        secrets = {"REPLYDESK_API_KEY_SECRET": "key", "REPLYDESK_OIDC_CLIENT_SECRET": "key"}
+        variables = lambdas.shared | gateway.variables(issuer=issuer) | secrets
+        invoke = held.enter_context(running(built["console"], gateway.HANDLER, tmp_path / "console", variables))
+        kim = gateway.client(invoke, headers={"Origin": gateway.ORIGIN})
+        kim.get(gateway.authorise(kim, "kim"))
+        thread_id = stack.desk.runs.get(email_id).thread_id
+        answers = [kim.get(path, params=gateway.PAGE_QUERY) for path in gateway.pages(email_id, thread_id)]
+        answers.append(kim.post(f"/threads/{thread_id}/reply", data={"text": "Gladly."}))
+        settle(lambdas, models)
+        answers += [kim.post(f"/api/admin/{verb}", json={"address": customer}) for verb in ("export", "erase")]
+    log = (tmp_path / "console" / "log").read_text()
+
+    assert [each.url.path for each in answers if each.is_error] == [], log
+    assert "Gladly." in stack.aws.ses.sent()[-1].text()
+    assert customer not in log

@@ -2,17 +2,26 @@
 
 import base64
 import json
+import pkgutil
+import re
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from operator import attrgetter
 from urllib.parse import urlsplit
 
 import httpx
+from fastapi.routing import iter_route_contexts
 
 from replydesk_admin.console import hosted
+from replydesk_admin.console.app import create_app
+from replydesk_admin.console.site import Site
 from replydesk_ops.local.aws import calling_as
+from replydesk_ops.local.template import load_template
 
 ORIGIN = "https://console.example"
+HANDLER = load_template().document["Resources"]["ConsoleFunction"]["Properties"]["Handler"]
+PAGE_QUERY = {"document": "billing/refunds.md"}
 PAYLOAD = 6 * 2**20
 
 
@@ -35,9 +44,24 @@ def host(desk, monkeypatch, **where):
     hosted.deployed_app.cache_clear()
 
 
+def routes(app, **ids):
+    """Every method of every route, as the app itself lists them, but for the two that sign in."""
+    found = {("GET", "/static/icon.svg")}
+    for route in iter_route_contexts(app.routes):
+        path = re.sub(r"\{(\w+)\}", lambda name: ids.get(name[1], "1"), route.path)
+        found |= {(method, path) for method in route.methods or ()}
+    return sorted(found - {("GET", "/auth/sign-in"), ("GET", "/auth/callback")})
+
+
+def pages(email_id, thread_id):
+    """All that can be opened, given one email that has no picture and no rerun."""
+    found = routes(create_app(Site(None), 0), email_id=email_id, thread_id=thread_id)
+    return [path for method, path in found if method == "GET" and not path.endswith(("/1", "/rerun"))]
+
+
 def in_process(event):
     with calling_as("console"):
-        return hosted.handler(event, None)
+        return pkgutil.resolve_name(HANDLER)(event, None)
 
 
 def through_gateway(method, url, headers, body, invoke=in_process):
@@ -88,9 +112,17 @@ def gateway():
 def provider(monkeypatch):
     """Yields its issuer, and the parameters of each request that it gets, by path."""
     import flask
+    from authlib.oauth2 import OAuth2Request
+    from authlib.oauth2.rfc6749 import AuthorizationCodeGrant
     from oidc_provider_mock import app
     from werkzeug.serving import make_server
 
+    # The provider's last release for Python 3.11 reads these where Authlib used to keep them.
+    for name in ("data", "redirect_uri", "scope"):
+        if not hasattr(OAuth2Request, name):
+            monkeypatch.setattr(OAuth2Request, name, property(attrgetter(f"payload.{name}")), raising=False)
+    # Like Cognito's, it takes a client that has no secret.
+    monkeypatch.setattr(AuthorizationCodeGrant, "TOKEN_ENDPOINT_AUTH_METHODS", ["client_secret_basic", "none"])
     monkeypatch.setenv("AUTHLIB_INSECURE_TRANSPORT", "1")
     monkeypatch.setenv("NO_PROXY", "localhost,127.0.0.1")
     asked, site = {}, app(require_nonce=True)

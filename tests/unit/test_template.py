@@ -180,4 +180,5 @@ def test_the_stack_states_this_version_and_ships_the_libraries_that_were_tested(
 
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     assert TEMPLATE.document["Outputs"]["Version"]["Value"] == project["version"]
-    assert not (pins("base") | pins("chat") | pins("search") | pins("publish")) - pins("dev"), "Run `make pin`"
+    for group in ("base", "chat", "search", "publish", "console"):
+        assert not pins(group) - pins("dev"), "Run `make pin`"

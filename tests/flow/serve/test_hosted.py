@@ -9,7 +9,6 @@ import re
 import zipfile
 
 import pytest
-from fastapi.routing import iter_route_contexts
 
 from replydesk_admin.console import hosted
 from replydesk_admin.console.hosted.sign_in import SESSION
@@ -22,7 +21,6 @@ from tests.support.office import ANA, BEN, INVOICE, PASSWORD, REFUND, UNANSWERAB
 from tests.support.permissions import Need, Policies, denied, needs, needs_of, of_model
 
 KIM, LEE = "kim@acme.example", "lee@acme.example"
-WAYS_IN = {("GET", "/auth/sign-in"), ("GET", "/auth/callback")}
 
 
 def grants(**parameters):
@@ -51,15 +49,6 @@ def program(office, name, role):
     return gateway.client(headers={"Authorization": f"Bearer {access.add_token(office.desk, name, role, 'sam')[1]}"})
 
 
-def routes(**ids):
-    """Every method of every route, as the app itself lists them."""
-    found = {("GET", "/static/icon.svg")}
-    for route in iter_route_contexts(hosted.deployed_app().routes):
-        path = re.sub(r"\{(\w+)\}", lambda name: ids.get(name[1], "1"), route.path)
-        found |= {(method, path) for method in route.methods or ()}
-    return sorted(found - WAYS_IN)
-
-
 def answers(client, walked):
     return {client.request(*route).status_code for route in walked}
 
@@ -73,7 +62,7 @@ def test_every_route_refuses_a_stranger_a_dead_session_another_site_and_an_agent
     access.remove_token(office.desk, "old")
     agent, admin, token = session(office), session(office, "max@acme.example", "admin"), program(office, "crm", "agent")
     wrong = gateway.client(headers={"Authorization": "Bearer rdk_crm_" + "0" * 64})
-    walked = routes()
+    walked = gateway.routes(hosted.deployed_app())
     posts = [route for route in walked if route[0] not in ("GET", "HEAD")]
     admins = [route for route in walked if "admin" in route[1]]
     pages = [route for route in walked if not route[1].startswith(("/api/", "/openapi"))]
@@ -94,12 +83,8 @@ def test_an_admin_can_open_every_page_within_the_consoles_role(office):
     draft, _ = office.ask(REFUND), office.ask(UNANSWERABLE, sender=BEN)
     office.stack.lambdas.invoke("reconcile", {})
     admin = browser(session(office, role="admin"))
-    ids = {name: draft[name] for name in ("email_id", "thread_id")}
-    opened = {
-        path: admin.get(path, params={"document": "billing/refunds.md"}).status_code
-        for method, path in routes(**ids)
-        if method == "GET" and not path.endswith(("/1", "/rerun"))
-    }
+    paths = gateway.pages(draft["email_id"], draft["thread_id"])
+    opened = {path: admin.get(path, params=gateway.PAGE_QUERY).status_code for path in paths}
 
     assert {path: status for path, status in opened.items() if status >= 400} == {}
     assert opened["/admin"] == opened["/gaps"] == 200
