@@ -54,7 +54,7 @@ _SERVICES = {"bedrock-runtime", "dynamodb", "s3", "secretsmanager", "sesv2", "sn
 _SIGN_IN = {"signin", "sso", "sso-oidc"}
 
 
-def package(folder: Path, group: str, code: Path | None, admin: bool) -> None:
+def package(folder: Path, group: str, code: Path | None, admin: bool = False) -> None:
     _install(ROOT / "infra" / "requirements" / f"{group}.txt", folder)
     for name in ("replydesk", "replydesk_admin") if admin else ("replydesk",):
         shutil.copytree(ROOT / "functions" / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))

@@ -99,7 +99,7 @@ def test_a_step_may_queue_only_for_those_that_follow_it():
     def senders(queue):
         return who_may(Need("sqs:SendMessage", f"arn:aws:sqs:{HERE}:{queue}Queue"))
 
-    assert senders("Intake") == {"reconcile"}
+    assert senders("Intake") == {"reconcile", "send", "escalate"}, "the last two ask it to learn from a reply"
     assert senders("Retrieve").isdisjoint({"draft", "send"})
     assert senders("Send").isdisjoint({"retrieve", "send", "escalate"})
     assert "draft" not in who_may(
