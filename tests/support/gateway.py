@@ -7,7 +7,8 @@ import re
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from operator import attrgetter
+from importlib.metadata import version
+from operator import attrgetter, itemgetter
 from urllib.parse import urlsplit
 
 import httpx
@@ -112,15 +113,12 @@ def gateway():
 def provider(monkeypatch):
     """Yields its issuer, and the parameters of each request that it gets, by path."""
     import flask
-    from authlib.oauth2 import OAuth2Request
     from authlib.oauth2.rfc6749 import AuthorizationCodeGrant
     from oidc_provider_mock import app
     from werkzeug.serving import make_server
 
-    # The provider's last release for Python 3.11 reads these where Authlib used to keep them.
-    for name in ("data", "redirect_uri", "scope"):
-        if not hasattr(OAuth2Request, name):
-            monkeypatch.setattr(OAuth2Request, name, property(attrgetter(f"payload.{name}")), raising=False)
+    if version("oidc-provider-mock").startswith("0.3."):
+        _bridge(monkeypatch)
     # Like Cognito's, it takes a client that has no secret.
     monkeypatch.setattr(AuthorizationCodeGrant, "TOKEN_ENDPOINT_AUTH_METHODS", ["client_secret_basic", "none"])
     monkeypatch.setenv("AUTHLIB_INSECURE_TRANSPORT", "1")
@@ -135,6 +133,21 @@ def provider(monkeypatch):
     finally:
         server.shutdown()
         server.server_close()
+
+
+def _bridge(monkeypatch):
+    """The provider's last release for Python 3.11 knows Authlib's server classes by their older names."""
+    from authlib.oauth2 import OAuth2Request
+    from authlib.oidc.core import OpenIDCode
+
+    for name in ("data", "redirect_uri"):
+        monkeypatch.setattr(OAuth2Request, name, property(attrgetter(f"payload.{name}")), raising=False)
+    for name, read in {
+        "resolve_client_private_key": itemgetter("key"),
+        "get_client_algorithm": itemgetter("alg"),
+        "get_client_claims": lambda config: {"iss": config["iss"]},
+    }.items():
+        monkeypatch.setattr(OpenIDCode, name, lambda self, client, read=read: read(self.get_jwt_config(None)))
 
 
 def enrol(issuer, subject, **claims):
