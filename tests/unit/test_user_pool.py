@@ -1,0 +1,50 @@
+"""What `users add` and `users remove` ask of Cognito, held against its API model and the operator's policy."""
+
+import pytest
+from botocore.stub import Stubber
+
+from replydesk.runtime.wiring import dummy_session
+from replydesk_ops.deploy.user_pool import UserPool
+from replydesk_ops.local.template import load_template
+from tests.support.permissions import Policies, denied, needs
+
+KIM, POOL = "kim@acme.example", "us-east-1_pool"
+WHO = {"UserPoolId": POOL, "Username": KIM}
+BY_MAIL = WHO | {"DesiredDeliveryMediums": ["EMAIL"]}
+
+
+@pytest.fixture
+def cognito():
+    client, made = dummy_session().client("cognito-idp"), []
+    client.meta.events.register(
+        "provide-client-params", lambda params, model, **_: made.extend(needs("cognito-idp", model.name, params))
+    )
+    with Stubber(client) as stub:
+        yield stub
+        stub.assert_no_pending_responses()
+    policies = Policies(load_template().document, {"UserPool": POOL}, Address="*", Console="cognito")
+    assert made
+    assert not denied(made, policies.of_policy("OperatorPolicy"))
+
+
+def test_somebody_new_is_invited_with_their_address_verified(cognito):
+    attributes = [{"Name": "email", "Value": KIM}, {"Name": "email_verified", "Value": "true"}]
+    cognito.add_client_error("admin_get_user", "UserNotFoundException")
+    cognito.add_response("admin_create_user", {}, BY_MAIL | {"UserAttributes": attributes})
+
+    assert UserPool(cognito.client, POOL).invite(KIM)
+
+
+def test_an_invitation_goes_again_only_until_it_is_taken_up(cognito):
+    cognito.add_response("admin_get_user", {"Username": KIM, "UserStatus": "FORCE_CHANGE_PASSWORD"}, WHO)
+    cognito.add_response("admin_create_user", {}, BY_MAIL | {"MessageAction": "RESEND"})
+    cognito.add_response("admin_get_user", {"Username": KIM, "UserStatus": "CONFIRMED"}, WHO)
+
+    assert [UserPool(cognito.client, POOL).invite(KIM) for _ in range(2)] == [True, False]
+
+
+def test_removing_twice_is_no_error(cognito):
+    cognito.add_response("admin_delete_user", {}, WHO)
+    cognito.add_client_error("admin_delete_user", "UserNotFoundException")
+
+    assert [UserPool(cognito.client, POOL).remove(KIM) for _ in range(2)] == [True, False]
