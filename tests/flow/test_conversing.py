@@ -65,8 +65,8 @@ def test_partial_answer_needs_no_notice_as_well(office_with):
     assert sorted(mail["kind"] for mail in receipt["sent"]) == ["forward", "reply"]
 
 
-@pytest.mark.parametrize(("action", "end"), [("approve", PARTLY), ("edit", ("replied", "approved"))])
-def test_reviewed_partial_answer_promises_a_person_only_if_one_gets_it(office_with, action, end):
+@pytest.mark.parametrize("action", ["approve", "edit"])
+def test_rest_of_a_reviewed_partial_answer_reaches_a_person(office_with, action):
     office = office_with(mode="review")
     office.models.script("draft", PART)
     receipt = office.ask(BOTH)
@@ -74,8 +74,10 @@ def test_reviewed_partial_answer_promises_a_person_only_if_one_gets_it(office_wi
     office.settle()
 
     assert f"a person has this part: {UNANSWERABLE}" in body(receipt["sent"][0])
-    assert office.ending(receipt["email_id"]) == end
-    assert (REST in body(office.sent("reply")[0])) == bool(office.sent("forward"))
+    assert office.ending(receipt["email_id"]) == PARTLY
+    assert (REST in body(office.sent("reply")[0])) == (action == "approve")
+    assert UNANSWERABLE in notes(office.sent("forward")[0])
+    assert len(office.models.asked("lesson")) == (action == "edit")
 
 
 def test_request_for_an_action_reaches_staff_with_a_draft(office):

@@ -21,6 +21,7 @@ STEPS = ("intake", "retrieve", "draft", "act", "send", "escalate")
 E = TypeVar("E", bound="EmailEvent")
 
 _KINDS: dict[str, type["Event"]] = {}
+_EDITED = "A reviewer's own text went instead of the draft. If it answered the rest too, close the thread."
 
 
 class Event(Record):
@@ -155,11 +156,12 @@ class ReplyDrafted(Routed):
         """What follows once the reply has left, whether send or SES's event says so.
 
         A partial answer promises a person. Its only other way on from the claim is a fault, and that hands over too.
+        Code cannot tell whether a reviewer's text in its place answers the rest, so that is handed over as well.
         """
-        kind = dossier.draft.kind if dossier.draft and not dossier.written else "answer"
+        kind = dossier.draft.kind if dossier.draft else "answer"
         if kind == "partial":
-            return self.escalate(Reason.PARTLY_ANSWERED)
-        if self.proposes or kind == "question":
+            return self.escalate(Reason.PARTLY_ANSWERED, _EDITED if dossier.written else "")
+        if self.proposes or (kind == "question" and not dossier.written):
             return self.finish(Outcome.REPLIED, Reason.CONFIRMING if self.proposes else Reason.ASKED)
         return self.finish(Outcome.REPLIED, Reason.APPROVED if self.approved_by else Reason.ANSWERED)
 

@@ -24,7 +24,7 @@ def learn(chore: LessonDue, desk: Desk) -> None:
     if run.shelf not in FINISHED:
         raise PassingFault("The reply that this would learn from is still on its way")
     own = desk.dossiers.of(run)
-    asked = own if run.outcome is Outcome.REPLIED and own.draft else _last_unanswered(run, desk)
+    asked = own if run.replied and own.draft else _last_unanswered(run, desk)
     if not (asked and run.thread_id):
         return
     reply = mask_cards(own.written.text if own.written else own.email.new_text)
