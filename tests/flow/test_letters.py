@@ -1,8 +1,9 @@
 """Whom a customer's mail comes from and goes to, and in what language."""
 
 from replydesk.domain import ids
+from replydesk_admin.operate import replying
 from tests.support.model_servers import route
-from tests.support.office import ADDRESS, ANA, BEN, PASSWORD, REFUND, body, ending, parsed
+from tests.support.office import ADDRESS, ANA, BEN, CARDS, INVOICE, PASSWORD, REFUND, body, ending, parsed
 
 SALES = "sales@shop.example"
 SETTINGS = f"""
@@ -29,6 +30,14 @@ def test_reply_comes_from_the_alias_in_the_customers_language_with_a_link(office
     assert ending(office.receive(mail.as_bytes())[0]) == ("ignored", "own_mail")
 
 
+def test_persons_own_reply_comes_from_the_alias_too(office_with):
+    office = office_with(SETTINGS)
+    replying.reply(office.desk, office.ask(REFUND, to=SALES)["thread_id"], "kim", "Hi Ana, it is on its way.")
+    office.settle()
+
+    assert [parsed(mail)["From"] for mail in office.sent("reply")] == [f"Acme Support <{SALES}>"] * 2
+
+
 def test_notice_says_when_staff_are_back(office_with):
     office = office_with(SETTINGS)
     office.models.script("triage", route("billing", "human_requested", language="fr"))
@@ -40,17 +49,29 @@ def test_notice_says_when_staff_are_back(office_with):
     assert notice.to == [ANA]
 
 
-def test_five_copies_are_kept_but_not_once_earlier_threads_were_read(office_with):
+def test_five_copies_are_kept(office_with):
     office = office_with(SETTINGS)
     office.desk.switches.suppress(ids.customer_key(BEN))
     colleagues = [f"c{number}@customer.example" for number in range(7)]
 
     [first] = office.ask(REFUND, Cc=", ".join([SALES, BEN, ANA, *colleagues]))["sent"]
-    [second] = office.ask(PASSWORD, Cc=colleagues[0])["sent"]
 
     assert (first["to"], parsed(first)["Cc"]) == ([ANA, *colleagues[:5]], ", ".join(colleagues[:5]))
     assert parsed(first)["From"] == f"Acme Support <{ADDRESS}>"
-    assert second["to"] == [ANA]
+
+
+def test_returning_customer_keeps_their_copies_unless_the_reply_may_rest_on_another_thread(office_with):
+    office = office_with(SETTINGS)
+    office.ask(f"I keep llamas. {REFUND}")
+
+    def answered(text, **mail):
+        receipt = office.ask(text, **mail)
+        return receipt, receipt["sent"][0]["to"], "llamas" in office.models.asked("draft")[-1].text
+
+    assert answered(PASSWORD, Cc=BEN)[1:] == ([ANA, BEN], False)
+    alone, *seen = answered(INVOICE)
+    assert seen == [[ANA], True]
+    assert answered(CARDS, Cc=BEN, answering=alone)[1:] == ([ANA], True)
 
 
 def test_bounce_of_a_copy_does_not_suppress_the_customer(office_with):

@@ -5,6 +5,7 @@ from itertools import islice
 
 from replydesk.domain import ids
 from replydesk.domain.dossier import ACTION, TOOL, Dossier
+from replydesk.domain.message import Email
 from replydesk.domain.run import Run
 from replydesk.domain.settings import Settings
 from replydesk.runtime.desk import Desk
@@ -13,12 +14,16 @@ MAX_COPIES = 5
 
 
 def kept(dossier: Dossier, settings: Settings, desk: Desk) -> list[str]:
-    if not settings.reply_all or _is_private(dossier):
+    if not are_wanted(dossier.email, settings) or _is_private(dossier):
         return []
     others = (address for address in dossier.email.others if not settings.is_ours(address))
     return list(
         islice((each for each in others if not desk.switches.stops(ids.customer_key(each)).suppressed), MAX_COPIES)
     )
+
+
+def are_wanted(email: Email, settings: Settings) -> bool:
+    return settings.reply_all and bool(email.others)
 
 
 def failed_for_a_copy(run: Run, named: Iterable[str], desk: Desk) -> bool:

@@ -25,6 +25,8 @@ class Transcript:
     omitted: int
     look_ups: tuple[LookUp, ...] = ()
     """As the last draft left them."""
+    recalls: bool = False
+    """A reply in it was written with the customer's other threads in view."""
 
 
 def read_transcript(thread: Thread, desk: Desk, *, before: str | None = None, last: int = MOST_EMAILS) -> Transcript:
@@ -38,7 +40,8 @@ def read_transcript(thread: Thread, desk: Desk, *, before: str | None = None, la
     for email_id in sorted(answers, key=lambda name: runs[name].event.received_at):
         answer = _staff_turn(runs[email_id], desk.dossiers.of(runs[email_id]))
         turns.insert(next((at for at, turn in enumerate(turns) if turn.at > answer.at), len(turns)), answer)
-    return Transcript(tuple(turns), runs, omitted=max(0, len(emails) - last), look_ups=look_ups)
+    recalls = any(dossier.earlier_threads for name, dossier in dossiers.items() if name in thread.replied)
+    return Transcript(tuple(turns), runs, omitted=max(0, len(emails) - last), look_ups=look_ups, recalls=recalls)
 
 
 def turn_of(event: EmailEvent, dossier: Dossier, author: Literal["customer", "staff"] = "customer") -> Turn:

@@ -1,5 +1,6 @@
 """Retrieve joins the email to its thread, and finds passages for everything in the thread that is unanswered."""
 
+from replydesk.conversation import copies
 from replydesk.conversation.reruns import retrieve_again
 from replydesk.conversation.transcript import read_transcript, turn_of
 from replydesk.domain.errors import PassingFault
@@ -30,7 +31,10 @@ def retrieve(event: EmailRouted, desk: Desk) -> ContextRetrieved | EscalationReq
     history = tuple(turn for turn in turns if turn.email_id not in waiting)
     department = release.settings.known_department(thread.department)
     passages = desk.models.searcher(release).find(unanswered, history, department)
+    # A reply that others will read is written without the customer's other threads, so that it cannot rest on them.
+    is_shared = copies.are_wanted(dossier.email, release.settings) and not (transcript.recalls or transcript.look_ups)
     found = {
+        "earlier_threads": () if is_shared else dossier.earlier_threads,
         "history": history,
         "unanswered": unanswered,
         "passages": passages,

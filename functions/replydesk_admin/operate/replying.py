@@ -89,6 +89,7 @@ def _queue(email_id: str, thread: Thread, customer: str, written: Written, desk:
     # It has no Message-ID until SES gives it one, so these are the ids of the email that it answers.
     email = Email(
         customer=customer,
+        alias=last.email.alias,
         subject=last.email.subject,
         message_id=last.email.message_id,
         references=last.email.references,
