@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from replydesk.conversation import memory
 from replydesk.domain.chores import RerunAsked, RerunRetrieved
 from replydesk.domain.dossier import Drafted
 from replydesk.domain.errors import Fault
@@ -25,7 +26,8 @@ def draft_again(chore: RerunRetrieved, desk: Desk) -> None:
     def drafted(rerun: Rerun) -> dict[str, object]:
         release = desk.releases.get(rerun.release)
         dossier = fetch_pictures(rerun.dossier, desk.bucket)
-        return {"drafted": desk.models.draft(dossier, release, rerun.department, desk.tools_file)}
+        earlier = memory.recall(desk.threads.get_many(dossier.earlier_threads), release.settings, desk)
+        return {"drafted": desk.models.draft(dossier, release, rerun.department, desk.tools_file, earlier)}
 
     _add(drafted, chore, desk)
 

@@ -71,14 +71,16 @@ def last_rerun(run: Run, desk: Desk) -> Comparison | None:
 def _afresh(run: Run, desk: Desk) -> Dossier:
     """The thread as it stood when the email came, with nothing that was found or written for it."""
     old, thread = desk.dossiers.of(run), desk.threads.of(run)
-    history, settings = old.history, desk.live_settings()
-    if not old.unanswered and thread and run.email_id in thread.emails:
-        history = read_transcript(thread, desk, before=run.email_id).turns
+    settings = desk.live_settings()
+    before = read_transcript(thread, desk, before=run.email_id) if thread and run.email_id in thread.emails else None
+    history = before.turns if before and not old.unanswered else old.history
     return Dossier(
         email=old.email,
         triage=old.triage,
         history=tuple(turn for turn in history if turn.author != "staff" or turn.at <= run.event.received_at),
         unanswered=old.unanswered or (turn_of(run.event, old).model_copy(update={"proposal": None}),),
+        earlier_threads=old.earlier_threads,
+        look_ups=before.look_ups if before else (),
         replies_left=old.replies_left if old.unanswered else settings.max_replies,
         today=settings.today(desk.now()),
     )
@@ -88,7 +90,7 @@ def _comparison(run: Run, stored: Rerun, desk: Desk) -> Comparison:
     old = desk.dossiers.of(run)
     then = Drafted(draft=old.draft, reason=run.reason, note=old.note, calls=old.proposal.calls if old.proposal else ())
     now = stored.drafted
-    if now and stored.dossier.for_staff:
+    if now and stored.dossier.for_staff and not now.calls:
         now = now.model_copy(update={"reason": Reason.NEEDS_PERSON, "note": now.note or stored.dossier.for_staff})
     return Comparison(
         email_id=run.email_id,
