@@ -32,7 +32,7 @@ class Gate:
         except ValidationError as error:
             return self.stumble("The model's reply could not be read.", wrong_arguments(what_is_wrong(error)))
         if self._proposer.calls and form.kind != "question":
-            if not (self._proposer.customer_confirms and form.reply.strip()):
+            if not self._proposer.customer_confirms or (self.may_stand_alone and not form.reply.strip()):
                 return self.propose()
             form = form.model_copy(update={"kind": "proposal", "left_open": ""})
         elif self._job.dossier.for_staff:
@@ -60,7 +60,7 @@ class Gate:
         except ValidationError:
             form = HandOver(reason=str((call.arguments or {}).get("reason") or "no reason given."))
         # A missing fact does not undo a proposal. The reply that follows the actions hands that part over.
-        if not form.needs_person and self._may_stand_alone:
+        if not form.needs_person and self.may_stand_alone:
             return self.propose()
         reason = Reason.NEEDS_PERSON if form.needs_person else Reason.NO_ANSWER
         reason, note = Reason.UNGROUNDED if self.rejection else reason, f"The model handed over: {form.reason}"
@@ -84,7 +84,7 @@ class Gate:
         return Drafted(draft=self._draft, reason=reason, note=note)
 
     @property
-    def _may_stand_alone(self) -> bool:
+    def may_stand_alone(self) -> bool:
         """A bare request to confirm may be the last that the customer hears, so it must leave no question open."""
         calls, asked = self._proposer.calls, sum(len(turn.questions) for turn in self._job.dossier.unanswered)
         return bool(calls) and not (self._proposer.customer_confirms and asked > len(calls))
@@ -114,7 +114,7 @@ class Gate:
         if not was_repair:
             how = "write only the mended reply" if plain_text else "call submit_reply with a mended reply"
             return f"Not sent. {self.rejection}\nYou have one more try: {how}, or call hand_over."
-        if draft.kind == "proposal" and self._may_stand_alone:
+        if draft.kind == "proposal" and self.may_stand_alone:
             return self.propose()
         return self.give_up(Reason.UNGROUNDED, "The repair failed too.")
 

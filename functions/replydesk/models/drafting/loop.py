@@ -73,7 +73,7 @@ class _Loop:
 
     def _turn(self, answer: Answer) -> Drafted | None:
         if answer.finished and self._proposer.is_complete(answer):
-            return self._gate.propose()
+            return self._gate.propose() if self._gate.may_stand_alone else self._discard("was empty")
         if not answer.finished or not (answer.calls or answer.text):
             return self._discard("was empty" if answer.finished else "was cut off or filtered")
         self._messages.append(answer.message)
