@@ -121,7 +121,9 @@ def _repeated(run: Run, decision: Decision, desk: Desk) -> Result | None:
     earlier = next((entry for entry in run.entries if decision.via and entry.via == decision.via), None)
     if earlier is None:
         return None
-    desk.queues.publish(run)
+    if earlier is run.entries[-1]:
+        # Anything later is for the step that committed it to publish, and may be for a queue that intake lacks.
+        desk.queues.publish(run)
     return {_WARNED: Result.SOURCE_CHANGED, "overtaken": Result.OVERTAKEN}.get(earlier.name, Result.ACCEPTED)
 
 

@@ -79,7 +79,7 @@ def _is_passed_on(email: Email) -> bool:
 
 def _to_the_inbox(event: EmailRead, email: Email, settings: Settings, desk: Desk) -> EscalationRequested | Finished:
     """In a thread of the colleague's. The customer is named only in the body, which anyone could have written."""
-    placed, duplicate = placing.register(event, ids.digest("alone", event.email_id), email, desk)
+    placed, duplicate = placing.register(event, ids.thread_alone(event.email_id), email, desk)
     if duplicate:
         return placed.finish(Outcome.DUPLICATE, Reason.DUPLICATE)
     return placed.knowing(department=settings.default_department).escalate(Reason.FORWARDED)

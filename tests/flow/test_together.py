@@ -1,0 +1,63 @@
+"""Where two features meet: reruns with memory and actions, and confirmations with other questions or a crash."""
+
+import pytest
+
+from replydesk_admin.operate.reruns import find_rerun, rerun
+from tests.support import acting
+from tests.support.model_servers import call, route
+from tests.support.office import INVOICE, REFUND, STAFF, UNANSWERABLE, crash, ending, notes, parsed
+
+
+@pytest.fixture
+def shop(office_with):
+    shop = office_with(acting.RULES)
+    shop.models.always("draft", acting.draft)
+    return shop
+
+
+def test_rerun_is_shown_all_that_the_real_draft_was(office):
+    office.ask(f"I keep llamas. {REFUND}")
+    rerun(office.desk, office.ask(INVOICE)["email_id"], STAFF)
+    office.settle()
+
+    *_, real, again = office.models.asked("draft")
+    assert "llamas" in again.text
+    assert "Today is Monday, 2027-03-01" in again.text
+    assert again.inputs == real.inputs
+
+
+def test_rerun_that_finds_an_action_does_not_say_that_a_person_gets_the_email(shop):
+    shop.models.script("triage", route("billing", "account_action"))
+    email_id = shop.ask("Please cancel order A.")["email_id"]
+    rerun(shop.desk, email_id, STAFF)
+    shop.settle()
+
+    new = find_rerun(shop.desk, email_id).new
+    assert (new.calls, new.reason) == (['cancel_order(order="A")'], None)
+
+
+@pytest.mark.parametrize("then", [acting.draft, call("submit_reply", reply="", citations=[], kind="proposal")])
+def test_bare_request_to_confirm_does_not_go_while_another_question_is_open(shop, then):
+    shop.models.script("triage", route("billing", questions=["Refund an order", UNANSWERABLE]))
+    shop.models.script("draft", acting.draft)
+    shop.models.always("draft", then)
+    asked = shop.ask(f"Please refund order A. {UNANSWERABLE}")
+
+    assert (asked["outcome"], asked["reply"]) == ("escalated", None)
+    assert 'refund_order(order="A")' in notes(asked["sent"][0])
+
+
+def test_approval_whose_intake_is_retried_leaves_later_steps_to_their_own_roles(shop):
+    asked = shop.ask("Please cancel order A.")
+    shop.once("intake", "SendMessage", "ActionApproved", after=crash)
+    shop.queue(shop.mail("approve", sender=STAFF, to=str(parsed(asked["sent"][0])["Reply-To"])))
+    approval = shop.take("intake")
+    shop.deliver("intake", approval)
+    shop.step("act")
+    shop.deliver("intake", approval)
+    shop.settle()
+
+    assert ending(asked) == ("review", "action_review")
+    assert (shop.sprung(), shop.ending(asked["email_id"])) == (True, ("replied", "answered"))
+    queued = [each.body for each in shop.calls if (each.caller, each.operation) == ("intake", "SendMessage")]
+    assert not any(b"ContextRetrieved" in message for message in queued)
