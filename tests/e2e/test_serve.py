@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import signal
 import smtplib
 import socket
@@ -25,8 +24,6 @@ from tests.support.office import ADDRESS, BEN, INVOICE, PASSWORD, REFUND, write_
 
 REPLYDESK = str(Path(sys.executable).with_name("replydesk"))
 FREE_PORTS = ("--port", "0", "--smtp-port", "0")
-QUIET = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
-QUIET += ["--disable-component-update", "--disable-sync"]
 PATIENCE = 120
 
 
@@ -51,21 +48,6 @@ def serving(place, stop):
             process.kill()
     assert (process.returncode, more, "Traceback" in remarks) == (0, "", False), remarks
     assert served_at(place.home) is None
-
-
-@pytest.fixture
-def page():
-    chromium = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if not chromium:
-        stop = pytest.fail if os.environ.get("REQUIRE_BROWSER") else pytest.skip
-        stop("No Chromium on PATH, so the console was not tested in a browser. Install `chromium`.")
-    from playwright.sync_api import expect, sync_playwright
-
-    expect.set_options(timeout=1000 * PATIENCE)
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium, args=QUIET).new_page()
-        page.set_default_timeout(1000 * PATIENCE)
-        yield page
 
 
 def test_in_a_browser_an_email_is_written_its_draft_is_edited_and_approved_and_the_reply_shows(page, place):

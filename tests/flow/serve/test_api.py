@@ -21,6 +21,12 @@ PUBLIC = [
     "POST /api/emails/{email_id}/rerun",
     "GET /api/emails/{email_id}/rerun",
     "GET /api/actions",
+    "POST /api/admin/pause",
+    "POST /api/admin/resume",
+    "POST /api/admin/rollback",
+    "POST /api/admin/export",
+    "POST /api/admin/erase",
+    "GET /api/admin/audit",
 ]
 
 

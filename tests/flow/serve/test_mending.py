@@ -15,12 +15,17 @@ def test_a_saved_answer_changes_what_a_rerun_drafts_and_the_rerun_changes_nothin
     assert "still being published" in words(page)
     office.settle()
 
-    before = office.stack.aws.journal.rows("SELECT * FROM items"), len(office.sent())
+    def state():
+        """All but the record of who asked for the rerun."""
+        items = office.stack.aws.journal.rows("SELECT * FROM items")
+        return [item for item in items if "audit#" not in str(tuple(item))], len(office.sent())
+
+    before = state()
     assert "Drafting" in words(console.post(f"/emails/{email_id}/rerun"), "[data-busy]")
     office.settle()
     old, new = texts(console.get(f"/emails/{email_id}/rerun"), ".even .message")
     assert ("No draft" in old, ANSWER in new) == (True, True)
-    assert (office.stack.aws.journal.rows("SELECT * FROM items"), len(office.sent())) == before
+    assert state() == before
 
 
 def test_a_saved_answer_is_edited_without_overwriting_a_colleague_and_removed(office, console):
