@@ -13,7 +13,7 @@ def installed(module):
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        print(f"Left out {module}: {error}. docs/mail.md says how to install it.", file=sys.stderr)
+        print(f"Left out {module}: {error}. docs/figures.md says how to install it.", file=sys.stderr)
         return None
 
 

@@ -1,7 +1,7 @@
 """The keyless path's quality: python -m tests.bench.quality DATA_FOLDER [desk] [plain] [sharc] [banking]
 
 It calls the product's own functions in the pipeline's order. Each set is reported in two parts: the one that
-rules and thresholds were settled on, and the one that was held out. docs/quality.md describes the data.
+rules and thresholds were settled on, and the one that was held out. docs/figures.md describes the data.
 """
 
 import csv

@@ -90,7 +90,7 @@ def _table(head, rows):
 
 
 if __name__ == "__main__":
-    for path in DOCS.glob("*.md"):
+    for path in DOCS.rglob("*.md"):
         if (page := refreshed(path.read_text())) != path.read_text():
             path.write_text(page)
             print(f"Wrote {path.name}")

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.reference import DOCS, refreshed
 
-PAGES = sorted([DOCS.parent / "README.md", *DOCS.glob("*.md")])
+PAGES = sorted([DOCS.parent / "README.md", *DOCS.rglob("*.md")])
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -26,4 +26,4 @@ def test_links_lead_somewhere(page):
 def test_readme_lists_every_page():
     readme = (DOCS.parent / "README.md").read_text()
 
-    assert [page.name for page in DOCS.glob("*.md") if f"(docs/{page.name})" not in readme] == []
+    assert [page.name for page in DOCS.rglob("*.md") if f"(docs/{page.relative_to(DOCS)})" not in readme] == []

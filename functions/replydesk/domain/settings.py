@@ -1,4 +1,4 @@
-"""What a company sets in `replydesk.toml`. Each description here is the text of docs/settings.md."""
+"""What a company sets in `replydesk.toml`. Each description here is the text of docs/reference/settings.md."""
 
 import difflib
 import re
@@ -173,7 +173,7 @@ class Settings(Frozen):
     embedding: Provider | None = Field(None, description="The embedder. Leave out for the keyless default.")
     departments: dict[str, Department] = Field(default_factory=dict, description="One table a folder.")
     wording: dict[Language, Phrases] = Field(
-        default_factory=dict, description="One table a language, as in `[wording.de]`. See replies.md."
+        default_factory=dict, description="One table a language, as in `[wording.de]`. See answering.md."
     )
     actions: dict[str, ActionRules] = Field(
         default_factory=dict, description="One table a function in `actions.py`. See actions.md."

@@ -19,7 +19,7 @@ from replydesk.knowledge.index import DEPTH, Index, Scores
 from replydesk.knowledge.neighbours import widen
 from replydesk.knowledge.words import SAVED
 
-# Fused scores run from 0 to 1. docs/quality.md says how these were settled.
+# Fused scores run from 0 to 1. docs/figures.md says how these were settled.
 _OTHER_DEPARTMENT = 0.85
 _SAVED_ANSWER = 2
 """A saved answer that matches half as well as an article ranks with it."""

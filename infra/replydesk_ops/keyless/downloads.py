@@ -54,7 +54,7 @@ class ModelFiles(NamedTuple):
         except Exception as error:  # the hub lets its HTTP client's errors through, and has changed client twice
             raise UserError(
                 f"Could not download {self.repository} from Hugging Face ({type(error).__name__}). "
-                "Go online once, or set REPLYDESK_MODELS to a folder that holds it (see docs/quality.md)."
+                "Go online once, or set REPLYDESK_MODELS to a folder that holds it (see docs/trying.md)."
             ) from error
 
 

@@ -12,7 +12,7 @@ from replydesk.knowledge.words import searchable
 from replydesk_ops.keyless import crossencoders
 from replydesk_ops.keyless.questions import read_enquiry
 
-# docs/quality.md says how these were settled.
+# docs/figures.md says how these were settled.
 _RERANK_WEIGHT = 0.06
 _IRRELEVANT = -11.5
 _RERANKED = 5

@@ -1,7 +1,7 @@
 """How sure the keyless drafter is that a passage answers a question.
 
 Being on the topic is not answering, and embeddings cannot tell the two apart. A slower model can, so it is asked
-whenever its verdict could change the decision. docs/quality.md says how the weights were settled.
+whenever its verdict could change the decision. docs/figures.md says how the weights were settled.
 """
 
 import math

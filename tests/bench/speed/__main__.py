@@ -1,4 +1,4 @@
-"""Cost and speed: `make bench`, or `make bench PARTS="peer cold"`. The figures are in docs/performance.md."""
+"""Cost and speed: `make bench`, or `make bench PARTS="peer cold"`. The figures are in docs/figures.md."""
 
 import importlib
 import sys

@@ -67,7 +67,7 @@ def _picture(data: bytes, formats: list[str] = _FORMATS) -> Content:
 
 
 def _heic(data: bytes) -> Content:
-    """The decoder is the company's to add, since its wheels are under the GPL. See docs/attachments.md."""
+    """The decoder is the company's to add, since its wheels are under the GPL. See docs/answering.md."""
     try:
         import pillow_heif
     except ImportError:
