@@ -31,8 +31,14 @@ pytestmark = pytest.mark.slow
 
 FUNCTIONS = load_template().functions
 KEY = "sk-in-the-secret"
-# Only the keyless models need these, and a release that uses one cannot be published.
-KEYLESS = {"huggingface_hub", "onnxruntime", "threadpoolctl", "tokenizers"}
+# What each function asks of `Desk.models`, which imports it only then.
+ASKS = {
+    "intake": ("models.triage", "models.learning"),
+    "retrieve": ("knowledge.search", "models.embedding"),
+    "draft": ("models.drafting.loop", "models.drafting.shelf", "knowledge.keywords"),
+    "publish": ("models.embedding",),
+}
+OPTIONAL = {"pillow_heif"}
 
 
 @pytest.fixture(scope="module")
@@ -118,7 +124,7 @@ def test_each_function_holds_only_what_it_needs(built):
     assert holders("kb/tools.py") == {"draft"}
     assert holders("kb/actions.py") == {"act"}
     assert holders("replydesk_ops") == holders("onnxruntime") == holders("kb/replydesk.toml") == set()
-    assert holders("replydesk/__pycache__/runner.cpython-312.pyc") == set(built)
+    assert holders("replydesk/runtime/__pycache__/runner.cpython-312.pyc") == set(built)
     for artifact in built.values():
         assert sum(file.stat().st_size for file in artifact.rglob("*") if file.is_file()) <= 245 * 2**20
 
@@ -133,7 +139,11 @@ def test_whatever_a_function_may_import_later_is_there(built, name, tmp_path):
         exclude_type_checking_imports=True,
         cache_dir=None,
     )
-    modules = graph.find_upstream_modules(FUNCTIONS[name].handler.removesuffix(".handler")) - KEYLESS
+    for behind_the_seam in graph.find_modules_directly_imported_by("replydesk.models.hosted"):
+        if behind_the_seam.startswith(("replydesk.models", "replydesk.knowledge")):
+            graph.remove_import(importer="replydesk.models.hosted", imported=behind_the_seam)
+    used = [FUNCTIONS[name].handler.removesuffix(".handler"), *(f"replydesk.{each}" for each in ASKS.get(name, ()))]
+    modules = set(used).union(*map(graph.find_upstream_modules, used)) - OPTIONAL
     script = f"import os, {', '.join(sorted(modules))}; assert not os.access('.', os.W_OK)"
     with python_in(built[name], tmp_path, "-c", script, stdout=subprocess.PIPE, text=True) as process:
         said = process.stdout.read()

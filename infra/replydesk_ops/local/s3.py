@@ -1,4 +1,4 @@
-"""moto's S3, with each object loaded from the journal when first asked for and saved after each write."""
+"""moto's S3, with each object saved in the journal. A plain read leaves moto nothing to decide, and skips it."""
 
 from urllib.parse import parse_qs, quote, unquote, urlsplit
 
@@ -18,6 +18,9 @@ class S3:
     def handle(self, call: Call) -> Answer:
         url = urlsplit(call.path)
         key = unquote(url.path.removeprefix("/").partition("/")[2])
+        is_plain_read = call.method == "GET" and not url.query and "range" not in call.headers
+        if is_plain_read and (data := self._stored(key)) is not None:
+            return Answer(200, {"content-length": str(len(data))}, data)
         if call.method in ("GET", "HEAD"):
             self._load([key] if key else self._listed(parse_qs(url.query).get("prefix", [""])[0]))
             return moto(call)
@@ -43,9 +46,12 @@ class S3:
         rows = self._journal.rows("SELECT key FROM objects WHERE key BETWEEN ? AND ?", prefix, prefix + "\U0010ffff")
         return [key for (key,) in rows]
 
+    def _stored(self, key: str) -> bytes | None:
+        data: bytes | None = self._journal.value("SELECT data FROM objects WHERE key = ?", key)
+        return data
+
     def _load(self, keys: list[str]) -> None:
         for key in set(keys) - self._loaded:
-            data = self._journal.value("SELECT data FROM objects WHERE key = ?", key)
-            if data is not None:
+            if (data := self._stored(key)) is not None:
                 moto(self._put(key, data))
             self._loaded.add(key)
