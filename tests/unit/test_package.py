@@ -1,15 +1,28 @@
 """What stops a build. tests/e2e/test_artifacts.py runs a whole one."""
 
 import importlib.util
+import re
+import subprocess
+import sys
+from email.message import EmailMessage
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
+
+INFRA = Path(__file__).parents[2] / "infra"
+FIND_FILES = """
+import sys
+sys.modules.update(dict.fromkeys(set(sys.argv[1:]) - set(sys.modules) - sys.stdlib_module_names))
+from replydesk.mail.files.finding import meant_files
+print(ascii([file.name for file in meant_files(sys.stdin.buffer)]))
+"""
 
 
 @pytest.fixture
 def package(monkeypatch):
     """The build script, with no library to install and nothing to compile."""
-    spec = importlib.util.spec_from_file_location("package", Path(__file__).parents[2] / "infra" / "package.py")
+    spec = importlib.util.spec_from_file_location("package", INFRA / "package.py")
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
 
@@ -46,3 +59,19 @@ def test_a_missing_folder_or_broken_tools_fail_the_build(package, tmp_path):
         package.package(tmp_path / "one", "chat", tmp_path / "tools.py")
     with pytest.raises(SystemExit, match="No knowledge folder"):
         package.package(tmp_path / "two", "chat", tmp_path / "absent" / "tools.py")
+
+
+def test_escalate_finds_a_customers_files_with_only_the_libraries_in_its_zip():
+    pinned = {"replydesk", *re.findall(r"^([\w-]+)==", (INFRA / "requirements" / "base.txt").read_text(), re.M)}
+    absent = [
+        module
+        for module, owners in packages_distributions().items()
+        if pinned.isdisjoint(owner.lower().replace("_", "-") for owner in owners)
+    ]
+    mail = EmailMessage()
+    mail.add_attachment(b"GIF89a", "image", "gif", filename="reçu.gif")
+    found = subprocess.run(
+        [sys.executable, "-c", FIND_FILES, *absent], input=mail.as_bytes(), capture_output=True, check=False
+    )
+
+    assert found.stdout.decode().strip() == ascii(["reçu.gif"]), found.stderr.decode()
