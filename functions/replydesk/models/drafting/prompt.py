@@ -58,7 +58,9 @@ or else none until you have the details for all.
 The thread has room for {left} more of your replies, this one included, so settle it in as few as you can."""
 _CONFIRMED = """ The customer confirms these: {names}. That takes two replies, this one and the result. For those, \
 say in plain words what you propose, with the items and amounts, and answer whatever else they asked. The exact calls \
-and the request for a yes are added for you."""
+and the request for a yes are added for you. Since they confirm, a choice that is still open need not cost a reply: \
+if one option is likeliest, propose that one, say that you assumed it, and list the others for them to name instead. \
+Invite them to add any other request or question now."""
 _RESULTS = """\
 Actions have run, and each action: source says how one ended. Tell the customer of each, and cite it. Say that one \
 was refused or not run just as plainly. Answer anything else in the thread that is still open."""
