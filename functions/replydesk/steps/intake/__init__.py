@@ -146,14 +146,17 @@ def _is_urgent(triage: Triage) -> bool:
 
 def _was_asked(thread: Thread, desk: Desk) -> bool:
     """After a request to confirm, even a thank-you is an answer: it says yes, or it voids the proposal."""
-    last = desk.runs.get(thread.emails[-1])
-    return bool(last and last.reason is Reason.CONFIRMING)
+    return _last_reason(thread, desk) is Reason.CONFIRMING
 
 
 def _awaits_answer(thread: Thread, desk: Desk) -> bool:
     """After a question of ours, a thumb may be a yes."""
+    return _last_reason(thread, desk) in (Reason.ASKED, Reason.CONFIRMING)
+
+
+def _last_reason(thread: Thread, desk: Desk) -> Reason | None:
     last = desk.runs.get(thread.emails[-1])
-    return bool(last and last.reason in (Reason.ASKED, Reason.CONFIRMING))
+    return last.reason if last else None
 
 
 def _triage(
