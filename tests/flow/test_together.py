@@ -1,8 +1,11 @@
-"""Where two features meet: reruns with memory and actions, and confirmations with other questions or a crash."""
+"""Where two features meet: reruns, memory, actions, partial answers and loop limits, each against another."""
 
 import pytest
 
+from replydesk.steps.escalate import echoes
 from replydesk_admin.operate.reruns import find_rerun, rerun
+from tests.flow.test_actions import TO_ACT, follow_up
+from tests.flow.test_conversing import BOTH, PART, PARTLY
 from tests.support import acting
 from tests.support.model_servers import call, route
 from tests.support.office import INVOICE, REFUND, STAFF, UNANSWERABLE, crash, ending, notes, parsed
@@ -61,3 +64,23 @@ def test_approval_whose_intake_is_retried_leaves_later_steps_to_their_own_roles(
     assert (shop.sprung(), shop.ending(asked["email_id"])) == (True, ("replied", "answered"))
     queued = [each.body for each in shop.calls if (each.caller, each.operation) == ("intake", "SendMessage")]
     assert not any(b"ContextRetrieved" in message for message in queued)
+
+
+def test_person_who_gets_the_thread_during_a_list_of_calls_hears_how_the_running_one_ended(shop):
+    first = shop.queue(shop.mail("Please resend order A and resend order B."))
+    shop.step(*TO_ACT)
+    follow_up(shop, first, "I want a human.")
+    shop.once("act", "UpdateItem", "ADD acted", after=lambda call: shop.step("intake", "escalate"))
+    shop.step("act")
+    shop.settle()
+
+    during, after = map(notes, shop.sent("forward"))
+    assert ("MAY OR MAY NOT" in during, "Order A is seen to." in after) == (True, True)
+    assert shop.ending(first) == ("escalated", "human_owned")
+
+
+def test_partial_answer_is_never_held_as_mail_that_got_no_reply(shop, monkeypatch):
+    monkeypatch.setattr(echoes, "NEW_THREADS_PER_HOUR", 1)
+    shop.models.always("draft", PART)
+
+    assert [ending(shop.ask(BOTH, subject=subject)) for subject in ("One", "Two")] == [PARTLY, PARTLY]

@@ -44,6 +44,9 @@ def act(event: ActionApproved, desk: Desk) -> ActionApproved | ContextRetrieved 
         case Claim.HELD:
             raise PassingFault("The call was claimed, and its ending was not stored", Reason.ACTION_UNKNOWN)
         case Claim.OVERTAKEN:
+            if at and (thread := desk.threads.get(event.thread_id)) and thread.person:
+                # They may have been given the later email while a call had no ending yet.
+                return event.escalate(Reason.HUMAN_OWNED)
             _tell_approver(event, proposal, desk)
             return proposals.record(event, dossier, proposal.closed(), desk).finish(Outcome.MERGED, Reason.OVERTAKEN)
         case _:
