@@ -36,9 +36,16 @@ FALLBACK = "fallback@acme.example"
 
 _SERVE = """
 import logging
+from moto.cloudformation import parsing
 from moto.server import DomainDispatcherApplication, create_backend_app
 from werkzeug.serving import make_server
 
+# CloudFormation drops an AWS::NoValue from a list, where moto leaves None.
+def without_none(found):
+    return [each for each in found if each is not None] if isinstance(found, list) else found
+
+clean_json = parsing.clean_json
+parsing.clean_json = lambda *arguments: without_none(clean_json(*arguments))
 logging.disable(logging.WARNING)
 server = make_server("127.0.0.1", 0, DomainDispatcherApplication(create_backend_app), threaded=False)
 print(server.port, flush=True)

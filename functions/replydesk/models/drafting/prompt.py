@@ -136,7 +136,8 @@ def _emails(turns: Sequence[Turn], room: int, dossier: Dossier) -> Iterator[str]
         )
         if turn.enclosures:
             yield from enclosures.of_turn(turn, room // sum(bool(each.enclosures) for each in turns))
-        if turn.proposal != dossier.proposal:
+        # This email's own proposal may be an earlier turn's, confirmed since. Its results are sources.
+        if turn.proposal and not (dossier.proposal and dossier.proposal.hash == turn.proposal.hash):
             yield from _standing(turn.proposal)
 
 
