@@ -1,7 +1,8 @@
 """The record of actions: what was proposed, who approved, when it ran and how it ended."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
+from itertools import chain
 
 from replydesk.conversation import ledger
 from replydesk.conversation.proposals import standing
@@ -16,7 +17,7 @@ def list_actions(
     desk: Desk, status: Status | None = None, since: datetime | None = None, until: datetime | None = None
 ) -> list[views.Action]:
     """Those with an unknown ending first, and then the newest."""
-    return sorted(find_actions(desk, status, since, until), key=lambda action: action.status != "unknown")
+    return list(find_actions(desk, status, since, until))
 
 
 def find_actions(
@@ -26,13 +27,18 @@ def find_actions(
     marked = [(line.email_id, {mark.status for mark in line.actions}) for line in ledger.lines(desk, since, until)]
     # A call that is marked as proposed may have ended since, under a later email.
     likely = [each for each in marked if each[1] and (status is None or each[1] & {status, "proposed"})]
-    seen = set()
-    for run in desk.runs.get_many(email_id for email_id, _ in sorted(likely, key=lambda e: "unknown" not in e[1])):
-        for action in actions_of(run, desk.dossiers.of(run), desk):
-            # A call that a customer confirmed belongs to two emails.
-            if action.key not in seen and status in (None, action.status):
-                seen.add(action.key)
-                yield action
+    unknown = _read((email_id for email_id, statuses in likely if "unknown" in statuses), desk)
+    every = _read((email_id for email_id, _ in likely), desk)
+    seen = set()  # a call that a customer confirmed belongs to two emails
+    for action in chain((action for action in unknown if action.status == "unknown"), every):
+        if action.key not in seen and status in (None, action.status):
+            seen.add(action.key)
+            yield action
+
+
+def _read(email_ids: Iterable[str], desk: Desk) -> Iterator[views.Action]:
+    for run in desk.runs.get_many(email_ids):
+        yield from actions_of(run, desk.dossiers.of(run), desk)
 
 
 def actions_of(run: Run, dossier: Dossier, desk: Desk) -> list[views.Action]:
