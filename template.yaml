@@ -1968,7 +1968,7 @@ Resources:
 
 # The commands with --stack find the stack by these.
 Outputs:
-  Version: {Value: 0.1.0}
+  Version: {Value: 0.2.0}
   Address: {Value: !Ref Address}
   FallbackInbox: {Value: !Ref FallbackInbox}
   Table: {Value: !Ref Table}
