@@ -43,7 +43,8 @@ def test_threads_stats_gaps_and_search(running):
         serve_deployed(STACK, 0, "sam") as served,
         httpx.Client(trust_env=False, follow_redirects=True, timeout=60) as browser,
     ):
-        assert thread["thread_id"] in browser.get(served.console).text
+        inbox = browser.get(served.console)
+        assert thread["thread_id"] in browser.get(inbox.url.join("/threads")).text
     running.answers["Query"] = raising("AccessDeniedException", "Query")
     assert "AWS denied Query" in refused("threads", "list")
 

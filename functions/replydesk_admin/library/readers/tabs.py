@@ -79,8 +79,8 @@ def _row_before(panels: list[Tag]) -> list[Tag] | list[None]:
     if len(alternating) == len(panels):
         return alternating
     for box in list(panels[0].find_all_previous(True, limit=60)):
-        row = box.find_all(["li", "button", "label", "a", "div", "span"], recursive=False)
-        row = [x for x in row if x.name in ("button", "label") or x.get("role") == "tab" or _is_tab(x, box)]
+        children = box.find_all(["li", "button", "label", "a", "div", "span"], recursive=False)
+        row = [x for x in children if x.name in ("button", "label") or x.get("role") == "tab" or _is_tab(x, box)]
         if len(row) == len(panels) and not any(x is panel for x in row for panel in panels):
             return row
     return [None] * len(panels)
