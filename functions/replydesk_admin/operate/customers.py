@@ -13,6 +13,10 @@ from replydesk_admin.operate.mentions import names
 def erase(desk: Desk, holdings: Holdings) -> None:
     """If this is cut short, a second search finds all that is left: what points to a thing is deleted after it."""
     key = ids.customer_key(holdings.address)
+    runs = (*holdings.runs, *holdings.mentions)
+    listed = {*holdings.marks.ids, *(run.thread_id or run.email_id for run in runs)}
+    # First, since no second search finds a run that is gone, and again below, in case a sweep came between.
+    desk.directories.forget(listed)
     erasure.finish(desk.runs.being_erased(), desk)
     _erase(holdings.mentions, desk)
     # Asked again, since they may have written while the operator was deciding.
@@ -20,8 +24,7 @@ def erase(desk: Desk, holdings: Holdings) -> None:
     for thread in desk.threads.of_customer(key):
         desk.handlings.delete(thread.thread_id)
         desk.threads.delete(thread.thread_id)
-    runs = (*holdings.runs, *holdings.mentions)
-    desk.directories.forget({*holdings.marks.ids, *(run.thread_id or run.email_id for run in runs)})
+    desk.directories.forget(listed)
     desk.known_ids.forget(key)
     desk.switches.unsuppress(key)
     dead_letters.discard(desk, lambda letter: _is_theirs(letter, holdings.address, desk))
