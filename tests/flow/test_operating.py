@@ -94,7 +94,8 @@ def test_stats_count_by_day_and_price_the_tokens(office):
     assert found.seconds_to_reply == pytest.approx({"median": 20, "p95": 30}, abs=0.5)
     assert found.cost == pytest.approx(found.tokens_out * 0.002)
     assert found.cost > 0
-    assert not [call for call in office.calls if call.service == "s3" and "manifest" not in call.path]
+    read = {call.path.split("/")[2] for call in office.calls if call.service == "s3"}
+    assert read <= {"releases", "ledger"}, "no email or dossier is opened"
     assert stats(office.desk, since=office.clock() - timedelta(hours=1)).emails == 3
 
 

@@ -46,7 +46,7 @@ def _asked(text):
 
 
 def _route(request):
-    last = request.inputs[-1].rpartition("</history>")[2]
+    last = request.inputs[-1].rpartition("</earlier>")[2].rpartition("</history>")[2]
     asked = set.union(*_asked(last))
     about = dict(re.findall(r"^- (.+?): (.*)$", request.inputs[0], re.MULTILINE))
     names = request.tools["route_email"]["properties"]["department"]["enum"]
