@@ -21,6 +21,7 @@ def test_an_outage_leaves_few_dead_letters_and_loses_no_mail():
                 people.sweep(hours=1)
                 world.settle()
         dead.extend(message for message in world.dead if people.letters[0].email_id in message.body)
+        world.stack.desk.table.delete(unreadable["pk"])  # reports refuse what they cannot read
 
     with open_theatre() as theatre, mock.patch.object(schedules, "_act", outage):
         result = theatre.perform("outage", Theme((), CALM), random.Random(0))
