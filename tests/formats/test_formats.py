@@ -35,7 +35,6 @@ ENDINGS = {
 MAIL_OWED = [
     *(("reply", name, "Re: Question") for name in ("received", "routed", "retrieved", "drafted", "forced", "approved")),
     ("forward", "support", "Question"),
-    ("forward", "billing", "[Loop limit] 1 more email not answered"),
     ("review", "support", "[Review] Question"),
     ("review", "support", "[Reminder] Question"),
     ("notice", "sam", "Re: Question"),
@@ -100,7 +99,8 @@ def test_every_kind_of_queued_message_and_resting_run_carries_on(archive, home):
         expected = {name: ending for ending, names in ENDINGS.items() for name in names.split()}
         assert {name: office.ending(email_id) for name, email_id in ids.items()} == expected
         sent = [(mail.kind, mail.to[0].partition("@")[0], parsed(mail)["Subject"]) for mail in office.sent()[before:]]
-        assert sorted(sent) == sorted(MAIL_OWED)
+        held = ("forward", facts.get("held for", "billing"), "[Loop limit] 1 more email not answered")
+        assert sorted(sent) == sorted([*MAIL_OWED, held])
         assert not any(map(office.dead_letters, stack.lambdas.functions))
 
         assert "Forgot password" in office.ask("approve", sender=STAFF, to=facts["review address"])["reply"]

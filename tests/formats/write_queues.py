@@ -53,13 +53,15 @@ def resting(scene):
     office.clock.advance(days=-40)
     scene.run("expired", REFUND)
     office.clock.advance(days=38)
+    scene.run("thanks", REFUND)
+    thanked = office.id_of(office.sent()[-1])
     scene.run("overdue", PASSWORD)
     office.clock.advance(days=1)
     scene.run("aside", TRIAL, Auto_Submitted="auto-generated")
     office.clock.advance(days=1)
     scene.run("waiting", PASSWORD)
     scene.run("answered", REFUND)
-    scene.run("thanks", "Thank you!", sender="answered@customer.example", cites=[office.id_of(office.sent()[-1])])
+    scene.run("thanks", "Thank you!", cites=[thanked])
     scene.ids["duplicate"] = office.queue(scene.run("handed", UNANSWERABLE))
     office.settle()
     for number in range(4):
@@ -106,6 +108,7 @@ def main(name):
         office.stack.follow(write_kb(office.kb, models, SETTINGS, mode={"support": "review"}))
         resting(scene)
         facts["review address"] = scene.review_address()
+        facts["held for"] = office.desk.runs.get(scene.ids["held"]).department or "support"
         under_way(scene)
         for queue, body in scene.parked:
             office.stack.aws.sqs.send(queue, body)
