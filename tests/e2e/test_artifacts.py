@@ -27,8 +27,6 @@ from tests.support.runtime import python_in, running
 from tests.support.sam import ROOT, fresh_clone, sam, translated
 from tests.support.sites import Site, Zendesk, article
 
-pytestmark = pytest.mark.slow
-
 FUNCTIONS = load_template().functions
 KEY = "sk-in-the-secret"
 # What each function asks of `Desk.models`, which imports it only then.

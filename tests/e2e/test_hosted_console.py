@@ -3,8 +3,6 @@
 import re
 from contextlib import closing
 
-import pytest
-
 from replydesk_admin.operate import audit
 from replydesk_ops.local.stack import LocalStack
 from tests.support import gateway
@@ -15,7 +13,6 @@ from tests.support.office import ANA, UNANSWERABLE, Clock, Office, attachments, 
 KIM = "kim@acme.example"
 
 
-@pytest.mark.slow
 def test_a_person_signs_in_and_works_a_thread_to_its_end(page, home, tmp_path, monkeypatch):
     from playwright.sync_api import expect
 

@@ -10,8 +10,6 @@ import pytest
 
 from replydesk_ops.local.customer import write_email
 
-pytestmark = pytest.mark.slow
-
 ROOT = Path(__file__).parents[2]
 UV = Path(sys.executable).with_name("uv")
 _PLACES = {

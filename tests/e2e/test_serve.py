@@ -119,7 +119,6 @@ def test_in_a_browser_an_email_is_written_its_draft_is_edited_and_approved_and_t
     assert own.text().startswith("It is on its way.")
 
 
-@pytest.mark.slow
 def test_mail_by_smtp_is_answered_and_the_console_sees_what_another_command_does(place, monkeypatch):
     monkeypatch.setenv("REPLYDESK_HOME", str(place.home))
     with serving(place, signal.SIGTERM) as served, httpx.Client(trust_env=False, timeout=PATIENCE) as client:

@@ -11,8 +11,6 @@ from tests.support.account import STACK, on_stack, raising, refused
 from tests.support.office import ADDRESS, ANA, BEN, INVOICE, REFUND, TRIAL, UNANSWERABLE, write_kb
 from tests.support.traces import traces
 
-pytestmark = pytest.mark.slow
-
 
 @pytest.fixture
 def running(account, kb):

@@ -10,8 +10,6 @@ from tests.support.account import FALLBACK, on_stack, raising, refused
 from tests.support.model_servers import Fault, OpenAIServer, hand_over
 from tests.support.office import ADDRESS, ANA, REFUND, write_kb
 
-pytestmark = pytest.mark.slow
-
 
 def live():
     return [line["release"] for line in on_stack("kb", "releases") if line["live"]]

@@ -11,8 +11,6 @@ from tests.support.command_line import replydesk
 from tests.support.model_servers import Fault, call
 from tests.support.office import ADDRESS
 
-pytestmark = pytest.mark.slow
-
 SES = "inbound-smtp.us-east-1.amazonaws.com"
 TOKENS = ["one", "two", "three"]
 VERIFIED = {"VerifiedForSendingStatus": True, "DkimAttributes": {"Status": "SUCCESS", "SigningEnabled": True}}
