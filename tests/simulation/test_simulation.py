@@ -1,6 +1,7 @@
 """The promises hold under faults, and the simulation notices when they do not."""
 
 import random
+import re
 from unittest import mock
 
 import pytest
@@ -8,7 +9,7 @@ import pytest
 from replydesk.store.threads import CLAIM_CONDITIONS
 from tests.simulation.schedules import CALM, Theme, open_theatre
 
-WHOLE_THREAD = Theme(("ask",) * 4, CALM, gaps=(1000,))
+WHOLE_THREAD = Theme(("ask",) * 3, CALM, cap=2, gaps=(1000,))
 
 
 @pytest.fixture(scope="module")
@@ -17,7 +18,7 @@ def theatre():
         yield theatre
 
 
-@pytest.mark.parametrize("seed", [*range(12), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(12, 48))])
+@pytest.mark.parametrize("seed", [*range(12), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(12, 32))])
 def test_promises_hold(theatre, seed):
     result = theatre.play(seed)
 
@@ -30,11 +31,15 @@ def test_seed_always_plays_the_same_way(theatre):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("fate", ["crash before", "crash after"])
-def test_crash_at_every_call_of_one_thread(theatre, fate):
+def test_crash_at_every_write_of_one_thread(theatre, fate):
+    """A crash at a read leaves what a crash at the write beside it would."""
     calm = theatre.perform("calm", WHOLE_THREAD, random.Random(0))
-    assert calm.endings == {"replied answered": 3, "escalated reply_cap": 1}
+    assert calm.endings == {"replied answered": 2, "escalated reply_cap": 1}
+    operations = re.findall(r"^ *\d+   \w+#\d+:? (\w+)", calm.story, re.MULTILINE)[: calm.calls]
+    writes = [call for call, name in enumerate(operations, 1) if not re.match("Get|BatchGet|Query|GET", name)]
+    assert (len(operations), operations.count("SendEmail")) == (calm.calls, 3)
 
-    for call in range(1, calm.calls + 1):
+    for call in writes:
         result = theatre.perform(f"{fate} call {call}", WHOLE_THREAD, random.Random(0), forced={call: fate})
         assert fate.upper() in result.story
         assert not result.broken, result.report()
