@@ -11,7 +11,7 @@ stay_offline()
 # The libraries make a large heap, which Python would otherwise search for garbage every 700 objects.
 gc.set_threshold(50_000)
 
-SLOW_FOLDERS = [Path(__file__).parent / name for name in ("e2e", "flow/serve")]
+SLOW_FOLDERS = [Path(__file__).parent / name for name in ("e2e", "flow/serve", "formats")]
 
 
 def pytest_itemcollected(item):

@@ -38,7 +38,7 @@ def test_commands_settings_routes_words_and_the_template_are_still_offered():
     assert not [found for release in RELEASES for found in breaks(release["declared"], current)]
 
 
-@pytest.mark.parametrize("play", [offers.local_commands, pytest.param(offers.slow_commands, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("play", [offers.local_commands, offers.slow_commands])
 def test_commands_still_print_every_json_field(play, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     current = offers.printed(play)
