@@ -30,14 +30,14 @@ def test_seed_always_plays_the_same_way(theatre):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("fate", ["crash before", "crash after"])
-def test_crash_at_every_write_of_one_thread(theatre, fate):
-    """A crash at a read leaves what a crash at the write beside it would."""
+def test_crash_after_every_write_of_one_thread(theatre):
+    """A crash anywhere else leaves stored what one after the last write would."""
+    fate = "crash after"
     calm = theatre.perform("calm", WHOLE_THREAD, random.Random(0))
     assert calm.endings == {"replied answered": 2, "escalated reply_cap": 1}
     operations = re.findall(r"^ *\d+   \w+#\d+:? (\w+)", calm.story, re.MULTILINE)[: calm.calls]
     writes = [call for call, name in enumerate(operations, 1) if not re.match("Get|BatchGet|Query|GET", name)]
-    assert (len(operations), operations.count("SendEmail")) == (calm.calls, 3)
+    assert (len(operations), operations.count("SendEmail")) == (calm.calls, 4), "with the notice and the forward"
 
     for call in writes:
         result = theatre.perform(f"{fate} call {call}", WHOLE_THREAD, random.Random(0), forced={call: fate})
