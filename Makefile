@@ -19,7 +19,7 @@ demo: $(READY)
 	@$(BIN)/replydesk demo
 
 test: $(READY)
-	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "not slow"
+	$(BIN)/pytest --numprocesses 2 --maxschedchunk 8 -m "not slow"
 
 # SAM CLI and Lambda's runtime client, on Lambda's Python: from PATH, pyenv or conda-forge, or else uv fetches one.
 SAM := .venv/sam
