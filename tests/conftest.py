@@ -11,11 +11,13 @@ stay_offline()
 # The libraries make a large heap, which Python would otherwise search for garbage every 700 objects.
 gc.set_threshold(50_000)
 
-SLOW_FOLDERS = [Path(__file__).parent / name for name in ("e2e", "flow/serve", "formats")]
+_LONG_FLOWS = ("customers", "eval_conversations", "measuring", "real_mail", "retention", "roles")
+_SLOW = ("e2e", "formats", "flow/serve", *(f"flow/test_{name}.py" for name in _LONG_FLOWS))
+SLOW_PATHS = [Path(__file__).parent / name for name in _SLOW]
 
 
 def pytest_itemcollected(item):
-    if any(map(item.path.is_relative_to, SLOW_FOLDERS)):
+    if any(map(item.path.is_relative_to, SLOW_PATHS)):
         item.add_marker(pytest.mark.slow)
 
 
