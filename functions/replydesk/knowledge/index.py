@@ -165,6 +165,9 @@ class Index:
             inside = MetadataFilter(key="folder", operator=FilterOperator.IN, value=list(folders))
             query.filters = MetadataFilters(filters=[inside])
         found = self._store.query(query)
+        # Among many passages that are nearly alike, Chroma's graph can leave a small folder out of reach.
+        if folders is not None and len(found.ids or []) < min(depth, len(rows := self._rows_in(*folders))):
+            return self._exactly(vector, rows, depth)
         # LlamaIndex reports exp(-distance).
         hits = zip(found.ids or [], found.similarities or [], strict=True)
         return {int(row): 1 + math.log(similarity) for row, similarity in hits}
@@ -185,6 +188,14 @@ class Index:
         ids = [str(row) for row in rows]
         nodes = self._store.get_nodes(ids) if ids else []
         return {int(node.id_): Passage.model_validate_json(node.get_content()) for node in nodes}
+
+    def _exactly(self, vector: list[float], rows: Iterable[int], depth: int) -> Scores:
+        cosines: Scores = {}
+        for some in batched(rows, _READ):
+            part = self._store.client.get(list(map(str, some)), include=["embeddings"])
+            lengths = np.linalg.norm(part["embeddings"], axis=1) * np.linalg.norm(vector)
+            cosines |= zip(map(int, part["ids"]), (part["embeddings"] @ vector / lengths).tolist(), strict=True)
+        return dict(sorted(cosines.items(), key=lambda hit: -hit[1])[:depth])
 
     def _upgrade(self, folder: Path) -> None:
         """Format 1 had no metadata, a narrower search, and no keywords within Chinese or Japanese."""

@@ -5,6 +5,8 @@ import sys
 import threading
 
 import pytest
+from llama_index.core.vector_stores import VectorStoreQueryResult
+from llama_index.vector_stores.chroma import ChromaVectorStore
 
 from replydesk.domain.errors import NewerFormat, PermanentFault, UserError
 from replydesk.domain.spending import metered
@@ -77,7 +79,10 @@ def test_another_department_is_used_where_it_is_clearly_better(rivals):
     assert documents(rivals.searcher, "Which filter fits?", department="hr")[0] == "customer care/parts.md"
 
 
-def test_search_by_department_sees_only_its_own_folder_and_shared(tmp_path):
+@pytest.mark.parametrize("out_of_reach", [False, True])
+def test_search_by_department_sees_only_its_own_folder_and_shared(tmp_path, monkeypatch, out_of_reach):
+    if out_of_reach:
+        monkeypatch.setattr(ChromaVectorStore, "query", lambda *_: VectorStoreQueryResult(ids=[], similarities=[]))
     crowd = {f"sales/{number}.md": f"Which filter fits? Filter {number} fits." for number in range(130)}
     with OpenAIServer() as server:
         desk = built(tmp_path, {**RIVALS, **crowd, "replydesk.toml": 'search = "department"' + server.toml()})
