@@ -4,12 +4,21 @@ import gc
 from pathlib import Path
 
 import pytest
+from hypothesis import HealthCheck, settings
 
 from tests.support.offline import stay_offline
 
 stay_offline()
 # The libraries make a large heap, which Python would otherwise search for garbage every 700 objects.
 gc.set_threshold(50_000)
+
+# Property tests draw the same examples on every run and are never timed. `--hypothesis-profile long` draws many
+# more, and other ones for each `--hypothesis-seed`.
+settings.register_profile(
+    "quick", max_examples=100, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.register_profile("long", settings.get_profile("quick"), max_examples=3000, derandomize=False)
+settings.load_profile("quick")
 
 _LONG_FLOWS = ("customers", "eval_conversations", "measuring", "real_mail", "retention", "roles")
 _SLOW = ("e2e", "formats", "flow/serve", *(f"flow/test_{name}.py" for name in _LONG_FLOWS))
