@@ -1,16 +1,20 @@
 """No test can reach a real account, and none shares state with another."""
 
 import gc
+import io
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from replydesk.runtime import telemetry
 from tests.support.offline import stay_offline
 
 stay_offline()
 # The libraries make a large heap, which Python would otherwise search for garbage every 700 objects.
 gc.set_threshold(50_000)
+# The process has one logger, which keeps the stdout that it first saw. Were that a test's capture, it would be closed.
+telemetry.logger().registered_handler.setStream(io.StringIO())
 
 # Property tests draw the same examples on every run and are never timed. `--hypothesis-profile long` draws many
 # more, and other ones for each `--hypothesis-seed`.
