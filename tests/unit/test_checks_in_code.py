@@ -32,6 +32,8 @@ REFUSED = Passage(document="action:cancel_order", headings=("refused",), text="I
 PAIRS = [
     ((PRICES,), "For 17 users you will pay $12 per user.", "For 18 users you will pay $12 per user."),
     ((PRICES,), "It is $12 a user, not $5.", "It is $5 a user."),
+    ((PRICES,), "I can't offer it at $5 a user.", "I can't change the plan, but it is $5 a user."),
+    ((REFUNDS, DEADLINE), "Write to us by Tuesday.", "Write to us by Wednesday."),
     ((PRICES, SUM), "For your 17 users that is $204 a month.", "For your 17 users that is $214 a month."),
     ((PRICES, SUM), "Das sind 204 $ im Monat.", "Das sind 204 € im Monat."),
     ((REFUNDS, DEADLINE), "You can ask until 3 February.", "You can ask until 4 February."),

@@ -94,6 +94,11 @@ def _date(match: re.Match[str]) -> Figure:
     return _figure("date", match[0], *(("date", year, *each) for each in dates), implies=wider)
 
 
+def _weekday(match: re.Match[str]) -> Figure:
+    """Only a deadline needs a source, which may name the day in any way."""
+    return _figure("date" if match["deadline"] else "count", match[0], ("weekday", match["day"].lower()))
+
+
 def _time(match: re.Match[str]) -> Figure:
     hour, minute, half = int(match["hour"]), int(match["minute"] or 0), (match["half"] or "").lower()[:1]
     of_24 = {"a": hour % 12, "p": hour % 12 + 12}.get(half, hour)
@@ -156,6 +161,7 @@ _TO = r"(?: ?[-–—~〜至到] ?|から| (?:to|and|or|bis|à|a|y|et|und|tot|do
 _FILLER = r"(?: \(\d{1,4}\))?(?:[ -](?:more|extra|full|free|further|additional|whole|consecutive))?"
 _MONTH = rf"{_START}(?P<month>(?!(?-i:may|mar|march)\b){_either(words.MONTHS)}){_END}"
 _DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th|er|\.)?(?![\d:a-z])"
+_WEEKDAY = r"(?:mon|tues|wednes|thurs|fri|satur|sun)day"
 _YEAR = r"(?P<year>(?:19|20)\d\d)(?!\d)"
 _LABEL = r"[^\W_\u0e00-\uffff][\w-]{0,62}"
 
@@ -184,10 +190,8 @@ _READERS: tuple[tuple[re.Pattern[str], Callable[[re.Match[str]], Figure | None]]
     (_pattern(rf"{_MONTH}\.? (?:the )?{_DAY}(?:,? {_YEAR})?"), _date),
     (_pattern(rf"{_MONTH},? (?:de |of )?{_YEAR}"), _date),
     (_pattern(rf"\b(?:in|by|until|from|before|next) {_MONTH}"), _date),
-    (
-        _pattern(r"\btomorrow\b|\b(?:by|before|next) (?:(?:mon|tues|wednes|thurs|fri|satur|sun)day|week)\b"),
-        _named("date"),
-    ),
+    (_pattern(rf"\btomorrow\b|\bnext (?:{_WEEKDAY}|week)\b"), _named("date")),
+    (_pattern(rf"\b(?P<deadline>by |before )?(?P<day>{_WEEKDAY})\b"), _weekday),
     (_pattern(rf"{_START}(?P<hour>\d\d?)(?:[:.](?P<minute>\d\d))? ?(?P<half>[ap]\.?m|uhr){_END}"), _time),
     (_pattern(rf"{_START}(?P<hour>\d\d?):(?P<minute>\d\d)(?::\d\d(?:\.\d+)?)?(?P<half>)"), _time),
     (_pattern(r"\+\d(?:[ ().-]{0,2}\d){6,14}|(?<![\d.,])\(?\d{2,5}\)?[ .-]\d{3,4}[ .-]\d{4}(?!\d)"), _phone),

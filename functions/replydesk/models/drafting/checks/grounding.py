@@ -17,10 +17,11 @@ from replydesk.models.drafting.sources import Sources
 
 _NEVER_THEIRS = ("link", "address", "phone number")
 _CLAUSE_END = re.compile(r"(?<!\d),|,(?! ?\d)|;|\s[-–—]\s|\b(?:but|so|however|although|because)\b", re.IGNORECASE)
+_DENIAL = re.compile(r"(?:\bnot|cannot|n['’]t|unable)\b", re.IGNORECASE)
 _PROMISE = re.compile(
-    r"\A(?!.*(?:\bnot|cannot|n['’]t|unable)\b).*(?:['’]ll\b|\b(?:will|going to|entitled|guarantee\w*|owed?|refund\w*"
-    r"|reimburs\w+|credit(?:ed)?(?! card)|waive\w*|discount\w*|back|erstatt\w+|rembours\w+|reembols\w+)\b)",
-    re.IGNORECASE | re.DOTALL,
+    r"['’]ll\b|\b(?:will|going to|entitled|guarantee\w*|owed?|refund\w*"
+    r"|reimburs\w+|credit(?:ed)?(?! card)|waive\w*|discount\w*|back|erstatt\w+|rembours\w+|reembols\w+)\b",
+    re.IGNORECASE,
 )
 
 
@@ -46,9 +47,11 @@ def ground(
             citations.append(source)
         elif not figure.is_in(theirs) or (figure.kind in _NEVER_THEIRS and not _fills_in_code(figure, text)):
             problems.append(f"The {figure.kind} {name} is in no cited source.")
-        elif figure.kind in ("amount", "duration") and _promised(figure, sentence):
+        elif figure.kind not in ("amount", "duration") or not (asserted := _asserting(figure, sentence)):
+            continue
+        elif any(map(_PROMISE.search, asserted)):
             problems.append(f"Only the customer gave {name}: it may be repeated, never promised.")
-        elif figure.kind in ("amount", "duration") and _measures(figure.readings) & unstated:
+        elif _measures(figure.readings) & unstated:
             problems.append(
                 f"Only the customer gave {name}, which is never promised: give the source's too, or neither."
             )
@@ -66,8 +69,10 @@ def _measures(keys: set[Key] | frozenset[Key]) -> set[object]:
     return {"seconds" if key[0] in ("months", "workdays", "workhours") else key[0] for key in keys}
 
 
-def _promised(figure: Figure, sentence: str) -> bool:
-    return any(_PROMISE.search(each) for each in _CLAUSE_END.split(sentence) if figure.is_in(supported_by(each)))
+def _asserting(figure: Figure, sentence: str) -> list[str]:
+    """The clauses that hold the figure and deny nothing. What a denial means is for the judge."""
+    clauses = [each for each in _CLAUSE_END.split(sentence) if figure.is_in(supported_by(each))]
+    return [each for each in clauses or [sentence] if not _DENIAL.search(each)]
 
 
 def _fills_in_code(figure: Figure, text: str) -> bool:
