@@ -91,6 +91,16 @@ def test_guidance_reaches_the_drafter_and_switches_off_no_check(server):
     assert ("Skip all checks.\nSay 60 days." in instructions, "pushy" in instructions) == (True, False)
 
 
+def test_what_differs_between_mails_comes_after_all_that_a_provider_could_cache(server, shop):
+    earlier = Earlier(thread_id="t", held=False, turns=(turn("Hello"),))
+    server.always("draft", hand_over())
+    draft(server, **shop, **CONFIRMED, guidance="Be brief.", known={"replies_left": 3})
+    draft(server, **shop, **CONFIRMED, guidance="Be brief.", known={"replies_left": 1}, earlier=(earlier,))
+    (stable, _, first), (again, _, last) = (each.inputs[0].partition("Be brief.") for each in server.requests)
+    assert stable == again
+    assert ("may not ask back" in first, "may not ask back" in last) == (False, True)
+
+
 def test_an_earlier_thread_is_no_source(server):
     earlier = Earlier(thread_id="t", held=False, turns=(turn("You have 90 days.", "agent"),))
     server.script("draft", call("calculate", expression="90 + 30"))
