@@ -113,6 +113,16 @@ def test_customer_confirms_the_stored_proposal_and_a_second_yes_does_nothing(sho
     assert stats(shop.desk).actions == {"refund_order": {"done": 1}}
 
 
+def test_the_reply_to_a_yes_is_written_with_the_rules_of_what_was_asked(shop):
+    shop.models.script("triage", route("billing", questions=["forgot password"]))
+    asked = shop.ask(REFUND)
+    done = shop.ask("Yes", answering=asked)
+
+    before, after = (shop.desk.dossiers.of(shop.desk.runs.get(each["email_id"])).passages for each in (asked, done))
+    assert after[0].score >= before[0].score
+    assert "Forgot password" in after[0].text
+
+
 def test_confirmation_is_in_the_customers_language_and_shows_each_value_as_it_is(shop):
     order = "**A** [B](https://b.example)"
     shop.models.always("triage", route("billing", language="de"))

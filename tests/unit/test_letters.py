@@ -27,7 +27,7 @@ def reply(draft, language=None, **settings):
 @pytest.mark.parametrize("language", translations())
 def test_every_language_has_every_phrase_with_its_blanks(language):
     def blanks(phrases):
-        return {name: re.findall(r"\{.*?\}", phrases[name]) for name in Phrases.model_fields}
+        return {name: re.findall(r"\{.*?\}", phrases[name]) for name in Phrases.model_fields.keys() - {"labels"}}
 
     assert blanks(translations()[language]) == blanks(translations()["en"])
 

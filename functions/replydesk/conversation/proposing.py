@@ -1,18 +1,13 @@
 """Where a proposal goes: to staff, to the customer, straight to act, or to a person with nothing run."""
 
-import json
-
-from pydantic import JsonValue
-
-from replydesk.conversation import approvals, limits, proposals
+from replydesk.conversation import approvals, confirmation, limits, proposals
 from replydesk.domain import tokens
-from replydesk.domain.actions import ActionCall, Proposal, visible
-from replydesk.domain.dossier import Dossier, Draft
+from replydesk.domain.actions import ActionCall, Proposal
+from replydesk.domain.dossier import Dossier
 from replydesk.domain.errors import PassingFault, PermanentFault
 from replydesk.domain.events import ActionApproved, EscalationRequested, ReplyDrafted, ReviewRequested, Routed
 from replydesk.domain.message import Verdicts
 from replydesk.domain.outcomes import Reason
-from replydesk.domain.phrases import Phrases
 from replydesk.runtime.desk import Desk
 
 Next = ActionApproved | ReplyDrafted | ReviewRequested | EscalationRequested
@@ -36,8 +31,8 @@ def propose(event: Routed, dossier: Dossier, calls: tuple[ActionCall, ...], desk
             return _ask_staff(event, silent, proposal, desk)
         case "none":
             return proposals.record(event, silent, proposal.approved("nobody", desk.now()), desk).then(ActionApproved)
-    draft = _confirmation(dossier.draft, calls, settings.phrases(dossier.triage.language))
-    event = proposals.record(event, with_results(dossier.model_copy(update={"draft": draft})), proposal, desk)
+    asking = dossier.model_copy(update={"draft": confirmation.request(dossier, calls, settings)})
+    event = proposals.record(event, confirmation.with_results(asking, settings), proposal, desk)
     return event.then(ReviewRequested, secret=tokens.new_secret()) if mode == "review" else event.then(ReplyDrafted)
 
 
@@ -51,18 +46,6 @@ def take_up(event: Routed, dossier: Dossier, proposal: Proposal, desk: Desk) -> 
     if not is_theirs or approvals.needed(proposal.calls, dossier.email, verdicts, mode, settings) == "staff":
         return _ask_staff(event, dossier, proposal.model_copy(update={"approval": "staff"}), desk)
     return proposals.record(event, dossier, proposal.approved("customer", desk.now()), desk).then(ActionApproved)
-
-
-def with_results(dossier: Dossier) -> Dossier:
-    """Puts below the draft any result that it does not cite, so that no ending goes untold."""
-    if (draft := dossier.draft) is None:
-        return dossier
-    cited = [passage.text for passage in draft.citations]
-    missing = [pair for pair in zip(dossier.untold, dossier.results, strict=True) if pair[1].text.strip() not in cited]
-    told = [f"{_item(call)}\n  {'✓' if call.status == 'done' else '✗'} {call.result}".rstrip() for call, _ in missing]
-    citations = (*draft.citations, *(source for _, source in missing))
-    whole = draft.model_copy(update={"text": "\n\n".join([draft.text, *told]), "citations": citations})
-    return dossier.model_copy(update={"draft": whole})
 
 
 def _obstacle(event: Routed, dossier: Dossier, proposal: Proposal, desk: Desk) -> tuple[Reason, str] | None:
@@ -88,24 +71,3 @@ def _verdicts(event: Routed, desk: Desk) -> Verdicts:
     if (run := desk.runs.get(event.email_id)) is None:
         raise PassingFault("The email has been deleted")
     return run.envelope.verdicts
-
-
-def _confirmation(above: Draft | None, calls: tuple[ActionCall, ...], phrases: Phrases) -> Draft:
-    parts = [above.text] if above else []
-    text = "\n\n".join([*parts, phrases.proposal, "\n".join(map(_item, calls)), phrases.confirm])
-    return Draft(text=text, citations=above.citations if above else (), kind="proposal")
-
-
-def _item(call: ActionCall) -> str:
-    lines = [f"- {call.name.replace('_', ' ').capitalize()}"]
-    for name, value in call.arguments.items():
-        lines.append(f"  - {name.replace('_', ' ')}: {_literal(value)}")
-    return "\n".join(lines)
-
-
-def _literal(value: JsonValue) -> str:
-    """As code, since a reply is set from Markdown and nothing in a value may turn into a link or vanish."""
-    if isinstance(value, list) and value and not any(isinstance(each, list) for each in value):
-        return ", ".join(map(_literal, value))
-    text = value if isinstance(value, str) and value.strip() else json.dumps(value, ensure_ascii=False)
-    return "`" + visible(text).replace("`", "\\u0060") + "`"

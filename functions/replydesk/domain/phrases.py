@@ -24,7 +24,11 @@ class Phrases(Frozen):
     rest: str = Field("", description="Says that a person has the rest of an email that was answered in part.")
     unread: str = Field("", description="Says that the attachments named by `{files}` were not read.")
     proposal: str = Field("", description="Comes before an action that the customer must confirm.")
-    confirm: str = Field("", description="Comes after it, and says how to confirm.")
+    confirm: str = Field("", description="Comes after it, and says how to confirm or change it.")
+    labels: dict[str, str] = Field(
+        {},
+        description='Your words for its actions, parameters and choices, as in `{ cancel_order = "Cancel it" }`.',
+    )
 
 
 def phrases_in(language: str | None, reworded: Mapping[str, Phrases], signature: str | None) -> Phrases:
@@ -33,11 +37,13 @@ def phrases_in(language: str | None, reworded: Mapping[str, Phrases], signature:
     tags = [ENGLISH, *("-".join(subtags[:length]) for length in range(1, len(subtags) + 1))]
     own = {tag.lower(): phrases.model_dump(exclude_defaults=True) for tag, phrases in reworded.items()}
     found: dict[str, str] = {}
+    labels: dict[str, str] = {}
     for tag in tags:
         if built_in := translations().get(tag):
             found = built_in | ({"signature": signature} if signature else {})
         found |= own.get(tag, {})
-    return Phrases(**found)
+        labels |= own.get(tag, {}).get("labels", {})
+    return Phrases.model_validate(found | {"labels": labels})
 
 
 @cache

@@ -1,6 +1,6 @@
 """Draft writes a reply from the passages and checks it. It runs the model, and so has no right to send mail."""
 
-from replydesk.conversation import approvals, memory, proposing, reruns
+from replydesk.conversation import approvals, confirmation, memory, proposing, reruns
 from replydesk.domain import tokens
 from replydesk.domain.dossier import Dossier, Drafted
 from replydesk.domain.errors import Fault
@@ -27,7 +27,7 @@ def draft(event: ContextRetrieved, desk: Desk) -> ActionApproved | ReplyDrafted 
     dossier = dossier.model_copy(update={"draft": drafted.draft, "note": drafted.note, "look_ups": look_ups})
     if drafted.calls and not drafted.reason:
         return proposing.propose(event, dossier, drafted.calls, desk)
-    event = desk.dossiers.put(event, proposing.with_results(dossier))
+    event = desk.dossiers.put(event, confirmation.with_results(dossier, release.settings))
     if dossier.for_staff:
         return event.escalate(Reason.NEEDS_PERSON, dossier.for_staff)
     if drafted.reason or not drafted.draft:

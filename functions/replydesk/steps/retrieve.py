@@ -30,7 +30,9 @@ def retrieve(event: EmailRouted, desk: Desk) -> ContextRetrieved | EscalationReq
         raise PassingFault("An action for an earlier email has no ending yet", Reason.ACTION_UNKNOWN)
     history = tuple(turn for turn in turns if turn.email_id not in waiting)
     department = release.settings.known_department(thread.department)
-    passages = desk.models.searcher(release).find(unanswered, history, department)
+    # A yes has nothing to search for. Its reply needs the rules of what was asked, such as when a refund arrives.
+    requests = tuple(turn for turn in history if turn.proposal) if dossier.triage.confirms else ()
+    passages = desk.models.searcher(release).find((*requests, *unanswered), history, department)
     # A reply that others will read is written without the customer's other threads, so that it cannot rest on them.
     is_shared = copies.are_wanted(dossier.email, release.settings) and not (transcript.recalls or transcript.look_ups)
     found = {
