@@ -1,11 +1,12 @@
 """A schedule is one seeded play of a theme, from the first email until all has settled and been checked."""
 
+import os
 import random
 import shutil
 import tempfile
 from collections import Counter
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from unittest import mock
 
@@ -13,6 +14,7 @@ from replydesk.domain.thread import Thread
 from replydesk_admin.operate.actions import list_actions
 from replydesk_ops.local.stack import open_stack
 from tests.simulation.acting import ENDINGS
+from tests.simulation.lines import Lines
 from tests.simulation.people import People, cast_model
 from tests.simulation.promises import broken_promises
 from tests.simulation.world import Weather, World
@@ -71,10 +73,11 @@ THEMES = {
 class Result:
     name: str
     broken: list
-    story: str
-    calls: int
-    endings: Counter
-    actions: Counter
+    story: str = ""
+    calls: int = 0
+    endings: Counter = field(default_factory=Counter)
+    actions: Counter = field(default_factory=Counter)
+    happenings: Counter = field(default_factory=Counter)
 
     def report(self):
         return "\n".join([self.story, "", f"Schedule {self.name} broke:", *self.broken])
@@ -85,15 +88,16 @@ class Theatre:
 
     def __init__(self, folder, server):
         self._folder, self._server, self._homes = folder, server, {}
+        self._lines = Lines(server)
 
-    def play(self, seed, theme=None, *, shortcuts=None):
+    def play(self, seed, theme=None, *, shortcuts=None, direct=True):
         name = theme or list(THEMES)[seed % len(THEMES)]
         rng = random.Random(f"{name} {seed}")
         # The checks before drafting only save work, so the claim must keep the promises without them too.
         shortcuts = rng.random() < 0.7 if shortcuts is None else shortcuts
-        return self.perform(f"{seed} ({name})", THEMES[name], rng, shortcuts=shortcuts)
+        return self.perform(f"{seed} ({name})", THEMES[name], rng, shortcuts=shortcuts, direct=direct)
 
-    def perform(self, name, theme, rng, *, shortcuts=True, forced=None):
+    def perform(self, name, theme, rng, *, shortcuts=True, forced=None, direct=True):
         prepared, releases = self._home(theme.cap)
         with ExitStack() as exits:
             home = Path(exits.enter_context(tempfile.TemporaryDirectory(dir=self._folder)))
@@ -103,6 +107,8 @@ class Theatre:
                 exits.enter_context(mock.patch.object(Thread, "closed_to_drafts", return_value=None))
             clock = Clock()
             stack = exits.enter_context(open_stack(home, clock))
+            if direct:
+                exits.enter_context(self._lines.joining(stack))
             stack.desk.releases.get = releases.__getitem__
             acting.ledger(stack.desk).unlink(missing_ok=True)
             world = World(stack, clock, rng, theme.weather, forced or {})
@@ -140,7 +146,8 @@ class Theatre:
 
 @contextmanager
 def open_theatre():
-    with tempfile.TemporaryDirectory(prefix="replydesk-simulation-") as folder, OpenAIServer() as server:
+    in_memory = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
+    with tempfile.TemporaryDirectory(prefix="replydesk-simulation-", dir=in_memory) as folder, OpenAIServer() as server:
         yield Theatre(Path(folder), server)
 
 

@@ -1,40 +1,70 @@
-"""Plays many schedules: `python -m tests.simulation.soak [COUNT] [FIRST_SEED]`. A COUNT of 1 prints its trace."""
+"""Plays many schedules: `python -m tests.simulation.soak [COUNT] [FIRST_SEED] [--workers N]`, at a low priority.
 
+A COUNT of 1 prints its trace.
+"""
+
+import argparse
+import gc
 import multiprocessing
 import os
 import sys
 import time
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
+from functools import cache
+from multiprocessing.util import Finalize
+from traceback import format_exc
 
-from tests.simulation.schedules import open_theatre
+from tests.simulation.schedules import Result, open_theatre
 from tests.support.offline import stay_offline
 
-_CHUNK = 100
+_PROGRESS_EVERY = 100
 
 
-def play(seeds):
-    with open_theatre() as theatre:
-        return [theatre.play(seed) for seed in seeds]
+@cache
+def _theatre():
+    """One for the life of a worker."""
+    exits = ExitStack()
+    Finalize(exits, exits.close, exitpriority=0)
+    gc.set_threshold(50_000)
+    return exits.enter_context(open_theatre())
 
 
-def main(count=2000, first=0):
-    started, seeds = time.monotonic(), range(first, first + count)
-    chunks = [seeds[start : start + _CHUNK] for start in range(0, count, _CHUNK)]
-    played, failed, calls, endings = 0, [], 0, Counter()
-    with multiprocessing.get_context("spawn").Pool(min(len(chunks), os.cpu_count() or 1), maxtasksperchild=1) as pool:
-        for results in pool.imap_unordered(play, chunks):
-            for result in results:
-                played, calls, endings = played + 1, calls + result.calls, endings + result.endings
-                failed += [result.name] * bool(result.broken)
-                if result.broken or count == 1:
-                    print(result.report() if result.broken else result.story, end="\n\n")
-            print(f"{played} of {count} schedules, {len(failed)} failed", flush=True)
-    for ending, times in endings.most_common():
-        print(f"{times:6}  {ending}")
-    print(f"{endings.total()} emails and {calls} AWS calls in {time.monotonic() - started:.0f} s")
+def play(seed):
+    started = time.process_time()
+    try:
+        result = _theatre().play(seed)
+    except Exception:  # noqa: BLE001 - one schedule's failure must not end the others
+        result = Result(str(seed), [format_exc()])
+    return result, time.process_time() - started
+
+
+def main(count, first, workers):
+    failed, calls, cpu, endings, happenings = [], 0, 0, Counter(), Counter()
+    with ProcessPoolExecutor(min(workers, count), multiprocessing.get_context("spawn")) as pool:
+        for played, (result, seconds) in enumerate(pool.map(play, range(first, first + count)), 1):
+            calls, cpu = calls + result.calls, cpu + seconds
+            endings.update(result.endings)
+            happenings.update(result.happenings.keys())
+            if count == 1:
+                print(result.story)
+            if result.broken:
+                failed.append(result.name)
+                print(f"Schedule {result.name} broke:", *result.broken, sep="\n  ", flush=True)
+            if played % _PROGRESS_EVERY == 0 or played == count:
+                print(f"{played} of {count} schedules, {len(failed)} failed, {cpu:.0f} CPU s", flush=True)
+    for title, counts in (("Emails that ended", endings), ("Schedules in which", happenings)):
+        print(f"\n{title}:", *(f"{times:6}  {what}" for what, times in sorted(counts.items())), sep="\n")
+    print(f"\n{endings.total()} emails and {calls} AWS calls, at {cpu / count:.2f} CPU s a schedule")
     return f"Broken in: {', '.join(failed)}. Play one again with `make soak SCHEDULES=1 SEED=N`." if failed else None
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("count", type=int, nargs="?", default=5000)
+    parser.add_argument("first", type=int, nargs="?", default=0)
+    parser.add_argument("--workers", type=int, default=os.cpu_count())
     stay_offline()
-    sys.exit(main(*map(int, sys.argv[1:])))
+    os.nice(5)
+    sys.exit(main(**vars(parser.parse_args())))

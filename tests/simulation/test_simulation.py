@@ -25,8 +25,9 @@ def test_promises_hold(theatre, seed):
     assert not result.broken, result.report()
 
 
-def test_seed_always_plays_the_same_way(theatre):
-    assert theatre.play(3).story == theatre.play(3).story
+@pytest.mark.parametrize("seed", [3, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (0, 4, 5, 8))])
+def test_seed_plays_the_same_way_through_the_whole_sdk_and_over_sockets(theatre, seed):
+    assert theatre.play(seed).story == theatre.play(seed, direct=False).story
 
 
 @pytest.mark.slow

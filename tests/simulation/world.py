@@ -14,14 +14,10 @@ from botocore.exceptions import ReadTimeoutError
 from greenlet import greenlet
 
 from replydesk.runtime import notifications
-from replydesk_ops.local.wire import error_answer, json_answer
+from replydesk_ops.local.wire import Answer, error_answer, json_answer
+from tests.simulation.lines import THROTTLES
 from tests.support.office import Crash
 
-_THROTTLES = {
-    "dynamodb": ("ProvisionedThroughputExceededException", 400),
-    "ses": ("TooManyRequestsException", 429),
-    "sqs": ("RequestThrottled", 403),
-}
 _CLAIM = "ADD (claimed|acted)"
 _MOST_TICKS = 20_000
 
@@ -194,15 +190,17 @@ class World:
         self.note(f"  {worker.name} {_summary(call)[:110]}{refused}{f' <- {fate.upper()}' if fate else ''}")
         if fate in ("crash before", "crash after"):
             raise Crash
-        if fate == "answer lost" or (fate == "throttled" and call.service not in _THROTTLES):
+        if fate == "answer lost" or (fate == "throttled" and call.service not in THROTTLES):
             raise ReadTimeoutError(endpoint_url=call.service)
-        return answer or error_answer(_THROTTLES[call.service][0], "Slow down.", _THROTTLES[call.service][1])
+        return answer or error_answer(THROTTLES[call.service][0], "Slow down.", THROTTLES[call.service][1])
 
     def _perform(self, call):
         if call.operation == "SendMessage":
             request = call.json()
             self._enqueue(request["QueueUrl"].rpartition("/")[2], request["MessageBody"])
             return json_answer({"MessageId": "m"})
+        if call.operation == "Publish":
+            return Answer(200, {}, b"<PublishResponse><PublishResult/></PublishResponse>")
         answer = self._handle(call)
         if call.operation == "UpdateItem" and answer.ok and b'"thread#' in call.body:
             self.thread_writes.append(answer.json()["Attributes"])

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import datetime
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 from urllib.parse import urlsplit
@@ -123,20 +123,10 @@ class LocalAws:
             return unsupported(call.service)
 
     def connect(self, service: str) -> Any:
-        """A real boto3 client, whose requests are answered here instead of being sent."""
         with self._moto_lock:
             if service not in self._clients:
-                client = self._clients[service] = connector(_session(), _NOWHERE)(service)
-                answer = partial(self._answer, client.meta.service_model.signing_name)
-                client.meta.events.register("before-send", answer)
+                self._clients[service] = local_client(service, lambda call: self.handle(call))
             return self._clients[service]
-
-    def _answer(self, service: str, request: AWSPreparedRequest, event_name: str, **_: object) -> AWSResponse:
-        call = _call(service, request, event_name.rpartition(".")[2], _caller.get())
-        with calling_as(_OPERATOR):
-            status, headers, body = self.handle(call)
-        raw = HTTPResponse(io.BytesIO(body), preload_content=False, enforce_content_length=False)
-        return AWSResponse(request.url, status, headers, raw)  # type: ignore[arg-type]
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
@@ -149,6 +139,21 @@ class LocalAws:
             yield
         finally:
             self._home_lock.release()
+
+
+def local_client(service: str, handle: Callable[[Call], Answer]) -> Any:
+    """A real boto3 client, whose requests are answered by `handle` instead of being sent."""
+    client = connector(_session(), _NOWHERE)(service)
+
+    def answer(request: AWSPreparedRequest, event_name: str, **_: object) -> AWSResponse:
+        call = _call(client.meta.service_model.signing_name, request, event_name.rpartition(".")[2], _caller.get())
+        with calling_as(_OPERATOR):
+            status, headers, body = handle(call)
+        raw = HTTPResponse(io.BytesIO(body), preload_content=False, enforce_content_length=False)
+        return AWSResponse(request.url, status, headers, raw)  # type: ignore[arg-type]
+
+    client.meta.events.register("before-send", answer)
+    return client
 
 
 def _call(service: str, request: AWSPreparedRequest, operation: str, caller: str) -> Call:

@@ -11,9 +11,20 @@ from typing import Any
 from replydesk.domain.batches import batched
 from replydesk_ops.local.journal import Journal
 from replydesk_ops.local.template import Template
-from replydesk_ops.local.wire import Answer, Call, empty_moto, error_answer, json_answer, moto, moto_json, unsupported
+from replydesk_ops.local.wire import (
+    Answer,
+    Call,
+    empty_moto,
+    error_answer,
+    json_answer,
+    moto,
+    moto_action,
+    moto_json,
+    unsupported,
+)
 
 _DECLARED = ("AttributeDefinitions", "KeySchema", "GlobalSecondaryIndexes", "BillingMode")
+_CREATE = {"x-amz-target": "DynamoDB_20120810.CreateTable", "content-type": "application/x-amz-json-1.0"}
 
 
 class DynamoDb:
@@ -30,7 +41,8 @@ class DynamoDb:
         for name, columns in self._indexes.items():
             journal.execute(f"CREATE INDEX IF NOT EXISTS {name} ON items ({', '.join(columns)})")
         empty_moto("dynamodb")
-        moto_json("dynamodb", "CreateTable", TableName=self._name, **{name: declared[name] for name in _DECLARED})
+        table = {"TableName": self._name, **{name: declared[name] for name in _DECLARED}}
+        moto(Call("dynamodb", "POST", "/", _CREATE, json.dumps(table).encode()))
 
     def handle(self, call: Call) -> Answer:
         request = call.json()
@@ -47,7 +59,7 @@ class DynamoDb:
                 return self._write(call, request)
             case other:
                 return unsupported(f"DynamoDB's {other}")
-        return moto(call)
+        return moto_action("dynamodb", call.target, request)
 
     def _batch(self, keys: list[dict[str, Any]]) -> Answer:
         if not 0 < len(keys) == len(set(map(str, keys))) <= 100:
@@ -61,7 +73,7 @@ class DynamoDb:
     def _write(self, call: Call, request: dict[str, Any]) -> Answer:
         key = {self._key: (request.get("Key") or request["Item"])[self._key]}
         self._load_keys([key])
-        answer = moto(call)
+        answer = moto_action("dynamodb", call.target, call.json())
         if not answer.ok:
             return answer
         if call.target == "DeleteItem":

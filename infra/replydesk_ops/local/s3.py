@@ -1,9 +1,11 @@
-"""moto's S3, with each object saved in the journal. A plain read leaves moto nothing to decide, and skips it."""
+"""moto's S3, with each object saved in the journal. A plain read or write leaves moto nothing to decide."""
 
-from urllib.parse import parse_qs, quote, unquote, urlsplit
+from functools import cached_property
+from typing import Any
+from urllib.parse import parse_qs, unquote, urlsplit
 
 from replydesk_ops.local.journal import Journal
-from replydesk_ops.local.template import Template
+from replydesk_ops.local.template import REGION, Template
 from replydesk_ops.local.wire import Answer, Call, empty_moto, moto, unsupported
 
 
@@ -12,8 +14,6 @@ class S3:
         self._journal = journal
         self._bucket = template.variables()["REPLYDESK_BUCKET"]
         self._loaded: set[str] = set()
-        empty_moto("s3")
-        moto(Call("s3", "PUT", f"/{self._bucket}"))
 
     def handle(self, call: Call) -> Answer:
         url = urlsplit(call.path)
@@ -24,23 +24,25 @@ class S3:
         if call.method in ("GET", "HEAD"):
             self._load([key] if key else self._listed(parse_qs(url.query).get("prefix", [""])[0]))
             return moto(call)
-        if not key or url.query or call.method not in ("PUT", "DELETE"):
+        is_conditional = any(name.startswith(("if-", "x-amz-copy")) for name in call.headers)
+        if not key or url.query or is_conditional or call.method not in ("PUT", "DELETE"):
             return unsupported(f"S3's {call.operation or call.method}")
-        answer = moto(call)
-        if answer.ok:
-            self._loaded.add(key)
-            if call.method == "PUT":
-                self._journal.execute("REPLACE INTO objects VALUES (?, ?)", key, call.body)
-            else:
-                self._journal.execute("DELETE FROM objects WHERE key = ?", key)
-        return answer
+        if call.method == "PUT":
+            self.put(key, call.body)
+            return Answer(200, {}, b"")
+        self._journal.execute("DELETE FROM objects WHERE key = ?", key)
+        self._unload(key)
+        return Answer(204, {}, b"")
 
     def put(self, key: str, data: bytes) -> None:
-        self.handle(self._put(key, data))
+        self._journal.execute("REPLACE INTO objects VALUES (?, ?)", key, data)
+        self._unload(key)
 
-    def _put(self, key: str, data: bytes) -> Call:
-        headers = {"content-type": "application/octet-stream"}
-        return Call("s3", "PUT", f"/{self._bucket}/{quote(key)}", headers, data)
+    @cached_property
+    def _backend(self) -> Any:
+        backend = empty_moto("s3")
+        backend.create_bucket(self._bucket, REGION)
+        return backend
 
     def _listed(self, prefix: str) -> list[str]:
         rows = self._journal.rows("SELECT key FROM objects WHERE key BETWEEN ? AND ?", prefix, prefix + "\U0010ffff")
@@ -51,7 +53,13 @@ class S3:
         return data
 
     def _load(self, keys: list[str]) -> None:
+        backend = self._backend
         for key in set(keys) - self._loaded:
             if (data := self._stored(key)) is not None:
-                moto(self._put(key, data))
-            self._loaded.add(key)
+                backend.put_object(self._bucket, key, data)
+                self._loaded.add(key)
+
+    def _unload(self, key: str) -> None:
+        if key in self._loaded:
+            self._backend.delete_object(self._bucket, key)
+            self._loaded.remove(key)

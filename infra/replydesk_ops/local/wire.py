@@ -1,16 +1,19 @@
 """AWS calls as they are on the wire, and moto as a function of one. No socket is involved."""
 
+import base64
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
+from botocore import xform_name
 from botocore.awsrequest import AWSPreparedRequest
 from botocore.compat import HTTPHeaders
 
 from replydesk_ops.local.template import ACCOUNT, REGION
 
-_TARGETS = {"dynamodb": "DynamoDB_20120810", "sqs": "AmazonSQS"}
+_JSON = {"content-type": "application/x-amz-json-1.0"}
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,11 @@ class Answer(NamedTuple):
 
 
 def json_answer(payload: object, status: int = 200) -> Answer:
-    return Answer(status, {"content-type": "application/x-amz-json-1.0"}, json.dumps(payload).encode())
+    return Answer(status, _JSON, json.dumps(payload, default=_encoded).encode())
+
+
+def _encoded(data: bytes) -> str:
+    return base64.b64encode(data).decode()
 
 
 def error_answer(code: str, message: str, status: int = 400) -> Answer:
@@ -66,7 +73,7 @@ def unsupported(what: str) -> Answer:
 def moto(call: Call) -> Answer:
     from moto.core.botocore_stubber import BotocoreStubber
 
-    host = f"{call.service}.{REGION}.amazonaws.com"
+    host = _host(call.service)
     headers = HTTPHeaders()
     for name, value in {**call.headers, "host": host, "content-length": str(len(call.body))}.items():
         headers[name] = value
@@ -77,15 +84,50 @@ def moto(call: Call) -> Answer:
     return Answer(int(status), {name.lower(): str(value) for name, value in dict(answered).items()}, content)
 
 
+def moto_action(service: str, target: str, request: dict[str, Any]) -> Answer:
+    """An operation of a JSON service, given straight to moto's handler. Its HTTP layer costs more than the work."""
+    from moto.core.exceptions import HTTPException, ServiceException
+
+    handler = _handlers(service)()
+    handler.body, handler.params, handler.uri_match = request, request, {}
+    handler.current_account, handler.region, handler.uri = ACCOUNT, REGION, f"https://{_host(service)}/"
+    try:
+        return json_answer(getattr(handler, xform_name(target))().result or {})
+    except ServiceException as error:
+        return error_answer(error.code, error.message)
+    except HTTPException as error:
+        return Answer(error.code, _JSON, error.description.encode())
+
+
 def moto_json(service: str, target: str, **payload: object) -> Any:
     """One of the stack's own calls to moto. It has no reason to fail."""
-    headers = {"x-amz-target": f"{_TARGETS[service]}.{target}", "content-type": "application/x-amz-json-1.0"}
-    answer = moto(Call(service, "POST", "/", headers, json.dumps(payload).encode()))
+    answer = moto_action(service, target, payload)
     assert answer.ok, answer.body
     return answer.json()
 
 
-def empty_moto(service: str) -> None:
+def empty_moto(service: str) -> Any:
+    """Returns the service's backend."""
     from moto.backends import get_backend
 
-    get_backend(service)[ACCOUNT]["aws" if service == "s3" else REGION].reset()  # type: ignore[call-overload]
+    backend = get_backend(service)[ACCOUNT]["aws" if service == "s3" else REGION]  # type: ignore[call-overload]
+    backend.reset()
+    return backend
+
+
+@cache
+def _handlers(service: str) -> Any:
+    if service == "sqs":
+        from moto.sqs.responses import SQSResponse
+
+        return SQSResponse
+    from moto.dynamodb.parsing.expressions import UpdateExpressionParser
+    from moto.dynamodb.responses import DynamoHandler
+
+    # moto parses each update twice, and works on a copy of the tree. Ours are a few dozen constants.
+    UpdateExpressionParser.make = lru_cache(UpdateExpressionParser.make)  # type: ignore[method-assign]
+    return DynamoHandler
+
+
+def _host(service: str) -> str:
+    return f"{service}.{REGION}.amazonaws.com"

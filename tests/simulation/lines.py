@@ -1,0 +1,84 @@
+"""Direct lines from the handlers to the local stack and the model, since the way there took longer than the work.
+
+The commonest AWS calls skip botocore's signing and parsing, and are retried as each client is set to. SES keeps the
+whole SDK, whose retries could send a mail twice. A test holds that a seed tells the same story without these lines.
+"""
+
+import io
+import json
+from contextlib import contextmanager, nullcontext
+from email.headerregistry import HeaderRegistry
+from functools import cache, lru_cache, partial
+from unittest import mock
+
+import httpx
+from botocore.exceptions import ReadTimeoutError
+
+from replydesk.models.providers import http
+from replydesk_ops.local.aws import local_client
+from replydesk_ops.local.wire import Call, json_answer
+
+THROTTLES = {
+    "dynamodb": ("ProvisionedThroughputExceededException", 400),
+    "ses": ("TooManyRequestsException", 429),
+    "sqs": ("RequestThrottled", 403),
+}
+_JSON = ("dynamodb", "sqs")
+_OBJECTS = {"GetObject": "GET", "PutObject": "PUT", "DeleteObject": "DELETE"}
+# The standard library parses a header again each time that it is read.
+_parse_header = lru_cache(1024)(HeaderRegistry.__call__)
+
+
+class Lines:
+    """Its clients serve one stack after another."""
+
+    def __init__(self, server):
+        self._server, self._aws = server, None
+        self._connect = cache(self._client)
+        self._http = httpx.Client(transport=httpx.MockTransport(self._ask_model), trust_env=False)
+
+    @contextmanager
+    def joining(self, stack):
+        self._aws = stack.aws
+        stack.desk.connect = self._connect
+        with (
+            mock.patch.multiple(http, client=lambda: self._http, cut_off=lambda *_: nullcontext()),
+            mock.patch.object(HeaderRegistry, "__call__", _parse_header),
+        ):
+            yield
+
+    def _ask_model(self, request):
+        status, headers, body = self._server.respond(request.url.path, request.headers, request.content)
+        return httpx.Response(status, headers=headers, json=body)
+
+    def _client(self, service):
+        client = local_client(service, lambda call: self._aws.handle(call))
+        client._make_api_call = partial(self._call, client, client._make_api_call)
+        return client
+
+    def _call(self, client, through_sdk, operation, given):
+        service = client.meta.service_model.service_name
+        if service in _JSON:
+            call = Call(service, "POST", "/", {"x-amz-target": operation}, json_answer(given).body, operation)
+        elif operation == "Publish":
+            call = Call(service, "POST", "/", {}, given["Message"].encode(), operation)
+        elif operation in _OBJECTS and given.keys() <= {"Bucket", "Key", "Body"}:
+            call = Call("s3", _OBJECTS[operation], f"/bucket/{given['Key']}", {}, given.get("Body", b""), operation)
+        else:
+            return through_sdk(operation, given)
+        answer = self._retried(call, client.meta.config.retries["total_max_attempts"])
+        if answer.ok:
+            return answer.json() if service in _JSON else {"Body": io.BytesIO(answer.body)}
+        facts = {"__type": "NoSuchKey"} if b"<Code>NoSuchKey" in answer.body else json.loads(answer.body)
+        code = facts["__type"].rpartition("#")[2]
+        raise client.exceptions.from_code(code)({**facts, "Error": {"Code": code}}, operation)
+
+    def _retried(self, call, attempts):
+        for _ in range(attempts - 1):
+            try:
+                answer = self._aws.handle(call)
+            except ReadTimeoutError:
+                continue
+            if answer.ok or (answer.headers.get("x-amzn-errortype"), answer.status) not in THROTTLES.values():
+                return answer
+        return self._aws.handle(call)
