@@ -17,6 +17,7 @@ from tests.support.model_servers import Fault
 from tests.support.office import (
     ADDRESS,
     ANA,
+    AT_LENGTH,
     BEN,
     INVOICE,
     REFUND,
@@ -175,11 +176,18 @@ def test_an_email_on_its_way_is_dropped_and_its_notification_starts_nothing(offi
 
 
 @pytest.mark.parametrize(
-    ("step", "operation"),
-    [("intake", "PutObject"), ("retrieve", "UpdateItem"), ("escalate", "UpdateItem")],
+    ("step", "operation", "more"),
+    [
+        ("intake", "PutObject", AT_LENGTH),
+        ("intake", "PutItem", ""),
+        ("retrieve", "UpdateItem", ""),
+        ("retrieve", "PutObject", AT_LENGTH),
+        ("escalate", "UpdateItem", ""),
+    ],
+    ids=lambda value: value[:12].strip(),
 )
-def test_a_worker_that_was_writing_about_her_takes_it_back(office, home, step, operation):
-    office.queue(office.mail(f"{UNANSWERABLE} By {HERS}?"))
+def test_a_worker_that_was_writing_about_her_takes_it_back(office, home, step, operation, more):
+    office.queue(office.mail(f"{UNANSWERABLE} By {HERS}?{more}"))
     office.once(step, operation, before=lambda call: customers.erase(office.desk, find_holdings(office.desk, ANA)))
     office.settle()
     office.stack.sweep()
@@ -201,7 +209,7 @@ def test_her_dead_letters_go_and_those_of_a_customer_who_copied_her_stay(office,
 
 @pytest.mark.parametrize("writes", [1, 5, 9, 17])
 def test_an_erase_that_was_cut_short_can_be_run_again(office, home, writes):
-    first = office.ask(QUESTION)
+    first = office.ask(QUESTION + AT_LENGTH)
     office.ask("Thanks!", answering=first)
     office.ask(f"Away.\n\n> {QUESTION}", sender=STAFF, answering=first, Auto_Submitted="auto-replied")
     left = iter(range(writes - 1, -100, -1))

@@ -9,7 +9,7 @@ from replydesk_ops.local.customer import message_id
 from replydesk_ops.local.template import load_template
 from tests.support import acting
 from tests.support.model_wire import Bedrock
-from tests.support.office import ADDRESS, ANA, BEN, INVOICE, REFUND, STAFF, UNANSWERABLE, crash, write_kb
+from tests.support.office import ADDRESS, ANA, AT_LENGTH, BEN, INVOICE, REFUND, STAFF, UNANSWERABLE, crash, write_kb
 from tests.support.permissions import HERE, Need, Policies, denied, needs_of, of_model
 
 TEMPLATE = load_template()
@@ -68,7 +68,8 @@ def an_action_that_is_overtaken(office):
 
 def messages_at(office, step):
     """A message that cannot be read, one that comes again after its run ended, and one for an erased email."""
-    office.queue(office.mail({"escalate": UNANSWERABLE, "act": "Please resend order A."}.get(step, REFUND)))
+    text = {"escalate": UNANSWERABLE, "act": "Please resend order A."}.get(step, REFUND)
+    office.queue(office.mail(text + AT_LENGTH))
     office.step(*STEPS[: min(STEPS.index(step), 3)])
     batch = office.take(step)
     office.deliver(step, batch)

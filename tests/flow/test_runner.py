@@ -59,9 +59,12 @@ def test_every_message_delivered_twice_gives_one_reply(office):
     assert len(office.sent()) == len(office.models.asked("draft")) == 1
 
 
-@pytest.mark.parametrize("function", ["intake", "retrieve", "draft", "send"])
-def test_step_that_dies_every_time_still_hands_the_email_over(office, function):
-    office.once(function, "GetObject", "inbound/" if function == "intake" else "dossiers/", before=crash, times=5)
+@pytest.mark.parametrize(
+    ("function", "operation"),
+    [("intake", "GetObject"), ("retrieve", "UpdateItem"), ("draft", "PutItem"), ("send", "TransactWriteItems")],
+)
+def test_step_that_dies_every_time_still_hands_the_email_over(office, function, operation):
+    office.once(function, operation, before=crash, times=5)
     email_id = office.queue(office.mail(REFUND))
     office.settle()
 

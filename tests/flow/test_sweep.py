@@ -31,7 +31,7 @@ def test_work_that_keeps_failing_is_queued_again_only_after_hours(office_with, m
     assert queued == [2, 2, 2, 2, 4], "the email's own work, and the digest"
 
 
-@pytest.mark.parametrize("damage", [{"record": "{"}, {"format": 99}, None])
+@pytest.mark.parametrize("damage", [{"record": "{"}, {"record": b"{"}, {"format": 99}, None])
 def test_one_bad_run_stops_nothing_else(office, home, damage):
     bad, good = lose_after_intake(office), lose_after_intake(office, sender=BEN)
     if damage:

@@ -33,6 +33,8 @@ CARDS = "Which payment cards do you accept?"
 PASSWORD = "How do I reset my password?"
 TRIAL = "How long is the free trial?"
 UNANSWERABLE = "Would you sponsor our beekeeping festival?"
+AT_LENGTH = "\n\n" + "That is all.\n" * 1000
+"""Makes an email's dossier too large for its run, so that it lies in the bucket."""
 
 DOCUMENTS = {
     "billing/refunds.md": "# Refunds\n\nA refund can take as long as 5 business days.\n",

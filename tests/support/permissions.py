@@ -130,6 +130,9 @@ def needs(service, operation, request):
     """What IAM is asked when a call is made with these parameters. `service` is as in an action's name."""
     action = f"{service}:{operation}"
     match service, operation:
+        case "dynamodb", "TransactWriteItems":
+            parts = [part for each in request["TransactItems"] for part in each.items()]
+            return [need for verb, asked in parts for need in _of_table(f"dynamodb:{verb}Item", asked)]
         case "dynamodb", _:
             return _of_table(action, request)
         case "s3", "ListObjectsV2":

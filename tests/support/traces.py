@@ -1,15 +1,23 @@
 """What a home still holds, found by searching its bytes and not by asking the code under test."""
 
+import re
+import zlib
+from base64 import b64decode
+from contextlib import suppress
 from email import message_from_bytes
 
 
 def traces(home, *words):
-    """The files in which any of the words stands. A mail is also read with its transfer encodings undone."""
+    """The files in which any of the words stands. A mail is also read decoded, and a run decompressed."""
     found = set()
     for path in filter(lambda path: path.is_file(), home.rglob("*")):
         data = path.read_bytes()
         if path.suffix == ".eml":
             data += b"".join(part.get_payload(decode=True) or b"" for part in message_from_bytes(data).walk())
+        # The database may have cut it at the end of a page, and then its start is still read.
+        for packed in re.findall(rb'"B": ?"((?:[\w+/=]{4})+)', data):
+            with suppress(zlib.error):
+                data += zlib.decompressobj().decompress(b64decode(packed))
         if any(word.lower().encode() in data.lower() for word in words):
             found.add(path.relative_to(home).as_posix())
     return found

@@ -50,6 +50,11 @@ class Allowance:
         )
         return allowance
 
+    @property
+    def keys(self) -> list[str]:
+        """What `in_the_way` reads."""
+        return self._desk.switches.counter_keys(counter.name for counter in self._counters)
+
     def in_the_way(self) -> str | None:
         """The setting whose limit has been reached, if there is one. It takes nothing."""
         tallies = self._desk.switches.tallies(counter.name for counter in self._counters)
@@ -57,12 +62,10 @@ class Allowance:
 
     def take(self) -> str | None:
         """Take the room, or return the setting that is in the way."""
-        for counter in self._counters:
-            if not self._desk.switches.count(counter.name, self._desk.now(), counter.limit):
-                self.give_back()
-                return str(counter)
-            self._taken.append(counter.name)
-        return None
+        limits = {counter.name: counter.limit for counter in self._counters}
+        full = self._desk.switches.count_together(limits, self._desk.now())
+        self._taken = [] if full else list(limits)
+        return next((str(counter) for counter in self._counters if counter.name == full), None)
 
     def give_back(self) -> None:
         while self._taken:

@@ -1,4 +1,4 @@
-"""The messages between steps. They carry ids and small facts; bodies and addresses stay in S3.
+"""The messages between steps. In a queue they carry ids and small facts; bodies and addresses stay in the store.
 
 An email is first `Read`, then `Placed` in a thread, then `Routed` toward a reply. Each event extends the stage that it
 needs, so a step can count on those facts.
@@ -71,8 +71,8 @@ class EmailEvent(Event):
 class Read(EmailEvent):
     FORMAT = 2
 
-    dossier: str
-    """The content hash of the latest dossier."""
+    dossier: Dossier | str
+    """The latest: itself if it is small, and else the hash that names it in the bucket. Empty in a queued message."""
     release: str | None = None
     """None before the first is published."""
     customer_key: str | None = None

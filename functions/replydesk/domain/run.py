@@ -37,7 +37,7 @@ class Entry(Frozen):
 
 
 class Run(Record):
-    FORMAT = 2
+    FORMAT = 3
 
     revision: int = 0
     """Counts the commits. One succeeds only against the revision that it loaded."""

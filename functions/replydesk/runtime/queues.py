@@ -4,7 +4,7 @@ import json
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from replydesk.domain.events import Event
+from replydesk.domain.events import Event, Read
 from replydesk.domain.run import Run
 from replydesk.runtime.wiring import Connect, Resources
 
@@ -32,6 +32,9 @@ class Queues:
 
     def send(self, event: Event) -> None:
         assert event.step, f"{type(event).__name__} has no queue"
+        if isinstance(event, Read):
+            # A step works on the event in the run, so no customer's words need lie in a queue.
+            event = event.knowing(dossier="")
         # ASCII, since SQS refuses some characters that a department's name may hold.
         body = json.dumps(event.model_dump(mode="json", exclude_none=True))
         self._sqs.send_message(QueueUrl=self._resources.queues[event.step], MessageBody=body)

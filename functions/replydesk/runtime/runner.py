@@ -42,6 +42,8 @@ class Step:
     rescue: Rescue | None = to_a_person
     """What to commit when the work cannot be done. With none, the message ends in the dead-letter queue."""
     chores: Callable[[Any, Desk], None] | None = None
+    starts_with_switches: bool = False
+    """Its first read is of the live release or the pause, so that is fetched in one call with the run."""
 
     @property
     def name(self) -> str:
@@ -57,7 +59,7 @@ class Step:
         try:
             match event := notifications.parse(record.body):
                 case EmailEvent(step=self.name):
-                    with telemetry.about(event.email_id):
+                    with telemetry.about(event.email_id), desk.table.reading_ahead(*self._first_reads(event, desk)):
                         self._run(event, attempt, desk)
                 case Chore(step=self.name) if self.chores:
                     self.chores(event, desk)
@@ -67,6 +69,10 @@ class Step:
             telemetry.report(error, step=self.name, attempt=attempt, correlation_id=getattr(event, "email_id", None))
             desk.queues.delay(self.name, record.receipt_handle, back_off(attempt))
             raise
+
+    def _first_reads(self, event: EmailEvent, desk: Desk) -> list[str]:
+        switches = desk.switches.keys(getattr(event, "customer_key", None))
+        return [desk.runs.key(event.email_id), *switches] if self.starts_with_switches else []
 
     def _run(self, event: EmailEvent, attempt: int, desk: Desk) -> None:
         run = desk.runs.get(event.email_id)

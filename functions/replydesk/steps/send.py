@@ -100,4 +100,4 @@ def _tell_reviewer(event: ReplyDrafted, desk: Desk) -> None:
         desk.queues.send(StaffAnswerDue(email_id=event.email_id, to=to, text=Result.OVERTAKEN.explanation))
 
 
-handler = Step(send, rescue)
+handler = Step(send, rescue, starts_with_switches=True)

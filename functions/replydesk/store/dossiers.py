@@ -1,4 +1,7 @@
-"""Dossiers in the bucket. Each is named by its content, so a worker that loses a race overwrites nothing."""
+"""Where dossiers lie. A small one is part of its run's event, so it is read and committed with the run.
+
+A large one is in the bucket, named by its content, so a worker that loses a race overwrites nothing.
+"""
 
 import re
 from collections.abc import Iterator
@@ -14,12 +17,17 @@ from replydesk.store.bucket import Bucket, Missing
 
 E = TypeVar("E", bound=Read)
 
+LARGEST_IN_A_RUN = 24_000
+"""In bytes. Compressed, that is about 8 write units, which cost what one write to the bucket does."""
+
 
 class Dossiers:
     def __init__(self, bucket: Bucket) -> None:
         self._bucket = bucket
 
     def get(self, event: Read) -> Dossier:
+        if isinstance(event.dossier, Dossier):
+            return event.dossier
         return Dossier.model_validate_json(self._bucket.read(f"{_folder(event.email_id)}{event.dossier}.json"))
 
     def of(self, run: Run) -> Dossier:
@@ -27,11 +35,13 @@ class Dossiers:
         return self.get(run.event) if isinstance(run.event, Read) else Dossier(email=Email())
 
     def put(self, event: E, dossier: Dossier) -> E:
-        """Returns the event, now naming this dossier."""
+        """Returns the event, now with this dossier."""
         return event.knowing(dossier=self.write(event.email_id, dossier))
 
-    def write(self, email_id: str, dossier: Dossier) -> str:
+    def write(self, email_id: str, dossier: Dossier) -> Dossier | str:
         content = dossier.model_dump_json()
+        if len(content.encode()) <= LARGEST_IN_A_RUN:
+            return dossier
         name = ids.digest(content)
         self._bucket.write(f"{_folder(email_id)}{name}.json", content.encode())
         return name
@@ -46,7 +56,7 @@ class Dossiers:
         return self._bucket.read(f"{_folder(email_id)}files/{file.digest}")
 
     def versions(self, email_id: str) -> Iterator[Dossier]:
-        """Every dossier that the email has had, in no order."""
+        """Those in the bucket, in no order. Up to format 2, that is every one that the email has had."""
         folder = _folder(email_id)
         keys = [key for key in self._bucket.keys(folder) if re.fullmatch(r"[0-9a-f]+\.json", key.removeprefix(folder))]
         return (Dossier.model_validate_json(self._bucket.read(key)) for key in keys)

@@ -1,5 +1,6 @@
 """Runs in the table. A commit is conditional on the revision that was loaded, so one worker wins each step."""
 
+import zlib
 from collections.abc import Callable, Container, Iterable, Iterator
 from datetime import datetime, timedelta
 
@@ -28,6 +29,9 @@ Unreadable = Callable[[Exception, str], None]
 class Runs:
     def __init__(self, table: Table) -> None:
         self._table = table
+
+    def key(self, email_id: str) -> str:
+        return PREFIX + email_id
 
     def get(self, email_id: str) -> Run | None:
         item = self._table.get(PREFIX + email_id)
@@ -120,7 +124,7 @@ class Runs:
         for item in self._table.get_many(pks):
             try:
                 run = _run(item)
-            except (NewerFormat, ValueError, LookupError, TypeError) as error:
+            except (NewerFormat, ValueError, LookupError, TypeError, zlib.error) as error:
                 if unreadable is None:
                     raise
                 unreadable(error, item["pk"].removeprefix(PREFIX))
@@ -133,10 +137,11 @@ def _expiry(now: datetime) -> Item:
 
 
 def _item(run: Run) -> Item:
-    record = run.model_dump_json(exclude_none=True)
+    # Compressed, since a write is billed by the kilobyte and most of this is the dossier's prose.
+    record = zlib.compress(run.model_dump_json(exclude_none=True).encode())
     return {"pk": PREFIX + run.email_id, "format": run.format, "revision": run.revision, "record": record}
 
 
 def _run(item: Item) -> Run:
     Run.check_format(item["format"])
-    return Run.model_validate_json(item["record"])
+    return Run.model_validate_json(item["record"] if item["format"] < 3 else zlib.decompress(bytes(item["record"])))

@@ -1,6 +1,6 @@
 """Small items that steer the whole desk: the live release, the pause, suppressed addresses and counters."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -9,6 +9,9 @@ from replydesk.store.table import Item, Table, stamp
 
 _CONTROL = "control"
 _SUPPRESSED = "suppressed#"
+_COUNT = "count#"
+_ADD_ONE = "ADD tally :one SET #format = :format, counted_at = :now, expires_at = :expiry"
+_HAS_ROOM = "attribute_not_exists(tally) OR tally < :limit"
 _COUNTER_LIFE = timedelta(days=3)
 
 
@@ -24,6 +27,13 @@ class Stops(NamedTuple):
 class Switches:
     def __init__(self, table: Table) -> None:
         self._table = table
+
+    def keys(self, customer_key: str | None = None) -> list[str]:
+        """What `live_release` reads, or `stops` for a customer."""
+        return [_CONTROL, _SUPPRESSED + customer_key] if customer_key else [_CONTROL]
+
+    def counter_keys(self, counters: Iterable[str]) -> list[str]:
+        return [_COUNT + counter for counter in counters]
 
     def live_release(self) -> str | None:
         release: str | None = self._get(_CONTROL).get("release")
@@ -49,9 +59,8 @@ class Switches:
 
     def stops(self, customer_key: str | None) -> Stops:
         """What forbids writing to a customer just now."""
-        suppression = f"{_SUPPRESSED}{customer_key}"
-        items = {item["pk"]: _checked(item) for item in self._table.get_many([_CONTROL, suppression])}
-        return Stops(paused=bool(items.get(_CONTROL, {}).get("paused")), suppressed=suppression in items)
+        items = {item["pk"]: _checked(item) for item in self._table.get_many(self.keys(customer_key))}
+        return Stops(paused=bool(items.pop(_CONTROL, {}).get("paused")), suppressed=bool(items))
 
     def suppress(self, customer_key: str) -> None:
         self._table.put({"pk": _SUPPRESSED + customer_key, "format": Switch.FORMAT, "customer_key": customer_key})
@@ -62,26 +71,23 @@ class Switches:
 
     def count(self, counter: str, now: datetime, limit: int = 1) -> bool:
         """Add one, unless the counter has reached its limit."""
-        return self._table.update(
-            f"count#{counter}",
-            "ADD tally :one SET #format = :format, counted_at = :now, expires_at = :expiry",
-            "attribute_not_exists(tally) OR tally < :limit",
-            one=1,
-            limit=limit,
-            format=Switch.FORMAT,
-            now=stamp(now),
-            expiry=int((now + _COUNTER_LIFE).timestamp()),
-        ).won
+        return self._table.update(_COUNT + counter, _ADD_ONE, _HAS_ROOM, **_counting(limit, now)).won
+
+    def count_together(self, limits: Mapping[str, int], now: datetime) -> str | None:
+        """Add one to each counter. If one has reached its limit, return that one and add to none."""
+        updates = {_COUNT + counter: _counting(limit, now) for counter, limit in limits.items()}
+        full = self._table.update_together(updates, _ADD_ONE, _HAS_ROOM)
+        return full and full.removeprefix(_COUNT)
 
     def uncount(self, counter: str) -> None:
-        self._table.update(f"count#{counter}", "ADD tally :less", "tally > :zero", less=-1, zero=0)
+        self._table.update(_COUNT + counter, "ADD tally :less", "tally > :zero", less=-1, zero=0)
 
     def tallies(self, counters: Iterable[str]) -> dict[str, int]:
-        items = map(_checked, self._table.get_many(f"count#{counter}" for counter in counters))
-        return {item["pk"].removeprefix("count#"): int(item["tally"]) for item in items}
+        items = map(_checked, self._table.get_many(self.counter_keys(counters)))
+        return {item["pk"].removeprefix(_COUNT): int(item["tally"]) for item in items}
 
     def counted_at(self, counter: str) -> datetime | None:
-        at = self._get(f"count#{counter}").get("counted_at")
+        at = self._get(_COUNT + counter).get("counted_at")
         return datetime.fromisoformat(at) if at else None
 
     def _get(self, pk: str) -> Item:
@@ -91,6 +97,11 @@ class Switches:
         change = f"SET #{name} = :value, #format = :format"
         condition = "attribute_not_exists(pk) OR #format <= :format"
         _checked(self._table.update(_CONTROL, change, condition, value=value, format=Switch.FORMAT).item)
+
+
+def _counting(limit: int, now: datetime) -> Item:
+    expiry = int((now + _COUNTER_LIFE).timestamp())
+    return {"one": 1, "limit": limit, "format": Switch.FORMAT, "now": stamp(now), "expiry": expiry}
 
 
 def _checked(item: Item | None) -> Item:

@@ -1,7 +1,10 @@
 """The one DynamoDB table, in plain values. Every read by key is consistent; lists come from an index."""
 
+import random
 import time
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -17,7 +20,8 @@ if TYPE_CHECKING:
 Item = dict[str, Any]
 
 _BATCH = 100
-_BATCH_TRIES = 5
+_TRIES = 5
+_ahead: ContextVar[dict[str, Item | None] | None] = ContextVar("ahead", default=None)
 
 
 class Written(NamedTuple):
@@ -38,19 +42,32 @@ class Table:
         self._client = client
         self._name = name
 
+    @contextmanager
+    def reading_ahead(self, *pks: str) -> Iterator[None]:
+        """Fetch in one call what the block is about to read. Each item serves one read, and none after a write."""
+        token = _ahead.set(dict.fromkeys(pks) | {item["pk"]: item for item in self.get_many(pks)})
+        try:
+            yield
+        finally:
+            _ahead.reset(token)
+
     def get(self, pk: str) -> Item | None:
+        if ahead := _take_ahead(pk):
+            return ahead[pk]
         found = self._client.get_item(TableName=self._name, Key=_typed({"pk": pk}), ConsistentRead=True)
         return _plain(found["Item"]) if "Item" in found else None
 
     def get_many(self, pks: Iterable[str]) -> Iterator[Item]:
         """Those that exist, in the order asked, fetched a batch at a time."""
         for batch in map(dict.fromkeys, batched(pks, _BATCH)):
-            found = {item["pk"]: item for item in self._get_batch(batch)}
-            yield from (found[pk] for pk in batch if pk in found)
+            found = _take_ahead(*batch)
+            if unread := [pk for pk in batch if pk not in found]:
+                found |= {item["pk"]: item for item in self._get_batch(unread)}
+            yield from filter(None, map(found.get, batch))
 
     def _get_batch(self, pks: Iterable[str]) -> Iterator[Item]:
         wanted: Any = {self._name: {"Keys": [_typed({"pk": pk}) for pk in pks], "ConsistentRead": True}}
-        for attempt in range(_BATCH_TRIES):
+        for attempt in range(_TRIES):
             answer = self._client.batch_get_item(RequestItems=wanted)
             yield from map(_plain, answer["Responses"].get(self._name, []))
             if not (wanted := answer.get("UnprocessedKeys")):
@@ -59,6 +76,7 @@ class Table:
         raise PassingFault("DynamoDB kept throttling a batch read")
 
     def put(self, item: Item, condition: str | None = None, **values: object) -> Written:
+        _take_ahead(item["pk"])
         present = {name: value for name, value in item.items() if value is not None}
         try:
             self._client.put_item(TableName=self._name, Item=_typed(present), **_expression(condition, values))
@@ -67,6 +85,7 @@ class Table:
         return Written(True, present)
 
     def update(self, pk: str, change: str, condition: str | None = None, **values: object) -> Written:
+        _take_ahead(pk)
         try:
             answer = self._client.update_item(
                 TableName=self._name,
@@ -79,7 +98,29 @@ class Table:
             return _lost(error)
         return Written(True, _plain(answer["Attributes"]))
 
+    def update_together(self, updates: Mapping[str, Item], change: str, condition: str) -> str | None:
+        """Change all these items, each with its own values, or else none. Returns the first whose condition failed."""
+        _take_ahead(*updates)
+        shared = {"TableName": self._name, "UpdateExpression": change}
+        actions: Any = [
+            {"Update": shared | {"Key": _typed({"pk": pk})} | _expression(condition, values, change)}
+            for pk, values in updates.items()
+        ]
+        for attempt in range(_TRIES):
+            try:
+                self._client.transact_write_items(TransactItems=actions)
+            except self._client.exceptions.TransactionCanceledException as error:
+                for pk, reason in zip(updates, error.response["CancellationReasons"], strict=True):
+                    if reason["Code"] == "ConditionalCheckFailed":
+                        return pk
+                # Another writer was at one of them, or it was throttled. The SDK retries neither.
+                time.sleep(random.uniform(0, 0.05 * 2**attempt))
+            else:
+                return None
+        raise PassingFault("DynamoDB kept cancelling a transaction")
+
     def delete(self, pk: str, condition: str | None = None, **values: object) -> bool:
+        _take_ahead(pk)
         try:
             self._client.delete_item(TableName=self._name, Key=_typed({"pk": pk}), **_expression(condition, values))
         except ClientError as error:
@@ -110,6 +151,11 @@ class Table:
             **_expression(None, values),
         )
         return (item["pk"]["S"] for page in pages for item in page["Items"])
+
+
+def _take_ahead(*pks: str) -> dict[str, Item | None]:
+    ahead = _ahead.get() or {}
+    return {pk: ahead.pop(pk) for pk in pks if pk in ahead}
 
 
 def _expression(condition: str | None, values: Mapping[str, object], change: str = "") -> dict[str, Any]:

@@ -41,6 +41,9 @@ class Threads:
     def __init__(self, table: Table) -> None:
         self._table = table
 
+    def key(self, thread_id: str) -> str:
+        return PREFIX + thread_id
+
     def get(self, thread_id: str) -> Thread | None:
         item = self._table.get(PREFIX + thread_id)
         return _thread(item) if item else None

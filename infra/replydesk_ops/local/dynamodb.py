@@ -57,6 +57,8 @@ class DynamoDb:
                 self._load(self._journal.rows("SELECT key, item FROM items"))
             case "PutItem" | "UpdateItem" | "DeleteItem":
                 return self._write(call, request)
+            case "TransactWriteItems":
+                return self._transact(call, [action["Update"] for action in request["TransactItems"]])
             case other:
                 return unsupported(f"DynamoDB's {other}")
         return moto_action("dynamodb", call.target, request)
@@ -83,6 +85,20 @@ class DynamoDb:
         item = item or moto_json("dynamodb", "GetItem", TableName=self._name, Key=key)["Item"]
         self._journal.execute("REPLACE INTO items VALUES (?, ?)", key[self._key]["S"], json.dumps(item))
         return answer
+
+    def _transact(self, call: Call, updates: list[dict[str, Any]]) -> Answer:
+        """One by one, and undone if a condition fails: moto's own way copies the whole table."""
+        before = [self._stored([update["Key"]]) for update in updates]
+        answers = [self._write(_as(call, "UpdateItem", update), update) for update in updates]
+        if all(answer.ok for answer in answers):
+            return json_answer({})
+        for update, found in zip(updates, before, strict=True):
+            undoing = {"TableName": self._name, **({"Item": found[0]} if found else {"Key": update["Key"]})}
+            self._write(_as(call, "PutItem" if found else "DeleteItem", undoing), undoing)
+        if refused := [answer for answer in answers if not answer.ok and b"ConditionalCheck" not in answer.body]:
+            return refused[0]
+        reasons = [{"Code": "None" if answer.ok else "ConditionalCheckFailed"} for answer in answers]
+        return json_answer({"__type": "TransactionCanceledException", "CancellationReasons": reasons}, 400)
 
     def _page(self, query: dict[str, Any]) -> list[Any]:
         """At least the items that one page of a query needs."""
@@ -113,3 +129,8 @@ class DynamoDb:
         for batch in batched(puts, 25):
             moto_json("dynamodb", "BatchWriteItem", RequestItems={self._name: batch})
         self._loaded.update(new)
+
+
+def _as(call: Call, action: str, request: dict[str, Any]) -> Call:
+    headers = {**call.headers, "x-amz-target": f"DynamoDB_20120810.{action}"}
+    return Call(call.service, call.method, call.path, headers, json.dumps(request).encode())

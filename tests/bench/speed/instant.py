@@ -13,11 +13,16 @@ from tests.support.model_servers import OpenAIServer
 from tests.support.office import ADDRESS, write_kb
 
 DEPARTMENT = "billing"
+# Real prose, since a run is stored compressed.
+_DOCUMENTS = sorted(Path(__file__).parents[3].glob("kb/billing/*.md"))
 PASSAGES = tuple(
-    Passage(document=f"billing/policy-{n}.md", title="Refunds", text="A refund takes 5 business days to arrive. " * 12)
-    for n in range(5)
+    Passage(document=f"billing/{path.name}", title=path.stem, text=path.read_text()[:500]) for path in _DOCUMENTS[:5]
 )
-ANSWER = "Hello,\n\n" + "A refund takes 5 business days to reach your account. " * 6
+ANSWER = (
+    "Hello Ana,\n\nSorry that you ended up paying twice for the same seats. Once we have approved a refund, it goes "
+    "back to the card or account that you paid from, and takes up to 5 business days to show there. Your bank may add "
+    "a little to that, so if nothing has come by the end of next week, write back and we will look into it."
+)
 NO_LIMITS = "[limits]\nper_sender_per_day = 1000000\nper_text_per_day = 1000000\noverall_per_hour = 1000000"
 
 

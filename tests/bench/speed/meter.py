@@ -54,15 +54,21 @@ class Meter:
         request = call.json()
         table = request.get("TableName", self._table)
         perform = self._handle if table == self._table else moto
-        if call.operation not in ("PutItem", "UpdateItem", "DeleteItem"):
+        if call.operation == "TransactWriteItems":
+            written, price = [each["Update"]["Key"] for each in request["TransactItems"]], 2
+        elif call.operation in ("PutItem", "UpdateItem", "DeleteItem"):
+            written, price = [request.get("Key") or request["Item"]], 1
+        else:
             return perform(call)
-        given = request.get("Key") or request["Item"]
-        key = {name: given[name] for name in ("pk", "PK", "SK") if name in given}
-        before = moto_json("dynamodb", "GetItem", TableName=table, Key=key).get("Item", {})
+        keys = [{name: given[name] for name in ("pk", "PK", "SK") if name in given} for given in written]
+        before = _items(table, keys)
         answer = perform(call)
-        after = moto_json("dynamodb", "GetItem", TableName=table, Key=key).get("Item", {})
-        self.reading.units += write_units(before, after)
+        self.reading.units += price * sum(map(write_units, before, _items(table, keys)))
         return answer
+
+
+def _items(table, keys):
+    return [moto_json("dynamodb", "GetItem", TableName=table, Key=key).get("Item", {}) for key in keys]
 
 
 def write_units(before, after):

@@ -43,12 +43,13 @@ def intake(event: EmailReceived | EmailRead, desk: Desk) -> EmailRouted | Escala
     event, email, settings = _read(event, desk, read_headers if quarantine_reason(event) else read_email)
     if settled := set_aside(event, email, desk) or from_staff(event, email, settings, desk):
         return settled
-    place = placing.place(event, email, settings, desk)
-    event = place.event
-    if place.duplicate:
-        return event.finish(Outcome.DUPLICATE, Reason.DUPLICATE)
-    thread = desk.threads.get(event.thread_id)
-    obstacle = _obstacle(place, email, thread, settings, desk)
+    with desk.table.reading_ahead(*placing.likely_reads(email, desk), *Allowance(email, settings.limits, desk).keys):
+        place = placing.place(event, email, settings, desk)
+        event = place.event
+        if place.duplicate:
+            return event.finish(Outcome.DUPLICATE, Reason.DUPLICATE)
+        thread = desk.threads.get(event.thread_id)
+        obstacle = _obstacle(place, email, thread, settings, desk)
     email = email if obstacle else enclosing.with_enclosures(event, email, settings, desk)
     obstacle = obstacle or _emptiness(email, thread)
     others = {} if obstacle else memory.other_threads(event, settings, desk)
@@ -175,4 +176,4 @@ def _triage(
     )
 
 
-handler = Step(intake, rescue, chores=learn)
+handler = Step(intake, rescue, chores=learn, starts_with_switches=True)

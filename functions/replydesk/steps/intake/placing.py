@@ -11,7 +11,7 @@ from replydesk.domain.outcomes import Reason
 from replydesk.domain.settings import Settings
 from replydesk.runtime import notifications
 from replydesk.runtime.desk import Desk
-from replydesk.store.known_ids import KnownId
+from replydesk.store.known_ids import KnownId, key_of
 
 _MOST_REFERENCES = 40
 
@@ -51,7 +51,12 @@ def place(event: EmailRead, email: Email, settings: Settings, desk: Desk, *, wai
 
 def cited_ids(email: Email, desk: Desk) -> list[KnownId]:
     """What we know of the mail that this one cites, nearest first."""
-    return desk.known_ids.find([*email.references[: -_MOST_REFERENCES - 1 : -1], *email.references[:1]])
+    return desk.known_ids.find(_cited(email))
+
+
+def likely_reads(email: Email, desk: Desk) -> list[str]:
+    """The ids that it cites, and its thread, if it is a first email or cites one."""
+    return [*map(key_of, _cited(email)), desk.threads.key(new_thread_id(email.customer or "", email))]
 
 
 def new_thread_id(customer: str, email: Email) -> str:
@@ -72,6 +77,10 @@ def register(read: EmailRead, thread_id: str, email: Email, desk: Desk) -> tuple
 def tags(event: EmailRead, email: Email, settings: Settings) -> tuple[str, ...]:
     """A forwarder drops the tag from the envelope, but leaves it in To."""
     return event.envelope.tags + notifications.plus_tags(filter(settings.is_ours, email.recipients))
+
+
+def _cited(email: Email) -> list[str]:
+    return [*email.references[: -_MOST_REFERENCES - 1 : -1], *email.references[:1]]
 
 
 def _distrust(event: EmailRead, email: Email, settings: Settings) -> Reason | None:

@@ -1,0 +1,80 @@
+"""What an email costs in calls to AWS, and that the savings change nothing else."""
+
+import pytest
+
+from replydesk.conversation.limits import Allowance
+from replydesk.domain.message import Email
+from replydesk.domain.settings import Limits
+from replydesk_ops.local.customer import message_id
+from replydesk_ops.local.wire import json_answer
+from tests.support.office import ANA, AT_LENGTH, BEN, CARDS, INVOICE, REFUND, TRIAL, ending
+
+CONFLICT = {
+    "__type": "TransactionCanceledException",
+    "CancellationReasons": [{"Code": "None"}, {"Code": "None"}, {"Code": "TransactionConflict"}],
+}
+
+
+def test_a_first_email_takes_22_calls_and_each_later_one_24(office):
+    office.ask(TRIAL, sender=BEN)  # The functions fetch the release.
+    cites, counts = [], []
+    for question in (REFUND, INVOICE, CARDS):
+        raw = office.mail(question, cites=cites)
+        office.calls.clear()
+        office.queue(raw)
+        office.settle()
+        counts.append(sum(call.caller in office.stack.lambdas.functions for call in office.calls))
+        cites += [message_id(raw), office.id_of(office.sent()[-1])]
+
+    assert counts == [22, 24, 24]
+    assert len(office.sent("reply")) == 4
+
+
+def test_no_queued_message_holds_a_customers_words(office):
+    office.ask(REFUND)
+    queued = [call.body for call in office.calls if call.operation == "SendMessage"]
+
+    assert len(queued) == 3
+    assert not [body for body in queued if b"refund" in body or ANA.encode() in body]
+
+
+def test_a_long_email_lies_in_the_bucket_and_its_thread_reads_the_same(office):
+    first = office.ask(REFUND + AT_LENGTH)
+    second = office.ask(INVOICE, answering=first)
+    run = office.desk.runs.get(second["email_id"])
+
+    assert ending(first) == ending(second) == ("replied", "answered")
+    assert list(office.desk.bucket.keys(f"dossiers/{first['email_id']}/"))
+    assert len(bytes(office.desk.table.get(f"run#{first['email_id']}")["record"])) < 1024
+    assert office.desk.dossiers.of(run).history[0].text == (REFUND + AT_LENGTH).strip()
+
+
+def test_an_item_that_was_read_ahead_serves_once_and_never_after_a_write(office):
+    table = office.desk.table
+    table.put({"pk": "a", "n": 1})
+    with table.reading_ahead("a", "b", "c"):
+        office.calls.clear()
+        assert (table.get("a"), table.get("b"), office.calls) == ({"pk": "a", "n": 1}, None, [])
+        table.put({"pk": "c", "n": 2})
+        assert [item["n"] for item in table.get_many(["c", "a"])] == [2, 1]
+        assert [len(call.json()["RequestItems"]["table"]["Keys"]) for call in office.calls[1:]] == [2]
+
+
+def test_a_limit_that_is_reached_takes_nothing_from_the_others(office):
+    limits = Limits(per_sender_per_day=1, per_text_per_day=1)
+
+    def take(customer, text):
+        return Allowance(Email(customer=customer, new_text=text), limits, office.desk).take()
+
+    assert take(ANA, "one") is None
+    assert take(BEN, "one") == "limits.per_text_per_day = 1"
+    assert take(BEN, "two") is None
+
+
+@pytest.mark.parametrize("times", [1, 5])
+def test_senders_that_collide_on_a_counter_try_again(office, times):
+    office.once("send", "TransactWriteItems", before=lambda call: json_answer(CONFLICT, 400), times=times)
+
+    assert ending(office.ask(REFUND)) == ("replied", "answered")
+    assert office.sprung()
+    assert len(office.sent()) == 1
