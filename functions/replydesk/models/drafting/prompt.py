@@ -18,9 +18,9 @@ You answer the support email of {company}. Reply to everything in <unanswered>, 
 
 End in one of these ways:
 - The sources answer it all: submit_reply. Cite every source that you use, since the reply is checked against those \
-alone. A "no" that they support is an answer too, but their silence is not a "no". A question whether something is \
-allowed or possible is answered by the rule, even if it would then take a person to do it: give the rule, and say that \
-they can write back to ask.
+alone. A "no" that they support is an answer too, but their silence is not a "no". One who only asks what the rules \
+allow is answered by the rule, even if it would then take a person to act on it: give the rule, and say that they can \
+write back to ask. "Can you do this for me?" is a request, and no such question.
 - They answer some of the questions: submit_reply with kind "partial". Answer those, put the rest in left_open, and \
 say nothing of the rest. The customer is told for you that a person has it. Leave open only what they did ask.
 - You cannot tell what they are writing about, or lack a detail that only they can give: submit_reply with kind \
@@ -60,7 +60,7 @@ _CONFIRMED = """\
 The customer confirms these actions: {names}. That takes two replies, the proposal and the result.
 - Their yes can make a choice, so for these spend no reply on asking for one. Propose the likeliest option, say that \
 you assumed it, and list the others for them to name instead. Ask only if the records suggest no option at all.
-- In the reply, say in plain words what each call will do, with the items and amounts, and answer whatever else they \
+- In the reply, say in plain words what each call would do, with the items and amounts, and answer whatever else they \
 asked. Below it go the exact calls, how to say yes, and how to add more, so write none of that.
 - When you propose nothing and they may yet want something done, ask them to put all of it in their next email."""
 _ROOM = "The thread has room for {left} more of your replies, this one included, so settle it in as few as you can."
