@@ -1,10 +1,9 @@
 """Bytes to text, for mail and documents alike."""
 
-from encodings.aliases import aliases
+from contextlib import suppress
 
 # Programs name a charset and then write its superset, or use a name that Python lacks.
 _MEANT = {
-    "iso-8859-1": "cp1252",
     "iso-8859-9": "cp1254",
     "iso-8859-8-i": "iso8859-8",
     "windows-874": "cp874",
@@ -13,24 +12,29 @@ _MEANT = {
     "ks_c_5601-1987": "cp949",
     "gb2312": "gb18030",
 }
+# What programs declare without looking. Any bytes can be read so, so these are left to the detector.
+_WESTERN = ("iso-8859-1", "windows-1252", "us-ascii")
 _SEVEN_BIT = ("iso-2022", "utf-7", "hz", "utf-16le", "utf-16be")
-# The detector takes Western text for these, and Windows-1252 is the better guess.
-_RARE = {*aliases.values(), "windows-1250"}
-_EAST_ASIAN = {"cp932", "shift_jis", "gb18030", "big5", "cp949"}
-_ENOUGH_TO_TELL = 500
+# The detector takes Western text for these: it reads £20 as Ł20.
+_MISTAKEN = frozenset({"windows-1250", "windows-1257", "windows-1258", "iso-8859-2", "iso-8859-4", "iso-8859-13"})
 
 
 def decode(data: bytes, charset: str | None = None) -> str:
     """Never raises. `charset` is a hint, since a declared one is often missing, misspelt or wrong."""
-    from bs4 import UnicodeDammit
-
     label = (charset or "").lower()
-    if data.isascii():
-        likely = [label if label.startswith(_SEVEN_BIT) else "iso2022_jp_ext", "utf-8"]
+    # UTF-16 and the seven-bit charsets would pass for UTF-8.
+    is_coded = b"\0" in data or (data.isascii() and (label.startswith(_SEVEN_BIT) or b"\x1b" in data))
+    if not is_coded:
+        # Other charsets are almost never valid UTF-8 by chance, so it outranks the label, and spares the imports.
+        with suppress(UnicodeDecodeError):
+            return data.decode("utf-8-sig")
+    from bs4 import UnicodeDammit
+    from turbohtml.detect import Detection, detect
+
+    if is_coded:
+        likely = [label if label.startswith(_SEVEN_BIT) else "iso2022_jp_ext", "utf-8", label]
     else:
-        # Other charsets are almost never valid UTF-8 by chance, so it outranks the label.
-        likely = ["utf-8", _MEANT.get(label, label)]
-    unlikely = _RARE - {*likely} - (_EAST_ASIAN if len(data) > _ENOUGH_TO_TELL else set())
-    unlikely -= {"utf_16_le", "utf_16_be"} if b"\0" in data else set()
-    reading = data and UnicodeDammit(data, user_encodings=likely, exclude_encodings=list(unlikely))
-    return (reading and reading.unicode_markup) or ""
+        # Firefox's detector. Where a label has failed, it is told to lean to the West, as for a site in France.
+        guess = detect(data, Detection(excluded=_MISTAKEN, tld="fr" if label else None)).codec or "cp1252"
+        likely = [guess] if label in _WESTERN else [_MEANT.get(label, label), guess]
+    return UnicodeDammit(data, user_encodings=likely).unicode_markup or ""

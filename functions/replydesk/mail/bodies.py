@@ -9,7 +9,7 @@ from replydesk.domain import ids
 from replydesk.domain.message import Attachment
 from replydesk.domain.text import decode
 from replydesk.mail.limits import PastLimit
-from replydesk.mail.mime import Part, decode_words, parse
+from replydesk.mail.mime import DEFAULT_CHARSET, Part, decode_words, parse
 from replydesk.mail.syntax import valid_text
 
 _TEXT_TYPES = ("text/plain", "text/html", "text/enriched", "text/richtext", "text/markdown")
@@ -108,7 +108,7 @@ def _read(part: Part) -> str:
     data = part.content()
     part.budget.text.spend(len(data))
     meta = part.type == "text/html" and _META_CHARSET.search(data[:4096])
-    text = valid_text(decode(data, part.get_content_charset(meta[1].decode() if meta else None)))
+    text = valid_text(decode(data, part.get_content_charset(meta[1].decode() if meta else DEFAULT_CHARSET)))
     part.budget.lines.spend(text.count("\n"))
     if part.type == "text/html" or _HTML_SOURCE.match(text):
         # Functions that read no mail are built without the HTML libraries.

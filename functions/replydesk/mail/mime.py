@@ -15,14 +15,18 @@ from replydesk.domain.text import decode
 from replydesk.mail.limits import MAX_DEPTH, Budget, PastLimit
 from replydesk.mail.syntax import one_line
 
+DEFAULT_CHARSET = "us-ascii"
 _LONGEST_VALUE = 16_384
 _MOST_REPEATS = 8
 _ENCODED_WORD = r"=\?[\w.:*-]*+\?[bBqQ]\?[ ->@-~]*+\?="
 _ENCODED_WORDS = re.compile(rf"{_ENCODED_WORD}(?: *+{_ENCODED_WORD})*", re.ASCII)
+_PADDED_SOFT_BREAK = re.compile(r"=[ \t]++(?=\n)")
 
 
 class Part(Message):
     """A message, or one of its parts."""
+
+    _payload: str
 
     def __init__(self, budget: Budget, depth: int) -> None:
         super().__init__(_Policy())
@@ -45,6 +49,11 @@ class Part(Message):
         return (part for part in self.walk() if not part.is_multipart())
 
     def content(self) -> bytes:
+        match self.keyword("content-transfer-encoding"):
+            case "base64":  # The decoder would make an object of every line.
+                self._payload = self._payload.replace("\n", "")
+            case "quoted-printable":  # RFC 2045 lets a relay pad a line, which the decoder does not expect.
+                self._payload = _PADDED_SOFT_BREAK.sub("=", self._payload)
         return cast(bytes, self.get_payload(decode=True))
 
     def all(self, name: str) -> list[str]:
@@ -52,7 +61,8 @@ class Part(Message):
         values = [value for key, value in self.raw_items() if key.lower() == name.lower()]
         values = values[:_MOST_REPEATS] + values[_MOST_REPEATS:][-1:]
         # Raw 8-bit headers are usually in the body's charset.
-        return [one_line(_unfolded(value, self.get_content_charset())) for value in values]
+        charset = DEFAULT_CHARSET if all(map(str.isascii, values)) else self.get_content_charset(DEFAULT_CHARSET)
+        return [one_line(_unfolded(value, charset)) for value in values]
 
     def first(self, name: str) -> str:
         return next(filter(None, self.all(name)), "")
@@ -106,5 +116,5 @@ def _within_depth(depth: int) -> int:
     return depth
 
 
-def _unfolded(value: str, charset: str | None = None) -> str:
+def _unfolded(value: str, charset: str = DEFAULT_CHARSET) -> str:
     return re.sub(r"[\r\n]", "", decode(value[:_LONGEST_VALUE].encode("ascii", "surrogateescape"), charset))

@@ -39,7 +39,9 @@ def read_email(stream: BinaryIO, settings: Settings) -> Email:
         email = _from_headers(_headers(data), settings)
         if len(data) > MAX_SIZE:
             raise PastLimit(f"it is larger than {MAX_SIZE // MIB} MB")
-        return _with_body(email, parse(data, Budget()), settings)
+        root = parse(data, Budget())
+        del data  # The parts hold a copy, and decoding a file makes two more.
+        return _with_body(email, root, settings)
     except PastLimit as limit:
         return email.model_copy(update={"unreadable": str(limit)})
     except RecursionError:

@@ -29,8 +29,10 @@ def document_of(
     flaws += omissions.flaws(notes) + cleaner.flaws()
     if not passages:
         flaws.append(Flaw("empty", "It has no text to answer from. Write some, or remove the file."))
-    elif any("\N{REPLACEMENT CHARACTER}" in passage.text for passage in passages):
-        flaws.append(Flaw("garbled", "Some characters were lost and show as \ufffd. Retype them, and save as UTF-8."))
+    elif lost := [sign for sign in ("\ufffd", "â€") if any(sign in passage.text for passage in passages)]:
+        flaws.append(
+            Flaw("garbled", f"Some characters were lost and show as {lost[0]}. Retype them, and save as UTF-8.")
+        )
     return Document(path=name, title=title, url=url, passages=passages), flaws
 
 

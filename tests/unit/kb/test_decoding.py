@@ -13,6 +13,7 @@ GERMAN = "Die Rückgabe ist möglich, wenn die Größe nicht passt.\n"
         (GERMAN, "latin-1"),
         ("İade işlemi beş iş günü içinde yapılır.", "cp1254"),
         ("Возврат денег возможен в течение тридцати дней после оплаты заказа.", "cp1251"),
+        ("返金はお支払いから三十日以内に限り可能です。詳しくはお問い合わせください。", "shift_jis"),
         ("The fee is €5.", "cp1252"),
         ("Le remboursement a déjà été envoyé à votre hôtel.", "cp1252"),
         ("¿Cuándo llegará la devolución? Mañana.", "cp1252"),
@@ -31,7 +32,6 @@ def test_line_ends_are_made_uniform(end):
     "content",
     [
         ENGLISH.encode() + "It’s £5.".encode("cp1252"),
-        "返金はお支払いから三十日以内に限り可能です。".encode("shift_jis"),
         "Opłata za zwrot jest niska.".encode("cp1250"),
         "Vrácení peněz trvá týden.".encode("cp1250"),
     ],

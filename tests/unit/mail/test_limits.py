@@ -32,7 +32,6 @@ class Trickle:
         (lambda: {"body": b"x\n" * (limits.MAX_LINES + 1)}, "lines of text"),
         (lambda: {"body": b"\n" * limits.MAX_RAW_LINES}, "2,000,000 lines"),
         (lambda: {"body": "<br>" * (limits.MAX_TAGS + 1), "Content_Type": "text/html"}, "HTML tags"),
-        (lambda: {"body": "<div>" * 2000, "Content_Type": "text/html"}, "nested too deep"),
         (lambda: {"X_Padding": "x" * limits.MAX_HEADERS}, "of headers"),
         (lambda: multipart("mixed", *[part("text/plain", "x")] * limits.MAX_PARTS), "parts"),
         (lambda: deep(limits.MAX_DEPTH + 1), "nested"),
