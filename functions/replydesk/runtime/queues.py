@@ -32,11 +32,10 @@ class Queues:
 
     def send(self, event: Event) -> None:
         assert event.step, f"{type(event).__name__} has no queue"
-        if isinstance(event, Read):
-            # A step works on the event in the run, so no customer's words need lie in a queue.
-            event = event.knowing(dossier="")
+        # A step works on the event in the run, so no customer's words need lie in a queue.
+        bare = event.model_copy(update={"dossier": ""}) if isinstance(event, Read) else event
         # ASCII, since SQS refuses some characters that a department's name may hold.
-        body = json.dumps(event.model_dump(mode="json", exclude_none=True))
+        body = json.dumps(bare.model_dump(mode="json", exclude_none=True))
         self._sqs.send_message(QueueUrl=self._resources.queues[event.step], MessageBody=body)
 
     def publish(self, run: Run) -> None:
