@@ -1,5 +1,7 @@
 """The keyless embedder: all-MiniLM-L6-v2 in ONNX, loaded once a process."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache, lru_cache
 from typing import Any
 
@@ -30,8 +32,8 @@ def _load() -> tuple[Any, Tokenizer]:
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 3
-    # Idle threads would otherwise spin, and starve the local stack on a small machine.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    # One text to a core. Threads that share a text wait for each other, and starve the local stack as they do.
+    options.intra_op_num_threads = 1
     try:
         session = onnxruntime.InferenceSession(network, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # the runtime's errors share no other base
@@ -58,6 +60,12 @@ def _embedded(text: str) -> NDArray[np.float32]:
 
 class MiniLM(Embedder):
     model_name: str = EMBEDDER.name
+    embed_batch_size: int = 32
 
     def _get_text_embedding(self, text: str) -> list[float]:
         return list(embed(text).tolist())
+
+    def _get_text_embeddings(self, texts: list[str]) -> list[list[float]]:
+        _load()
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as cores:
+            return [vector.tolist() for vector in cores.map(_embedded, texts)]

@@ -32,6 +32,11 @@ def test_any_text_gets_a_vector_of_length_one(text):
     assert sum(number**2 for number in MiniLM().get_query_embedding(text)) == pytest.approx(1)
 
 
+def test_texts_that_are_embedded_side_by_side_keep_their_order():
+    texts = [text for _, text in PAIRS] + [QUESTION]
+    assert MiniLM().get_text_embedding_batch(texts) == list(map(MiniLM().get_query_embedding, texts))
+
+
 def test_a_cached_model_needs_no_network(monkeypatch):
     files = EMBEDDER.fetch()
     monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *_: pytest.fail("downloaded again"))
