@@ -23,6 +23,11 @@ _BUTTONS = "button:not(:-soup-contains('?'), [aria-controls], [aria-expanded], [
 
 def read(data: bytes) -> Reading:
     front, source = front_matter.separate(data, EncodingDetector.find_declared_encoding(data, is_html=True))
+    return reading_of(source, front)
+
+
+def reading_of(source: str, front: Reading) -> Reading:
+    """`front` has what is known of the page already."""
     page = _shown(source)
     stated = [
         *(node.get("href") for node in page.select("link[rel=canonical]")),
