@@ -1,4 +1,4 @@
-"""How search time grows with the number of passages, without the embedder: python -m tests.bench.search
+"""How a search's CPU time grows with the number of passages, without the embedder: python -m tests.bench.search
 
 The corpus is synthetic. Words follow Zipf's law and vectors lie in clusters, as those of real text do.
 """
@@ -49,14 +49,14 @@ def searcher(folder, scope):
 
 
 def milliseconds(searchers):
-    """The median of each. They take turns, so that a busy moment slows all alike."""
+    """The median CPU time of each. They take turns, so that a busy moment slows all alike."""
     times = [[] for _ in searchers]
     for _ in range(QUERIES):
         mail = [turn(f"{text(15)}. {text(8)}?", subject=text(3))]
         for each, spent in zip(searchers, times, strict=True):
-            start = time.perf_counter()
+            start = time.process_time()
             assert len(each.find(mail, department="billing")) == 5
-            spent.append(time.perf_counter() - start)
+            spent.append(time.process_time() - start)
     return [1000 * statistics.median(spent) for spent in times]
 
 

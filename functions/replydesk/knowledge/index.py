@@ -4,7 +4,6 @@ A passage is known by its row, and a document's rows follow each other in readin
 """
 
 import json
-import math
 import weakref
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -17,7 +16,6 @@ import chromadb
 import numpy as np
 from chromadb.config import Settings
 from llama_index.core.schema import TextNode
-from llama_index.core.vector_stores import FilterOperator, MetadataFilter, MetadataFilters, VectorStoreQuery
 from llama_index.vector_stores.chroma import ChromaVectorStore
 from numpy.typing import NDArray
 from pydantic import Field
@@ -34,11 +32,10 @@ DEPTH = 40
 
 _COLLECTION = "passages"
 _BATCH = 2000
-_READ = 10_000
 _ORDER = "rows.json"
 """The keywords count passages in the library's order. In an amended index, this gives each one's row."""
-# Chroma builds a different graph each time. Searched this widely, any of them gives the true nearest passages.
-_SEARCH = {"ef_search": 2000}
+# Chroma builds a different graph each time. Searched this widely, they agree on the nearest passages.
+_SEARCH = {"ef_search": 800}
 
 Scores = dict[int, float]
 
@@ -70,21 +67,16 @@ def write(folder: Path, passages: Sequence[Passage], vectors: NDArray[np.float32
     _finish(folder, passages, embedder, vectors.shape[1])
 
 
-def stored_passages(folder: Path) -> dict[int, Passage]:
-    """By row, in order."""
-    with _collection(folder) as collection:
-        parts = [
-            collection.get(include=["documents"], offset=at, limit=_READ) for at in range(0, collection.count(), _READ)
-        ]
-    texts = {int(row): text for part in parts for row, text in zip(part["ids"], part["documents"], strict=True)}
-    return {row: Passage.model_validate_json(texts[row]) for row in sorted(texts)}
+def by_row(folder: Path, passages: Sequence[Passage]) -> dict[int, Passage]:
+    """Where an index has the `passages` that it was built from, which are in the library's order."""
+    if manifest_of(folder).outdated:
+        passages = sorted(passages, key=folder_of)
+    return dict(zip(_order(folder) or range(len(passages)), passages, strict=True))
 
 
 def stored_vectors(folder: Path, rows: Iterable[int]) -> dict[int, NDArray[np.float32]]:
     with _collection(folder) as collection:
-        parts = [collection.get(list(map(str, some)), include=["embeddings"]) for some in batched(rows, _READ)]
-    pairs = (pair for part in parts for pair in zip(part["ids"], part["embeddings"], strict=True))
-    return {int(row): vector.astype(np.float32) for row, vector in pairs}
+        return _vectors(collection, rows)
 
 
 def amend(
@@ -103,6 +95,10 @@ def amend(
 
 def manifest_of(folder: Path) -> Manifest:
     return Manifest.model_validate_json((folder / "manifest.json").read_bytes())
+
+
+def _order(folder: Path) -> list[int] | None:
+    return json.loads((folder / _ORDER).read_bytes()) if (folder / _ORDER).exists() else None
 
 
 @contextmanager
@@ -148,29 +144,27 @@ class Index:
         client = _client(folder)
         # Chroma keeps every folder that it has opened in memory until it is told otherwise.
         weakref.finalize(self, client.close)
-        self._store = ChromaVectorStore(client.get_collection(_COLLECTION, embedding_function=None))
-        self._rows_in = cache(partial(_rows_in, self._store.client))
+        collection = client.get_collection(_COLLECTION, embedding_function=None)
+        if collection.configuration_json["hnsw"]["ef_search"] != _SEARCH["ef_search"]:
+            collection.modify(configuration={"hnsw": _SEARCH})
+        self._store = ChromaVectorStore(collection)
+        self._rows_in = cache(partial(_rows_in, collection))
+        self._vectors_in = cache(partial(_vectors_in, collection))
         if self.manifest.outdated:
             self._upgrade(folder)
         self._keywords = Keywords.load(folder)
-        self._order = json.loads((folder / _ORDER).read_bytes()) if (folder / _ORDER).exists() else None
+        self._order = _order(folder)
         # The first search is what loads the collection.
         self.by_meaning([1.0] * self.manifest.dimension, None, 1)
         _blank_placeholders(folder)
 
     def by_meaning(self, vector: list[float], folders: Collection[str] | None, depth: int) -> Scores:
         """Cosines of the nearest passages, in `folders` or anywhere."""
-        query = VectorStoreQuery(query_embedding=vector, similarity_top_k=depth)
         if folders is not None:
-            inside = MetadataFilter(key="folder", operator=FilterOperator.IN, value=list(folders))
-            query.filters = MetadataFilters(filters=[inside])
-        found = self._store.query(query)
-        # Among many passages that are nearly alike, Chroma's graph can leave a small folder out of reach.
-        if folders is not None and len(found.ids or []) < min(depth, len(rows := self._rows_in(*folders))):
-            return self._exactly(vector, rows, depth)
-        # LlamaIndex reports exp(-distance).
-        hits = zip(found.ids or [], found.similarities or [], strict=True)
-        return {int(row): 1 + math.log(similarity) for row, similarity in hits}
+            return self._exactly(vector, folders, depth)
+        # LlamaIndex's own query also loads each passage, which takes twice as long as finding it.
+        found = self._store.client.query([vector], n_results=depth, include=["distances"])
+        return {int(row): 1 - distance for row, distance in zip(found["ids"][0], found["distances"][0], strict=True)}
 
     def by_keyword(self, text: str, folders: Collection[str] | None, depth: int) -> Scores:
         """BM25 scores of the best passages that share a word with `text`."""
@@ -189,18 +183,23 @@ class Index:
         nodes = self._store.get_nodes(ids) if ids else []
         return {int(node.id_): Passage.model_validate_json(node.get_content()) for node in nodes}
 
-    def _exactly(self, vector: list[float], rows: Iterable[int], depth: int) -> Scores:
-        cosines: Scores = {}
-        for some in batched(rows, _READ):
-            part = self._store.client.get(list(map(str, some)), include=["embeddings"])
-            lengths = np.linalg.norm(part["embeddings"], axis=1) * np.linalg.norm(vector)
-            cosines |= zip(map(int, part["ids"]), (part["embeddings"] @ vector / lengths).tolist(), strict=True)
-        return dict(sorted(cosines.items(), key=lambda hit: -hit[1])[:depth])
+    def _exactly(self, vector: list[float], folders: Collection[str], depth: int) -> Scores:
+        """Chroma filters each folder once, and its vectors are kept.
+
+        A filter on each query takes ten times as long, and the graph can leave a small folder out of its reach.
+        """
+        query = np.array(vector, np.float32) / np.float32(np.linalg.norm(vector))
+        hits: list[tuple[int, float]] = []
+        for rows, vectors in map(self._vectors_in, filter(self.has, set(folders))):
+            # Not a matrix product, whose threads would spin for longer than this takes.
+            cosines = np.einsum("ij,j", vectors, query)
+            best = cosines >= np.sort(cosines)[-depth:][0]
+            hits += zip(rows[best].tolist(), cosines[best].tolist(), strict=True)
+        return dict(sorted(hits, key=lambda hit: (-hit[1], hit[0]))[:depth])
 
     def _upgrade(self, folder: Path) -> None:
-        """Format 1 had no metadata, a narrower search, and no keywords within Chinese or Japanese."""
+        """Format 1 had no metadata, and no keywords within Chinese or Japanese."""
         collection = self._store.client
-        collection.modify(configuration={"hnsw": _SEARCH})
         passages: list[Passage] = []
         for rows in batched(range(collection.count()), _BATCH):
             found = self.passages(rows)
@@ -211,3 +210,16 @@ class Index:
 
 def _rows_in(collection: Any, *folders: str) -> set[int]:
     return set(map(int, collection.get(where={"folder": {"$in": list(folders)}}, include=[])["ids"]))
+
+
+def _vectors_in(collection: Any, folder: str) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
+    """Rows, and their vectors at length one."""
+    found = _vectors(collection, _rows_in(collection, folder))
+    vectors = np.array(list(found.values()))
+    return np.array(list(found)), vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+
+def _vectors(collection: Any, rows: Iterable[int]) -> dict[int, NDArray[np.float32]]:
+    parts = (collection.get(list(map(str, some)), include=["embeddings"]) for some in batched(rows, _BATCH))
+    pairs = (pair for part in parts for pair in zip(part["ids"], part["embeddings"], strict=True))
+    return {int(row): vector.astype(np.float32) for row, vector in pairs}

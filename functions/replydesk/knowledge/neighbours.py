@@ -3,10 +3,10 @@
 Short passages are found more surely, but the answer or its exception is often in the next paragraph.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
 
 from replydesk.domain.dossier import Passage
-from replydesk.knowledge.index import Index, Scores
+from replydesk.knowledge.index import Scores
 
 _MOST_WORDS = 250
 _MOST_CHARACTERS = 2000
@@ -14,9 +14,14 @@ _MOST_CHARACTERS = 2000
 _REACH = 2
 
 
-def widen(row: int, index: Index, ranking: Scores, taken: Collection[int]) -> tuple[list[int], Passage]:
+def around(rows: Iterable[int]) -> set[int]:
+    """These rows, and all that could join them."""
+    return {each for row in rows for each in range(max(0, row - _REACH), row + _REACH + 1)}
+
+
+def widen(row: int, known: Mapping[int, Passage], ranking: Scores, taken: Collection[int]) -> tuple[list[int], Passage]:
     """The rows that were joined, and their text as one passage. The neighbour that ranks higher joins first."""
-    near = index.passages(each for each in range(row - _REACH, row + _REACH + 1) if each >= 0 and each not in taken)
+    near = {each: known[each] for each in around([row]) if each in known and each not in taken}
     section = {each: passage.text for each, passage in near.items() if _section(passage) == _section(near[row])}
 
     def joined(rows: list[int]) -> str:

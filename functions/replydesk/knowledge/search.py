@@ -16,7 +16,7 @@ from replydesk.domain.outcomes import Reason
 from replydesk.domain.settings import SHARED, Settings
 from replydesk.knowledge.embedder import Embedder
 from replydesk.knowledge.index import DEPTH, Index, Scores
-from replydesk.knowledge.neighbours import widen
+from replydesk.knowledge.neighbours import around, widen
 from replydesk.knowledge.words import SAVED
 
 # Fused scores run from 0 to 1. docs/figures.md says how these were settled.
@@ -99,9 +99,13 @@ class Searcher:
         """Each question in turn takes the best passage that is left to it, with that passage's neighbours."""
         chosen: dict[int, Passage] = {}
         taken: set[int] = set()
+        # Most are fetched together, since a call to Chroma costs more than a passage does.
+        fetched = around(row for ranking in rankings for row in islice(ranking, top // len(rankings)))
+        known = self._index.passages(fetched)
         for ranking in islice(cycle(rankings), top):
             if (row := next((row for row in ranking if row not in taken), None)) is not None:
-                rows, chosen[row] = widen(row, self._index, ranking, taken)
+                known |= self._index.passages(around([row]) - fetched)
+                rows, chosen[row] = widen(row, known, ranking, taken)
                 taken.update(rows)
         return chosen
 

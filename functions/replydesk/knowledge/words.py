@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 from itertools import pairwise
 
 import Stemmer
@@ -25,11 +26,18 @@ _UNSPACED = re.compile("[々ぁ-ゖァ-ヺー\u3400-\u9fff]+")
 
 
 def stems(text: str) -> list[str]:
-    unaccented = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.casefold()))
-    spaced = _UNSPACED.sub(_pairs, unicodedata.normalize("NFC", unaccented))
-    words = [word for word in re.findall(r"[^\W_]+", spaced) if word not in _STOP_WORDS]
+    text = text.casefold()
+    if not text.isascii():
+        unaccented = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
+        text = _UNSPACED.sub(_pairs, unicodedata.normalize("NFC", unaccented))
+    return [stem for word in text.split() for stem in _stems(word)]
+
+
+@lru_cache(maxsize=2**16)
+def _stems(unspaced: str) -> tuple[str, ...]:
+    words = [word for word in re.findall(r"[^\W_]+", unspaced) if word not in _STOP_WORDS]
     # A stemmer is cheap to make, and cannot be shared between threads.
-    return list(Stemmer.Stemmer("english", 0).stemWords(words))
+    return tuple(Stemmer.Stemmer("english", 0).stemWords(words))
 
 
 def _pairs(run: re.Match[str]) -> str:

@@ -66,7 +66,7 @@ class Builder:
         if desk.releases.exists(name):
             return Built(desk.releases.get(name).manifest)
 
-        from replydesk_admin.library.indexing import write_index
+        from replydesk_admin.library.indexing import Earlier, write_index
 
         folder = inputs.folder(desk, wanted.folder)
         library = self._library(folder, wanted)
@@ -74,7 +74,8 @@ class Builder:
         with tempfile.TemporaryDirectory() as scratch:
             parts = Path(scratch, "parts")
             parts.mkdir()
-            earlier = self._index_of(live, folder.settings, Path(scratch))
+            copy = self._index_of(live, folder.settings, Path(scratch))
+            earlier = Earlier(*copy) if copy else None
             indexed = write_index(library, folder.settings, parts, self.embeddings, desk.models, self.progress, earlier)
             manifest = Manifest(
                 release=name,
@@ -89,13 +90,14 @@ class Builder:
             desk.releases.store(manifest, library, parts)
         return Built(manifest, indexed.embedded)
 
-    def _index_of(self, live: str | None, settings: Settings, scratch: Path) -> Path | None:
+    def _index_of(self, live: str | None, settings: Settings, scratch: Path) -> tuple[Path, Library] | None:
         """A copy of the live index, if its vectors are the ones wanted. Lambda has no other memory of them."""
         if live is None or _embedder(self.desk.settings(live)) != _embedder(settings):
             return None
+        release = Release(live, self.desk.bucket, scratch)
         try:
-            return Release(live, self.desk.bucket, scratch).folder("index")
-        except (Missing, tarfile.TarError):
+            return release.folder("index"), release.library
+        except (Missing, tarfile.TarError, ValueError):
             # Publishing again is the remedy for a damaged release, so it must not depend on one.
             return None
 

@@ -27,6 +27,13 @@ _DOING = "Embedding passages"
 Rows = dict[int, Passage]
 
 
+class Earlier(NamedTuple):
+    """A spare copy of an index, and what it was built from."""
+
+    folder: Path
+    library: Library
+
+
 class Indexed(NamedTuple):
     passages: int
     embedded: int
@@ -40,18 +47,17 @@ def write_index(
     cache: Path,
     models: Models,
     progress: Progress = SILENT,
-    earlier: Path | None = None,
+    earlier: Earlier | None = None,
 ) -> Indexed:
     """Writes the parts of a release in `folder`, closed and ready to copy.
 
-    `cache` outlives builds, except in Lambda. `earlier` is a spare copy of an index by the same embedder.
+    `cache` outlives builds, except in Lambda. `earlier` must be by the same embedder.
     """
 
     def vectors(provider: Provider | None) -> Vectors:
         return Vectors(models.embedder(provider), provider, cache, progress)
 
-    passages = [passage for document in library.documents for passage in document.passages]
-    if not passages:
+    if not (passages := _passages(library)):
         raise UserError("The knowledge folder has no text to index. Add a document to a department's folder.")
     ours = vectors(settings.embedding)
     if not (earlier and _write_from(earlier, library, ours, folder / "index")):
@@ -60,21 +66,25 @@ def write_index(
     return Indexed(len(passages), ours.embedded)
 
 
-def _write_from(earlier: Path, library: Library, ours: Vectors, target: Path) -> bool:
+def _passages(library: Library) -> list[Passage]:
+    return [passage for document in library.documents for passage in document.passages]
+
+
+def _write_from(earlier: Earlier, library: Library, ours: Vectors, target: Path) -> bool:
     """False if the earlier index is of no use, because its embedder has since been replaced under the same name."""
-    manifest, old = index.manifest_of(earlier), index.stored_passages(earlier)
+    manifest, old = index.manifest_of(earlier.folder), index.by_row(earlier.folder, _passages(earlier.library))
     rows = _placed(library, old)
     in_place = not manifest.outdated and len(rows) >= _WORTH_AMENDING and max(rows) < len(rows) * (1 + _MOST_GAPS)
     if not in_place:
         rows = _placed(library, {})
     new = {row: passage for row, passage in rows.items() if not (in_place and row in old)}
-    vectors = _vectors(list(new.values()), earlier, old, ours)
+    vectors = _vectors(list(new.values()), earlier.folder, old, ours)
     if manifest.embedder != ours.model or any(len(vector) != manifest.dimension for vector in vectors):
         return False
     if in_place:
-        index.amend(earlier, rows, dict(zip(new, vectors, strict=True)), sorted(old.keys() - rows.keys()))
+        index.amend(earlier.folder, rows, dict(zip(new, vectors, strict=True)), sorted(old.keys() - rows.keys()))
         target.parent.mkdir(parents=True, exist_ok=True)
-        earlier.rename(target)
+        earlier.folder.rename(target)
     else:
         index.write(target, list(rows.values()), np.array(vectors), ours.model)
     return True

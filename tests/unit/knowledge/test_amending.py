@@ -5,7 +5,7 @@ import pytest
 from replydesk.domain.documents import Document, Library
 from replydesk.domain.dossier import Passage, Turn
 from replydesk.domain.settings import Settings
-from replydesk.knowledge.index import Index, stored_passages
+from replydesk.knowledge.index import Index
 from replydesk.knowledge.keywords import Keywords
 from replydesk.knowledge.search import Searcher
 from replydesk.models.hosted import Models
@@ -32,6 +32,7 @@ def write(tmp_path):
         settings = Settings(embedding=server.provider(embedding=True))
 
         def write(name, texts, earlier=None):
+            earlier = earlier and indexing.Earlier(earlier, library(OLD))
             built = indexing.write_index(
                 library(texts), settings, tmp_path / name, tmp_path / f"{name}-cache", Models(), earlier=earlier
             )
@@ -51,7 +52,7 @@ def test_an_earlier_index_changes_the_cost_and_not_the_result(worth_amending, la
         scores = index.by_keyword(words, None, 5)
         return [(passage.text, scores[row]) for row, passage in sorted(index.passages(scores).items())]
 
-    assert (embedded, max(stored_passages(amended))) == (2, last_row)
+    assert (embedded, max(Index(amended).passages(range(100)))) == (2, last_row)
     for words in ("walruses", "penguins", "topic3", "topic7", "topic29"):
         assert found(amended, words) == found(fresh, words)
         assert list(Keywords.load(amended).ranked(words)) == list(Keywords.load(fresh).ranked(words))

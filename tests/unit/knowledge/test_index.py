@@ -31,6 +31,15 @@ def test_search_finds_the_true_nearest_passages_so_a_rebuild_changes_nothing(cro
         assert set(index.by_meaning(query.tolist(), None, DEPTH)) == set(np.argsort(vectors @ query)[-DEPTH:])
 
 
+def test_a_department_is_searched_exactly(crowd):
+    index, vectors = crowd
+    query = np.random.default_rng(2).standard_normal(256)
+    cosines = vectors @ query / np.linalg.norm(query)
+    nearest = [row for row in np.argsort(-cosines) if row % 500][:DEPTH]
+    found = index.by_meaning(query.tolist(), ("sales", "shared"), DEPTH)
+    assert (list(found), list(found.values())) == (nearest, pytest.approx(cosines[nearest], abs=1e-5))
+
+
 def test_a_tiny_folder_is_found_whole_beside_a_large_one(crowd):
     index, vectors = crowd
     assert set(index.by_meaning(vectors[1].tolist(), ("hr", "shared"), DEPTH)) == {0, 500, 1000}
