@@ -5,6 +5,7 @@
 The site and the embedder are on loopback and answer at once. Each step starts with no cache of vectors, as in Lambda.
 """
 
+import os
 import random
 import shutil
 import sys
@@ -13,6 +14,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+from replydesk_admin.library import confinement
 from replydesk_admin.library.settings_file import load_settings
 from replydesk_admin.library.syncing import Sync
 from replydesk_admin.operate.answers import add_answer
@@ -38,6 +40,12 @@ def page(number, edition, words):
     return f"<!doctype html><nav><ul>{menu}</ul></nav><main><h1>Article {number}</h1>{body}</main>"
 
 
+def cpu_seconds():
+    """With those of the process that reads pages, which each step must start anew."""
+    confinement.stop()
+    return sum(os.times()[:4])
+
+
 def main(articles=2000):
     stay_offline()
     rng = random.Random(0)
@@ -57,9 +65,9 @@ def main(articles=2000):
             site.hits.clear()
             models.reset()
             shutil.rmtree(stack.home / "embeddings", ignore_errors=True)
-            wall, cpu = time.perf_counter(), time.process_time()
+            wall, cpu = time.perf_counter(), cpu_seconds()
             yield
-            wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+            wall, cpu = time.perf_counter() - wall, cpu_seconds() - cpu
             sent = sum(len(request.text) for request in models.asked("embed"))
             print(f"{name:13} {wall:6.1f} s {cpu:6.1f} CPU s {len(site.hits):5} requests {sent:8} characters embedded")
 

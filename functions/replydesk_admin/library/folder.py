@@ -1,6 +1,7 @@
 """Reads a knowledge folder into a library. Whatever is left out, a file or a sentence, is reported as a problem."""
 
 import os
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -9,12 +10,15 @@ from replydesk.domain.documents import Document, Library
 from replydesk.domain.errors import UserError
 from replydesk.domain.settings import SHARED, Settings
 from replydesk_admin.library import layout, readers
+from replydesk_admin.library.confinement import confined
 from replydesk_admin.library.documents import document_of, title_from
 from replydesk_admin.library.reading import Flaw, Reading
 from replydesk_admin.library.site_links import SiteLinks
+from replydesk_admin.progress import SILENT, Progress
 
 READER_VERSION = 6
 """Part of a release's name. Raise it when the same files would give other passages."""
+_UNDERSCORE = "A name that starts with _ is not read. Rename it if it is for customers."
 
 
 @dataclass(frozen=True)
@@ -35,9 +39,9 @@ def source_files(folder: Path) -> list[Path]:
     return [path for path in found if path.is_file() and os.access(path, os.R_OK)]
 
 
-def read_library(folder: Path, settings: Settings) -> tuple[Library, list[Problem]]:
+def read_library(folder: Path, settings: Settings, progress: Progress = SILENT) -> tuple[Library, list[Problem]]:
     """The documents that can be used, and what is wrong with any. Raises UserError if none can be."""
-    library, problems = _read_all(folder, settings)
+    library, problems = _read_all(folder, settings, progress)
     if not (library.documents or settings.sources):
         raise _nothing_usable(folder, problems)
     return library, problems
@@ -54,22 +58,41 @@ def check_folder(folder: Path, settings: Settings) -> tuple[Library, list[Proble
     return library, problems
 
 
-def _read_all(folder: Path, settings: Settings) -> tuple[Library, list[Problem]]:
-    problems = [_misplaced(layout.name_of(path, folder), settings) for path in layout.strays(folder)]
+def read_files(
+    files: Mapping[str, Path],
+    links: Callable[[dict[str, Reading]], SiteLinks],
+    company: str,
+    progress: Progress,
+    prefix: str = "",
+) -> tuple[list[Document], list[Problem]]:
+    """`files` are by their names in a folder. All are read before any is split, since they link to each other."""
     readings: dict[str, Reading] = {}
-    for path in layout.files(folder):
-        name = layout.name_of(path, folder)
-        try:
-            if not layout.is_a_source(path, folder, settings):
-                readings[name] = _read(path, name)
-        except Flaw as flaw:
-            problems.append(Problem(name, flaw.kind, str(flaw)))
-    site = SiteLinks(settings.site_url, readings)
     documents: list[Document] = []
-    for name, reading in readings.items():
-        document, flaws = document_of(reading, name, settings.company, partial(site.follow, name), site.urls[name])
-        documents += [document] if document.passages else []
-        problems += (Problem(name, flaw.kind, str(flaw), flaw.minor) for flaw in flaws)
+    flaws: list[tuple[str, Flaw]] = []
+    for name in progress.progress(files, "Reading documents", len(files)):
+        try:
+            readings[name] = confined(readers.read, files[name].absolute())
+        except Flaw as flaw:
+            flaws.append((name, flaw))
+    site = links(readings)
+    for name in progress.progress(readings, "Splitting documents", len(readings)):
+        try:
+            follow = partial(site.follow, name)
+            document, found = confined(document_of, readings[name], prefix + name, company, follow, site.urls[name])
+            documents += [document] if document.passages else []
+        except Flaw as flaw:
+            found = [flaw]
+        flaws += ((name, each) for each in found)
+    return documents, [Problem(prefix + name, flaw.kind, str(flaw), flaw.minor) for name, flaw in flaws]
+
+
+def _read_all(folder: Path, settings: Settings, progress: Progress = SILENT) -> tuple[Library, list[Problem]]:
+    ours = (path for path in layout.files(folder) if not layout.is_a_source(path, folder, settings))
+    files = {layout.name_of(path, folder): path for path in ours}
+    wanted = {name: path for name, path in files.items() if "/_" not in name}
+    documents, problems = read_files(wanted, partial(SiteLinks, settings.site_url), settings.company, progress)
+    problems += (_misplaced(layout.name_of(path, folder), settings) for path in layout.strays(folder))
+    problems += (Problem(name, "ignored", _UNDERSCORE) for name in files.keys() - wanted.keys())
     documents, duplicates = _without_copies(documents)
     return Library(documents=tuple(documents)), sorted(problems + duplicates, key=lambda problem: problem.document)
 
@@ -89,12 +112,6 @@ def _misplaced(name: str, settings: Settings) -> Problem:
         f"A file at the top level is not read. Move it to a department, such as {settings.default_department}/, "
         "or to shared/. If it is not for customers, start its name with _.",
     )
-
-
-def _read(path: Path, name: str) -> Reading:
-    if "/_" in name:
-        raise Flaw("ignored", "A name that starts with _ is not read. Rename it if it is for customers.")
-    return readers.read(path)
 
 
 def _without_copies(documents: list[Document]) -> tuple[list[Document], list[Problem]]:

@@ -23,6 +23,9 @@ class Flaw(Exception):
         self.minor = minor
         """No text was lost, and none is in doubt."""
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return Flaw, (self.kind, str(self)), vars(self)
+
 
 @dataclass(frozen=True)
 class Reading:

@@ -22,7 +22,7 @@ def store_folder(folder: Path, desk: Desk, settings: Settings, progress: Progres
     name = _name(folder, settings)
     if not inputs.has(desk, name):
         actions = describe_actions(folder / ACTIONS_FILE)
-        library, problems = read_library(folder, settings)
+        library, problems = read_library(folder, settings, progress)
         for problem in problems:
             progress.remark(f"{problem.document}: {problem.message}", "yellow")
         flaws = tuple((problem.document, problem.message) for problem in problems)
@@ -51,7 +51,8 @@ def _name(folder: Path, settings: Settings) -> str:
 
 def _fingerprint(file: Path) -> bytes:
     try:
-        return hashlib.sha256(file.read_bytes()).digest()
+        with file.open("rb") as content:
+            return hashlib.file_digest(content, "sha256").digest()
     except OSError:
         # Reading the library reports it, by name and with the cause.
         return b"unreadable"

@@ -18,6 +18,8 @@ _READERS = {
     ".pdf": "pdf",
     ".docx": "word",
 }
+_PACKED = ("excel", "pdf", "word")
+_MOST_MIB = 200
 _SAVE_AS = {
     **dict.fromkeys((".doc", ".odt", ".rtf", ".pages"), "DOCX"),
     **dict.fromkeys((".xls", ".xlsm", ".ods", ".numbers"), "XLSX"),
@@ -43,12 +45,14 @@ def read(path: Path) -> Reading:
     reader = importlib.import_module(f"{__name__}.{kind}")
     try:
         reading = cast(Reading, reader.read(data))
-    except Flaw:
+    except (Flaw, MemoryError, RecursionError):
         raise
     except UnicodeError as error:
         raise Flaw("unreadable", f"It is named {path.suffix} but is not text. Save it as text in UTF-8.") from error
     except Exception as error:
-        # Parsers fail in their own ways on a damaged file, and one such file must not stop the rest.
+        if kind not in _PACKED:
+            raise
+        # Parsers fail in their own ways on a damaged file.
         raise Flaw(
             "unreadable", f"It is damaged, locked with a password or not a {path.suffix} file. Save a fresh copy."
         ) from error
@@ -64,6 +68,8 @@ def _bytes(path: Path) -> bytes:
     if not path.is_file():
         raise Flaw("unreadable", "It is a broken link, or not a file that you may open. Mend it or remove it.")
     try:
+        if path.stat().st_size > _MOST_MIB * 2**20:
+            raise Flaw("unreadable", f"It is over the limit of {_MOST_MIB} MiB. Split it, or save it without pictures.")
         return path.read_bytes()
     except OSError as error:
         raise Flaw("unreadable", f"{error.strerror}. Make it a file that you may read.") from error

@@ -9,9 +9,7 @@ from pathlib import Path
 from replydesk.domain.documents import Document
 from replydesk.domain.settings import Settings
 from replydesk_admin.library import layout, readers
-from replydesk_admin.library.documents import document_of
-from replydesk_admin.library.folder import Problem
-from replydesk_admin.library.reading import Flaw, Reading
+from replydesk_admin.library.folder import Problem, read_files
 from replydesk_admin.library.site_links import SiteLinks
 from replydesk_admin.library.sources.job import MOST_PAGES, Fetched, FetchFailed, Job
 from replydesk_admin.library.sources.state import Page
@@ -39,23 +37,9 @@ def read_source(
     root, prefix = (kb / Path(source.location).expanduser()).resolve(), f"{source.department}/{name}/"
     if len(files := list(islice(_files(root), MOST_PAGES + 1))) > MOST_PAGES:
         raise FetchFailed(f"{root} has more than the limit of {MOST_PAGES} documents. Name a folder inside it.")
-    readings: dict[str, Reading] = {}
-    problems: list[Problem] = []
-    for file in progress.progress(files, f"Reading {name}", len(files)):
-        try:
-            readings[layout.name_of(file, root)] = readers.read(file)
-        except Flaw as flaw:
-            problems.append(Problem(prefix + layout.name_of(file, root), flaw.kind, str(flaw)))
     docusaurus = any(config for place in (root, root.parent) for config in place.glob("docusaurus.config.*"))
-    site = SiteLinks(source.site_url or settings.site_url, readings, docusaurus=docusaurus)
-    documents = []
-    for path, reading in readings.items():
-        document, flaws = document_of(
-            reading, prefix + path, settings.company, partial(site.follow, path), site.urls[path]
-        )
-        documents += [document] if document.passages else []
-        problems += (Problem(document.path, flaw.kind, str(flaw), flaw.minor) for flaw in flaws)
-    return documents, problems
+    links = partial(SiteLinks, source.site_url or settings.site_url, docusaurus=docusaurus)
+    return read_files({layout.name_of(file, root): file for file in files}, links, settings.company, progress, prefix)
 
 
 def _files(root: Path) -> Iterator[Path]:

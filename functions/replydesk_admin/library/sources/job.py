@@ -4,14 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from urllib.parse import urljoin
 
 from replydesk.domain.deadline import Deadline
-from replydesk.domain.documents import Document
 from replydesk.domain.settings import Settings
 from replydesk.domain.sources import Source
-from replydesk_admin.library.documents import document_of
-from replydesk_admin.library.reading import Reading
 from replydesk_admin.library.sources.state import Page
 from replydesk_admin.progress import Progress
 
@@ -51,8 +47,3 @@ class Job:
 
     def path(self, inner: str) -> str:
         return f"{self.source.department}/{self.name}/{inner}"
-
-    def article(self, reading: Reading, inner: str, base: str) -> Document | None:
-        """A web page's document. `base` is what its links are relative to."""
-        document, _ = document_of(reading, self.path(inner), self.settings.company, lambda link: urljoin(base, link))
-        return document if document.passages else None

@@ -2,35 +2,30 @@
 
 from contextlib import suppress
 from email.message import Message
+from functools import partial
 from itertools import takewhile
-from typing import NamedTuple
 from urllib.parse import urldefrag, urljoin
 
 from bs4.dammit import EncodingDetector
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from replydesk.domain.documents import Document
+from replydesk_admin.library.documents import document_of
 from replydesk_admin.library.readers import html
 from replydesk_admin.library.reading import Reading, text_of
-from replydesk_admin.library.sources.web import Answer
 
 _MAIN = "main, [role=main]"
 # A site's menus are often most of a page. Only one that names tabs can bear on the article.
 _MENUS = f"nav:not(:is({_MAIN}) *, :has({_MAIN}, [role=tab], [aria-controls], style))"
 
 
-class WebPage(NamedTuple):
-    reading: Reading
-    base: str
-    links: tuple[str, ...]
-
-
-def read(answer: Answer) -> WebPage:
+def read(url: str, content_type: str, body: bytes, path: str, company: str) -> tuple[Document | None, tuple[str, ...]]:
+    """Its document, unless it has no text, and the addresses that it links to."""
     header = Message()
-    header["content-type"] = answer.headers.get("content-type", "")
-    charset = header.get_content_charset() or EncodingDetector.find_declared_encoding(answer.body, is_html=True)
-    source = text_of(answer.body, charset)
+    header["content-type"] = content_type
+    source = text_of(body, header.get_content_charset() or EncodingDetector.find_declared_encoding(body, is_html=True))
     page = LexborHTMLParser(source)
-    base = next(iter(_addresses(page, "base[href]", answer.url)), answer.url)
+    base = next(iter(_addresses(page, "base[href]", url)), url)
     links = _addresses(page, "a[href]", base)
     if main := page.css_first(_MAIN) or _main_text(page, source):
         # The first heading on the page is often the site's own name.
@@ -38,7 +33,17 @@ def read(answer: Answer) -> WebPage:
         above = takewhile(lambda heading: heading != title, page.css("h1")) if title else ()
         for node in [*above, *page.css(_MENUS)]:
             node.decompose(recursive=False)
-    return WebPage(html.reading_of(page.html or "", Reading("", url=answer.url)), base, links)
+    return _document(html.reading_of(page.html or "", Reading("", url=url)), base, path, company), links
+
+
+def read_article(url: str, title: str, body: str, path: str, company: str) -> Document | None:
+    """For one that comes with no page around it."""
+    return _document(Reading(html.markdown_of(body), title, url), url, path, company)
+
+
+def _document(reading: Reading, base: str, path: str, company: str) -> Document | None:
+    document, _ = document_of(reading, path, company, partial(urljoin, base))
+    return document if document.passages else None
 
 
 def _addresses(page: LexborHTMLParser, selector: str, base: str) -> tuple[str, ...]:

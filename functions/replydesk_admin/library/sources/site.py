@@ -8,7 +8,8 @@ from datetime import timedelta
 from email.utils import parsedate_to_datetime
 from urllib.parse import unquote, urlsplit
 
-from replydesk_admin.library.reading import some_of
+from replydesk_admin.library.confinement import confined
+from replydesk_admin.library.reading import Flaw, some_of
 from replydesk_admin.library.sources import pages, sitemaps
 from replydesk_admin.library.sources.job import MOST_PAGES, Fetched, FetchFailed, Job
 from replydesk_admin.library.sources.state import Page, digest
@@ -113,13 +114,12 @@ class _Walk:
     def _read(self, answer: Answer) -> Page:
         address = urlsplit(answer.url)
         inner = (unquote(address.path).strip("/") or "index") + (f"?{address.query}" if address.query else "")
+        page = answer.url, answer.headers.get("content-type", ""), answer.body
         try:
-            page = pages.read(answer)
-            document = self._job.article(page.reading, inner, page.base)
-        except Exception as error:
-            # Parsers fail in their own ways, and one page must not stop the rest.
-            raise FetchFailed(f"{answer.url} cannot be read as a web page.") from error
-        return Page(document=document, digest=_digest(answer), links=tuple(filter(self._is_under, page.links)))
+            document, links = confined(pages.read, *page, self._job.path(inner), self._job.settings.company)
+        except Flaw as flaw:
+            raise FetchFailed(f"{answer.url} cannot be read as a web page. {flaw}") from flaw
+        return Page(document=document, digest=_digest(answer), links=tuple(filter(self._is_under, links)))
 
     def _is_under(self, url: str) -> bool:
         path = urlsplit(url).path

@@ -6,8 +6,9 @@ from urllib.parse import urljoin, urlsplit
 
 from pydantic import BaseModel, ValidationError
 
-from replydesk_admin.library.readers import html
-from replydesk_admin.library.reading import Reading
+from replydesk_admin.library.confinement import confined
+from replydesk_admin.library.reading import Flaw
+from replydesk_admin.library.sources import pages
 from replydesk_admin.library.sources.job import MOST_PAGES, Fetched, FetchFailed, Job
 from replydesk_admin.library.sources.state import Page, digest
 from replydesk_admin.library.sources.web import LIST_MIB, Host
@@ -46,9 +47,12 @@ def fetch(job: Job) -> Fetched:
     for article in job.progress.progress(public, f"Reading {job.name}", len(public)):
         key, version = str(article.id), digest(article.model_dump_json().encode())
         if (page := job.known.get(key)) is None or page.digest != version:
-            reading = Reading(html.markdown_of(article.body or ""), article.title, article.html_url)
-            page = Page(document=job.article(reading, key, article.html_url), digest=version)
-        fetched.pages[key] = page
+            facts = article.html_url, article.title, article.body or "", job.path(key), job.settings.company
+            try:
+                page = Page(document=confined(pages.read_article, *facts), digest=version)
+            except Flaw as flaw:
+                fetched.shortfall = f"{article.html_url} cannot be read, and stays as it was. {flaw}"
+        fetched.pages |= {key: page} if page else {}
     return fetched
 
 
