@@ -190,7 +190,10 @@ class Bedrock:
         specs = [tool["toolSpec"] for tool in config.get("tools", ())]
         for spec in specs:
             _check_tool(spec["name"], spec["inputSchema"]["json"])
-        texts = [block["text"] for block in body.get("system", ())] + self._history(body["messages"], bool(specs))
+        system = body.get("system", [])
+        points = sum("cachePoint" in block for block in system + [b for m in body["messages"] for b in m["content"]])
+        require(points <= 4, "A maximum of 4 blocks with cache_control may be provided.")
+        texts = [block["text"] for block in system if "text" in block] + self._history(body["messages"], bool(specs))
         require(all(text.strip() for text in texts), "A text field is blank.")
         tools = {spec["name"]: spec["inputSchema"]["json"] for spec in specs}
         return Request(model, body, dict(headers), tools, tuple(texts))

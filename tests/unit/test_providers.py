@@ -111,6 +111,29 @@ def test_a_missing_use_case_form_is_named(server):
         Chat(server.provider()).ask([HELLO], TOOLS)
 
 
+@only(BedrockServer)
+@pytest.mark.parametrize(
+    ("name", "forms", "points"),
+    [
+        ("global.anthropic.claude-haiku-5-5", ["look", "see"], [True, False, False, True]),
+        ("eu.anthropic.claude-haiku-4-5-20251001-v1:0", ["look"], [True, False, False, False]),
+        ("us.anthropic.claude-3-haiku-20240307-v1:0", ["look", "see"], [False] * 4),
+        ("openai.gpt-oss-20b-1:0", ["look", "see"], [False] * 4),
+    ],
+)
+def test_claude_is_asked_to_cache_the_instructions_and_a_loop_so_far(server, name, forms, points):
+    server.always("draft", call("look", what="it"))
+    chat, tools = Chat(server.provider(name=name)), [form_tool(each, Look) for each in forms]
+    opening = [ChatMessage(role="system", content="Be brief."), HELLO]
+    answer = chat.ask(opening, tools)
+    result = ChatMessage(role="tool", content="Seen.", additional_kwargs={"tool_call_id": answer.calls[0].id})
+    chat.ask([*opening, answer.message, result], tools)
+
+    body = server.requests[-1].body
+    parts = [body["system"], *(message["content"] for message in body["messages"])]
+    assert ["cachePoint" in blocks[-1] for blocks in parts] == points
+
+
 def test_cached_tokens_are_counted_apart(server):
     cache = {"cached_tokens": 700, "cache_write_tokens": 200}
     usage = {

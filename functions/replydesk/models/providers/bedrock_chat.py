@@ -1,5 +1,6 @@
-"""LlamaIndex's Bedrock adapter, made to take any model id, send no temperature and replay turns unchanged."""
+"""LlamaIndex's Bedrock adapter, made to take any model id, send no temperature, replay turns unchanged and cache."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,6 +17,8 @@ _KNOWN_TO_THE_ADAPTER = "amazon.nova-lite-v1:0"
 _BEFORE_EACH_CALL = "provide-client-params.bedrock-runtime.Converse"
 # Models that think by default spend part of this before they write.
 MAX_TOKENS = 4096
+# From Claude 4 on, the family comes before the version. Some older models refuse a request that has a cache point.
+_CACHES = re.compile(r"anthropic\.claude-[a-z]+-\d")
 
 
 class BedrockChat(BedrockConverse):
@@ -27,6 +30,8 @@ class BedrockChat(BedrockConverse):
         super().__init__(model=_KNOWN_TO_THE_ADAPTER, client=client, max_retries=1, max_tokens=MAX_TOKENS)
         self._name = name
         client.meta.events.register(_BEFORE_EACH_CALL, self._replay_unchanged)
+        if _CACHES.search(name):
+            client.meta.events.register(_BEFORE_EACH_CALL, _add_cache_points)
         if provider.extra:
             extra = {"additionalModelRequestFields": provider.extra}
             client.meta.events.register(_BEFORE_EACH_CALL, lambda params, **_: params.update(extra))
@@ -51,6 +56,19 @@ class BedrockChat(BedrockConverse):
         spoken = (message for message in params["messages"] if message["role"] == "assistant")
         for message, turn in zip(spoken, self._turns, strict=True):
             message["content"] = [block for block in turn if block.get("text", "-").strip()]
+
+
+def _add_cache_points(params: dict[str, Any], **_: Any) -> None:
+    """Claude caches only what comes before a point, and passes over one that comes too early to be worth it.
+
+    Tools and instructions are alike from mail to mail. The conversation is sent again only by the drafting loop, which
+    alone offers several tools; anywhere else it would be written at a premium and never read.
+    """
+    point = {"cachePoint": {"type": "default"}}
+    if params.get("system"):
+        params["system"] = [*params["system"], point]
+    if len(params.get("toolConfig", {}).get("tools", ())) > 1:
+        params["messages"][-1]["content"].append(point)
 
 
 def _tokens(usage: dict[str, int]) -> Tokens:
