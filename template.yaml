@@ -1285,7 +1285,7 @@ Resources:
                 Resource: !GetAtt Table.Arn
                 Condition:
                   ForAllValues:StringLike:
-                    dynamodb:LeadingKeys: ["handling#*", "session#*", "audit#*", "suggestion#*", answers, ledger]
+                    dynamodb:LeadingKeys: ["handling#*", "session#*", "audit#*", "suggestion#*", "changed#*", answers, ledger]
               - Effect: Allow
                 Action: dynamodb:UpdateItem
                 Resource: !GetAtt Table.Arn

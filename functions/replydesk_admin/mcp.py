@@ -22,6 +22,7 @@ from replydesk.domain.errors import Fault, UserError
 from replydesk.domain.thread import Status
 from replydesk.mail.cards import mask_cards
 from replydesk.runtime.desk import Desk
+from replydesk.store.damage import leaving_out
 from replydesk_admin.operate import answers, gaps, stats, threads
 from replydesk_admin.operate.figures import moment
 
@@ -57,7 +58,7 @@ class _Tools:
         until: Moment = None,
         limit: Count = 20,
     ) -> dict[str, Any]:
-        """Threads, newest first. `search` matches words of the customer's address or the subject."""
+        """Threads, newest first. `search` matches words of the customer's address or name, or the subject."""
         with self._desk() as desk:
             wanted = threads.Filter(status, department, customer, *_period(since, until), search=search)
             return _marked(threads=list(islice(threads.list_threads(desk, wanted), limit)))
@@ -79,8 +80,8 @@ class _Tools:
 
     def list_gaps(self, since: Moment = None, until: Moment = None, limit: Count = 20) -> dict[str, Any]:
         """What customers asked that the documents did not answer, most frequent first."""
-        with self._desk() as desk:
-            return _marked(gaps=gaps.gaps(desk, *_period(since, until))[:limit])
+        with self._desk() as desk, leaving_out() as left_out:
+            return _marked(gaps=gaps.gaps(desk, *_period(since, until))[:limit], left_out=left_out)
 
     def get_stats(self, since: Moment = None, until: Moment = None) -> dict[str, Any]:
         """Volume, outcomes, speed and cost."""
@@ -95,7 +96,7 @@ class _Tools:
     def release_thread(self, thread_id: str) -> dict[str, Any]:
         """Give a thread back to the agent."""
         with self._desk(changes=True) as desk:
-            return _marked(thread=threads.release(desk, thread_id))
+            return _marked(thread=threads.release(desk, thread_id, self._person))
 
     def save_answer(self, question: str, answer: str) -> dict[str, Any]:
         """Save an answer that the agent will give every customer. Use only facts that the operator gave you."""

@@ -282,7 +282,7 @@ def test_two_approvals_at_once_count_as_one(shop):
     shop.settle()
 
     assert results == ["accepted", "settled"]
-    assert (ran(shop), list_actions(shop.desk)[0].approved_by) == (["A"], "kim")
+    assert (ran(shop), next(list_actions(shop.desk)).approved_by) == (["A"], "kim")
 
 
 @pytest.mark.parametrize("reason", ["human_owned", "paused"])

@@ -69,7 +69,8 @@ def test_persons_reply_is_theirs_and_the_draft_is_kept(office):
     assert not {"Auto-Submitted", "X-Auto-Response-Suppress"} & set(parsed(reply))
     assert [(turn.author, turn.by) for turn in thread.transcript] == [("customer", None), ("staff", STAFF)]
     assert (thread.emails[0].draft, thread.emails[0].original_draft) == (SIGNED, waiting["draft"])
-    cited = citations.replies_citing(office.desk, "billing/refunds.md")
+    refunds = "billing/refunds.md"
+    cited = citations.replies(office.desk, citations.emails_citing(office.desk, refunds), refunds)
     assert [(each.reply, each.written_by) for each in cited] == [(SIGNED, STAFF)]
 
 

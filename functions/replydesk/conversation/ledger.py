@@ -65,14 +65,21 @@ class _Pages:
 
 def keep(desk: Desk, changed: Iterable[str] = (), unreadable: Unreadable | None = None) -> None:
     """Copy in what has finished or `changed`, for as long as the budget lasts. The next call goes on from there."""
-    started, pages = desk.now(), _Pages(desk, unreadable)
+    failed = set()
+
+    def skip(error: Exception, email_id: str) -> None:
+        failed.add(email_id)
+        if unreadable:
+            unreadable(error, email_id)
+
+    started, pages = desk.now(), _Pages(desk, skip)
 
     def has_time(_: object = None) -> bool:
         return desk.now() - started < BUDGET
 
     entered = []
-    late = [*changed, *islice(desk.runs.late_ids(), _MOST_LATE)]
-    for run in takewhile(has_time, desk.runs.even_erased(late, unreadable)):
+    late = [*changed, *pages.contents.skipped, *islice(desk.runs.late_ids(), _MOST_LATE)]
+    for run in takewhile(has_time, desk.runs.even_erased(late, skip)):
         pages.enter(run)
         entered.append(run)
     through = pages.contents.through
@@ -80,7 +87,9 @@ def keep(desk: Desk, changed: Iterable[str] = (), unreadable: Unreadable | None 
         pages.enter(run)
         through = max(through or run.event.received_at, run.event.received_at)
     months = {month: Month(lines=tuple(pages[month].values())) for month in pages.changed}
-    if not months or pages.files.write(pages.contents, months, through):
+    skipped = pages.contents.skipped.difference(run.email_id for run in entered) | failed
+    unchanged = not months and skipped == pages.contents.skipped
+    if unchanged or pages.files.write(pages.contents, months, through, skipped):
         for run in entered:
             # A note comes before its write, so a fresh one stays, unless nothing can be written any more.
             desk.runs.forget_late(run.email_id, noted_before=desk.now() if run.erased else started - LATE)
@@ -89,7 +98,7 @@ def keep(desk: Desk, changed: Iterable[str] = (), unreadable: Unreadable | None 
 def lines(
     desk: Desk, since: datetime | None = None, until: datetime | None = None, *, details: bool = False
 ) -> list[Line]:
-    """Every email received in the period, finished or not, newest first. `details` are `cited` and `unanswered`."""
+    """Every email received in the period, finished or not, newest first. `details` are from its dossier."""
     try:
         return _lines(desk, since, until, details)
     except Missing:
@@ -101,6 +110,7 @@ def _lines(desk: Desk, since: datetime | None, until: datetime | None, details: 
     # Late runs are listed first: a sweep takes one off that list only after its line is written.
     late = list(desk.runs.even_erased(desk.runs.late_ids()))
     pages = _Pages(desk)
+    late += desk.runs.even_erased(pages.contents.skipped)
     first, last = _month(since) if since else "0", _month(until) if until else "A"
     found = {
         key: line for month in pages.contents.months if first <= month <= last for key, line in pages[month].items()
@@ -126,8 +136,8 @@ def _line(run: Run, desk: Desk, *, details: bool) -> Line:
     try:
         dossier = desk.dossiers.of(run)
         return line.with_details(dossier, rested_on(run, dossier, desk))
-    except Missing:
-        # It is being erased, and its tombstone will take the line out again.
+    except (Missing, ValueError):
+        # It is being erased, and its tombstone will take the line out again. Or it is damaged, and still counts.
         return line
 
 

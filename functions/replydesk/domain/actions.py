@@ -25,6 +25,11 @@ def visible(text: str) -> str:
     return "".join(each if each.isprintable() else json.dumps(each)[1:-1] for each in text)
 
 
+def call_key(proposal: str, at: int) -> str:
+    """Names one call for good. It is both the claim on the thread and the idempotency key."""
+    return f"{proposal}-{at + 1}"
+
+
 class Action(Frozen):
     """A function in `actions.py`, as described to steps that never import that file."""
 
@@ -98,8 +103,7 @@ class Proposal(Frozen):
         return tuple(Mark(name=call.name, status=call.status) for call in self.calls)
 
     def key(self, at: int) -> str:
-        """Names one call for good. It is both the claim on the thread and the idempotency key."""
-        return f"{self.hash}-{at + 1}"
+        return call_key(self.hash, at)
 
     def approved(self, by: str, at: datetime) -> Self:
         return self.model_copy(update={"approved_by": by, "approved_at": at})

@@ -1,59 +1,69 @@
-"""The directory finds old mail by its words, so that no search has to read all that is stored.
-
-It only narrows a search: whatever it names is read and checked. It holds no text of a customer's, only a Bloom filter
-of each one's three-letter runs, which lets a part of a word be found.
-"""
+"""The directory has what lists of mail are filtered by, so that no filter has to read all that is stored."""
 
 import unicodedata
-import zlib
-from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from pydantic import Field
 
-from replydesk.domain.record import Record
+from replydesk.domain.message import Email
+from replydesk.domain.record import Record, Stored
+from replydesk.domain.thread import Status, Thread
 
-_BITS = 9
-"""A filter has 2 ** 9 bits, and each run sets three."""
+_SUBJECT = 200
+"""How many of its characters are listed. Spam can have thousands."""
 
 
 class Listing(NamedTuple):
     at: datetime
-    letters: str
-    """The filter, in hex."""
+    text: str
+    """What a search looks through."""
     department: str | None = None
+    status: Status | None = None
+    """None while an email of the thread is under way, since the steps note no change."""
+    assignee: str | None = None
+
+    @classmethod
+    def of_thread(cls, thread: Thread, assignee: str | None = None) -> Self:
+        text = _searchable(thread.customer, thread.customer_name or "", thread.subject)
+        return cls(thread.updated_at, text, thread.department, thread.status, assignee)
+
+    @classmethod
+    def of_email(cls, email: Email, at: datetime) -> Self:
+        return cls(at, _searchable(email.customer or email.sender, email.customer_name, email.subject[:_SUBJECT]))
 
 
 class Directory(Record):
+    FORMAT = 2
+
     threads: dict[str, Listing] = Field(default_factory=dict)
     threads_until: datetime | None = None
-    """Every thread whose last email is older than this is listed."""
+    """Every thread whose last email is older than this is listed, with every change that was noted before it."""
     aside: dict[str, Listing] = Field(default_factory=dict)
     aside_until: datetime | None = None
     since: datetime | None = None
     """Nothing older is listed, since it is past its retention. The little that outlives that is read instead."""
+
+    @classmethod
+    def upgrade(cls, stored: Stored, found: int) -> Stored:
+        """Format 1 had only hashes of the text. The sweep lists everything again, and until then it is all read."""
+        return {}
+
+    @property
+    def unsettled(self) -> list[str]:
+        return [thread_id for thread_id, listing in self.threads.items() if listing.status is None]
 
 
 def folded(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold()
 
 
-def searchable(address: str | None, name: str, subject: str) -> str:
-    """What a search looks through. An address is there as stored, and as its owner writes it."""
+def _searchable(address: str | None, name: str, subject: str) -> str:
+    """An address is there as stored, and as its owner writes it."""
     local, _, domain = (address or "").rpartition("@")
     readable = ".".join(map(_unicode, domain.split(".")))
     return folded(" ".join([address or "", f"{local}@{readable}" if readable != domain else "", name, subject]))
-
-
-def letters(words: Iterable[str]) -> int:
-    found = 0
-    for run in {word[at : at + 3] for word in words for at in range(len(word) - 2)}:
-        hashed = zlib.crc32(run.encode(errors="replace"))
-        for part in range(3):
-            found |= 1 << (hashed >> part * _BITS) % 2**_BITS
-    return found
 
 
 def _unicode(label: str) -> str:

@@ -30,6 +30,8 @@ class Line(Frozen):
     """The documents behind a reply that left, or may have."""
     unanswered: tuple[str, ...] = ()
     """The questions that the documents failed."""
+    proposal: str | None = None
+    """The hash of its `actions`, which the email that asks shares with the one that says yes. Format 1 had none."""
 
     @classmethod
     def of(cls, run: Run) -> Self:
@@ -49,12 +51,13 @@ class Line(Frozen):
     @property
     def has_details(self) -> bool:
         """Whether its dossier has anything to add."""
-        return self._replied or self.reason in UNANSWERED
+        return self._replied or self.reason in UNANSWERED or bool(self.actions)
 
     def with_details(self, dossier: Dossier, cited: Iterable[Passage]) -> Self:
         details = {
             "cited": tuple(dict.fromkeys(passage.document for passage in cited if self._replied)),
             "unanswered": failed_questions(dossier) if self.reason in UNANSWERED else (),
+            "proposal": dossier.proposal.hash if dossier.proposal and self.actions else None,
         }
         return self.model_copy(update=details)
 
@@ -66,15 +69,21 @@ class Line(Frozen):
 class Month(Record):
     """The lines of the finished emails that were received in one UTC month."""
 
+    FORMAT = 2
+
     lines: tuple[Line, ...]
 
 
 class Contents(Record):
+    FORMAT = 2
+
     revision: int = 0
     through: datetime | None = None
     """Emails that were received up to this time have been looked for."""
     months: dict[str, str] = {}  # noqa: RUF012 - Pydantic copies a default
     """Each month, as in `2027-03`, with the hash that names its file."""
+    skipped: frozenset[str] = frozenset()
+    """Emails that the sweep could not read. Each sweep and each report tries them again."""
 
 
 def failed_questions(dossier: Dossier) -> tuple[str, ...]:

@@ -3,12 +3,14 @@
 A thread from before the inbox and customers' names were kept gets both as it is listed.
 """
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from replydesk.domain.batches import batched
 from replydesk.domain.chores import ListingDue
-from replydesk.domain.directory import Directory, Listing, letters, searchable
+from replydesk.domain.directory import Directory, Listing
 from replydesk.domain.handling import Handling, Wait
+from replydesk.domain.ledger import FINISHED
 from replydesk.domain.outcomes import Outcome, Reason
 from replydesk.domain.run import Shelf
 from replydesk.domain.thread import Thread
@@ -18,7 +20,7 @@ from replydesk.runtime.desk import Desk
 BUDGET = timedelta(seconds=10)
 """What is left over is queued, and goes on at once."""
 
-_BATCH = 25
+_BATCH = 100
 _INDEX_LAG = timedelta(minutes=2)
 # Mail is shelved by when SES took it, and may have waited in intake's queue since.
 _LATE_MAIL = timedelta(days=1)
@@ -27,8 +29,7 @@ _LATE_MAIL = timedelta(days=1)
 def update(desk: Desk) -> None:
     directories, started = desk.directories, desk.now()
     old = directories.get()
-    new = old.model_copy(update={"threads": dict(old.threads), "aside": dict(old.aside)})
-    new, finished = _add_threads(new, started, desk)
+    new, finished = _add_threads(_with_changes(old, started, desk), old.threads_until, started, desk)
     if finished:
         new, finished = _add_aside(new, started, desk)
     new = _without_expired(new, desk)
@@ -38,12 +39,23 @@ def update(desk: Desk) -> None:
         desk.queues.send(ListingDue())
 
 
-def _add_threads(directory: Directory, started: datetime, desk: Desk) -> tuple[Directory, bool]:
+def _with_changes(directory: Directory, started: datetime, desk: Desk) -> Directory:
+    """Lists again what may have changed with no new email, and drops what has been erased."""
+    noted = desk.directories.noted(directory)
+    stale = directory.threads.keys() & {*noted, *directory.unsettled}
+    threads = {name: listing for name, listing in directory.threads.items() if name not in stale}
+    threads |= _listings(list(desk.threads.get_many(stale)), started, desk)
+    aside = {name: listing for name, listing in directory.aside.items() if name not in noted}
+    until = started - _INDEX_LAG if noted else directory.threads_until
+    return directory.model_copy(update={"threads": threads, "aside": aside, "threads_until": until})
+
+
+def _add_threads(directory: Directory, since: datetime | None, started: datetime, desk: Desk) -> tuple[Directory, bool]:
     listed, until = directory.threads, directory.threads_until
     finished = True
-    for batch in batched(desk.threads.oldest_first(until), _BATCH):
+    for batch in batched(desk.threads.oldest_first(since), _BATCH):
         new = [each for each in batch if each.thread_id not in listed or listed[each.thread_id].at != each.updated_at]
-        listed |= {thread.thread_id: _list(thread, desk) for thread in new}
+        listed |= _listings([_completed(thread, desk) for thread in new], started, desk)
         until = started - _INDEX_LAG
         if new and desk.now() - started > BUDGET:
             until, finished = min(until, *(thread.updated_at for thread in batch)), False
@@ -51,7 +63,16 @@ def _add_threads(directory: Directory, started: datetime, desk: Desk) -> tuple[D
     return directory.model_copy(update={"threads_until": until}), finished
 
 
-def _list(thread: Thread, desk: Desk) -> Listing:
+def _listings(threads: Sequence[Thread], started: datetime, desk: Desk) -> dict[str, Listing]:
+    assignees = desk.handlings.assignees(thread.thread_id for thread in threads)
+    runs = desk.runs.even_erased((email_id for thread in threads for email_id in thread.emails), troubles.note)
+    # A run that has only just finished may have changed its thread since that was read.
+    busy = {run.thread_id for run in runs if run.shelf not in FINISHED or run.moved_at > started - _INDEX_LAG}
+    found = {each.thread_id: Listing.of_thread(each, assignees.get(each.thread_id)) for each in threads}
+    return {name: listing._replace(status=None) if name in busy else listing for name, listing in found.items()}
+
+
+def _completed(thread: Thread, desk: Desk) -> Thread:
     name = thread.customer_name
     # If its mail cannot be read, it is still listed by its address and subject.
     with troubles.contained():
@@ -61,11 +82,7 @@ def _list(thread: Thread, desk: Desk) -> Listing:
             name = desk.dossiers.of(first).email.customer_name
         if name and not thread.customer_name:
             desk.threads.set_name(thread.thread_id, name)
-    return Listing(thread.updated_at, _letters(thread.customer, name or "", thread.subject), thread.department)
-
-
-def _letters(address: str | None, name: str, subject: str) -> str:
-    return f"{letters(searchable(address, name, subject).split()):x}"
+    return thread.model_copy(update={"customer_name": name})
 
 
 def _put_in_inbox(thread: Thread, desk: Desk) -> None:
@@ -98,9 +115,7 @@ def _add_aside(directory: Directory, started: datetime, desk: Desk) -> tuple[Dir
         if run.email_id in directory.aside:
             continue
         with troubles.contained(run.email_id):
-            email = desk.dossiers.of(run).email
-            found = _letters(email.customer or email.sender, email.customer_name, email.subject)
-            directory.aside[run.email_id] = Listing(run.event.received_at, found)
+            directory.aside[run.email_id] = Listing.of_email(desk.dossiers.of(run).email, run.event.received_at)
         if run.email_id in directory.aside and desk.now() - started > BUDGET:
             until, finished = min(until, run.event.received_at), False
             break

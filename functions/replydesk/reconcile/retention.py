@@ -62,7 +62,7 @@ def cutoff_now(desk: Desk) -> datetime | None:
 
 
 def _share_out(cutoff: datetime, desk: Desk) -> None:
-    for thread_ids in _shares(desk.threads.idle_ids(cutoff)):
+    for thread_ids in _shares(desk.threads.ids(until=cutoff)):
         desk.queues.send(ExpiryDue(thread_ids=thread_ids))
     for shelf in FINISHED:
         for email_ids in _shares(desk.runs.ids_on_shelf(shelf, cutoff)):

@@ -88,7 +88,7 @@ class Desk:
 
     @property
     def directories(self) -> Directories:
-        return Directories(self.bucket)
+        return Directories(self.table, self.bucket)
 
     @property
     def known_ids(self) -> KnownIds:

@@ -1,6 +1,7 @@
 """Handlings in the table. One that waits is on a shelf, and those two shelves are the inbox."""
 
 from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
 
 from replydesk.domain.handling import Handling
 from replydesk.store.table import Item, Table, stamp
@@ -17,11 +18,15 @@ class Handlings:
         return _handling(thread_id, self._table.get(PREFIX + thread_id))
 
     def get_many(self, thread_ids: Iterable[str]) -> Iterator[Handling]:
-        return self._load(PREFIX + thread_id for thread_id in thread_ids)
+        items = self._table.get_many(PREFIX + thread_id for thread_id in thread_ids)
+        return (Handling.model_validate_json(item["record"]) for item in items)
 
-    def on_shelf(self, shelf: str) -> Iterator[Handling]:
-        """Longest wait first."""
-        return (handling for handling in self._load(self._table.shelf(shelf)) if _shelf(handling) == shelf)
+    def assignees(self, thread_ids: Iterable[str]) -> dict[str, str]:
+        return {each.thread_id: each.assignee for each in self.get_many(thread_ids) if each.assignee}
+
+    def waiting(self, shelf: str) -> Iterator[tuple[str, datetime]]:
+        """Threads' ids, longest wait first, each with its start. From the index alone, which lags."""
+        return ((pk.removeprefix(PREFIX), since) for pk, since in self._table.dated(shelf))
 
     def change(self, thread_id: str, how: Callable[[Handling], Handling]) -> Handling:
         """If another write comes first, `how` is applied again, to what that one left."""
@@ -37,9 +42,6 @@ class Handlings:
 
     def delete(self, thread_id: str) -> None:
         self._table.delete(PREFIX + thread_id)
-
-    def _load(self, pks: Iterable[str]) -> Iterator[Handling]:
-        return (Handling.model_validate_json(item["record"]) for item in self._table.get_many(pks))
 
 
 def _shelf(handling: Handling) -> str | None:

@@ -8,6 +8,7 @@ from replydesk.domain.errors import NewerFormat
 from replydesk.domain.events import EmailEvent, Erased
 from replydesk.domain.ledger import FINISHED
 from replydesk.domain.run import Entry, Run, Shelf
+from replydesk.store.damage import leave_out_or_raise
 from replydesk.store.table import Item, Table, Written, stamp
 
 PREFIX = "run#"
@@ -55,9 +56,9 @@ class Runs:
         runs = self._load((pk for pk in pks if pk.removeprefix(PREFIX) not in skip), unreadable)
         return (run for run in runs if run.shelf is shelf)
 
-    def ids_on_shelf(self, shelf: Shelf, until: datetime) -> Iterator[str]:
+    def ids_on_shelf(self, shelf: Shelf, until: datetime | None = None, *, newest_first: bool = False) -> Iterator[str]:
         """From the index alone, which lags."""
-        return (pk.removeprefix(PREFIX) for pk in self._table.shelf(shelf, until=until))
+        return (pk.removeprefix(PREFIX) for pk in self._table.shelf(shelf, until=until, newest_first=newest_first))
 
     def of_customer(self, customer_key: str) -> Iterator[Run]:
         return self._load(pk for pk in self._table.of_customer(customer_key) if pk.startswith(PREFIX))
@@ -125,9 +126,7 @@ class Runs:
             try:
                 run = _run(item)
             except (NewerFormat, ValueError, LookupError, TypeError, zlib.error) as error:
-                if unreadable is None:
-                    raise
-                unreadable(error, item["pk"].removeprefix(PREFIX))
+                (unreadable or leave_out_or_raise)(error, item["pk"].removeprefix(PREFIX))
             else:
                 yield run
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import UTC, datetime
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from boto3.dynamodb.types import TypeDeserializer, TypeSerializer
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 Item = dict[str, Any]
 
 _BATCH = 100
+_MOST_KEYS = 5_000
 _TRIES = 5
 _ahead: ContextVar[dict[str, Item | None] | None] = ContextVar("ahead", default=None)
 
@@ -131,26 +133,32 @@ class Table:
         self, name: str, since: datetime | None = None, until: datetime | None = None, *, newest_first: bool = False
     ) -> Iterator[str]:
         """The keys on one list, by time, both ends included. An index lags, so check each item again."""
-        first, last = stamp(since) if since else "0", stamp(until) if until else "A"
-        if first > last:
-            return iter(())
-        condition = "shelf = :shelf AND shelved_at BETWEEN :first AND :last"
-        return self._keys("shelves", condition, {"shelf": name, "first": first, "last": last}, not newest_first)
+        return (item["pk"]["S"] for item in self._shelved(name, since, until, forward=not newest_first))
+
+    def dated(self, name: str) -> Iterator[tuple[str, datetime]]:
+        """The same, each with its time."""
+        items = self._shelved(name, None, None, forward=True)
+        return ((item["pk"]["S"], datetime.fromisoformat(item["shelved_at"]["S"])) for item in items)
 
     def of_customer(self, customer_key: str) -> Iterator[str]:
         """The key of every item that concerns a customer."""
-        return self._keys("customers", "customer_key = :key", {"key": customer_key}, True)
+        items = self._query("customers", "customer_key = :key", {"key": customer_key}, forward=True)
+        return (item["pk"]["S"] for item in items)
 
-    def _keys(self, index: str, condition: str, values: Item, forward: bool) -> Iterator[str]:
-        pages = self._client.get_paginator("query").paginate(
-            TableName=self._name,
-            IndexName=index,
-            KeyConditionExpression=condition,
-            ScanIndexForward=forward,
-            PaginationConfig={"PageSize": _BATCH},
-            **_expression(None, values),
-        )
-        return (item["pk"]["S"] for page in pages for item in page["Items"])
+    def _shelved(self, name: str, since: datetime | None, until: datetime | None, *, forward: bool) -> Iterable[Item]:
+        first, last = stamp(since) if since else "0", stamp(until) if until else "A"
+        if first > last:
+            return ()
+        condition = "shelf = :shelf AND shelved_at BETWEEN :first AND :last"
+        return self._query("shelves", condition, {"shelf": name, "first": first, "last": last}, forward=forward)
+
+    def _query(self, index: str, condition: str, values: Item, *, forward: bool) -> Iterator[Item]:
+        """Most callers stop within a batch. One that does not is given as many keys as an answer holds."""
+        asked: Item = {"TableName": self._name, "IndexName": index, "KeyConditionExpression": condition}
+        query = partial(self._client.query, **asked, ScanIndexForward=forward, **_expression(None, values))
+        yield from (page := query(Limit=_BATCH))["Items"]
+        while start := page.get("LastEvaluatedKey"):
+            yield from (page := query(Limit=_MOST_KEYS, ExclusiveStartKey=start))["Items"]
 
 
 def _take_ahead(*pks: str) -> dict[str, Item | None]:

@@ -61,9 +61,11 @@ class Threads:
     def get_many(self, thread_ids: Iterable[str]) -> Iterator[Thread]:
         return self._load(PREFIX + thread_id for thread_id in thread_ids)
 
-    def idle_ids(self, since: datetime) -> Iterator[str]:
+    def ids(
+        self, since: datetime | None = None, until: datetime | None = None, *, newest_first: bool = False
+    ) -> Iterator[str]:
         """From the index alone, which lags."""
-        return (pk.removeprefix(PREFIX) for pk in self._table.shelf(_SHELF, until=since))
+        return (pk.removeprefix(PREFIX) for pk in self._table.shelf(_SHELF, since, until, newest_first=newest_first))
 
     def of_customer(self, customer_key: str, *, but: str = "") -> Iterator[Thread]:
         keys = self._table.of_customer(customer_key)

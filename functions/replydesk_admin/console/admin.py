@@ -10,9 +10,10 @@ from pydantic import BaseModel, Field
 from replydesk.domain.errors import UserError
 from replydesk_admin.console import api
 from replydesk_admin.console.failures import status_of
-from replydesk_admin.console.site import Visit, Visiting, page_of, see
+from replydesk_admin.console.site import Visit, Visiting, see
 from replydesk_admin.operate import access, audit, customers, export, releases, views
 from replydesk_admin.operate.holdings import Holdings, customer_address, find_holdings
+from replydesk_admin.operate.paging import page_of
 
 Typed = Annotated[str, Form()]
 

@@ -12,7 +12,7 @@ from replydesk.domain.actions import Status as ActionStatus
 from replydesk.domain.errors import UserError
 from replydesk.domain.thread import Status
 from replydesk.mail.composing import File
-from replydesk_admin.console.site import Visiting, page_of
+from replydesk_admin.console.site import Visiting
 from replydesk_admin.operate import (
     actions,
     citations,
@@ -28,6 +28,7 @@ from replydesk_admin.operate import (
     views,
 )
 from replydesk_admin.operate.figures import moment
+from replydesk_admin.operate.paging import page_of
 
 VERSION = "1"
 DESCRIPTION = "Send a token from `replydesk tokens add` or `replydesk serve` as `Authorization: Bearer TOKEN`."
@@ -229,7 +230,7 @@ def list_actions(
     visit: Visiting, period: Period, status: ActionStatus | None = None, limit: Limit = 50, page: Page = 1
 ) -> list[views.Action]:
     """What was proposed, who approved it and how it ended. Unknown endings come first, and then the newest."""
-    return page_of(actions.find_actions(visit.desk, status, *period), page, limit).rows
+    return page_of(actions.list_actions(visit.desk, status, *period), page, limit).rows
 
 
 def _hint(response: Response, sentence: str | None) -> None:

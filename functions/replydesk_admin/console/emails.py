@@ -26,9 +26,7 @@ _MOST_FILES = 30
 
 @router.get("/aside")
 def aside(visit: Visiting, search: str = "", page: Page = 1) -> Response:
-    found = visit.rows(search_aside(visit.desk, search), page)
-    rows = [emails.email_summary(run, visit.desk) for run in found.rows]
-    return visit.page("aside.html", found=found._replace(rows=rows), search=search)
+    return visit.page("aside.html", found=visit.rows(search_aside(visit.desk, search), page), search=search)
 
 
 @router.get("/emails/{email_id}")

@@ -6,6 +6,7 @@ import re
 import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 from fastapi import Request, Response
@@ -13,6 +14,7 @@ from fastapi.responses import HTMLResponse, JSONResponse
 from markupsafe import Markup
 from starlette.concurrency import run_in_threadpool
 
+from replydesk.store.damage import leaving_out
 from replydesk_admin.console import duties
 from replydesk_admin.console.wording import prose
 from replydesk_admin.operate import access
@@ -24,6 +26,7 @@ LARGEST_BODY = 41 * 1024 * 1024
 """The largest mail, and the form around it."""
 READING = ("GET", "HEAD")
 
+_MOST_NAMED = 50
 _OUR_HOSTS = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?", re.IGNORECASE)
 _NO_TOKEN = "The console needs its token. Open the link that `replydesk serve` printed; it is new at each start."
 
@@ -72,7 +75,12 @@ class Guard(ABC):
 
     async def answer(self, request: Request, forward: Forward) -> Response:
         request.state.person, request.state.about = await run_in_threadpool(self.admit, request), ()
-        response = await forward(request)
+        # A change must see all that it touches, or fail.
+        with leaving_out() if request.method in READING else nullcontext(set[str]()) as left_out:
+            request.state.left_out = left_out
+            response = await forward(request)
+        if left_out:
+            response.headers["Replydesk-Left-Out"] = ",".join(sorted(left_out)[:_MOST_NAMED])
         await run_in_threadpool(duties.end, request, response.status_code)
         return response
 

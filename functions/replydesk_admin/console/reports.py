@@ -9,7 +9,7 @@ from replydesk.domain.actions import Status
 from replydesk_admin.console import charts
 from replydesk_admin.console.api import Page
 from replydesk_admin.console.site import Visit, Visiting
-from replydesk_admin.operate.actions import find_actions
+from replydesk_admin.operate.actions import list_actions
 from replydesk_admin.operate.gaps import gaps
 from replydesk_admin.operate.stats import stats
 
@@ -34,7 +34,7 @@ def unanswered(visit: Visiting, days: Days = 30, page: Page = 1) -> Response:
 
 @router.get("/actions")
 def actions(visit: Visiting, status: Status | Literal[""] = "", days: Days = 30, page: Page = 1) -> Response:
-    found = visit.rows(find_actions(visit.desk, status or None, _since(visit, days)), page)
+    found = visit.rows(list_actions(visit.desk, status or None, _since(visit, days)), page)
     return visit.page("actions.html", found=found, status=status, days=days)
 
 

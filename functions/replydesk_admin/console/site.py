@@ -1,12 +1,10 @@
 """What every page is given, and how a page is rendered. Templates escape everything: no text is trusted."""
 
-import math
 import secrets
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import islice
-from typing import Annotated, Any, NamedTuple, Protocol
+from typing import Annotated, Any, Protocol
 from urllib.parse import urlencode
 
 from fastapi import Depends, Request, UploadFile
@@ -18,6 +16,7 @@ from replydesk.mail.composing import File
 from replydesk.runtime.desk import Desk
 from replydesk_admin.console import wording
 from replydesk_admin.operate.inbox import count_waiting
+from replydesk_admin.operate.paging import Rows, page_of
 
 PAGE_SIZE = 25
 _MOST_COUNTED = 100
@@ -45,20 +44,6 @@ class Site:
     """How many bytes of files one request or answer can carry, if the host has a limit."""
 
 
-class Rows(NamedTuple):
-    rows: list[Any]
-    number: int
-    more: bool
-    past_the_end: bool = False
-    """A later page was asked for, and this is the last."""
-
-
-def page_of(rows: Iterable[Any], number: int, size: int = PAGE_SIZE) -> Rows:
-    """It reads one row beyond the page, and no further."""
-    found = list(islice(rows, (number - 1) * size, number * size + 1))
-    return Rows(found[:size], number, more=len(found) > size)
-
-
 class Visit:
     """One request for a page."""
 
@@ -82,9 +67,7 @@ class Visit:
 
     def rows(self, rows: Iterable[Any], number: int, size: int = PAGE_SIZE) -> Rows:
         """A page of them. If the list is shorter than that, its last."""
-        found = list(islice(rows, number * size + 1))
-        last = min(number, max(1, math.ceil(len(found) / size)))
-        return page_of(found, last, size)._replace(past_the_end=last < number)
+        return page_of(rows, number, size, or_last=True)
 
     def page(self, template: str | Template, status: int = 200, /, **values: object) -> HTMLResponse:
         waiting = count_waiting(self.desk, _MOST_COUNTED)
@@ -95,7 +78,7 @@ class Visit:
         """It asks nothing of the stack, so it can say that the stack does not answer."""
         notices = {name: self._query.get(name, "") for name in _SAID_ONCE}
         notices["done"] = wording.DONE.get(notices["done"], "")
-        blank = {"waiting": 0, "paused": False, "problem": None}
+        blank = {"waiting": 0, "paused": False, "problem": None, "left_out": getattr(self._state, "left_out", ())}
         frame = {"site": self.site, "person": self.person, "role": self._state.person.role, "link": self.link} | blank
         return HTMLResponse(templates().get_template(template).render(notices | frame | values), status)
 

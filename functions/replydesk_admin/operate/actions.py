@@ -2,47 +2,103 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from itertools import chain
+from itertools import chain, product
+from typing import NamedTuple, get_args
 
 from replydesk.conversation import ledger
 from replydesk.conversation.proposals import standing
-from replydesk.domain.actions import Status
+from replydesk.domain.actions import Mark, Status, call_key
+from replydesk.domain.batches import batched
 from replydesk.domain.dossier import Dossier
+from replydesk.domain.ledger import Line
+from replydesk.domain.outcomes import Reason
 from replydesk.domain.run import Run
+from replydesk.domain.thread import Thread
 from replydesk.runtime.desk import Desk
 from replydesk_admin.operate import views
+from replydesk_admin.operate.paging import Found
+
+_BATCH = 30
+_NOT_RUN: tuple[Status, ...] = ("proposed", "void")
+
+
+class _Call(NamedTuple):
+    key: str
+    email_id: str
 
 
 def list_actions(
     desk: Desk, status: Status | None = None, since: datetime | None = None, until: datetime | None = None
-) -> list[views.Action]:
-    """Those with an unknown ending first, and then the newest."""
-    return list(find_actions(desk, status, since, until))
+) -> Found[views.Action]:
+    """Those with an unknown ending first, and then the newest. The ledger says which, wherever it can be sure."""
+    lines = _proposals(desk, since, until)
+    asked = {str(line.thread_id) for line in lines if line.reason is Reason.CONFIRMING and status in _NOT_RUN}
+    threads = {thread.thread_id: thread for thread in desk.threads.get_many(asked)}
+
+    stored: dict[str, dict[str, views.Action]] = {}
+
+    def fetch(email_ids: Iterable[str]) -> None:
+        unread = [email_id for email_id in email_ids if email_id not in stored]
+        stored.update({email_id: {} for email_id in unread} | _read(unread, desk))
+
+    def keys(line: Line, wanted: Status | None) -> list[str]:
+        possible = [_possible(mark, line, threads.get(str(line.thread_id))) for mark in line.actions]
+        likely = {at: each for at, each in enumerate(possible) if wanted is None or wanted in each}
+        if not likely or (line.proposal and all(wanted is None or len(each) == 1 for each in likely.values())):
+            return [call_key(str(line.proposal), at) for at in likely]
+        fetch([line.email_id])
+        return [key for key, action in stored[line.email_id].items() if wanted in (None, action.status)]
+
+    def calls() -> Iterator[_Call]:
+        in_doubt = [line for line in lines if any(mark.status == "unknown" for mark in line.actions)]
+        first = product(in_doubt if status in (None, "unknown") else (), ["unknown"])
+        seen = set()
+        for line, wanted in chain(first, product(lines, [status])):
+            for key in keys(line, wanted):
+                if key not in seen:
+                    seen.add(key)
+                    yield _Call(key, line.email_id)
+
+    def read(found: Iterable[_Call]) -> Iterator[views.Action]:
+        for batch in batched(found, _BATCH):
+            fetch(call.email_id for call in batch)
+            actions = (stored[call.email_id].get(call.key) for call in batch)
+            yield from (action for action in actions if action and status in (None, action.status))
+
+    return Found(calls(), read)
 
 
-def find_actions(
-    desk: Desk, status: Status | None = None, since: datetime | None = None, until: datetime | None = None
-) -> Iterator[views.Action]:
-    """The same for a page: a dossier is read only when its turn comes, and only if it may hold such a call."""
-    marked = [(line.email_id, {mark.status for mark in line.actions}) for line in ledger.lines(desk, since, until)]
-    # A call that is marked as proposed may have ended since, under a later email.
-    likely = [each for each in marked if each[1] and (status is None or each[1] & {status, "proposed"})]
-    unknown = _read((email_id for email_id, statuses in likely if "unknown" in statuses), desk)
-    every = _read((email_id for email_id, _ in likely), desk)
-    seen = set()  # a call that a customer confirmed belongs to two emails
-    for action in chain((action for action in unknown if action.status == "unknown"), every):
-        if action.key not in seen and status in (None, action.status):
-            seen.add(action.key)
-            yield action
+def _proposals(desk: Desk, since: datetime | None, until: datetime | None) -> list[Line]:
+    """Newest first. One that a customer confirmed belongs to two emails, and the later has its ending."""
+    lines = [line for line in ledger.lines(desk, since, details=True) if line.actions]
+    latest = {line.proposal or line.email_id: line for line in reversed(lines)}
+    within = (line.proposal or line.email_id for line in lines if line.received_at <= (until or line.received_at))
+    return [latest[name] for name in dict.fromkeys(within)]
 
 
-def _read(email_ids: Iterable[str], desk: Desk) -> Iterator[views.Action]:
-    for run in desk.runs.get_many(email_ids):
-        yield from actions_of(run, desk.dossiers.of(run), desk)
+def _possible(mark: Mark, line: Line, thread: Thread | None) -> tuple[Status, ...]:
+    """A call that is marked as proposed may have ended since. If the customer never said yes, it has not run."""
+    if mark.status != "proposed":
+        return (mark.status,)
+    if not (line.proposal and line.reason is Reason.CONFIRMING):
+        return get_args(Status)
+    if thread and thread.emails[-1] == line.email_id:
+        return ("void",) if thread.is_stale(line.email_id) else ("proposed",)
+    return ("void",) if thread and thread.emails[-1] in thread.claimed | thread.handed else _NOT_RUN
+
+
+def _read(email_ids: Iterable[str], desk: Desk) -> dict[str, dict[str, views.Action]]:
+    runs = list(desk.runs.get_many(email_ids))
+    threads = {thread.thread_id: thread for thread in desk.threads.get_many(str(run.thread_id) for run in runs)}
+    found = {run.email_id: _views(run, desk.dossiers.of(run), threads.get(str(run.thread_id)), desk) for run in runs}
+    return {email_id: {action.key: action for action in actions} for email_id, actions in found.items()}
 
 
 def actions_of(run: Run, dossier: Dossier, desk: Desk) -> list[views.Action]:
-    thread = desk.threads.of(run) if dossier.proposal else None
+    return _views(run, dossier, desk.threads.of(run), desk) if dossier.proposal else []
+
+
+def _views(run: Run, dossier: Dossier, thread: Thread | None, desk: Desk) -> list[views.Action]:
     proposal = thread and standing(run, dossier, thread, desk)
     if not (thread and proposal):
         return []

@@ -1,7 +1,7 @@
 """The record of who did what. It holds staff's names and our own ids, so erasing a customer need not touch it."""
 
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 
 from pydantic import Field
@@ -9,6 +9,7 @@ from pydantic import Field
 from replydesk.domain.record import Record
 from replydesk.runtime.desk import Desk
 from replydesk.store.table import stamp
+from replydesk_admin.operate.paging import Found
 
 KEPT_FOR = timedelta(days=400)
 
@@ -34,7 +35,10 @@ def note(desk: Desk, by: str, did: str, *about: str) -> None:
     write(desk, AuditEntry(at=desk.now(), by=by, did=did, about=about, status=200))
 
 
-def entries(desk: Desk, since: datetime | None = None, until: datetime | None = None) -> Iterator[AuditEntry]:
+def entries(desk: Desk, since: datetime | None = None, until: datetime | None = None) -> Found[AuditEntry]:
     """Newest first."""
-    items = desk.table.get_many(desk.table.shelf(_SHELF, since, until, newest_first=True))
-    return (AuditEntry.model_validate_json(item["entry"]) for item in items)
+
+    def read(pks: Iterable[str]) -> Iterator[AuditEntry]:
+        return (AuditEntry.model_validate_json(item["entry"]) for item in desk.table.get_many(pks))
+
+    return Found(desk.table.shelf(_SHELF, since, until, newest_first=True), read)

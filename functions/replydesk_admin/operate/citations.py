@@ -19,17 +19,8 @@ EXPORTED_AT_ONCE = 500
 _COLUMNS = ("received_at", "customer", "subject", "reply", "written_by", "outcome", "reason", "thread_id", "email_id")
 
 
-def replies_citing(
-    desk: Desk, document: str, since: datetime | None = None, until: datetime | None = None
-) -> Iterator[views.Reply]:
-    """Newest first, fetched as they are consumed. The document need not exist any more.
-
-    A reply that may or may not have left is listed too, with its reason `send_unknown`.
-    """
-    return replies(desk, emails_citing(desk, document, since, until), document)
-
-
 def emails_citing(desk: Desk, document: str, since: datetime | None = None, until: datetime | None = None) -> list[str]:
+    """Newest first. The document need not exist any more, and a reply that may or may not have left counts too."""
     path = _path(document)
     return [line.email_id for line in ledger.lines(desk, since, until, details=True) if path in line.cited]
 

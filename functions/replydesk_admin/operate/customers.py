@@ -2,7 +2,7 @@
 
 from replydesk.conversation import ledger
 from replydesk.domain import ids
-from replydesk.domain.run import Run
+from replydesk.domain.run import Run, Shelf
 from replydesk.runtime import erasure
 from replydesk.runtime.desk import Desk
 from replydesk_admin.operate import dead_letters, views
@@ -25,6 +25,9 @@ def erase(desk: Desk, holdings: Holdings) -> None:
         desk.handlings.delete(thread.thread_id)
         desk.threads.delete(thread.thread_id)
     desk.directories.forget(listed)
+    # A sweep that is under way may yet write them back. These have the next one drop them.
+    for name in {run.email_id if run.shelf is Shelf.ASIDE else run.thread_id or run.email_id for run in runs}:
+        desk.directories.note(name, desk.now())
     desk.known_ids.forget(key)
     desk.switches.unsuppress(key)
     dead_letters.discard(desk, lambda letter: _is_theirs(letter, holdings.address, desk))

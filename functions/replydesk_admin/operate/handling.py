@@ -6,7 +6,7 @@ from replydesk.domain.run import Shelf
 from replydesk.domain.thread import Thread
 from replydesk.runtime.desk import Desk
 from replydesk_admin.operate import views
-from replydesk_admin.operate.threads import change_handling, find_thread, handled, withdraw_drafts
+from replydesk_admin.operate.threads import change_handling, find_thread, handled, thread_to_change, withdraw_drafts
 
 LONGEST_NOTE = 5000
 LONGEST_NAME = 100
@@ -29,7 +29,7 @@ def note(desk: Desk, thread_id: str, person: str, text: str) -> views.Handled:
 
 def assign(desk: Desk, thread_id: str, person: str, to: str | None) -> views.Handled:
     """It says whose job the thread is, and puts it in their inbox. The agent keeps it until somebody takes it."""
-    thread = find_thread(desk, thread_id)
+    thread = thread_to_change(desk, thread_id)
     name = " ".join(typed(to, "name", LONGEST_NAME).split()) if to and to.strip() else ""
     deed = Deed(verb="assign", by=person, at=desk.now(), text=name)
     in_review = any(run.shelf is Shelf.REVIEW for run in desk.runs.get_many(thread.emails[-1:]))

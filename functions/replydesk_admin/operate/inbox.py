@@ -1,15 +1,17 @@
 """What needs a person now, longest wait first: drafts, proposed actions and threads that were handed over."""
 
 import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import chain, islice
+from functools import partial
+from itertools import chain, islice, starmap
 from typing import Literal, NamedTuple
 
 from pydantic import Field
 
 from replydesk.domain.batches import batched
+from replydesk.domain.directory import Listing
 from replydesk.domain.handling import Handling
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.run import Run, Shelf
@@ -17,6 +19,8 @@ from replydesk.domain.thread import Thread
 from replydesk.runtime.desk import Desk
 from replydesk.store.handlings import ASSIGNED, UNASSIGNED
 from replydesk_admin.operate import views
+from replydesk_admin.operate.finding import thread_listings
+from replydesk_admin.operate.paging import Found
 
 Kind = Literal["draft", "action", "thread"]
 
@@ -44,23 +48,25 @@ class Whose:
     """A name, or empty for what is nobody's. None for everyone's."""
     department: str | None = None
 
+    def admits(self, listing: Listing) -> bool:
+        theirs = self.assignee is None or self.assignee.casefold() == (listing.assignee or "").casefold()
+        return theirs and self.department in (None, listing.department)
+
 
 class _Entry(NamedTuple):
-    since: datetime
     thread_id: str
-    cause: Run | Handling
+    since: datetime
+    review: Run | None = None
 
 
-def list_inbox(desk: Desk, whose: Whose) -> Iterator[Waiting]:
-    """Fetched as they are consumed, so take only the page that is needed."""
-    shelves = [UNASSIGNED, ASSIGNED] if whose.assignee is None else [ASSIGNED if whose.assignee else UNASSIGNED]
-    drafts = (_Entry(run.event.received_at, str(run.thread_id), run) for run in desk.runs.on_shelf(Shelf.REVIEW))
-    handed = [
-        (_Entry(each.waits[0].since, each.thread_id, each) for each in desk.handlings.on_shelf(shelf))
-        for shelf in shelves
-    ]
-    for batch in batched(heapq.merge(drafts, *handed, key=lambda entry: entry.since), _BATCH):
-        yield from _admitted(batch, whose, desk)
+def list_inbox(desk: Desk, whose: Whose) -> Found[Waiting]:
+    drafts = (_Entry(str(run.thread_id), run.event.received_at, run) for run in desk.runs.on_shelf(Shelf.REVIEW))
+    handed = (starmap(_Entry, desk.handlings.waiting(shelf)) for shelf in (UNASSIGNED, ASSIGNED))
+    entries: Iterable[_Entry] = heapq.merge(drafts, *handed, key=lambda entry: entry.since)
+    if whose != Whose():
+        theirs = {thread_id for thread_id, listing in thread_listings(desk).items() if whose.admits(listing)}
+        entries = (entry for entry in entries if entry.thread_id in theirs)
+    return Found(entries, partial(_read, desk=desk))
 
 
 def count_waiting(desk: Desk, most: int) -> int:
@@ -69,27 +75,25 @@ def count_waiting(desk: Desk, most: int) -> int:
     return sum(1 for _ in islice(keys, most))
 
 
-def _admitted(entries: Sequence[_Entry], whose: Whose, desk: Desk) -> Iterator[Waiting]:
-    threads = {thread.thread_id: thread for thread in desk.threads.get_many(entry.thread_id for entry in entries)}
-    reviewed = desk.handlings.get_many(entry.thread_id for entry in entries if isinstance(entry.cause, Run))
-    handlings = {handling.thread_id: handling for handling in reviewed}
-    for entry in entries:
-        thread = threads.get(entry.thread_id)
-        handling = entry.cause if isinstance(entry.cause, Handling) else handlings.get(entry.thread_id)
-        handling = handling or Handling(thread_id=entry.thread_id)
-        theirs = whose.assignee is None or whose.assignee.casefold() == (handling.assignee or "").casefold()
-        if thread and theirs and whose.department in (None, thread.department):
-            yield _waiting(entry, thread, handling, desk)
+def _read(entries: Iterable[_Entry], desk: Desk) -> Iterator[Waiting]:
+    for batch in batched(entries, _BATCH):
+        thread_ids = [entry.thread_id for entry in batch]
+        threads = {each.thread_id: each for each in desk.threads.get_many(thread_ids)}
+        handlings = {each.thread_id: each for each in desk.handlings.get_many(thread_ids)}
+        for entry in batch:
+            handling = handlings.get(entry.thread_id) or Handling(thread_id=entry.thread_id)
+            if entry.thread_id in threads and (entry.review or handling.waits):
+                yield _waiting(entry, threads[entry.thread_id], handling, desk)
 
 
 def _waiting(entry: _Entry, thread: Thread, handling: Handling, desk: Desk) -> Waiting:
-    cause = entry.cause
-    reason = cause.reason if isinstance(cause, Run) else next(filter(None, (w.reason for w in cause.waits)), None)
-    proposal = desk.dossiers.of(cause).proposal if isinstance(cause, Run) and reason is Reason.ACTION_REVIEW else None
+    review = entry.review
+    reason = review.reason if review else next(filter(None, (wait.reason for wait in handling.waits)), None)
+    proposal = desk.dossiers.of(review).proposal if review and reason is Reason.ACTION_REVIEW else None
     return Waiting(
-        kind="action" if proposal else "draft" if isinstance(cause, Run) else "thread",
+        kind="action" if proposal else "draft" if review else "thread",
         thread_id=thread.thread_id,
-        email_id=cause.email_id if isinstance(cause, Run) else None,
+        email_id=review.email_id if review else None,
         customer=thread.customer,
         customer_name=thread.customer_name or "",
         subject=thread.subject,

@@ -48,6 +48,7 @@ def reply(
         unless_moved(thread, desk.handlings.get(thread.thread_id), seen, "nothing was sent")
         customer = _customer(thread, desk)
         written = personal.keep(email_id, person, text, desk, files, cc)
+        desk.directories.note(thread.thread_id, desk.now())
         desk.threads.take(thread.thread_id, person)
         _queue(email_id, thread, customer, written, desk)
     else:

@@ -1,6 +1,6 @@
 """The review queue."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Literal
 
 from replydesk.conversation import proposals, review
@@ -12,13 +12,14 @@ from replydesk.runtime.desk import Desk
 from replydesk_admin.operate import views
 from replydesk_admin.operate.actions import actions_of
 from replydesk_admin.operate.emails import email_summary, find_run
+from replydesk_admin.operate.paging import Found
 
 Action = Literal["approve", "edit", "reject"]
 
 
-def list_reviews(desk: Desk) -> Iterator[views.Review]:
+def list_reviews(desk: Desk) -> Found[views.Review]:
     """Oldest first."""
-    return (review_of(run, desk) for run in desk.runs.on_shelf(Shelf.REVIEW))
+    return Found(desk.runs.on_shelf(Shelf.REVIEW), lambda runs: (review_of(run, desk) for run in runs))
 
 
 def review_of(run: Run, desk: Desk) -> views.Review:

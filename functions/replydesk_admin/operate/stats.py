@@ -13,6 +13,7 @@ from replydesk.domain.actions import Mark
 from replydesk.domain.outcomes import Outcome, Reason
 from replydesk.models.catalogue import cost
 from replydesk.runtime.desk import Desk
+from replydesk.store.damage import leaving_out
 from replydesk_admin.operate import views
 
 UNFINISHED = "unfinished"
@@ -32,7 +33,8 @@ class _Email(NamedTuple):
 
 def stats(desk: Desk, since: datetime | None = None, until: datetime | None = None) -> views.Stats:
     """By the time that each email was received."""
-    days = _by_day(desk, since, until)
+    with leaving_out() as left_out:
+        days = _by_day(desk, since, until)
     emails = [email for day in days.values() for email in day]
     return views.Stats(
         **dict(_totals(emails)),
@@ -41,6 +43,7 @@ def stats(desk: Desk, since: datetime | None = None, until: datetime | None = No
         actions=_by_action([mark for email in emails for mark in email.actions]),
         seconds_to_reply=_spread([email.seconds_to_reply for email in emails if email.seconds_to_reply is not None]),
         days=[views.Day(**dict(_totals(days[day])), day=day) for day in sorted(days)],
+        left_out=sorted(left_out),
     )
 
 

@@ -1,13 +1,13 @@
 """Finding and showing threads, and taking them from the agent or giving them back."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
 from replydesk.conversation.transcript import read_transcript
 from replydesk.domain import ids
 from replydesk.domain.chores import ThreadReleased
-from replydesk.domain.directory import searchable
+from replydesk.domain.directory import Listing
 from replydesk.domain.errors import NotFound, UserError
 from replydesk.domain.events import AwaitingReview
 from replydesk.domain.handling import Deed, Handling, Verb
@@ -19,7 +19,8 @@ from replydesk.runtime.desk import Desk
 from replydesk.runtime.runner import advance
 from replydesk_admin.operate import views
 from replydesk_admin.operate.emails import email_detail
-from replydesk_admin.operate.finding import Query, bare_address, threads_like
+from replydesk_admin.operate.finding import Query, bare_address, thread_listings
+from replydesk_admin.operate.paging import Found
 
 
 @dataclass(frozen=True)
@@ -32,28 +33,30 @@ class Filter:
     search: str = ""
     """Words that must all be in the customer's address or name, the subject or the id."""
 
-    def admits(self, thread: Thread, query: Query) -> bool:
+    def admits(self, listing: Listing) -> bool:
         return (
-            self.status in (None, thread.status)
-            and self.department in (None, thread.department)
-            and (self.since is None or self.since <= thread.updated_at)
-            and (self.until is None or thread.updated_at <= self.until)
-            and query.matches(thread.thread_id, searchable(thread.customer, thread.customer_name or "", thread.subject))
+            self.status in (None, listing.status)
+            and self.department in (None, listing.department)
+            and (self.since or listing.at) <= listing.at <= (self.until or listing.at)
         )
 
 
-def list_threads(desk: Desk, wanted: Filter) -> Iterator[views.Thread]:
-    """Newest first. Threads are fetched as they are consumed, so take only the page that is needed."""
+def list_threads(desk: Desk, wanted: Filter) -> Found[views.Thread]:
+    """Newest first."""
+    return Found(_thread_ids(wanted, desk), lambda thread_ids: map(summary, desk.threads.get_many(thread_ids)))
+
+
+def _thread_ids(wanted: Filter, desk: Desk) -> Iterable[str]:
     query = Query.of(wanted.search)
     if wanted.customer:
         address = next(iter(addresses([bare_address(wanted.customer)])), wanted.customer)
         theirs = desk.threads.of_customer(ids.customer_key(address))
-        threads = iter(sorted(theirs, key=lambda thread: thread.updated_at, reverse=True))
-    elif query.words or wanted.department:
-        threads = threads_like(query, wanted.department, wanted.since, wanted.until, desk)
+        listed = {thread.thread_id: Listing.of_thread(thread) for thread in theirs}
+    elif query.words or wanted.department or wanted.status:
+        listed = thread_listings(desk)
     else:
-        threads = desk.threads.recent(wanted.since, wanted.until)
-    return (summary(thread) for thread in threads if wanted.admits(thread, query))
+        return desk.threads.ids(wanted.since, wanted.until, newest_first=True)
+    return query.among({thread_id: listing for thread_id, listing in listed.items() if wanted.admits(listing)})
 
 
 def unknown_department(desk: Desk, name: str | None) -> str | None:
@@ -108,12 +111,12 @@ def show_thread(desk: Desk, thread_id: str) -> views.ThreadDetail:
 
 
 def take(desk: Desk, thread_id: str, person: str) -> views.Thread:
-    return _recorded("take", desk.threads.take(find_thread(desk, thread_id).thread_id, person), person, desk)
+    return _recorded("take", desk.threads.take(thread_to_change(desk, thread_id).thread_id, person), person, desk)
 
 
 def release(desk: Desk, thread_id: str, person: str = "operator") -> views.Thread:
     """The replies already sent still count toward the cap. An email that a person was given stays the inbox's."""
-    thread = find_thread(desk, thread_id)
+    thread = thread_to_change(desk, thread_id)
     if thread.person and (email_id := left_unanswered(thread, desk)):
         desk.queues.send(ThreadReleased(email_id=email_id))
     return _recorded("release", desk.threads.release(thread.thread_id), person, desk)
@@ -127,7 +130,7 @@ def left_unanswered(thread: Thread, desk: Desk) -> str | None:
 
 def cancel(desk: Desk, thread_id: str, person: str) -> views.Thread:
     """Take the thread, and withdraw its waiting drafts. Their questions go to the inbox, so none is lost."""
-    thread = desk.threads.take(find_thread(desk, thread_id).thread_id, person)
+    thread = desk.threads.take(thread_to_change(desk, thread_id).thread_id, person)
     withdraw_drafts(thread, person, desk)
     return _recorded("cancel", thread, person, desk)
 
@@ -151,6 +154,13 @@ def find_thread(desk: Desk, thread_id: str) -> Thread:
     thread = desk.threads.get(thread_id.strip().lower()[:64])
     if thread is None:
         raise NotFound(f"No thread {thread_id!r}. `replydesk threads list` shows the ids.")
+    return thread
+
+
+def thread_to_change(desk: Desk, thread_id: str) -> Thread:
+    """Its status or assignee is about to change with no new email, which the directory would not notice."""
+    thread = find_thread(desk, thread_id)
+    desk.directories.note(thread.thread_id, desk.now())
     return thread
 
 

@@ -183,6 +183,7 @@ class Stats(Totals):
         description="`median` and `p95`, from receipt to the reply, with any wait for review. Null with no replies."
     )
     days: list[Day] = Field(description="`day`, `emails`, `outcomes`, tokens and `cost`, for each UTC day with mail.")
+    left_out: list[str] = Field(description="The ids of emails whose stored record is damaged, and may not be counted.")
 
 
 class Example(View):

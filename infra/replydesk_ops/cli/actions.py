@@ -8,7 +8,7 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from replydesk_ops.cli import output
-from replydesk_ops.cli.options import Json, Kb, Limit, Page, Since, Stack, Until, paged
+from replydesk_ops.cli.options import Json, Kb, Limit, Page, Since, Stack, Until, paged, past_damage
 from replydesk_ops.target import open_desk
 
 if TYPE_CHECKING:
@@ -38,9 +38,9 @@ def list_(
     """
     from replydesk_admin.operate.actions import list_actions
 
-    with open_desk(stack, kb) as desk:
+    with open_desk(stack, kb) as desk, past_damage():
         found = paged(list_actions(desk, status, since, until), limit, page, as_json=as_json)
-    output.entries(found, _entry, as_json=as_json, empty="No actions found.")
+        output.entries(found, _entry, as_json=as_json, empty="No actions found.")
 
 
 def action_text(action: "Action") -> Text:

@@ -89,7 +89,7 @@ def _refund(stack: "LocalStack", *, as_json: bool) -> None:
         output.json_line(receipt_of(stack, REFUND_SCENE.title, waiting.email_id, stack.aws.ses.sent(before)))
         return
     _watch(waiting.email_id, stack, shown)
-    output.show(Padding(action_text(actions.list_actions(stack.desk)[0]), (0, 2)))
+    output.show(Padding(action_text(next(actions.list_actions(stack.desk))), (0, 2)))
     _show_sent(stack.aws.ses.sent(before))
 
 

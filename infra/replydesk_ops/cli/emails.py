@@ -10,7 +10,7 @@ from rich.rule import Rule
 
 from replydesk.domain.errors import UserError
 from replydesk_ops.cli import output
-from replydesk_ops.cli.options import By, EmailId, Json, Kb, Limit, Page, Since, Stack, Until, actor, paged
+from replydesk_ops.cli.options import By, EmailId, Json, Kb, Limit, Page, Since, Stack, Until, actor, paged, past_damage
 from replydesk_ops.target import open_desk, open_target
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ def list_(
     from replydesk.domain.run import Shelf
     from replydesk_admin.operate.emails import email_summary, list_runs
 
-    with open_desk(stack, kb) as desk:
+    with open_desk(stack, kb) as desk, past_damage():
         runs = list_runs(desk, Shelf if everything else [Shelf.ASIDE], since, until)
         rows = (email_summary(run, desk) for run in paged(runs, limit, page, as_json=as_json))
         output.table(rows, _COLUMNS, as_json=as_json, empty="No emails found.")

@@ -9,7 +9,7 @@ import typer
 
 from replydesk.domain.errors import UserError
 from replydesk_ops.cli import output
-from replydesk_ops.cli.options import By, Json, Kb, Limit, Page, Stack, actor, paged
+from replydesk_ops.cli.options import By, Json, Kb, Limit, Page, Stack, actor, paged, past_damage
 from replydesk_ops.target import open_desk, open_target
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ def inbox(
     """
     from replydesk_admin.operate.inbox import Whose, list_inbox
 
-    with open_target(stack, kb) as (desk, local):
+    with open_target(stack, kb) as (desk, local), past_damage():
         if local and desk.directories.get().threads_until is None:
             from replydesk.reconcile import directory
 

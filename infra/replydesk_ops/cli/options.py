@@ -2,6 +2,7 @@
 
 import getpass
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from functools import partial
 from itertools import islice
@@ -46,6 +47,17 @@ def actor(by: str | None) -> str:
         return by or getpass.getuser()
     except (KeyError, OSError):
         return "operator"
+
+
+@contextmanager
+def past_damage() -> Iterator[None]:
+    """For a command that only reads: it goes on past a damaged email, and then says so."""
+    from replydesk.store.damage import leaving_out
+
+    with leaving_out() as left_out:
+        yield
+    if left_out:
+        output.remark(f"Left out, since their stored records are damaged: {', '.join(sorted(left_out))}", "yellow")
 
 
 def paged(rows: Iterable[T], limit: int | None, page: int, *, as_json: bool) -> Iterator[T]:

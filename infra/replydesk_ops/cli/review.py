@@ -12,7 +12,7 @@ from rich.rule import Rule
 from replydesk.domain.errors import Conflict, UserError
 from replydesk_ops.cli import output
 from replydesk_ops.cli.actions import action_text
-from replydesk_ops.cli.options import By, EmailId, Json, Kb, Limit, Page, Stack, actor, paged
+from replydesk_ops.cli.options import By, EmailId, Json, Kb, Limit, Page, Stack, actor, paged, past_damage
 from replydesk_ops.target import open_desk
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def list_(limit: Limit = None, page: Page = 1, stack: Stack = None, kb: Kb = Non
     """
     from replydesk_admin.operate.reviews import list_reviews
 
-    with open_desk(stack, kb) as desk:
+    with open_desk(stack, kb) as desk, past_damage():
         reviews = paged(list_reviews(desk), limit, page, as_json=as_json)
         output.entries(reviews, _review, as_json=as_json, empty="No drafts are waiting.")
 

@@ -8,7 +8,7 @@ from rich.padding import Padding
 
 from replydesk_admin.operate.figures import dollars, duration
 from replydesk_ops.cli import output
-from replydesk_ops.cli.options import Json, Kb, Limit, Page, Since, Stack, Until, paged
+from replydesk_ops.cli.options import Json, Kb, Limit, Page, Since, Stack, Until, paged, past_damage
 from replydesk_ops.target import open_desk
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ def stats(since: Since = None, until: Until = None, stack: Stack = None, kb: Kb 
     """
     from replydesk_admin.operate import stats as counting
 
-    with open_desk(stack, kb) as desk:
+    with open_desk(stack, kb) as desk, past_damage():
         found = counting.stats(desk, since, until)
     if as_json:
         output.json_line(found)
@@ -59,7 +59,7 @@ def gaps(
     """
     from replydesk_admin.operate import gaps as grouping
 
-    with open_desk(stack, kb) as desk:
+    with open_desk(stack, kb) as desk, past_damage():
         found = paged(grouping.gaps(desk, since, until), limit, page, as_json=as_json)
     output.entries(found, _gap, as_json=as_json, empty="No unanswered questions found.")
 

@@ -1,6 +1,6 @@
 """moto's DynamoDB, with each item loaded from the journal when first needed and saved after each write.
 
-A read by key leaves moto nothing to decide, so the journal answers it: that is most calls, and moto is slow.
+A read by key or from an index leaves moto nothing to decide, so the journal answers it. moto is slow at both.
 """
 
 import json
@@ -35,11 +35,11 @@ class DynamoDb:
         self._key = declared["KeySchema"][0]["AttributeName"]
         self._loaded: set[str] = set()
         self._indexes = {
-            index["IndexName"]: [f"json_extract(item, '$.{key['AttributeName']}.S')" for key in index["KeySchema"]]
+            index["IndexName"]: [key["AttributeName"] for key in index["KeySchema"]]
             for index in declared["GlobalSecondaryIndexes"]
         }
-        for name, columns in self._indexes.items():
-            journal.execute(f"CREATE INDEX IF NOT EXISTS {name} ON items ({', '.join(columns)})")
+        for name, keys in self._indexes.items():
+            journal.execute(f"CREATE INDEX IF NOT EXISTS {name} ON items ({', '.join(map(_column, keys))})")
         empty_moto("dynamodb")
         table = {"TableName": self._name, **{name: declared[name] for name in _DECLARED}}
         moto(Call("dynamodb", "POST", "/", _CREATE, json.dumps(table).encode()))
@@ -52,7 +52,7 @@ class DynamoDb:
             case "BatchGetItem":
                 return self._batch(request["RequestItems"][self._name]["Keys"])
             case "Query":
-                self._load(self._page(request))
+                return self._query(request)
             case "Scan":
                 self._load(self._journal.rows("SELECT key, item FROM items"))
             case "PutItem" | "UpdateItem" | "DeleteItem":
@@ -100,23 +100,24 @@ class DynamoDb:
         reasons = [{"Code": "None" if answer.ok else "ConditionalCheckFailed"} for answer in answers]
         return json_answer({"__type": "TransactionCanceledException", "CancellationReasons": reasons}, 400)
 
-    def _page(self, query: dict[str, Any]) -> list[Any]:
-        """At least the items that one page of a query needs."""
-        partition, *order = self._indexes[query["IndexName"]]
+    def _query(self, query: dict[str, Any]) -> Answer:
+        """Of the two kinds that the store makes: a whole partition, or what lies between two sort keys."""
+        keys, forward = self._indexes[query["IndexName"]], query.get("ScanIndexForward", True)
         names = re.findall(r":\w+", query["KeyConditionExpression"])
-        value, *bounds = (query["ExpressionAttributeValues"][name]["S"] for name in names)
-        select = f"FROM items WHERE {partition} = ?"
-        if len(bounds) != 2 or "Limit" not in query:
-            return self._journal.rows(f"SELECT key, item {select}", value)
-        [column], forward = order, query.get("ScanIndexForward", True)
-        near, far = (0, 1) if forward else (1, 0)
+        values = [query["ExpressionAttributeValues"][name]["S"] for name in names]
+        if values[1:] != sorted(values[1:]):
+            return error_answer("ValidationException", "BETWEEN takes its lower bound first")
+        partition, *order = columns = [*map(_column, keys), "key"]
+        where = f"{partition} = ?" + (f" AND {order[0]} BETWEEN ? AND ?" if values[1:] else "")
         if start := query.get("ExclusiveStartKey"):
-            bounds[near] = next(typed["S"] for name, typed in start.items() if f"$.{name}." in column)
-        select += f" AND {column} BETWEEN ? AND ?"
-        beyond = f"AND {column} != ? ORDER BY {column} {'' if forward else 'DESC'} LIMIT 1 OFFSET ?"
-        edge = self._journal.value(f"SELECT {column} {select} {beyond}", value, *bounds, bounds[near], query["Limit"])
-        bounds[far] = edge or bounds[far]
-        return self._journal.rows(f"SELECT key, item {select}", value, *bounds)
+            where += f" AND ({', '.join(order)}) {'>' if forward else '<'} ({', '.join('?' * len(order))})"
+            values += [start[name]["S"] for name in (*keys[1:], self._key)]
+        by = ", ".join(column if forward else f"{column} DESC" for column in order)
+        select = f"SELECT {', '.join(columns)} FROM items WHERE {where} ORDER BY {by} LIMIT ?"
+        rows = self._journal.rows(select, *values, query.get("Limit", -1))
+        items = [{name: {"S": value} for name, value in zip((*keys, self._key), row, strict=True)} for row in rows]
+        more = {"LastEvaluatedKey": items[-1]} if len(items) == query.get("Limit") else {}
+        return json_answer({"Items": items, "Count": len(items), **more})
 
     def _load_keys(self, keys: Iterable[dict[str, Any]]) -> None:
         new = {key[self._key]["S"] for key in keys} - self._loaded
@@ -129,6 +130,10 @@ class DynamoDb:
         for batch in batched(puts, 25):
             moto_json("dynamodb", "BatchWriteItem", RequestItems={self._name: batch})
         self._loaded.update(new)
+
+
+def _column(attribute: str) -> str:
+    return f"json_extract(item, '$.{attribute}.S')"
 
 
 def _as(call: Call, action: str, request: dict[str, Any]) -> Call:

@@ -39,6 +39,7 @@ def test_each_route_answers_as_the_function_behind_the_cli_does(office_with, con
     assert console.post(f"/api/reviews/{first['email_id']}", json={"action": "approve"}).status_code == 202
     office.settle()
     listed = list(threads.list_threads(desk, threads.Filter()))
+    refunds = "billing/refunds.md"
     expected = {
         "/api/threads": listed,
         "/api/threads?limit=2&page=2": listed[2:],
@@ -46,7 +47,7 @@ def test_each_route_answers_as_the_function_behind_the_cli_does(office_with, con
         "/api/reviews": list(reviews.list_reviews(desk)),
         "/api/stats": stats.stats(desk),
         "/api/gaps": gaps.gaps(desk),
-        "/api/citations?document=billing/refunds.md": list(citations.replies_citing(desk, "billing/refunds.md")),
+        "/api/citations?document=billing/refunds.md": list(citations.replies(desk, [first["email_id"]], refunds)),
     }
     for path, value in expected.items():
         assert value, path

@@ -7,6 +7,7 @@ from replydesk.domain.dossier import Draft
 from replydesk.domain.events import ReplyDrafted
 from replydesk.domain.run import Entry
 from replydesk.runtime.runner import advance
+from replydesk.store import dossiers
 from tests.support.office import BEN, INVOICE, PASSWORD, REFUND, TRIAL
 from tests.support.pages import texts, words
 
@@ -34,7 +35,7 @@ def test_search_finds_what_people_paste_before_and_after_the_mail_is_listed(offi
         swept(office)
     office.calls.clear()
     assert console.get("/api/threads", params={"search": "zeppelin"}).json() == []
-    assert [call.operation for call in office.calls] == ["GetObject", "Query"]
+    assert [call.operation for call in office.calls] == ["GetObject", "Query", "Query"]
     past = console.get("/threads?page=9")
     assert (len(texts(past, ".rows b")), "its last page" in words(past)) == (3, True)
 
@@ -67,7 +68,8 @@ def test_an_old_edited_reply_is_counted_and_exported_as_text(office_with, consol
     ]
 
 
-def test_a_reply_whose_edit_replaced_the_draft_as_in_format_1_is_listed_too(office_with, console_of):
+def test_a_reply_whose_edit_replaced_the_draft_as_in_format_1_is_listed_too(office_with, console_of, monkeypatch):
+    monkeypatch.setattr(dossiers, "LARGEST_IN_A_RUN", 0)
     office = office_with(mode="review")
     desk = office.desk
     run = desk.runs.get(office.ask(REFUND)["email_id"])
@@ -93,3 +95,14 @@ def test_the_api_names_a_near_match_and_explains_a_bad_request(console):
     for why, answer in mistakes.items():
         assert (answer.status_code, why in answer.json()["detail"]) == (400, True), why
     assert """-H 'Content-Type: application/json' -d '{"action": "approve"}'""" in words(console.get("/docs"), "pre")
+
+
+def test_a_page_goes_on_past_a_damaged_run_and_says_so(office_with, console_of):
+    office = office_with(mode="review")
+    console, bad = console_of(office), office.ask(REFUND)["email_id"]
+    office.ask(TRIAL, sender=BEN)
+    office.desk.table.put(office.desk.table.get(f"run#{bad}") | {"record": b"{"})
+    for path in ("/", "/review", "/reports", "/gaps", "/actions", "/citations?document=billing/refunds.md"):
+        assert bad in words(console.get(path), ".notice.warn"), path
+    answer = console.get("/api/inbox")
+    assert (len(answer.json()), answer.headers["replydesk-left-out"]) == (1, bad)
