@@ -10,6 +10,8 @@ from replydesk_admin.library.blocks import Block
 from replydesk_admin.library.reading import Flaw, some_of
 
 _INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u200b\u2060\ufeff\u202a-\u202e\ue000-\uf8ff]")
+# Not even code may hold these: what a terminal would obey, half a character, or a piece of a mark.
+_UNQUOTABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff\U0010ff00-\U0010ff05]")
 _ITEM_MARKER = re.compile(r" *(?:(?:-|\w{1,3}[.)]) )?")
 _SITE_TAG = re.compile(r"\{\{-? *site\.[^{}]*\}\}")
 
@@ -32,15 +34,15 @@ class Cleaner:
             if orphaned and block.kind in ("list", "table"):
                 # Without the line that introduced it, a list of exclusions would read as a list of offers.
                 self._left_out.append(marks.as_written(text))
-            elif text or block.kind == "heading":
-                kept.append(replace(block, text=self._with_code(text)))
+            elif (quoted := self._with_code(text)).strip() or block.kind == "heading":
+                kept.append(replace(block, text=quoted))
             orphaned = block.kind == "paragraph" and block.text.endswith(":") and not text.endswith(":")
         return kept
 
     def line(self, text: str) -> str:
         """A heading or a title. Its links are dropped, as it is shown beside a citation's own."""
-        text = self._marked(text)
-        return marks.as_written(_tidy(templates.mended(marks.LINK.sub("", text), self._company)))
+        text = templates.mended(marks.LINK.sub("", self._marked(text)), self._company)
+        return _UNQUOTABLE.sub("", marks.as_written(_tidy(text)))
 
     def flaws(self) -> list[Flaw]:
         found = omissions.flaws(omissions.Omission.TAG_IN_CODE.of(*self._tags_in_code))
@@ -64,7 +66,7 @@ class Cleaner:
             self._tags_in_code += _SITE_TAG.findall(code)
             return code.replace("\n", "\n" + " " * (len(line) - len(line.lstrip(" "))))
 
-        return marks.CODE.sub(as_written, text)
+        return _UNQUOTABLE.sub("", marks.CODE.sub(as_written, text))
 
     def _marked(self, text: str, *, prose: bool = True) -> str:
         text = templates.marked(re.sub(r"[^\S\n]", " ", _INVISIBLE.sub("", text)))

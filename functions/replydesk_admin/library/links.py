@@ -13,7 +13,7 @@ from replydesk_admin.library import marks
 Follow = Callable[[str], str | None]
 """From a relative link's target to its public address."""
 
-_PUBLIC = re.compile(r"https?://[\w-]+(?:\.[\w-]+)+(?::\d+)?(?:[/?#][^\s{}\U0010FF00-\U0010FF03]*)?", re.IGNORECASE)
+_PUBLIC = re.compile(r"https?://[\w-]+(?:\.[\w-]+)+(?::\d+)?(?:[/?#][^\s{}]*)?", re.IGNORECASE)
 _UNPARSED = re.compile(r"(!?)\[([^\[\]\n]+)\]\(([^()\n]*[/.#\U0010FF03][^()\n]*)\)")
 _WIKI = re.compile(r"\[\[(?:([^\[\]|\n]+)\|)?([^\W\d][^\[\]|\n]*)\]\]")
 _UNDEFINED_REFERENCE = re.compile(r"(?<!\w)\[([^\W\d][^\[\]\n]*)\]\[([^\[\]\n]*)\]")
@@ -40,7 +40,8 @@ def public(address: object) -> str | None:
     if address.startswith(("//", "www.")):
         address = f"https://{address.removeprefix('//')}"
     address = address.replace(" ", "%20")
-    return address if _PUBLIC.fullmatch(address) and "{{" not in unquote(address) else None
+    # A mark is not printable.
+    return address if _PUBLIC.fullmatch(address) and address.isprintable() and "{{" not in unquote(address) else None
 
 
 def marked(text: str) -> str:

@@ -45,7 +45,8 @@ def note(text: str) -> str:
 
 
 def unpacked(group: str) -> str:
-    return bytes.fromhex(group).decode()
+    """A document may itself hold what looks like a mark."""
+    return bytes.fromhex(group[len(group) % 2 :]).decode(errors="replace")
 
 
 def as_written(text: str) -> str:

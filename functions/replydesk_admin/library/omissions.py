@@ -35,5 +35,6 @@ def flaws(notes: str) -> list[Flaw]:
     found = defaultdict(list)
     for note in marks.NOTE.findall(notes):
         name, _, thing = marks.unpacked(note).partition(" ")
-        found[Omission[name].value].append(thing)
+        if name in Omission.__members__:
+            found[Omission[name].value].append(thing)
     return [Flaw(kind, message.format(some_of(things))) for (kind, message), things in found.items()]

@@ -4,7 +4,7 @@ import io
 import re
 import warnings
 from datetime import datetime, time
-from decimal import ROUND_HALF_UP, Decimal
+from decimal import MAX_PREC, ROUND_HALF_UP, Context, Decimal
 from typing import Any
 
 import openpyxl
@@ -116,7 +116,7 @@ def _number(value: float, format_: str) -> str:
             return f"{number.normalize():f}"
         if part[4]:
             whole, _, places = part[4].partition(".")
-            rounded = number.quantize(Decimal(10) ** -len(places), ROUND_HALF_UP)
+            rounded = number.quantize(Decimal(10) ** -len(places), ROUND_HALF_UP, Context(MAX_PREC))
             return f"{rounded:,f}" if "," in whole else f"{rounded:f}".zfill(whole.count("0"))
         return part[1] or part[2] or part[3] or ""
 

@@ -53,4 +53,6 @@ def _fields(text: str) -> dict[str, str]:
     if not isinstance(fields, dict):
         # TOML, or YAML as people type it, such as `title: Refunds: a guide`.
         fields = dict(_FIELD.findall(text))
-    return {name.lower().replace("-", "_"): value for name, value in fields.items() if isinstance(value, str)}
+    # YAML's escapes can write half a character.
+    texts = {name: value.encode(errors="replace").decode() for name, value in fields.items() if isinstance(value, str)}
+    return {name.lower().replace("-", "_"): value for name, value in texts.items()}

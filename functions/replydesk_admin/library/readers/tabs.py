@@ -22,7 +22,8 @@ _BOXES = ("div", "section", "article", "aside", "blockquote", "details", "figure
 def mark(page: Tag) -> None:
     """Gives each panel its name, and takes away the row of names, which would read as a list."""
     candidates = [node for node in page(True) if node.get("role") == "tabpanel" or _has_class(node, _PANEL)]
-    panels = [node for node in candidates if not node.has_attr(LABEL) and not _only_wraps(node, candidates)]
+    wrappers = {id(node.parent) for node in candidates if node.parent and node.parent.get("role") != "tabpanel"}
+    panels = [node for node in candidates if not node.has_attr(LABEL) and id(node) not in wrappers]
     controls = []
     for _, siblings in groupby(panels, key=lambda panel: id(panel.parent)):
         group = list(siblings)
@@ -57,10 +58,6 @@ def _is_question(control: Tag) -> bool:
 
 def _has_class(node: Tag, pattern: re.Pattern[str]) -> bool:
     return any(pattern.search(name or "") for name in node.get_attribute_list("class"))
-
-
-def _only_wraps(node: Tag, panels: list[Tag]) -> bool:
-    return node.get("role") != "tabpanel" and any(panel.parent is node for panel in panels)
 
 
 def _control_of(panel: Tag, page: Tag) -> Tag | None:

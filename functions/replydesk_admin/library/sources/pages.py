@@ -12,7 +12,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from replydesk.domain.documents import Document
 from replydesk_admin.library.documents import document_of
 from replydesk_admin.library.readers import html
-from replydesk_admin.library.reading import Reading, text_of
+from replydesk_admin.library.reading import Flaw, Reading, text_of
 
 _MAIN = "main, [role=main]"
 # A site's menus are often most of a page. Only one that names tabs can bear on the article.
@@ -23,7 +23,11 @@ def read(url: str, content_type: str, body: bytes, path: str, company: str) -> t
     """Its document, unless it has no text, and the addresses that it links to."""
     header = Message()
     header["content-type"] = content_type
-    source = text_of(body, header.get_content_charset() or EncodingDetector.find_declared_encoding(body, is_html=True))
+    charset = header.get_content_charset() or EncodingDetector.find_declared_encoding(body, is_html=True)
+    try:
+        source = text_of(body, charset)
+    except UnicodeError as error:
+        raise Flaw("unreadable", "It is not text.") from error
     page = LexborHTMLParser(source)
     base = next(iter(_addresses(page, "base[href]", url)), url)
     links = _addresses(page, "a[href]", base)
