@@ -7,12 +7,15 @@ from dataclasses import replace
 from replydesk.knowledge.sentences import sentences
 from replydesk_admin.library import links, marks, omissions, templates
 from replydesk_admin.library.blocks import Block
+from replydesk_admin.library.readers.audience import is_private
 from replydesk_admin.library.reading import Flaw, some_of
 
 _INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u200b\u2060\ufeff\u202a-\u202e\ue000-\uf8ff]")
 # Not even code may hold these: what a terminal would obey, half a character, or a piece of a mark.
 _UNQUOTABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff\U0010ff00-\U0010ff05]")
 _ITEM_MARKER = re.compile(r" *(?:(?:-|\w{1,3}[.)]) )?")
+_STATEMENT = re.compile(r"(?:\{%|\{\{[<%#]|\{\{(?= if)|<%)[-/ ]*([\w-]*)")
+_CLOSING_TAG = re.compile(r"(?:\{%-? *end|\{\{[<%] */)([\w-]+)")
 _SITE_TAG = re.compile(r"\{\{-? *site\.[^{}]*\}\}")
 
 
@@ -57,8 +60,10 @@ class Cleaner:
 
     @property
     def _guarded(self) -> bool:
-        """Whether a tag took text with it, as a condition or an include does."""
-        return any(tag.startswith(("{%", "{{<", "{{%", "{{#", "{{ if", "<%")) for tag in self._tags)
+        """Whether a tag took text with it, as a condition or an include does. A pair that only wraps text does not."""
+        wrappers = {found[1] for found in map(_CLOSING_TAG.match, self._tags) if found and not is_private(found[1])}
+        statements = (found for found in map(_STATEMENT.match, self._tags) if found)
+        return any(found[1].removeprefix("end") not in wrappers for found in statements)
 
     def _with_code(self, text: str) -> str:
         def as_written(mark: re.Match[str]) -> str:

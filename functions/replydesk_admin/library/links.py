@@ -18,6 +18,11 @@ _UNPARSED = re.compile(r"(!?)\[([^\[\]\n]+)\]\(([^()\n]*[/.#\U0010FF03][^()\n]*)
 _WIKI = re.compile(r"\[\[(?:([^\[\]|\n]+)\|)?([^\W\d][^\[\]|\n]*)\]\]")
 _UNDEFINED_REFERENCE = re.compile(r"(?<!\w)\[([^\W\d][^\[\]\n]*)\]\[([^\[\]\n]*)\]")
 _BARE_PATH = re.compile(r"(?<![^\s(])(?:\.\./[\w./#-]*[\w/]|\.?/[\w./-]+\.(?:md|html?)\b(?:#[\w-]+)?)")
+# How Hugo and Jekyll link to a page of the same site.
+_GENERATED = re.compile(
+    r"""\{\{[<%] *(?:rel)?ref +"([^"]*)" *[>%]\}\}|\{% *link +(\S+) *%\}|\{\{ *site\.(?:base)?url *\}\}"""
+    r"""|\{\{ *["']([^"']*)["'] *\| *(?:relative|absolute)_url *\}\}"""
+)
 _ONLY_A_POINTER = re.compile(
     r"\W*(?:(?:click|tap|see|read|learn|find out)(?: more)?(?: here)?|more|here|link|details)\W*", re.IGNORECASE
 )
@@ -56,8 +61,8 @@ def followed(text: str, follow: Follow) -> str:
     """With each relative link leading where `follow` says, if it can say."""
 
     def mended(link: re.Match[str]) -> str:
-        target = marks.unpacked(link[2])
-        if target and not re.match("#|//|www[.]|[a-z][a-z0-9+.-]*:", target, re.IGNORECASE):
+        target = _GENERATED.sub(lambda tag: "".join(tag.groups("")), marks.as_written(marks.unpacked(link[2])))
+        if target and "{" not in target and not re.match("#|//|www[.]|[a-z][a-z0-9+.-]*:", target, re.IGNORECASE):
             with suppress(ValueError):
                 return marks.retargeted(link, follow(target) or target)
         return link[0]

@@ -166,3 +166,35 @@ def test_code_in_a_sentence_is_verbatim(read, name, content):
 
 def test_a_sites_own_tag_in_code_is_reported(read):
     assert read("a.md", "Write to `{{ site.email }}`.").kinds == ["doubtful"]
+
+
+@pytest.mark.parametrize(
+    ("icon", "said"),
+    [
+        ('<i class="fa fa-check"></i>', "; Pro: ✓"),
+        ('<img src="/icons/cross.svg">', "; Pro: ✗"),
+        ("<svg><title>Included</title></svg>", "; Pro: Included"),
+        ('<span class="x" aria-label="Not included"></span>', "; Pro: Not included"),
+        ("<svg><path/></svg>", ""),
+    ],
+)
+def test_an_icon_in_a_table_is_named_or_reported(read, icon, said):
+    result = read("a.html", f"<table><tr><th>Feature<th>Pro<tr><td>Export<td>{icon}</table>")
+    assert (result.texts, result.kinds) == ([f"Feature: Export{said}"], [] if said else ["incomplete"])
+
+
+def test_a_footnote_in_a_paragraph_goes_with_its_mark(read):
+    page = "<h2>Fee</h2><p>It is $8<a href='#n'><sup>2</sup></a>.<h2>Terms</h2><p id=n>Paid in advance."
+    assert read("a.html", page).texts[0] == "It is $8 [2].\n\n[2] Paid in advance."
+
+
+def test_sphinx_tabs_keep_their_names_and_its_comments_stay_out(read):
+    tabs = "".join(f":::{{tab-item}} {name}\n:sync: a\nIt is ${fee}.\n:::\n" for name, fee in (("EU", 8), ("US", 9)))
+    assert read("a.md", f"(fees)=\n% Or $5.\n\n::::{{tab-set}}\n{tabs}::::\n").texts == [
+        "EU: It is $8.\n\nUS: It is $9."
+    ]
+
+
+def test_a_second_table_is_read_under_its_own_names_beside_a_private_column(read):
+    sheet = "Region,Service,Price,Notes (staff)\nEU,Standard,$5,can waive\n\nPart,Warranty\nFrame,5 years\n"
+    assert read("a.csv", sheet).texts == ["Region: EU; Service: Standard; Price: $5\nPart: Frame; Warranty: 5 years"]

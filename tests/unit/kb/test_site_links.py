@@ -1,6 +1,7 @@
 import pytest
 
 from replydesk_admin.library.folder import read_library
+from replydesk_admin.library.inspection import inspect
 from replydesk_admin.library.reading import Reading
 from replydesk_admin.library.settings_file import load_settings
 from replydesk_admin.library.site_links import SiteLinks
@@ -53,3 +54,37 @@ def test_site_url_makes_a_relative_link_work(target, written, tmp_path):
 
     assert (passage.text, passage.url) == (f"Ask in the usual way{written}.", f"{BASE}billing/refunds")
     assert bool(problems) != bool(written)
+
+
+@pytest.mark.parametrize(
+    "target",
+    [
+        '{{< relref "fees.md" >}}',
+        "{% link shared/fees.md %}",
+        "{{ site.baseurl }}/shared/fees",
+        "{{ '/shared/fees' | relative_url }}",
+    ],
+)
+def test_a_link_that_hugo_or_jekyll_would_fill_in_is_followed(write_kb, target):
+    files = {"shared/fees.md": "It is $8.", "shared/plans.md": f"We list [our fees]({target})."}
+    root = write_kb(files | {"replydesk.toml": 'site_url = "https://a.example"'})
+    library, problems = read_library(root, load_settings(root))
+    assert (library.documents[1].passages[0].text, problems) == (
+        "We list our fees (https://a.example/shared/fees).",
+        [],
+    )
+
+
+def test_a_checkout_reports_lost_pages_before_tags_that_only_wrap_text(write_kb):
+    pages = {
+        "docs/a.md": '{% hint style="info" %}\nIt is $8.\n{% endhint %}',
+        "docs/b.md": "It is $9.\n\n{% include terms.md %}",
+        "docs/c.rst": "It is $10.",
+        "docs/d.png": b"",
+    }
+    _, problems = inspect(write_kb(pages | {"replydesk.toml": '[sources.help]\nkind = "folder"\npath = "docs"'}))
+    assert [(each.document.rpartition("/")[2], each.kind, each.minor) for each in problems] == [
+        ("c.rst", "unsupported", False),
+        ("b.md", "leftover", False),
+        ("a.md", "leftover", True),
+    ]

@@ -24,6 +24,7 @@ _SAVE_AS = {
     **dict.fromkeys((".doc", ".odt", ".rtf", ".pages"), "DOCX"),
     **dict.fromkeys((".xls", ".xlsm", ".ods", ".numbers"), "XLSX"),
     **dict.fromkeys((".ppt", ".pptx", ".odp"), "PDF"),
+    **dict.fromkeys((".rst", ".adoc", ".asciidoc", ".mdoc"), "Markdown or HTML"),
 }
 # These have no way to declare an encoding, and detectors cannot tell Windows-1250 from Windows-1252. Polish and
 # Czech letters then land where no Western word has them, as in "op³ata" and "penìz". UTF-8 never has these bytes.
@@ -34,6 +35,11 @@ _SAVE_AS_UTF8 = "It seems to be in Windows-1250, and its accented letters are mi
 
 def can_read(path: Path) -> bool:
     return path.suffix.lower() in _READERS
+
+
+def is_document(path: Path) -> bool:
+    """Whether it is one that we read, or one whose loss must be reported."""
+    return can_read(path) or path.suffix.lower() in _SAVE_AS
 
 
 def read(path: Path) -> Reading:

@@ -29,6 +29,7 @@ _STRIKING_CLASSES = (
 )
 _AT_RULE = re.compile(r"/\*.*?\*/|@[^{};]*(?:;|\{(?:[^{}]|\{[^{}]*\})*\})", re.DOTALL)
 _FOLDED = re.compile(r"answer|accordion|collaps|faq|panel|region", re.IGNORECASE)
+_ICONS = {"✗": re.compile(r"\b(?:times|xmark|cross|close)\b"), "✓": re.compile(r"\b(?:check|checkmark|tick)\b")}
 _PRIVATE = re.compile(r"\b(?:internal|staff|private|draft|archived)\b")
 
 
@@ -45,6 +46,7 @@ def as_shown(page: Tag) -> None:
         markup.leave_out(node, Omission.HIDDEN)
     tabs.label(page)
     _number_footnotes(page)
+    _name_icons(page)
 
 
 def _strike(node: Tag) -> None:
@@ -87,4 +89,23 @@ def _number_footnotes(page: Tag) -> None:
             (link.parent if link.parent.name == "sup" else link).replace_with(f" [{sign}]")
             if note.name == "li" and note.parent:
                 note.name = note.parent.name = "div"
-                (note.p or note).insert(0, f"[{sign}] ")
+            elif note.name != "p" or re.match(rf"\W*{sign}\b", note.text):
+                continue
+            (note.p or note).insert(0, f"[{sign}] ")
+
+
+def _name_icons(page: Tag) -> None:
+    """A cell with nothing but an icon says yes or no. Left empty, it would say neither."""
+    for cell in page("td"):
+        icon = cell.find(["svg", "i", "span", "img"])
+        if not icon or icon.get("alt") or cell.text.strip() != (icon.title.text.strip() if icon.title else ""):
+            continue
+        parts = (cell, *cell(True))
+        stated = (str(part.get(name, "")) for part in parts for name in ("aria-label", "title"))
+        names = audience.words(" ".join(str(part.get(name, "")) for part in parts for name in ("class", "src")))
+        signs = (sign for sign, pattern in _ICONS.items() if pattern.search(names))
+        if said := next(filter(str.strip, (cell.text, *stated, *signs)), ""):
+            cell.string = said
+        elif icon.name in ("svg", "img") or (icon.name == "i" and names):
+            cell.string = f"an icon in the row {' '.join(cell.parent.text.split()) if cell.parent else ''}"
+            markup.leave_out(cell, Omission.UNREAD)

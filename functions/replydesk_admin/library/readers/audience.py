@@ -14,7 +14,7 @@ _INTERNAL = r"intern(?:al|e[nrs]?|[oa]s?)?"
 _PLAINLY_PRIVATE = re.compile(
     rf"\b(?:(?:{_INTERNAL}|private|staff|agents?|admin) (?:notes?|comments?|remarks?|guidance|costs?|prices?|notiz\w*)"
     rf"|(?:{_INTERNAL}|staff) (?:only|use)|confidential|(?:do not|don t) (?:share|publish|quote|disclose)"
-    rf"|not for (?:customers?|publication)|notes? (?:for|to) (?:staff|agents?))\b|\b{_INTERNAL}$"
+    rf"|not for (?:customers?|publication)|notes? (?:for |to )?(?:staff|agents?))\b|\b{_INTERNAL}$"
 )
 _HINTS = re.compile(
     rf"\b(?:{_INTERNAL}|drafts?|archived?|hidden|obsolete|margin|markup|comments?|(?:sales|team|support) notes?"

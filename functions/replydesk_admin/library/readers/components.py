@@ -23,7 +23,7 @@ _CONSTANT = re.compile(r"""^export const (\w+) = (?:(['"])(.*)\2|([\d.]+));?$"""
 _LITERAL = re.compile(r"""\{\s*(?:(?:\w+\()?(['"])((?:(?!\1).)*)\1\)?|([\d.]+|true|false))\s*\}""")
 _EXPRESSION = re.compile(rf"(?<![\\{{$])(?!\{{[{{%#:]){_BRACES}")
 _LOOKS = re.compile(
-    r"class(Name)?|style|id|key|src|sources|img|image|alt|icon\w*|colou?r|size|width|height|cols|columns|groupId|queryString"
+    r"class(Name)?|style|id|key|src|file|sources|img|image|alt|icon\w*|colou?r|size|width|height|cols|columns|groupId|queryString"
     r"|default\w*|values|language|variant|type|open|href|to|target|rel|horizontal|lazy|(data|aria)-.*"
 )
 _NAMES = ("label", "title", "header", "summary")

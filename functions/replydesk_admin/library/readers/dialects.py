@@ -24,6 +24,7 @@ _FENCED = re.compile(r"^ *(:{3,}|/{3,}) *([a-z][\w-]*)(.*)\n((?:(?! *\1 *[a-z]).
 _SHORTCODE_TAB = re.compile(r"""(?:\{%|\{\{[<%]) *tab +[^}"']*["'](.*?)["'][^}]*\}+""")
 _SHORTCODE_END = re.compile(r"(?:\{% *end|\{\{[<%] */)tab *[%>]\}+")
 _INCLUDE = re.compile(r"""^ *-+8<-+ +["'].*|\{!.+?!\}""", re.MULTILINE)
+_DIRECTIVE = re.compile(r"^( *:{3,})\{([a-z][\w-]*)\}", re.MULTILINE)
 _REWRITES = (
     (r"^ *(?:\[TOC\]|\[\[_?TOC_?\]\]|:::+ *|\*\[.+\]:.*)$", ""),
     (r"^ *:::+ *[a-z]+[ \[\"]*(.*?)[\]\" ]*$", r"\n\1\n"),
@@ -76,6 +77,7 @@ def _code(found: re.Match[str]) -> str:
 
 
 def standard(source: str) -> str:
+    source = _without_myst(source) if _DIRECTIVE.search(source) else source
     source = _SHORTCODE_TAB.sub(lambda found: components.box(found, components.panel(found[1])), source)
     source = _SHORTCODE_END.sub(lambda found: components.box(found, "</div>"), source)
     source = re.sub(r"(?:\{% *(?:end)?|\{\{[<%] */?)tab(?:s|pane)\b[^}]*\}+", "", source)
@@ -85,6 +87,12 @@ def standard(source: str) -> str:
     for pattern, replacement in _REWRITES:
         source = re.sub(pattern, replacement, source, flags=re.MULTILINE)
     return source
+
+
+def _without_myst(source: str) -> str:
+    """Sphinx: a directive is a container like any other. Its options, comments, anchors and roles are not text."""
+    source = _DIRECTIVE.sub(lambda found: found[1] + found[2].removesuffix("-item"), source)
+    return re.sub(r"(?m)^(?:%.*|\([\w-]+\)=| *:[a-z-]+:(?: .*)?)\n|\{[a-z]+\}(?=[\U0010ff00-\U0010ffff])", "", source)
 
 
 def _indented(found: re.Match[str]) -> str:

@@ -59,8 +59,8 @@ def _new_table(above: Grid, rows: list[Row]) -> Grid | None:
         return _after(above)
     above.notes += Omission.NEW_TABLE.of(", ".join(names.values()))
     # Under a header of their own, these rows would escape the one that hides a column.
-    guarded = any(audience.is_private(name, sheet=True) or audience.is_status(name) for name in header)
-    return None if guarded else _after(above)
+    guards = [x for x, name in enumerate(header) if audience.is_private(name, sheet=True) or audience.is_status(name)]
+    return None if any(cell(row, x) for row in rows for x in guards) else _after(above)
 
 
 def _after(above: Grid) -> Grid:

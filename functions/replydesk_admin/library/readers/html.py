@@ -11,8 +11,8 @@ from replydesk_admin.library.reading import Reading
 
 _SAVED_FROM = re.compile(r"<!-- saved from url=\(\d+\)(\S+)")
 _CONTROLS = (
-    "nav, dialog, [role=navigation], [role=search], [role=dialog], .breadcrumb, .breadcrumbs, .skip-link, "
-    ".cookie-banner, #cookie-banner, .cookie-consent, #cookie-consent, .cookie-notice, #cookie-notice"
+    "nav, dialog, [role=navigation], [role=search], [role=dialog], .breadcrumb, .breadcrumbs, #breadcrumbs, "
+    ".skip-link, .cookie-banner, #cookie-banner, .cookie-consent, #cookie-consent, .cookie-notice, #cookie-notice"
 )
 _SURROUNDINGS = (
     ":is(header, footer, aside, [role=banner], [role=contentinfo], #footer, .footer, #sidebar, .sidebar, "

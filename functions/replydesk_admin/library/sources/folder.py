@@ -51,7 +51,7 @@ def _files(root: Path) -> Iterator[Path]:
         for file in (Path(place, name) for name in sorted(names)):
             hidden = file.name.startswith((".", "_", "~$")) and file.stem != "_index"
             if (
-                readers.can_read(file)
+                readers.is_document(file)
                 and not hidden
                 and not (file.parent == root and file.stem.lower() in _OF_THE_REPOSITORY)
             ):
