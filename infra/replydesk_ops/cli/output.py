@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
@@ -20,6 +21,7 @@ Row: TypeAlias = "BaseModel | Mapping[str, object]"
 T = TypeVar("T")
 V = TypeVar("V", bound=Row)
 
+_QUIET_SECONDS = 10
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -76,11 +78,15 @@ def entries(rows: Iterable[V], render: Callable[[V], Iterable[RenderableType]], 
 
 
 def progress(items: Iterable[T], description: str, total: int) -> Iterator[T]:
-    """A bar on stderr, when a person is watching and there is more than one thing to wait for."""
+    """On stderr: a bar when a person is watching, and otherwise a line now and then, for whoever reads the log."""
     console = Console(stderr=True)
-    hidden = total < 2 or not console.is_terminal
+    hidden, said_at = total < 2 or not console.is_terminal, time.monotonic()
     with Progress(console=console, transient=True, disable=hidden, redirect_stdout=sys.stdout.isatty()) as bar:
-        yield from bar.track(items, total=total, description=description)
+        for done, item in enumerate(bar.track(items, total=total, description=description)):
+            if hidden and done < total and time.monotonic() - said_at > _QUIET_SECONDS:
+                remark(f"{description}: {done / total:.0%}")
+                said_at = time.monotonic()
+            yield item
 
 
 def result(row: Row, sentence: str, *, as_json: bool) -> None:
