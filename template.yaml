@@ -1153,6 +1153,18 @@ Resources:
                 Resource: !GetAtt Table.Arn
                 Condition:
                   ForAllValues:StringLike: {dynamodb:LeadingKeys: [control, answers, "source#*"]}
+              # To prune the indexes of old releases.
+              - Effect: Allow
+                Action: dynamodb:Query
+                Resource: !Sub ${Table.Arn}/index/shelves
+              - Effect: Allow
+                Action: dynamodb:BatchGetItem
+                Resource: !GetAtt Table.Arn
+                Condition:
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["release#*"]}
+              - Effect: Allow
+                Action: s3:DeleteObject
+                Resource: !Sub ${Bucket.Arn}/releases/*/index.tar
               - Effect: Allow
                 Action: dynamodb:PutItem
                 Resource: !GetAtt Table.Arn

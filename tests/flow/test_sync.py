@@ -189,6 +189,23 @@ def test_the_daily_sync_renews_a_source_and_counts_one_that_stays_stale(site, ho
     assert [line["StaleSources"] for line in lines if "StaleSources" in line][1:] == [[0], [0], [1]]
 
 
+def test_an_old_index_is_pruned_and_built_again_for_a_rollback(site, home, ask):
+    sync()
+    with open_stack(home, clock := Clock()) as stack:
+        names = [stack.desk.switches.live_release()]
+        for days in (40, 31):
+            clock.advance(days=days)
+            site.pages["/refunds"] = article("Refunds", f"A refund can take as long as {days} business days.")
+            stack.lambdas.invoke("publish", DAILY)
+            names.append(stack.desk.switches.live_release())
+            # It is the time since it was replaced that counts, and not its age.
+            assert [stack.desk.releases.has(name) for name in names[-2:]] == [True, True]
+        assert not stack.desk.releases.has(names[0])
+
+    assert replydesk("kb", "rollback", names[0], "--json").lines[0]["release"] == names[0]
+    assert "5 business days" in ask(REFUND)
+
+
 def test_an_evaluation_sees_the_sources_and_the_saved_answers(site, tmp_path):
     sync()
     replydesk("answers", "add", "--question", "Do you ship to Norway?", "--answer", "We ship to Norway.")

@@ -4,6 +4,7 @@ Each method imports its libraries when it is called, since a function's zip hold
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,6 +16,7 @@ from replydesk.domain.message import Email
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.settings import Provider, Settings
 from replydesk.domain.suggestions import Lesson
+from replydesk.store.bucket import Missing
 from replydesk.store.releases import Release
 
 if TYPE_CHECKING:
@@ -79,7 +81,7 @@ class Models:
 def _open_keywords(release: Release) -> "Keywords":
     from replydesk.knowledge.keywords import Keywords
 
-    index = release.folder("index")
-    if Keywords.is_current(index):
-        return Keywords.load(index)
+    with suppress(Missing):  # An old release's index may have been pruned.
+        if Keywords.is_current(index := release.folder("index")):
+            return Keywords.load(index)
     return Keywords.of([passage for document in release.library.documents for passage in document.passages])

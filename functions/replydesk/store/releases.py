@@ -6,8 +6,9 @@ import tarfile
 import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property, lru_cache
+from itertools import pairwise
 from pathlib import Path
 from weakref import WeakSet
 
@@ -15,6 +16,7 @@ from pydantic import Field
 
 from replydesk.domain.actions import Action
 from replydesk.domain.documents import Library
+from replydesk.domain.errors import NewerFormat
 from replydesk.domain.record import Frozen, Record
 from replydesk.domain.settings import Settings
 from replydesk.store.bucket import Bucket, Missing
@@ -23,6 +25,8 @@ from replydesk.store.table import Table, stamp
 
 _PREFIX = "release#"
 _SHELF = "releases"
+_INDEX_KEPT = timedelta(days=30)
+"""After a release was last live. A message that names it stays on a queue for half as long."""
 _opened: "WeakSet[Release]" = WeakSet()
 
 
@@ -102,11 +106,19 @@ class Releases:
         name = self._switches.live_release()
         return self.get(name) if name else None
 
-    def exists(self, name: str) -> bool:
-        try:
-            return bool(self.get(name).manifest)
-        except Missing:
-            return False
+    def has(self, name: str) -> bool:
+        """Whether it has all that it needs to go live."""
+        wanted = {_key(name, part) for part in ("manifest.json", "documents.json", "index.tar")}
+        return wanted <= set(self._bucket.keys(_key(name, "")))
+
+    def prune(self, now: datetime) -> None:
+        """Delete the old indexes that syncs and saved answers leave. All else stays, so each can be built again."""
+        live, stored = self._switches.live_release(), set(self._bucket.keys("releases/"))
+        for (_, replaced_at), (name, _) in pairwise(self.history()):
+            if now - replaced_at > _INDEX_KEPT and name != live and (index := _key(name, "index.tar")) in stored:
+                with suppress(Missing, NewerFormat, ValueError):
+                    if self.get(name).manifest.built_from != Inputs(folder=name):
+                        self._bucket.delete(index)
 
     def store(self, manifest: Manifest, library: Library, built: Path) -> None:
         """Upload a release, with each folder in `built` as a part. It is not live until it is activated."""

@@ -63,8 +63,10 @@ class Builder:
         wanted = change(desk.releases.get(live).manifest.built_from if live else Inputs(folder=""))
         wanted = wanted.model_copy(update={"answers": inputs.current_answers(desk)})
         name = _name(wanted)
-        if desk.releases.exists(name):
+        if desk.releases.has(name):
             return Built(desk.releases.get(name).manifest)
+        # First, since this may be a rollback to a release that is due.
+        desk.releases.prune(desk.now())
 
         from replydesk_admin.library.indexing import Earlier, write_index
 

@@ -91,13 +91,17 @@ def _manifest(name: str, desk: Desk) -> Manifest:
 
 
 def _require_readable_index(name: str, desk: Desk) -> None:
-    """An old release may have lost a part, or be in a format that this version no longer reads."""
+    """An old release may have lost a part, or be in a format that this version no longer reads.
+
+    An index that was pruned is no loss, since going live builds it again.
+    """
     from replydesk.knowledge.index import Index
 
     release = desk.releases.get(name)
     try:
         release.library  # noqa: B018 - reading it is the check
-        Index(release.folder("index"))
+        if desk.releases.has(name):
+            Index(release.folder("index"))
     except (Missing, ValueError, OSError, NewerFormat) as error:
         raise _unreadable(name) from error
 

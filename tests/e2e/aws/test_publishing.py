@@ -74,7 +74,7 @@ def test_neither_publish_nor_rollback_takes_what_the_stack_cannot_run(account, k
 
     with account.as_aws():
         stack = account.client("cloudformation").describe_stacks()["Stacks"][0]
-        key = f"releases/{first['release']}/index.tar"
+        key = f"releases/{first['release']}/documents.json"
         account.client("s3").delete_object(Bucket=account.names()["Bucket"], Key=key)
     assert "incomplete" in refused("kb", "rollback")
     stack["Parameters"].append({"ParameterKey": "ChatModel", "ParameterValue": "amazon.nova-lite-v1:0"})
