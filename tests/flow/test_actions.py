@@ -113,6 +113,18 @@ def test_customer_confirms_the_stored_proposal_and_a_second_yes_does_nothing(sho
     assert stats(shop.desk).actions == {"refund_order": {"done": 1}}
 
 
+def test_yes_with_thanks_counts_even_before_the_request_is_recorded_as_sent(shop):
+    def agree(_):
+        follow_up(shop, asked, "Yes, thank you")
+        shop.step("intake")
+
+    asked = shop.queue(shop.mail(REFUND))
+    shop.once("send", "SendEmail", after=agree)
+    shop.settle()
+
+    assert ran(shop) == ["A"]
+
+
 def test_the_reply_to_a_yes_is_written_with_the_rules_of_what_was_asked(shop):
     shop.models.script("triage", route("billing", questions=["forgot password"]))
     asked = shop.ask(REFUND)

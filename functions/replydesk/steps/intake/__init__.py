@@ -157,6 +157,10 @@ def _awaits_answer(thread: Thread, desk: Desk) -> bool:
 
 def _last_reason(thread: Thread, desk: Desk) -> Reason | None:
     last = desk.runs.get(thread.emails[-1])
+    if last and last.email_id in thread.replied and not last.ended:
+        # The reply may have reached the customer before its sender has recorded that.
+        draft = desk.dossiers.of(last).draft
+        return {"proposal": Reason.CONFIRMING, "question": Reason.ASKED}.get(draft.kind) if draft else None
     return last.reason if last else None
 
 
