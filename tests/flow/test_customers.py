@@ -13,6 +13,7 @@ from replydesk_admin.operate.dead_letters import list_dead_letters
 from replydesk_admin.operate.holdings import find_holdings
 from replydesk_ops.exports import inline
 from replydesk_ops.local.copies import sent_about
+from replydesk_ops.local.wire import json_answer
 from tests.support.model_servers import Fault
 from tests.support.office import (
     ADDRESS,
@@ -87,6 +88,15 @@ def test_erase_leaves_nothing_of_a_customer_and_all_of_another(office, home):
     assert threads.show_thread(office.desk, ben["thread_id"]) == before
     assert [mail.to for mail in office.sent()] == [[BEN]]
     assert ending(office.receive(question)[0]) == ("replied", "answered")
+
+
+def test_erase_finds_mail_that_the_index_does_not_list_yet(office, home):
+    office.ask(QUESTION)
+    office.once("operator", "Query", '"customers"', before=lambda call: json_answer({"Items": []}), times=99)
+
+    erase(office)
+
+    assert traces(home, ANA, HERS) == set()
 
 
 def test_what_staff_and_machines_wrote_about_her_goes_too(office_with, home):

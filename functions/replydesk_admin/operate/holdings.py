@@ -76,11 +76,11 @@ def find_holdings(desk: Desk, written: str, progress: Progress = SILENT) -> Hold
 def _search(holdings: Holdings, settings: Settings, desk: Desk, progress: Progress) -> None:
     customers = {thread.thread_id: thread.customer for thread in desk.threads.recent()}
     runs = list(list_runs(desk))
-    suspects = [
-        run
-        for run in (*runs, *_unread({run.envelope.key for run in runs}, desk))
-        if run.email_id not in holdings.marks.ids and not _is_ordinary(run, customers, settings)
-    ]
+    runs += _unread({run.envelope.key for run in runs}, desk)
+    others, key = [run for run in runs if run.email_id not in holdings.marks.ids], ids.customer_key(holdings.address)
+    # The index lags, and may not have their latest mail yet.
+    holdings.runs += (run for run in others if run.customer_key == key)
+    suspects = [run for run in others if run.customer_key != key and not _is_ordinary(run, customers, settings)]
     for run in progress.progress(suspects, "Searching", len(suspects)):
         try:
             raw = desk.bucket.read(run.envelope.key)
