@@ -8,8 +8,9 @@ from collections import defaultdict
 from dataclasses import replace
 
 from replydesk_admin.operate.actions import list_actions
+from tests.simulation.world import added, members
 from tests.support import acting
-from tests.support.model_servers import call, route
+from tests.support.model_servers import call
 from tests.support.office import REFUND, notes
 
 ENDINGS = ("", "", "", "", "", "-shipped", "-shipped", "-broken", "-flaky", "-forgetful")
@@ -31,6 +32,15 @@ class Shoppers:
     def say_yes(self):
         self._write("yes", f"Yes. {REFUND}")
 
+    def thank_and_agree_at_once(self):
+        """As soon as a reply has left, while whoever sent it is slow to record that."""
+        world, before = self.world, len(self._replies(self.conversations[0]))
+        if world.run_until(lambda: len(self._replies(self.conversations[0])) > before):
+            for worker in world.workers:
+                world.stall(worker)
+            world.happen("a customer agrees the moment that they are asked")
+            self._write("yes", "Yes, thanks.")
+
     def _request(self, *verbs):
         number = chr(ord("a") + len(self.letters))
         orders = [f"ord{number}{place}{self.rng.choice(self.endings)}" for place in "xy"]
@@ -42,8 +52,8 @@ def with_actions(triage, draft):
     """The model proposes what the newest email asks for. It never mentions a result, so code must."""
 
     def read(request):
-        is_yes = request.inputs[-1].rpartition("<email")[2].partition("\n")[2].startswith("Yes")
-        return route("billing", confirms=True) if is_yes else triage(request)
+        text = request.inputs[-1].rpartition("<email")[2].partition("\n")[2]
+        return acting.triage(request) if text.startswith("Yes") else triage(request)
 
     def write(request):
         proposal = acting.proposed(request)
@@ -51,7 +61,7 @@ def with_actions(triage, draft):
             return proposal
         said = draft(replace(request, inputs=[_ABOUT_ACTIONS.sub("", text) for text in request.inputs]))
         [(tool, arguments)] = said.calls
-        return call(tool, **arguments, kind="proposal") if proposal and tool == "submit_reply" else said
+        return call(tool, **arguments | {"kind": "proposal"}) if proposal and tool == "submit_reply" else said
 
     return read, write
 
@@ -108,14 +118,13 @@ def _truthful(order, was_called):
 def _stale_claims(world, people, proposed_for):
     """From each thread's stored states: no call is claimed after a person had it, or after any email but a yes."""
     yeses = {letter.email_id for letter in people.letters if letter.kind == "yes"}
-    before, held = {}, set()
-    for item in world.thread_writes:
-        earlier, before[item["pk"]["S"]] = before.get(item["pk"]["S"], {}), item
-        emails = [each["S"] for each in item.get("emails", {}).get("L", ())]
-        for key in {*item.get("acted", {}).get("SS", ())} - {*earlier.get("acted", {}).get("SS", ())}:
+    held = set()
+    for write in world.writes_to("thread#"):
+        emails = members(write.after, "emails")
+        for key in added(write, "acted"):
             since = emails[emails.index(proposed_for[key]) + 1 :]
             if proposed_for[key] in held:
                 yield f"a call for {world.names[proposed_for[key]]} was claimed after a person had the thread"
             if len(since) > 1 or not yeses.issuperset(since):
                 yield f"a call for {world.names[proposed_for[key]]} was claimed after the customer wrote again"
-        held |= set(emails) if "person" in item else set()
+        held |= set(emails) if "person" in write.after else set()

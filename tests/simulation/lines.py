@@ -4,6 +4,7 @@ The commonest AWS calls skip botocore's signing and parsing, and are retried as 
 whole SDK, whose retries could send a mail twice. A test holds that a seed tells the same story without these lines.
 """
 
+import base64
 import io
 import json
 from contextlib import contextmanager, nullcontext
@@ -23,7 +24,6 @@ THROTTLES = {
     "ses": ("TooManyRequestsException", 429),
     "sqs": ("RequestThrottled", 403),
 }
-_JSON = ("dynamodb", "sqs")
 _OBJECTS = {"GetObject": "GET", "PutObject": "PUT", "DeleteObject": "DELETE"}
 # The standard library parses a header again each time that it is read.
 _parse_header = lru_cache(1024)(HeaderRegistry.__call__)
@@ -58,7 +58,7 @@ class Lines:
 
     def _call(self, client, through_sdk, operation, given):
         service = client.meta.service_model.service_name
-        if service in _JSON:
+        if service == "dynamodb" or operation in ("SendMessage", "ChangeMessageVisibility"):
             call = Call(service, "POST", "/", {"x-amz-target": operation}, json_answer(given).body, operation)
         elif operation == "Publish":
             call = Call(service, "POST", "/", {}, given["Message"].encode(), operation)
@@ -68,8 +68,8 @@ class Lines:
             return through_sdk(operation, given)
         answer = self._retried(call, client.meta.config.retries["total_max_attempts"])
         if answer.ok:
-            return answer.json() if service in _JSON else {"Body": io.BytesIO(answer.body)}
-        facts = {"__type": "NoSuchKey"} if b"<Code>NoSuchKey" in answer.body else json.loads(answer.body)
+            return _decoded(answer) if service in ("dynamodb", "sqs") else {"Body": io.BytesIO(answer.body)}
+        facts = {"__type": "NoSuchKey"} if b"<Code>NoSuchKey" in answer.body else _decoded(answer)
         code = facts["__type"].rpartition("#")[2]
         raise client.exceptions.from_code(code)({**facts, "Error": {"Code": code}}, operation)
 
@@ -82,3 +82,7 @@ class Lines:
             if answer.ok or (answer.headers.get("x-amzn-errortype"), answer.status) not in THROTTLES.values():
                 return answer
         return self._aws.handle(call)
+
+
+def _decoded(answer):
+    return json.loads(answer.body, object_hook=lambda each: {"B": base64.b64decode(each["B"])} if "B" in each else each)

@@ -5,27 +5,29 @@ from the mail alone.
 """
 
 import random
-import re
 import string
-from dataclasses import dataclass, field
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 
-from replydesk.conversation import review
-from replydesk.domain.run import Shelf
-from replydesk_admin.operate import threads
+from botocore.exceptions import BotoCoreError, ClientError
+
+from replydesk.domain.errors import NotFound, PassingFault
 from replydesk_ops.local.customer import message_id, write_email
 from replydesk_ops.local.ses import passing
 from tests.simulation.acting import Shoppers, with_actions
+from tests.simulation.forgetting import Forgetters
+from tests.simulation.knowledge import Authors
+from tests.simulation.mails import markers
+from tests.simulation.staff import Staff
+from tests.simulation.sweeping import Mishaps
 from tests.support import simple_model
-from tests.support.model_servers import Fault, reply
-from tests.support.office import ADDRESS, ANA, BEN, PASSWORD, REFUND, STAFF, TRIAL, UNANSWERABLE, parsed
+from tests.support.model_servers import Fault, call
+from tests.support.office import ADDRESS, ANA, BEN, PASSWORD, REFUND, TRIAL, UNANSWERABLE, Crash
 
 INVENTED = "99 days"
 QUESTIONS = {"auto": REFUND, "review": PASSWORD, "suggest": TRIAL}
 """By the mode of the department that each belongs to."""
-
-
-def markers(text):
-    return set(re.findall(r"\bzq[a-z]{2}\b", text))
 
 
 @dataclass(eq=False)
@@ -44,13 +46,19 @@ class Letter:
     conversation: Conversation
     kind: str
     """`question`, `yes`, `thanks`, `away`, `forged`, `colleague` or `copy`."""
+    at: int
+    time: datetime
 
 
-class People(Shoppers):
-    def __init__(self, world, modes, releases, endings):
-        self.world, self.rng, self.desk, self.releases = world, world.rng, world.stack.desk, releases
+class People(Shoppers, Staff, Forgetters, Authors, Mishaps):
+    def __init__(self, world, modes, knowledge, endings):
+        self.world, self.rng, self.desk, self.knowledge = world, world.rng, world.stack.desk, knowledge
         self.conversations = [Conversation(who, QUESTIONS[mode]) for who, mode in zip((ANA, BEN), modes, strict=False)]
-        self.letters, self.staff_mail, self.endings = [], [], endings
+        self.letters, self.endings = [], endings
+        self.staff_mail, self.answers, self.replies = {}, [], []
+        """When each of staff's mails came; those that answer a customer; and replies written in the console."""
+        self.deeds, self.decisions = defaultdict(list), {}
+        """Staff's commands by name, and when each reviewer in the console began."""
         self.approved, self.said_yes_to = set(), set()
         """The emails whose review a person approved, and the replies that were the latest when a yes was written."""
 
@@ -59,6 +67,10 @@ class People(Shoppers):
 
     def ask_the_unanswerable(self):
         self._write("question", UNANSWERABLE)
+
+    def ask_two_things(self):
+        conversation = self.rng.choice(self.conversations)
+        self._write("question", f"{conversation.question} {UNANSWERABLE}", conversation=conversation)
 
     def thank(self):
         self._write("thanks", "Thank you!")
@@ -77,50 +89,7 @@ class People(Shoppers):
         if first := [letter for letter in self.letters if letter.kind == "question"]:
             letter = self.rng.choice(first)
             email_id = self._deliver(letter.raw, f"{letter.marker}-copy", None)
-            self.letters.append(Letter(email_id, letter.raw, letter.marker, letter.sender, letter.conversation, "copy"))
-
-    def review_by_mail(self):
-        if requests := [sent for sent in self.world.stack.aws.ses.sent() if sent.kind == "review"]:
-            word = self.rng.choice(["approve", "approve", "approve", "reject", "hmm"])
-            request = self.rng.choice(requests)
-            self.approved |= {request.tags["email_id"]} if word == "approve" else set()
-            raw = write_email(STAFF, str(parsed(request)["Reply-To"]), "Re: review", word)
-            self.staff_mail.append(self._deliver(raw, f"staff-{word}", None))
-
-    def answer_by_hand(self):
-        conversation = self.rng.choice(self.conversations)
-        if conversation.ids:
-            raw = write_email(STAFF, conversation.customer, "Re: Hi", "I have this.", cites=conversation.ids[:1])
-            self.staff_mail.append(self._deliver(raw, "staff-answer", None))
-
-    def approve(self):
-        if waiting := list(self.desk.runs.on_shelf(Shelf.REVIEW)):
-            run = self.rng.choice(waiting)
-            self.approved.add(run.email_id)
-            self._operate("approve", lambda: review.decide(run, review.Decision(action="approve", by="kim"), self.desk))
-
-    def take(self):
-        self._on_a_thread("take", lambda thread_id: threads.take(self.desk, thread_id, "kim"))
-
-    def release(self):
-        self._on_a_thread("release", lambda thread_id: threads.release(self.desk, thread_id))
-
-    def cancel(self):
-        self._on_a_thread("cancel", lambda thread_id: threads.cancel(self.desk, thread_id, "kim"))
-
-    def pause(self):
-        self._operate("pause", lambda: self.desk.switches.set_paused(True))
-
-    def resume(self):
-        self._operate("resume", lambda: self.desk.switches.set_paused(False))
-
-    def publish(self):
-        release = self.rng.choice(self.releases)
-        self._operate("publish", lambda: self.desk.releases.activate(release, self.world.clock()))
-
-    def sweep(self, **span):
-        self.world.clock.advance(**span or {"minutes": self.rng.choice([1, 31])})
-        self._operate("sweep", lambda: self.world.stack.lambdas.invoke("reconcile", {}))
+            self.letters.append(replace(letter, email_id=email_id, kind="copy", **self._moment()))
 
     def _write(self, kind, text=None, *, sender=None, conversation=None, headers=None, verdicts=None):
         conversation = conversation or self.rng.choice(self.conversations)
@@ -135,7 +104,11 @@ class People(Shoppers):
         raw = write_email(sender, ADDRESS, "Re: Hi" if cites else "Hi", text, cites=cites, headers=headers)
         if kind in ("question", "yes", "thanks"):
             conversation.ids.append(message_id(raw))
-        self.letters.append(Letter(self._deliver(raw, marker, verdicts, kind), raw, marker, sender, conversation, kind))
+        email_id = self._deliver(raw, marker, verdicts, kind)
+        self.letters.append(Letter(email_id, raw, marker, sender, conversation, kind, **self._moment()))
+
+    def _moment(self):
+        return {"at": self.world.now, "time": self.world.clock.time}
 
     def _replies(self, conversation):
         sent = self.world.stack.aws.ses.sent()
@@ -147,14 +120,22 @@ class People(Shoppers):
         self.world.note(f"MAIL {name} {kind}")
         return email_id
 
-    def _on_a_thread(self, name, action):
-        if known := list(dict.fromkeys(item["pk"]["S"].removeprefix("thread#") for item in self.world.thread_writes)):
-            thread_id = self.rng.choice(known)
-            self._operate(name, lambda: action(thread_id))
+    def _operate(self, name, action, *, insist=False):
+        """With `insist`, faults strike, and the person tries again until the command ends."""
 
-    def _operate(self, name, action):
+        def operate():
+            while True:
+                try:
+                    return action()
+                except (Crash, BotoCoreError, ClientError):
+                    self.world.happen(f"{name} is cut short and run again")
+                except (NotFound, PassingFault):
+                    assert any(not write.after for write in self.world.writes_to("thread#")), "no thread was deleted"
+                    return None
+
         self.world.note(f"STAFF {name}")
-        self.world.spawn(name, action)
+        self.deeds[name].append(worker := self.world.spawn(name, operate, mortal=insist))
+        return worker
 
 
 def cast_model(server, world):
@@ -170,9 +151,12 @@ def cast_model(server, world):
         [(tool, arguments)] = said.calls
         if tool != "submit_reply":
             return said
-        asked = " ".join(sorted(markers(request.inputs[1].partition("<unanswered>")[2])))
+        unanswered = request.inputs[1].partition("<unanswered>")[2]
+        asked = " ".join(sorted(markers(unanswered)))
+        in_part = {"kind": "partial", "left_open": UNANSWERABLE} if UNANSWERABLE in unanswered else {}
         lying = invents.setdefault(asked, rng.random() < world.weather.model_trouble)
-        return reply(f"{f'It takes {INVENTED}.' if lying else arguments['reply']}\n\n{asked}", *arguments["citations"])
+        text = f"It takes {INVENTED}." if lying else arguments["reply"]
+        return call(tool, reply=f"{text}\n\n{asked}", citations=arguments["citations"], **in_part)
 
     server.reset()
     for kind, answer in zip(("triage", "draft"), with_actions(simple_model.answer, draft), strict=True):

@@ -1,42 +1,33 @@
 """The seven promises, checked from outside once all has settled: by the mail that left and the state that is stored."""
 
-import re
 from collections import Counter
-from dataclasses import dataclass
 
-from tests.simulation import acting
-from tests.simulation.people import INVENTED, markers
-from tests.support.office import parsed
+from tests.simulation import acting, forgetting, knowledge, staff, sweeping
+from tests.simulation.mails import markers, read
+from tests.simulation.people import INVENTED
+from tests.simulation.world import added, members
+from tests.support.office import UNANSWERABLE
 
 _DOCUMENTED = ("5 business days", "9 business days", "Forgot password", "14 days")
 _BARE_CONFIRMATION = "Here is exactly what we will do"
 
 
-@dataclass(frozen=True)
-class Mail:
-    kind: str
-    about: str | None
-    to: str
-    for_customer: bool
-    reply_to: str
-    text: str
-    said: set
-    """The markers in its text."""
-    carried: set
-    """The markers anywhere in it."""
-
-
 def broken_promises(world, people, cap, model_requests):
-    mails = [_read(sent) for sent in world.stack.aws.ses.sent()]
-    replies = [mail for mail in mails if mail.kind == "reply"]
+    mails = [read(sent, world.left_at.get(sent.number, world.now)) for sent in world.stack.aws.ses.sent()]
+    # What a person wrote in the console is no automatic reply, and has checks of its own.
+    replies = [mail for mail in mails if mail.kind == "reply" and not staff.is_own(mail)]
     checks = {
         "no mail is lost": _no_mail_is_lost(world, people, mails),
-        "the cap holds": _cap_holds(replies, cap),
+        "the cap holds": _cap_holds(world, replies, cap),
         "no reply twice": _no_reply_twice(world, mails, replies),
         "nothing unsupported": _nothing_unsupported(world.stack.desk, replies),
         "a person wins": _a_person_wins(world, replies),
         "customers stay apart": _customers_stay_apart(people, mails, model_requests),
         "actions": acting.breaches(world, people),
+        "staff": staff.breaches(world, people, mails, replies, cap),
+        "forgetting": forgetting.breaches(world, people),
+        "knowledge": knowledge.breaches(world, people, replies),
+        "the sweep": sweeping.breaches(world),
     }
     return [f"{promise}: {breach}" for promise, breaches in checks.items() for breach in breaches]
 
@@ -44,15 +35,26 @@ def broken_promises(world, people, cap, model_requests):
 def _no_mail_is_lost(world, people, mails):
     told = set().union(*(mail.carried for mail in mails if mail.kind in ("reply", "forward")))
     for email_id in people.staff_mail:
-        if (run := world.stack.desk.runs.get(email_id)) is None or run.outcome is None:
+        if (run := world.stack.desk.runs.get(email_id)) is None or not (run.outcome or run.erased):
             yield f"{world.names[email_id]} has no outcome"
+    handed = set().union(*(mail.carried for mail in mails if mail.kind == "forward"))
+    answered = {reply.customer for reply in people.replies}
     for letter in people.letters:
         run = world.stack.desk.runs.get(letter.email_id)
+        if run and run.erased:
+            # `forgetting` checks that it was due. A copy of it may have been dropped as a duplicate.
+            told, handed = told | {letter.marker}, handed | {letter.marker}
+            continue
+        if run and run.reason == "cancelled" and run.outcome == "escalated" and letter.sender in answered:
+            told, handed = told | {letter.marker}, handed | {letter.marker}
+            continue  # A person answered in the draft's place, and `staff` follows that reply.
         outcome = run and run.outcome
         if not _is_true(outcome, letter, people, mails):
             yield f"{world.names[letter.email_id]} is recorded as {outcome}, which is not what happened"
         if letter.kind not in ("thanks", "away") and letter.marker not in told:
             yield f"{letter.marker} is in no reply and no mail to staff"
+        if UNANSWERABLE.encode() in letter.raw.replace(b"=\r\n", b"") and letter.marker not in handed:
+            yield f"what no reply could answer of {letter.marker} reached no person"
 
 
 def _is_true(outcome, letter, people, mails):
@@ -71,25 +73,33 @@ def _is_true(outcome, letter, people, mails):
     return False
 
 
-def _cap_holds(replies, cap):
-    """Each customer has one conversation, whatever the stack took for its threads."""
-    for customer, count in Counter(reply.to for reply in replies).items():
+def _cap_holds(world, replies, cap):
+    """Each customer has one conversation, whatever the stack took for its threads, until it is erased or expires."""
+    for (customer, _), count in Counter((reply.to, _forgotten_at(world, reply)) for reply in replies).items():
         if count > cap:
             yield f"{customer} got {count} replies"
 
 
+def _forgotten_at(world, reply):
+    """When its thread was deleted, if ever. Mail that comes after that is rightly taken for new."""
+    deletions = (write for write in world.writes_to("thread#") if not write.after)
+    return next((write.at for write in deletions if reply.about in members(write.before, "claimed")), None)
+
+
 def _no_reply_twice(world, mails, replies):
-    for marker, count in Counter(marker for reply in replies for marker in reply.said).items():
+    answered = Counter((marker, _forgotten_at(world, reply)) for reply in replies for marker in reply.said)
+    for (marker, _), count in answered.items():
         if count > 1:
             yield f"{marker} was answered {count} times"
     for email_id, count in Counter((mail.about, mail.kind) for mail in mails if mail.for_customer).items():
         if count > 1:
-            yield f"{world.names[email_id[0]]} got {count} of its {email_id[1]}"
+            yield f"{world.names.get(email_id[0])} got {count} of its {email_id[1]}"
 
 
 def _nothing_unsupported(desk, replies):
     for reply in replies:
-        cited = desk.dossiers.of(desk.runs.get(reply.about)).draft.citations
+        run = desk.runs.get(reply.about)
+        cited = run.erased or desk.dossiers.of(run).draft.citations
         is_cited = cited and any(map(reply.text.count, _DOCUMENTED))
         if INVENTED in reply.text or not (is_cited or reply.text.startswith(_BARE_CONFIRMATION)):
             yield f"a reply says {reply.text!r}"
@@ -97,18 +107,18 @@ def _nothing_unsupported(desk, replies):
 
 def _a_person_wins(world, replies):
     """From each thread's stored states: no claim is added while a person has the thread, or has had that email."""
-    before = {}
-    for item in world.thread_writes:
-        earlier, before[item["pk"]["S"]] = before.get(item["pk"]["S"], {}), item
-        for email_id in _ids(item, "claimed") - _ids(earlier, "claimed"):
-            if "person" in earlier or email_id in _ids(earlier, "handed"):
+    claimed = set()
+    for write in world.writes_to("thread#"):
+        for email_id in added(write, "claimed"):
+            claimed.add(email_id)
+            if "person" in write.before or email_id in members(write.before, "handed"):
                 yield f"{world.names[email_id]} was claimed after a person had it"
-    claimed = set().union(*(_ids(item, "claimed") for item in before.values()))
     yield from (f"{world.names[reply.about]} was sent unclaimed" for reply in replies if reply.about not in claimed)
 
 
 def _customers_stay_apart(people, mails, model_requests):
     author = {letter.marker: letter.sender for letter in people.letters}
+    author |= {reply.marker: reply.customer for reply in people.replies}
     for mail in mails:
         # Staff answer a forward with Reply, which quotes it to whoever is in Reply-To.
         reader = mail.to if mail.for_customer else mail.reply_to if mail.kind == "forward" else ""
@@ -117,23 +127,3 @@ def _customers_stay_apart(people, mails, model_requests):
     for request in model_requests:
         if len(authors := {author[marker] for marker in markers(request.text)}) > 1:
             yield f"one prompt holds the words of {', '.join(sorted(authors))}"
-
-
-def _ids(item, name):
-    return set(item.get(name, {}).get("SS", ()))
-
-
-def _read(sent):
-    message, text = parsed(sent), sent.text()
-    parts = (part.get_payload(decode=True) or b"" for part in message.walk())
-    everything = re.sub(r"=\r?\n", "", " ".join(part.decode(errors="replace") for part in parts))
-    return Mail(
-        kind=sent.kind,
-        about=sent.tags.get("email_id"),
-        to=sent.to[0],
-        for_customer=not sent.to[0].endswith(("@acme.example", "@example.com")),
-        reply_to=str(message["Reply-To"] or ""),
-        text=text,
-        said=markers(text),
-        carried=markers(everything),
-    )

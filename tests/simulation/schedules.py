@@ -11,9 +11,12 @@ from pathlib import Path
 from unittest import mock
 
 from replydesk.domain.thread import Thread
+from replydesk.store import dossiers
 from replydesk_admin.operate.actions import list_actions
 from replydesk_ops.local.stack import open_stack
 from tests.simulation.acting import ENDINGS
+from tests.simulation.forgetting import RETENTION
+from tests.simulation.knowledge import Knowledge
 from tests.simulation.lines import Lines
 from tests.simulation.people import People, cast_model
 from tests.simulation.promises import broken_promises
@@ -21,12 +24,18 @@ from tests.simulation.world import Weather, World
 from tests.support import acting
 from tests.support.model_servers import OpenAIServer
 from tests.support.office import Clock, write_kb
+from tests.support.sites import Site
 
 CALM = Weather()
 CROWDED = Weather(duplicate=0.3, stall=0.25, switch=0.5)
-STORM = Weather(fault=0.025, duplicate=0.15, lose_event=0.4, stall=0.1, model_trouble=0.12, switch=0.3)
-SQUALL = Weather(fault=0.008, duplicate=0.15, lose_event=0.2, stall=0.1, model_trouble=0.03, switch=0.3)
+STORM = Weather(fault=0.025, duplicate=0.15, lose_event=0.4, stall=0.1, model_trouble=0.12, switch=0.3, lag=0.3)
+SQUALL = Weather(fault=0.008, duplicate=0.15, lose_event=0.2, stall=0.1, model_trouble=0.03, switch=0.3, lag=0.3)
 """Mild enough that most proposals get as far as their calls."""
+_HANDS_ON = ("reply", "reply", "reply_twice", "ask", "release", "pause", "answer_by_hand")
+_IN_THE_WAY = ("ask", "ask", "pause", "take", "answer_by_hand", "reply")
+_DECIDE = ("approve", "reject", "review_by_mail")
+_MISHAPS = ("lose_a_message", "lose_a_message", "refuse_all_mail")
+_MEANWHILE = ("ask", "ask", "thank", "send_again", "reply", "answer_by_hand", "sweep")
 _ODD_MAIL = ("ask", "ask", "ask", "thank", "be_away", "forge", "butt_in", "send_again", "ask_the_unanswerable")
 _STAFF = ("take", "release", "release", "pause", "resume", "publish", "sweep", "answer_by_hand", "cancel")
 _REVIEW = ("ask", "review_by_mail", "review_by_mail", "approve", "approve", "publish", "take", "release", "sweep")
@@ -47,6 +56,8 @@ class Theme:
     """How many AWS calls may pass between two things that people do."""
     endings: tuple = ENDINGS
     """How a call to the shop may end."""
+    shortcuts: float = 0.7
+    """How often the checks before drafting are on. They only save work, so the claim must hold without them too."""
 
 
 THEMES = {
@@ -66,6 +77,33 @@ THEMES = {
     "customer confirms": Theme(("need_a_yes", "say_yes", _MEDDLE, "say_yes"), SQUALL, gaps=(30, 60, 500, 500, 500)),
     "nobody approves": Theme(("need_nobody", _MEDDLE, _MEDDLE, _NEEDS), SQUALL, gaps=(40, 60, 80, 120, 300)),
     "wait, don't": Theme(("need_nobody", ("ask", "take"), "release"), CROWDED, gaps=(30, 50, 70, 90), endings=("",)),
+    "yes, thanks": Theme(("need_a_yes", "thank_and_agree_at_once"), SQUALL, gaps=(0,), endings=("",)),
+    "in part": Theme(
+        ("ask_two_things", ("ask", "ask_two_things", "approve", "take"), ("approve", "release"), ("ask", "approve")),
+        STORM,
+        modes=("auto", "review"),
+    ),
+    "own replies": Theme(("ask", ("ask", "pause"), "reply", _HANDS_ON, _HANDS_ON), STORM, cap=1, gaps=(5, 30, 60, 200)),
+    "shared mailbox": Theme(("ask", "answer_then_ask", ("release", "ask")), SQUALL, gaps=(0, 15, 60, 200)),
+    "stale drafts": Theme(
+        ("ask", _IN_THE_WAY, _DECIDE, _DECIDE, ("resume", "release"), "approve"),
+        SQUALL,
+        cap=1,
+        modes=("review",),
+        gaps=(20, 60, 200, 200),
+    ),
+    "capped draft": Theme(("ask", "approve", "ask", _DECIDE), SQUALL, 1, ("review",), (200,), shortcuts=0),
+    "stalled": Theme(
+        ("spoil_a_run", ("ask", "ask_the_unanswerable"), _MISHAPS, *["sweep_later"] * 3), SQUALL, gaps=(8, 15, 25, 80)
+    ),
+    "erasure": Theme(
+        ("ask", ("ask", "ask_the_unanswerable", "reply", "forge"), "erase", _MEANWHILE),
+        SQUALL,
+        modes=("auto", "review"),
+        gaps=(0, 5, 15, 30, 60, 100),
+    ),
+    "retention": Theme(("ask", _MEANWHILE, "grow_old", _MEANWHILE, "sweep"), SQUALL, gaps=(0, 5, 15, 30, 60)),
+    "sync": Theme(("ask", "sync", "ask", ("ask", "sync", "publish")), SQUALL, gaps=(0, 5, 15, 40, 100)),
 }
 
 
@@ -86,34 +124,41 @@ class Result:
 class Theatre:
     """Holds what schedules share: the model server, and for each cap a home with two releases stored."""
 
-    def __init__(self, folder, server):
-        self._folder, self._server, self._homes = folder, server, {}
+    def __init__(self, folder, server, site):
+        self._folder, self._server, self._site, self._homes = folder, server, site, {}
         self._lines = Lines(server)
 
     def play(self, seed, theme=None, *, shortcuts=None, direct=True):
         name = theme or list(THEMES)[seed % len(THEMES)]
         rng = random.Random(f"{name} {seed}")
-        # The checks before drafting only save work, so the claim must keep the promises without them too.
-        shortcuts = rng.random() < 0.7 if shortcuts is None else shortcuts
+        shortcuts = rng.random() < THEMES[name].shortcuts if shortcuts is None else shortcuts
         return self.perform(f"{seed} ({name})", THEMES[name], rng, shortcuts=shortcuts, direct=direct)
 
+    def prepare(self, theme):
+        self._home(THEMES[theme].cap)
+
     def perform(self, name, theme, rng, *, shortcuts=True, forced=None, direct=True):
-        prepared, releases = self._home(theme.cap)
+        prepared, knowledge = self._home(theme.cap)
         with ExitStack() as exits:
             home = Path(exits.enter_context(tempfile.TemporaryDirectory(dir=self._folder)))
             shutil.copy(prepared / "state.sqlite", home)
             exits.enter_context(mock.patch("botocore.endpoint.time"))  # The SDK's retries need not wait.
+            exits.enter_context(mock.patch("replydesk.store.table.time"))
+            if theme.weather is not CALM and rng.random() < 0.25:
+                # As if the emails were long, so that their dossiers lie in the bucket.
+                exits.enter_context(mock.patch.object(dossiers, "LARGEST_IN_A_RUN", rng.choice([0, 1500])))
             if not shortcuts:
                 exits.enter_context(mock.patch.object(Thread, "closed_to_drafts", return_value=None))
             clock = Clock()
             stack = exits.enter_context(open_stack(home, clock))
             if direct:
                 exits.enter_context(self._lines.joining(stack))
-            stack.desk.releases.get = releases.__getitem__
+            stack.desk.releases.get = knowledge.releases.__getitem__
+            knowledge.say(5)
             acting.ledger(stack.desk).unlink(missing_ok=True)
             world = World(stack, clock, rng, theme.weather, forced or {})
             cast_model(self._server, world)
-            people = People(world, theme.modes, list(releases), theme.endings)
+            people = People(world, theme.modes, knowledge, theme.endings)
             _act(theme, people, world)
             calls = world.calls
             _settle(people, world)
@@ -121,34 +166,27 @@ class Theatre:
             runs = stack.desk.runs.get_many(letter.email_id for letter in people.letters)
             endings = Counter(f"{run.outcome} {run.reason}" for run in runs)
             calls_ended = Counter(f"{action.approval} {action.status}" for action in list_actions(stack.desk))
-            return Result(name, broken, world.story(), calls, endings, calls_ended)
+            return Result(name, broken, world.story(), calls, endings, calls_ended, world.happenings)
 
     def _home(self, cap):
         """Releases are immutable, so every schedule may use the same opened ones."""
         if cap not in self._homes:
-            folder, releases = self._folder / f"cap-{cap}", {}
+            folder = self._folder / f"cap-{cap}"
             self._server.reset()
             with open_stack(folder / "home", Clock()) as stack:
-                settings = f"max_replies = {cap}\nhandover_notice = true\n[limits]\nper_sender_per_day = 4"
-                settings += acting.RULES
+                settings = f"max_replies = {cap}\nretention_days = {RETENTION.days}\nhandover_notice = true\n"
+                settings += f"[limits]\nper_sender_per_day = 4\n{acting.RULES}"
                 kb = write_kb(folder / "kb", self._server, settings, {"support": "review", "sales": "suggest"})
-                for days in (9, 5):
-                    text = f"# Refunds\n\nA refund can take as long as {days} business days.\n"
-                    (kb / "billing/refunds.md").write_text(text)
-                    release = stack.desk.releases.get(stack.follow(kb).manifest.release)
-                    assert release.settings
-                    assert release.library
-                    assert release.folder("index")
-                    releases[release.name] = release
-            self._homes[cap] = folder / "home", releases
+                self._homes[cap] = folder / "home", Knowledge(self._site, kb, stack)
         return self._homes[cap]
 
 
 @contextmanager
 def open_theatre():
     in_memory = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
-    with tempfile.TemporaryDirectory(prefix="replydesk-simulation-", dir=in_memory) as folder, OpenAIServer() as server:
-        yield Theatre(Path(folder), server)
+    scratch = tempfile.TemporaryDirectory(prefix="replydesk-simulation-", dir=in_memory)
+    with scratch as folder, OpenAIServer() as server, Site() as site:
+        yield Theatre(Path(folder), server, site)
 
 
 def _act(theme, people, world):
@@ -162,12 +200,16 @@ def _act(theme, people, world):
 
 def _settle(people, world):
     """The weather clears. An operator redrives the dead letters, and the sweep runs until reviews have timed out."""
-    world.weather = CALM
+    world.weather, world.refusing, world.losing = CALM, False, None
+    world.indexes.catch_up()
     for message in world.dead:
         message.receives = 0
     world.pool += world.dead
     world.settle()
-    desk = world.stack.desk
-    if any(run.outcome in (None, "review") for run in desk.runs.get_many(world.names)):
-        people.sweep(hours=96)
-        world.settle()
+    # A run that the first sweep restarts may then wait for review.
+    for _ in range(1 + world.happenings["a message is lost"]):
+        runs = world.stack.desk.runs.get_many(world.names)
+        if people.deeds["grow old"] or any(run.outcome in (None, "review") for run in runs):
+            people.sweep(hours=96)
+            world.settle()
+    people.mend_the_run()

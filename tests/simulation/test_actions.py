@@ -7,17 +7,11 @@ from unittest import mock
 import pytest
 
 from replydesk.store.threads import ACTION_CONDITIONS
-from tests.simulation.schedules import CALM, Theme, open_theatre
+from tests.simulation.schedules import CALM, Theme
 
 pytestmark = pytest.mark.slow
 
 SCRIPTS = {"staff": ("need_staff", "approve"), "customer": ("need_a_yes", "say_yes"), "none": ("need_nobody",)}
-
-
-@pytest.fixture(scope="module")
-def theatre():
-    with open_theatre() as theatre:
-        yield theatre
 
 
 def calm(approval, ending=""):

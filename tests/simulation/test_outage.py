@@ -5,15 +5,14 @@ from unittest import mock
 
 from replydesk.conversation.outbox import Outbox, Refused
 from tests.simulation import schedules
-from tests.simulation.schedules import CALM, Theme, open_theatre
+from tests.simulation.schedules import CALM, Theme
 
 
-def test_an_outage_leaves_few_dead_letters_and_loses_no_mail():
+def test_an_outage_leaves_few_dead_letters_and_loses_no_mail(theatre):
     dead = []
 
     def outage(theme, people, world):
-        unreadable = {"pk": "run#0", "format": 1, "record": "{", "shelf": "open", "shelved_at": "2000"}
-        world.stack.desk.table.put(unreadable)
+        people.spoil_a_run()
         with mock.patch.object(Outbox, "_call", side_effect=Refused("SendingPausedException")):
             people.ask_the_unanswerable()
             world.settle()
@@ -21,9 +20,8 @@ def test_an_outage_leaves_few_dead_letters_and_loses_no_mail():
                 people.sweep(hours=1)
                 world.settle()
         dead.extend(message for message in world.dead if people.letters[0].email_id in message.body)
-        world.stack.desk.table.delete(unreadable["pk"])  # reports refuse what they cannot read
 
-    with open_theatre() as theatre, mock.patch.object(schedules, "_act", outage):
+    with mock.patch.object(schedules, "_act", outage):
         result = theatre.perform("outage", Theme((), CALM), random.Random(0))
 
     assert len(dead) == 3, "its own, the sweep's first, and one more after eight hours"

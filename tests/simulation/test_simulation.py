@@ -7,18 +7,14 @@ from unittest import mock
 import pytest
 
 from replydesk.store.threads import CLAIM_CONDITIONS
-from tests.simulation.schedules import CALM, Theme, open_theatre
+from tests.simulation.schedules import CALM, THEMES, Theme
 
 WHOLE_THREAD = Theme(("ask",) * 3, CALM, cap=2, gaps=(1000,))
 
 
-@pytest.fixture(scope="module")
-def theatre():
-    with open_theatre() as theatre:
-        yield theatre
-
-
-@pytest.mark.parametrize("seed", [*range(12), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(12, 32))])
+@pytest.mark.parametrize(
+    "seed", [pytest.param(seed, marks=[pytest.mark.slow] * (seed >= len(THEMES))) for seed in range(2 * len(THEMES))]
+)
 def test_promises_hold(theatre, seed):
     result = theatre.play(seed)
 

@@ -6,19 +6,25 @@ seed always plays the same way. The queues are a pool here: any message may be d
 
 import itertools
 import json
+import math
 import random
 import re
+from collections import Counter
 from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
 
 from botocore.exceptions import ReadTimeoutError
 from greenlet import greenlet
 
 from replydesk.runtime import notifications
 from replydesk_ops.local.wire import Answer, error_answer, json_answer
+from tests.simulation.indexes import LaggingIndexes
 from tests.simulation.lines import THROTTLES
 from tests.support.office import Crash
 
 _CLAIM = "ADD (claimed|acted)"
+_WATCHED = ("run#", "thread#", "id#", "late#", "handling#", "control")
 _MOST_TICKS = 20_000
 
 
@@ -33,6 +39,8 @@ class Weather:
     model_trouble: float = 0.0
     switch: float = 0.0
     """That the next call is another worker's."""
+    lag: float = 0.0
+    """That the table's indexes are slow to show a write."""
 
 
 @dataclass
@@ -42,16 +50,39 @@ class Message:
     receives: int = 0
 
 
-@dataclass
+@dataclass(eq=False)
 class Worker:
+    """An invocation, or something that a person does. Times are `World.now`."""
+
     name: str
     message: Message | None
+    began: int
+    mortal: bool
+    """Whether faults strike it."""
+    ended: float = math.inf
+    struck: bool = False
     task: greenlet = None
     call: object = None
     """The AWS call that it is about to make."""
+    summary: str = ""
     throttled: int = 0
     stalled_until: int = 0
     stall_at: str | None = None
+
+
+class Write(NamedTuple):
+    at: int
+    by: Worker
+    pk: str
+    before: dict
+    after: dict
+    """As stored, and empty if there is no such item."""
+
+
+class Queued(NamedTuple):
+    time: datetime
+    by: Worker
+    body: str
 
 
 @dataclass
@@ -65,14 +96,30 @@ class World:
 
     def __post_init__(self):
         self.trace, self.names, self.pool, self.workers, self.dead = [], {}, [], [], []
-        self.thread_writes = []
-        """Each thread item as it was after each write, in order."""
+        self.writes, self.queued, self.left_at = [], [], {}
+        """Each change to the table, each message that was sent, and when each mail left, by its number."""
+        self.happenings = Counter()
+        self.indexes = LaggingIndexes()
+        self.refusing = False
+        """Whether SES refuses all mail."""
+        self.losing = None
+        """Picks the messages that vanish, by their bodies."""
         self.tick = self.calls = 0
         self._numbers = itertools.count(1)
         self._current = None
         self._functions = {function.queue: function for function in self.stack.lambdas.functions.values()}
         self._handle, self.stack.aws.handle = self.stack.aws.handle, self._intercept
         self.stack.aws.ses.enqueue = self._enqueue
+
+    @property
+    def now(self):
+        return len(self.trace)
+
+    def writes_to(self, prefix):
+        return [write for write in self.writes if write.pk.startswith(prefix)]
+
+    def happen(self, what):
+        self.happenings[what] += 1
 
     def note(self, line):
         self.trace.append(f"{self.tick:4} {line}")
@@ -81,8 +128,8 @@ class World:
         """The trace, with each id replaced by the name of its email."""
         return re.sub(r"[0-9a-f]{20}", lambda found: self.names.get(found[0], "…"), "\n".join(self.trace))
 
-    def spawn(self, name, work, message=None):
-        worker = Worker(f"{name}#{next(self._numbers)}", message)
+    def spawn(self, name, work, message=None, *, mortal=False):
+        worker = Worker(f"{name}#{next(self._numbers)}", message, self.now, mortal or bool(message))
         worker.task = greenlet(lambda *_: self._live(worker, work))
         if self.rng.random() < self.weather.stall:
             worker.stall_at = self.rng.choice([_CLAIM, _CLAIM, "outbound-emails", "run#", "thread#"])
@@ -118,11 +165,28 @@ class World:
         while self.advance() or self.wake():
             pass
 
+    def run_until(self, has_happened):
+        """False if all settles first."""
+        while not has_happened():
+            if not (self.advance() or self.wake()):
+                return False
+        return True
+
+    def stall(self, worker):
+        worker.stall_at, worker.stalled_until = None, self.tick + self.rng.choice([30, 100, 400])
+        self.note(f"{worker.name} stalls")
+        self.happen("a worker stalls")
+
     def _enqueue(self, queue, body):
         function = self._functions[queue].name
-        if function == "reconcile" and self.rng.random() < self.weather.lose_event:
+        if "eventType" in body and self.rng.random() < self.weather.lose_event:
+            self.happen("SES's event is lost")
             return self.note("SES's event is lost")
+        if self.losing and self.losing(body):
+            return self.note(f"a message for {function} is lost")
         copies = 2 if self.rng.random() < self.weather.duplicate else 1
+        if copies > 1:
+            self.happen("a message comes twice")
         self.pool.extend(Message(function, body) for _ in range(copies))
         return None
 
@@ -131,6 +195,7 @@ class World:
         queue = self.stack.template.queues[self.stack.lambdas.functions[message.function].queue]
         if message.receives == queue.max_receives:
             self.dead.append(message)
+            self.happen("a message is a dead letter")
             return self.note(f"a message for {message.function} goes to the dead-letter queue")
         message.receives += 1
         attributes = {"ApproximateReceiveCount": str(message.receives)}
@@ -148,6 +213,7 @@ class World:
         except Crash:
             done = False
         self.workers.remove(worker)
+        worker.ended = self.now
         if worker.message and not done:
             self.note(f"{worker.name} fails, and its message comes back")
             self.pool.append(worker.message)
@@ -155,20 +221,19 @@ class World:
     def _resume(self, worker, fate):
         self._current = worker
         worker.task.switch(fate)
-        if worker.stall_at and not worker.task.dead and re.search(worker.stall_at, _summary(worker.call)):
-            worker.stall_at, worker.stalled_until = None, self.tick + self.rng.choice([30, 100, 400])
-            self.note(f"{worker.name} stalls")
+        if worker.stall_at and not worker.task.dead and re.search(worker.stall_at, worker.summary):
+            self.stall(worker)
 
     def _fate(self, worker):
         if worker.throttled:
             worker.throttled -= 1
             return "throttled"
-        if not worker.message:
+        if not worker.mortal:
             return None
         self.calls += 1
         # Faults gather where they can do most harm.
-        is_delicate = worker.call.service == "ses" or re.search(_CLAIM, _summary(worker.call))
-        odds = self.weather.fault * (8 if is_delicate else 3 if worker.message.function == "act" else 1)
+        is_delicate = worker.call.service == "ses" or re.search(_CLAIM, worker.summary)
+        odds = self.weather.fault * (8 if is_delicate else 3 if worker.name.startswith("act#") else 1)
         if self.calls in self.forced or self.rng.random() >= odds:
             return self.forced.get(self.calls)
         fate = self.rng.choice(["crash before", "crash after", "answer lost", "throttled"])
@@ -183,43 +248,81 @@ class World:
         if call.operation == "ChangeMessageVisibility":
             self.clock.advance(seconds=call.json()["VisibilityTimeout"] / 10)
             return json_answer({})
-        worker.call = call
-        fate = worker.task.parent.switch()
-        answer = None if fate in ("crash before", "throttled") else self._perform(call)
+        worker.call, worker.summary = call, _summary(call)
+        if fate := worker.task.parent.switch():
+            worker.struck = True
+            self.happen(f"fault: {fate}")
+        answer = None if fate in ("crash before", "throttled") else self._perform(call, worker)
         refused = " (refused)" if answer and not answer.ok else ""
-        self.note(f"  {worker.name} {_summary(call)[:110]}{refused}{f' <- {fate.upper()}' if fate else ''}")
+        self.note(f"  {worker.name} {worker.summary[:110]}{refused}{f' <- {fate.upper()}' if fate else ''}")
         if fate in ("crash before", "crash after"):
             raise Crash
         if fate == "answer lost" or (fate == "throttled" and call.service not in THROTTLES):
             raise ReadTimeoutError(endpoint_url=call.service)
+        if fate == "throttled" and call.operation == "TransactWriteItems":
+            reasons = [{"Code": "TransactionConflict"} for _ in call.json()["TransactItems"]]
+            return json_answer({"__type": "TransactionCanceledException", "CancellationReasons": reasons}, 400)
         return answer or error_answer(THROTTLES[call.service][0], "Slow down.", THROTTLES[call.service][1])
 
-    def _perform(self, call):
-        if call.operation == "SendMessage":
-            request = call.json()
-            self._enqueue(request["QueueUrl"].rpartition("/")[2], request["MessageBody"])
-            return json_answer({"MessageId": "m"})
-        if call.operation == "Publish":
-            return Answer(200, {}, b"<PublishResponse><PublishResult/></PublishResponse>")
-        answer = self._handle(call)
-        if call.operation == "UpdateItem" and answer.ok and b'"thread#' in call.body:
-            self.thread_writes.append(answer.json()["Attributes"])
+    def _perform(self, call, worker):
+        match call.operation:
+            case "SendMessage":
+                request = call.json()
+                self.queued.append(Queued(self.clock.time, worker, request["MessageBody"]))
+                self._enqueue(request["QueueUrl"].rpartition("/")[2], request["MessageBody"])
+                return json_answer({"MessageId": "m"})
+            case "Publish":
+                return Answer(200, {}, b"<PublishResponse><PublishResult/></PublishResponse>")
+            case "SendEmail" if self.refusing:
+                return error_answer("SendingPausedException", "Sending is paused.")
+            case "SendEmail":
+                answer = self._handle(call)
+                self.left_at.setdefault(self.stack.aws.ses.last_number(), self.now)
+                return answer
+            case "Query":
+                fresh = self._handle(call)
+                if (answer := self.indexes.answer(call.json(), fresh, self.tick)) is not fresh:
+                    self.happen("an index gives stale rows")
+                return answer
+            case "PutItem" | "UpdateItem" | "DeleteItem" if (pk := _key(call.json())).startswith(_WATCHED):
+                return self._write(call, pk, worker)
+        return self._handle(call)
+
+    def _write(self, call, pk, worker):
+        before, answer = self._stored(pk), self._handle(call)
+        if (after := self._stored(pk)) != before:
+            self.writes.append(Write(self.now, worker, pk, before, after))
+            if self.rng.random() < self.weather.lag:
+                self.indexes.hold(pk, before, self.tick, self.rng.choice([10, 60, 300]))
         return answer
+
+    def _stored(self, pk):
+        return json.loads(self.stack.aws.journal.value("SELECT item FROM items WHERE key = ?", pk) or "{}")
+
+
+def members(item, name):
+    """Of a stored set or list."""
+    return [*item.get(name, {}).get("SS", ()), *(each["S"] for each in item.get(name, {}).get("L", ()))]
+
+
+def added(write, name):
+    return set(members(write.after, name)) - set(members(write.before, name))
+
+
+def _key(request):
+    return (request.get("Key") or request.get("Item") or {}).get("pk", {}).get("S", "")
 
 
 def _summary(call):
     if call.service != "dynamodb":
-        return f"{call.operation} {call.path.removeprefix('/bucket')}".removesuffix(" /")
+        return f"{call.operation} {call.path.removeprefix('/bucket')}".removesuffix(" /").strip()
     request = call.json()
-    key = (request.get("Key") or request.get("Item") or {}).get("pk", {}).get("S", "")
-    stored = json.loads(request.get("Item", {}).get("record", {}).get("S", "{}")).get("event", {})
-    what = request.get("UpdateExpression") or f"{stored.get('type', '')} {stored.get('reason', '')}"
-    return f"{call.operation} {key} {what}".strip()
+    shelf = request.get("Item", {}).get("shelf", {}).get("S", "")
+    return f"{call.operation} {_key(request)} {request.get('UpdateExpression') or shelf}".strip()
 
 
 def _describe(message):
-    if message.function == "reconcile":
-        event = json.loads(message.body)
+    if "eventType" in (event := json.loads(message.body)):
         return f"{event['eventType']} for {event['mail']['tags'].get('email_id', ['no email'])[0]}"
     event = notifications.parse(message.body)
     return f"{type(event).__name__} {getattr(event, 'email_id', '')}"

@@ -1,0 +1,9 @@
+import pytest
+
+from tests.simulation.schedules import open_theatre
+
+
+@pytest.fixture(scope="session")
+def theatre():
+    with open_theatre() as theatre:
+        yield theatre

@@ -1,0 +1,101 @@
+"""Erasure and retention among mail on its way: all that is due goes, and nothing else does."""
+
+import base64
+import json
+import re
+import zlib
+from datetime import timedelta
+
+from replydesk.store.runs import TOMBSTONE
+from replydesk_admin.operate.customers import erase
+from replydesk_admin.operate.holdings import find_holdings
+from tests.simulation.mails import markers
+from tests.simulation.world import members
+from tests.support.office import ANA
+
+RETENTION = timedelta(days=30)
+
+
+class Forgetters:
+    """Mixed into `People`."""
+
+    def erase(self):
+        if self.world.workers or self.world.pool:
+            self.world.happen("an erasure begins with mail on its way")
+        self._operate("erase", lambda: erase(self.desk, find_holdings(self.desk, ANA)), insist=True)
+
+    def grow_old(self):
+        """No function runs for a month, and no index lags that long."""
+        self.world.settle()
+        self.world.indexes.catch_up()
+        self.deeds["grow old"].append(self.sweep(days=RETENTION.days + 1))
+
+
+def breaches(world, people):
+    gone = {write.pk.removeprefix("run#") for write in world.writes_to("run#") if _is_tombstone(write)}
+    erasures, agings = people.deeds["erase"], people.deeds["grow old"]
+    for letter in people.letters:
+        was_asked = letter.sender == ANA and any(letter.at < erasure.ended for erasure in erasures)
+        if letter.email_id in gone and not (was_asked or world.clock.time - letter.time > RETENTION):
+            yield f"{letter.marker} was deleted, and nobody had asked"
+    for erasure in erasures:
+        yield from _erased(world, people, erasure)
+    for aging in agings:
+        yield from _expired(world, people, aging, gone)
+
+
+def _erased(world, people, erasure):
+    hers = [letter for letter in people.letters if letter.sender == ANA]
+    later = [letter for letter in hers if letter.at > erasure.began]
+    due = {letter.marker for letter in hers} - {letter.marker for letter in later}
+    due |= {reply.marker for reply in people.replies if reply.customer == ANA and reply.accepted < erasure.began}
+    world.happen("a customer is erased" + " and writes again" * bool(later))
+    staff_wrote = any(
+        at > erasure.began for at in (*people.staff_mail.values(), *(it.ended for it in people.deeds["reply"]))
+    )
+    for key, text in _stored(world):
+        if left := due & markers(text):
+            yield f"{', '.join(sorted(left))} was erased, and is still in {key}"
+        elif ANA in text and not (later or staff_wrote):
+            yield f"{ANA} was erased, and is still in {key}"
+
+
+def _expired(world, people, aging, gone):
+    """By the last sweep, in calm weather, four days after the first."""
+    writes = world.writes_to("thread#")
+    for write in writes:
+        if not write.after:
+            world.happen("a thread expires")
+            if _emails(write.before) - gone:
+                yield "a thread expired without all of its emails"
+    for item in filter(None, {write.pk: write.after for write in writes}.values()):
+        world.happen("a thread outlasts an expiry")
+        if _emails(item) & gone:
+            yield "a thread lost some of its emails, and stayed"
+    if not any(write.at >= aging.began and not _is_tombstone(write) for write in world.writes_to("run#")):
+        for key, text in _stored(world):
+            if markers(text) or any(conversation.customer in text for conversation in people.conversations):
+                yield f"all had expired, and {key} is left"
+    expired = {letter.marker for letter in people.letters if letter.email_id in gone}
+    expired -= {letter.marker for letter in people.letters if letter.email_id not in gone}
+    for key, text in _stored(world):
+        if left := expired & markers(text):
+            yield f"{', '.join(sorted(left))} expired, and is still in {key}"
+
+
+def _emails(thread):
+    return {*members(thread, "emails"), *members(thread, "staff_emails")}
+
+
+def _is_tombstone(write):
+    return int(write.after["revision"]["N"]) == TOMBSTONE
+
+
+def _stored(world):
+    """The text of every item and object, but for releases, which are built before any mail."""
+    journal = world.stack.aws.journal
+    for key, item in journal.rows("SELECT key, item FROM items"):
+        packed = (base64.b64decode(value["B"]) for value in json.loads(item).values() if "B" in value)
+        yield key, " ".join([item, *(zlib.decompress(each).decode() for each in packed)]).replace("\\n", " ")
+    for key, data in journal.rows("SELECT key, data FROM objects WHERE key NOT LIKE 'releases/%'"):
+        yield key, re.sub(r"=\r?\n", "", data.decode(errors="replace")).replace("\\n", " ")

@@ -1,0 +1,59 @@
+"""The help site changes and is synced while emails are being answered. A reply says what was live in its time."""
+
+import re
+
+from replydesk_admin.operate.sources import request_sync
+from tests.support.sites import article
+
+_DAYS = (9, 5)
+
+
+class Knowledge:
+    """A release for each thing that the site may say about refunds. A sync finds it built, as after a rollback."""
+
+    def __init__(self, site, kb, stack):
+        self._site, self.releases, self.days = site, {}, {}
+        (kb / "billing/refunds.md").unlink()
+        with (kb / "replydesk.toml").open("a") as settings:
+            settings.write(f'[sources.help]\nkind = "site"\nurl = "{site.url}/"\ndepartment = "billing"\n')
+        for days in _DAYS:
+            self.say(days)
+            stack.lambdas.invoke("publish", {}) if self.releases else stack.follow(kb, anew=True)
+            release = stack.desk.releases.live()
+            # Fetched now, since this stack will be closed.
+            assert release.library
+            assert release.settings
+            assert release.folder("index")
+            self.releases[release.name], self.days[release.name] = release, days
+
+    def say(self, days):
+        self.said = days
+        self._site.pages["/"] = article("Refunds", f"A refund can take as long as {days} business days.")
+
+
+class Authors:
+    """Mixed into `People`."""
+
+    def publish(self):
+        release = self.rng.choice(list(self.knowledge.releases))
+        self._operate("publish", lambda: self.desk.releases.activate(release, self.world.clock()))
+
+    def sync(self):
+        self.knowledge.say(next(days for days in _DAYS if days != self.knowledge.said))
+        self._operate("sync", lambda: request_sync(self.desk))
+
+
+def breaches(world, people, replies):
+    days = people.knowledge.days
+    changes = [(0, _DAYS[-1]), *((write.at, days[write.after["release"]["S"]]) for write in world.writes_to("control"))]
+    came = {letter.email_id: letter.at for letter in people.letters}
+    for reply in replies:
+        then = [live for at, live in changes if at < came[reply.about]][-1]
+        lately = {then, *(live for at, live in changes if came[reply.about] <= at <= reply.at)}
+        if len(lately) > 1:
+            world.happen(f"a {'sync' if people.deeds['sync'] else 'release'} goes live during a run")
+        for said in re.findall(r"(\d) business days", reply.text):
+            if int(said) not in lately:
+                yield f"{world.names[reply.about]} was told {said} days, which no release of its time says"
+    if len(people.deeds["sync"]) == 1 and not people.deeds["publish"] and changes[-1][1] != people.knowledge.said:
+        yield "the site was synced, and the live release does not say what it does"

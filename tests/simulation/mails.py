@@ -1,0 +1,44 @@
+"""The mail that left, read as its recipients would."""
+
+import re
+from dataclasses import dataclass
+
+from tests.support.office import parsed
+
+
+def markers(text):
+    return set(re.findall(r"\bzq[a-z]{2}\b", text))
+
+
+@dataclass(frozen=True)
+class Mail:
+    at: int
+    kind: str
+    subject: str
+    about: str | None
+    to: str
+    for_customer: bool
+    reply_to: str
+    text: str
+    said: set
+    """The markers in its text."""
+    carried: set
+    """The markers anywhere in it."""
+
+
+def read(sent, at):
+    message, text = parsed(sent), sent.text()
+    parts = (part.get_payload(decode=True) or b"" for part in message.walk())
+    everything = re.sub(r"=\r?\n", "", " ".join(part.decode(errors="replace") for part in parts))
+    return Mail(
+        at=at,
+        kind=sent.kind,
+        subject=str(message["Subject"]),
+        about=sent.tags.get("email_id"),
+        to=sent.to[0],
+        for_customer=not sent.to[0].endswith(("@acme.example", "@example.com")),
+        reply_to=str(message["Reply-To"] or ""),
+        text=text,
+        said=markers(text),
+        carried=markers(everything),
+    )

@@ -1,0 +1,232 @@
+"""What staff do, and what they are promised: their answer holds the agent back, their own reply goes once, a decision
+that cannot be carried out is refused, and a thread that they give back leaves no email with nobody.
+"""
+
+import math
+import string
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from replydesk.conversation import review
+from replydesk.domain.errors import Conflict
+from replydesk.domain.run import Shelf
+from replydesk.runtime.runner import LAST_ATTEMPT
+from replydesk_admin.operate import replying, threads
+from replydesk_ops.local.customer import write_email
+from tests.simulation.world import added, members
+from tests.support.office import ADDRESS, STAFF, parsed
+
+_OWN_WORDS = "I have looked into this."
+
+
+class Answer(NamedTuple):
+    email_id: str
+    customer: str
+
+
+@dataclass
+class Reply:
+    marker: str
+    thread_id: str
+    customer: str
+    began: int
+    accepted: float = math.inf
+    email_id: str = ""
+
+
+class Staff:
+    """Mixed into `People`."""
+
+    def review_by_mail(self):
+        if requests := [sent for sent in self.world.stack.aws.ses.sent() if sent.kind == "review"]:
+            word = self.rng.choice(["approve", "approve", "approve", "reject", "hmm"])
+            request = self.rng.choice(requests)
+            self.approved |= {request.tags["email_id"]} if word == "approve" else set()
+            self._mail(write_email(STAFF, str(parsed(request)["Reply-To"]), "Re: review", word), f"staff-{word}")
+
+    def approve(self):
+        self._decide("approve")
+
+    def reject(self):
+        self._decide("reject")
+
+    def answer_by_hand(self, conversation=None):
+        conversation = conversation or self.rng.choice(self.conversations)
+        if conversation.ids:
+            sender, copy = self.rng.choice([STAFF, ADDRESS]), {"Cc": ADDRESS}
+            to, cites = conversation.customer, conversation.ids[:1]
+            raw = write_email(sender, to, "Re: Hi", f"I have this, {len(self.answers)}.", cites=cites, headers=copy)
+            self.answers.append(Answer(self._mail(raw, "staff-answer"), conversation.customer))
+            self.world.happen(f"staff answer from {'the shared mailbox' if sender == ADDRESS else 'their own'}")
+
+    def answer_then_ask(self):
+        """Intake reads the two in order, and all else about the answer may come long after the question."""
+        world, conversation = self.world, self.conversations[0]
+        self.answer_by_hand(conversation)
+        if world.run_until(lambda: world.writes_to(f"run#{self.answers[-1].email_id}")):
+            for worker in world.workers:
+                world.stall(worker)
+            world.happen("staff's answer is queued before the question")
+            self._write("question", conversation=conversation)
+
+    def reply(self, clicks=1):
+        """From the console, where a request that fails is sent again."""
+        self.world.run_until(lambda: self.world.writes_to("thread#"))
+        if not (thread := self._a_thread()):
+            return
+        marker = f"zqs{string.ascii_lowercase[len(self.replies)]}"
+        reply = Reply(marker, thread.thread_id, thread.customer, self.world.now)
+        seen = threads.handled(thread, self.desk).messages
+
+        def send():
+            with suppress(Conflict):
+                sent = replying.reply(self.desk, thread.thread_id, "kim", f"{_OWN_WORDS} {marker}", seen=seen)
+                reply.email_id, reply.accepted = sent.email_id, min(reply.accepted, self.world.now)
+                self.world.names[sent.email_id] = marker
+
+        self.replies.append(reply)
+        for _ in range(clicks):
+            self._operate("reply", send, insist=True)
+
+    def reply_twice(self):
+        self.reply(clicks=2)
+
+    def take(self):
+        self._on_a_thread("take", lambda thread_id: threads.take(self.desk, thread_id, "kim"))
+
+    def release(self):
+        self._on_a_thread("release", lambda thread_id: threads.release(self.desk, thread_id))
+
+    def cancel(self):
+        self._on_a_thread("cancel", lambda thread_id: threads.cancel(self.desk, thread_id, "kim"))
+
+    def pause(self):
+        self._operate("pause", lambda: self.desk.switches.set_paused(True))
+
+    def resume(self):
+        self._operate("resume", lambda: self.desk.switches.set_paused(False))
+
+    def _decide(self, action):
+        if waiting := list(self.desk.runs.on_shelf(Shelf.REVIEW)):
+            run, by = self.rng.choice(waiting), f"kim{len(self.decisions)}"
+            self.approved |= {run.email_id} if action == "approve" else set()
+            self.decisions[by] = self.world.now
+
+            def decide():
+                result = review.decide(run, review.Decision(action=action, by=by), self.desk)
+                self.world.happen(f"{action} in the console: {result}")
+
+            self._operate(action, decide)
+
+    def _mail(self, raw, name):
+        email_id = self._deliver(raw, name, None)
+        self.staff_mail[email_id] = self.world.now
+        return email_id
+
+    def _a_thread(self):
+        known = dict.fromkeys(write.pk.removeprefix("thread#") for write in self.world.writes_to("thread#"))
+        return self.desk.threads.get(self.rng.choice(list(known))) if known else None
+
+    def _on_a_thread(self, name, action):
+        if thread := self._a_thread():
+            self._operate(name, lambda: action(thread.thread_id))
+
+
+def is_own(mail):
+    return mail.text.startswith(_OWN_WORDS)
+
+
+def breaches(world, people, mails, replies, cap):
+    yield from _answers_hold(world, people)
+    yield from _own_replies_go_once(world, people, mails)
+    yield from _decisions_are_true(world, people, replies, cap)
+    yield from _releases_leave_nothing(world, people, mails)
+
+
+def _answers_hold(world, people):
+    """From when intake has read staff's answer, or the console has taken their reply, until a release."""
+    holds = [(f"thread#{reply.thread_id}", reply.began, reply.accepted) for reply in people.replies]
+    for email_id, customer in people.answers:
+        run = world.stack.desk.runs.get(email_id)
+        if run is None or run.erased or (run.entries[0].attempt or 0) >= LAST_ATTEMPT:
+            continue
+        if run.reason != "takeover":
+            yield f"staff's answer ended as {run.outcome}, {run.reason}"
+        holds.append((customer, people.staff_mail[email_id], world.writes_to(f"run#{email_id}")[0].at))
+    ends = [(deed.began, deed.ended) for deed in people.deeds["release"]]
+    ends += [(write.at, write.at + 1) for write in world.writes_to("thread#") if not write.after]
+    for write in world.writes_to("thread#"):
+        for whose, began, held in holds if added(write, "claimed") else ():
+            is_theirs = whose in (write.pk, write.after["customer"]["S"])
+            if is_theirs and held < write.at and not any(start <= write.at and began < end for start, end in ends):
+                yield "the agent claimed a reply after staff had answered"
+
+
+def _own_replies_go_once(world, people, mails):
+    """Only a fault excuses one that did not leave, and never the cap or a pause. Then staff must be told."""
+    claimed = set().union(*(added(write, "claimed") for write in world.writes_to("thread#")))
+    is_excused = world.happenings["SES refuses all mail"] or any(
+        " <- " in line for line in world.trace if " send#" in line
+    )
+    for reply in people.replies:
+        sent = [mail for mail in mails if mail.for_customer and reply.marker in mail.said]
+        if len(sent) > 1 or any(mail.to != reply.customer for mail in sent):
+            yield f"staff's reply {reply.marker} went to {[mail.to for mail in sent]}"
+        if reply.email_id in claimed:
+            yield f"staff's reply {reply.marker} counts toward the cap"
+        if sent:
+            world.happen("staff's own reply leaves")
+        elif reply.email_id and not world.stack.desk.runs.get(reply.email_id).erased:
+            world.happen("staff's own reply cannot be sent")
+            if not (is_excused and any(mail.about == reply.email_id and not mail.for_customer for mail in mails)):
+                yield f"staff's reply {reply.marker} was accepted and never left"
+
+
+def _decisions_are_true(world, people, replies, cap):
+    """Judged only by what held from before the reviewer began until their decision was stored."""
+    began = people.decisions | people.staff_mail
+    for run in world.stack.desk.runs.get_many(letter.email_id for letter in people.letters):
+        for revision, entry in enumerate(run.entries, 1):
+            if entry.name not in ("approve", "reject") or (start := began.get(entry.via or entry.by)) is None:
+                continue
+            commits = world.writes_to(f"run#{run.email_id}")
+            end = next(write.at for write in commits if int(write.after["revision"]["N"]) == revision)
+            states = _states(world, f"thread#{run.thread_id}", start, end)
+            obstacles = {
+                "overtaken": all(run.email_id in members(state, "emails")[:-1] for state in states),
+                "taken": all("person" in state for state in states),
+                "capped": sum(reply.at < start and reply.about in members(states[0], "claimed") for reply in replies)
+                >= cap,
+                "paused": all(state.get("paused", {}).get("BOOL") for state in _states(world, "control", start, end)),
+            }
+            name = world.names[run.email_id]
+            if entry.name == "approve":
+                yield from (
+                    f"the approval of {name} was accepted while {each}" for each in obstacles if obstacles[each]
+                )
+            elif obstacles["overtaken"]:
+                world.happen("an overtaken draft is rejected")
+                if run.outcome != "merged":
+                    yield f"rejecting the overtaken {name} ended as {run.outcome}"
+
+
+def _releases_leave_nothing(world, people, mails):
+    answered = {each.customer for each in (*people.answers, *people.replies)}
+    for write in world.writes_to("thread#"):
+        if write.by in people.deeds["release"] and write.after["customer"]["S"] not in answered:
+            states = _states(world, write.pk, write.by.began, write.at)
+            if all("person" in state and "handed" in state for state in states):
+                world.happen("a thread is released with an email unanswered")
+                handed = members(states[0], "handed")
+                waiting = {letter.marker for letter in people.letters if letter.email_id in handed}
+                reminders = (mail for mail in mails if mail.at > write.by.began and "[Still yours" in mail.subject)
+                if not any(waiting <= mail.carried for mail in reminders):
+                    yield f"a release left {', '.join(sorted(waiting))} with nobody"
+
+
+def _states(world, pk, start, end):
+    """All that an item was in that time."""
+    writes = world.writes_to(pk)
+    first = [{}, *(write.after for write in writes if write.at < start)][-1]
+    return [first, *(write.after for write in writes if start <= write.at < end)]

@@ -1,0 +1,85 @@
+"""Each check can fail: with one part of the product broken, some schedule of the theme must say so."""
+
+from datetime import timedelta
+from importlib import import_module
+from unittest.mock import patch
+
+import pytest
+
+from replydesk.conversation import own_replies, review
+from replydesk.domain.events import ReplyDrafted, StaffReplied
+from replydesk.domain.outcomes import Outcome, Reason
+from replydesk.reconcile import retention
+from replydesk.steps import intake
+from replydesk.steps.intake import staff
+from replydesk.store.bucket import Bucket
+from replydesk.store.runs import Runs
+from replydesk.store.switches import Switches
+from replydesk.store.threads import Threads
+from replydesk_admin.library.syncing import Sync
+from replydesk_admin.operate import threads
+
+pytestmark = pytest.mark.slow
+
+
+def taken_only_by_escalate(self, event, *rest, take=Threads.add_staff_answer):
+    return take(self, event, *rest) if isinstance(event, StaffReplied) else None
+
+
+def counted_as_a_reply(self, thread_id, email_id, now, claim=Threads.claim_own_reply):
+    self._change(thread_id, "ADD claimed :ids", ids={email_id})
+    return claim(self, thread_id, email_id, now)
+
+
+def stopping_at_a_bad_run(self, pks, unreadable, read=Runs._read):
+    return read(self, pks, None)
+
+
+def never_renewed(self, live=Switches.live_release):
+    return vars(self._table).setdefault("first_release", live(self))
+
+
+def blind_to(obstacle, find=review.obstacle):
+    return patch.object(review, "obstacle", lambda *given: None if (found := find(*given)) == obstacle else found)
+
+
+def answered_whole(self, dossier):
+    return self.finish(Outcome.REPLIED, Reason.ANSWERED)
+
+
+BREAKAGES = [
+    ("erasure", patch.object(Bucket, "delete"), "was erased, and is still in inbound"),
+    ("retention", patch.object(retention, "expire"), "all had expired"),
+    ("retention", patch.object(retention, "_beginning", return_value=None), "a thread lost"),
+    ("retention", patch.object(retention, "_delete", lambda runs, desk: list(runs)), "without all of its emails"),
+    ("retention", patch.object(Bucket, "delete"), "expired, and is still in inbound"),
+    ("stalled", patch.object(retention, "cutoff_now", lambda desk: desk.now()), "nobody had asked"),
+    ("in part", patch.object(ReplyDrafted, "replied", answered_whole), "reached no person"),
+    ("own replies", patch.object(Threads, "claim_own_reply", return_value=True), "went to"),
+    ("own replies", patch.object(Threads, "claim_own_reply", counted_as_a_reply), "counts toward the cap"),
+    ("own replies", patch.object(own_replies, "send", lambda event, desk: event.replied()), "never left"),
+    ("sync", patch.object(Sync, "change", lambda self, live: live), "the site was synced"),
+    ("sync", patch.object(Switches, "live_release", never_renewed), "no release of its time"),
+    ("shared mailbox", patch.object(staff, "_is_by_hand", return_value=False), "staff's answer ended as"),
+    ("shared mailbox", patch.object(Threads, "add_staff_answer", taken_only_by_escalate), "after staff had answered"),
+    ("stale drafts", blind_to("overtaken"), "rejecting the overtaken"),
+    ("stale drafts", blind_to("paused"), "accepted while paused"),
+    ("stale drafts", blind_to("owned"), "accepted while taken"),
+    ("capped draft", blind_to("capped"), "accepted while capped"),
+    ("second thoughts", patch.object(threads, "left_unanswered", return_value=None), "with nobody"),
+    (
+        "stalled",
+        patch.object(import_module("replydesk.reconcile.sweep"), "QUEUED_AGAIN_AFTER", timedelta()),
+        "was queued again",
+    ),
+    ("stalled", patch.object(Runs, "_read", stopping_at_a_bad_run), "is recorded as None"),
+    ("yes, thanks", patch.object(intake, "_was_asked", return_value=False), "is recorded as closed"),
+]
+
+
+@pytest.mark.parametrize(("theme", "breakage", "breach"), BREAKAGES, ids=[breach for *_, breach in BREAKAGES])
+def test_breakage_is_caught(theatre, theme, breakage, breach):
+    theatre.prepare(theme)
+
+    with breakage:
+        assert any(breach in each for seed in range(40) for each in theatre.play(seed, theme).broken)
