@@ -89,5 +89,6 @@ def _exchange(run: Run, dossier: Dossier, thread: Thread, desk: Desk) -> Iterato
             others=written.cc if written else (),
             is_reply=True,
             asks=not written and dossier.draft is not None and dossier.draft.kind == "question",
-            confirming=run.reason is Reason.CONFIRMING,
+            # A customer may answer before the reply's sender has recorded it.
+            confirming=run.reason is Reason.CONFIRMING or any(mark.status == "proposed" for mark in run.actions),
         )
