@@ -11,7 +11,7 @@ from replydesk_admin.operate.actions import list_actions
 from tests.simulation.world import added, members
 from tests.support import acting
 from tests.support.model_servers import call
-from tests.support.office import REFUND, notes
+from tests.support.office import REFUND, attachments, notes
 
 ENDINGS = ("", "", "", "", "", "-shipped", "-shipped", "-broken", "-flaky", "-forgetful")
 _ABOUT_ACTIONS = re.compile(r'Please \w+ order [\w-]+\.|<source [^>]*"action:.*?</source>', re.DOTALL)
@@ -53,7 +53,10 @@ def with_actions(triage, draft):
 
     def read(request):
         text = request.inputs[-1].rpartition("<email")[2].partition("\n")[2]
-        return acting.triage(request) if text.startswith("Yes") else triage(request)
+        if text.startswith("Yes"):
+            return acting.triage(request)
+        [(tool, form)] = triage(request).calls
+        return call(tool, **form | {"questions": [*form["questions"], *_ABOUT_ACTIONS.findall(text)]})
 
     def write(request):
         proposal = acting.proposed(request)
@@ -106,7 +109,7 @@ def _tells(mail, order, customer):
 
 
 def _notes(mail):
-    return "" if "[Loop limit]" in mail.path.read_text(errors="replace") else notes(mail)
+    return notes(mail) if "notes.txt" in attachments(mail) else ""
 
 
 def _truthful(order, was_called):

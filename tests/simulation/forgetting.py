@@ -41,6 +41,7 @@ def breaches(world, people):
     for erasure in erasures:
         yield from _erased(world, people, erasure)
     for aging in agings:
+        yield from _threads_are_whole(world, gone)
         yield from _expired(world, people, aging, gone)
 
 
@@ -60,8 +61,7 @@ def _erased(world, people, erasure):
             yield f"{ANA} was erased, and is still in {key}"
 
 
-def _expired(world, people, aging, gone):
-    """By the last sweep, in calm weather, four days after the first."""
+def _threads_are_whole(world, gone):
     writes = world.writes_to("thread#")
     for write in writes:
         if not write.after:
@@ -72,6 +72,10 @@ def _expired(world, people, aging, gone):
         world.happen("a thread outlasts an expiry")
         if _emails(item) & gone:
             yield "a thread lost some of its emails, and stayed"
+
+
+def _expired(world, people, aging, gone):
+    """By the last sweep, in calm weather, four days after the first."""
     if not any(write.at >= aging.began and not _is_tombstone(write) for write in world.writes_to("run#")):
         for key, text in _stored(world):
             if markers(text) or any(conversation.customer in text for conversation in people.conversations):
