@@ -15,6 +15,7 @@ MB = 1_000_000
 HEAD = b"From: ann@shop.example\r\nSubject: Re: Big\r\nContent-Type: %s\r\n\r\n"
 PROSE = "My invoice shows the wrong amount – please look at it again before Monday.\r\n".encode()
 LINKS = b'<p>Please <b>look</b> at <a href="https://shop.example/?a=1&amp;b=2">this page</a>.</p>\r\n'
+SEMICOLONS = b"--b\nContent-Type: text/plain" + b";" * 4000 + b"\n\nx\n"
 
 
 def repeated(media_type, unit, start=b""):
@@ -39,11 +40,17 @@ SHAPES = {
     "quoted text with an emoji": (repeated(b"text/plain", b"> some words\n", "🙂\n".encode()), (1, 12)),
     "unclosed tags": (repeated(b"text/html", b'<a x="<a " '), (1, 10)),
     "nested tags": (repeated(b"text/html", b"<blockquote type=cite>x"), (1, 10)),
-    "tiny tags": (repeated(b"text/html", b"xy<br>"), (1, 12)),
+    "tiny tags": (repeated(b"text/html", b"xy<br>"), (1, 4, 12)),
+    "deep and tiny tags": (repeated(b"text/html", b"<li>x", b"<ul><div>" * 250), (1, 3)),
+    "merged cells": (repeated(b"text/html", b"<td colspan=9>x", b"<table>"), (1, 10)),
+    "an undeclared charset": (repeated(b"text/plain", "Где мой счёт?\n".encode("koi8-r")), (1, 12)),
+    "headers of semicolons": (repeated(b"multipart/mixed; boundary=b", SEMICOLONS), (1,)),
+    "a reviewer's long letter": (repeated(b"text/plain", b"Kim Park\nthanks x\n", b"send\nHi Ana,\n"), (1, 8)),
 }
 
 
 def measure(path):
+    from replydesk.conversation.commands import read_command
     from replydesk.domain.settings import Settings
     from replydesk.mail.reading import read_email
 
@@ -51,6 +58,7 @@ def measure(path):
     with path.open("rb") as stream:
         start = time.process_time()
         email = read_email(stream, settings)
+        read_command(email.new_text)
         seconds = time.process_time() - start
     # getrusage would report the parent's peak, which a child inherits.
     peak = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024 / MB

@@ -11,7 +11,9 @@ from replydesk.mail.syntax import is_address
 # Newer Pythons give up on a whole header for one stray bracket, unless told not to.
 _LENIENT = {"strict": False} if getattr(utils, "supports_strict_parsing", False) else {}
 # A display name that could pass for an address, which the parser needs in quotes. Other quotes are dropped.
-_NAME = re.compile(r"""("(?:\\.|[^"\\])*+")|"|(=\?[^?\s]*+\?\w\?[^?"]*+\?=|[^\s<>,"@]{1,64}@[^\s<>,"]++(?= *<))""")
+_NAME = re.compile(
+    r"""("(?:\\.|[^"\\])*+")|"|(=\?[^?\s]*+\?\w\?[^?"]*+\?=|[^\s<>,"@]{1,64}+@[^\s<>,"]{1,255}+(?= *<))"""
+)
 _LONGEST_NAME = 200
 
 

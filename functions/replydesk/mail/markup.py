@@ -20,6 +20,7 @@ _CITATION = re.compile(r"cite|quote|reply|border-left|border-inline-start", re.I
 _TARGET = re.compile("\0([^\0]*)\0")
 _MOST_LINKS = 200
 _MOST_QUOTES = 200
+_MOST_MERGED = 2000
 _BLANK = "\N{NO-BREAK SPACE}"  # Holds a line open where Markdown would drop an empty one.
 _BREAK = f"{_BLANK}<br>"
 
@@ -27,9 +28,7 @@ _STRUCK = ':is(s, strike, del, [style*="line-through" i])'
 _VERBATIM = ':is(pre, [style*="white-space:pre" i], [style*="white-space: pre" i])'
 _TOO_DEEP = " ".join([":is(blockquote, ul, ol, menu, li)"] * 11)  # The library would leave it as HTML.
 _LIKE_PLAIN_MAIL = Markdown(
-    strip=["b", "strong", "i", "em", "code", "kbd", "samp", "tt", "var", "cite", "dfn", "s", "strike", "del"],
     escaping=Markdown.Escaping("none", asterisks=False, underscores=False),
-    links=Markdown.Links(ignore=True),
     images=Markdown.Images("ignore"),
     tables=Markdown.Tables(cell_blocks="text"),
     document=Markdown.Document(block_spacing="single"),  # Mail programs write a div for each line.
@@ -42,6 +41,7 @@ def html_to_text(source: str) -> str:
     page = parse("<body>" + re.sub(r"(?i)</?br\b[^<>]*+>", _BREAK, source), positions=False)
     page.remove("title, xml")
     _mark_words(page)
+    page.strip_tags("a, b, strong, i, em, code, kbd, samp, tt, var, cite, dfn, s, strike, del")
     _shape_tables(page)
     _shape_blocks(page)
     lines = page.to_markdown(_LIKE_PLAIN_MAIL).replace(f"{_BLANK} |", " |").replace(_BLANK, " ").split("\n")
@@ -52,6 +52,8 @@ def _mark_words(page: Document) -> None:
     for block in _outermost(page, _VERBATIM):
         if "\n" in block.text.strip():
             block.set_inner_html(block.inner_html.replace("  ", _BLANK * 2).replace("\n", _BREAK))
+    for block in page.select('[style*="white-space" i]'):  # The library would set it as code.
+        block.attrs["style"] = str(block.attr("style")).lower().replace("white-space", "")
     # Piece by piece, so that a struck item or row keeps its place.
     for text in (node for struck in _outermost(page, _STRUCK) for node in struck.descendants):
         if isinstance(text, Text) and (words := text.data.strip()):
@@ -62,7 +64,8 @@ def _mark_words(page: Document) -> None:
 
 
 def _shape_tables(page: Document) -> None:
-    for cell in page.select("td[colspan], th[colspan]"):
+    """A merged cell is followed by empty ones. A table that only lays out the page becomes lines."""
+    for cell in page.select("td[colspan], th[colspan]")[:_MOST_MERGED]:
         width = re.fullmatch(r"[2-9]", cell.attr("colspan") or "")
         del cell.attrs["colspan"]
         cell.insert_adjacent_html("afterend", "<td></td>" * (int(width[0]) - 1 if width else 0))
@@ -79,7 +82,7 @@ def _shape_blocks(page: Document) -> None:
     for number, quote in enumerate(page.select("blockquote")):
         if not (_CITATION.search(str(quote.attrs.copy())) or (number < _MOST_QUOTES and _follows_attribution(quote))):
             quote.tag = "p"
-    _rename(page, "pre", "p")
+    _rename(page, "pre, listing, xmp, plaintext", "p")
     _rename(page, f"center, form, address, :is(li, table) p, p p p, {_TOO_DEEP}", "div")
     for block in _outermost(page, ":is(h1, h2, h3, h4, h5, h6, table, ul, ol)"):
         block.wrap(Element("p"))
@@ -101,7 +104,7 @@ def _follows_attribution(quote: Element) -> bool:
 
 def _is_grid(table: Element) -> bool:
     """Markdown has even rows of one-line cells. The headers above history must stay "From: ..." lines."""
-    if table.select_one('table, blockquote, hr, [rowspan]:not([rowspan="1"])'):
+    if table.select_one('table, blockquote, hr, [colspan], [rowspan]:not([rowspan="1"])'):
         return False
     rows = [cells for row in table.select("tr") if (cells := row.select("td, th"))]
     is_even = len(set(map(len, rows))) == 1 and len(rows[0]) > 1

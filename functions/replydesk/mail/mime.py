@@ -17,6 +17,7 @@ from replydesk.mail.syntax import one_line
 
 DEFAULT_CHARSET = "us-ascii"
 _LONGEST_VALUE = 16_384
+_LONGEST_PARAMETERS = 4096  # Parsing them takes the square of their length.
 _MOST_REPEATS = 8
 _ENCODED_WORD = r"=\?[\w.:*-]*+\?[bBqQ]\?[ ->@-~]*+\?="
 _ENCODED_WORDS = re.compile(rf"{_ENCODED_WORD}(?: *+{_ENCODED_WORD})*", re.ASCII)
@@ -35,7 +36,7 @@ class Part(Message):
 
     @property
     def type(self) -> str:
-        return super().get_content_type().partition(" ")[0]
+        return one_line(super().get_content_type()).partition(" ")[0]
 
     @property
     def name(self) -> str:
@@ -91,7 +92,7 @@ class _Policy(Compat32):
     """Not `email.policy.default`, whose header parser raises on some damaged headers."""
 
     def header_fetch_parse(self, name: str, value: str) -> str:
-        return _unfolded(value).strip()
+        return _unfolded(value[:_LONGEST_PARAMETERS]).strip()
 
 
 def parse(data: bytes, budget: Budget, depth: int = 0) -> Part:
