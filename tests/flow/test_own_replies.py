@@ -59,6 +59,14 @@ def test_reviewer_is_told_of_files_that_cannot_go(office, monkeypatch, text, fil
     assert office.ending(waiting["email_id"]) == WAITING
 
 
+def test_approve_above_a_draft_that_was_changed_in_the_quotation_sends_nothing(office):
+    waiting = office.ask(REFUND)
+    [receipt] = office.receive(command(office, waiting, "approve").replace(b"5 business", b"9 business"))
+
+    assert [(mail["to"], "has been changed" in body(mail)) for mail in receipt["sent"]] == [([STAFF], True)]
+    assert office.ending(waiting["email_id"]) == WAITING
+
+
 def test_persons_reply_is_theirs_and_the_draft_is_kept(office):
     waiting = office.ask(REFUND)
     office.receive(command(office, waiting, f"send\n{SIGNED}"))

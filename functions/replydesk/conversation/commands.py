@@ -1,11 +1,12 @@
 """What a reviewer may write back, and how it is read. No model reads it, and when in doubt nothing is sent."""
 
 import re
+import string
 from collections.abc import Collection
 from typing import Literal, NamedTuple
 
 from replydesk.mail.rules import quoting
-from replydesk.mail.signatures import split_signature
+from replydesk.mail.signatures import only_signs, split_signature
 
 MARKER = f"== {quoting.ABOVE_THIS_LINE} =="
 HELP = """\
@@ -20,18 +21,24 @@ HEADINGS = ("== Question ==", "== Draft ==", "== Sources ==")
 _INTERNAL = (quoting.ABOVE_THIS_LINE, *HEADINGS, "Reply with one of these as your first line")
 _COMMAND = re.compile(r"[*_\"'`]*(approved?|reject(?:ed)?|send)[*_\"'`]*(?![\w?])(.*)", re.IGNORECASE | re.DOTALL)
 _COURTESY = re.compile(r"\b(?:(?:many )?thanks|thank you|thx|cheers|please)(?: (?:so|very) much| a lot)?\b", re.I)
-_ONLY_MARKS = re.compile(r"[\s,.!:;*_\"'`)—–👍✅✔🙏🙂😊\ufe0f-]*")
+_ONLY_MARKS = re.compile(r"[\s,.!:;*_\"'`)—–👍✅✔🙏🙂😊\ufe0f\U0001f3fb-\U0001f3ff-]*")
 # A line that a mail program wrote about the request, in a language that quoting does not know.
-_ABOUT_REQUEST = re.compile(r"\breplydesk\W{0,3}[<\[(]\S+@|[:：] ?\[(?:review|reminder)\]", re.IGNORECASE)
+_ABOUT_REQUEST = re.compile(r"\breplydesk\W{0,3}[<\[(]\S{1,254}@|[:：] ?\[(?:review|reminder)\]", re.IGNORECASE)
 _PROGRAM_LINE = re.compile(rf"^[ \t]*(?:{quoting.DEVICE_LINE}|{quoting.PICTURE})[ \t]*$", re.I | re.M)
 _GREETING = re.compile(
     r"(?:hi|hello|hey|dear|good (?:morning|afternoon|evening))\b(?! (?:team|all|replydesk)\b)"
     r"|(?:\w+ ){1,3}(?-i:[A-ZÀ-Þ])[\w.'-]+,\n",
     re.IGNORECASE,
 )
-_ABOUT_DRAFT = re.compile(r"\b(?:draft|lgtm|as(?: it)? is|(?:looks?|reads?|sounds?|seems?) \w+|go ahead)\b", re.I)
-_OPINION = re.compile(r"\b(?:fine|good|great|ok|okay|perfect|approved?|(?:to|for|by|with) me|changes?|send)\b", re.I)
-_FEWEST_WORDS = 5
+_THE_DRAFT = re.compile(r"\b(?:draft|your (?:answer|reply|response|text|version) (?:is|was))\b", re.I)
+_ABOUT_DRAFT = re.compile(r"\b(?:lgtm|as(?: it)? is|(?:looks?|reads?|sounds?|seems?) \w+|go ahead)\b", re.I)
+_OPINION = re.compile(
+    r"\b(?:fine|good|great|ok|okay|perfect|correct|approved?|(?:to|for|by|with) me|changes?|send)\b", re.I
+)
+_QUOTE_MARKS = re.compile(r"^[>\t \xa0]++", re.MULTILINE)
+# Mail programs wrap lines and add links' targets, and either break a long link or rewrite it. Tildes strike words out.
+_NOT_WORDS = [re.compile(rf"<[^<>]{{0,2000}}+>|{link}[^\w~]") for link in ("", r"\bhttps?:[^\s<]*+|")]
+_FEWEST_WORDS = 3
 _LONGEST_REMARK = 30
 
 
@@ -40,9 +47,9 @@ class Command(NamedTuple):
     text: str = ""
 
 
-def read_command(new_text: str, names: Collection[str] = ()) -> Command | None:
+def read_command(new_text: str, names: tuple[str, str] = ("", "")) -> Command | None:
     """`names` are the reviewer's address and name, by which their signature is known."""
-    match = _COMMAND.fullmatch(_PROGRAM_LINE.sub("", new_text).strip())
+    match = _COMMAND.fullmatch(_PROGRAM_LINE.sub("", new_text).strip(f"{string.whitespace}\xa0\u200b\ufeff"))
     if match is None:
         return None
     word, rest = match[1].lower(), match[2]
@@ -52,8 +59,17 @@ def read_command(new_text: str, names: Collection[str] = ()) -> Command | None:
     if word.startswith("reject"):
         # Reasons may follow, since a rejection sends nothing. "Reject the second paragraph" is not one.
         return Command("reject") if _is_idle(beside) or beside.lstrip()[0] in ",.:;!-–—" else None
-    words, _ = split_signature(_COURTESY.sub("Thanks", f"{beside.lstrip(' ,.!:;-–—')}\n{below}"), names)
-    return Command("approve") if _is_idle(words) else None
+    words, signature = split_signature(_COURTESY.sub("Thanks", f"{beside.lstrip(' ,.!:;-–—')}\n{below}"), names)
+    return Command("approve") if _is_idle(words) and only_signs(signature, *names, any_title=True) else None
+
+
+def changes_draft(text: str, draft: str) -> bool:
+    """Whether the reviewer typed into the draft where their mail quotes it, which `approve` would lose."""
+    _, opening, closing = (re.escape(heading).replace(r"\ ", r"\s") for heading in HEADINGS)
+    _, *after = re.split(opening, _QUOTE_MARKS.sub("", text))
+    quoted, *below = re.split(closing, after[-1]) if after else [""]
+    draft = _QUOTE_MARKS.sub("", draft)
+    return bool(below) and all(noise.sub("", quoted) != noise.sub("", draft) for noise in _NOT_WORDS)
 
 
 def _edit(beside: str, below: str, names: Collection[str]) -> Command | None:
@@ -71,18 +87,19 @@ def _is_idle(text: str) -> bool:
 
 
 def _is_for_customer(text: str, *, is_marked: bool) -> bool:
-    """What follows `send` may as well be a remark to us. A greeting settles that, and so does length."""
+    """What follows `send` may as well be a remark to us. Greeting someone by name settles that, and so does length."""
     words = re.findall(r"\w+", said := _COURTESY.sub("", text).lower())
-    if len(words) > _LONGEST_REMARK:
+    greeting = _GREETING.match(text)
+    if len(words) > _LONGEST_REMARK and (greeting or "draft" not in words):
         return True
-    if not words or "draft" in words:
+    if len(words) < _FEWEST_WORDS or _THE_DRAFT.search(said):
         return False
-    if _GREETING.match(text):
-        return len(words) > 2
-    if text[0].islower() or _ABOUT_DRAFT.search(said):
+    if greeting and not text[greeting.end() :].startswith(", "):
+        return True
+    if (text[0].islower() and not greeting) or _ABOUT_DRAFT.search(said):
         return False
-    is_full = is_marked or "you" in words or len(words) > _FEWEST_WORDS or any(map(str.isdigit, words))
-    return "your" in words or (is_full and not _OPINION.search(said))
+    is_letter = greeting or is_marked or "yours" in words or "you" in words or any(map(str.isdigit, words))
+    return "your" in words or bool(is_letter and not _OPINION.search(said))
 
 
 def _quotes_us(text: str) -> bool:

@@ -64,6 +64,9 @@ def test_a_decision_that_cannot_count_says_why_and_sends_nothing(office_with, co
         refused = console.post(draft, json=mistake)
         assert (refused.status_code, type(refused.json()["detail"])) == (400, str)
     assert console.post("/api/reviews/nope", json={"action": "approve"}).status_code == 404
+    office.desk.switches.set_paused(True)
+    assert console.post(draft, json={"action": "approve"}).status_code == 409
+    office.desk.switches.set_paused(False)
     assert console.post(draft, json={"action": "edit", "text": "By Friday."}).status_code == 202
     again = console.post(draft, json={"action": "approve"})
     office.settle()

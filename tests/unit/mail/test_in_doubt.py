@@ -29,6 +29,10 @@ NOTICE = "This email is confidential and meant for its addressee.\nIf it reached
         "approve\n\n-- \nKim Park\nWe make books that balance",
         f"Approve.\n\nCheers,\nKim\n\n{NOTICE}",
         f"approve\n\n{NOTICE}",
+        "Approved 👍🏽\u200b",
+        "approve\n\nThanks,\nKim\nAcme Support",
+        "approve\n\n*Kim Park*\nSupport Lead\nlinkedin.example/in/kpark",
+        "approve\n\nSent from my Samsung Galaxy smartphone.",
     ],
 )
 def test_approval_with_only_courtesy_or_a_signature_approves(text):
@@ -50,6 +54,23 @@ def test_approval_with_only_courtesy_or_a_signature_approves(text):
         "approve\n-- \nKim\n\nonly once it has shipped",
         "approve\n--\nonce legal agrees",
         "approve\nRemove the confidential price before it goes out",
+        "approve\n\nThanks,\nKim\n\nHOLD ON",
+        "approve\nKim\n❌",
+        "approve\nKim Park\n$30",
+        "approve\nKim, Not Yet",
+        "approve\nPark It",
+        "approve\nWrong Price\nhttps://acme.example/pricing",
+        "approve\n-- \nKim Park\nAcme\nchange 45 to 30 first",
+        "approve\nThis message is intended for Bob, so change the name",
+        "approve\nif you have received the money",
+        f"approve\n\n{NOTICE}\nChange the date first",
+        "approve\nSent from my iPhone fix price",
+        "send\nI checked the numbers and they are all correct",
+        "send\nDas sieht für mich alles sehr gut aus",
+        "send\nWait until Monday, since the refund has not left yet",
+        "send\nYour answer is correct",
+        "send\nHi, looks good to me",
+        "send\n+1",
         "Reject the second paragraph",
         "send\nlooks fine to me",
         "send\nLooks good, thank you!\n\nKim",
@@ -75,6 +96,7 @@ def test_further_words_are_asked_about(text):
         "Refunds take 10 days.",
         "Hallo Ana,\n\nes ist unterwegs.",
         "Hi Ana, that looks fine to me.",
+        "Hello, it left this morning.",
         "Good morning,\nit is on its way.",
         "Good news: your refund left today.\n\nKim",
     ],
@@ -126,7 +148,11 @@ def test_one_sentence_that_may_be_a_persons_keeps_the_mail(mail):
 
 
 @pytest.mark.parametrize(
-    "text", ["Thanks\nSite Down", "Thanks\nAnn\nServer Offline", "Thanks, Site Down", "Thanks. Outage", "Thanks\nBob"]
+    "text",
+    [
+        *("Thanks\nSite Down", "Thanks\nAnn\nServer Offline", "Thanks, Site Down", "Thanks. Outage", "Thanks\nBob"),
+        *("Thanks\nShop Down", "Thanks\nAnn Lee\nSite Down", "Thanks\nAnn\nhttps://broken.example"),
+    ],
 )
 def test_capitals_alone_make_no_signature(text):
     assert not is_thank_you(reply(text))
@@ -142,6 +168,10 @@ def test_capitals_alone_make_no_signature(text):
         ("👍", "Re: Invoice, and can I cancel?", False),
         ("👍\nSite Down", "Re: Invoice", False),
         ("👍\nAnn\nSite Down", "Re: Invoice", False),
+        ("👍\nAnn Site Down", "Re: Invoice", False),
+        ("👍\n--\nSite Down", "Re: Invoice", False),
+        ("👍\nI am not registered in Spain", "Re: Invoice", False),
+        ("👍\n\nAnn Lee\nCFO, Shop Ltd\n+44 20 7946 0000", "Re: Invoice", True),
         ("👍?", "Re: Invoice", False),
         ("...", "Re: Invoice", False),
     ],

@@ -12,6 +12,7 @@ from replydesk.mail.composing import File
 from replydesk.mail.limits import PastLimit
 from replydesk.mail.mime import Part
 from replydesk.mail.reading import read_parts
+from replydesk.mail.signatures import SEALS
 
 # A file's declared type and name are often wrong, so its first bytes decide. SVG can hold scripts, and is no picture.
 _PICTURES = {
@@ -24,8 +25,6 @@ _PICTURES = {
     "tiff": rb"II\*\0|MM\0\*",
 }
 _SPELT = {".jpg": ".jpeg", ".tif": ".tiff", ".heif": ".heic"}
-# What a mail program adds by itself.
-_SEALS = re.compile(r"application/(x-)?(pkcs7-signature|pgp-signature|pgp-keys)|text/(x-)?vcard")
 _IMAGE_TAG = re.compile(rb"<img\s[^<>]{1,2000}+>", re.IGNORECASE)
 # Showing a logo costs little and losing a screenshot much, so these are small.
 LOGO_WIDTH, LOGO_HEIGHT = 320, 200
@@ -42,7 +41,7 @@ def meant_files(stream: BinaryIO) -> list[File]:
     embedded, files = _embedded(root), dict[bytes, File]()
     for part in attachment_parts(root):
         file = _file(part)
-        if file.data and not (is_mail(part) or _SEALS.fullmatch(part.type) or _is_logo(part, file, embedded)):
+        if file.data and not (is_mail(part) or SEALS.fullmatch(part.type) or _is_logo(part, file, embedded)):
             files.setdefault(file.data, file)
     return list(files.values())
 

@@ -99,11 +99,12 @@ ABOVE_THIS_LINE = "Write your command above this line"
 PICTURE = r"\[(?:image|cid):[^\]]{0,200}\]|<[^<>]{1,100}\.(?:png|jpe?g|gif|heic|pdf)>"
 """What stands in plain text where a file was placed."""
 
-_DEVICE = any_of(r"""
-    sent from my (?:iphone|ipad|android|samsung|galaxy|pixel|blackberry|mobile|phone)(?: \w+){0,2}\.?
+_MODEL = r"(?: (?:(?-i:[A-Z\d])\w*|\w*phone|device|tablet)){0,2}"
+_DEVICE = any_of(rf"""
+    sent from my (?:iphone|ipad|android|samsung|galaxy|pixel|blackberry|mobile|phone){_MODEL}\.?
     sent (?:from|via|with|using) (?:outlook|mail|yahoo|proton|gmail|aol)(?: mail)?(?: (?:for|on) \w+(?: 10)?)?
     (?:get|télécharger|obtener|obter|scarica) outlook \w+ \w+; outlook für \w+ (?:herunterladen|beziehen)
-    von meinem [\w ]{1,30} gesendet; envoyé (?:de|depuis) mon \w+; enviado (?:desde mi|do meu) \w+
+    von meinem [\w ]{{1,30}} gesendet; envoyé (?:de|depuis) mon \w+; enviado (?:desde mi|do meu) \w+
     inviato da(?:l mio)? \w+; (?:verstuurd|verzonden) vanaf mijn \w+; skickat från min \w+; sendt fra min \w+
     wysłane z \S+; отправлено с \w+; iphoneから送信; 发自我的 ?\w+
 """)

@@ -21,6 +21,7 @@ from replydesk.domain.events import (
 )
 from replydesk.domain.message import Email
 from replydesk.domain.outcomes import Outcome, Reason
+from replydesk.domain.run import Run
 from replydesk.domain.settings import Settings
 from replydesk.mail import subjects
 from replydesk.mail.attributions import copied_headers
@@ -32,6 +33,10 @@ from replydesk.steps.intake import placing
 _MOST_LINES = 200
 _NOT_UNDERSTOOD = f"Your mail held no command that could be used, so nothing was sent.\n\n{commands.HELP}"
 _NOT_WITH_FILES = f"`approve` cannot carry your files, so nothing was sent.\n\n{commands.HELP}"
+_DRAFT_CHANGED = (
+    "The draft that your mail quotes has been changed, so nothing was sent. Put your version below `send`, "
+    f"or answer this mail with `approve` to send the draft as it was.\n\n{commands.HELP}"
+)
 # Outlook's wrapper holds the whole mail, with the request that it quotes.
 _WRAPPED = (
     "Your mail program wrapped the mail in winmail.dat, so nothing was sent. Send it again as HTML or plain text."
@@ -113,7 +118,7 @@ def _command(event: EmailRead, email: Email, token: tokens.ReviewToken, settings
         return event.finish(Outcome.DUPLICATE, Reason.DUPLICATE)
     again = tokens.review_address(settings.address, token)
     try:
-        result = review.decide(run, _decision(event, email, token, settings, desk), desk)
+        result = review.decide(run, _decision(event, email, token, run, settings, desk), desk)
     except UserError as mistake:
         if isinstance(mistake, NewerFormat):
             raise
@@ -124,13 +129,16 @@ def _command(event: EmailRead, email: Email, token: tokens.ReviewToken, settings
 
 
 def _decision(
-    event: EmailRead, email: Email, token: tokens.ReviewToken, settings: Settings, desk: Desk
+    event: EmailRead, email: Email, token: tokens.ReviewToken, run: Run, settings: Settings, desk: Desk
 ) -> review.Decision:
     """Raises UserError unless all that the reviewer wrote and attached can be acted on."""
     by = str(email.sender)
     command = commands.read_command(email.new_text, (by, email.customer_name))
     if command is None or token.secret in command.text.lower():
         raise UserError(_NOT_UNDERSTOOD)
+    draft = desk.dossiers.of(run).draft if isinstance(run.event, AwaitingReview) else None
+    if command.action == "approve" and draft and commands.changes_draft(email.text, draft.text):
+        raise UserError(_DRAFT_CHANGED)
     files = _files(event, desk) if email.attachments and command.action != "reject" else ()
     if command.action == "edit" and any("tnef" in file.type or file.name == "winmail.dat" for file in files):
         raise UserError(_WRAPPED)
