@@ -6,11 +6,12 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from replydesk.domain.actions import ACTIONS_FILE
+from replydesk.domain.caching import cached_property
 from replydesk.domain.settings import Department, Settings
 from replydesk.models.hosted import Models
 from replydesk.runtime import coldstart

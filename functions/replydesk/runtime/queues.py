@@ -1,9 +1,9 @@
 """Sends each event to the queue of its step, and each outcome to the topic that others subscribe to."""
 
 import json
-from functools import cached_property
 from typing import TYPE_CHECKING
 
+from replydesk.domain.caching import cached_property
 from replydesk.domain.events import Event, Read
 from replydesk.domain.run import Run
 from replydesk.runtime.wiring import Connect, Resources

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 from weakref import WeakSet
@@ -15,6 +15,7 @@ from weakref import WeakSet
 from pydantic import Field
 
 from replydesk.domain.actions import Action
+from replydesk.domain.caching import cached_property
 from replydesk.domain.documents import Library
 from replydesk.domain.errors import NewerFormat
 from replydesk.domain.record import Frozen, Record

@@ -1,5 +1,6 @@
 """`replydesk serve`."""
 
+import os
 import signal
 import time
 from contextlib import suppress
@@ -42,6 +43,12 @@ def serve(
             while True:
                 time.sleep(1)
     output.remark("Stopped.")
+    if not stack:
+        from replydesk_ops.local.worker import is_at_work
+
+        # Python's own exit ends a thread as it returns from a model's native code, and that aborts the process.
+        if is_at_work():
+            os._exit(0)
 
 
 def _announce(addresses: "Addresses", *, as_json: bool) -> None:

@@ -20,11 +20,17 @@ _LOOK_SECONDS = 0.5
 _IDLE_SECONDS = 0.1
 _AFTER_FAULT_SECONDS = 5
 _STOP_SECONDS = 5
+_THREAD = "worker"
 
 # These wait on models, so they let go of the home. If another command then runs the same message, one commit wins
 # and only work is wasted. The steps that mail keep the home: a second worker would skip their retry delays, and
 # tell staff that a reply on its way was of unknown fate.
 _SLOW = ("intake", "retrieve", "draft", "publish")
+
+
+def is_at_work() -> bool:
+    """After a stop, whether a step outlasted the wait for it."""
+    return any(thread.name == _THREAD for thread in threading.enumerate())
 
 
 class Worker:
@@ -51,7 +57,7 @@ class Worker:
     def running(self) -> Iterator[None]:
         """On leaving, the step in hand gets a while to finish. What is still queued waits for the next command."""
         stop = threading.Event()
-        thread = threading.Thread(target=self._run, args=(stop,), name="worker", daemon=True)
+        thread = threading.Thread(target=self._run, args=(stop,), name=_THREAD, daemon=True)
         thread.start()
         try:
             yield

@@ -5,6 +5,7 @@ from contextlib import closing, nullcontext
 import httpx
 from filelock import FileLock
 
+from replydesk.store.releases import Release
 from replydesk_ops.local import serving, watching, worker
 from replydesk_ops.local.stack import LocalStack
 from tests.support.model_servers import Fault, reply
@@ -143,3 +144,21 @@ def test_a_deployed_stack_gets_the_console_alone_with_no_way_to_write_as_a_custo
     assert (served.smtp, served.endpoint) == (None, None)
     assert "Replies reach real customers" in page
     assert "/write" not in page
+
+
+def test_a_page_that_waits_for_its_turn_does_not_hold_up_the_step_that_has_it(office):
+    release = Release(office.desk.switches.live_release(), office.desk.bucket, office.desk.cache)
+    waits, read = threading.Event(), []
+    office.once("operator", "GetObject", "manifest", before=lambda call: waits.set())
+    page = threading.Thread(target=lambda: release.manifest, daemon=True)
+
+    def step():
+        with office.stack.aws.turn():
+            page.start()
+            waits.wait()
+            read.append(release.manifest)
+
+    (stepping := threading.Thread(target=step, daemon=True)).start()
+    stepping.join(60)
+    assert read
+    page.join()

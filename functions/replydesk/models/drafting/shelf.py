@@ -1,10 +1,10 @@
 """The documents that one thread's model may read and search. Nothing is fetched until it does either."""
 
 from collections.abc import Callable
-from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING
 
+from replydesk.domain.caching import cached_property
 from replydesk.domain.documents import Document, Library
 from replydesk.domain.dossier import Passage
 from replydesk.domain.settings import SHARED, Settings
