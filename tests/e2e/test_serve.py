@@ -25,6 +25,7 @@ from tests.support.office import ADDRESS, BEN, INVOICE, PASSWORD, REFUND, write_
 REPLYDESK = str(Path(sys.executable).with_name("replydesk"))
 FREE_PORTS = ("--port", "0", "--smtp-port", "0")
 PATIENCE = 120
+PATIENT = {"trust_env": False, "timeout": PATIENCE}
 
 
 @pytest.fixture(scope="module")
@@ -58,6 +59,9 @@ def test_in_a_browser_an_email_is_written_its_draft_is_edited_and_approved_and_t
     page.on("pageerror", complaints.append)
     page.on("request", lambda request: fetched.append(request.url))
     with serving(place, signal.SIGINT) as served:
+        for question, answer in (("When will my parcel come?", "Post takes a week."), ("Bees?", "None.")):
+            form, signed = {"question": question, "answer": answer}, {"Authorization": f"Bearer {served.token}"}
+            httpx.post(served.console.replace("/?", "/answers/new?"), data=form, headers=signed, **PATIENT)
         page.goto(served.console)
         assert served.token not in page.url
         page.get_by_role("link", name="Write an email").click()
@@ -100,6 +104,13 @@ def test_in_a_browser_an_email_is_written_its_draft_is_edited_and_approved_and_t
         page.keyboard.press("j")
         page.keyboard.press("Enter")
         expect(page.get_by_label("Your reply to")).to_have_value("It is on its way.")
+        page.get_by_text("Add a saved answer").press("Enter")
+        expect(page.get_by_label("Search the saved answers")).to_be_focused()
+        page.keyboard.type("parcel\n")
+        expect(page.locator("#picks button")).to_have_count(1)
+        page.keyboard.press("Tab")
+        page.keyboard.press("Enter")
+        expect(page.get_by_label("Your reply to")).to_have_value("It is on its way.\n\nPost takes a week.")
         page.get_by_role("button", name="Send reply").dblclick()
         expect(page.locator(".staff h2").last).to_have_text("sam Sent")
         expect(page.get_by_label("Your reply to")).to_be_empty()
@@ -121,7 +132,7 @@ def test_in_a_browser_an_email_is_written_its_draft_is_edited_and_approved_and_t
 
 def test_mail_by_smtp_is_answered_and_the_console_sees_what_another_command_does(place, monkeypatch):
     monkeypatch.setenv("REPLYDESK_HOME", str(place.home))
-    with serving(place, signal.SIGTERM) as served, httpx.Client(trust_env=False, timeout=PATIENCE) as client:
+    with serving(place, signal.SIGTERM) as served, httpx.Client(**PATIENT) as client:
         assert served_at(place.home) == served.endpoint
         with smtplib.SMTP(served.smtp, local_hostname="localhost") as smtp:
             smtp.sendmail(BEN, [served.address], write_email(BEN, ADDRESS, "Locked out", PASSWORD))
@@ -144,3 +155,26 @@ def test_a_port_in_use_is_one_line(place, option):
     assert (refused.returncode, refused.stdout) == (2, "")
     assert f"port {port}" in line
     assert f"Give {option} another" in line
+
+
+IN_A_MODEL = """
+import os, signal, threading, time
+from replydesk_ops.cli.main import main
+from replydesk_ops.keyless.minilm import embed
+from replydesk_ops.local import worker
+
+def work(self):
+    embed("Loads the model.")
+    threading.Timer(2, os.kill, (os.getpid(), signal.SIGTERM)).start()
+    while True:
+        embed(f"{time.time()} " + "How long does a refund take? " * 40)
+
+worker.Worker.work, worker._STOP_SECONDS = work, 0
+main()
+"""
+
+
+def test_it_stops_cleanly_while_a_step_is_in_a_models_native_code(place):
+    command = [sys.executable, "-c", IN_A_MODEL, "serve", *FREE_PORTS]
+    stopped = subprocess.run(command, capture_output=True, timeout=PATIENCE, **place.run)
+    assert (stopped.returncode, stopped.stderr.splitlines()[-1]) == (0, "Stopped.")

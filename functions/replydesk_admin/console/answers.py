@@ -5,7 +5,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
 
+from replydesk.conversation.transcript import turn_of
+from replydesk.domain.dossier import Draft, Turn
 from replydesk.domain.errors import Conflict, UserError
+from replydesk.domain.run import Run
 from replydesk_admin.console.api import Page
 from replydesk_admin.console.failures import status_of
 from replydesk_admin.console.site import Visit, Visiting, see
@@ -17,18 +20,19 @@ router = APIRouter()
 Field = Annotated[str, Form()]
 
 _SUGGESTED_AT_ONCE = 3
+_PICKS = 5
 
 
 @router.get("/answers")
 def saved(visit: Visiting, search: str = "", page: Page = 1) -> Response:
-    words = search.casefold().split()
-    found = (
-        each
-        for each in answers.list_answers(visit.desk)
-        if all(word in f"{each.question} {each.answer}".casefold() for word in words)
-    )
-    suggested = [] if words else list(islice(suggestions.list_suggestions(visit.desk), _SUGGESTED_AT_ONCE))
-    return visit.page("answers.html", found=visit.rows(found, page), search=search, suggestions=suggested)
+    suggested = [] if search.strip() else list(islice(suggestions.list_suggestions(visit.desk), _SUGGESTED_AT_ONCE))
+    found = visit.rows(_matching(visit, search), page)
+    return visit.page("answers.html", found=found, search=search, suggestions=suggested)
+
+
+@router.get("/answers/picks")
+def picks(visit: Visiting, search: str = "") -> Response:
+    return visit.bare_page("picks.html", 200, found=_matching(visit, search)[:_PICKS], search=search)
 
 
 @router.post("/suggestions/{email_id}/accept")
@@ -94,12 +98,23 @@ def comparison(visit: Visiting, email_id: str) -> Response:
     publishing = any(not each.live for each in answers.list_answers(visit.desk))
     compared = reruns.last_rerun(run, visit.desk)
     outdated = compared and compared.new and compared.new.release != visit.desk.switches.live_release()
-    return visit.page("rerun.html", email_id=run.email_id, rerun=compared, publishing=publishing, outdated=outdated)
+    state = {"publishing": publishing, "outdated": outdated, "asked": _asked(run, visit)}
+    return visit.page("rerun.html", email_id=run.email_id, rerun=compared, **state)
 
 
 @router.post("/emails/{email_id}/rerun")
 def rerun(visit: Visiting, email_id: str) -> Response:
     return see(f"/emails/{reruns.rerun(visit.desk, email_id, visit.person).email_id}/rerun")
+
+
+def _asked(run: Run, visit: Visit) -> tuple[Turn, Draft | None]:
+    dossier = visit.desk.dossiers.of(run)
+    return turn_of(run.event, dossier), dossier.draft
+
+
+def _matching(visit: Visit, search: str) -> list[answers.AnswerView]:
+    words, saved = search.casefold().split(), answers.list_answers(visit.desk)
+    return [each for each in saved if all(word in f"{each.question} {each.answer}".casefold() for word in words)]
 
 
 def _saved(visit: Visit, name: str, email: str) -> Response:
@@ -110,6 +125,7 @@ def _saved(visit: Visit, name: str, email: str) -> Response:
 def _form(
     visit: Visit, old: answers.AnswerView | None, form: dict[str, str], email: str, mistake: UserError | None = None
 ) -> Response:
-    status, problem = (status_of(mistake), str(mistake)) if mistake else (200, None)
-    theirs = isinstance(mistake, Conflict)
-    return visit.page("answer.html", status, old=old, form=form, email=email, problem=problem, theirs=theirs)
+    status = status_of(mistake) if mistake else 200
+    notices = {"problem": mistake and str(mistake), "theirs": isinstance(mistake, Conflict)}
+    asked = _asked(find_run(visit.desk, email), visit) if email else None
+    return visit.page("answer.html", status, old=old, form=form, email=email, asked=asked, **notices)

@@ -26,6 +26,15 @@ def inbox(
     return visit.page("inbox.html", found=found, whose=whose, department=department)
 
 
+@router.get("/inbox/next")
+def following(visit: Visiting, after: str = "") -> Response:
+    """The longest wait among this person's own, and then among nobody's."""
+    waiting = (each for whose in (visit.person, "") for each in list_inbox(visit.desk, Whose(whose)))
+    if found := next((each for each in waiting if each.thread_id != after), None):
+        return see(f"/review/{found.email_id}" if found.email_id else f"/threads/{found.thread_id}")
+    return see("/")
+
+
 @router.post("/inbox/close")
 def close_several(visit: Visiting, chosen: Annotated[list[str], Form(default_factory=list)]) -> Response:
     """Each is a thread's id and the count of its messages, as the list showed it."""

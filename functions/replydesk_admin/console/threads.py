@@ -11,7 +11,7 @@ from replydesk.domain.thread import Status
 from replydesk_admin.console.api import Page, Period, ThreadAction, act_on_thread
 from replydesk_admin.console.failures import status_of
 from replydesk_admin.console.site import Visit, Visiting, files_in, see
-from replydesk_admin.operate import handling, presence, replying, reruns, views
+from replydesk_admin.operate import access, handling, presence, replying, reruns, views
 from replydesk_admin.operate.threads import Filter, find_thread, list_threads, show_thread, unknown_department
 
 router = APIRouter()
@@ -125,6 +125,7 @@ def _page(
         thread=shown,
         moments=list(_with_deeds(_conversation(shown), shown)),
         others=list(islice(others, _OTHER_THREADS)),
+        team=[user.name for user in access.list_users(visit.desk)],
         problem=mistake and f"{mistake}{' Choose your files again.' if lost_files else ''}",
         typed=typed or {},
     )

@@ -73,6 +73,7 @@ def summary(thread: Thread) -> views.Thread:
     return views.Thread(
         thread_id=thread.thread_id,
         customer=thread.customer,
+        customer_name=thread.customer_name or "",
         subject=thread.subject,
         department=thread.department,
         status=thread.status,
@@ -86,7 +87,6 @@ def handled(thread: Thread, desk: Desk) -> views.Handled:
     handling = desk.handlings.get(thread.thread_id)
     return views.Handled(
         **dict(summary(thread)),
-        customer_name=thread.customer_name or "",
         assignee=handling.assignee,
         waiting_since=handling.waiting_since,
         waiting_for=list(dict.fromkeys(wait.reason for wait in handling.waits if wait.reason)),

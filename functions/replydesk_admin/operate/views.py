@@ -30,6 +30,7 @@ class View(BaseModel):
 class Thread(View):
     thread_id: str
     customer: str | None
+    customer_name: str
     subject: Subject
     department: str | None
     status: Status
@@ -46,7 +47,6 @@ class Deed(View):
 
 
 class Handled(Thread):
-    customer_name: str
     assignee: str | None = Field(description="Whose job it is.")
     waiting_since: Time | None = Field(description="Since when it has been in the inbox, if not for a draft.")
     waiting_for: list[str] = Field(description="The reasons that put it there.")

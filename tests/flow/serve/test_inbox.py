@@ -3,7 +3,7 @@
 from email import message_from_bytes, policy
 
 from replydesk.domain.directory import Directory
-from replydesk_admin.operate import customers, export, handling
+from replydesk_admin.operate import access, customers, export, handling
 from replydesk_admin.operate.holdings import find_holdings
 from tests.support import acting
 from tests.support.office import ANA, BEN, INVOICE, REFUND, STAFF, UNANSWERABLE
@@ -114,3 +114,24 @@ def test_a_proposed_action_shows_its_call_is_approved_and_shows_its_ending(offic
     office.settle()
     for path in ("/actions?status=done", f"/threads/{asked['thread_id']}"):
         assert "Done Approved by sam" in words(console.get(path), ".calls")
+
+
+def test_next_is_the_longest_wait_of_ones_own_and_never_a_colleagues(office, console):
+    theirs, free, mine = (office.ask(UNANSWERABLE, subject=name)["thread_id"] for name in ("Theirs", "Free", "Mine"))
+    for thread_id, person in ((theirs, "kim"), (mine, "sam")):
+        console.post(f"/threads/{thread_id}/assign", data={"to": person})
+    assert [words(console.get(f"/inbox/next?after={after}"), "h1") for after in ("", mine)] == ["Mine", "Free"]
+    for thread_id in (mine, free):
+        console.post(f"/threads/{thread_id}/close")
+    assert words(console.get("/inbox/next"), "h1") == "Inbox"
+
+
+def test_a_long_thread_opens_on_its_latest_messages_and_offers_the_whole_team(office, console):
+    here = f"/threads/{office.ask(UNANSWERABLE)['thread_id']}"
+    access.add_user(office.desk, "lee@acme.example", "agent", "sam")
+    for number in range(7):
+        console.post(f"{here}/note", data={"text": f"<b>{number}"})
+    page = console.get(here)
+    assert texts(page, "#earlier .message .text") == [UNANSWERABLE, "<b>0", "<b>1"]
+    assert texts(page, "#conversation > .beside .text") == [f"<b>{number}" for number in range(2, 7)]
+    assert [each.attributes["value"] for each in found(page, "#people option")] == ["sam", "lee@acme.example"]

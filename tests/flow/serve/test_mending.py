@@ -9,6 +9,7 @@ ANSWER = "We sponsor a beekeeping festival once a year."
 
 def test_a_saved_answer_changes_what_a_rerun_drafts_and_the_rerun_changes_nothing(office, console):
     email_id = office.ask(UNANSWERABLE, subject="Bees")["email_id"]
+    assert words(console.get(f"/emails/{email_id}/rerun"), ".message .text") == UNANSWERABLE
     form = found(console.get(f"/emails/{email_id}"), ".mend a")[0].attributes["href"]
     assert found(console.get(form), "[name=question]")[0].attributes["value"] == UNANSWERABLE
     page = console.post(form, data={"question": UNANSWERABLE, "answer": ANSWER})
@@ -37,6 +38,12 @@ def test_a_saved_answer_is_edited_without_overwriting_a_colleague_and_removed(of
     late = console.post(saved, data={"question": "Bees?", "answer": "Yes.", "version": version})
     assert (late.status_code, words(late, "textarea"), words(late, "aside .text")) == (409, "Yes.", "Maybe.")
     assert "No saved answers" in words(console.post(f"{saved}/remove"))
+
+
+def test_a_better_answer_is_written_beside_the_wrong_one_with_no_card_number(office, console):
+    email_id = office.ask(f"{REFUND} I paid with 4111 1111 1111 1111.")["email_id"]
+    asked, wrote = texts(console.get(f"/answers/new?email={email_id}"), "aside .message .text")
+    assert (REFUND in asked, "4111 1111" in asked, "5 business days" in wrote) == (True, False, True)
 
 
 def test_a_replys_source_is_read_and_documents_are_searched_with_their_problems(office, console):

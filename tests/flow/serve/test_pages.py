@@ -1,6 +1,7 @@
 from botocore.exceptions import NoCredentialsError
 
-from replydesk_admin.console.site import PAGE_SIZE, page_of
+from replydesk_admin.console.site import PAGE_SIZE
+from replydesk_admin.operate.paging import page_of
 from tests.support.office import ANA, BEN, INVOICE, PASSWORD, REFUND, UNANSWERABLE, failing
 from tests.support.pages import found, texts, words
 
@@ -39,9 +40,9 @@ def test_threads_are_searched_and_filtered(office, console):
 
 def test_a_page_reads_one_row_beyond_itself():
     rows = iter(range(100))
-    assert page_of(rows, 2) == (list(range(PAGE_SIZE, 2 * PAGE_SIZE)), 2, True, False)
+    assert page_of(rows, 2, PAGE_SIZE) == (list(range(PAGE_SIZE, 2 * PAGE_SIZE)), 2, True, False)
     assert next(rows) == 2 * PAGE_SIZE + 1
-    assert not page_of(range(PAGE_SIZE), 1).more
+    assert not page_of(range(PAGE_SIZE), 1, PAGE_SIZE).more
 
 
 def test_an_email_is_followed_through_the_steps_to_a_reply_beside_its_passage(office, console):

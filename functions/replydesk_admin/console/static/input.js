@@ -1,8 +1,9 @@
-// The keyboard and dropped files. Where there is a box to write in, no plain key is a command: what is typed goes
-// into the box, so a sentence typed with the focus elsewhere can never press a button.
+// The keyboard, the search for a saved answer, and dropped files. Where there is a box to write in, no plain key is a
+// command: what is typed goes into the box, so a sentence typed with the focus elsewhere can never press a button.
 
 const main = document.querySelector("main");
 const drop = document.getElementById("drop");
+const picks = document.getElementById("picks");
 const box = () => main.querySelector("textarea[data-main]");
 let sending = false;
 
@@ -43,8 +44,8 @@ addEventListener("keydown", (event) => {
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
   if (command && event.key === "Enter" && !event.target.closest("a")) send(event, field);
   else if (event.key === "Enter" && event.repeat && !field) event.preventDefault();
-  // In Cc, Enter would send the reply.
-  else if (event.key === "Enter" && field?.name === "cc") event.preventDefault();
+  // In Cc or the search for a saved answer, Enter would send the reply.
+  else if (event.key === "Enter" && field?.matches("#reply input")) event.preventDefault();
   else if (field && event.key === "Escape") main.focus({ preventScroll: true });
   else if (field || command) return;
   else if (event.altKey && step) neighbour(step)?.click();
@@ -70,6 +71,26 @@ addEventListener("pageshow", () => {
   // After Back, a browser refills the filters as they were left, which is not what the list shows.
   document.querySelector("form[role=search]")?.reset();
 });
+
+if (picks) {
+  const [search, list] = picks.querySelectorAll("input, div");
+  const show = async () => {
+    const asked = search.value;
+    const answer = await fetch(`/answers/picks?${new URLSearchParams({ search: asked })}`);
+    const page = new DOMParser().parseFromString(await answer.text(), "text/html");
+    if (answer.ok && asked === search.value) list.replaceChildren(...page.body.children);
+  };
+  let pending;
+  search.addEventListener("input", () => {
+    clearTimeout(pending);
+    pending = setTimeout(show, 200);
+  });
+  picks.addEventListener("toggle", () => {
+    if (!picks.open) return;
+    search.focus();
+    show();
+  });
+}
 
 if (drop) {
   const hasFile = (event) => event.dataTransfer.types.includes("Files");

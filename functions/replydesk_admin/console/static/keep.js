@@ -33,5 +33,6 @@ addEventListener("click", (event) => {
   if (!text || !box) return;
   box.value = [box.value.trim(), text].filter(Boolean).join("\n\n");
   box.dispatchEvent(new Event("input", { bubbles: true }));
+  event.target.closest("#picks")?.removeAttribute("open");
   box.focus();
 });
