@@ -33,7 +33,7 @@ $(SAM)/.ready: infra/requirements/sam.txt | $(READY)
 test-slow: $(READY) $(SAM)/.ready
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m slow
 
-SCHEDULES ?= 2000
+SCHEDULES ?= 5000
 SEED ?= 0
 soak: $(READY)
 	$(BIN)/python -m tests.simulation.soak $(SCHEDULES) $(SEED)

@@ -7,6 +7,7 @@ whole SDK, whose retries could send a mail twice. A test holds that a seed tells
 import base64
 import io
 import json
+import pickle
 from contextlib import contextmanager, nullcontext
 from email.headerregistry import HeaderRegistry
 from functools import cache, lru_cache, partial
@@ -14,6 +15,8 @@ from unittest import mock
 
 import httpx
 from botocore.exceptions import ReadTimeoutError
+from moto.dynamodb.comparisons import ConditionExpressionParser
+from moto.dynamodb.parsing import validators
 
 from replydesk.models.providers import http
 from replydesk_ops.local.aws import local_client
@@ -27,6 +30,7 @@ THROTTLES = {
 _OBJECTS = {"GetObject": "GET", "PutObject": "PUT", "DeleteObject": "DELETE"}
 # The standard library parses a header again each time that it is read.
 _parse_header = lru_cache(1024)(HeaderRegistry.__call__)
+_lex, _lexed = ConditionExpressionParser._lex_condition_expression, {}
 
 
 class Lines:
@@ -44,6 +48,8 @@ class Lines:
         with (
             mock.patch.multiple(http, client=lambda: self._http, cut_off=lambda *_: nullcontext()),
             mock.patch.object(HeaderRegistry, "__call__", _parse_header),
+            mock.patch.object(ConditionExpressionParser, "_lex_condition_expression", _lex_once),
+            mock.patch.object(validators, "deepcopy", _copy),
         ):
             yield
 
@@ -86,3 +92,13 @@ class Lines:
 
 def _decoded(answer):
     return json.loads(answer.body, object_hook=lambda each: {"B": base64.b64decode(each["B"])} if "B" in each else each)
+
+
+def _lex_once(parser):
+    if parser.condition_expression not in _lexed:
+        _lexed[parser.condition_expression] = _lex(parser)
+    return _lexed[parser.condition_expression].copy()
+
+
+def _copy(tree):
+    return pickle.loads(pickle.dumps(tree))

@@ -41,11 +41,12 @@ def play(seed):
 
 
 def main(count, first, workers):
-    failed, calls, cpu, endings, happenings = [], 0, 0, Counter(), Counter()
+    failed, calls, cpu, endings, actions, happenings = [], 0, 0, Counter(), Counter(), Counter()
     with ProcessPoolExecutor(min(workers, count), multiprocessing.get_context("spawn")) as pool:
         for played, (result, seconds) in enumerate(pool.map(play, range(first, first + count)), 1):
             calls, cpu = calls + result.calls, cpu + seconds
             endings.update(result.endings)
+            actions.update(result.actions)
             happenings.update(result.happenings.keys())
             if count == 1:
                 print(result.story)
@@ -54,7 +55,8 @@ def main(count, first, workers):
                 print(f"Schedule {result.name} broke:", *result.broken, sep="\n  ", flush=True)
             if played % _PROGRESS_EVERY == 0 or played == count:
                 print(f"{played} of {count} schedules, {len(failed)} failed, {cpu:.0f} CPU s", flush=True)
-    for title, counts in (("Emails that ended", endings), ("Schedules in which", happenings)):
+    tables = {"Emails that ended": endings, "Actions, by approval": actions, "Schedules in which": happenings}
+    for title, counts in tables.items():
         print(f"\n{title}:", *(f"{times:6}  {what}" for what, times in sorted(counts.items())), sep="\n")
     print(f"\n{endings.total()} emails and {calls} AWS calls, at {cpu / count:.2f} CPU s a schedule")
     return f"Broken in: {', '.join(failed)}. Play one again with `make soak SCHEDULES=1 SEED=N`." if failed else None
