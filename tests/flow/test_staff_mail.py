@@ -49,13 +49,22 @@ def test_staff_answer_in_the_same_burst_wins(office, order):
     assert not office.sent("reply")
 
 
-@pytest.mark.parametrize("subject", ["Fwd: Refund", "Can you take this one"])
-def test_colleagues_forward_goes_to_the_inbox_and_to_nobody_in_its_body(office, subject):
-    receipt = office.ask(FORWARD, sender=STAFF, subject=subject)
-    [mail] = office.sent()
+@pytest.mark.parametrize(
+    ("text", "mail"),
+    [
+        (FORWARD, {"subject": "Fwd: Refund"}),
+        (FORWARD, {"subject": "Can you take this one"}),
+        (FORWARD, {"References": "<hers@customer.example>"}),
+        (f"On Mon, 1 Mar 2027 at 01:00, Ana <{ANA}> wrote:\n> {REFUND}", {}),
+    ],
+    ids=["marked", "retitled", "citing", "quoted"],
+)
+def test_colleagues_forward_goes_to_the_inbox_and_to_nobody_in_its_body(office, text, mail):
+    receipt = office.ask(text, sender=STAFF, **mail)
+    [sent] = office.sent()
 
-    assert (ending(receipt), mail.to, parsed(mail)["Reply-To"]) == (("escalated", "forwarded"), [INBOX], STAFF)
-    assert REFUND in body(mail)
+    assert (ending(receipt), sent.to, parsed(sent)["Reply-To"]) == (("escalated", "forwarded"), [INBOX], STAFF)
+    assert REFUND in body(sent)
 
 
 @pytest.mark.parametrize("mode", ["auto", "review"])

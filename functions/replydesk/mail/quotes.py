@@ -67,6 +67,10 @@ class _Span:
     certain: bool = True
 
 
+def opens_forward(line: str) -> bool:
+    return len(line) < _SHORT and _FORWARDED.fullmatch(line) is not None
+
+
 def without_history(text: str, context: Context) -> str:
     if subjects.is_forward(context.subject):
         return text
@@ -121,7 +125,7 @@ def _span_at(lines: list[str], number: int, context: Context) -> _Span | None:
         return _Span(_Kind.HISTORY, number, number + 1)
     if _QUOTED.match(line):
         return _quote_at(lines, number)
-    if len(line) < _SHORT and _FORWARDED.fullmatch(line):
+    if opens_forward(line):
         return _Span(_Kind.FORWARD, number, number + 1)
     return _history_at(lines, number, context)
 

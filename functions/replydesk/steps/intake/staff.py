@@ -24,8 +24,9 @@ from replydesk.domain.outcomes import Outcome, Reason
 from replydesk.domain.run import Run
 from replydesk.domain.settings import Settings
 from replydesk.mail import subjects
-from replydesk.mail.attributions import copied_headers
+from replydesk.mail.attributions import attribution_ending, copied_headers
 from replydesk.mail.composing import File
+from replydesk.mail.quotes import opens_forward
 from replydesk.mail.reading import read_files
 from replydesk.runtime.desk import Desk
 from replydesk.steps.intake import placing
@@ -78,8 +79,10 @@ def _is_passed_on(email: Email) -> bool:
         return False
     if subjects.is_forward(email.subject) or any(file.name.endswith((".eml", ".msg")) for file in email.attachments):
         return True
-    lines = email.new_text.split("\n", _MOST_LINES)[:_MOST_LINES]
-    return not email.references and any(copied_headers(lines, number) for number in range(len(lines)))
+    lines = [line.lstrip("> ") for line in email.new_text.split("\n", _MOST_LINES)[:_MOST_LINES]]
+    # A reply's own history starts the same way as a mail that was pasted in.
+    is_pasted = any(copied_headers(lines, number) or attribution_ending(lines, number) for number in range(len(lines)))
+    return any(map(opens_forward, lines)) or (is_pasted and not email.references)
 
 
 def _to_the_inbox(event: EmailRead, email: Email, settings: Settings, desk: Desk) -> EscalationRequested | Finished:
