@@ -88,7 +88,7 @@ def _richer(plain: list[Body], alternatives: list[Part]) -> list[Body] | None:
         if any(leaf.type == "text/html" and _STRUCTURE_TAG.search(leaf.content()) for leaf in part.leaves()):
             try:
                 bodies = find_bodies(part)
-            except (PastLimit, RecursionError):
+            except PastLimit:
                 return None
             return bodies if _structures(bodies) - _structures(plain) else None
     return None

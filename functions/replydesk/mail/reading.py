@@ -45,7 +45,7 @@ def read_email(stream: BinaryIO, settings: Settings) -> Email:
     except PastLimit as limit:
         return email.model_copy(update={"unreadable": str(limit)})
     except RecursionError:
-        return email.model_copy(update={"unreadable": "its HTML or a header is nested too deep"})
+        return email.model_copy(update={"unreadable": "a header is nested too deep"})
     except Exception as error:  # noqa: BLE001 - whatever the fault, the mail must reach a person.
         return email.model_copy(update={"unreadable": f"reading it failed with {type(error).__name__}"})
 
