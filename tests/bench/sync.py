@@ -2,7 +2,8 @@
 
     python -m tests.bench.sync [ARTICLES]
 
-The site and the embedder are on loopback and answer at once. Each step starts with no cache of vectors, as in Lambda.
+The site and the embedder are on loopback and answer at once. As in Lambda, each step starts with no cache of vectors,
+and the garbage collector passes over what was imported.
 """
 
 import os
@@ -13,7 +14,9 @@ import tempfile
 import time
 from contextlib import contextmanager
 from pathlib import Path
+from unittest.mock import patch
 
+from replydesk.runtime import coldstart
 from replydesk_admin.library import confinement
 from replydesk_admin.library.settings_file import load_settings
 from replydesk_admin.library.syncing import Sync
@@ -72,6 +75,8 @@ def main(articles=2000):
             print(f"{name:13} {wall:6.1f} s {cpu:6.1f} CPU s {len(site.hits):5} requests {sent:8} characters embedded")
 
         with open_stack(Path(scratch, "home")) as stack:
+            with patch.dict(os.environ, AWS_LAMBDA_FUNCTION_NAME="publish"):
+                coldstart.end()
             for name, changed in (("first", ()), (f"{CHANGED} changed", rng.sample(range(articles), CHANGED))):
                 put_up(changed)
                 with measured(name):

@@ -63,6 +63,7 @@ class Sync:
     """For fetching each source."""
     progress: Progress = SILENT
     _articles: dict[str, Articles] = field(default_factory=dict)
+    _inputs: dict[str, str] = field(default_factory=dict)
     _whole: list[str] = field(default_factory=list)
 
     def fetch(self) -> list[Report]:
@@ -89,8 +90,9 @@ class Sync:
         for name, articles in self._articles.items():
             if current.get(name) == self.settings.sources[name]:
                 if held := self._held(name, articles):
-                    articles = _merged(articles, state.by_path(self.desk, sources.get(name)), held)
-                sources[name] = self._store(articles)
+                    sources[name] = self._store(_merged(articles, state.by_path(self.desk, sources.get(name)), held))
+                else:
+                    sources[name] = self._inputs[name]
         return live.model_copy(update={"sources": sources})
 
     def finish(self) -> None:
@@ -123,12 +125,8 @@ class Sync:
         held = [] if self.force else self._held(name, articles)
         state.save(desk, name, state.Rejected(versions={path: state.version(articles.get(path)) for path in held}))
         state.save(desk, name, state.Pages(recipe=recipe, pages=fetched.pages))
-        facts = {
-            "source": source,
-            "input": self._store(articles),
-            "articles": len(articles),
-            "error": fetched.shortfall,
-        }
+        self._inputs[name] = self._store(articles)
+        facts = {"source": source, "input": self._inputs[name], "articles": len(articles), "error": fetched.shortfall}
         state.set_status(desk, name, status.model_copy(update=facts))
         self._articles[name] = articles
         self._whole += [] if fetched.stopped else [name]
