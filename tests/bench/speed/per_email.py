@@ -1,13 +1,14 @@
 """replydesk beside LangGraph, for a thread's first and third email. They take turns, so noise slows all alike."""
 
+import json
 import statistics
 import uuid
 from collections import defaultdict
-from functools import partial
 
 from replydesk.runtime.wiring import dummy_session
+from replydesk_ops.local.aws import local_client
 from replydesk_ops.local.customer import message_id
-from replydesk_ops.local.wire import moto_json
+from replydesk_ops.local.wire import Call, moto
 from tests.bench.speed import instant, peer
 from tests.bench.speed.meter import Meter
 
@@ -33,10 +34,7 @@ def replydesk_on(stack, meter):
 
 def langgraph_on(stack, meter, durability):
     session = dummy_session()
-    for service, signed_as in (("dynamodb", "dynamodb"), ("s3", "s3"), ("sesv2", "ses")):
-        session.events.register(f"before-send.{service}", partial(stack.aws._answer, signed_as))
-    client = session.client
-    session.client = lambda *args, **options: client(*args, **options | {"endpoint_url": "http://127.0.0.1:9"})
+    session.client = lambda service_name, **_: local_client(service_name, stack.aws.handle)
     graph = peer.Peer(session, stack.desk.resources.bucket, durability)
 
     def answer(raw):
@@ -51,14 +49,14 @@ def langgraph_on(stack, meter, durability):
 def make_peer_table(stack):
     assert stack.desk.switches.live_release(), "this also starts moto's DynamoDB, which would drop the table"
     keys = {"PK": "HASH", "SK": "RANGE"}
-    moto_json(
-        "dynamodb",
-        "CreateTable",
-        TableName=peer.TABLE,
-        BillingMode="PAY_PER_REQUEST",
-        KeySchema=[{"AttributeName": name, "KeyType": kind} for name, kind in keys.items()],
-        AttributeDefinitions=[{"AttributeName": name, "AttributeType": "S"} for name in keys],
-    )
+    table = {
+        "TableName": peer.TABLE,
+        "BillingMode": "PAY_PER_REQUEST",
+        "KeySchema": [{"AttributeName": name, "KeyType": kind} for name, kind in keys.items()],
+        "AttributeDefinitions": [{"AttributeName": name, "AttributeType": "S"} for name in keys],
+    }
+    headers = {"x-amz-target": "DynamoDB_20120810.CreateTable", "content-type": "application/x-amz-json-1.0"}
+    assert moto(Call("dynamodb", "POST", "/", headers, json.dumps(table).encode())).ok
 
 
 def play_thread(stack, meter, answer, customer):

@@ -42,7 +42,7 @@ SAMPLE_CUSTOMER = "dana@customer.example"
 AWS = {
     "SES, a mail in under 256 KB and one out on Essentials": (0.10 + 0.09 + 0.16) / 1e3,
     "Lambda, 5 invocations and an assumed 3 GB-seconds of work": 5 * 0.20 / 1e6 + 3 * 0.0000166667,
-    "S3, 4 writes and 5 reads": (4 * 0.005 + 5 * 0.0004) / 1e3,
+    "S3, a write and a read of the raw mail": (0.005 + 0.0004) / 1e3,
     "DynamoDB, 30 write units and 15 reads": (30 * 0.625 + 15 * 0.125) / 1e6,
     "SQS and SNS, 15 requests and 3 publishes": (15 * 0.40 + 3 * 0.50) / 1e6,
     "Titan, an assumed 50 tokens of queries": 50 * catalogue.BEDROCK_PRICES[catalogue.BEDROCK_EMBEDDER][0] / 1e6,
