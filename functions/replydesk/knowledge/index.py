@@ -84,12 +84,13 @@ def amend(
 ) -> None:
     """Changes an index in place, so that it holds `passages`, which are by row and in the library's order."""
     with _collection(folder) as collection:
+        places = {row: at for at, row in enumerate(_order(folder) or range(collection.count()))}
         for rows in batched(added, _BATCH):
             ChromaVectorStore(collection).add([_node(row, passages[row], added[row]) for row in rows])
         for rows in batched(removed, _BATCH):
             collection.delete(list(map(str, rows)))
     _blank_placeholders(folder)
-    Keywords.of(list(passages.values())).save(folder)
+    Keywords.amended(folder, list(passages.values()), [places.get(row) for row in passages]).save(folder)
     (folder / _ORDER).write_text(json.dumps(list(passages)), encoding="utf-8")
 
 

@@ -31,8 +31,8 @@ def write(tmp_path):
     with OpenAIServer() as server:
         settings = Settings(embedding=server.provider(embedding=True))
 
-        def write(name, texts, earlier=None):
-            earlier = earlier and indexing.Earlier(earlier, library(OLD))
+        def write(name, texts, earlier=None, earlier_texts=OLD):
+            earlier = earlier and indexing.Earlier(earlier, library(earlier_texts))
             built = indexing.write_index(
                 library(texts), settings, tmp_path / name, tmp_path / f"{name}-cache", Models(), earlier=earlier
             )
@@ -58,6 +58,25 @@ def test_an_earlier_index_changes_the_cost_and_not_the_result(worth_amending, la
         assert list(Keywords.load(amended).ranked(words)) == list(Keywords.load(fresh).ranked(words))
     asked = Turn(email_id="", author="customer", at=Clock()(), text="Walruses swim")
     assert write.searcher(amended).find([asked])[0].text == "Topic3 opens.\n\nWalruses swim."
+
+
+@pytest.mark.parametrize("lacks", [None, "bm25/words.npz"])
+def test_an_index_is_amended_again_and_again(write, monkeypatch, lacks):
+    monkeypatch.setattr(indexing, "_WORTH_AMENDING", 10)
+    last = {"shared/first.md": ("Otters and walruses float.",), **NEW, "shared/7.md": OLD["shared/7.md"]}
+    once = write("once", NEW, write("old", OLD)[0])[0]
+    if lacks:  # As in version 0.2.0.
+        (once / lacks).unlink()
+    twice, embedded = write("twice", last, once, NEW)
+    fresh = Keywords.of([passage for document in library(last).documents for passage in document.passages])
+
+    assert embedded == 3
+    for words in ("otters", "walruses", "penguins", "topic7 opens", "topic29"):
+        assert list(Keywords.load(twice).ranked(words)) == list(fresh.ranked(words))
+    index = Index(twice)
+    assert [each.text for each in index.passages(index.by_keyword("penguins", None, 5)).values()] == [
+        "Penguins waddle."
+    ]
 
 
 def test_articles_on_its_subject_do_not_crowd_out_a_saved_answer(write):

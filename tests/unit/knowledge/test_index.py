@@ -2,11 +2,13 @@ import json
 import tarfile
 from pathlib import Path
 
+import bm25s
 import numpy as np
 import pytest
 
 from replydesk.domain.dossier import Passage
 from replydesk.knowledge.index import DEPTH, Index, write
+from replydesk.knowledge.keywords import Keywords
 from replydesk.knowledge.words import folder_of, stems
 from replydesk_ops.local.stack import open_stack
 
@@ -52,6 +54,15 @@ def test_a_keyword_is_found_in_a_language_without_spaces(tmp_path, question, row
     texts = ("我们会在五个工作日内退款。", "新しいパスワードは設定画面で作れます。", "所有套餐都包含API访问。")
     index = indexed(tmp_path / "index", [Passage(document="shared/a.md", text=text) for text in texts], np.eye(3))
     assert list(index.by_keyword(question, None, DEPTH)) == [row]
+
+
+def test_keywords_score_as_the_library_would():
+    rng = np.random.default_rng(0)
+    texts = [[f"w{word}" for word in rng.integers(40, size=rng.integers(1, 60))] for _ in range(50)]
+    (theirs := bm25s.BM25(k1=1.2, b=0.6)).index(texts, show_progress=False)
+    ours = Keywords.of([Passage(document="shared/a.md", text=" ".join(words)) for words in texts])
+    expected = {row: score for row, score in enumerate(theirs.get_scores(["w1", "w7", "w99"])) if score}
+    assert dict(ours.ranked("w1 w7 w99")) == pytest.approx(expected, rel=1e-5)
 
 
 def test_english_words_are_stemmed_without_accents_or_stop_words():
