@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from pathlib import Path
 from weakref import WeakSet
 
@@ -114,12 +114,18 @@ class Releases:
 
     def prune(self, now: datetime) -> None:
         """Delete the old indexes that syncs and saved answers leave. All else stays, so each can be built again."""
-        live, stored = self._switches.live_release(), set(self._bucket.keys("releases/"))
-        for (_, replaced_at), (name, _) in pairwise(self.history()):
-            if now - replaced_at > _INDEX_KEPT and name != live and (index := _key(name, "index.tar")) in stored:
-                with suppress(Missing, NewerFormat, ValueError):
-                    if self.get(name).manifest.built_from != Inputs(folder=name):
-                        self._bucket.delete(index)
+        live = self._switches.live_release()
+        old = (name for (_, replaced_at), (name, _) in pairwise(self.history()) if now - replaced_at > _INDEX_KEPT)
+        indexes = (_key(name, "index.tar") for name in old if name != live and self._has_more_than_a_folder(name))
+        # Oldest first, so that the next search may stop at the first that is gone.
+        for index in reversed(list(takewhile(lambda key: any(self._bucket.keys(key)), indexes))):
+            self._bucket.delete(index)
+
+    def _has_more_than_a_folder(self, name: str) -> bool:
+        try:
+            return self.get(name).manifest.built_from != Inputs(folder=name)
+        except (Missing, NewerFormat, ValueError):
+            return False
 
     def store(self, manifest: Manifest, library: Library, built: Path) -> None:
         """Upload a release, with each folder in `built` as a part. It is not live until it is activated."""
