@@ -169,3 +169,10 @@ def test_a_row_whose_name_is_struck_out_does_not_join_the_row_above(read):
     sheet = workbook([["Plan", "Fee"], ["Pro", "$1"], ["Max", "$2"]], strike)
     assert read("a.xlsx", sheet).texts == ["Plan: Pro; Fee: $1"]
     assert read("a.md", "|Plan|Fee|\n|-|-|\n|Pro|~~$3~~ $1|\n|~~Max~~|$2|").texts == ["Plan: Pro; Fee: $1"]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.xlsx"])
+def test_a_line_break_in_a_cell_does_not_end_its_row(read, name):
+    rows = [["Plan", "Fee\n(monthly)", "Users"], ["Pro\nannual", "$9", "5"]]
+    content = workbook(rows) if name == "a.xlsx" else "\n".join('"' + '","'.join(row) + '"' for row in rows)
+    assert read(name, content).texts == ["Plan: Pro annual; Fee (monthly): $9; Users: 5"]

@@ -47,7 +47,12 @@ def table(rows: list[Row], *, headers: int = 0, sheet: bool = False) -> str:
 def plain_table(header: Row, rows: list[Row]) -> str:
     width = max(map(len, [header, *rows]))
     lines = (header + [""] * (width - len(header)), ["---"] * width, *rows)
-    return "\n".join("| " + " | ".join(text.replace("|", r"\|") for text in line) + " |" for line in lines if rows)
+    return "\n".join("| " + " | ".join(map(_one_cell, line)) + " |" for line in lines if rows)
+
+
+def _one_cell(text: str) -> str:
+    """A line break would end the row, and leave the rest of it under no label."""
+    return " ".join(text.split()).replace("|", r"\|")
 
 
 def _header_and_body(rows: list[Row], headers: int) -> tuple[Row, list[Row]]:
