@@ -1,0 +1,103 @@
+"""Writes a home that a team has worked in: `python -m tests.formats.write_workspace NAME`.
+
+It has actions, notes, saved and suggested answers, people and tokens, and a queued message of each type that
+`write_queues` lacks. An archive that is here already is never rewritten.
+"""
+
+import sys
+
+from replydesk.domain.chores import ListingDue
+from replydesk_admin.operate import (
+    access,
+    answers,
+    audit,
+    handling,
+    releases,
+    replying,
+    reruns,
+    reviews,
+    sources,
+    threads,
+)
+from tests.formats.write_queues import Scene
+from tests.formats.write_state import archived
+from tests.support import acting
+from tests.support.model_servers import OpenAIServer, call
+from tests.support.office import CARDS, REFUND, UNANSWERABLE, write_kb
+from tests.support.offline import stay_offline
+
+KIM = "kim@acme.example"
+BEES = "We sponsor a beekeeping festival once a year."
+
+
+def script(models):
+    models.always("triage", acting.triage)
+    models.always("draft", acting.draft)
+    models.always("lesson", call("suggest_answer", teaches=True, question=UNANSWERABLE, answer=BEES))
+
+
+def thread_id(scene, name):
+    return scene.office.thread(scene.ids[name]).thread_id
+
+
+def resting(scene):
+    office, desk = scene.office, scene.office.desk
+    answers.add_answer(desk, "Do you ship to Norway?", "We ship to Norway in 5 days.", KIM)
+    office.settle()
+    (office.kb / "sales/mistake.md").write_text("# Mistake\n\nEverything is free on Fridays.\n")
+    office.stack.follow(office.kb)
+    scene.run("done", "Please refund order A.")
+    scene.run("done", "Yes, please.", cites=[office.id_of(office.sent()[-1])])
+    scene.run("asked", "Please refund order B.")
+    confirmation = office.id_of(office.sent()[-1])
+    scene.run("waiting", "Please cancel order C.")
+    scene.run("large", f"{REFUND}\n\n" + "It was a long story. " * 1500)
+    for name in ("noted", "taught", "released", "written", "teaching"):
+        scene.run(name, UNANSWERABLE)
+    for name in ("rerun", "redrafted"):
+        scene.run(name, CARDS)
+    handling.note(desk, thread_id(scene, "noted"), "sam", "Asked marketing.")
+    handling.assign(desk, thread_id(scene, "noted"), "sam", KIM)
+    replying.reply(desk, thread_id(scene, "taught"), KIM, BEES)
+    office.settle()
+    office.clock.advance(minutes=15)
+    office.stack.sweep()
+    return confirmation
+
+
+def under_way(scene):
+    office, desk = scene.office, scene.office.desk
+    scene.run("approved", "Please cancel order D.")
+    replying.reply(desk, thread_id(scene, "teaching"), KIM, BEES)
+    office.step("send")
+    scene.park()
+    reruns.rerun(desk, scene.ids["redrafted"], KIM)
+    office.step("retrieve")
+    reruns.rerun(desk, scene.ids["rerun"], KIM)
+    reviews.settle(desk, scene.ids["approved"], "approve", KIM)
+    replying.reply(desk, thread_id(scene, "written"), KIM, "Not this year.")
+    threads.release(desk, thread_id(scene, "released"))
+    releases.ask_rollback(desk, None)
+    answers.add_answer(desk, "Do you ship to Peru?", "We ship to Peru in 9 days.", KIM)
+    sources.request_sync(desk)
+    desk.queues.send(ListingDue())
+
+
+def main(name):
+    with OpenAIServer() as models, archived(name) as (office, facts):
+        scene, desk = Scene(office), office.desk
+        script(models)
+        office.stack.follow(write_kb(office.kb, models, acting.RULES))
+        facts["confirmation"] = resting(scene)
+        facts["session"] = access.start_session(desk, access.add_user(desk, KIM, "admin", "sam"))
+        facts["token"] = access.add_token(desk, "crm", "agent", "sam")[1]
+        audit.note(desk, "sam", "users add")
+        under_way(scene)
+        for queue, body in scene.parked:
+            office.stack.aws.sqs.send(queue, body)
+        facts.update({"emails": scene.ids, "model url": models.url})
+
+
+if __name__ == "__main__":
+    stay_offline()
+    main(*sys.argv[1:])
