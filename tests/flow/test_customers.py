@@ -12,6 +12,7 @@ from replydesk_admin.operate import customers, export, threads
 from replydesk_admin.operate.dead_letters import list_dead_letters
 from replydesk_admin.operate.holdings import find_holdings
 from replydesk_ops.exports import inline
+from replydesk_ops.local.aws import calling_as
 from replydesk_ops.local.copies import sent_about
 from replydesk_ops.local.wire import json_answer
 from tests.support.model_servers import Fault
@@ -97,6 +98,22 @@ def test_erase_finds_mail_that_the_index_does_not_list_yet(office, home):
     erase(office)
 
     assert traces(home, ANA, HERS) == set()
+
+
+def test_a_hand_over_that_an_erasure_overtakes_sends_her_no_notice(office_with):
+    office = office_with("handover_notice = true")
+    office.queue(office.mail(UNANSWERABLE))
+    office.once("escalate", "UpdateItem", "list_append", before=lambda call: erase_in_mid_step(office))
+
+    office.settle()
+
+    assert office.sprung()
+    assert not office.sent("notice")
+
+
+def erase_in_mid_step(office):
+    with calling_as("operator"):
+        customers.erase(office.desk, find_holdings(office.desk, ANA))
 
 
 def test_what_staff_and_machines_wrote_about_her_goes_too(office_with, home):

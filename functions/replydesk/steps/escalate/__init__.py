@@ -105,7 +105,9 @@ def _notify_customer(
 ) -> None:
     """Claimed first, like a reply. It is a courtesy, so a failure is logged and does not repeat the forward."""
     email, run = dossier.email, desk.runs.get(event.email_id)
-    trusted = run and run.envelope.verdicts.authentic and email.customer and not (email.doubt or email.automated)
+    if run is None or run.erased:
+        return
+    trusted = run.envelope.verdicts.authentic and email.customer and not (email.doubt or email.automated)
     if not trusted or thread.noticed or any(desk.switches.stops(event.customer_key)):
         return
     if limits.Allowance(email, settings.limits, desk).take() or not desk.threads.claim_notice(thread.thread_id):
