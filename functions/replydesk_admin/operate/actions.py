@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from itertools import chain, product
+from itertools import chain
 from typing import NamedTuple, get_args
 
 from replydesk.conversation import ledger
@@ -51,9 +51,9 @@ def list_actions(
 
     def calls() -> Iterator[_Call]:
         in_doubt = [line for line in lines if any(mark.status == "unknown" for mark in line.actions)]
-        first = product(in_doubt if status in (None, "unknown") else (), ["unknown"])
+        first: Iterable[tuple[Line, Status | None]] = ((line, "unknown") for line in in_doubt)
         seen = set()
-        for line, wanted in chain(first, product(lines, [status])):
+        for line, wanted in chain(first if status in (None, "unknown") else (), ((line, status) for line in lines)):
             for key in keys(line, wanted):
                 if key not in seen:
                     seen.add(key)
