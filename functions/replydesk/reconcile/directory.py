@@ -3,7 +3,7 @@
 A thread from before the inbox and customers' names were kept gets both as it is listed.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 
 from replydesk.domain.batches import batched
@@ -12,7 +12,7 @@ from replydesk.domain.directory import Directory, Listing
 from replydesk.domain.handling import Handling, Wait
 from replydesk.domain.ledger import FINISHED
 from replydesk.domain.outcomes import Outcome, Reason
-from replydesk.domain.run import Shelf
+from replydesk.domain.run import Run, Shelf
 from replydesk.domain.thread import Thread
 from replydesk.reconcile import retention, troubles
 from replydesk.runtime.desk import Desk
@@ -55,7 +55,7 @@ def _add_threads(directory: Directory, since: datetime | None, started: datetime
     finished = True
     for batch in batched(desk.threads.oldest_first(since), _BATCH):
         new = [each for each in batch if each.thread_id not in listed or listed[each.thread_id].at != each.updated_at]
-        listed |= _listings([_completed(thread, desk) for thread in new], started, desk)
+        listed |= _listings(new, started, desk)
         until = started - _INDEX_LAG
         if new and desk.now() - started > BUDGET:
             until, finished = min(until, *(thread.updated_at for thread in batch)), False
@@ -64,30 +64,34 @@ def _add_threads(directory: Directory, since: datetime | None, started: datetime
 
 
 def _listings(threads: Sequence[Thread], started: datetime, desk: Desk) -> dict[str, Listing]:
-    assignees = desk.handlings.assignees(thread.thread_id for thread in threads)
-    runs = desk.runs.even_erased((email_id for thread in threads for email_id in thread.emails), troubles.note)
+    handlings = {each.thread_id: each for each in desk.handlings.get_many(thread.thread_id for thread in threads)}
+    members = (email_id for thread in threads for email_id in (*thread.emails, *thread.staff_emails))
+    runs = {run.email_id: run for run in desk.runs.even_erased(members, troubles.note) if not run.erased}
     # A run that has only just finished may have changed its thread since that was read.
-    busy = {run.thread_id for run in runs if run.shelf not in FINISHED or run.moved_at > started - _INDEX_LAG}
-    found = {each.thread_id: Listing.of_thread(each, assignees.get(each.thread_id)) for each in threads}
-    return {name: listing._replace(status=None) if name in busy else listing for name, listing in found.items()}
+    busy = {run.thread_id for run in runs.values() if run.shelf not in FINISHED or run.moved_at > started - _INDEX_LAG}
+    found = {}
+    for thread in threads:
+        handling, named = handlings.get(thread.thread_id) or Handling(thread_id=thread.thread_id), thread
+        # If its mail cannot be read, it is still listed by its address and subject.
+        with troubles.contained():
+            if thread.person:
+                _put_in_inbox(thread, handling, runs, desk)
+            named = _named(thread, runs, desk)
+        listing = Listing.of_thread(named, handling.assignee)
+        found[thread.thread_id] = listing._replace(status=None) if thread.thread_id in busy else listing
+    return found
 
 
-def _completed(thread: Thread, desk: Desk) -> Thread:
-    name = thread.customer_name
-    # If its mail cannot be read, it is still listed by its address and subject.
-    with troubles.contained():
-        if thread.person:
-            _put_in_inbox(thread, desk)
-        if name is None and (first := next(desk.runs.get_many(thread.emails[:1]), None)):
-            name = desk.dossiers.of(first).email.customer_name
-        if name and not thread.customer_name:
-            desk.threads.set_name(thread.thread_id, name)
-    return thread.model_copy(update={"customer_name": name})
+def _named(thread: Thread, runs: Mapping[str, Run], desk: Desk) -> Thread:
+    first = runs.get(thread.emails[0]) if thread.emails and thread.customer_name is None else None
+    if name := first and desk.dossiers.of(first).email.customer_name:
+        desk.threads.set_name(thread.thread_id, name)
+        return thread.model_copy(update={"customer_name": name})
+    return thread
 
 
-def _put_in_inbox(thread: Thread, desk: Desk) -> None:
+def _put_in_inbox(thread: Thread, known: Handling, runs: Mapping[str, Run], desk: Desk) -> None:
     """Whatever was handed over since the last answer."""
-    runs = {run.email_id: run for run in desk.runs.get_many([*thread.handed, *thread.staff_emails])}
     answers = [runs[email_id].event.received_at for email_id in thread.staff_emails if email_id in runs]
     handed = [runs[email_id] for email_id in thread.emails if email_id in thread.handed and email_id in runs]
     waits = [
@@ -104,7 +108,7 @@ def _put_in_inbox(thread: Thread, desk: Desk) -> None:
             handling = handling.waiting(wait)
         return handling
 
-    if waits:
+    if waiting(known) != known:
         desk.handlings.change(thread.thread_id, waiting)
 
 
