@@ -86,7 +86,7 @@ def moto(call: Call) -> Answer:
 
 def moto_action(service: str, target: str, request: dict[str, Any]) -> Answer:
     """An operation of a JSON service, given straight to moto's handler. Its HTTP layer costs more than the work."""
-    from moto.core.exceptions import HTTPException, ServiceException
+    from moto.core.exceptions import JsonRESTError, ServiceException
 
     handler = _handlers(service)()
     handler.body, handler.params, handler.uri_match = request, request, {}
@@ -95,8 +95,8 @@ def moto_action(service: str, target: str, request: dict[str, Any]) -> Answer:
         return json_answer(getattr(handler, xform_name(target))().result or {})
     except ServiceException as error:
         return error_answer(error.code, error.message)
-    except HTTPException as error:
-        return Answer(error.code, _JSON, error.description.encode())
+    except JsonRESTError as error:
+        return Answer(error.code, _JSON, str(error.description).encode())
 
 
 def moto_json(service: str, target: str, **payload: object) -> Any:
@@ -121,11 +121,11 @@ def _handlers(service: str) -> Any:
         from moto.sqs.responses import SQSResponse
 
         return SQSResponse
-    from moto.dynamodb.parsing.expressions import UpdateExpressionParser
+    from moto.dynamodb.parsing.expressions import UpdateExpressionParser  # type: ignore[attr-defined]
     from moto.dynamodb.responses import DynamoHandler
 
     # moto parses each update twice, and works on a copy of the tree. Ours are a few dozen constants.
-    UpdateExpressionParser.make = lru_cache(UpdateExpressionParser.make)  # type: ignore[method-assign]
+    UpdateExpressionParser.make = lru_cache(UpdateExpressionParser.make)
     return DynamoHandler
 
 
