@@ -64,6 +64,8 @@ def _reader() -> "subprocess.Popen[bytes]":
         stop()
         # openpyxl imports numpy, which would reserve memory for each core.
         variables = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
+        # It has no invocations, so it would keep the garbage collector as it is set for a function's start.
+        variables.pop("AWS_LAMBDA_FUNCTION_NAME", None)
         command = [sys.executable, "-P", "-m", __name__, str(MEMORY_MIB)]
         _running.append(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=variables))
     return _running[0]

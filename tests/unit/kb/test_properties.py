@@ -232,7 +232,7 @@ def test_a_damaged_file_is_read_or_refused(outcome, name, changes, inside):
 @pytest.mark.parametrize(
     ("name", "content", "limits", "cause"),
     [
-        ("slow.md", lambda: "<pre>" * 400_000, {"CPU_SECONDS": 1}, "limit of 1 CPU seconds"),
+        ("slow.md", lambda: "<pre>" * 400_000, {"CPU_SECONDS": 2}, "limit of 2 CPU seconds"),
         (
             "swells.md",
             lambda: f"---\ntitle: {'a' * 20_000}\n---\n" + "{{ page.title }}" * 100_000,
@@ -244,9 +244,10 @@ def test_a_damaged_file_is_read_or_refused(outcome, name, changes, inside):
     ids=["time", "memory", "nesting"],
 )
 def test_a_file_past_a_limit_is_refused_and_the_next_is_read(read, monkeypatch, name, content, limits, cause):
-    for limit, value in limits.items():
-        monkeypatch.setattr(confinement, limit, value)
-    refused = read(name, content())
+    with monkeypatch.context() as patched:
+        for limit, value in limits.items():
+            patched.setattr(confinement, limit, value)
+        refused = read(name, content())
     assert (refused.kinds, cause in refused.said) == (["unreadable"], True), refused.said
     assert read("next.md", "Refunds take 5 days.").texts == ["Refunds take 5 days."]
 
