@@ -524,6 +524,9 @@ Resources:
     Properties:
       Handler: replydesk.steps.intake.handler
       Role: !GetAtt IntakeRole.Arn
+      Environment:
+        Variables:
+          MALLOC_MMAP_THRESHOLD_: "1048576"  # Or glibc keeps the memory in which a large file was decoded.
       Timeout: 90
       MemorySize: 1536
       Events:

@@ -31,6 +31,9 @@ def main():
         with instant.instant_stack() as (stack, _), serve_aws(stack) as endpoint:
             email_id = stack.deliver(large_mail(text_bytes))
             variables = os.environ | stack.template.variables() | {"REPLYDESK_AWS_ENDPOINT": endpoint}
+            variables |= stack.template.document["Resources"]["IntakeFunction"]["Properties"]["Environment"][
+                "Variables"
+            ]
             batch = json.dumps(stack.lambdas.take("intake"))
             command = [sys.executable, "-c", _INTAKE]
             ran = subprocess.run(command, input=batch, env=variables, text=True, check=True, stdout=subprocess.PIPE)
