@@ -7,7 +7,7 @@ import pytest
 from replydesk.domain import ids
 from replydesk.reconcile import retention
 from replydesk_admin.operate import emails, threads
-from tests.support.office import ANA, BEN, INVOICE, REFUND, STAFF, TRIAL, Crash, crash, ending
+from tests.support.office import ADDRESS, ANA, BEN, INVOICE, REFUND, STAFF, TRIAL, Crash, crash, ending
 from tests.support.traces import stored, traces
 
 THIRTY_DAYS = "retention_days = 30"
@@ -134,6 +134,21 @@ def test_a_customer_who_writes_during_the_deletion_gets_a_whole_new_thread(offic
     office.stack.sweep()
     assert transcript(office, first["thread_id"])[::2] == [INVOICE]
     assert [run.outcome for run in emails.list_runs(office.desk)] == ["replied"]
+
+
+def test_staff_who_answer_during_the_deletion_keep_the_thread_that_they_took(office):
+    first = office.ask(REFUND, Message_ID="<root@customer.example>")
+    office.clock.advance(days=31)
+
+    def answer(call):
+        office.queue(office.mail("I have this.", sender=STAFF, to=ANA, Cc=ADDRESS, cites=["<root@customer.example>"]))
+        office.once("intake", "PutItem", "run#", before=crash)
+        office.step("intake")
+
+    office.once("reconcile", "DeleteItem", "thread#", after=answer)
+    office.stack.lambdas.invoke("reconcile", {})
+    assert office.sprung()
+    assert office.desk.threads.get(first["thread_id"]).person == STAFF
 
 
 def test_mail_that_is_sent_through_as_it_expires_is_answered(office):

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 
 from replydesk.domain.events import EmailEvent
 from replydesk.domain.run import Run
+from replydesk.domain.thread import Thread
 from replydesk.runtime.desk import Desk
 
 
@@ -32,7 +33,13 @@ def leave_no_trace(event: EmailEvent, desk: Desk, step: str | None = None) -> No
     # Draft writes no thread, and so may delete none.
     thread_id = None if step == "draft" else getattr(event, "thread_id", None)
     thread = desk.threads.get(thread_id) if thread_id else None
-    if thread and not any(desk.runs.get_many([*thread.emails, *thread.staff_emails])):
+    if thread and _is_all_erased(thread, desk):
         thread = None if desk.threads.delete(thread.thread_id, idle_since=thread.updated_at) else thread
     if thread_id and thread is None:
         desk.handlings.delete(thread_id)
+
+
+def _is_all_erased(thread: Thread, desk: Desk) -> bool:
+    """An email with no run is still to come: a staff member's answer takes its thread before intake commits."""
+    members = {*thread.emails, *thread.staff_emails}
+    return members == {run.email_id for run in desk.runs.even_erased(members) if run.erased}
