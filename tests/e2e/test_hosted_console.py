@@ -42,10 +42,17 @@ def test_a_person_signs_in_and_works_a_thread_to_its_end(page, home, tmp_path, m
         sign_in()
         expect(page.get_by_role("link", name="Admin")).to_have_count(0)
         page.get_by_role("link", name="Bees").click()
-        page.get_by_role("button", name="Assign to me").click()
+        page.wait_for_load_state()
+        # She types before the script that keeps her text has come.
+        held = []
+        page.route("**/keep.js", lambda route: held.append(route), times=1)
+        with page.expect_request("**/keep.js"):
+            page.get_by_role("button", name="Assign to me").click()
         expect(page.get_by_text(f"Assigned to {KIM}").first).to_be_visible()
-
         page.get_by_label("Your reply").fill("We would be glad to.")
+        held[0].continue_()
+        page.wait_for_load_state()
+
         clock.advance(hours=13)
         page.get_by_role("button", name="Send reply").click()
         expect(page.get_by_text("Your session has ended")).to_be_visible()

@@ -12,14 +12,17 @@ for (const name of document.body.dataset.saved.split(" ")) localStorage.removeIt
 for (const box of document.querySelectorAll("[data-keep]")) {
   const key = PREFIX + box.dataset.keep;
   const kept = JSON.parse(localStorage.getItem(key));
+  const keep = () => {
+    if (box.value === box.defaultValue) localStorage.removeItem(key);
+    else localStorage.setItem(key, JSON.stringify({ text: box.value, at: Date.now() }));
+  };
   if (kept && kept.text !== box.value) {
     box.value = kept.text;
     box.form.querySelector(".restored")?.removeAttribute("hidden");
   }
-  box.addEventListener("input", () => {
-    if (box.value === box.defaultValue) localStorage.removeItem(key);
-    else localStorage.setItem(key, JSON.stringify({ text: box.value, at: Date.now() }));
-  });
+  // On a slow line, typing can begin before this script has come.
+  if (!kept) keep();
+  box.addEventListener("input", keep);
   box.form.addEventListener("reset", () => {
     localStorage.removeItem(key);
     box.form.querySelector(".restored")?.setAttribute("hidden", "");
