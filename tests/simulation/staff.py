@@ -219,7 +219,8 @@ def _releases_leave_nothing(world, people, mails):
             if all("person" in state and "handed" in state for state in states):
                 world.happen("a thread is released with an email unanswered")
                 handed = members(states[0], "handed")
-                waiting = {letter.marker for letter in people.letters if letter.email_id in handed}
+                # A thank-you has no marker in its text.
+                waiting = {it.marker for it in people.letters if it.email_id in handed and it.kind != "thanks"}
                 reminders = (mail for mail in mails if mail.at > write.by.began and "[Still yours" in mail.subject)
                 if not any(waiting <= mail.carried for mail in reminders):
                     yield f"a release left {', '.join(sorted(waiting))} with nobody"
