@@ -66,6 +66,13 @@ def an_action_that_is_overtaken(office):
     office.settle()
 
 
+def saved_answers_that_outdate_an_index(office):
+    for country in ("Norway", "Canada", "Chile"):
+        office.clock.advance(days=31)
+        answers.add_answer(office.desk, f"Do you ship to {country}?", f"We ship to {country}.", "sam")
+        office.settle()
+
+
 def messages_at(office, step):
     """A message that cannot be read, one that comes again after its run ended, and one for an erased email."""
     text = {"escalate": UNANSWERABLE, "act": "Please resend order A."}.get(step, REFUND)
@@ -99,7 +106,7 @@ def test_each_role_grants_all_that_its_function_needs_and_no_other_action(office
     an_action_that_is_overtaken(office)
     for step in STEPS:
         messages_at(office, step)
-    answers.add_answer(office.desk, "Do you ship to Norway?", "We ship to Norway.", "sam")
+    saved_answers_that_outdate_an_index(office)
     office.stack.aws.sqs.send("PublishQueue", "not an event")
     office.settle()
     needed = defaultdict(set)

@@ -1,6 +1,7 @@
 """The commands of daily work act on a deployed stack as they do on the local one."""
 
 import json
+import zlib
 
 import httpx
 import pytest
@@ -92,7 +93,8 @@ def test_an_erased_customer_is_nowhere_in_the_table_the_bucket_or_the_home(runni
             names, s3 = running.names(), running.client("s3")
             keys = [each["Key"] for each in s3.list_objects_v2(Bucket=names["Bucket"])["Contents"]]
             objects = [s3.get_object(Bucket=names["Bucket"], Key=key)["Body"].read() for key in keys]
-            return json.dumps(running.client("dynamodb").scan(TableName=names["Table"])["Items"]) + str(objects)
+            items = running.client("dynamodb").scan(TableName=names["Table"])["Items"]
+            return json.dumps(items, default=lambda packed: zlib.decompress(packed).decode()) + str(objects)
 
     ask(running, f"{REFUND} It was for the zeppelin.")
     ask(running, TRIAL, BEN)
