@@ -115,14 +115,23 @@ def test_customer_confirms_the_stored_proposal_and_a_second_yes_does_nothing(sho
 
 def test_yes_with_thanks_counts_even_before_the_request_is_recorded_as_sent(shop):
     def agree(_):
-        follow_up(shop, asked, "Yes, thank you")
+        shop.queue(shop.mail("Yes, thank you", cites=[root, shop.id_of(shop.sent()[-1])]))
         shop.step("intake")
 
-    asked = shop.queue(shop.mail(REFUND))
+    shop.queue(shop.mail(REFUND, Message_ID=(root := "<root@customer.example>")))
     shop.once("send", "SendEmail", after=agree)
     shop.settle()
 
     assert ran(shop) == ["A"]
+
+
+def test_yes_that_comes_an_instant_before_the_request_leaves_runs_nothing(shop):
+    asked = shop.queue(shop.mail(REFUND))
+    shop.once("send", "SendEmail", before=lambda _: follow_up(shop, asked, "Yes") and None)
+    shop.settle()
+
+    assert shop.sprung()
+    assert (ran(shop), statuses(shop)) == ([], ["void"])
 
 
 def test_the_reply_to_a_yes_is_written_with_the_rules_of_what_was_asked(shop):

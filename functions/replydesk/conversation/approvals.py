@@ -32,9 +32,10 @@ def confirmed(event: Routed, dossier: Dossier, settings: Settings, desk: Desk) -
     request, asking = dossier.history[-2:]
     if not (asking.confirming and request.proposal and request.proposal.waiting):
         return None
-    # An email that was slow to arrive, or that answers an older reply, may say yes to something else.
     waited = event.received_at - asking.at
-    if not -timedelta(seconds=1) < waited < timedelta(hours=settings.review.escalate_after_hours):
+    if waited >= timedelta(hours=settings.review.escalate_after_hours):
         return None
-    answered = desk.known_ids.find(dossier.email.references[-1:])
-    return None if any(it.to_customer and it.email_id != asking.email_id for it in answered) else request.proposal
+    # An email that answers an older reply, or that was written before we asked, says yes to something else.
+    answered = [it.email_id for it in desk.known_ids.find(dossier.email.references[-1:]) if it.to_customer]
+    saw_it = answered == [asking.email_id] if answered else waited > timedelta() and not asking.unconfirmed
+    return request.proposal if saw_it else None

@@ -29,6 +29,7 @@ class Entry(Frozen):
 
     name: str
     at: datetime
+    """When it was done, so a reply had left by then."""
     ms: int | None = None
     attempt: int | None = None
     by: str | None = None

@@ -83,9 +83,9 @@ class Step:
         elif run.event.step != self.name:
             _pass_on(run, self.name, desk)
         else:
-            at, started = desk.now(), time.perf_counter()
+            started = time.perf_counter()
             result = self._attempt(run, attempt, desk)
-            ms = round(1000 * (time.perf_counter() - started))
+            at, ms = desk.now(), round(1000 * (time.perf_counter() - started))
             advance(run, result, Entry(name=self.name, at=at, ms=ms, attempt=attempt if attempt > 1 else None), desk)
 
     def _attempt(self, run: Run, attempt: int, desk: Desk) -> EmailEvent:
