@@ -6,7 +6,7 @@ import pytest
 
 from replydesk.domain import ids
 from replydesk.reconcile import retention
-from replydesk_admin.operate import emails, threads
+from replydesk_admin.operate import emails, replying, threads
 from tests.support.office import ADDRESS, ANA, BEN, INVOICE, REFUND, STAFF, TRIAL, Crash, crash, ending
 from tests.support.traces import stored, traces
 
@@ -149,6 +149,19 @@ def test_staff_who_answer_during_the_deletion_keep_the_thread_that_they_took(off
     office.stack.lambdas.invoke("reconcile", {})
     assert office.sprung()
     assert office.desk.threads.get(first["thread_id"]).person == STAFF
+
+
+def test_staffs_reply_just_before_the_deletion_keeps_the_thread_and_leaves(office):
+    first = office.ask(REFUND)
+    office.clock.advance(days=31)
+
+    def reply(call):
+        replying.reply(office.desk, first["thread_id"], "kim", "One more thing.")
+
+    office.once("reconcile", "DeleteItem", "thread#", before=reply)
+    office.stack.sweep()
+    assert office.sprung()
+    assert "One more thing." in office.sent("reply")[-1].text()
 
 
 def test_mail_that_is_sent_through_as_it_expires_is_answered(office):

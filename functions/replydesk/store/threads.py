@@ -121,6 +121,10 @@ class Threads:
     def take(self, thread_id: str, person: str) -> Thread:
         return self._change(thread_id, "SET person = :person", person=person).thread
 
+    def take_to_reply(self, thread_id: str, person: str, now: datetime) -> None:
+        """It counts as news in the thread, or that could expire before the reply is sent."""
+        self._change(thread_id, "SET person = :person, shelved_at = :now", person=person, now=stamp(now))
+
     def release(self, thread_id: str) -> Thread:
         change = "SET interrupted = if_not_exists(last_email, :none) REMOVE person"
         return self._change(thread_id, change, "attribute_exists(person)", none="").thread

@@ -49,7 +49,7 @@ def reply(
         customer = _customer(thread, desk)
         written = personal.keep(email_id, person, text, desk, files, cc)
         desk.directories.note(thread.thread_id, desk.now())
-        desk.threads.take(thread.thread_id, person)
+        desk.threads.take_to_reply(thread.thread_id, person, desk.now())
         _queue(email_id, thread, customer, written, desk)
     else:
         desk.queues.publish(run)
