@@ -13,6 +13,8 @@ from datetime import datetime
 from botocore.exceptions import BotoCoreError, ClientError
 
 from replydesk.domain.errors import NotFound, PassingFault
+from replydesk.store.bucket import Missing
+from replydesk.store.known_ids import key_of
 from replydesk_ops.local.customer import message_id, write_email
 from replydesk_ops.local.ses import passing
 from tests.simulation.acting import Shoppers, with_actions
@@ -82,7 +84,9 @@ class People(Shoppers, Staff, Forgetters, Authors, Mishaps):
         self._write("forged", verdicts=passing(dmarc="FAIL", dkim="FAIL"))
 
     def butt_in(self):
-        if self._replies(self.conversations[0]):
+        """Until the id of our reply is stored, nothing tells her mail from any other first email."""
+        latest = self._replies(self.conversations[0])[-1:]
+        if latest and self.world.writes_to(key_of(latest[0].ses_id)):
             self._write("colleague", sender="cleo@third.example", conversation=self.conversations[0])
 
     def send_again(self):
@@ -129,7 +133,7 @@ class People(Shoppers, Staff, Forgetters, Authors, Mishaps):
                     return action()
                 except (Crash, BotoCoreError, ClientError):
                     self.world.happen(f"{name} is cut short and run again")
-                except (NotFound, PassingFault):
+                except (NotFound, PassingFault, Missing):
                     assert any(not write.after for write in self.world.writes_to("thread#")), "no thread was deleted"
                     return None
 
