@@ -26,6 +26,10 @@ class Scene:
     def __init__(self, office):
         self.office, self.parked, self.ids = office, [], {}
 
+    def put_back(self):
+        for queue, body in self.parked:
+            self.office.stack.aws.sqs.send(queue, body)
+
     def park(self):
         for name, function in self.office.stack.lambdas.functions.items():
             while batch := self.office.stack.lambdas.take(name):
@@ -110,8 +114,7 @@ def main(name):
         facts["review address"] = scene.review_address()
         facts["held for"] = office.desk.runs.get(scene.ids["held"]).department or "support"
         under_way(scene)
-        for queue, body in scene.parked:
-            office.stack.aws.sqs.send(queue, body)
+        scene.put_back()
         facts.update({"emails": scene.ids, "model url": models.url})
 
 

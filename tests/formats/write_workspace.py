@@ -93,8 +93,7 @@ def main(name):
         facts["token"] = access.add_token(desk, "crm", "agent", "sam")[1]
         audit.note(desk, "sam", "users add")
         under_way(scene)
-        for queue, body in scene.parked:
-            office.stack.aws.sqs.send(queue, body)
+        scene.put_back()
         facts.update({"emails": scene.ids, "model url": models.url})
 
 
