@@ -1062,13 +1062,17 @@ Resources:
                 Effect: Allow
                 Action: [s3:GetObject, s3:PutObject, s3:DeleteObject]
                 Resource: !Sub ${Bucket.Arn}/ledger/*
+              - Sid: NoteWhomMailNames
+                Effect: Allow
+                Action: s3:GetObject
+                Resource: !Sub ${Bucket.Arn}/inbound/*
               - Sid: MarkWhatWasQueued
                 Effect: Allow
                 Action: dynamodb:UpdateItem
                 Resource: !GetAtt Table.Arn
                 Condition:
                   ForAllValues:StringLike: {dynamodb:LeadingKeys: ["count#swept#*"]}
-              # The sweep keeps the directory, and gives an older version's threads their customers' names.
+              # The sweep keeps the directory, and gives threads their customers' names and the emails beside them.
               - Effect: Allow
                 Action: [s3:GetObject, s3:PutObject]
                 Resource: !Sub ${Bucket.Arn}/directory/*

@@ -4,11 +4,10 @@ from typing import get_args
 
 import pytest
 
-from replydesk.conversation import ledger
 from replydesk.domain.actions import Status as ActionStatus
 from replydesk.domain.errors import NewerFormat
 from replydesk.domain.thread import Status
-from replydesk.reconcile import directory
+from replydesk.reconcile import directory, ledger
 from replydesk_admin.operate import customers, handling, replying, reviews, threads
 from replydesk_admin.operate.actions import list_actions
 from replydesk_admin.operate.holdings import find_holdings
@@ -77,7 +76,7 @@ def test_a_customer_whom_a_slow_sweep_writes_back_into_the_directory_is_dropped_
     office.ask(REFUND, Auto_Submitted="auto-replied")
     sweep(office)
     stale = desk.directories.get()
-    assert stale.model_dump_json().count(ANA) == 2
+    assert stale.model_dump_json().count(ANA) == 3
 
     customers.erase(desk, find_holdings(desk, ANA))
     desk.directories.put(stale)
@@ -106,10 +105,10 @@ def test_a_late_page_reads_only_its_own_rows():
     read = []
 
     def numbers():
-        return Found(range(95), lambda keys: (read.append(key) or key for key in keys))
+        return Found(lambda _: range(95), lambda keys: (read.append(key) or key for key in keys))
 
     assert page_of(numbers(), 9, 10)[:3] == (list(range(80, 90)), 9, True)
-    assert read == list(range(80, 91))
+    assert read == list(range(80, 90))
     assert page_of(numbers(), 11, 10).rows == []
     assert page_of(numbers(), 11, 10, or_last=True) == (list(range(90, 95)), 10, False, True)
 
@@ -131,5 +130,5 @@ def test_a_report_names_a_damaged_run_and_counts_it_once_it_is_mended(office):
     with pytest.raises(NewerFormat):
         stats(desk)
     desk.table.put(whole)
-    ledger.keep(desk)
+    ledger.update(desk)
     assert (stats(desk).emails, stats(desk).left_out) == (2, [])

@@ -6,8 +6,10 @@ from datetime import timedelta
 import pytest
 
 from replydesk.conversation import ledger
+from replydesk.reconcile import ledger as copying
 from replydesk.store.ledger import Ledger
-from replydesk_admin.operate import customers, emails
+from replydesk_admin.operate import customers
+from replydesk_admin.operate.aside import retry
 from replydesk_admin.operate.holdings import find_holdings
 from replydesk_admin.operate.stats import stats
 from tests.support.office import ANA, BEN, CARDS, INVOICE, REFUND, STAFF, UNANSWERABLE, Crash, crash, parsed
@@ -61,7 +63,7 @@ def test_a_run_that_changes_after_the_sweep_has_passed_it_is_counted_again(offic
     assert outcomes(office) == {"review": 1, "ignored": 1, "escalated": 1}
 
     office.queue(office.mail("approve", sender=STAFF, to=str(parsed(waiting["sent"][0])["Reply-To"])))
-    emails.retry(office.desk, aside["email_id"], "sam")
+    retry(office.desk, aside["email_id"], "sam")
     office.settle()
     for _ in range(3):
         assert outcomes(office) == {"replied": 1, "escalated": 2, "staff": 1}
@@ -74,14 +76,14 @@ def test_a_sweep_that_runs_out_of_time_or_dies_is_carried_on(office, monkeypatch
     for text in (REFUND, CARDS, INVOICE):
         office.queue(office.mail(text))
     office.settle()
-    monkeypatch.setattr(ledger, "BUDGET", timedelta(milliseconds=2))
+    monkeypatch.setattr(copying, "BUDGET", timedelta(milliseconds=2))
     office.once("operator", "PutObject", "ledger", after=crash)
     with pytest.raises(Crash):
-        ledger.keep(office.desk)
+        copying.update(office.desk)
 
     copied = []
     for _ in range(3):
-        ledger.keep(office.desk)
+        copying.update(office.desk)
         copied.append(files(office).count(b"email_id"))
         assert outcomes(office) == {"replied": 3}
     assert copied == [1, 2, 3]

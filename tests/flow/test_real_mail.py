@@ -5,7 +5,7 @@ from email import message_from_bytes, policy
 import pytest
 
 from replydesk.domain.errors import UserError
-from replydesk_admin.operate import emails
+from replydesk_admin.operate.aside import retry
 from replydesk_ops.local.customer import message_id
 from tests.support.model_servers import reply
 from tests.support.office import (
@@ -209,14 +209,14 @@ def test_automatic_mail_is_kept_and_does_not_count(office):
 def test_mail_set_aside_can_be_sent_through_once(office):
     wrongly = office.ask(REFUND, Auto_Submitted="auto-generated")["email_id"]
     infected = office.ask(REFUND, verdicts={"virus": "FAIL"})["email_id"]
-    emails.retry(office.desk, wrongly, "sam")
+    retry(office.desk, wrongly, "sam")
     office.settle()
 
     assert office.ending(wrongly) == REPLIED
     with pytest.raises(UserError, match="not set aside"):
-        emails.retry(office.desk, wrongly, "sam")
+        retry(office.desk, wrongly, "sam")
     with pytest.raises(UserError, match="virus"):
-        emails.retry(office.desk, infected, "sam")
+        retry(office.desk, infected, "sam")
 
 
 def test_our_own_mail_that_feeds_back_is_recognised(office):

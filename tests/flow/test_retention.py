@@ -7,6 +7,7 @@ import pytest
 from replydesk.domain import ids
 from replydesk.reconcile import retention
 from replydesk_admin.operate import emails, replying, threads
+from replydesk_admin.operate.aside import retry
 from tests.support.office import ADDRESS, ANA, BEN, INVOICE, REFUND, STAFF, TRIAL, Crash, crash, ending
 from tests.support.traces import stored, traces
 
@@ -167,7 +168,7 @@ def test_staffs_reply_just_before_the_deletion_keeps_the_thread_and_leaves(offic
 def test_mail_that_is_sent_through_as_it_expires_is_answered(office):
     spam = office.ask(REFUND, verdicts={"spam": "FAIL"})["email_id"]
     office.clock.advance(days=31)
-    office.once("reconcile", "PutItem", "erasing", before=lambda call: emails.retry(office.desk, spam, "sam"))
+    office.once("reconcile", "PutItem", "erasing", before=lambda call: retry(office.desk, spam, "sam"))
     office.stack.sweep()
     assert office.sprung()
     assert office.ending(spam) == ("replied", "answered")

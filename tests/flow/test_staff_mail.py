@@ -4,7 +4,8 @@ import pytest
 
 from replydesk.domain.phrases import translations
 from replydesk.mail.composing import File
-from replydesk_admin.operate import emails, threads
+from replydesk_admin.operate import threads
+from replydesk_admin.operate.aside import retry
 from replydesk_ops.local.customer import message_id
 from replydesk_ops.local.ses import passing
 from tests.flow.test_own_replies import attached
@@ -105,7 +106,7 @@ def test_echo_that_was_set_aside_can_be_sent_through(office):
     echo = office.ask("A person wrote this.", sender=BEN, answering=office.ask(UNANSWERABLE))
     assert ending(echo) == ("ignored", "auto-reply")
 
-    emails.retry(office.desk, echo["email_id"], "kim")
+    retry(office.desk, echo["email_id"], "kim")
     office.settle()
     assert office.ending(echo["email_id"]) == ("escalated", "third_party")
 

@@ -9,7 +9,8 @@ import pytest
 from replydesk.domain.errors import NewerFormat
 from replydesk.domain.run import Run
 from replydesk.domain.thread import Thread
-from replydesk_admin.operate import emails, threads
+from replydesk_admin.operate import threads
+from replydesk_admin.operate.aside import retry
 from replydesk_ops.local.ses import passing
 from replydesk_ops.local.stack import open_stack
 from tests.support.model_servers import OpenAIServer
@@ -80,7 +81,7 @@ def test_stored_state_opens_and_its_threads_carry_on(archive, home):
         assert (owned["reason"], "I have this." in body(owned["sent"][0])) == ("human_owned", True)
         assert office.receive(facts["handed mail"].encode())[0]["outcome"] == "duplicate"
         assert office.ask(REFUND, sender="bounce@simulator.amazonses.com")["reason"] == "suppressed"
-        emails.retry(office.desk, facts["set aside"], "sam")
+        retry(office.desk, facts["set aside"], "sam")
         office.settle()
         assert office.ending(facts["set aside"])[0] == "replied"
 

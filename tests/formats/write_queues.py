@@ -10,7 +10,7 @@ from unittest.mock import patch
 
 from replydesk.reconcile import retention
 from replydesk.runtime import erasure
-from replydesk_admin.operate import emails
+from replydesk_admin.operate.aside import retry
 from replydesk_ops.local.customer import message_id
 from tests.formats.write_state import archived
 from tests.support.model_servers import OpenAIServer
@@ -86,7 +86,7 @@ def under_way(scene):
     scene.run("unanswerable", UNANSWERABLE, *steps[:3])
     scene.run("reviewable", PASSWORD, *steps[:3])
     scene.run("forced", TRIAL, Auto_Submitted="auto-generated")
-    emails.retry(office.desk, scene.ids["forced"], "sam")
+    retry(office.desk, scene.ids["forced"], "sam")
     scene.park()
     scene.run("approved", PASSWORD)
     scene.run("approval", "approve", "intake", sender=STAFF, to=scene.review_address())

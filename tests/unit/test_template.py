@@ -91,7 +91,7 @@ def test_only_publish_may_change_the_live_release_and_few_may_read_raw_mail():
         assert allowed == ({"publish"} if action == "UpdateItem" else set())
     assert who_may(Need("s3:PutObject", "arn:aws:s3:::bucket/releases/1/manifest.json")) == {"publish"}
     assert "publish" not in who_may(Need("s3:GetObject", "arn:aws:s3:::bucket/dossiers/1"))
-    assert who_may(Need("s3:GetObject", "arn:aws:s3:::bucket/inbound/1")) == {"intake", "escalate"}
+    assert who_may(Need("s3:GetObject", "arn:aws:s3:::bucket/inbound/1")) == {"intake", "escalate", "reconcile"}
     assert who_may(Need("sqs:ReceiveMessage", f"arn:aws:sqs:{HERE}:SendQueue")) == {"send"}
 
 

@@ -5,9 +5,9 @@ import quopri
 
 import pytest
 
+from replydesk.conversation.mentions import Marks
 from replydesk.store import known_ids
 from replydesk_admin.operate.holdings import customer_address
-from replydesk_admin.operate.mentions import Marks
 from replydesk_ops.local.journal import Journal
 from tests.support.traces import traces
 

@@ -9,9 +9,12 @@ from replydesk.domain.events import ActionApproved, AwaitingReview, ReplyDrafted
 from replydesk.domain.outcomes import Outcome, Reason
 from replydesk.domain.record import Frozen
 from replydesk.domain.run import Entry, Run
+from replydesk.domain.thread import Thread
 from replydesk.mail.composing import File
 from replydesk.runtime.desk import Desk
 from replydesk.runtime.runner import advance
+from replydesk.store.releases import Release
+from replydesk.store.switches import Stops
 
 _WARNED = "warned"
 
@@ -92,7 +95,10 @@ def decide(run: Run, decision: Decision, desk: Desk) -> Result:
 
 def obstacle(waiting: AwaitingReview, desk: Desk) -> Result | None:
     """Why no reply could be sent for this draft now, whatever its words. It looks at all that send will."""
-    thread, stops = desk.threads.get(waiting.thread_id), desk.switches.stops(waiting.customer_key)
+    return obstacle_in(waiting, desk.threads.get(waiting.thread_id), desk.switches.stops(waiting.customer_key), desk)
+
+
+def obstacle_in(waiting: AwaitingReview, thread: Thread | None, stops: Stops, desk: Desk) -> Result | None:
     obstacles = {
         Result.OVERTAKEN: thread and thread.is_overtaken(waiting.email_id),
         Result.OWNED: thread and thread.person,
@@ -103,9 +109,8 @@ def obstacle(waiting: AwaitingReview, desk: Desk) -> Result | None:
     return next((result for result, applies in obstacles.items() if applies), None)
 
 
-def changed_sources(run: Run, dossier: Dossier, desk: Desk) -> list[str]:
+def changed_sources(run: Run, dossier: Dossier, live: Release | None, desk: Desk) -> list[str]:
     """The cited documents that no longer say what the draft rests on."""
-    live = desk.releases.live()
     if not (live and run.release) or live.name == run.release:
         return []
     then, now = (
@@ -149,7 +154,7 @@ def _try(run: Run, waiting: AwaitingReview, decision: Decision, desk: Desk) -> R
         # A person's own words approve no action, and do not show the customer one to confirm.
         closed = dossier.proposal and dossier.proposal.closed()
         waiting = proposals.record(waiting, dossier, closed, desk) if closed else desk.dossiers.put(waiting, dossier)
-    elif not _was_warned(run, decision.by) and changed_sources(run, dossier, desk):
+    elif not _was_warned(run, decision.by) and changed_sources(run, dossier, desk.releases.live(), desk):
         return Result.SOURCE_CHANGED if advance(run, waiting, entry(_WARNED), desk) else None
     approved: ReplyDrafted | ActionApproved = waiting.then(ReplyDrafted, approved_by=decision.by)
     if decision.action == "approve" and waiting.reason is Reason.ACTION_REVIEW and dossier.proposal:

@@ -1,6 +1,7 @@
 """The directory has what lists of mail are filtered by, so that no filter has to read all that is stored."""
 
 import unicodedata
+from collections.abc import Container, Set
 from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple, Self
@@ -23,11 +24,27 @@ class Listing(NamedTuple):
     status: Status | None = None
     """None while an email of the thread is under way, since the steps note no change."""
     assignee: str | None = None
+    customer: str | None = None
+    drafts: tuple[str, ...] = ()
+    """Its emails that wait for review. The listing holds for as long as they all do."""
+    last_email: str | None = None
+    stale: bool = False
+    """A person has had the thread since that email joined."""
 
     @classmethod
-    def of_thread(cls, thread: Thread, assignee: str | None = None) -> Self:
-        text = _searchable(thread.customer, thread.customer_name or "", thread.subject)
-        return cls(thread.updated_at, text, thread.department, thread.status, assignee)
+    def of_thread(cls, thread: Thread, assignee: str | None, drafts: Container[str]) -> Self:
+        last = thread.emails[-1] if thread.emails else None
+        return cls(
+            at=thread.updated_at,
+            text=_searchable(thread.customer, thread.customer_name or "", thread.subject),
+            department=thread.department,
+            status=thread.status,
+            assignee=assignee,
+            customer=thread.customer,
+            drafts=tuple(email_id for email_id in thread.emails if email_id in drafts),
+            last_email=last,
+            stale=last is not None and thread.is_stale(last),
+        )
 
     @classmethod
     def of_email(cls, email: Email, at: datetime) -> Self:
@@ -35,7 +52,7 @@ class Listing(NamedTuple):
 
 
 class Directory(Record):
-    FORMAT = 2
+    FORMAT = 3
 
     threads: dict[str, Listing] = Field(default_factory=dict)
     threads_until: datetime | None = None
@@ -47,12 +64,12 @@ class Directory(Record):
 
     @classmethod
     def upgrade(cls, stored: Stored, found: int) -> Stored:
-        """Format 1 had only hashes of the text. The sweep lists everything again, and until then it is all read."""
-        return {}
+        """Format 1 had only hashes of the text, and 2 too little of a thread. Until the sweep lists it, it is read."""
+        return {name: value for name, value in stored.items() if found > 1 and not name.startswith("threads")}
 
-    @property
-    def unsettled(self) -> list[str]:
-        return [thread_id for thread_id, listing in self.threads.items() if listing.status is None]
+    def unsettled(self, drafts: Set[str]) -> list[str]:
+        """The threads whose status a step may have changed, given the drafts that wait now."""
+        return [name for name, each in self.threads.items() if each.status is None or not drafts >= set(each.drafts)]
 
 
 def folded(text: str) -> str:

@@ -7,10 +7,12 @@ from typing import Self
 from replydesk.domain.actions import Mark
 from replydesk.domain.dossier import Dossier, Passage, Usage
 from replydesk.domain.outcomes import Outcome, Reason
-from replydesk.domain.record import Frozen, Record
+from replydesk.domain.record import Frozen, Record, Stored
 from replydesk.domain.run import Run, Shelf
 
 FINISHED = (Shelf.DONE, Shelf.ASIDE)
+RESTING = (*FINISHED, Shelf.REVIEW)
+"""A run may lie on these for days, so lists keep a copy of what they need from it."""
 UNANSWERED = (Reason.NO_ANSWER, Reason.UNGROUNDED, Reason.PARTLY_ANSWERED)
 _LONGEST_QUESTION = 300
 
@@ -32,6 +34,8 @@ class Line(Frozen):
     """The questions that the documents failed."""
     proposal: str | None = None
     """The hash of its `actions`, which the email that asks shares with the one that says yes. Format 1 had none."""
+    clues: str | None = None
+    """To whom its raw mail may name, for an erasure: see `mentions`. None until the sweep has looked."""
 
     @classmethod
     def of(cls, run: Run) -> Self:
@@ -67,15 +71,15 @@ class Line(Frozen):
 
 
 class Month(Record):
-    """The lines of the finished emails that were received in one UTC month."""
+    """The lines of the emails at rest that were received in one UTC month."""
 
-    FORMAT = 2
+    FORMAT = 3
 
     lines: tuple[Line, ...]
 
 
 class Contents(Record):
-    FORMAT = 2
+    FORMAT = 3
 
     revision: int = 0
     through: datetime | None = None
@@ -84,6 +88,12 @@ class Contents(Record):
     """Each month, as in `2027-03`, with the hash that names its file."""
     skipped: frozenset[str] = frozenset()
     """Emails that the sweep could not read. Each sweep and each report tries them again."""
+    outdated: frozenset[str] = frozenset()
+    """Months with lines from before format 3, which the sweep has yet to make again."""
+
+    @classmethod
+    def upgrade(cls, stored: Stored, found: int) -> Stored:
+        return stored | {"outdated": list(stored.get("months", ()))}
 
 
 def failed_questions(dossier: Dossier) -> tuple[str, ...]:

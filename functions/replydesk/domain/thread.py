@@ -48,6 +48,8 @@ class Thread(Record):
     """The keys of calls that may have been made. These claims are never released either."""
     interrupted: str | None = None
     """The last email when a person last gave the thread back. What was proposed by then is stale."""
+    beside: frozenset[str] = frozenset()
+    """Thank-yous, duplicates and staff's commands, which belong to it without joining. The sweep adds them."""
 
     @property
     def replied(self) -> frozenset[str]:

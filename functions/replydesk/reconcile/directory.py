@@ -10,7 +10,7 @@ from replydesk.domain.batches import batched
 from replydesk.domain.chores import ListingDue
 from replydesk.domain.directory import Directory, Listing
 from replydesk.domain.handling import Handling, Wait
-from replydesk.domain.ledger import FINISHED
+from replydesk.domain.ledger import RESTING
 from replydesk.domain.outcomes import Outcome, Reason
 from replydesk.domain.run import Run, Shelf
 from replydesk.domain.thread import Thread
@@ -42,7 +42,7 @@ def update(desk: Desk) -> None:
 def _with_changes(directory: Directory, started: datetime, desk: Desk) -> Directory:
     """Lists again what may have changed with no new email, and drops what has been erased."""
     noted = desk.directories.noted(directory)
-    stale = directory.threads.keys() & {*noted, *directory.unsettled}
+    stale = directory.threads.keys() & {*noted, *directory.unsettled(set(desk.runs.ids_on_shelf(Shelf.REVIEW)))}
     threads = {name: listing for name, listing in directory.threads.items() if name not in stale}
     threads |= _listings(list(desk.threads.get_many(stale)), started, desk)
     aside = {name: listing for name, listing in directory.aside.items() if name not in noted}
@@ -68,7 +68,8 @@ def _listings(threads: Sequence[Thread], started: datetime, desk: Desk) -> dict[
     members = (email_id for thread in threads for email_id in (*thread.emails, *thread.staff_emails))
     runs = {run.email_id: run for run in desk.runs.even_erased(members, troubles.note) if not run.erased}
     # A run that has only just finished may have changed its thread since that was read.
-    busy = {run.thread_id for run in runs.values() if run.shelf not in FINISHED or run.moved_at > started - _INDEX_LAG}
+    busy = {run.thread_id for run in runs.values() if run.shelf not in RESTING or run.moved_at > started - _INDEX_LAG}
+    drafts = {run.email_id for run in runs.values() if run.shelf is Shelf.REVIEW}
     found = {}
     for thread in threads:
         handling, named = handlings.get(thread.thread_id) or Handling(thread_id=thread.thread_id), thread
@@ -77,7 +78,7 @@ def _listings(threads: Sequence[Thread], started: datetime, desk: Desk) -> dict[
             if thread.person:
                 _put_in_inbox(thread, handling, runs, desk)
             named = _named(thread, runs, desk)
-        listing = Listing.of_thread(named, handling.assignee)
+        listing = Listing.of_thread(named, handling.assignee, drafts)
         found[thread.thread_id] = listing._replace(status=None) if thread.thread_id in busy else listing
     return found
 

@@ -65,7 +65,7 @@ def _share_out(cutoff: datetime, desk: Desk) -> None:
     for thread_ids in _shares(desk.threads.ids(until=cutoff)):
         desk.queues.send(ExpiryDue(thread_ids=thread_ids))
     for shelf in FINISHED:
-        for email_ids in _shares(desk.runs.ids_on_shelf(shelf, cutoff)):
+        for email_ids in _shares(desk.runs.ids_on_shelf(shelf, until=cutoff)):
             desk.queues.send(ExpiryDue(email_ids=email_ids))
 
 

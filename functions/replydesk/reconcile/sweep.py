@@ -3,13 +3,12 @@
 import sys
 from datetime import timedelta
 
-from replydesk.conversation import ledger
 from replydesk.domain import ids
 from replydesk.domain.batches import batched
 from replydesk.domain.chores import DigestDue, HeldMailDue, ReviewOverdue
 from replydesk.domain.events import AwaitingReview, Event
 from replydesk.domain.run import Run, Shelf
-from replydesk.reconcile import directory, retention, troubles
+from replydesk.reconcile import directory, ledger, retention, troubles
 from replydesk.runtime import telemetry
 from replydesk.runtime.desk import Desk
 
@@ -21,7 +20,7 @@ _HELD_PER_MAIL = 50
 
 def sweep(desk: Desk) -> None:
     chores = (_republish_stalled, _follow_up_reviews, _release_held, _queue_digest)
-    for part in (*chores, retention.expire, _keep_ledger, directory.update):
+    for part in (*chores, retention.expire, ledger.update, directory.update):
         with troubles.contained():
             part(desk)
 
@@ -62,10 +61,6 @@ def _queue_digest(desk: Desk) -> None:
     due = DigestDue(day=now.date() - timedelta(days=1))
     if digest.enabled and now.hour >= digest.hour and not desk.switches.counted_at(due.mark):
         _queue(due, desk, due.day)
-
-
-def _keep_ledger(desk: Desk) -> None:
-    ledger.keep(desk, unreadable=troubles.note)
 
 
 def _queue(event: Event, desk: Desk, *occasion: object) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 
 from replydesk.domain.handling import Handling
-from replydesk.store.table import Item, Table, stamp
+from replydesk.store.table import MOST_KEYS, Item, Table, stamp
 
 PREFIX = "handling#"
 UNASSIGNED, ASSIGNED = "unassigned", "assigned"
@@ -13,6 +13,9 @@ UNASSIGNED, ASSIGNED = "unassigned", "assigned"
 class Handlings:
     def __init__(self, table: Table) -> None:
         self._table = table
+
+    def key(self, thread_id: str) -> str:
+        return PREFIX + thread_id
 
     def get(self, thread_id: str) -> Handling:
         return _handling(thread_id, self._table.get(PREFIX + thread_id))
@@ -24,9 +27,9 @@ class Handlings:
     def assignees(self, thread_ids: Iterable[str]) -> dict[str, str]:
         return {each.thread_id: each.assignee for each in self.get_many(thread_ids) if each.assignee}
 
-    def waiting(self, shelf: str) -> Iterator[tuple[str, datetime]]:
+    def waiting(self, shelf: str, *, expected: int = MOST_KEYS) -> Iterator[tuple[str, datetime]]:
         """Threads' ids, longest wait first, each with its start. From the index alone, which lags."""
-        return ((pk.removeprefix(PREFIX), since) for pk, since in self._table.dated(shelf))
+        return ((pk.removeprefix(PREFIX), since) for pk, since in self._table.dated(shelf, expected=expected))
 
     def change(self, thread_id: str, how: Callable[[Handling], Handling]) -> Handling:
         """If another write comes first, `how` is applied again, to what that one left."""

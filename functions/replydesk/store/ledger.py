@@ -1,8 +1,7 @@
 """The ledger's files, one a month and named by content, and the one item that says which of them count."""
 
 import gzip
-from collections.abc import Mapping, Set
-from datetime import datetime
+from collections.abc import Mapping
 
 from replydesk.domain import ids
 from replydesk.domain.ledger import Contents, Month
@@ -30,16 +29,14 @@ class Ledger:
             return Month(lines=())
         return Month.model_validate_json(gzip.decompress(self._bucket.read(_file(month, contents.months[month]))))
 
-    def write(
-        self, loaded: Contents, changed: Mapping[str, Month], through: datetime | None, skipped: Set[str]
-    ) -> bool:
+    def write(self, loaded: Contents, changed: Mapping[str, Month]) -> bool:
         """Whether this write won. Files that do not count are deleted, since they may hold an erased question."""
         months = {name: file for name, file in loaded.months.items() if name not in changed}
         for name, month in ((name, month) for name, month in changed.items() if month.lines):
             text = month.model_dump_json(exclude_defaults=True)
             months[name] = f"{loaded.revision + 1}-{ids.digest(text)}"
             self._bucket.write(_file(name, months[name]), gzip.compress(text.encode(), 3))
-        contents = Contents(revision=loaded.revision + 1, through=through, months=months, skipped=frozenset(skipped))
+        contents = loaded.model_copy(update={"revision": loaded.revision + 1, "months": months})
         item = {
             "pk": _KEY,
             "format": contents.format,

@@ -6,10 +6,10 @@ from datetime import datetime, timedelta
 
 from replydesk.domain.errors import NewerFormat
 from replydesk.domain.events import EmailEvent, Erased
-from replydesk.domain.ledger import FINISHED
+from replydesk.domain.ledger import FINISHED, RESTING
 from replydesk.domain.run import Entry, Run, Shelf
 from replydesk.store.damage import leave_out_or_raise
-from replydesk.store.table import Item, Table, Written, stamp
+from replydesk.store.table import MOST_KEYS, Item, Table, Written, stamp
 
 PREFIX = "run#"
 TOMBSTONE = -1
@@ -56,17 +56,37 @@ class Runs:
         runs = self._load((pk for pk in pks if pk.removeprefix(PREFIX) not in skip), unreadable)
         return (run for run in runs if run.shelf is shelf)
 
-    def ids_on_shelf(self, shelf: Shelf, until: datetime | None = None, *, newest_first: bool = False) -> Iterator[str]:
+    def ids_on_shelf(
+        self,
+        shelf: Shelf,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        *,
+        newest_first: bool = False,
+        expected: int = MOST_KEYS,
+    ) -> Iterator[str]:
         """From the index alone, which lags."""
-        return (pk.removeprefix(PREFIX) for pk in self._table.shelf(shelf, until=until, newest_first=newest_first))
+        pks = self._table.shelf(shelf, since, until, newest_first=newest_first, expected=expected)
+        return (pk.removeprefix(PREFIX) for pk in pks)
+
+    def drafts(
+        self, since: datetime | None = None, until: datetime | None = None, *, expected: int = MOST_KEYS
+    ) -> Iterator[tuple[str, datetime]]:
+        """The ids of those that wait for review, each with the time that its email came. From the index alone too."""
+        dated = self._table.dated(Shelf.REVIEW, since, until, expected=expected)
+        return ((pk.removeprefix(PREFIX), at) for pk, at in dated)
 
     def of_customer(self, customer_key: str) -> Iterator[Run]:
-        return self._load(pk for pk in self._table.of_customer(customer_key) if pk.startswith(PREFIX))
+        return self.among(self._table.of_customer(customer_key))
+
+    def among(self, pks: Iterable[str]) -> Iterator[Run]:
+        """Of these keys, those that name a run."""
+        return self._load(pk for pk in pks if pk.startswith(PREFIX))
 
     def commit(self, run: Run, event: EmailEvent, entry: Entry) -> tuple[bool, Run | None]:
         """Move a run on. Returns whether this write won, and the run as it is stored either way."""
         moved = run.moved(event, entry)
-        if run.shelf in FINISHED or (moved.shelf in FINISHED and entry.at - event.received_at > LATE):
+        if run.shelf in RESTING or (moved.shelf in FINISHED and entry.at - event.received_at > LATE):
             self._note_late(run, entry.at)
         won, stored = self._replace(run, moved)
         return won, moved if won else _run(stored) if stored else None

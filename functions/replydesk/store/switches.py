@@ -62,6 +62,13 @@ class Switches:
         items = {item["pk"]: _checked(item) for item in self._table.get_many(self.keys(customer_key))}
         return Stops(paused=bool(items.pop(_CONTROL, {}).get("paused")), suppressed=bool(items))
 
+    def suppression_keys(self, customer_keys: Iterable[str]) -> list[str]:
+        return [_SUPPRESSED + customer_key for customer_key in customer_keys]
+
+    def suppressed_among(self, customer_keys: Iterable[str]) -> set[str]:
+        items = map(_checked, self._table.get_many(self.suppression_keys(customer_keys)))
+        return {item["pk"].removeprefix(_SUPPRESSED) for item in items}
+
     def suppress(self, customer_key: str) -> None:
         self._table.put({"pk": _SUPPRESSED + customer_key, "format": Switch.FORMAT, "customer_key": customer_key})
 

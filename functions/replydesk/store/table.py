@@ -20,8 +20,10 @@ if TYPE_CHECKING:
 
 Item = dict[str, Any]
 
+MOST_KEYS = 5_000
+"""In one answer from an index. About so many fit the megabyte at which DynamoDB cuts it."""
+
 _BATCH = 100
-_MOST_KEYS = 5_000
 _TRIES = 5
 _ahead: ContextVar[dict[str, Item | None] | None] = ContextVar("ahead", default=None)
 
@@ -130,35 +132,48 @@ class Table:
         return True
 
     def shelf(
-        self, name: str, since: datetime | None = None, until: datetime | None = None, *, newest_first: bool = False
+        self,
+        name: str,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        *,
+        newest_first: bool = False,
+        expected: int = MOST_KEYS,
     ) -> Iterator[str]:
-        """The keys on one list, by time, both ends included. An index lags, so check each item again."""
-        return (item["pk"]["S"] for item in self._shelved(name, since, until, forward=not newest_first))
+        """The keys on one list, by time, both ends included. An index lags, so check each item again.
 
-    def dated(self, name: str) -> Iterator[tuple[str, datetime]]:
+        A caller that will stop early says how many keys it has `expected` to use, since each one fetched is paid for.
+        """
+        return (item["pk"]["S"] for item in self._shelved(name, since, until, expected, forward=not newest_first))
+
+    def dated(
+        self, name: str, since: datetime | None = None, until: datetime | None = None, *, expected: int = MOST_KEYS
+    ) -> Iterator[tuple[str, datetime]]:
         """The same, each with its time."""
-        items = self._shelved(name, None, None, forward=True)
+        items = self._shelved(name, since, until, expected, forward=True)
         return ((item["pk"]["S"], datetime.fromisoformat(item["shelved_at"]["S"])) for item in items)
 
-    def of_customer(self, customer_key: str) -> Iterator[str]:
-        """The key of every item that concerns a customer."""
-        items = self._query("customers", "customer_key = :key", {"key": customer_key}, forward=True)
+    def of_customer(self, customer_key: str, *, expected: int = MOST_KEYS) -> Iterator[str]:
+        """The key of every item that concerns a customer, in no order."""
+        items = self._query("customers", "customer_key = :key", {"key": customer_key}, expected, forward=True)
         return (item["pk"]["S"] for item in items)
 
-    def _shelved(self, name: str, since: datetime | None, until: datetime | None, *, forward: bool) -> Iterable[Item]:
+    def _shelved(
+        self, name: str, since: datetime | None, until: datetime | None, expected: int, *, forward: bool
+    ) -> Iterable[Item]:
         first, last = stamp(since) if since else "0", stamp(until) if until else "A"
         if first > last:
             return ()
         condition = "shelf = :shelf AND shelved_at BETWEEN :first AND :last"
-        return self._query("shelves", condition, {"shelf": name, "first": first, "last": last}, forward=forward)
+        values = {"shelf": name, "first": first, "last": last}
+        return self._query("shelves", condition, values, expected, forward=forward)
 
-    def _query(self, index: str, condition: str, values: Item, *, forward: bool) -> Iterator[Item]:
-        """Most callers stop within a batch. One that does not is given as many keys as an answer holds."""
+    def _query(self, index: str, condition: str, values: Item, expected: int, *, forward: bool) -> Iterator[Item]:
         asked: Item = {"TableName": self._name, "IndexName": index, "KeyConditionExpression": condition}
         query = partial(self._client.query, **asked, ScanIndexForward=forward, **_expression(None, values))
-        yield from (page := query(Limit=_BATCH))["Items"]
+        yield from (page := query(Limit=min(expected, MOST_KEYS)))["Items"]
         while start := page.get("LastEvaluatedKey"):
-            yield from (page := query(Limit=_MOST_KEYS, ExclusiveStartKey=start))["Items"]
+            yield from (page := query(Limit=MOST_KEYS, ExclusiveStartKey=start))["Items"]
 
 
 def _take_ahead(*pks: str) -> dict[str, Item | None]:

@@ -9,11 +9,13 @@ from replydesk.domain.events import Placed
 from replydesk.domain.message import Email
 from replydesk.domain.run import Run
 from replydesk.domain.thread import Claim, Thread
-from replydesk.store.table import Item, Table, stamp
+from replydesk.store.table import MOST_KEYS, Item, Table, stamp
 
 PREFIX = "thread#"
 _SHELF = "threads"
 _SUBJECT_LENGTH = 120
+# Every write to a thread pays for its whole size.
+_MOST_BESIDE = 100
 
 _KNOWN_FORMAT = "#format <= :format"
 CLAIM_CONDITIONS = {
@@ -62,14 +64,23 @@ class Threads:
         return self._load(PREFIX + thread_id for thread_id in thread_ids)
 
     def ids(
-        self, since: datetime | None = None, until: datetime | None = None, *, newest_first: bool = False
+        self,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        *,
+        newest_first: bool = False,
+        expected: int = MOST_KEYS,
     ) -> Iterator[str]:
         """From the index alone, which lags."""
-        return (pk.removeprefix(PREFIX) for pk in self._table.shelf(_SHELF, since, until, newest_first=newest_first))
+        pks = self._table.shelf(_SHELF, since, until, newest_first=newest_first, expected=expected)
+        return (pk.removeprefix(PREFIX) for pk in pks)
 
     def of_customer(self, customer_key: str, *, but: str = "") -> Iterator[Thread]:
-        keys = self._table.of_customer(customer_key)
-        return self._load(pk for pk in keys if pk.startswith(PREFIX) and pk != PREFIX + but)
+        return self.among(self._table.of_customer(customer_key), but=but)
+
+    def among(self, pks: Iterable[str], *, but: str = "") -> Iterator[Thread]:
+        """Of these keys, those that name a thread."""
+        return self._load(pk for pk in pks if pk.startswith(PREFIX) and pk != PREFIX + but)
 
     def join(self, event: Placed, email: Email, now: datetime) -> Thread:
         """Append the email if it is absent. The first to join creates the thread and fixes its department."""
@@ -110,6 +121,10 @@ class Threads:
 
     def set_name(self, thread_id: str, name: str) -> None:
         self._table.update(PREFIX + thread_id, "SET customer_name = :name", "attribute_exists(pk)", name=name)
+
+    def add_beside(self, thread_id: str, email_id: str) -> None:
+        has_room = "attribute_exists(pk) AND (attribute_not_exists(beside) OR size(beside) < :most)"
+        self._table.update(PREFIX + thread_id, "ADD beside :ids", has_room, ids={email_id}, most=_MOST_BESIDE)
 
     def mark_refused(self, thread_id: str, email_id: str) -> None:
         self._change(thread_id, "ADD refused :ids", ids={email_id})

@@ -13,8 +13,7 @@ from replydesk.mail.files.finding import is_picture
 from replydesk_admin.console.api import Page
 from replydesk_admin.console.site import Visit, Visiting, see
 from replydesk_admin.console.wording import inert
-from replydesk_admin.operate import emails
-from replydesk_admin.operate.finding import search_aside
+from replydesk_admin.operate import aside, emails
 
 router = APIRouter()
 
@@ -25,8 +24,8 @@ _MOST_FILES = 30
 
 
 @router.get("/aside")
-def aside(visit: Visiting, search: str = "", page: Page = 1) -> Response:
-    return visit.page("aside.html", found=visit.rows(search_aside(visit.desk, search), page), search=search)
+def set_aside(visit: Visiting, search: str = "", page: Page = 1) -> Response:
+    return visit.page("aside.html", found=visit.rows(aside.search_aside(visit.desk, search), page), search=search)
 
 
 @router.get("/emails/{email_id}")
@@ -38,14 +37,14 @@ def email(visit: Visiting, email_id: str) -> Response:
     thread = desk.threads.of(run)
     if thread and (run.email_id in {*thread.emails, *thread.staff_emails} or desk.dossiers.of(run).written):
         return see(f"/threads/{thread.thread_id}#email-{run.email_id}")
-    dossier = emails.read_aside(run, desk)
+    dossier = aside.read_aside(run, desk)
     return visit.page(
         "email.html",
         email=emails.email_detail(run, desk),
         turn=turn_of(run.event, dossier),
         thread=thread,
         aside=run.shelf is Shelf.ASIDE,
-        caution=emails.caution(dossier.email),
+        caution=aside.caution(dossier.email),
     )
 
 
@@ -71,7 +70,7 @@ def file(visit: Visiting, email_id: str, number: int) -> Response:
 @router.post("/emails/{email_id}/retry")
 def retry(visit: Visiting, email_id: str) -> Response:
     run = emails.find_run(visit.desk, email_id)
-    emails.retry(visit.desk, run.email_id, visit.person)
+    aside.retry(visit.desk, run.email_id, visit.person)
     return see(f"/emails/{run.email_id}")
 
 

@@ -13,7 +13,7 @@ from replydesk_admin.console.site import Visit, Visiting, files_in, see
 from replydesk_admin.console.threads import Uploads
 from replydesk_admin.console.wording import inert
 from replydesk_admin.operate.emails import find_run
-from replydesk_admin.operate.reviews import Action, review_of, settle
+from replydesk_admin.operate.reviews import Action, review_of, settle, waiting_runs
 
 router = APIRouter()
 
@@ -65,7 +65,7 @@ def _page(
     visit: Visit, chosen: Run | None, page: int, status: int = 200, problem: str | None = None, typed: str = ""
 ) -> Response:
     desk = visit.desk
-    found = visit.rows(desk.runs.on_shelf(Shelf.REVIEW), page)
+    found = visit.rows(waiting_runs(desk), page)
     chosen = chosen or next(iter(found.rows), None)
     waiting = chosen if chosen and chosen.shelf is Shelf.REVIEW else None
     # A thread has all that the list shows, and saves reading a dossier for each row.

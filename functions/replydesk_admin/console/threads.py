@@ -1,7 +1,6 @@
 """The list of threads, and one thread as a conversation that staff can join. A refusal never costs them their text."""
 
 from collections.abc import Iterator
-from itertools import islice
 from typing import Annotated, Literal, NamedTuple
 
 from fastapi import APIRouter, File, Form, Response, UploadFile
@@ -12,7 +11,14 @@ from replydesk_admin.console.api import Page, Period, ThreadAction, act_on_threa
 from replydesk_admin.console.failures import status_of
 from replydesk_admin.console.site import Visit, Visiting, files_in, see
 from replydesk_admin.operate import access, handling, presence, replying, reruns, views
-from replydesk_admin.operate.threads import Filter, find_thread, list_threads, show_thread, unknown_department
+from replydesk_admin.operate.threads import (
+    Filter,
+    find_thread,
+    list_threads,
+    other_threads,
+    show_thread,
+    unknown_department,
+)
 
 router = APIRouter()
 
@@ -117,14 +123,12 @@ def _page(
     lost_files: bool = False,
 ) -> Response:
     shown = show_thread(visit.desk, thread_id)
-    theirs = list_threads(visit.desk, Filter(customer=shown.customer)) if shown.customer else ()
-    others = (each for each in theirs if each.thread_id != shown.thread_id)
     return visit.page(
         "thread.html",
         status_of(mistake) if mistake else 200,
         thread=shown,
         moments=list(_with_deeds(_conversation(shown), shown)),
-        others=list(islice(others, _OTHER_THREADS)),
+        others=other_threads(visit.desk, shown, _OTHER_THREADS),
         team=[user.name for user in access.list_users(visit.desk)],
         problem=mistake and f"{mistake}{' Choose your files again.' if lost_files else ''}",
         typed=typed or {},

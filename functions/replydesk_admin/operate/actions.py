@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from itertools import chain
+from itertools import chain, pairwise
 from typing import NamedTuple, get_args
 
 from replydesk.conversation import ledger
 from replydesk.conversation.proposals import standing
 from replydesk.domain.actions import Mark, Status, call_key
 from replydesk.domain.batches import batched
+from replydesk.domain.directory import Listing
 from replydesk.domain.dossier import Dossier
 from replydesk.domain.ledger import Line
 from replydesk.domain.outcomes import Reason
@@ -16,9 +17,10 @@ from replydesk.domain.run import Run
 from replydesk.domain.thread import Thread
 from replydesk.runtime.desk import Desk
 from replydesk_admin.operate import views
+from replydesk_admin.operate.finding import thread_listings
 from replydesk_admin.operate.paging import Found
 
-_BATCH = 30
+_BATCH = 100
 _NOT_RUN: tuple[Status, ...] = ("proposed", "void")
 
 
@@ -30,11 +32,9 @@ class _Call(NamedTuple):
 def list_actions(
     desk: Desk, status: Status | None = None, since: datetime | None = None, until: datetime | None = None
 ) -> Found[views.Action]:
-    """Those with an unknown ending first, and then the newest. The ledger says which, wherever it can be sure."""
+    """Those with an unknown ending first, and then the newest. The lists say which, wherever they can be sure."""
     lines = _proposals(desk, since, until)
-    asked = {str(line.thread_id) for line in lines if line.reason is Reason.CONFIRMING and status in _NOT_RUN}
-    threads = {thread.thread_id: thread for thread in desk.threads.get_many(asked)}
-
+    threads = thread_listings(desk) if status in _NOT_RUN else {}
     stored: dict[str, dict[str, views.Action]] = {}
 
     def fetch(email_ids: Iterable[str]) -> None:
@@ -65,7 +65,7 @@ def list_actions(
             actions = (stored[call.email_id].get(call.key) for call in batch)
             yield from (action for action in actions if action and status in (None, action.status))
 
-    return Found(calls(), read)
+    return Found(lambda _: calls(), read)
 
 
 def _proposals(desk: Desk, since: datetime | None, until: datetime | None) -> list[Line]:
@@ -76,29 +76,37 @@ def _proposals(desk: Desk, since: datetime | None, until: datetime | None) -> li
     return [latest[name] for name in dict.fromkeys(within)]
 
 
-def _possible(mark: Mark, line: Line, thread: Thread | None) -> tuple[Status, ...]:
-    """A call that is marked as proposed may have ended since. If the customer never said yes, it has not run."""
+def _possible(mark: Mark, line: Line, thread: Listing | None) -> tuple[Status, ...]:
+    """A call that is marked as proposed may have ended since. If nobody has said yes, it has not run."""
     if mark.status != "proposed":
         return (mark.status,)
-    if not (line.proposal and line.reason is Reason.CONFIRMING):
+    if not (line.proposal and line.reason in (Reason.CONFIRMING, Reason.ACTION_REVIEW)):
         return get_args(Status)
-    if thread and thread.emails[-1] == line.email_id:
-        return ("void",) if thread.is_stale(line.email_id) else ("proposed",)
-    return ("void",) if thread and thread.emails[-1] in thread.claimed | thread.handed else _NOT_RUN
+    if thread is None:
+        return _NOT_RUN
+    if line.reason is Reason.ACTION_REVIEW:
+        return ("proposed",) if thread.last_email == line.email_id else ("void",)
+    if thread.last_email == line.email_id:
+        return ("void",) if thread.stale else ("proposed",)
+    # An answer that is still on its way may be a yes.
+    return _NOT_RUN if thread.status == "open" and thread.last_email not in thread.drafts else ("void",)
 
 
 def _read(email_ids: Iterable[str], desk: Desk) -> dict[str, dict[str, views.Action]]:
     runs = list(desk.runs.get_many(email_ids))
     threads = {thread.thread_id: thread for thread in desk.threads.get_many(str(run.thread_id) for run in runs)}
-    found = {run.email_id: _views(run, desk.dossiers.of(run), threads.get(str(run.thread_id)), desk) for run in runs}
-    return {email_id: {action.key: action for action in actions} for email_id, actions in found.items()}
+    asked = {run.email_id for run in runs if run.reason is Reason.CONFIRMING}
+    answers = (answer for each in threads.values() for first, answer in pairwise(each.emails) if first in asked)
+    with desk.table.reading_ahead(*map(desk.runs.key, answers)):
+        found = [actions_in(run, desk.dossiers.of(run), threads.get(str(run.thread_id)), desk) for run in runs]
+    return {run.email_id: {each.key: each for each in its} for run, its in zip(runs, found, strict=True)}
 
 
 def actions_of(run: Run, dossier: Dossier, desk: Desk) -> list[views.Action]:
-    return _views(run, dossier, desk.threads.of(run), desk) if dossier.proposal else []
+    return actions_in(run, dossier, desk.threads.of(run), desk) if dossier.proposal else []
 
 
-def _views(run: Run, dossier: Dossier, thread: Thread | None, desk: Desk) -> list[views.Action]:
+def actions_in(run: Run, dossier: Dossier, thread: Thread | None, desk: Desk) -> list[views.Action]:
     proposal = thread and standing(run, dossier, thread, desk)
     if not (thread and proposal):
         return []

@@ -41,4 +41,4 @@ def entries(desk: Desk, since: datetime | None = None, until: datetime | None = 
     def read(pks: Iterable[str]) -> Iterator[AuditEntry]:
         return (AuditEntry.model_validate_json(item["entry"]) for item in desk.table.get_many(pks))
 
-    return Found(desk.table.shelf(_SHELF, since, until, newest_first=True), read)
+    return Found(lambda count: desk.table.shelf(_SHELF, since, until, newest_first=True, expected=count), read)

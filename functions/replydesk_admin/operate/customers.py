@@ -1,13 +1,13 @@
 """Erasing a customer, and letting the agent write to one again."""
 
 from replydesk.conversation import ledger
+from replydesk.conversation.mentions import names
 from replydesk.domain import ids
 from replydesk.domain.run import Run, Shelf
 from replydesk.runtime import erasure
 from replydesk.runtime.desk import Desk
 from replydesk_admin.operate import dead_letters, views
 from replydesk_admin.operate.holdings import Holdings, customer_address
-from replydesk_admin.operate.mentions import names
 
 
 def erase(desk: Desk, holdings: Holdings) -> None:
@@ -40,9 +40,9 @@ def unsuppress(desk: Desk, written: str) -> bool:
 
 def _erase(runs: list[Run], desk: Desk) -> None:
     # Every worker is stopped before anything that it reads is deleted.
-    tombstones = [desk.runs.begin_erasing(run) for run in runs]
-    erasure.finish(filter(None, tombstones), desk)
-    ledger.keep(desk, [run.email_id for run in runs])
+    tombstones = list(filter(None, map(desk.runs.begin_erasing, runs)))
+    erasure.finish(tombstones, desk)
+    ledger.forget(desk, tombstones)
 
 
 def _is_theirs(letter: views.DeadLetter, address: str, desk: Desk) -> bool:

@@ -1,4 +1,4 @@
-"""Single emails: what happened to one, which were set aside, and sending one of those through after all."""
+"""Single emails, and what happened to each."""
 
 import heapq
 from collections.abc import Iterable, Iterator
@@ -6,24 +6,11 @@ from datetime import datetime
 
 from replydesk.conversation.transcript import turn_of
 from replydesk.domain.dossier import Dossier
-from replydesk.domain.errors import NotFound, UserError
-from replydesk.domain.events import EmailRead
-from replydesk.domain.message import Automated, Email
-from replydesk.domain.outcomes import Reason
+from replydesk.domain.errors import NotFound
 from replydesk.domain.run import Entry, Run, Shelf
-from replydesk.mail.reading import read_email
 from replydesk.runtime.desk import Desk
-from replydesk.runtime.runner import advance
 from replydesk_admin.operate import views
 from replydesk_admin.operate.actions import actions_of
-
-_CAUTIONS: dict[Automated | None, str] = {
-    "bounce": "This is a delivery report. A reply would go to a mail server, and not to the customer that it names.",
-    "feedback": "This is an abuse report. A reply would go to a mail provider, and not to a customer.",
-    "no-reply": "This sender takes no replies, so one would bounce or go unread. Bounces count against your account.",
-    "auto-reply": "A program wrote this, and may answer a reply with another.",
-    "list": "This came from a list or a bulk sender, so a reply may reach many people, or nobody.",
-}
 
 
 def list_runs(
@@ -71,34 +58,6 @@ def question_in(run: Run, desk: Desk) -> str:
     """As triage worded it, which leaves out the greeting and most of what is personal."""
     dossier = desk.dossiers.of(run)
     return " ".join(" ".join(dossier.triage.questions or [turn_of(run.event, dossier).text]).split())
-
-
-def read_aside(run: Run, desk: Desk) -> Dossier:
-    """Intake reads only the headers of spam. A person must see its words to judge it, so they are read now."""
-    dossier = desk.dossiers.of(run)
-    if run.reason is not Reason.SPAM:
-        return dossier
-    with desk.bucket.open(run.envelope.key) as raw:
-        return Dossier(email=read_email(raw, desk.settings(run.release)))
-
-
-def caution(email: Email) -> str | None:
-    """Why a reply to this mail would reach nobody, or start a loop."""
-    return (
-        "This is our own mail, so a reply would come straight back." if email.ours else _CAUTIONS.get(email.automated)
-    )
-
-
-def retry(desk: Desk, email_id: str, person: str) -> None:
-    """Run a mail that was set aside as if a person had written it. Every other check still applies."""
-    run = find_run(desk, email_id)
-    if run.shelf is not Shelf.ASIDE:
-        raise UserError(f"Email {email_id} was not set aside. `replydesk emails list` shows those that were.")
-    if run.reason is Reason.VIRUS:
-        where = desk.bucket.url(run.envelope.key)
-        raise UserError(f"SES found a virus in email {email_id}, so it stays in quarantine. The original is {where}.")
-    again = run.event.then(EmailRead, envelope=run.envelope, forced=True)
-    advance(run, again, Entry(name="retry", at=desk.now(), by=person), desk)
 
 
 def find_run(desk: Desk, email_id: str) -> Run:

@@ -1,18 +1,14 @@
 """Searching mail as people type it. Filters run on the directory, and only what is beyond its reach is read."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import chain
 from typing import Self
 
 from replydesk.domain.directory import Listing, folded
 from replydesk.domain.run import Shelf
 from replydesk.mail.subjects import topic, without_replies
 from replydesk.runtime.desk import Desk
-from replydesk_admin.operate import views
-from replydesk_admin.operate.emails import email_summary
-from replydesk_admin.operate.paging import Found
 
 _NAMED = re.compile(r"[^<>]*<([^<>\s]+@[^<>\s]+)>[\s,;]*")
 
@@ -44,28 +40,8 @@ def thread_listings(desk: Desk) -> dict[str, Listing]:
     directory = desk.directories.get()
     overdue = desk.threads.ids(until=directory.since) if directory.since else ()
     stale = {*desk.threads.ids(directory.threads_until), *overdue, *desk.directories.noted(directory)}
-    stale.update(directory.unsettled)
-    assignees = desk.handlings.assignees(stale)
-    fresh = {it.thread_id: Listing.of_thread(it, assignees.get(it.thread_id)) for it in desk.threads.get_many(stale)}
+    drafts = set(desk.runs.ids_on_shelf(Shelf.REVIEW))
+    stale.update(directory.unsettled(drafts))
+    assignees, threads = desk.handlings.assignees(stale), desk.threads.get_many(stale)
+    fresh = {each.thread_id: Listing.of_thread(each, assignees.get(each.thread_id), drafts) for each in threads}
     return {name: listing for name, listing in directory.threads.items() if name not in stale} | fresh
-
-
-def search_aside(desk: Desk, search: str) -> Found[views.Email]:
-    """The mail set aside whose address, name, subject or id has every word. Newest first."""
-
-    def read(email_ids: Iterable[str]) -> Iterator[views.Email]:
-        return (email_summary(run, desk) for run in desk.runs.get_many(email_ids) if run.shelf is Shelf.ASIDE)
-
-    if (query := Query.of(search)).words:
-        return Found(query.among(_aside_listings(desk)), read)
-    return Found(desk.runs.ids_on_shelf(Shelf.ASIDE, newest_first=True), read)
-
-
-def _aside_listings(desk: Desk) -> dict[str, Listing]:
-    directory = desk.directories.get()
-    newer = desk.runs.on_shelf(Shelf.ASIDE, directory.aside_until, skip=directory.aside)
-    overdue = desk.runs.on_shelf(Shelf.ASIDE, until=directory.since) if directory.since else ()
-    return directory.aside | {
-        run.email_id: Listing.of_email(desk.dossiers.of(run).email, run.event.received_at)
-        for run in chain(newer, overdue)
-    }

@@ -1,17 +1,21 @@
 """Everything that is stored about one customer.
 
 The table's index finds their own mail. What a machine or a staff member wrote about them is filed under its writer,
-and what intake has not read is not filed at all, so those are searched. Other customers' ordinary mail is not.
+and what intake has not read is not filed at all, so those are searched, unless the ledger's clues rule them out. Other
+customers' ordinary mail is not.
 """
 
 import io
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 
+from replydesk.conversation import ledger
+from replydesk.conversation.mentions import Marks, is_customer, is_ordinary
 from replydesk.domain import ids
 from replydesk.domain.errors import UserError
 from replydesk.domain.events import EmailReceived, Envelope
-from replydesk.domain.outcomes import Outcome, Reason
+from replydesk.domain.ledger import Line
 from replydesk.domain.run import Run, Shelf
 from replydesk.domain.settings import Settings
 from replydesk.domain.thread import Thread
@@ -21,12 +25,10 @@ from replydesk.runtime import notifications
 from replydesk.runtime.desk import Desk
 from replydesk.store.bucket import Missing
 from replydesk_admin.operate import views
-from replydesk_admin.operate.emails import list_runs
-from replydesk_admin.operate.mentions import Marks
+from replydesk_admin.operate.finding import thread_listings
 from replydesk_admin.progress import SILENT, Progress
 
 _INBOUND = "inbound/"
-_ABOUT_OTHERS = (Reason.THIRD_PARTY, Reason.UNAUTHENTICATED, Reason.NOT_STAFF, Reason.UNKNOWN_THREAD)
 
 
 @dataclass
@@ -74,43 +76,48 @@ def find_holdings(desk: Desk, written: str, progress: Progress = SILENT) -> Hold
 
 
 def _search(holdings: Holdings, settings: Settings, desk: Desk, progress: Progress) -> None:
-    customers = {thread.thread_id: thread.customer for thread in desk.threads.recent()}
-    runs = list(list_runs(desk))
-    runs += _unread({run.envelope.key for run in runs}, desk)
-    others, key = [run for run in runs if run.email_id not in holdings.marks.ids], ids.customer_key(holdings.address)
+    marks, key = holdings.marks, ids.customer_key(holdings.address)
+    customers = {thread_id: listing.customer for thread_id, listing in thread_listings(desk).items()}
+
+    def is_suspect(line: Line) -> bool:
+        return not is_ordinary(line, customers.get(line.thread_id or ""), settings)
+
+    filed = ledger.lines(desk)
+    lines = [line for line in filed if line.email_id not in marks.ids]
     # The index lags, and may not have their latest mail yet.
+    latest = (line for line in lines if customers.get(line.thread_id or "") == holdings.address)
+    likely = dict.fromkeys(line.email_id for line in chain(latest, marks.may_be_in(filter(is_suspect, lines))))
+    unread = (run for run in _unread({line.email_id for line in filed}, desk) if run.email_id not in marks.ids)
+    others = [*desk.runs.get_many(likely), *unread]
     holdings.runs += (run for run in others if run.customer_key == key)
-    suspects = [run for run in others if run.customer_key != key and not _is_ordinary(run, customers, settings)]
+    suspects = [run for run in others if run.customer_key != key and is_suspect(Line.of(run))]
     for run in progress.progress(suspects, "Searching", len(suspects)):
         try:
             raw = desk.bucket.read(run.envelope.key)
         except Missing:
             continue
-        if not holdings.marks.are_in(raw):
+        if not marks.are_in(raw):
             continue
         owner = _owner(run, raw, customers, settings)
         if owner == holdings.address:
             holdings.runs.append(run)
         else:
-            (holdings.kept if _is_customer(owner, settings) else holdings.mentions).append(run)
+            (holdings.kept if is_customer(owner, settings) else holdings.mentions).append(run)
     # A staff member's thread about the customer goes whole: each email's dossier holds those before it.
     named = {run.email_id for run in holdings.mentions}
     around = {run.thread_id for run in holdings.mentions if run.thread_id}
-    holdings.mentions[:0] = [run for run in suspects if run.thread_id in around and run.email_id not in named]
+    ruled_out = (line.email_id for line in lines if line.thread_id in around and line.email_id not in likely)
+    rest = chain(suspects, desk.runs.get_many(ruled_out))
+    holdings.mentions[:0] = [run for run in rest if run.thread_id in around and run.email_id not in named]
 
 
 def _unread(filed: set[str], desk: Desk) -> Iterator[Run]:
     """A run for each raw mail that has none, as when its notification is still queued or is a dead letter."""
     for key in desk.bucket.keys(_INBOUND):
-        if key not in filed:
-            email_id, envelope = notifications.email_id(key.removeprefix(_INBOUND)), Envelope(key=key)
+        if (email_id := notifications.email_id(key.removeprefix(_INBOUND))) not in filed:
+            envelope = Envelope(key=key)
             event = EmailReceived(email_id=email_id, received_at=desk.now(), envelope=envelope)
             yield desk.runs.get(email_id) or Run(envelope=envelope, event=event)
-
-
-def _is_ordinary(run: Run, customers: dict[str, str | None], settings: Settings) -> bool:
-    in_a_customers_thread = _is_customer(customers.get(run.thread_id or ""), settings)
-    return in_a_customers_thread and run.outcome is not Outcome.STAFF and run.reason not in _ABOUT_OTHERS
 
 
 def _owner(run: Run, raw: bytes, customers: dict[str, str | None], settings: Settings) -> str | None:
@@ -120,7 +127,3 @@ def _owner(run: Run, raw: bytes, customers: dict[str, str | None], settings: Set
         return None
     email = read_email(io.BytesIO(raw), settings)
     return None if email.automated in ("bounce", "feedback") else email.customer
-
-
-def _is_customer(address: str | None, settings: Settings) -> bool:
-    return address is not None and not settings.is_company(address)

@@ -18,13 +18,15 @@ from replydesk.domain.run import Run, Shelf
 from replydesk.domain.thread import Thread
 from replydesk.runtime.desk import Desk
 from replydesk.store.handlings import ASSIGNED, UNASSIGNED
+from replydesk.store.table import MOST_KEYS
 from replydesk_admin.operate import views
 from replydesk_admin.operate.finding import thread_listings
 from replydesk_admin.operate.paging import Found
 
 Kind = Literal["draft", "action", "thread"]
 
-_BATCH = 100
+_BATCH = 50
+"""Two items for each fit one call."""
 
 
 class Waiting(views.View):
@@ -54,40 +56,51 @@ class Whose:
 
 
 class _Entry(NamedTuple):
-    thread_id: str
+    name: str
+    """A draft's email, or else a thread."""
     since: datetime
-    review: Run | None = None
+    is_draft: bool = False
 
 
 def list_inbox(desk: Desk, whose: Whose) -> Found[Waiting]:
-    drafts = (_Entry(str(run.thread_id), run.event.received_at, run) for run in desk.runs.on_shelf(Shelf.REVIEW))
-    handed = (starmap(_Entry, desk.handlings.waiting(shelf)) for shelf in (UNASSIGNED, ASSIGNED))
-    entries: Iterable[_Entry] = heapq.merge(drafts, *handed, key=lambda entry: entry.since)
-    if whose != Whose():
-        theirs = {thread_id for thread_id, listing in thread_listings(desk).items() if whose.admits(listing)}
-        entries = (entry for entry in entries if entry.thread_id in theirs)
-    return Found(entries, partial(_read, desk=desk))
+    return Found(partial(_entries, whose, desk), partial(_read, desk=desk))
 
 
 def count_waiting(desk: Desk, most: int) -> int:
     """From the index alone, so it may lag by a moment."""
-    keys = chain.from_iterable(desk.table.shelf(shelf) for shelf in (UNASSIGNED, ASSIGNED, Shelf.REVIEW))
+    keys = chain.from_iterable(desk.table.shelf(shelf, expected=most) for shelf in (UNASSIGNED, ASSIGNED, Shelf.REVIEW))
     return sum(1 for _ in islice(keys, most))
+
+
+def _entries(whose: Whose, desk: Desk, expected: int) -> Iterable[_Entry]:
+    if whose == Whose():
+        return _all_entries(desk, expected)
+    theirs = {name: listing for name, listing in thread_listings(desk).items() if whose.admits(listing)}
+    names = {*theirs, *(email_id for listing in theirs.values() for email_id in listing.drafts)}
+    return (entry for entry in _all_entries(desk, MOST_KEYS) if entry.name in names)
+
+
+def _all_entries(desk: Desk, expected: int) -> Iterable[_Entry]:
+    drafts = (_Entry(*each, is_draft=True) for each in desk.runs.drafts(expected=expected))
+    handed = (starmap(_Entry, desk.handlings.waiting(shelf, expected=expected)) for shelf in (UNASSIGNED, ASSIGNED))
+    return heapq.merge(drafts, *handed, key=lambda entry: entry.since)
 
 
 def _read(entries: Iterable[_Entry], desk: Desk) -> Iterator[Waiting]:
     for batch in batched(entries, _BATCH):
-        thread_ids = [entry.thread_id for entry in batch]
-        threads = {each.thread_id: each for each in desk.threads.get_many(thread_ids)}
-        handlings = {each.thread_id: each for each in desk.handlings.get_many(thread_ids)}
-        for entry in batch:
-            handling = handlings.get(entry.thread_id) or Handling(thread_id=entry.thread_id)
-            if entry.thread_id in threads and (entry.review or handling.waits):
-                yield _waiting(entry, threads[entry.thread_id], handling, desk)
+        runs = desk.runs.get_many(entry.name for entry in batch if entry.is_draft)
+        drafts = {run.email_id: run for run in runs if run.shelf is Shelf.REVIEW}
+        names = [str(drafts[entry.name].thread_id) if entry.name in drafts else entry.name for entry in batch]
+        with desk.table.reading_ahead(*map(desk.threads.key, names), *map(desk.handlings.key, names)):
+            threads = {each.thread_id: each for each in desk.threads.get_many(names)}
+            handlings = {each.thread_id: each for each in desk.handlings.get_many(names)}
+        for entry, name in zip(batch, names, strict=True):
+            draft, handling = drafts.get(entry.name), handlings.get(name) or Handling(thread_id=name)
+            if name in threads and (draft or handling.waits):
+                yield _waiting(entry.since, draft, threads[name], handling, desk)
 
 
-def _waiting(entry: _Entry, thread: Thread, handling: Handling, desk: Desk) -> Waiting:
-    review = entry.review
+def _waiting(since: datetime, review: Run | None, thread: Thread, handling: Handling, desk: Desk) -> Waiting:
     reason = review.reason if review else next(filter(None, (wait.reason for wait in handling.waits)), None)
     proposal = desk.dossiers.of(review).proposal if review and reason is Reason.ACTION_REVIEW else None
     return Waiting(
@@ -99,7 +112,7 @@ def _waiting(entry: _Entry, thread: Thread, handling: Handling, desk: Desk) -> W
         subject=thread.subject,
         department=thread.department,
         reason=reason,
-        waiting_since=entry.since,
+        waiting_since=since,
         assignee=handling.assignee,
         messages=handling.messages(thread),
         calls=[str(call) for call in proposal.calls] if proposal else [],

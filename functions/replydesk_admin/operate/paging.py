@@ -4,17 +4,23 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from typing import Any, NamedTuple, TypeVar
 
+from replydesk.store.table import MOST_KEYS
+
 T = TypeVar("T")
 
 
 class Found(Iterator[T]):
-    """Rows are fetched as they are consumed. `read` drops any that has changed since it was listed."""
+    """Rows are fetched as they are consumed.
 
-    def __init__(self, keys: Iterable[Any], read: Callable[[Iterable[Any]], Iterator[T]]) -> None:
-        self.keys, self.read = iter(keys), read
-        self._rows = read(self.keys)
+    `keys` gives them all, and is told how many are expected to be used. `read` drops any that has changed since.
+    """
+
+    def __init__(self, keys: Callable[[int], Iterable[Any]], read: Callable[[Iterable[Any]], Iterator[T]]) -> None:
+        self.keys, self.read = keys, read
+        self._rows: Iterator[T] | None = None
 
     def __next__(self) -> T:
+        self._rows = self._rows or self.read(self.keys(MOST_KEYS))
         return next(self._rows)
 
 
@@ -27,9 +33,13 @@ class Rows(NamedTuple):
 
 
 def page_of(rows: Iterable[Any], number: int, size: int, *, or_last: bool = False) -> Rows:
-    """It reads one row beyond the page, and no further."""
-    found = rows if isinstance(rows, Found) else Found(rows, iter)
-    ahead = list(islice(found.keys, number * size))
+    """It lists one key beyond the page, and reads beyond it only to replace a row that is dropped."""
+    found = rows if isinstance(rows, Found) else Found(lambda _: rows, iter)
+    keys = iter(found.keys(number * size + 1))
+    ahead = list(islice(keys, number * size + 1))
     shown = min(number, max(len(ahead) - 1, 0) // size + 1) if or_last else number
-    page = list(islice(found.read(chain(ahead[(shown - 1) * size :], found.keys)), size + 1))
-    return Rows(page[:size], shown, more=len(page) > size, past_the_end=shown < number)
+    own, later = ahead[(shown - 1) * size : shown * size], ahead[shown * size :]
+    page = list(found.read(own))
+    if later and len(page) < size:
+        page += islice(found.read(chain(later, keys)), size - len(page))
+    return Rows(page, shown, more=bool(later) and len(page) == size, past_the_end=shown < number)

@@ -1,41 +1,40 @@
 """The review queue."""
 
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Literal, TypeVar
 
 from replydesk.conversation import proposals, review
+from replydesk.domain.batches import batched
 from replydesk.domain.errors import Conflict, UserError
 from replydesk.domain.events import AwaitingReview
 from replydesk.domain.run import Run, Shelf
+from replydesk.domain.thread import Thread
 from replydesk.mail.composing import File
 from replydesk.runtime.desk import Desk
+from replydesk.store.switches import Stops
 from replydesk_admin.operate import views
-from replydesk_admin.operate.actions import actions_of
+from replydesk_admin.operate.actions import actions_in
 from replydesk_admin.operate.emails import email_summary, find_run
 from replydesk_admin.operate.paging import Found
 
+T = TypeVar("T")
 Action = Literal["approve", "edit", "reject"]
+
+_BATCH = 50
+"""Two items for each fit one call."""
 
 
 def list_reviews(desk: Desk) -> Found[views.Review]:
     """Oldest first."""
-    return Found(desk.runs.on_shelf(Shelf.REVIEW), lambda runs: (review_of(run, desk) for run in runs))
+    return _waiting(desk, _Queue(desk).show)
+
+
+def waiting_runs(desk: Desk) -> Found[Run]:
+    return _waiting(desk, iter)
 
 
 def review_of(run: Run, desk: Desk) -> views.Review:
-    dossier = desk.dossiers.of(run)
-    blocked = review.obstacle(run.event, desk) if isinstance(run.event, AwaitingReview) else None
-    return views.Review(
-        **dict(email_summary(run, desk, dossier)),
-        question="\n\n".join(turn.text for turn in dossier.unanswered),
-        actions=actions_of(run, dossier, desk),
-        draft=dossier.draft.text if dossier.draft else "",
-        citations=proposals.grounds(dossier),
-        overtaken=blocked is review.Result.OVERTAKEN,
-        blocked=blocked,
-        warning=blocked.warning if blocked else None,
-        changed_sources=review.changed_sources(run, dossier, desk),
-    )
+    return next(_Queue(desk).show([run]))
 
 
 def decide(desk: Desk, email_id: str, decision: review.Decision) -> review.Result:
@@ -61,3 +60,42 @@ def settle(
     decision = review.Decision(action=action, by=person, text=text, files=tuple(files), cc=tuple(cc))
     if (result := decide(desk, email_id, decision)) is not review.Result.ACCEPTED:
         raise Conflict(result.explanation)
+
+
+def _waiting(desk: Desk, shown: Callable[[Iterable[Run]], Iterator[T]]) -> Found[T]:
+    def read(email_ids: Iterable[str]) -> Iterator[T]:
+        return shown(run for run in desk.runs.get_many(email_ids) if run.shelf is Shelf.REVIEW)
+
+    return Found(lambda count: desk.runs.ids_on_shelf(Shelf.REVIEW, expected=count), read)
+
+
+class _Queue:
+    """Shows drafts. What is the same for all of them is read once."""
+
+    def __init__(self, desk: Desk) -> None:
+        self._desk, self._live, self._paused = desk, desk.releases.live(), desk.switches.paused()
+
+    def show(self, runs: Iterable[Run]) -> Iterator[views.Review]:
+        desk = self._desk
+        for batch in batched(runs, _BATCH):
+            names, customers = [str(run.thread_id) for run in batch], [str(run.customer_key) for run in batch]
+            with desk.table.reading_ahead(*map(desk.threads.key, names), *desk.switches.suppression_keys(customers)):
+                threads = {thread.thread_id: thread for thread in desk.threads.get_many(names)}
+                suppressed = desk.switches.suppressed_among(customers)
+            for run, name, customer in zip(batch, names, customers, strict=True):
+                yield self._view(run, threads.get(name), Stops(self._paused, customer in suppressed))
+
+    def _view(self, run: Run, thread: Thread | None, stops: Stops) -> views.Review:
+        desk, dossier = self._desk, self._desk.dossiers.of(run)
+        blocked = review.obstacle_in(run.event, thread, stops, desk) if isinstance(run.event, AwaitingReview) else None
+        return views.Review(
+            **dict(email_summary(run, desk, dossier)),
+            question="\n\n".join(turn.text for turn in dossier.unanswered),
+            actions=actions_in(run, dossier, thread, desk),
+            draft=dossier.draft.text if dossier.draft else "",
+            citations=proposals.grounds(dossier),
+            overtaken=blocked is review.Result.OVERTAKEN,
+            blocked=blocked,
+            warning=blocked.warning if blocked else None,
+            changed_sources=review.changed_sources(run, dossier, self._live, desk),
+        )

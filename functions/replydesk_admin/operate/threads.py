@@ -1,8 +1,10 @@
 """Finding and showing threads, and taking them from the agent or giving them back."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
+from itertools import islice
 
 from replydesk.conversation.transcript import read_transcript
 from replydesk.domain import ids
@@ -17,10 +19,14 @@ from replydesk.domain.thread import Status, Thread
 from replydesk.mail.addresses import addresses
 from replydesk.runtime.desk import Desk
 from replydesk.runtime.runner import advance
+from replydesk.store.table import MOST_KEYS
 from replydesk_admin.operate import views
 from replydesk_admin.operate.emails import email_detail
 from replydesk_admin.operate.finding import Query, bare_address, thread_listings
-from replydesk_admin.operate.paging import Found
+from replydesk_admin.operate.paging import Found, page_of
+
+FEW_KEYS = 400
+"""About a hundred emails."""
 
 
 @dataclass(frozen=True)
@@ -37,26 +43,34 @@ class Filter:
         return (
             self.status in (None, listing.status)
             and self.department in (None, listing.department)
+            and (not self.customer or self.customer == (listing.customer or "").lower())
             and (self.since or listing.at) <= listing.at <= (self.until or listing.at)
         )
 
 
 def list_threads(desk: Desk, wanted: Filter) -> Found[views.Thread]:
     """Newest first."""
-    return Found(_thread_ids(wanted, desk), lambda thread_ids: map(summary, desk.threads.get_many(thread_ids)))
+    return Found(partial(_thread_ids, wanted, desk), lambda names: map(summary, desk.threads.get_many(names)))
 
 
-def _thread_ids(wanted: Filter, desk: Desk) -> Iterable[str]:
+def other_threads(desk: Desk, thread: views.Thread, most: int) -> list[views.Thread]:
+    """The latest of the same customer."""
+    if (keys := _keys_if_few(thread.customer, desk)) is None:
+        theirs = page_of(list_threads(desk, Filter(customer=thread.customer)), 1, most + 1).rows
+    else:
+        theirs = sorted(map(summary, desk.threads.among(keys)), key=lambda each: each.updated_at, reverse=True)
+    return [each for each in theirs if each.thread_id != thread.thread_id][:most]
+
+
+def _thread_ids(wanted: Filter, desk: Desk, expected: int) -> Iterable[str]:
+    """The index serves a period alone, as far as one answer of it goes. The directory serves the rest."""
     query = Query.of(wanted.search)
+    if not (query.words or wanted.customer or wanted.department or wanted.status or expected > MOST_KEYS):
+        return desk.threads.ids(wanted.since, wanted.until, newest_first=True, expected=expected)
     if wanted.customer:
         address = next(iter(addresses([bare_address(wanted.customer)])), wanted.customer)
-        theirs = desk.threads.of_customer(ids.customer_key(address))
-        listed = {thread.thread_id: Listing.of_thread(thread) for thread in theirs}
-    elif query.words or wanted.department or wanted.status:
-        listed = thread_listings(desk)
-    else:
-        return desk.threads.ids(wanted.since, wanted.until, newest_first=True)
-    return query.among({thread_id: listing for thread_id, listing in listed.items() if wanted.admits(listing)})
+        wanted = replace(wanted, customer=address.strip().lower())
+    return query.among({name: listing for name, listing in thread_listings(desk).items() if wanted.admits(listing)})
 
 
 def unknown_department(desk: Desk, name: str | None) -> str | None:
@@ -170,6 +184,15 @@ def _recorded(verb: Verb, thread: Thread, person: str, desk: Desk) -> views.Thre
 
 
 def _runs_beside(thread: Thread, desk: Desk) -> dict[str, Run]:
-    """Thank-yous, duplicates and staff commands belong to a thread without joining it."""
-    runs = desk.runs.of_customer(ids.customer_key(thread.customer)) if thread.customer else ()
-    return {run.email_id: run for run in runs if run.thread_id == thread.thread_id}
+    """Those that belong to it without joining. Of a busy customer's, only what the sweep has listed in the thread."""
+    keys = _keys_if_few(thread.customer, desk)
+    runs = desk.runs.get_many(thread.beside) if keys is None else desk.runs.among(keys)
+    here = (thread.thread_id, ids.customer_key(thread.customer or ""))
+    return {run.email_id: run for run in runs if (run.thread_id, run.customer_key) == here}
+
+
+def _keys_if_few(customer: str | None, desk: Desk) -> list[str] | None:
+    """Of all a customer's items. Their index has no order, so it is of use only if it can be read whole."""
+    found = desk.table.of_customer(ids.customer_key(customer), expected=FEW_KEYS + 1) if customer else ()
+    keys = list(islice(found, FEW_KEYS + 1))
+    return keys if len(keys) <= FEW_KEYS else None

@@ -55,13 +55,13 @@ def retry(email_id: EmailId, by: By = None, stack: Stack = None, kb: Kb = None, 
 
     Example: replydesk emails retry 9a8b7c6d5e4f3a2b1c0d
     """
-    from replydesk_admin.operate import emails
+    from replydesk_admin.operate import aside, emails
     from replydesk_ops.cli.acting import act_on_email
 
     def send_through(desk: "Desk") -> None:
         run = emails.find_run(desk, email_id)
-        emails.retry(desk, email_id, actor(by))
-        if caution := emails.caution(desk.dossiers.of(run).email):
+        aside.retry(desk, email_id, actor(by))
+        if caution := aside.caution(desk.dossiers.of(run).email):
             output.remark(caution, "yellow")
 
     act_on_email(email_id, send_through, stack, kb, as_json=as_json)

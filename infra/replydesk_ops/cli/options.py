@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import Annotated, TypeVar
 
@@ -65,8 +64,9 @@ def paged(rows: Iterable[T], limit: int | None, page: int, *, as_json: bool) -> 
     if limit is None and as_json and page == 1:
         yield from rows
         return
-    size = limit or 50
-    rest = islice(rows, (page - 1) * size, None)
-    yield from islice(rest, size)
-    if next(rest, None) is not None:
+    from replydesk_admin.operate.paging import page_of
+
+    found = page_of(rows, page, limit or 50)
+    yield from found.rows
+    if found.more:
         output.remark(f"There are more. See --page {page + 1}.")

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from replydesk.conversation.mentions import ids_in
 from replydesk.store import runs
-from replydesk_admin.operate.mentions import ids_in
 from replydesk_ops.local.aws import LocalAws
 
 _FORGOTTEN = "erased emails whose copies are gone"

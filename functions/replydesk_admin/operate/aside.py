@@ -1,0 +1,80 @@
+"""The mail that was set aside: finding it, reading it, and sending it through after all."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from replydesk.domain.directory import Listing
+from replydesk.domain.dossier import Dossier
+from replydesk.domain.errors import UserError
+from replydesk.domain.events import EmailRead
+from replydesk.domain.message import Automated, Email
+from replydesk.domain.outcomes import Reason
+from replydesk.domain.run import Entry, Run, Shelf
+from replydesk.mail.reading import read_email
+from replydesk.runtime.desk import Desk
+from replydesk.runtime.runner import advance
+from replydesk.store.table import MOST_KEYS
+from replydesk_admin.operate import views
+from replydesk_admin.operate.emails import email_summary, find_run
+from replydesk_admin.operate.finding import Query
+from replydesk_admin.operate.paging import Found
+
+_CAUTIONS: dict[Automated | None, str] = {
+    "bounce": "This is a delivery report. A reply would go to a mail server, and not to the customer that it names.",
+    "feedback": "This is an abuse report. A reply would go to a mail provider, and not to a customer.",
+    "no-reply": "This sender takes no replies, so one would bounce or go unread. Bounces count against your account.",
+    "auto-reply": "A program wrote this, and may answer a reply with another.",
+    "list": "This came from a list or a bulk sender, so a reply may reach many people, or nobody.",
+}
+
+
+def search_aside(desk: Desk, search: str) -> Found[views.Email]:
+    """The mail set aside whose address, name, subject or id has every word. Newest first."""
+
+    def read(email_ids: Iterable[str]) -> Iterator[views.Email]:
+        return (email_summary(run, desk) for run in desk.runs.get_many(email_ids) if run.shelf is Shelf.ASIDE)
+
+    def keys(expected: int) -> Iterable[str]:
+        if (query := Query.of(search)).words or expected > MOST_KEYS:
+            return query.among(_aside_listings(desk))
+        return desk.runs.ids_on_shelf(Shelf.ASIDE, newest_first=True, expected=expected)
+
+    return Found(keys, read)
+
+
+def read_aside(run: Run, desk: Desk) -> Dossier:
+    """Intake reads only the headers of spam. A person must see its words to judge it, so they are read now."""
+    dossier = desk.dossiers.of(run)
+    if run.reason is not Reason.SPAM:
+        return dossier
+    with desk.bucket.open(run.envelope.key) as raw:
+        return Dossier(email=read_email(raw, desk.settings(run.release)))
+
+
+def caution(email: Email) -> str | None:
+    """Why a reply to this mail would reach nobody, or start a loop."""
+    return (
+        "This is our own mail, so a reply would come straight back." if email.ours else _CAUTIONS.get(email.automated)
+    )
+
+
+def retry(desk: Desk, email_id: str, person: str) -> None:
+    """Run a mail that was set aside as if a person had written it. Every other check still applies."""
+    run = find_run(desk, email_id)
+    if run.shelf is not Shelf.ASIDE:
+        raise UserError(f"Email {email_id} was not set aside. `replydesk emails list` shows those that were.")
+    if run.reason is Reason.VIRUS:
+        where = desk.bucket.url(run.envelope.key)
+        raise UserError(f"SES found a virus in email {email_id}, so it stays in quarantine. The original is {where}.")
+    again = run.event.then(EmailRead, envelope=run.envelope, forced=True)
+    advance(run, again, Entry(name="retry", at=desk.now(), by=person), desk)
+
+
+def _aside_listings(desk: Desk) -> dict[str, Listing]:
+    directory = desk.directories.get()
+    newer = desk.runs.on_shelf(Shelf.ASIDE, directory.aside_until, skip=directory.aside)
+    overdue = desk.runs.on_shelf(Shelf.ASIDE, until=directory.since) if directory.since else ()
+    return directory.aside | {
+        run.email_id: Listing.of_email(desk.dossiers.of(run).email, run.event.received_at)
+        for run in chain(newer, overdue)
+    }
