@@ -1,0 +1,158 @@
+"""A local home with many emails in it, made by playing a few and copying those back over 60 days.
+
+Of every 14, two are a busy customer's, who wrote all the way through: an answer and its thank-you. The others are a new
+customer's each time: an answer, two hand-overs (one assigned, one that staff answered by email), a mail set aside, a
+refund with its yes, one that they turned down, two drafts that wait, and an action that does. Nobody reviews these.
+A rare customer's mail is not copied. The sweep then catches up, as it would on an upgrade.
+"""
+
+import json
+import re
+import zlib
+from base64 import b64decode, b64encode
+from datetime import datetime, timedelta
+
+from replydesk.domain import ids
+from replydesk.domain.suggestions import Lesson, Suggestion
+from replydesk.runtime import notifications
+from replydesk.runtime.desk import utc_now
+from replydesk.store.ledger import Ledger
+from replydesk_admin.operate import answers, audit, handling, threads
+from replydesk_ops.local.customer import message_id
+from replydesk_ops.local.stack import open_stack
+from tests.support import acting
+from tests.support.office import ADDRESS, ANA, BEN, PASSWORD, REFUND, STAFF, TRIAL, UNANSWERABLE, Office, write_kb
+
+SPAN = timedelta(days=60)
+BUSY = BEN
+RARE, GONE, GOING = (f"{name}@elsewhere.example" for name in ("rare", "gone", "going"))
+
+_COPIED = 14
+_SETTINGS = f"[review]\nremind_after_hours = 9999\nescalate_after_hours = 9999\n{acting.RULES}"
+_CHANGING = re.compile(rf"(?<![0-9a-f])(?:[0-9a-f]{{20}}){{1,2}}(?![0-9a-f])|\d{{4}}-\d\d-\d\dT\d\d:\d\d:\d\d|{ANA}")
+
+
+def knowledge(folder, models):
+    models.always("triage", acting.triage)
+    models.always("draft", acting.draft)
+    return write_kb(folder, models, _SETTINGS, mode={"support": "review"})
+
+
+def fill(home, kb, emails):
+    """Returns the ids of what can be asked for by name."""
+    with open_stack(home) as stack:
+        stack.follow(kb)
+        office, journal = Office(stack, None, kb, None), stack.aws.journal
+        names = _usual_mail(office)
+        items = journal.rows("SELECT * FROM items WHERE key GLOB '[rthai]*#*' AND key NOT GLOB 'release#*'")
+        objects = journal.rows("SELECT * FROM objects WHERE key GLOB 'dossiers/*' OR key GLOB 'inbound/*'")
+        received = [key.removeprefix("inbound/") for key, _ in objects if key.startswith("inbound/")]
+        assert len(received) == _COPIED
+        names |= _rare_mail(office)
+        journal.execute("BEGIN")
+        for number in range(1, copies := emails // _COPIED):
+            copy = _Copy(number, SPAN * number / copies, received)
+            for key, item in items:
+                journal.execute("INSERT INTO items VALUES (?, ?)", copy.text(key), copy.item(item))
+            for key, data in objects:
+                journal.execute("INSERT INTO objects VALUES (?, ?)", copy.text(key), copy.text(data.decode()).encode())
+        journal.execute("COMMIT")
+    _catch_up(home)
+    return names
+
+
+class _Copy:
+    """Gives text other ids and another customer, at an earlier time."""
+
+    def __init__(self, number, age, received):
+        self._number, self._age, address = str(number), age, ANA.replace("@", f"{number}@")
+        self._fixed = {ANA: address, ids.customer_key(ANA): ids.customer_key(address)}
+        self._fixed[ids.customer_key(BUSY)] = ids.customer_key(BUSY)
+        for ses_id in received:
+            self._fixed[notifications.email_id(ses_id)] = notifications.email_id(self.text(ses_id))
+
+    def text(self, text):
+        return _CHANGING.sub(lambda match: self._fixed.get(match[0]) or self._other(match[0]), text)
+
+    def item(self, text):
+        item = json.loads(text)
+        packed = item.get("record", {}).pop("B", None)
+        item = json.loads(self.text(json.dumps(item)))
+        if packed:
+            record = self.text(zlib.decompress(b64decode(packed)).decode())
+            item["record"] = {"B": b64encode(zlib.compress(record.encode(), 1)).decode()}
+        return json.dumps(item)
+
+    def _other(self, found):
+        if "T" in found:
+            return (datetime.fromisoformat(found) - self._age).isoformat(timespec="seconds")
+        return ids.digest(found, self._number) * (len(found) // 20)
+
+
+def _play(office, mail):
+    """With no sweep, which would then pass over the copies."""
+    email_id = office.queue(mail)
+    office.settle()
+    return email_id
+
+
+def _answer(office, text, **mail):
+    return _play(office, office.mail(text, cites=[office.id_of(office.sent("reply")[-1])], **mail))
+
+
+def _answered_by_staff(office, sender):
+    _play(office, asked := office.mail(UNANSWERABLE, sender=sender))
+    return _play(office, office.mail("Not this year.", sender=STAFF, to=sender, Cc=ADDRESS, cites=[message_id(asked)]))
+
+
+def _usual_mail(office):
+    busy = _play(office, office.mail(REFUND, sender=BUSY))
+    _answer(office, "Thanks!", sender=BUSY)
+    handed = _play(office, office.mail(UNANSWERABLE))
+    handling.assign(office.desk, office.thread(handed).thread_id, "sam", "kim")
+    audit.note(office.desk, "sam", "assign")
+    _answered_by_staff(office, ANA)
+    _play(office, office.mail(REFUND, Auto_Submitted="auto-replied"))
+    for text in (REFUND, PASSWORD, f"{PASSWORD} Please.", "Please cancel order D.", "Please refund order C."):
+        _play(office, office.mail(text))
+    _answer(office, "No. Is it quick?")
+    _play(office, office.mail("Please refund order A."))
+    _answer(office, "Yes, please.")
+    return {"busy": office.thread(busy).thread_id}
+
+
+def _rare_mail(office):
+    desk, sender = office.desk, f"李 <{RARE}>"
+    texts = (PASSWORD, f"{PASSWORD} Please.", TRIAL, UNANSWERABLE, "Please refund order B.")
+    draft, other_draft, trial, released, _ = (_play(office, office.mail(text, sender=sender)) for text in texts)
+    handling.assign(desk, office.thread(trial).thread_id, "kim", "sam")
+    threads.release(desk, office.thread(released).thread_id)
+    with_file = office.mail(REFUND, sender=sender, Auto_Submitted="auto-replied").replace(
+        b"Content-Type:", b'Content-Disposition: attachment; filename="a.txt"\r\nContent-Type:', 1
+    )
+    taught = [_answered_by_staff(office, leaver) for leaver in (GONE, GOING)]
+    for email_id in taught:
+        lesson = Lesson(question=UNANSWERABLE, answer="Not this year.")
+        thread_id = office.thread(email_id).thread_id
+        desk.suggestions.add(Suggestion(email_id=email_id, thread_id=thread_id, lesson=lesson, by=STAFF, at=utc_now()))
+    answer = answers.add_answer(desk, "Do you ship to Norway?", "We ship to Norway.", "sam")
+    return {
+        "draft": draft,
+        "other_draft": other_draft,
+        "answered": trial,
+        "thread": office.thread(trial).thread_id,
+        "aside": _play(office, with_file),
+        "suggestion": taught[0],
+        "other_suggestion": taught[1],
+        "answer": answer.answer_id,
+    }
+
+
+def _catch_up(home):
+    with open_stack(home) as stack:
+        while True:
+            stack.lambdas.poll("reconcile") or stack.lambdas.invoke("reconcile", {})
+            through = Ledger(stack.desk.table, stack.desk.bucket).contents().through
+            listed = not stack.aws.journal.value("SELECT 1 FROM messages WHERE queue = 'ReconcileQueue'")
+            if listed and through and utc_now() - through < timedelta(minutes=30):
+                return
