@@ -125,6 +125,22 @@ def test_yes_with_thanks_counts_even_before_the_request_is_recorded_as_sent(shop
     assert ran(shop) == ["A"]
 
 
+def test_thanks_for_a_reviewers_own_words_closes_even_before_they_are_recorded_as_sent(shop_with):
+    shop, thanks = shop_with("review"), []
+
+    def thank(_):
+        shop.step("intake")  # The lesson of the edit comes first.
+        thanks.append(shop.queue(shop.mail("Thank you!", cites=[root, shop.id_of(shop.sent()[-1])])))
+        shop.step("intake")
+
+    asked = shop.ask(REFUND, Message_ID=(root := "<root@customer.example>"))
+    reviews.settle(shop.desk, asked["email_id"], "edit", STAFF, "I have seen to that myself.")
+    shop.once("send", "SendEmail", after=thank)
+    shop.settle()
+
+    assert (shop.ending(*thanks), ran(shop)) == (("closed", "thanks"), [])
+
+
 def test_yes_that_comes_an_instant_before_the_request_leaves_runs_nothing(shop):
     asked = shop.queue(shop.mail(REFUND))
     shop.once("send", "SendEmail", before=lambda _: follow_up(shop, asked, "Yes") and None)

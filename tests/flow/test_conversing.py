@@ -32,6 +32,13 @@ def test_agent_asks_back_but_not_twice_running(office):
     assert "may not ask back" in notes(second["sent"][0])
 
 
+def test_thumb_after_a_question_back_is_left_to_the_model(office):
+    office.models.script("draft", ASK)
+    office.ask("👍", answering=office.ask("its not working"))
+
+    assert len(office.models.asked("triage")) == 2
+
+
 def test_last_reply_is_never_a_question(office):
     second = office.ask(INVOICE, answering=office.ask(REFUND))
     office.models.always("draft", ASK)

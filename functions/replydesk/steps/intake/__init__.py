@@ -10,7 +10,7 @@ from replydesk.conversation import memory
 from replydesk.conversation.limits import Allowance
 from replydesk.conversation.transcript import read_transcript
 from replydesk.domain import ids
-from replydesk.domain.dossier import Dossier, Earlier, Triage
+from replydesk.domain.dossier import Dossier, Earlier, Triage, Turn
 from replydesk.domain.errors import AttemptDied, Fault
 from replydesk.domain.events import EmailRead, EmailReceived, EmailRouted, EscalationRequested, Finished, StaffReplied
 from replydesk.domain.message import Email
@@ -54,7 +54,8 @@ def intake(event: EmailReceived | EmailRead, desk: Desk) -> EmailRouted | Escala
     obstacle = obstacle or _emptiness(email, thread)
     others = {} if obstacle else memory.other_threads(event, settings, desk)
     held = memory.recall((each for each in others.values() if memory.is_held(each, settings)), settings, desk)
-    triage = _triage(event, email, thread, held, desk, settled=bool(obstacle))
+    history = read_transcript(thread, desk, last=_EARLIER_EMAILS).turns if thread else ()
+    triage = _triage(event, email, thread, history, held, desk, settled=bool(obstacle))
     email = email.without_pictures() if triage.pictures_refused else email
     chased = others.get(triage.chases or "")
     holder = memory.holder(chased, settings) if chased and not _is_urgent(triage) else None
@@ -70,7 +71,7 @@ def intake(event: EmailReceived | EmailRead, desk: Desk) -> EmailRouted | Escala
         return event.escalate(*obstacle)
     if triage.needs_person:
         return event.then(EmailRouted)
-    if triage.only_thanks and thread and thread.reply_count and not thread.person and not _was_asked(thread, desk):
+    if triage.only_thanks and thread and thread.reply_count and not thread.person and not _was_asked(history):
         return event.finish(Outcome.CLOSED, Reason.THANKS)
     if thread and (reason := thread.closed_to_drafts(settings)):
         return event.escalate(reason)
@@ -145,33 +146,30 @@ def _is_urgent(triage: Triage) -> bool:
     return bool(triage.needs_person) and not triage.worth_a_draft
 
 
-def _was_asked(thread: Thread, desk: Desk) -> bool:
+def _was_asked(history: Sequence[Turn]) -> bool:
     """After a request to confirm, even a thank-you is an answer: it says yes, or it voids the proposal."""
-    return _last_reason(thread, desk) is Reason.CONFIRMING
+    return any(turn.confirming for turn in history[-1:])
 
 
-def _awaits_answer(thread: Thread, desk: Desk) -> bool:
+def _awaits_answer(history: Sequence[Turn]) -> bool:
     """After a question of ours, a thumb may be a yes."""
-    return _last_reason(thread, desk) in (Reason.ASKED, Reason.CONFIRMING)
-
-
-def _last_reason(thread: Thread, desk: Desk) -> Reason | None:
-    last = desk.runs.get(thread.emails[-1])
-    if last and last.email_id in thread.replied and not last.ended:
-        # The reply may have reached the customer before its sender has recorded that.
-        draft = desk.dossiers.of(last).draft
-        return {"proposal": Reason.CONFIRMING, "question": Reason.ASKED}.get(draft.kind) if draft else None
-    return last.reason if last else None
+    return any(turn.asks or turn.confirming for turn in history[-1:])
 
 
 def _triage(
-    event: EmailRead, email: Email, thread: Thread | None, held: Sequence[Earlier], desk: Desk, *, settled: bool
+    event: EmailRead,
+    email: Email,
+    thread: Thread | None,
+    history: Sequence[Turn],
+    held: Sequence[Earlier],
+    desk: Desk,
+    *,
+    settled: bool,
 ) -> Triage:
     if not event.release:
         return Triage()
-    if thread and thread.reply_count and is_nod(email, thread.subject) and not _awaits_answer(thread, desk):
+    if thread and thread.reply_count and is_nod(email, thread.subject) and not _awaits_answer(history):
         return Triage(only_thanks=True)
-    history = read_transcript(thread, desk, last=_EARLIER_EMAILS).turns if thread else ()
     text = mask_cards(email.new_text)
     masked = email.model_copy(update={"subject": mask_cards(email.subject), "text": text, "new_text": text})
     release = desk.releases.get(event.release)
