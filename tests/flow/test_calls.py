@@ -7,7 +7,8 @@ from replydesk.domain.message import Email
 from replydesk.domain.settings import Limits
 from replydesk_ops.local.customer import message_id
 from replydesk_ops.local.wire import json_answer
-from tests.support.office import ANA, AT_LENGTH, BEN, CARDS, INVOICE, REFUND, TRIAL, ending
+from tests.support.model_servers import Fault
+from tests.support.office import ANA, AT_LENGTH, BEN, CARDS, INVOICE, REFUND, STAFF, TRIAL, ending
 
 CONFLICT = {
     "__type": "TransactionCanceledException",
@@ -47,6 +48,27 @@ def test_a_long_email_lies_in_the_bucket_and_its_thread_reads_the_same(office):
     assert list(office.desk.bucket.keys(f"dossiers/{first['email_id']}/"))
     assert len(bytes(office.desk.table.get(f"run#{first['email_id']}")["record"])) < 1024
     assert office.desk.dossiers.of(run).history[0].text == (REFUND + AT_LENGTH).strip()
+
+
+@pytest.mark.parametrize(
+    "mail",
+    [{}, {"Auto_Submitted": "auto-replied"}, {"sender": STAFF, "Cc": ANA}],
+    ids=["a question", "a robot's", "staff's answer"],
+)
+def test_intake_writes_a_long_email_to_the_bucket_once(office, mail):
+    email_id = office.queue(office.mail(REFUND + AT_LENGTH, **mail))
+    office.step("intake")
+
+    assert sum((call.caller, call.operation) == ("intake", "PutObject") for call in office.calls) == 1
+    assert isinstance(office.desk.runs.get(email_id).event.dossier, str)
+
+
+def test_long_email_that_intake_gives_up_on_lies_in_the_bucket(office):
+    office.models.always("triage", Fault(401))
+    receipt = office.ask(REFUND + AT_LENGTH)
+
+    assert ending(receipt) == ("escalated", "model_error")
+    assert isinstance(office.desk.runs.get(receipt["email_id"]).event.dossier, str)
 
 
 def test_an_item_that_was_read_ahead_serves_once_and_never_after_a_write(office):

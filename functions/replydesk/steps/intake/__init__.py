@@ -4,7 +4,7 @@ Code settles what it can before the model is asked, so that a forgery or a mail 
 """
 
 from collections.abc import Callable, Sequence
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple, TypeVar
 
 from replydesk.conversation import memory
 from replydesk.conversation.limits import Allowance
@@ -12,7 +12,15 @@ from replydesk.conversation.transcript import read_transcript
 from replydesk.domain import ids
 from replydesk.domain.dossier import Dossier, Earlier, Triage, Turn
 from replydesk.domain.errors import AttemptDied, Fault
-from replydesk.domain.events import EmailRead, EmailReceived, EmailRouted, EscalationRequested, Finished, StaffReplied
+from replydesk.domain.events import (
+    EmailRead,
+    EmailReceived,
+    EmailRouted,
+    EscalationRequested,
+    Finished,
+    Read,
+    StaffReplied,
+)
 from replydesk.domain.message import Email
 from replydesk.domain.outcomes import Outcome, Reason
 from replydesk.domain.settings import Settings
@@ -29,6 +37,8 @@ from replydesk.steps.intake.learning import learn
 from replydesk.steps.intake.listed import listed
 from replydesk.steps.intake.staff import from_staff
 
+E = TypeVar("E", bound=Read)
+
 _EARLIER_EMAILS = 2
 """What triage sees of the thread: enough to know what "that" and "the other one" mean."""
 
@@ -40,16 +50,23 @@ class _Obstacle(NamedTuple):
 
 def intake(event: EmailReceived | EmailRead, desk: Desk) -> EmailRouted | EscalationRequested | StaffReplied | Finished:
     """Set the email aside, or place it in its thread and send it toward a reply or a person."""
-    event, email, settings = _read(event, desk, read_headers if quarantine_reason(event) else read_email)
+    read, email, settings = _read(event, desk, read_headers if quarantine_reason(event) else read_email)
+    return _stored(_sort(read, email, settings, desk), desk)
+
+
+def _sort(
+    event: EmailRead, email: Email, settings: Settings, desk: Desk
+) -> EmailRouted | EscalationRequested | StaffReplied | Finished:
     if settled := set_aside(event, email, desk) or from_staff(event, email, settings, desk):
         return settled
-    with desk.table.reading_ahead(*placing.likely_reads(email, desk), *Allowance(email, settings.limits, desk).keys):
+    allowance = Allowance(email, settings.limits, desk)
+    with desk.table.reading_ahead(*placing.likely_reads(email, desk), *allowance.keys):
         place = placing.place(event, email, settings, desk)
         event = place.event
         if place.duplicate:
             return event.finish(Outcome.DUPLICATE, Reason.DUPLICATE)
         thread = desk.threads.get(event.thread_id)
-        obstacle = _obstacle(place, email, thread, settings, desk)
+        obstacle = _obstacle(place, email, thread, settings, allowance)
     email = email if obstacle else enclosing.with_enclosures(event, email, settings, desk)
     obstacle = obstacle or _emptiness(email, thread)
     others = {} if obstacle else memory.other_threads(event, settings, desk)
@@ -59,7 +76,7 @@ def intake(event: EmailReceived | EmailRead, desk: Desk) -> EmailRouted | Escala
     email = email.without_pictures() if triage.pictures_refused else email
     chased = others.get(triage.chases or "")
     holder = memory.holder(chased, settings) if chased and not _is_urgent(triage) else None
-    event = desk.dossiers.put(event, Dossier(email=email, triage=triage, earlier_threads=tuple(others), holder=holder))
+    event = event.knowing(dossier=Dossier(email=email, triage=triage, earlier_threads=tuple(others), holder=holder))
     if triage.robot and not triage.needs_person:
         robot = email.model_copy(update={"automated": triage.robot})
         if settled := set_aside(event, robot, desk):
@@ -82,9 +99,9 @@ def rescue(event: EmailReceived | EmailRead, desk: Desk, fault: Fault) -> Escala
     """Hand the email over with no model and no waiting. If reading may be what killed us, read only headers."""
     event, email, settings = _read(event, desk, read_headers if isinstance(fault, AttemptDied) else read_email)
     if settled := set_aside(event, email, desk):
-        return settled
+        return _stored(settled, desk)
     event = placing.place(event, email, settings, desk, wait=False).event
-    return event.escalate(fault.reason, f"intake: {fault}")
+    return _stored(event.escalate(fault.reason, f"intake: {fault}"), desk)
 
 
 def _read(
@@ -96,13 +113,18 @@ def _read(
         email = reader(raw, settings)
     email = email.model_copy(update={"alias": alias_asked(event.envelope.mailboxes, email.recipients, settings)})
     address = email.customer or email.sender
-    dossier = desk.dossiers.write(event.email_id, Dossier(email=email))
+    dossier = Dossier(email=email)
     read = event.then(EmailRead, dossier=dossier, release=release, customer_key=address and ids.customer_key(address))
     return read, email, settings
 
 
+def _stored(event: E, desk: Desk) -> E:
+    """The dossier rides in the event, whatever its size, until intake is done. So a large one is written once."""
+    return desk.dossiers.put(event, desk.dossiers.get(event))
+
+
 def _obstacle(
-    place: placing.Place, email: Email, thread: Thread | None, settings: Settings, desk: Desk
+    place: placing.Place, email: Email, thread: Thread | None, settings: Settings, allowance: Allowance
 ) -> _Obstacle | None:
     """Why a person gets the email, whatever it means. The cap is not here, since a thank-you at the cap closes."""
     if place.obstacle:
@@ -121,7 +143,7 @@ def _obstacle(
         return _Obstacle(Reason.NEEDS_PERSON, entry)
     # No limit stops a reply that a person approves.
     departments = [thread.department] if thread else list(settings.departments)
-    if "auto" in map(settings.mode, departments) and (limit := Allowance(email, settings.limits, desk).in_the_way()):
+    if "auto" in map(settings.mode, departments) and (limit := allowance.in_the_way()):
         return _Obstacle(Reason.RATE_LIMIT, limit)
     return None
 

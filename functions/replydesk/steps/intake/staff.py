@@ -169,7 +169,7 @@ def _own_answer(event: EmailRead, email: Email, outsiders: list[str], desk: Desk
     if duplicate:
         return event.finish(Outcome.DUPLICATE, Reason.DUPLICATE)
     email = email.model_copy(update={"customer": customer})
-    event = desk.dossiers.put(event, Dossier(email=email))
+    event = event.knowing(dossier=Dossier(email=email))
     # Taken at once. While it waited in escalate's queue, a question that came after it could be answered.
     desk.threads.add_staff_answer(event, email, desk.now())
     return event.then(StaffReplied)
