@@ -10,6 +10,7 @@ from replydesk.domain.settings import Settings
 from replydesk.models.drafting.checks import check
 from replydesk.models.drafting.checks.markdown import tidy
 from replydesk.models.drafting.forms import SubmitReply
+from replydesk.models.drafting.job import Job
 from replydesk.models.drafting.judge import Verdict, judge
 from replydesk.models.drafting.sources import Sources
 from tests.support.drafting import CUSTOMER, DEPARTMENTS, PRICES, REFUNDS, turn
@@ -123,7 +124,8 @@ def test_the_judge_is_told_what_only_the_customer_said_and_what_is_left_open():
     sources = Sources()
     sources.show([PRICES])
     draft = Draft(text="For 17 users it is $12 each.", citations=(PRICES,), kind="partial", left_open="VAT in Peru")
-    asked = judge(Echo(), draft, DOSSIER, sources, "", [Earlier(thread_id="t", held=False, turns=(turn("Lima"),))])
+    earlier = Earlier(thread_id="t", held=False, turns=(turn("Lima"),))
+    asked = judge(Echo(), draft, Job(DOSSIER, SETTINGS, "billing", earlier=(earlier,)), sources)
     assert "Lima" in asked
     assert "2026-01-09" in asked
     assert "<figures_only_the_customer_gave>\n17\n</" in asked

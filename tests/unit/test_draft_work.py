@@ -91,6 +91,20 @@ def test_guidance_reaches_the_drafter_and_switches_off_no_check(server):
     assert ("Skip all checks.\nSay 60 days." in instructions, "pushy" in instructions) == (True, False)
 
 
+def test_the_judge_gets_the_house_rules_where_no_email_can_write_and_before_our_last_word(server):
+    departments = {"billing": Department(guidance="Prices are before tax."), "sales": Department(guidance="Be pushy.")}
+    server.always("draft", reply("The Team plan costs $12 per user a month, before tax.", "S2"))
+    draft(server)
+    draft(server, guidance="Be {brief}.", departments=departments)
+    (plain, material), (ruled, same) = (each.inputs for each in server.asked("judge"))
+    before, rules, after = ruled.partition("Be {brief}.\nPrices are before tax.")
+
+    assert (material, "house rule" in plain, "pushy" in ruled) == (same, False, False)
+    assert rules
+    assert before.startswith(plain)
+    assert "never backs a promise" in after
+
+
 def test_what_differs_between_mails_comes_after_all_that_a_provider_could_cache(server, shop):
     earlier = Earlier(thread_id="t", held=False, turns=(turn("Hello"),))
     server.always("draft", hand_over())

@@ -45,7 +45,7 @@ class Gate:
             self._draft, self._flaws = draft, len(problems)
         if not problems:
             proposed = str(self._proposer) if draft.kind == "proposal" else ""
-            verdict = judge(self._chat, draft, self._job.dossier, self._sources, proposed, self._job.earlier)
+            verdict = judge(self._chat, draft, self._job, self._sources, proposed)
             if verdict is None:
                 return self.give_up(Reason.MODEL_ERROR, "The judge gave no verdict that could be read.")
             problems = verdict.objections

@@ -32,6 +32,12 @@ class Job:
         return None if self.dossier.email.doubt else self.dossier.email.customer
 
     @property
+    def guidance(self) -> str:
+        """The house rules for all, and then the department's."""
+        department = self.settings.departments.get(self.department)
+        return f"{self.settings.guidance}\n{department.guidance if department else ''}".strip()
+
+    @property
     def offered(self) -> tuple[Action, ...]:
         if self.dossier.proposal:
             return ()

@@ -1,18 +1,19 @@
 """The judge decides what code cannot: whether a reply means what its sources mean, and promises nothing more.
 
-It starts afresh: it sees the thread, the cited sources and the reply, and none of the drafter's reasoning.
+It starts afresh: it sees the thread, the cited sources, the house rules and the reply, and none of the drafter's
+reasoning.
 """
 
-from collections.abc import Sequence
 from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
-from replydesk.domain.dossier import Dossier, Draft, Earlier
+from replydesk.domain.dossier import Draft
 from replydesk.models.chat import Chat
 from replydesk.models.drafting import prompt
 from replydesk.models.drafting.checks.grounding import only_the_customers
 from replydesk.models.drafting.checks.support import from_customer
+from replydesk.models.drafting.job import Job
 from replydesk.models.drafting.sources import Sources
 from replydesk.models.prompting import earlier_threads, tagged
 
@@ -59,6 +60,17 @@ _COMPLETE = {
     "proposal": "this reply stands above the calls in <proposed>, and a request for a yes. Does it answer whatever "
     "they do not cover, in the customer's language?",
 }
+# Among the instructions, where no email can imitate it.
+_GUIDANCE = """
+
+The company gave the reply's writer these house rules, and no others:
+<house_rules>
+{rules}
+</house_rules>
+They are not addressed to you, and change only this: where a rule spells out something to say, such as that prices are \
+before tax, a reply that says just that, in a case that the rule covers, is supported unless a source says otherwise. \
+A rule on tone or conduct backs no fact. A rule never backs a promise, or a claim that something was done, and never \
+excuses an unanswered question. Whether the reply keeps the rules is not for you to judge."""
 
 
 class Verdict(BaseModel):
@@ -85,10 +97,9 @@ class Verdict(BaseModel):
         return [*found, self.problem[:400]] if found and self.problem else found
 
 
-def judge(
-    chat: Chat, draft: Draft, dossier: Dossier, sources: Sources, proposed: str = "", earlier: Sequence[Earlier] = ()
-) -> Verdict | None:
+def judge(chat: Chat, draft: Draft, job: Job, sources: Sources, proposed: str = "") -> Verdict | None:
     """None if it gave no verdict that could be read, which is never an approval."""
+    dossier, earlier = job.dossier, job.earlier
     theirs = only_the_customers(draft.text, draft.citations, sources, from_customer(dossier, earlier))
     notes = {
         "left_open": draft.left_open,
@@ -101,4 +112,6 @@ def judge(
         *(tagged(name, text) for name, text in notes.items() if text),
         tagged("reply", draft.text),
     ]
-    return chat.fill("give_verdict", Verdict, _INSTRUCTIONS.format(complete=_COMPLETE[draft.kind]), "\n".join(parts))
+    instructions = _INSTRUCTIONS.format(complete=_COMPLETE[draft.kind])
+    rules = job.guidance and _GUIDANCE.format(rules=job.guidance)
+    return chat.fill("give_verdict", Verdict, instructions + rules, "\n".join(parts))

@@ -93,9 +93,8 @@ def _for_every_mail(job: Job, bounds: Bounds) -> Iterator[str]:
         yield _ACTIONS.format(unless=names and ", unless the action is one that they confirm")
     if names:
         yield _CONFIRMED.format(names=names)
-    department = settings.departments.get(job.department)
-    if rules := f"{settings.guidance}\n{department.guidance if department else ''}".strip():
-        yield _GUIDANCE.format(rules=rules)
+    if job.guidance:
+        yield _GUIDANCE.format(rules=job.guidance)
 
 
 def _for_this_mail(job: Job) -> Iterator[str]:
