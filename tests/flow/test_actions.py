@@ -222,6 +222,18 @@ def test_no_room_for_both_replies_hands_over_with_the_proposal(shop):
     assert (ran(shop), statuses(shop)) == ([], ["void"])
 
 
+@pytest.mark.parametrize("request_", [CANCEL, RESEND])
+def test_last_reply_is_room_enough_for_an_action_that_the_customer_need_not_confirm(shop, request_):
+    second = shop.ask(INVOICE, answering=shop.ask(INVOICE + " Thanks."))
+    asked = shop.ask(request_, answering=second)
+    if request_ == CANCEL:
+        approve(shop, asked)
+        shop.settle()
+
+    assert (ran(shop), len(shop.sent("reply"))) == (["A"], 3)
+    assert "Order A is seen to." in body(shop.sent("reply")[-1])
+
+
 def test_list_needs_the_strictest_approval_of_its_calls(shop):
     assert shop.ask("Please resend order A and refund order A.")["reason"] == "confirming"
     assert shop.ask("Please refund order A and cancel order A.", sender=BEN)["reason"] == "action_review"
