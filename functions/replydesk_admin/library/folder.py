@@ -16,7 +16,7 @@ from replydesk_admin.library.reading import Flaw, Reading
 from replydesk_admin.library.site_links import SiteLinks
 from replydesk_admin.progress import SILENT, Progress
 
-READER_VERSION = 7
+READER_VERSION = 8
 """Part of a release's name. Raise it when the same files would give other passages."""
 _UNDERSCORE = "A name that starts with _ is not read. Rename it if it is for customers."
 

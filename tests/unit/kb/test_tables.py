@@ -92,6 +92,29 @@ def test_a_table_means_the_same_in_every_format(read, name, case):
     assert (result.texts, result.kinds) == ([quoted], kinds)
 
 
+PRICES = "Plan,Price,Seats\nPro,$9,5"
+TITLED = {
+    "side by side": (f"Price list,Acme,\n{PRICES}", ["Price list: Acme\nPlan: Pro; Price: $9; Seats: 5"]),
+    "at both ends": (f"Prices,,March 2027\n{PRICES}", ["Prices: March 2027\nPlan: Pro; Price: $9; Seats: 5"]),
+    "set apart": (f"Owner:,Kim\n,,\n{PRICES}", ["Owner: Kim\nPlan: Pro; Price: $9; Seats: 5"]),
+    "over words": ("Plans,2027\nPlan,Help,Area\nPro,Phone,EU", ["Plans: 2027\nPlan: Pro; Help: Phone; Area: EU"]),
+    "over questions": ("FAQ,2027\nAsk,Tell,Id\nFree?,It is not.,1\nFast?,It is.,2", ["It is not.", "It is."]),
+    "private": (f"Confidential,March 2027\n{PRICES}", []),
+    "a private group": ("Plan,Supplier cost,\nName,EUR,USD\nPro,4,5", ["Plan Name: Pro"]),
+    "a header after all": (
+        "Land,Carrier,\nUK,DHL,Air\nUS,UPS,Sea",
+        ["Land: UK; Carrier: DHL; Air\nLand: US; Carrier: UPS; Sea"],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.xlsx"])
+@pytest.mark.parametrize("case", TITLED)
+def test_a_title_in_two_cells_is_no_header(read, name, case):
+    written, quoted = TITLED[case]
+    assert read(name, FORMATS[name]([line.split(",") for line in written.split("\n")])).texts == quoted
+
+
 def test_a_typed_table_loses_its_internal_column(read):
     result = read("a.txt", "Plan    Price    Internal notes\n-----------------\nPro     $32      Can go down to $28")
     assert (result.texts, result.kinds) == (["Plan: Pro; Price: $32"], ["ignored"])

@@ -22,6 +22,36 @@ def is_number(text: str) -> bool:
     return bool(re.match(r"\W*(?:[A-Z]{3} ?)?\d", text))
 
 
+def title_joined(rows: list[Row]) -> list[Row]:
+    """A sheet's title in two cells, such as a name and a date, is put in one. Else it would pass for a header."""
+    numbers = [number for number, row in enumerate(rows) if filled(row) > 1]
+    if len(numbers) < 3 or filled(rows[at := numbers[0]]) != 2:
+        return rows
+    upper, header, *body = (rows[number] for number in numbers)
+    name, detail = filter(None, upper)
+    title = f"{name.removesuffix(':')}: {detail}"
+    # As a header it hides columns, which a title can do only by hiding them all.
+    hides = any(audience.is_private(text, sheet=True) for text in upper) and not audience.is_private(title)
+    if hides or not _is_title(upper, header, body, apart=numbers[1] > at + 1):
+        return rows
+    return [*rows[:at], [title], *rows[at + 1 :]]
+
+
+def _is_title(upper: Row, header: Row, body: list[Row], *, apart: bool) -> bool:
+    """The row below must name every column by itself, and this one must not head two groups of them."""
+    first, second = (x for x, text in enumerate(upper) if text)
+    names = header[first : first + filled(header)]
+    is_whole = all(name and is_label(name) and not is_number(name) for name in names)
+    is_distinct = len({*names, upper[first], upper[second]}) == filled(header) + 2
+    is_wider = len(names) > 2 and 2 * sum(filled(row) > 2 for row in body) > len(body)
+    if not (is_whole and is_distinct and is_wider) or ((found := find_columns([upper])) and found.named):
+        return False
+    heads_groups = first + 2 <= second <= first + len(names) - 2
+    # With nothing but names in all three rows, the first may be a header that leaves a column unnamed.
+    has_values = any(re.search(r"\d", text) or not is_label(text) for text in upper + body[0])
+    return apart or (has_values and not heads_groups)
+
+
 def grids_in(rows: list[Row]) -> list[Grid]:
     """A blank row ends a table only if the names of other columns follow it."""
     grids = [Grid()]

@@ -19,7 +19,7 @@ def reading_of(rows: list[Row], separator: str = ",") -> Reading:
     rows = [["" if _ERROR.fullmatch(text) else text for text in row] for row in rows]
     flaws: list[Flaw] = []
     asked = False
-    for grid in grids.grids_in(rows):
+    for grid in grids.grids_in(grids.title_joined(rows)):
         cells = list(grid.rows.values())
         if private := next((title for title in grid.titles if audience.is_private(title)), None):
             parts.append(Omission.PRIVATE.of(f"the table {private}"))
