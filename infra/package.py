@@ -42,13 +42,16 @@ _NEVER_LOADED = (
     "**/*.dist-info/RECORD",
     "**/*.dist-info/sboms",
 )
+# LlamaIndex loads these only to count tokens, which neither of the functions that hold Chroma asks of it.
+_TOKEN_COUNTER = ("llama_index/core/_static/tiktoken_cache", "regex", "regex-*", "tiktoken*")
+_NEVER_LOADED_BY = {"publish": _TOKEN_COUNTER, "search": _TOKEN_COUNTER}
 # Retrieve has no room for bytecode of everything. These load without it, should anything ask.
 _SELDOM_LOADED = re.compile(
     r"/(aws_lambda_powertools/(event_handler|utilities/parser)|sqlalchemy/dialects/(mssql|mysql|oracle)"
     r"|openai/(resources|types)/(admin|beta|realtime)|pydantic/v1|numpy/(ma|polynomial|testing)|PIL/\w+Plugin)\b"
 )
 # Publish has less room still, and no customer waits for its start.
-_COMPILED_AT_START = {"publish": ("dateparser", "sqlalchemy")}
+_COMPILED_AT_START = {"publish": ("sqlalchemy",)}
 _SERVICES = {"bedrock-runtime", "dynamodb", "s3", "secretsmanager", "sesv2", "sns", "sqs", "ssm", "sts"}
 # `sam local invoke` may be given a profile that signs in through one of these.
 _SIGN_IN = {"signin", "sso", "sso-oidc"}
@@ -58,7 +61,7 @@ def package(folder: Path, group: str, code: Path | None, admin: bool = False) ->
     _install(ROOT / "infra" / "requirements" / f"{group}.txt", folder)
     for name in ("replydesk", "replydesk_admin") if admin else ("replydesk",):
         shutil.copytree(ROOT / "functions" / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
-    for pattern in _NEVER_LOADED:
+    for pattern in (*_NEVER_LOADED, *_NEVER_LOADED_BY.get(group, ())):
         _remove(list(folder.glob(pattern)))
     if not (code and _add_code(code, folder)):
         # A company's code may call any service. Our own code calls only these.
