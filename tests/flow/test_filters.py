@@ -113,6 +113,11 @@ def test_a_late_page_reads_only_its_own_rows():
     assert page_of(numbers(), 11, 10, or_last=True) == (list(range(90, 95)), 10, False, True)
 
 
+def test_a_row_that_has_gone_since_it_was_listed_does_not_leave_its_page_short():
+    odd = Found(lambda _: range(9), lambda keys: (key for key in keys if key % 2))
+    assert page_of(odd, 1, 3)[:3] == ([1, 3, 5], 1, True)
+
+
 def test_a_report_names_a_damaged_run_and_counts_it_once_it_is_mended(office):
     desk = office.desk
     bad = office.queue(office.mail(REFUND))

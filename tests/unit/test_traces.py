@@ -4,8 +4,11 @@ import base64
 import quopri
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from replydesk.conversation.mentions import Marks
+from replydesk.conversation.mentions import Marks, clues
+from replydesk.domain.ledger import Line
 from replydesk.store import known_ids
 from replydesk_admin.operate.holdings import customer_address
 from replydesk_ops.local.journal import Journal
@@ -15,6 +18,10 @@ ANA = "ana@customer.example"
 EMAIL_ID = "0123456789abcdef0123"
 MARKS = Marks(ANA, frozenset([EMAIL_ID]), frozenset([known_ids.key_of("<1@customer.example>")]))
 NAMING = f"{'x ' * 33}{ANA} wrote this".encode()
+
+
+def may_be_in(marks, raw):
+    return any(marks.may_be_in([Line(email_id="1", received_at=0, moved_at=0, clues=clues(raw))]))
 
 
 @pytest.mark.parametrize(
@@ -31,6 +38,21 @@ NAMING = f"{'x ' * 33}{ANA} wrote this".encode()
 )
 def test_a_customer_is_found_through_any_encoding_or_by_an_id(raw):
     assert MARKS.are_in(raw)
+    assert may_be_in(MARKS, raw)
+
+
+@given(st.text("ab.@+-'=_é ", max_size=6), st.text("ab.+-'=_é", min_size=1, max_size=4), st.text("ab.-é@ ", max_size=6))
+def test_clues_never_rule_out_a_mail_that_names_them(before, local, after):
+    for domain in ("a.b", "a-b.b.a", "a", "[1.2.3.4]"):
+        marks = Marks(f"{local}@{domain}", frozenset(), frozenset())
+        raw = f"{before}{marks.address.upper()}{after}".encode("latin-1")
+        assert may_be_in(marks, raw) or not marks.are_in(raw)
+
+
+def test_clues_rule_out_mail_about_others_unless_it_has_too_many_to_keep():
+    others = [f"To: <n{number}@customer.example>\n".encode() for number in range(300)]
+    assert not may_be_in(MARKS, b"".join(others[:200]))
+    assert may_be_in(MARKS, b"".join(others))
 
 
 @pytest.mark.parametrize("other", [f"di{ANA}", f"o'{ANA}", f"j.{ANA}", f"{ANA}.org", f"{ANA}s", "<2@customer.example>"])

@@ -1,0 +1,174 @@
+"""What keeps a large store quick changes no answer: each is the same from the sweep's lists as from the runs."""
+
+import gzip
+import json
+from datetime import timedelta
+
+import pytest
+
+from replydesk.conversation import ledger, mentions
+from replydesk.reconcile import ledger as copying
+from replydesk.store.ledger import Ledger
+from replydesk_admin.operate import customers, reviews, threads
+from replydesk_admin.operate.actions import list_actions
+from replydesk_admin.operate.holdings import find_holdings
+from replydesk_admin.operate.inbox import Whose, list_inbox
+from replydesk_admin.operate.stats import stats
+from replydesk_ops.local.aws import calling_as
+from tests.bench import reads
+from tests.support import acting
+from tests.support.office import ANA, BEN, CARDS, INVOICE, REFUND, STAFF, TRIAL, UNANSWERABLE
+from tests.support.traces import traces
+
+SPAM = {"spam": "FAIL"}
+
+
+def sweep(office):
+    for _ in range(2):
+        office.clock.advance(minutes=15)
+        office.stack.sweep()
+
+
+def fetched(office, work):
+    """What `work` returns, and the text of all that it asked AWS for."""
+    office.calls.clear()
+    return work(), "".join(call.path + call.body.decode() for call in office.calls)
+
+
+def as_format_2(office):
+    """The ledger and the threads as they were before the sweep noted clues and the emails beside a thread."""
+    desk = office.desk
+    for key in desk.bucket.keys("ledger/"):
+        lines = json.loads(gzip.decompress(desk.bucket.read(key)))["lines"]
+        older = [{name: value for name, value in line.items() if name != "clues"} for line in lines]
+        desk.bucket.write(key, gzip.compress(json.dumps({"format": 2, "lines": older}).encode()))
+    record = json.loads(desk.table.get("ledger")["record"]) | {"format": 2}
+    del record["outdated"]
+    desk.table.put(desk.table.get("ledger") | {"format": 2, "record": json.dumps(record)})
+    for thread_id in desk.threads.ids():
+        desk.table.update(f"thread#{thread_id}", "REMOVE beside")
+
+
+@pytest.mark.slow
+def test_no_route_reads_twice_as_much_for_ten_times_the_mail(tmp_path):
+    asked = [(name, query, body) for name, query, body in reads.requests() if "&" not in query]
+    assert reads.over(*reads.compare(tmp_path, 150, 1500, asked)) == {}
+
+
+def test_a_waiting_draft_is_counted_and_filtered_unread_until_it_moves(office_with):
+    office = office_with(mode="review")
+    desk, waiting = office.desk, office.ask(REFUND)
+    sweep(office)
+
+    def seen():
+        answered = threads.list_threads(desk, threads.Filter("answered"))
+        return stats(desk).outcomes, len(list(answered)), len(list(list_inbox(desk, Whose("kim"))))
+
+    found, asked = fetched(office, seen)
+    assert found == ({"review": 1}, 0, 0)
+    assert waiting["email_id"] not in asked
+    assert waiting["thread_id"] not in asked
+    reviews.settle(desk, waiting["email_id"], "approve", "sam")
+    assert seen() == ({"unfinished": 1}, 0, 0)
+    office.settle()
+    for _ in range(2):
+        assert seen() == ({"replied": 1}, 1, 0)
+        sweep(office)
+
+
+def test_a_draft_that_is_settled_at_once_or_comes_back_to_review_is_not_counted_as_it_was(office_with):
+    office = office_with(acting.RULES, mode="review")
+    office.models.always("draft", acting.draft)
+    desk, quick, action = office.desk, office.ask(REFUND), office.ask("Please cancel order E.")
+    assert stats(desk).reasons == {"review": 1, "action_review": 1}
+
+    for receipt in (quick, action):
+        reviews.settle(desk, receipt["email_id"], "approve", "sam")
+    office.settle()
+    for _ in range(2):
+        assert stats(desk).reasons == {"approved": 1, "review": 1}
+        assert [each.status for each in list_actions(desk, "done")] == ["done"]
+        sweep(office)
+
+
+def test_an_action_that_waits_for_staff_is_void_once_the_customer_writes_again(office_with):
+    office = office_with(acting.RULES)
+    office.models.always("draft", acting.draft)
+    office.ask("Please cancel order A.", Message_ID="<a@customer.example>")
+    office.ask("Please cancel order B.")
+    office.ask(REFUND, cites=["<a@customer.example>"])
+    for _ in range(2):
+        found = [[each.arguments["order"] for each in list_actions(office.desk, it)] for it in ("proposed", "void")]
+        assert found == [["B"], ["A"]]
+        sweep(office)
+
+
+def test_each_draft_on_a_page_says_what_stands_in_its_own_way(office_with):
+    office = office_with(mode="review")
+    desk = office.desk
+    _, taken, bounced = office.ask(REFUND), office.ask(CARDS), office.ask(TRIAL, sender=BEN)
+    threads.take(desk, taken["thread_id"], "sam")
+    desk.switches.suppress(desk.runs.get(bounced["email_id"]).customer_key)
+    assert [each.blocked for each in reviews.list_reviews(desk)] == [None, "owned", "suppressed"]
+    desk.switches.set_paused(True)
+    assert [each.blocked for each in reviews.list_reviews(desk)] == ["paused", "owned", "suppressed"]
+
+
+def test_a_busy_customers_thread_shows_the_same_without_reading_their_other_mail(office, monkeypatch):
+    desk, other = office.desk, office.ask(INVOICE)
+    first = office.ask(REFUND)
+    thanks = office.ask("Thanks!", answering=first)
+    office.ask("Away.", sender=BEN, answering=first, Auto_Submitted="auto-replied")
+    sweep(office)
+    whole = threads.show_thread(desk, first["thread_id"])
+    assert [email.email_id for email in whole.emails] == [first["email_id"], thanks["email_id"]]
+    others = threads.other_threads(desk, whole, 5)
+    assert [thread.thread_id for thread in others] == [other["thread_id"]]
+
+    monkeypatch.setattr(threads, "FEW_KEYS", 2)
+    shown, asked = fetched(office, lambda: threads.show_thread(desk, first["thread_id"]))
+    assert (shown, threads.other_threads(desk, shown, 5)) == (whole, others)
+    assert other["email_id"] not in asked
+
+    as_format_2(office)
+    sweep(office)
+    assert threads.show_thread(desk, first["thread_id"]) == whole
+
+
+def test_a_search_for_a_customer_reads_only_mail_that_may_name_them(office, monkeypatch):
+    office.ask(REFUND)
+    about_her = office.ask(f"Sell to {ANA.upper()}!", sender="a@spam.example", verdicts=SPAM)
+    unrelated = [office.ask("Sell!", sender="b@spam.example", verdicts=SPAM), office.ask(TRIAL, sender=STAFF)]
+    monkeypatch.setattr(mentions, "_LARGEST_SEARCHED", 2000)
+    too_long = office.ask(f"{'Sell! ' * 400}{ANA}", sender="c@spam.example", verdicts=SPAM)
+
+    def read_needlessly():
+        holdings, asked = fetched(office, lambda: find_holdings(office.desk, ANA))
+        assert {run.email_id for run in holdings.mentions} == {about_her["email_id"], too_long["email_id"]}
+        return [office.desk.runs.get(each["email_id"]).envelope.key in asked for each in unrelated]
+
+    sweep(office)
+    assert read_needlessly() == [False, False]
+    as_format_2(office)
+    assert read_needlessly() == [True, True]
+    monkeypatch.setattr(copying, "BUDGET", timedelta(milliseconds=4))
+    files = Ledger(office.desk.table, office.desk.bucket)
+    for left in ({"2027-03"}, set()):
+        copying.update(office.desk)
+        assert files.contents().outdated == left
+    assert read_needlessly() == [False, False]
+
+
+def test_a_sweep_that_read_her_run_before_an_erasure_does_not_put_it_in_the_ledger(office, home):
+    office.queue(office.mail(UNANSWERABLE))
+    office.settle()
+
+    def erase(call):
+        with calling_as("operator"):
+            customers.erase(office.desk, find_holdings(office.desk, ANA))
+
+    office.once("reconcile", "PutObject", "ledger", before=erase)
+    sweep(office)
+    office.stack.forget_erased()
+    assert office.sprung()
+    assert (ledger.lines(office.desk), list(office.desk.bucket.keys("ledger/")), traces(home, ANA)) == ([], [], set())
