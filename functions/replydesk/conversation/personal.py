@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import PurePath
 
 from replydesk.conversation import letters
 from replydesk.domain.dossier import Dossier, Written
@@ -18,11 +19,25 @@ MAX_FILES_MB = 18
 """In base64 this stays under the 25 MB at which Gmail and others stop."""
 MAX_COPIES = 20
 
+_BANNED = """
+ade adp app asp bas bat cer chm cmd com cpl crt csh der exe fxp gadget hlp hta inf ins isp its js jse ksh lib lnk
+mad maf mag mam maq mar mas mat mau mav maw mda mdb mde mdt mdw mdz msc msh msh1 msh2 mshxml msh1xml msh2xml msi
+msp mst ops pcd pif plg prf prg ps1 ps1xml ps2 ps2xml psc1 psc2 reg scf scr sct shb shs sys tmp url vb vbe vbs vps
+vsmacros vss vst vsw vxd ws wsc wsf wsh xnk
+"""
+
+
+def is_banned(name: str) -> bool:
+    """SES refuses a whole mail for one file with such a name."""
+    return PurePath(name).suffix.lower().removeprefix(".") in _BANNED.split()
+
 
 def check(files: Sequence[File], cc: Sequence[str]) -> None:
     """Raises UserError for what no mail could carry."""
     if sum(len(file.data) for file in files) > MAX_FILES_MB * 1_000_000:
         raise UserError(f"The files come to more than {MAX_FILES_MB} MB, so nothing was sent. Send a link instead.")
+    if banned := ", ".join(repr(file.name) for file in files if is_banned(file.name)):
+        raise UserError(f"SES carries no such file as {banned}, so nothing was sent. Send a link instead.")
     if len(cc) > MAX_COPIES:
         raise UserError(f"A reply can be copied to {MAX_COPIES} addresses at most, so nothing was sent.")
     if wrong := next((address for address in cc if not is_address(address)), None):

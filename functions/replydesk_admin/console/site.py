@@ -95,7 +95,12 @@ def see(address: str, **parameters: object) -> RedirectResponse:
 def files_in(uploads: Iterable[UploadFile | str]) -> list[File]:
     """A form's file input that was left empty still sends a part, with no name."""
     chosen = (each for each in uploads if not isinstance(each, str) and each.filename)
-    return [File(each.filename or "", each.content_type or "", each.file.read()) for each in chosen]
+    return [File(_as_named(each.filename or ""), each.content_type or "", each.file.read()) for each in chosen]
+
+
+def _as_named(name: str) -> str:
+    """A browser escapes quotes and line breaks in a file's name, and nothing else."""
+    return name.replace("%22", '"').replace("%0D", " ").replace("%0A", " ")
 
 
 @cache

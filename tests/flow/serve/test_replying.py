@@ -104,3 +104,21 @@ def test_it_withdraws_a_waiting_draft_and_mails_staff_nothing_more(office_with, 
     office.settle()
     assert office.ending(waiting["email_id"]) == ("escalated", "cancelled")
     assert (len(office.sent("reply")), office.sent("forward"), console.get("/api/inbox").json()) == (1, [], [])
+
+
+@pytest.mark.parametrize("page", ["/threads/{thread_id}/reply", "/review/{email_id}"])
+def test_a_file_that_ses_refuses_is_named_at_once_and_any_other_keeps_its_name(office_with, console_of, page):
+    office = office_with(mode="review")
+    console, address = console_of(office), page.format(**office.ask(REFUND))
+
+    def attach(*names):
+        files = [("files", (name, b"x", "application/octet-stream")) for name in names]
+        return console.post(address, data={"action": "approve", "text": WORDS}, files=files)
+
+    refused = attach("fix.bat", "exe.pdf", "a.EXE")
+    assert (refused.status_code, texts(refused, "[data-main]")) == (400, [WORDS])
+    assert "as 'fix.bat', 'a.EXE', so nothing was sent" in words(refused, "[role=alert]")
+    attach('the "final" 100%25.pdf')
+    office.settle()
+    [sent] = office.sent("reply")
+    assert list(attachments(sent)) == ['the "final" 100%25.pdf']
