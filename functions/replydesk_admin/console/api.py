@@ -1,12 +1,14 @@
 """The JSON routes. They are public for ever, so they are few, and each is one call to `operate`."""
 
+import json
+from contextlib import suppress
 from datetime import datetime
 from typing import Annotated, Literal
 from urllib.parse import quote
 
 from fastapi import APIRouter, Depends, Query, Response
 from fastapi.security import HTTPBearer
-from pydantic import Base64Bytes, BaseModel, ConfigDict, Field
+from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, model_validator
 
 from replydesk.domain.actions import Status as ActionStatus
 from replydesk.domain.errors import UserError
@@ -71,6 +73,18 @@ class Note(Body):
 
 class Assignment(Body):
     to: str | None = Field(description="Null for nobody.", examples=["kim@acme.example"])
+
+
+class Closing(BaseModel, frozen=True):
+    seen: Seen = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_any_body(cls, given: object) -> object:
+        """Programs may rely on the rest of the body, and its content type, being ignored."""
+        with suppress(ValueError):
+            given = json.loads(given) if isinstance(given, bytes) else given
+        return given if isinstance(given, dict) else {}
 
 
 class Problem(BaseModel):
@@ -144,9 +158,9 @@ def assign_thread(visit: Visiting, thread_id: str, assignment: Assignment) -> vi
 
 
 @router.post("/threads/{thread_id}/close")
-def close_thread(visit: Visiting, thread_id: str, seen: Seen = None) -> views.Handled:
-    """Take a thread out of the inbox, and withdraw its waiting drafts."""
-    return handling.close(visit.desk, thread_id, visit.person, seen)
+def close_thread(visit: Visiting, thread_id: str, seen: Seen = None, body: Closing = Closing()) -> views.Handled:
+    """Take a thread out of the inbox, and withdraw its waiting drafts. `seen` may be in the query or the body."""
+    return handling.close(visit.desk, thread_id, visit.person, body.seen if seen is None else seen)
 
 
 @router.post("/threads/{thread_id}/{action}")

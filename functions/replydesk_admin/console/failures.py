@@ -1,15 +1,19 @@
 """The one place where an error becomes a status, and a page or a JSON `detail` that says what to do."""
 
+from pathlib import PurePosixPath
+from urllib.parse import quote
+
 from botocore.exceptions import BotoCoreError, ClientError
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
+from starlette.routing import Match
 
 from replydesk.domain.errors import Conflict, Fault, NotFound, UserError
 from replydesk.runtime import telemetry
 from replydesk_admin.console.guard import wants_json
-from replydesk_admin.console.site import Visit
+from replydesk_admin.console.site import Visit, see
 from replydesk_admin.operate.refusals import explained
 
 _STATUSES = {NotFound: 404, Conflict: 409}
@@ -43,7 +47,18 @@ def _respond(request: Request, error: Exception) -> Response:
     headers = error.headers if isinstance(error, HTTPException) else None
     if wants_json(request):
         return JSONResponse({"detail": message}, status, headers)
+    if (request.method, status) == ("GET", 405):
+        return see(_page_above(request))
     return Visit(request).bare_page("failure.html", status, title=_TITLES.get(status, "That did not work"), why=message)
+
+
+def _page_above(request: Request) -> str:
+    """A refused form is shown at the address that it posts to, where a reload, a bookmark or a sign-in comes back."""
+    for above in map(str, PurePosixPath(request.scope["path"]).parents):
+        scope = {"type": "http", "method": "GET", "path": above}
+        if any(route.matches(scope)[0] is Match.FULL for route in request.app.routes):
+            return quote(above)
+    return "/"
 
 
 def _explain(error: Exception) -> tuple[int, str]:

@@ -278,3 +278,16 @@ def test_the_console_is_off_by_default_and_nobody_can_sign_up_to_its_pool():
     assert {each.get("Condition") for each in ours} == {"HasConsole", "HasUserPool"}
     assert template.only("AWS::Cognito::UserPool")["AdminCreateUserConfig"]["AllowAdminCreateUserOnly"] is True
     assert set(given) == set(gateway.variables())
+
+
+def test_a_forms_address_opens_the_page_that_it_belongs_to(office):
+    asked, admin = office.ask(UNANSWERABLE), gateway.client(cookies={SESSION: session(office, role="admin")})
+    thread = f"/threads/{asked['thread_id']}"
+    walked = gateway.routes(hosted.deployed_app(), **asked)
+    forms = [path for _, path in walked if ("GET", path) not in walked and not path.startswith(("/api/", "/answers/"))]
+    opened = {path: admin.get(path, follow_redirects=True) for path in forms}
+
+    assert {page.status_code for page in opened.values()} == {200}
+    landed = [opened[path].url.path for path in (f"{thread}/reply", "/admin/erase", "/inbox/close")]
+    assert landed == [thread, "/admin", "/"]
+    assert admin.get(f"/api{thread}/reply").status_code == 405

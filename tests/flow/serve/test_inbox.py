@@ -135,3 +135,16 @@ def test_a_long_thread_opens_on_its_latest_messages_and_offers_the_whole_team(of
     assert texts(page, "#earlier .message .text") == [UNANSWERABLE, "<b>0", "<b>1"]
     assert texts(page, "#conversation > .beside .text") == [f"<b>{number}" for number in range(2, 7)]
     assert [each.attributes["value"] for each in found(page, "#people option")] == ["sam", "lee@acme.example"]
+
+
+def test_a_program_gives_close_its_seen_in_the_body_or_the_query_or_not_at_all(office, console):
+    first = office.ask(UNANSWERABLE, subject="Bees")
+    office.ask("Well?", answering=first)
+    close = f"/api/threads/{first['thread_id']}/close"
+    for stale in ({"json": {"seen": 1}}, {"params": {"seen": 1}}, {"content": '{"seen": 1}'}):
+        assert console.post(close, **stale).status_code == 409
+    assert console.post(close, json={"seen": "all"}).status_code == 400
+    assert inbox(console) == ["Bees"]
+    empty = {"headers": {"Content-Type": "application/json"}}
+    for fine in ({"json": {"seen": 2}}, {}, empty, {"json": {"why": "spam"}}, {"data": {"why": "spam"}}):
+        assert console.post(close, **fine).json()["waiting_since"] is None
