@@ -148,3 +148,30 @@ def test_a_program_gives_close_its_seen_in_the_body_or_the_query_or_not_at_all(o
     empty = {"headers": {"Content-Type": "application/json"}}
     for fine in ({"json": {"seen": 2}}, {}, empty, {"json": {"why": "spam"}}, {"data": {"why": "spam"}}):
         assert console.post(close, **fine).json()["waiting_since"] is None
+
+
+def test_a_short_name_that_fits_one_user_is_theirs_and_the_page_says_when_a_name_is_nobodys(office, console, console_of):
+    thread = f"/threads/{office.ask(UNANSWERABLE, subject='Bees')['thread_id']}"
+
+    def assign(name):
+        assignee = console.post(f"/api{thread}/assign", json={"to": name}).json()["assignee"]
+        assert len(console.get("/api/inbox", params={"assignee": name}).json()) == 1
+        return assignee, "not a user's name" in words(console.get(thread))
+
+    assert assign("lee") == ("lee", False)
+    for user in ("lee@acme.example", "kim@acme.example", "kim@other.example"):
+        access.add_user(office.desk, user, "agent", "sam")
+    assert [assign(name) for name in ("kim", "Finance")] == [("kim", True), ("Finance", True)]
+    assert assign("Lee") == ("lee@acme.example", False)
+    assert inbox(console_of(office, "lee@acme.example"), whose="mine") == ["Bees"]
+
+
+def test_whoever_replies_in_nobodys_thread_gets_the_customers_next_email(office, console):
+    free, kims, programs = (office.ask(UNANSWERABLE, subject=name) for name in ("Free", "Kim's", "Program's"))
+    token = {"Authorization": f"Bearer {access.add_token(office.desk, 'crm', 'agent', 'sam')[1]}"}
+    console.post(f"/threads/{kims['thread_id']}/assign", data={"to": "kim"})
+    for receipt, headers in ((free, None), (kims, None), (programs, token)):
+        console.post(f"/api/threads/{receipt['thread_id']}/reply", json={"text": "Yes."}, headers=headers)
+        office.settle()
+        office.ask("When?", cites=[office.id_of(office.sent("reply")[-1])])
+    assert (inbox(console, whose="mine"), inbox(console, whose="nobody")) == (["Free"], ["Program's"])
