@@ -119,7 +119,7 @@ def _matching(visit: Visit, search: str) -> list[answers.AnswerView]:
 
 def _saved(visit: Visit, name: str, email: str) -> Response:
     onward = f"/emails/{find_run(visit.desk, email).email_id}/rerun" if email else "/answers"
-    return see(onward, done="saved", saved=f"question:{name} answer:{name}")
+    return see(onward, done="saved", saved=f"question:{name} answer:{name} url:{name}")
 
 
 def _form(

@@ -77,6 +77,7 @@ def _page(
         chosen=chosen and chosen.email_id,
         review=waiting and review_of(waiting, desk),
         dossier=waiting and desk.dossiers.of(waiting),
+        handling=waiting and desk.handlings.get(str(waiting.thread_id)),
         problem=problem,
         typed=typed,
     )

@@ -56,10 +56,10 @@ def threads(
 
 @router.get("/threads/{thread_id}")
 def thread(visit: Visiting, thread_id: str, rerun: str = "") -> Response:
-    """With `rerun`, an email's id, the reply box starts with what was drafted afresh for that."""
+    """With `rerun`, an email's id, the reply box gains what was drafted afresh for that."""
     tried = reruns.find_rerun(visit.desk, rerun) if rerun else None
     draft = tried.new.draft if tried and tried.new and tried.thread_id == thread_id else None
-    return _page(visit, thread_id, typed={"reply": draft or ""})
+    return _page(visit, thread_id, typed={"added": draft or ""})
 
 
 @router.post("/threads/{thread_id}/reply")
@@ -71,7 +71,7 @@ def reply(
         queued = replying.reply(visit.desk, thread_id, visit.person, text, attached, cc.replace(",", " ").split(), seen)
     except UserError as mistake:
         return _page(visit, thread_id, mistake, {"reply": text, "cc": cc}, lost_files=bool(attached))
-    return see(f"/threads/{queued.thread_id}", done="reply", saved=f"reply:{queued.thread_id}")
+    return see(f"/threads/{queued.thread_id}", done="reply", saved=f"reply:{queued.thread_id} cc:{queued.thread_id}")
 
 
 @router.post("/threads/{thread_id}/note")

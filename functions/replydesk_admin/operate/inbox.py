@@ -41,6 +41,7 @@ class Waiting(views.View):
     waiting_since: views.Time
     assignee: str | None
     messages: int = Field(description="As a thread has it.")
+    notes: int = Field(description="How many notes staff have left on the thread.")
     calls: list[str] = Field(description="For an action, exactly what would run.")
 
 
@@ -115,5 +116,6 @@ def _waiting(since: datetime, review: Run | None, thread: Thread, handling: Hand
         waiting_since=since,
         assignee=handling.assignee,
         messages=handling.messages(thread),
+        notes=sum(deed.verb == "note" for deed in handling.deeds),
         calls=[str(call) for call in proposal.calls] if proposal else [],
     )

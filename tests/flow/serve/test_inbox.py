@@ -175,3 +175,14 @@ def test_whoever_replies_in_nobodys_thread_gets_the_customers_next_email(office,
         office.settle()
         office.ask("When?", cites=[office.id_of(office.sent("reply")[-1])])
     assert (inbox(console, whose="mine"), inbox(console, whose="nobody")) == (["Free"], ["Program's"])
+
+
+def test_a_threads_page_says_when_nothing_waits_and_when_its_subject_is_cut(office, console):
+    short, long = (f"/threads/{office.ask(UNANSWERABLE, subject='Bees ' * n)['thread_id']}" for n in (1, 40))
+    assert [words(console.get(thread), "h1").endswith("…") for thread in (short, long)] == [False, True]
+    assert texts(console.get(short), "#summary .badge") == ["With a person"]
+    console.post(f"{short}/close")
+    console.post(f"{long}/reply", data={"text": "Yes."})
+    office.settle()
+    for thread in (short, long):
+        assert texts(console.get(thread), "#summary .badge") == ["With a person", "Nothing waits"]

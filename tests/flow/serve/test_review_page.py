@@ -76,3 +76,13 @@ def test_the_reviewer_is_warned_of_a_changed_source_and_of_a_newer_email(office,
     assert "billing/refunds.md has changed" in warnings
     assert "The customer has written since" in warnings
     assert not office.sent("reply")
+
+
+def test_the_reviewer_sees_the_teams_notes_and_the_assignee_and_the_inbox_counts_the_notes(office, console):
+    waiting, _ = office.ask(REFUND), office.ask(INVOICE, sender=BEN)
+    console.post(f"/threads/{waiting['thread_id']}/note", data={"text": "DO NOT <b>SEND"})
+    console.post(f"/threads/{waiting['thread_id']}/assign", data={"to": "kim"})
+    page = console.get("/review")
+    assert texts(page, "[data-live] .note .text") == ["DO NOT <b>SEND"]
+    assert "Assigned to kim" in words(page)
+    assert texts(console.get("/"), ".rows .badge") == ["1 note", "Draft to approve", "Draft to approve"]

@@ -14,6 +14,7 @@ const rendered = new Map(parts.map((part) => [part, part.innerHTML]));
 const clock = new Intl.DateTimeFormat(undefined, { day: "numeric", month: "short", hour: "numeric", minute: "2-digit" });
 const colleagues = document.getElementById("colleagues");
 const pictures = new Map();
+const seen = new Map();
 let touched = Date.now();
 let typed = 0;
 
@@ -44,7 +45,20 @@ function showPictures(root) {
   for (const place of root.querySelectorAll("[data-pictures]")) {
     const address = place.dataset.pictures;
     if (!pictures.has(address)) pictures.set(address, fetch(address).then((answer) => (answer.ok ? answer.text() : "")));
-    pictures.get(address).then((text) => place.replaceChildren(...parse(text).body.children));
+    pictures.get(address).then((text) => {
+      place.replaceChildren(...parse(text).body.children);
+      // A file's link takes the place of its bare name.
+      const linked = [...place.querySelectorAll("bdi")].map((name) => name.textContent);
+      for (const name of place.parentElement.querySelectorAll(".files li")) name.hidden = linked.includes(name.textContent);
+    });
+  }
+}
+
+// A refreshed row does not show the email that has come, so it must not count as seen.
+function holdSeen(root) {
+  for (const input of root.querySelectorAll("[data-seen]")) {
+    if (!seen.has(input.dataset.seen)) seen.set(input.dataset.seen, input.value);
+    input.value = seen.get(input.dataset.seen);
   }
 }
 
@@ -60,6 +74,7 @@ function swap(part, fresh) {
   rendered.set(part, fresh.innerHTML);
   part.replaceChildren(...fresh.childNodes);
   showPictures(part);
+  holdSeen(part);
   for (const id of opened) document.getElementById(id)?.setAttribute("open", "");
   if (focused) (controls().find(sameAs(focused)) ?? document.querySelector("main")).focus({ preventScroll: true });
   return true;
@@ -113,14 +128,21 @@ document.querySelector("[data-main]")?.addEventListener("input", () => (typed = 
 
 // The token is in a cookie now, and a notice is said once.
 const address = new URL(location.href);
-for (const name of ["token", "done", "about", "saved"]) address.searchParams.delete(name);
+for (const name of ["token", "done", "about", "saved", "rerun"]) address.searchParams.delete(name);
 history.replaceState(null, "", address);
 
 // On a phone the pages are in one row, which may be wider than the screen.
 const current = document.querySelector(".side [aria-current]");
 if (current) current.parentElement.scrollLeft = current.offsetLeft - innerWidth / 2;
 
+// A long thread opens at the customer's last words, unless there is a notice to read or a place to go back to.
+const latest = [...document.querySelectorAll("#conversation > :has(> .customer), #earlier")].at(-1);
+const arrived = performance.getEntriesByType("navigation")[0]?.type === "navigate" && !location.hash;
+const isTold = document.querySelector("main > .notice:not([hidden])");
+if (arrived && !isTold && latest?.getBoundingClientRect().top > innerHeight) latest.scrollIntoView();
+
 localise(document);
 showPictures(document);
+holdSeen(document);
 if (follow) keepCurrent();
 if (colleagues) sayHere();

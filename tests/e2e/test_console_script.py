@@ -1,0 +1,163 @@
+"""What the console's scripts do, in a real browser. A test that waits for a timer moves the page's clock."""
+
+from contextlib import closing
+from email import message_from_bytes, policy
+from itertools import pairwise
+
+import pytest
+from playwright.sync_api import expect
+
+from replydesk_admin.console.hosted.sign_in import SESSION
+from replydesk_admin.operate import access, handling, reruns
+from replydesk_ops.local.stack import LocalStack
+from tests.support import gateway
+from tests.support.model_servers import OpenAIServer
+from tests.support.office import ANA, BEN, INVOICE, REFUND, UNANSWERABLE, Clock, Office, write_kb
+
+KIM = "kim@acme.example"
+
+
+@pytest.fixture
+def office(home, tmp_path):
+    clock = Clock()
+    with OpenAIServer() as models, closing(LocalStack(home, clock)) as stack:
+        office = Office(stack, clock, write_kb(tmp_path / "kb", models, mode="review"), models)
+        stack.follow(office.kb)
+        yield office
+
+
+@pytest.fixture
+def tab(page, office, monkeypatch):
+    """Opens a page in a new tab of one browser, in which an admin is signed in."""
+    crashes = []
+    with gateway.gateway() as origin, page.context.browser.new_context(base_url=origin) as browser:
+        gateway.host(office.desk, monkeypatch, origin=origin)
+        secret = access.start_session(office.desk, access.add_user(office.desk, KIM, "admin", "sam"))
+        browser.add_cookies([{"name": SESSION, "value": secret, "domain": "127.0.0.1", "path": "/", "secure": True}])
+        browser.route(lambda url: not url.startswith(origin), lambda route: route.abort())
+        browser.on("weberror", lambda crash: crashes.append(crash.error))
+
+        def open_tab(path, *, clock_stopped=False):
+            opened = browser.new_page()
+            if clock_stopped:
+                opened.clock.install(time=0)
+                opened.clock.pause_at(3600)
+            opened.goto(path)
+            return opened
+
+        yield open_tab
+    assert crashes == []
+
+
+def kept(page, text):
+    """Waits until the browser's storage has that text."""
+    page.wait_for_function("text => Object.values(localStorage).some(each => each.includes(text))", arg=text)
+
+
+def test_forms_still_post_after_a_download(office, tab):
+    page = tab("/admin")
+    page.get_by_label("Address to export").fill(ANA)
+    with page.expect_download():
+        page.get_by_role("button", name="Download a zip").click()
+    page.get_by_role("button", name="Pause replies").click()
+    expect(page.get_by_role("button", name="Resume replies")).to_be_visible()
+
+
+def test_a_second_click_or_repeated_keys_do_not_approve_the_next_draft(office, tab):
+    drafts = [office.ask(REFUND, sender=f"{name}@customer.example")["email_id"] for name in ("ann", "bob", "cyd")]
+    page = tab(f"/review/{drafts[0]}", clock_stopped=True)
+    posted = []
+    page.on("request", lambda request: "/review/" in request.url and request.post_data and posted.append(request.url))
+    for current, following in pairwise(drafts):
+        page.clock.run_for(1000)
+        assert current in page.url
+        with page.expect_navigation():
+            page.get_by_role("button", name="Approve and send").click()
+        place = page.get_by_role("button", name="Approve and send").bounding_box()
+        for _ in range(3):
+            page.clock.run_for(700)
+            page.mouse.click(place["x"] + 9, place["y"] + 9)
+            page.clock.run_for(700)
+            page.locator("[data-main]").press("Control+Enter")
+        assert following in page.url
+    page.reload()
+    assert [url.rpartition("/")[2] for url in posted] == drafts[:2]
+    assert office.ending(drafts[2]) == ("review", "review")
+
+
+@pytest.mark.parametrize("in_bulk", [False, True])
+def test_a_refresh_does_not_count_a_new_email_as_seen(office, tab, in_bulk):
+    first = office.ask(UNANSWERABLE, subject="Bees")
+    page = tab("/" if in_bulk else f"/threads/{first['thread_id']}", clock_stopped=True)
+    office.ask("Well?", answering=first)
+    handling.assign(office.desk, first["thread_id"], KIM, "newcomer")
+    page.clock.run_for(6000)
+    expect(page.locator("#inbox, #summary")).to_contain_text("newcomer")
+    if in_bulk:
+        page.get_by_label("Choose Bees").check()
+    page.get_by_role("button", name="Close").click()
+    expect(page.get_by_text("has written since you looked")).to_be_visible()
+    assert len(office.desk.handlings.get(first["thread_id"]).waits) == 2
+
+
+def test_typed_text_outlives_what_another_tab_does_until_it_is_sent(office, tab):
+    thread = f"/threads/{office.ask(UNANSWERABLE)['thread_id']}"
+    one = tab(thread)
+    one.get_by_label("Your reply").fill("Gladly.")
+    one.get_by_label("Cc").fill(BEN)
+    two = tab(thread)
+    expect(two.get_by_label("Cc")).to_have_value(BEN)
+    two.get_by_label("Your reply").fill("")
+    kept(two, "Gladly.")
+    two.get_by_label("Your reply").fill("Never.")
+    kept(one, "Never.")
+    one.reload()
+    expect(one.get_by_label("Your reply")).to_have_value("Gladly.")
+
+    two.close()
+    three = tab(thread)
+    three.get_by_label("Your reply").fill("Gladly, yes.")
+    with three.expect_navigation():
+        three.get_by_role("button", name="Send reply").click()
+    for page in (one, three):
+        page.reload()
+        assert [page.get_by_label(name).input_value() for name in ("Your reply", "Cc")] == ["", ""]
+
+
+def test_the_reply_box_gains_a_rejected_edit_and_a_new_draft_once(office, tab):
+    waiting = office.ask(REFUND)
+    page = tab("/review")
+    page.locator("[data-main]").fill("By Friday.")
+    page.get_by_role("button", name="Reject").click()
+    page.get_by_role("link", name="See its thread").click()
+    expect(page.get_by_label("Your reply")).to_have_value("By Friday.")
+
+    reruns.rerun(office.desk, waiting["email_id"], KIM)
+    office.settle()
+    page.goto(f"/emails/{waiting['email_id']}/rerun")
+    page.get_by_role("link", name="Start a reply from the new draft").click()
+    expect(page.get_by_label("Your reply")).to_have_value(f"By Friday.\n\n{waiting['draft']}")
+    page.get_by_label("Your reply").fill("By Monday.")
+    page.reload()
+    expect(page.get_by_label("Your reply")).to_have_value("By Monday.")
+
+
+def test_long_names_fit_a_phone_and_a_file_is_listed_once(office, tab):
+    name = "report" * 15 + ".zip"
+    mail = message_from_bytes(office.mail(INVOICE, sender="a" * 60 + "@customer.example"), policy=policy.default)
+    mail.add_attachment(b"PK", "application", "zip", filename=name)
+    [asked] = office.receive(mail.as_bytes())
+    for path in (f"/threads/{asked['thread_id']}", "/review"):
+        page = tab(path)
+        page.set_viewport_size({"width": 375, "height": 700})
+        expect(page.get_by_role("link", name=name)).to_be_visible()
+        expect(page.get_by_text(name).filter(visible=True)).to_have_count(1)
+        assert page.evaluate("document.documentElement.scrollWidth") == 375
+
+
+def test_a_long_thread_opens_at_the_customers_last_words(office, tab):
+    first = office.ask(UNANSWERABLE + "\n\nWe keep bees." * 80)
+    office.ask("Any news?", answering=first)
+    page = tab(f"/threads/{first['thread_id']}")
+    expect(page.get_by_text("Any news?")).to_be_in_viewport()
+    expect(page.get_by_label("Your reply")).to_be_in_viewport()
