@@ -4,6 +4,7 @@ That assistant will read what strangers wrote. So every free text in a result is
 changed unless the operator allowed it, and no tool sends mail or approves a draft or an action.
 """
 
+import logging
 import re
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -61,7 +62,8 @@ class _Tools:
         """Threads, newest first. `search` matches words of the customer's address or name, or the subject."""
         with self._desk() as desk:
             wanted = threads.Filter(status, department, customer, *_period(since, until), search=search)
-            return _marked(threads=list(islice(threads.list_threads(desk, wanted), limit)))
+            found = list(islice(threads.list_threads(desk, wanted), limit))
+            return _marked(threads=found, hint=threads.unknown_department(desk, department))
 
     def show_thread(self, thread_id: str) -> dict[str, Any]:
         """One thread: its transcript, and what became of each email."""
@@ -113,6 +115,9 @@ class _Tools:
 
 
 def create_server(open_desk: OpenDesk, person: str, *, allow_writes: bool) -> MCPServer:
+    # The SDK's own handler has no level, so it would print whatever a library logs, such as bm25s's DEBUG lines.
+    logging.basicConfig(handlers=[handler := logging.StreamHandler()])
+    handler.setLevel(logging.WARNING)
     server, tools = MCPServer("replydesk", instructions=_INSTRUCTIONS, log_level="WARNING"), _Tools(open_desk, person)
     tool: Callable[..., dict[str, Any]]
     for tool in (tools.list_threads, tools.show_thread, tools.search_knowledge, tools.list_gaps, tools.get_stats):

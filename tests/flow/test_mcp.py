@@ -7,7 +7,7 @@ import sys
 from contextlib import closing, nullcontext
 
 import pytest
-from mcp import Client, StdioServerParameters
+from mcp import Client, StdioServerParameters, stdio_client
 
 from replydesk_admin.mcp import create_server
 from replydesk_ops.local.stack import LocalStack
@@ -60,6 +60,12 @@ def test_it_reads_the_desk_and_marks_what_customers_wrote(office):
     assert (tools, write.is_error, office.desk.threads.get(thread_id).person) == (READING, True, None)
 
 
+def test_an_unknown_department_gets_its_near_match(office):
+    _, listed = ask(server_of(office, allow_writes=False), ("list_threads", {"department": "biling"}))
+
+    assert (listed.structured_content["threads"], "'billing'" in listed.structured_content["hint"]) == ([], True)
+
+
 def test_it_writes_when_allowed_and_records_who(office):
     thread_id = office.ask(REFUND)["thread_id"]
     ask(server_of(office, allow_writes=True), ("take_thread", {"thread_id": thread_id}))
@@ -68,12 +74,15 @@ def test_it_writes_when_allowed_and_records_who(office):
 
 
 @pytest.mark.slow
-def test_the_command_serves_over_standard_input_and_output(office):
+def test_the_command_serves_over_standard_input_and_output(office, tmp_path):
     office.ask(REFUND)
     program = "from replydesk_ops.cli.main import main; main()"
     arguments = ["-c", program, "mcp", "--kb", str(office.kb)]
-    tools, stats = ask(
-        StdioServerParameters(command=sys.executable, args=arguments, env={**os.environ}), ("get_stats", {})
-    )
+    command = StdioServerParameters(command=sys.executable, args=arguments, env={**os.environ})
+    tools, stats = ask(command, ("get_stats", {}))
+    command.args.append("--allow-writes")
+    with (tmp_path / "stderr").open("w") as stderr:
+        _, saved = ask(stdio_client(command, stderr), ("save_answer", {"question": "Bees?", "answer": "None."}))
 
     assert (tools, json.loads(stats.content[0].text)["stats"]["emails"]) == (READING, 1)
+    assert (saved.is_error, "Building index" in (tmp_path / "stderr").read_text()) == (False, False)

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Form, Response
 from pydantic import BaseModel, Field
 
 from replydesk.domain.errors import UserError
-from replydesk_admin.console import api
+from replydesk_admin.console import api, duties
 from replydesk_admin.console.failures import status_of
 from replydesk_admin.console.site import Visit, Visiting, see
 from replydesk_admin.operate import access, audit, customers, export, releases, views
@@ -94,7 +94,8 @@ def overview(visit: Visiting) -> Response:
 
 @router.get("/audit")
 def record(visit: Visiting, period: api.Period, page: api.Page = 1) -> Response:
-    return visit.page("audit.html", found=visit.rows(audit.entries(visit.desk, *period), page), period=period)
+    found = visit.rows(audit.entries(visit.desk, *period), page)
+    return visit.page("audit.html", found=found, period=period, choices=duties.CHOICES)
 
 
 @router.post("/pause")

@@ -87,6 +87,9 @@ class Closing(BaseModel, frozen=True):
         return given if isinstance(given, dict) else {}
 
 
+_NO_BODY = Closing()
+
+
 class Problem(BaseModel):
     detail: str = Field(description="The cause and the remedy.")
 
@@ -158,7 +161,7 @@ def assign_thread(visit: Visiting, thread_id: str, assignment: Assignment) -> vi
 
 
 @router.post("/threads/{thread_id}/close")
-def close_thread(visit: Visiting, thread_id: str, seen: Seen = None, body: Closing = Closing()) -> views.Handled:
+def close_thread(visit: Visiting, thread_id: str, seen: Seen = None, body: Closing = _NO_BODY) -> views.Handled:
     """Take a thread out of the inbox, and withdraw its waiting drafts. `seen` may be in the query or the body."""
     return handling.close(visit.desk, thread_id, visit.person, body.seen if seen is None else seen)
 

@@ -42,11 +42,16 @@ def calendar(days: Sequence[Day], first: date, length: int) -> Days:
     return {day: known.get(day, _NO_MAIL) for day in dates}
 
 
+def received(totals: Totals) -> int:
+    """`emails` also counts what staff wrote: their replies, and their commands by mail."""
+    return totals.emails - totals.outcomes.get("staff", 0)
+
+
 def volume(days: Days) -> Chart:
     values: dict[date, dict[str, float]] = {}
     for day, totals in days.items():
         named = {series: totals.outcomes.get(series, 0) for series in _SERIES}
-        values[day] = named | {"other": totals.emails - sum(named.values())}
+        values[day] = named | {"other": received(totals) - sum(named.values())}
     return _chart(values, lambda number: f"{number:,.0f}", smallest_step=1)
 
 

@@ -13,9 +13,9 @@ from replydesk_admin.operate import audit, reviews
 
 ADMIN = ("/admin", "/api/admin")
 """Whatever is under these is an admin's alone."""
+CHOICES = (*get_args(reviews.Action), "take", "release", "cancel")
 
 _ID = re.compile("[0-9a-f]{4,20}")
-_CHOICES = (*get_args(reviews.Action), "take", "release", "cancel")
 # An open thread says every few seconds that it is still open, which is no deed.
 _UNRECORDED = "POST /threads/{thread_id}/here"
 
@@ -34,7 +34,10 @@ async def begin(request: Request) -> None:
 
 def end(request: Request, status: int) -> None:
     if entry := getattr(request.state, "entry", None):
-        about = tuple(dict.fromkeys((*entry.about, *request.state.about)))
+        # A route knows better what was chosen: a form's `approve` may be an edit.
+        corrected = any(each in CHOICES for each in request.state.about)
+        asked = (each for each in entry.about if not (corrected and each in CHOICES))
+        about = tuple(dict.fromkeys((*asked, *request.state.about)))
         # The work is done, and an error now would only make somebody do it again.
         with suppress(BotoCoreError, ClientError):
             audit.write(request.app.state.site.desk, entry.model_copy(update={"status": status, "about": about}))
@@ -43,7 +46,7 @@ def end(request: Request, status: int) -> None:
 async def _about(request: Request) -> tuple[str, ...]:
     """Only values of a known shape, since anything at all can be typed where an id belongs."""
     given = [*request.path_params.values(), (await _body(request)).get("action")]
-    return tuple(each for each in given if isinstance(each, str) and (each in _CHOICES or _ID.fullmatch(each)))
+    return tuple(each for each in given if isinstance(each, str) and (each in CHOICES or _ID.fullmatch(each)))
 
 
 async def _body(request: Request) -> Mapping[str, object]:

@@ -24,7 +24,7 @@ def reports(visit: Visiting, days: Days = 30) -> Response:
     totals = stats(visit.desk, since, None)
     calendar = charts.calendar(totals.days, since.date(), days)
     volume, cost = charts.volume(calendar), charts.cost(calendar)
-    return visit.page("reports.html", days=days, totals=totals, volume=volume, cost=cost)
+    return visit.page("reports.html", days=days, totals=totals, volume=volume, cost=cost, received=charts.received)
 
 
 @router.get("/gaps")

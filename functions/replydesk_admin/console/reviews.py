@@ -43,6 +43,7 @@ def decide(
     shown = _as_typed(inert(dossier.draft.text)) if dossier.draft and not proposes else ""
     edited = action == "approve" and (text != shown or bool(attached))
     done: Action = "edit" if edited else action
+    visit.record(done)
     typed = text if edited else ""
     try:
         settle(visit.desk, run.email_id, done, visit.person, typed, attached if edited else ())

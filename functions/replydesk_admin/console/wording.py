@@ -39,6 +39,7 @@ _LABELS = {
     "unfinished": "In progress",
     "ignored": "Automatic mail",
     "staff": "Staff mail",
+    "takeover": "Staff replied",
     "approve": "Approved",
     "edit": "Edited",
     "reject": "Rejected",
@@ -55,6 +56,37 @@ _LABELS = {
     "send_refused": "Reply not sent",
     "send_unknown": "Possibly sent",
     "void": "Did not run",
+}
+_DEEDS = {
+    "approve": "Approve a draft or an action",
+    "edit": "Edit a draft and send it",
+    "reject": "Reject a draft or an action",
+    "take": "Take a thread",
+    "release": "Release a thread",
+    "cancel": "Cancel a thread's drafts",
+    "threads reply": "Reply to a customer",
+    "threads note": "Add a note",
+    "threads assign": "Assign a thread",
+    "threads close": "Close a thread",
+    "inbox close": "Close several threads",
+    "emails retry": "Send an email through",
+    "emails rerun": "Try an email again",
+    "answers": "Edit a saved answer",
+    "answers new": "Save an answer",
+    "answers remove": "Remove a saved answer",
+    "suggestions accept": "Save a suggested answer",
+    "suggestions dismiss": "Dismiss a suggested answer",
+    "documents sync": "Sync the sources",
+    "admin pause": "Pause replies",
+    "admin resume": "Resume replies",
+    "admin rollback": "Go back to a release",
+    "admin export": "Export a customer",
+    "admin erase": "Erase a customer",
+    "users add": "Add a user, or change their role",
+    "users remove": "Remove a user",
+    "tokens add": "Add a token",
+    "tokens remove": "Remove a token",
+    "auth sign out": "Sign out",
 }
 # A direction override can make `fdp.exe` read as `exe.pdf`. Other direction marks are ordinary in Hebrew and Arabic.
 _DECEPTIVE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202d\u202e\ud800-\udfff]")
@@ -92,8 +124,9 @@ def when(moment: datetime) -> str:
 
 
 def deed(did: str) -> str:
-    """`POST /threads/{thread_id}/reply` reads as `Threads reply`."""
-    return " ".join(re.sub(r"^[A-Z]+ (/api)?|\{\w+\}|[/-]", " ", did).split()).capitalize()
+    """A choice, a command or a route, in words: `POST /threads/{thread_id}/note` reads as `Add a note`."""
+    name = " ".join(re.sub(r"^[A-Z]+ (/api)?|\{\w+\}|[/-]", " ", did).split())
+    return _DEEDS.get(name) or name.capitalize()
 
 
 def with_names(choices: dict[str, str], names: Iterable[str]) -> dict[str, str]:

@@ -150,7 +150,9 @@ def test_a_program_gives_close_its_seen_in_the_body_or_the_query_or_not_at_all(o
         assert console.post(close, **fine).json()["waiting_since"] is None
 
 
-def test_a_short_name_that_fits_one_user_is_theirs_and_the_page_says_when_a_name_is_nobodys(office, console, console_of):
+def test_a_short_name_that_fits_one_user_is_theirs_and_the_page_says_when_a_name_is_nobodys(
+    office, console, console_of
+):
     thread = f"/threads/{office.ask(UNANSWERABLE, subject='Bees')['thread_id']}"
 
     def assign(name):

@@ -16,7 +16,7 @@ from tests.support.office import (
     failing,
     parsed,
 )
-from tests.support.pages import texts, words
+from tests.support.pages import found, texts, words
 
 WORDS = "Yes, gladly."
 
@@ -122,3 +122,23 @@ def test_a_file_that_ses_refuses_is_named_at_once_and_any_other_keeps_its_name(o
     office.settle()
     [sent] = office.sent("reply")
     assert list(attachments(sent)) == ['the "final" 100%25.pdf']
+
+
+def test_reports_do_not_count_it_as_an_email_that_came_in(office, console):
+    reply(console, office.ask(UNANSWERABLE))
+    office.settle()
+    page = console.get("/reports")
+    assert (texts(page, ".figures b")[0], texts(page, "rect:not(.cost) title")) == ("1", ["1 Mar, with a person: 1"])
+    assert "the 1 email that staff wrote" in words(page)
+    assert "Staff replied" in texts(page, ".bars th")
+    assert console.get("/api/stats").json()["emails"] == 2
+
+
+def test_the_same_words_go_again_from_a_page_that_shows_them(office, console):
+    here = f"/threads/{office.ask(UNANSWERABLE)['thread_id']}"
+    for _ in range(2):
+        seen = found(console.get(here), "#reply [name=seen]")[0].attributes["value"]
+        for _ in range(2):
+            console.post(f"{here}/reply", data={"text": WORDS, "seen": seen})
+            office.settle()
+    assert len(theirs(office)) == 2

@@ -86,3 +86,14 @@ def test_the_reviewer_sees_the_teams_notes_and_the_assignee_and_the_inbox_counts
     assert texts(page, "[data-live] .note .text") == ["DO NOT <b>SEND"]
     assert "Assigned to kim" in words(page)
     assert texts(console.get("/"), ".rows .badge") == ["1 note", "Draft to approve", "Draft to approve"]
+
+
+def test_the_record_says_in_words_what_was_done_and_an_edit_is_no_approval(office, console):
+    edited, plain = office.ask(REFUND), office.ask(INVOICE, sender=BEN)
+    submit(console, edited, text="By Friday.")
+    submit(console, plain)
+    console.post(f"/api/threads/{plain['thread_id']}/note", json={"text": "Sent."})
+    page = console.get("/admin/audit")
+    assert texts(page, "td b") == ["Add a note", "Approve a draft or an action", "Edit a draft and send it"]
+    assert found(page, "td a")[0].attributes["href"] == f"/threads/{plain['thread_id']}"
+    assert console.get("/api/admin/audit").json()[-1]["about"] == [edited["email_id"], "edit"]
