@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import PurePath
 
 from replydesk.conversation import letters
 from replydesk.domain.dossier import Dossier, Written
 from replydesk.domain.errors import UserError
 from replydesk.domain.events import Placed
 from replydesk.domain.settings import Settings
+from replydesk.mail.banned import is_banned
 from replydesk.mail.composing import File, Outgoing
 from replydesk.mail.layout import Letter
 from replydesk.mail.signatures import is_signed
@@ -18,18 +18,6 @@ from replydesk.runtime.desk import Desk
 MAX_FILES_MB = 18
 """In base64 this stays under the 25 MB at which Gmail and others stop."""
 MAX_COPIES = 20
-
-_BANNED = """
-ade adp app asp bas bat cer chm cmd com cpl crt csh der exe fxp gadget hlp hta inf ins isp its js jse ksh lib lnk
-mad maf mag mam maq mar mas mat mau mav maw mda mdb mde mdt mdw mdz msc msh msh1 msh2 mshxml msh1xml msh2xml msi
-msp mst ops pcd pif plg prf prg ps1 ps1xml ps2 ps2xml psc1 psc2 reg scf scr sct shb shs sys tmp url vb vbe vbs vps
-vsmacros vss vst vsw vxd ws wsc wsf wsh xnk
-"""
-
-
-def is_banned(name: str) -> bool:
-    """SES refuses a whole mail for one file with such a name."""
-    return PurePath(name).suffix.lower().removeprefix(".") in _BANNED.split()
 
 
 def check(files: Sequence[File], cc: Sequence[str]) -> None:

@@ -71,3 +71,9 @@ class Handling(Record):
     def after(self, deed: Deed) -> Self:
         assignee = (deed.text or None) if deed.verb == "assign" else self.assignee
         return self.model_copy(update={"deeds": (*self.deeds, deed), "assignee": assignee})
+
+
+def same_person(one: str, other: str) -> bool:
+    """A user's name is their address, and a colleague may type only what is before its @."""
+    shorter, longer = sorted((one.casefold(), other.casefold()), key=len)
+    return shorter == longer or (bool(shorter) and shorter == longer.partition("@")[0])

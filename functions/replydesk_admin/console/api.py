@@ -227,7 +227,7 @@ def list_inbox(
 ) -> list[inbox.Waiting]:
     """Drafts, proposed actions and threads that need a person, longest wait first."""
     _hint(response, threads.unknown_department(visit.desk, department))
-    return page_of(inbox.list_inbox(visit.desk, handling.whose(assignee, department)), page, limit).rows
+    return page_of(inbox.list_inbox(visit.desk, inbox.Whose(assignee, department)), page, limit).rows
 
 
 @router.post("/emails/{email_id}/rerun", status_code=202)

@@ -8,7 +8,7 @@ from replydesk.domain.errors import Conflict
 from replydesk_admin.console.api import Page
 from replydesk_admin.console.site import PAGE_SIZE, Visiting, see
 from replydesk_admin.operate import handling
-from replydesk_admin.operate.inbox import list_inbox
+from replydesk_admin.operate.inbox import Whose, list_inbox
 
 router = APIRouter()
 
@@ -21,7 +21,7 @@ def inbox(
 ) -> Response:
     if _THREAD_FILTERS & request.query_params.keys():
         return see(f"/threads?{visit.link().partition('?')[2]}")
-    wanted = handling.whose({"mine": visit.person, "nobody": ""}.get(whose), department or None)
+    wanted = Whose({"mine": visit.person, "nobody": ""}.get(whose), department or None)
     found = visit.rows(list_inbox(visit.desk, wanted), page)
     return visit.page("inbox.html", found=found, whose=whose, department=department)
 
@@ -29,7 +29,7 @@ def inbox(
 @router.get("/inbox/next")
 def following(visit: Visiting, after: str = "") -> Response:
     """The longest wait among this person's own, and then among nobody's."""
-    waiting = (each for whose in (visit.person, "") for each in list_inbox(visit.desk, handling.whose(whose)))
+    waiting = (each for whose in (visit.person, "") for each in list_inbox(visit.desk, Whose(whose)))
     if found := next((each for each in waiting if each.thread_id != after), None):
         return see(f"/review/{found.email_id}" if found.email_id else f"/threads/{found.thread_id}")
     return see("/")

@@ -12,6 +12,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from replydesk.domain.dossier import TOOL
+from replydesk.domain.handling import same_person
 from replydesk.mail.composing import File
 from replydesk.runtime.desk import Desk
 from replydesk_admin.console import wording
@@ -115,4 +116,5 @@ def templates() -> Environment:
     )
     pages.filters.update(wording.FILTERS)
     pages.tests["looked_up"] = lambda passage: passage.document.startswith(TOOL)
+    pages.tests["same_person"] = same_person
     return pages

@@ -68,7 +68,8 @@ def reply(
 ) -> Response:
     attached = files_in(files)
     try:
-        queued = replying.reply(visit.desk, thread_id, visit.person, text, attached, cc.replace(",", " ").split(), seen)
+        copies = cc.replace(",", " ").split()
+        queued = replying.reply(visit.desk, thread_id, visit.person, text, attached, copies, seen, adopt=True)
     except UserError as mistake:
         return _page(visit, thread_id, mistake, {"reply": text, "cc": cc}, lost_files=bool(attached))
     return see(f"/threads/{queued.thread_id}", done="reply", saved=f"reply:{queued.thread_id} cc:{queued.thread_id}")

@@ -16,8 +16,6 @@ from replydesk.store.table import Item, stamp
 Role = Literal["agent", "admin"]
 
 SESSION_LIFE = timedelta(hours=12)
-PROGRAM = "token:"
-"""Begins the name of whoever holds a token."""
 
 _TOKEN_NAME = "[a-z0-9][a-z0-9-]{0,39}"
 
@@ -64,13 +62,6 @@ def find_user(desk: Desk, name: str) -> Grant | None:
 
 def list_users(desk: Desk) -> Iterator[Grant]:
     return (_read(item, Grant) for item in desk.table.get_many(desk.table.shelf("users")))
-
-
-def full_name(desk: Desk, name: str) -> str:
-    """The address of the one user who has this name before their @. Any other name stays as it is."""
-    users = list_users(desk) if name and "@" not in name else ()
-    fitting = [user.name for user in users if user.name.partition("@")[0] == name.lower()]
-    return fitting[0] if len(fitting) == 1 else name
 
 
 def remove_user(desk: Desk, address: str) -> bool:
@@ -131,7 +122,7 @@ def holder_of_token(desk: Desk, secret: str) -> Person | None:
     named = re.fullmatch(f"rdk_({_TOKEN_NAME})_[0-9a-f]+", secret)
     token = _get(desk, f"token#{named[1]}", Token) if named else None
     if token and secrets.compare_digest(token.digest, _digest(secret)):
-        return Person(PROGRAM + token.name, token.role)
+        return Person(f"token:{token.name}", token.role)
     return None
 
 

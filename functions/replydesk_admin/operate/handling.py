@@ -1,13 +1,11 @@
 """What a person does with a thread short of writing to the customer: note, assign and close."""
 
-from replydesk.domain.directory import Listing
 from replydesk.domain.errors import Conflict, UserError
 from replydesk.domain.handling import Deed, Handling, Wait
 from replydesk.domain.run import Shelf
 from replydesk.domain.thread import Thread
 from replydesk.runtime.desk import Desk
-from replydesk_admin.operate import access, views
-from replydesk_admin.operate.inbox import Whose
+from replydesk_admin.operate import views
 from replydesk_admin.operate.threads import change_handling, find_thread, handled, thread_to_change, withdraw_drafts
 
 LONGEST_NOTE = 5000
@@ -32,7 +30,7 @@ def note(desk: Desk, thread_id: str, person: str, text: str) -> views.Handled:
 def assign(desk: Desk, thread_id: str, person: str, to: str | None) -> views.Handled:
     """It says whose job the thread is, and puts it in their inbox. The agent keeps it until somebody takes it."""
     thread = thread_to_change(desk, thread_id)
-    name = access.full_name(desk, " ".join(typed(to, "name", LONGEST_NAME).split())) if to and to.strip() else ""
+    name = " ".join(typed(to, "name", LONGEST_NAME).split()) if to and to.strip() else ""
     deed = Deed(verb="assign", by=person, at=desk.now(), text=name)
     in_review = any(run.shelf is Shelf.REVIEW for run in desk.runs.get_many(thread.emails[-1:]))
 
@@ -41,17 +39,6 @@ def assign(desk: Desk, thread_id: str, person: str, to: str | None) -> views.Han
         return new.waiting(Wait(since=deed.at)) if name and not (new.waits or in_review) else new
 
     return handled(change_handling(thread, assigned, desk), desk)
-
-
-def whose(assignee: str | None, department: str | None = None) -> Whose:
-    """A short name finds what was assigned by it, which may be stored under a user's address."""
-    return (_Named if assignee else Whose)(assignee, department)
-
-
-class _Named(Whose):
-    def admits(self, listing: Listing) -> bool:
-        short = listing._replace(assignee=(listing.assignee or "").partition("@")[0])
-        return super().admits(listing) or super().admits(short)
 
 
 def close(desk: Desk, thread_id: str, person: str, seen: int | None = None) -> views.Handled:

@@ -12,7 +12,7 @@ from pydantic import Field
 
 from replydesk.domain.batches import batched
 from replydesk.domain.directory import Listing
-from replydesk.domain.handling import Handling
+from replydesk.domain.handling import Handling, same_person
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.run import Run, Shelf
 from replydesk.domain.thread import Thread
@@ -52,7 +52,7 @@ class Whose:
     department: str | None = None
 
     def admits(self, listing: Listing) -> bool:
-        theirs = self.assignee is None or self.assignee.casefold() == (listing.assignee or "").casefold()
+        theirs = self.assignee is None or same_person(self.assignee, listing.assignee or "")
         return theirs and self.department in (None, listing.department)
 
 

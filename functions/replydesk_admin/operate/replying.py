@@ -16,7 +16,7 @@ from replydesk.domain.thread import Thread
 from replydesk.mail.composing import File
 from replydesk.runtime.desk import Desk
 from replydesk.runtime.runner import advance
-from replydesk_admin.operate import access, views
+from replydesk_admin.operate import views
 from replydesk_admin.operate.emails import email_summary, find_run
 from replydesk_admin.operate.handling import typed, unless_moved
 from replydesk_admin.operate.threads import change_handling, find_thread, withdraw_drafts
@@ -30,8 +30,10 @@ def reply(
     files: Sequence[File] = (),
     cc: Sequence[str] = (),
     seen: int | None = None,
+    *,
+    adopt: bool = False,
 ) -> views.Email:
-    """Queue it, take the thread, and take that out of the inbox. If it is nobody's, it becomes this person's.
+    """Queue it, take the thread, and take that out of the inbox. With `adopt`, nobody's thread becomes this person's.
 
     The same words and files from the same person go once, until the customer writes again. With `seen`, the thread's
     `messages` when the person read it, they go once for good, and not at all if the thread has moved on.
@@ -57,7 +59,6 @@ def reply(
     # A repeat finishes what a crash left undone, and settles no email that came after the reply.
     answered = [each.email_id for each in desk.runs.get_many(thread.emails) if _came_before(each, run)]
     deed = Deed(verb="reply", by=person, at=run.event.received_at, text=email_id)
-    writer = None if person.startswith(access.PROGRAM) else access.full_name(desk, person)
 
     def replied(old: Handling) -> Handling:
         if email_id in old.replies:
@@ -65,7 +66,8 @@ def reply(
         # Send may be quicker than this, and what it puts in the inbox stays there.
         failed = tuple(wait for wait in old.waits if wait.since == deed.at)
         new = old.settling(answered).after(deed)
-        return new.model_copy(update={"waits": (*new.waits, *failed), "assignee": old.assignee or writer})
+        assignee = old.assignee or (person if adopt else None)
+        return new.model_copy(update={"waits": (*new.waits, *failed), "assignee": assignee})
 
     change_handling(thread, replied, desk)
     withdraw_drafts(thread.model_copy(update={"emails": tuple(answered)}), person, desk)

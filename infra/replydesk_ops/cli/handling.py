@@ -39,8 +39,7 @@ def inbox(
 
     Example: replydesk threads inbox --assignee kim
     """
-    from replydesk_admin.operate.handling import whose
-    from replydesk_admin.operate.inbox import list_inbox
+    from replydesk_admin.operate.inbox import Whose, list_inbox
 
     with open_target(stack, kb) as (desk, local), past_damage():
         if local and desk.directories.get().threads_until is None:
@@ -48,7 +47,7 @@ def inbox(
 
             # No sweep has run on this home yet, and it may hold an older version's hand-overs.
             directory.update(desk)
-        rows = paged(list_inbox(desk, whose(assignee)), limit, page, as_json=as_json)
+        rows = paged(list_inbox(desk, Whose(assignee)), limit, page, as_json=as_json)
         output.table(rows, _COLUMNS, as_json=as_json, empty="Nothing needs a person.")
 
 

@@ -5,19 +5,14 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from email import message_from_bytes
 from email.utils import getaddresses
-from pathlib import PurePath
+
+from replydesk.mail.banned import is_banned
 
 _LARGEST = 40 * 1024 * 1024
 _MOST_RECIPIENTS = 50
 _ONCE = {"from", "sender", "to", "cc", "bcc", "subject", "date", "message-id", "references", "in-reply-to", "reply-to"}
 _TAG = re.compile(r"[A-Za-z0-9_-]{1,256}")
 _ADDRESS = re.compile(r"[!-~]+@[A-Za-z0-9.-]+\.[A-Za-z0-9-]+")
-_BANNED = """
-ade adp app asp bas bat cer chm cmd com cpl crt csh der exe fxp gadget hlp hta inf ins isp its js jse ksh lib lnk
-mad maf mag mam maq mar mas mat mau mav maw mda mdb mde mdt mdw mdz msc msh msh1 msh2 mshxml msh1xml msh2xml msi
-msp mst ops pcd pif plg prf prg ps1 ps1xml ps2 ps2xml psc1 psc2 reg scf scr sct shb shs sys tmp url vb vbe vbs vps
-vsmacros vss vst vsw vxd ws wsc wsf wsh xnk
-"""
 
 
 def refusals(
@@ -51,5 +46,5 @@ def _of_content(raw: bytes, recipients: list[str], verified: Collection[str]) ->
         yield "MessageRejected", "Email address is not verified"
     # Whether SES looks inside an attached message is not documented, so assume that it does.
     for part in message.walk():
-        if PurePath(part.get_filename() or "").suffix.lower().removeprefix(".") in _BANNED.split():
+        if is_banned(part.get_filename() or ""):
             yield "BadRequestException", "Illegal filename"

@@ -150,9 +150,7 @@ def test_a_program_gives_close_its_seen_in_the_body_or_the_query_or_not_at_all(o
         assert console.post(close, **fine).json()["waiting_since"] is None
 
 
-def test_a_short_name_that_fits_one_user_is_theirs_and_the_page_says_when_a_name_is_nobodys(
-    office, console, console_of
-):
+def test_a_users_short_name_is_theirs_and_the_page_says_when_a_name_is_nobodys(office, console, console_of):
     thread = f"/threads/{office.ask(UNANSWERABLE, subject='Bees')['thread_id']}"
 
     def assign(name):
@@ -161,19 +159,18 @@ def test_a_short_name_that_fits_one_user_is_theirs_and_the_page_says_when_a_name
         return assignee, "not a user's name" in words(console.get(thread))
 
     assert assign("lee") == ("lee", False)
-    for user in ("lee@acme.example", "kim@acme.example", "kim@other.example"):
-        access.add_user(office.desk, user, "agent", "sam")
-    assert [assign(name) for name in ("kim", "Finance")] == [("kim", True), ("Finance", True)]
-    assert assign("Lee") == ("lee@acme.example", False)
-    assert inbox(console_of(office, "lee@acme.example"), whose="mine") == ["Bees"]
+    access.add_user(office.desk, "lee@acme.example", "agent", "sam")
+    lee = console_of(office, "lee@acme.example")
+    for name, is_lees in {"Finance": False, "lee@other.example": False, "Lee": True, "lee@acme.example": True}.items():
+        assert (assign(name), inbox(lee, whose="mine")) == ((name, not is_lees), ["Bees"] * is_lees)
+    assert len(console.get("/api/inbox", params={"assignee": "lee"}).json()) == 1
 
 
 def test_whoever_replies_in_nobodys_thread_gets_the_customers_next_email(office, console):
     free, kims, programs = (office.ask(UNANSWERABLE, subject=name) for name in ("Free", "Kim's", "Program's"))
-    token = {"Authorization": f"Bearer {access.add_token(office.desk, 'crm', 'agent', 'sam')[1]}"}
     console.post(f"/threads/{kims['thread_id']}/assign", data={"to": "kim"})
-    for receipt, headers in ((free, None), (kims, None), (programs, token)):
-        console.post(f"/api/threads/{receipt['thread_id']}/reply", json={"text": "Yes."}, headers=headers)
+    for receipt, face, kind in ((free, "", "data"), (kims, "", "data"), (programs, "/api", "json")):
+        console.post(f"{face}/threads/{receipt['thread_id']}/reply", **{kind: {"text": "Yes."}})
         office.settle()
         office.ask("When?", cites=[office.id_of(office.sent("reply")[-1])])
     assert (inbox(console, whose="mine"), inbox(console, whose="nobody")) == (["Free"], ["Program's"])
