@@ -1,6 +1,5 @@
 """The directory has what lists of mail are filtered by, so that no filter has to read all that is stored."""
 
-import unicodedata
 from collections.abc import Container, Set
 from contextlib import suppress
 from datetime import datetime
@@ -8,6 +7,7 @@ from typing import NamedTuple, Self
 
 from pydantic import Field
 
+from replydesk.domain.folding import folded
 from replydesk.domain.message import Email
 from replydesk.domain.record import Record, Stored
 from replydesk.domain.thread import Status, Thread
@@ -64,16 +64,12 @@ class Directory(Record):
 
     @classmethod
     def upgrade(cls, stored: Stored, found: int) -> Stored:
-        """Format 1 had only hashes of the text, and 2 too little of a thread. Until the sweep lists it, it is read."""
-        return {name: value for name, value in stored.items() if found > 1 and not name.startswith("threads")}
+        """The older formats said too little. Until the sweep has listed the mail again, the mail itself is read."""
+        return {}
 
     def unsettled(self, drafts: Set[str]) -> list[str]:
         """The threads whose status a step may have changed, given the drafts that wait now."""
         return [name for name, each in self.threads.items() if each.status is None or not drafts >= set(each.drafts)]
-
-
-def folded(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold()
 
 
 def _searchable(address: str | None, name: str, subject: str) -> str:

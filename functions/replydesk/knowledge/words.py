@@ -1,7 +1,6 @@
 """Text as a search sees it: a passage under its headings, and stems without the words that every text has."""
 
 import re
-import unicodedata
 from functools import lru_cache
 from itertools import pairwise
 
@@ -9,6 +8,7 @@ import Stemmer
 
 from replydesk.domain.documents import is_saved_answer
 from replydesk.domain.dossier import Passage
+from replydesk.domain.folding import unaccented
 
 SAVED = "answers/"
 """Where the index files saved answers. No department can have this name."""
@@ -28,8 +28,7 @@ _UNSPACED = re.compile("[々ぁ-ゖァ-ヺー\u3400-\u9fff]+")
 def stems(text: str) -> list[str]:
     text = text.casefold()
     if not text.isascii():
-        unaccented = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
-        text = _UNSPACED.sub(_pairs, unicodedata.normalize("NFC", unaccented))
+        text = _UNSPACED.sub(_pairs, unaccented(text))
     return [stem for word in text.split() for stem in _stems(word)]
 
 

@@ -10,11 +10,17 @@ _LENGTHS = (16, 15, 19, 14, 13, 18, 17)  # Likeliest first, since an expiry date
 _NETWORKS = range(2, 7)  # First digits. A timestamp or a dialled number starts with 0 or 1.
 _DOUBLED = (0, 2, 4, 6, 8, 1, 3, 5, 7, 9)
 _SHOWN = 4
+_EXCERPT = 140
 
 
 def mask_cards(text: str) -> str:
     """`4111 1111 1111 1111` becomes `**** **** **** 1111`, however it is spaced."""
     return _DIGIT_RUN.sub(lambda run: _masked(run[0]), text)
+
+
+def excerpt(text: str) -> str:
+    """One line for a list. It is masked before it is cut, since half a card number would not be recognised."""
+    return " ".join(mask_cards(text).split())[:_EXCERPT]
 
 
 def _masked(run: str) -> str:

@@ -8,6 +8,7 @@ from fastapi import APIRouter, Form, Response
 from replydesk.conversation.transcript import turn_of
 from replydesk.domain.dossier import Draft, Turn
 from replydesk.domain.errors import Conflict, UserError
+from replydesk.domain.folding import folded
 from replydesk.domain.run import Run
 from replydesk_admin.console.api import Page
 from replydesk_admin.console.failures import status_of
@@ -113,8 +114,8 @@ def _asked(run: Run, visit: Visit) -> tuple[Turn, Draft | None]:
 
 
 def _matching(visit: Visit, search: str) -> list[answers.AnswerView]:
-    words, saved = search.casefold().split(), answers.list_answers(visit.desk)
-    return [each for each in saved if all(word in f"{each.question} {each.answer}".casefold() for word in words)]
+    words, saved = folded(search).split(), answers.list_answers(visit.desk)
+    return [each for each in saved if all(word in folded(f"{each.question} {each.answer}") for word in words)]
 
 
 def _saved(visit: Visit, name: str, email: str) -> Response:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from replydesk.domain.directory import folded
 from replydesk.domain.documents import Document, is_saved_answer
 from replydesk.domain.dossier import Passage
 from replydesk.domain.errors import NotFound
+from replydesk.domain.folding import folded
 from replydesk.runtime.desk import Desk
 from replydesk_admin.library import inputs
 from replydesk_admin.operate import views

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
-from replydesk.domain.directory import Listing, folded
+from replydesk.domain.directory import Listing
+from replydesk.domain.folding import folded
 from replydesk.domain.run import Shelf
 from replydesk.mail.subjects import topic, without_replies
 from replydesk.runtime.desk import Desk

@@ -1,7 +1,7 @@
 """What needs a person now, longest wait first: drafts, proposed actions and threads that were handed over."""
 
 import heapq
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -12,10 +12,13 @@ from pydantic import Field
 
 from replydesk.domain.batches import batched
 from replydesk.domain.directory import Listing
+from replydesk.domain.dossier import Dossier
+from replydesk.domain.events import Read
 from replydesk.domain.handling import Handling, same_person
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.run import Run, Shelf
 from replydesk.domain.thread import Thread
+from replydesk.mail.cards import excerpt
 from replydesk.runtime.desk import Desk
 from replydesk.store.handlings import ASSIGNED, UNASSIGNED
 from replydesk.store.table import MOST_KEYS
@@ -42,6 +45,7 @@ class Waiting(views.View):
     assignee: str | None
     messages: int = Field(description="As a thread has it.")
     notes: int = Field(description="How many notes staff have left on the thread.")
+    preview: str = Field(description="The first words of the customer's last email. It may be empty in a long thread.")
     calls: list[str] = Field(description="For an action, exactly what would run.")
 
 
@@ -95,13 +99,26 @@ def _read(entries: Iterable[_Entry], desk: Desk) -> Iterator[Waiting]:
         with desk.table.reading_ahead(*map(desk.threads.key, names), *map(desk.handlings.key, names)):
             threads = {each.thread_id: each for each in desk.threads.get_many(names)}
             handlings = {each.thread_id: each for each in desk.handlings.get_many(names)}
+        previews = _previews([thread.emails[-1] for thread in threads.values() if thread.emails], drafts, desk)
         for entry, name in zip(batch, names, strict=True):
             draft, handling = drafts.get(entry.name), handlings.get(name) or Handling(thread_id=name)
             if name in threads and (draft or handling.waits):
-                yield _waiting(entry.since, draft, threads[name], handling, desk)
+                yield _waiting(entry.since, draft, threads[name], handling, previews.get(name, ""), desk)
 
 
-def _waiting(since: datetime, review: Run | None, thread: Thread, handling: Handling, desk: Desk) -> Waiting:
+def _previews(email_ids: Sequence[str], known: Mapping[str, Run], desk: Desk) -> dict[str | None, str]:
+    """By thread. A dossier in the bucket is not worth a read for each row, and a damaged run must not hide its row."""
+    others = desk.runs.even_erased((each for each in email_ids if each not in known), lambda *_: None)
+    return {
+        run.thread_id: excerpt(run.event.dossier.email.new_text)
+        for run in chain(others, (known[each] for each in email_ids if each in known))
+        if isinstance(run.event, Read) and isinstance(run.event.dossier, Dossier)
+    }
+
+
+def _waiting(
+    since: datetime, review: Run | None, thread: Thread, handling: Handling, preview: str, desk: Desk
+) -> Waiting:
     reason = review.reason if review else next(filter(None, (wait.reason for wait in handling.waits)), None)
     proposal = desk.dossiers.of(review).proposal if review and reason is Reason.ACTION_REVIEW else None
     return Waiting(
@@ -117,5 +134,6 @@ def _waiting(since: datetime, review: Run | None, thread: Thread, handling: Hand
         assignee=handling.assignee,
         messages=handling.messages(thread),
         notes=sum(deed.verb == "note" for deed in handling.deeds),
+        preview=preview,
         calls=[str(call) for call in proposal.calls] if proposal else [],
     )

@@ -25,7 +25,7 @@ def test_search_finds_what_people_paste_before_and_after_the_mail_is_listed(offi
     office.ask(INVOICE, subject="Books", sender="ann@xn--bcher-kva.example")
     wanted = {
         "Trial": ["Re: Trial", "AW: RE:trial", "Fwd: tria", "Omar <omar@customer.example>"],
-        "Money": ["zoë müller", "MÜLLER", '"Zoë Müller"'],
+        "Money": ["zoë müller", "MÜLLER", "zoe muller", '"Zoë Müller"'],
         "Books": ["ann@bücher.example", "Ann <ANN@Bücher.example>", "xn--bcher"],
     }
     for _ in range(2):
@@ -35,7 +35,7 @@ def test_search_finds_what_people_paste_before_and_after_the_mail_is_listed(offi
         swept(office)
     office.calls.clear()
     assert console.get("/api/threads", params={"search": "zeppelin"}).json() == []
-    assert [call.operation for call in office.calls] == ["GetObject", "Query", "Query"]
+    assert [call.operation for call in office.calls] == ["GetObject", "Query", "Query", "Query"]
     past = console.get("/threads?page=9")
     assert (len(texts(past, ".rows b")), "its last page" in words(past)) == (3, True)
 
@@ -99,8 +99,10 @@ def test_the_api_names_a_near_match_and_explains_a_bad_request(console):
 
 def test_a_page_goes_on_past_a_damaged_run_and_says_so(office_with, console_of):
     office = office_with(mode="review")
-    console, bad = console_of(office), office.ask(REFUND)["email_id"]
     office.ask(TRIAL, sender=BEN)
+    # With no sweep after it, or the reports would have it from the ledger.
+    console, bad = console_of(office), office.queue(office.mail(REFUND))
+    office.settle()
     office.desk.table.put(office.desk.table.get(f"run#{bad}") | {"record": b"{"})
     for path in ("/", "/review", "/reports", "/gaps", "/actions", "/citations?document=billing/refunds.md"):
         assert bad in words(console.get(path), ".notice.warn"), path

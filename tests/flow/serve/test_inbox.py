@@ -33,6 +33,15 @@ def test_it_lists_drafts_and_hand_overs_by_their_longest_wait(office_with, conso
     assert (inbox(console), len(office.sent("reply"))) == ([], 1)
 
 
+def test_a_row_shows_the_customers_last_words_and_outlives_a_damaged_run(office, console):
+    first = office.ask(UNANSWERABLE, subject="Bees")
+    last = office.ask("<b>Well?</b>\n\nMy card is 4111 1111 1111 1111.", answering=first)
+    assert texts(console.get("/"), ".preview") == ["<b>Well?</b> My card is **** **** **** 1111."]
+
+    office.desk.table.put({"pk": f"run#{last['email_id']}", "format": 3, "revision": 9, "record": b"torn"})
+    assert [(row["subject"], row["preview"]) for row in console.get("/api/inbox").json()] == [("Bees", "")]
+
+
 def test_a_closed_thread_comes_back_only_with_new_mail_and_nothing_unseen_is_closed(office, console):
     first = office.ask(UNANSWERABLE, subject="Bees")
     thread = f"/threads/{first['thread_id']}"

@@ -11,7 +11,7 @@ from replydesk.domain.ledger import failed_questions
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.run import Run, Shelf
 from replydesk.domain.suggestions import Suggestion
-from replydesk.mail.cards import mask_cards
+from replydesk.mail.cards import excerpt
 from replydesk.runtime.desk import Desk
 from replydesk.steps.escalate import wording
 
@@ -57,7 +57,7 @@ def send(chore: DigestDue, desk: Desk) -> None:
 def _emails(runs: list[Run], desk: Desk) -> Iterator[str]:
     for run in runs[:_MOST_LINES]:
         email = desk.dossiers.of(run).email
-        yield f"{run.email_id}  {run.reason}  {email.customer or email.sender or '?'}  {_short(email.subject)}"
+        yield f"{run.email_id}  {run.reason}  {email.customer or email.sender or '?'}  {excerpt(email.subject)}"
     if rest := Counter(str(run.reason) for run in runs[_MOST_LINES:]):
         yield "And more: " + ", ".join(f"{count} {reason}" for reason, count in rest.most_common())
 
@@ -65,8 +65,8 @@ def _emails(runs: list[Run], desk: Desk) -> Iterator[str]:
 def _with_words(runs: list[Run], desk: Desk) -> Iterator[str]:
     for run in runs[:_MOST_GUESSES]:
         email = desk.dossiers.of(run).email
-        yield f"{run.email_id}  {run.reason}  {email.customer or email.sender or '?'}  {_short(email.subject)}"
-        yield f"  {_short(email.new_text[:500])}"
+        yield f"{run.email_id}  {run.reason}  {email.customer or email.sender or '?'}  {excerpt(email.subject)}"
+        yield f"  {excerpt(email.new_text[:500])}"
     if rest := runs[_MOST_GUESSES:]:
         yield f"And {len(rest)} more. `replydesk emails list --all` shows them."
 
@@ -77,7 +77,7 @@ def _gaps(runs: list[Run], desk: Desk) -> Iterator[str]:
     for run in runs:
         dossier = desk.dossiers.of(run)
         nearest = dossier.passages[0].document if dossier.passages else "no document"
-        question = _short(" ".join(failed_questions(dossier)) or dossier.email.subject)
+        question = excerpt(" ".join(failed_questions(dossier)) or dossier.email.subject)
         groups[nearest].append(f"{run.email_id}  {question}")
     for document, questions in sorted(groups.items(), key=lambda group: -len(group[1]))[:5]:
         yield f"{len(questions)} nearest to {document}, such as:"
@@ -86,9 +86,5 @@ def _gaps(runs: list[Run], desk: Desk) -> Iterator[str]:
 
 def _suggested(suggestions: Iterable[Suggestion]) -> Iterator[str]:
     for each in islice(suggestions, _MOST_LINES):
-        yield f"{each.email_id}  {_short(each.lesson.question)}"
-        yield f"  {_short(each.lesson.answer)}"
-
-
-def _short(text: str) -> str:
-    return " ".join(mask_cards(text).split())[:140]
+        yield f"{each.email_id}  {excerpt(each.lesson.question)}"
+        yield f"  {excerpt(each.lesson.answer)}"
