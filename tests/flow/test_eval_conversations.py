@@ -76,6 +76,15 @@ def test_the_judge_grades_meaning_and_finds_false_statements(kb, model_server):
     assert "about a working week" in model_server.asked("grade")[0].text
 
 
+def test_the_judge_is_shown_the_house_rules_that_the_writer_had(tmp_path, model_server):
+    model_server.reset()
+    kb = write_kb(tmp_path / "kb", model_server, 'guidance = "Say that prices are before tax."')
+    model_server.script("grade", graded())
+    evaluate(kb, read_cases(written(kb, {"body": REFUND, "expect": "reply"})), judge=True)
+
+    assert "prices are before tax" in model_server.asked("grade")[0].text
+
+
 def test_proposals_are_graded_and_never_run(tmp_path, model_server):
     model_server.reset()
     kb = write_kb(tmp_path / "kb", model_server, '[actions.cancel_order]\napproval = "none"')

@@ -217,6 +217,11 @@ class Settings(Frozen):
             raise UserError(f"No department {name!r}. {suggestion(name, self.departments)}")
         return self.departments[name]
 
+    def guidance_for(self, name: str | None) -> str:
+        """The house rules for all, and then the department's."""
+        department = self.departments.get(name or "")
+        return f"{self.guidance}\n{department.guidance if department else ''}".strip()
+
     def known_department(self, name: str | None) -> str:
         """A thread outlives releases, so its department may be gone."""
         return name if name is not None and name in self.departments else self.default_department

@@ -28,7 +28,7 @@ def mark_turn(step: Step, tried: Tried, trial: Trial, judge: bool) -> Marked:
     if answered and judge:
         from replydesk_ops.evaluate.meaning import mark
 
-        marks = mark(step, tried.dossier, trial)
+        marks = mark(step, tried.dossier, tried.run.department, trial)
         false, missing = not marks.nothing_false, [] if marks.facts_stated else missing
         if false or (ending == step.expect and not (marks.facts_stated and marks.rubric_met)):
             problems.append(f"the judge: {marks.problem or 'no reason given'}")

@@ -33,9 +33,7 @@ class Job:
 
     @property
     def guidance(self) -> str:
-        """The house rules for all, and then the department's."""
-        department = self.settings.departments.get(self.department)
-        return f"{self.settings.guidance}\n{department.guidance if department else ''}".strip()
+        return self.settings.guidance_for(self.department)
 
     @property
     def offered(self) -> tuple[Action, ...]:
