@@ -49,16 +49,16 @@ def tab(page, office, monkeypatch):
     assert crashes == []
 
 
-def kept(page, text):
-    """Waits until the browser's storage has that text."""
-    page.wait_for_function("text => Object.values(localStorage).some(each => each.includes(text))", arg=text)
-
-
 def test_forms_still_post_after_a_download(office, tab):
+    office.ask(UNANSWERABLE)
     page = tab("/admin")
+    page.get_by_label("Address to export").fill(BEN)
+    page.get_by_role("button", name="Download a zip").click()
+    expect(page.get_by_role("alert")).to_contain_text(f"Nothing is stored about {BEN}")
     page.get_by_label("Address to export").fill(ANA)
-    with page.expect_download():
+    with page.expect_download() as download:
         page.get_by_role("button", name="Download a zip").click()
+    assert download.value.suggested_filename == f"{ANA}.zip"
     page.get_by_role("button", name="Pause replies").click()
     expect(page.get_by_role("button", name="Resume replies")).to_be_visible()
 
@@ -69,7 +69,6 @@ def test_a_second_click_or_repeated_keys_do_not_approve_the_next_draft(office, t
     posted = []
     page.on("request", lambda request: "/review/" in request.url and request.post_data and posted.append(request.url))
     for current, following in pairwise(drafts):
-        page.clock.run_for(1000)
         assert current in page.url
         with page.expect_navigation():
             page.get_by_role("button", name="Approve and send").click()
@@ -80,6 +79,8 @@ def test_a_second_click_or_repeated_keys_do_not_approve_the_next_draft(office, t
             page.clock.run_for(700)
             page.locator("[data-main]").press("Control+Enter")
         assert following in page.url
+        expect(page.get_by_text("that press did nothing")).to_be_visible()
+        page.clock.run_for(1000)
     page.reload()
     assert [url.rpartition("/")[2] for url in posted] == drafts[:2]
     assert office.ending(drafts[2]) == ("review", "review")
@@ -100,28 +101,72 @@ def test_a_refresh_does_not_count_a_new_email_as_seen(office, tab, in_bulk):
     assert len(office.desk.handlings.get(first["thread_id"]).waits) == 2
 
 
-def test_typed_text_outlives_what_another_tab_does_until_it_is_sent(office, tab):
+def test_closing_leads_back_to_the_same_part_of_the_inbox(office, tab):
+    for subject in ("Bees", "Wasps"):
+        office.ask(UNANSWERABLE, subject=subject)
+    page = tab("/?whose=nobody")
+    page.get_by_label("Choose Bees").check()
+    with page.expect_navigation():
+        page.get_by_role("button", name="Close").click()
+    page.get_by_role("link", name="Wasps").click()
+    with page.expect_navigation():
+        page.get_by_role("button", name="Close").click()
+    expect(page.get_by_text("Nothing here needs a person")).to_be_visible()
+    assert "/?whose=nobody" in page.url
+
+
+def test_after_back_a_filter_says_what_the_list_shows(tab):
+    page = tab("/admin/audit")
+    page.get_by_label("From").fill("2030-01-01")
+    with page.expect_navigation():
+        page.get_by_role("button", name="Show").click()
+    page.go_back()
+    expect(page.get_by_label("From")).to_have_value("")
+
+
+def test_tabs_share_their_typed_text_and_none_offers_it_again_once_it_is_sent(office, tab):
     thread = f"/threads/{office.ask(UNANSWERABLE)['thread_id']}"
     one = tab(thread)
     one.get_by_label("Your reply").fill("Gladly.")
     one.get_by_label("Cc").fill(BEN)
     two = tab(thread)
     expect(two.get_by_label("Cc")).to_have_value(BEN)
-    two.get_by_label("Your reply").fill("")
-    kept(two, "Gladly.")
     two.get_by_label("Your reply").fill("Never.")
-    kept(one, "Never.")
-    one.reload()
-    expect(one.get_by_label("Your reply")).to_have_value("Gladly.")
+    expect(one.get_by_label("Your reply")).to_have_value("Never.")
 
-    two.close()
-    three = tab(thread)
-    three.get_by_label("Your reply").fill("Gladly, yes.")
-    with three.expect_navigation():
-        three.get_by_role("button", name="Send reply").click()
-    for page in (one, three):
-        page.reload()
-        assert [page.get_by_label(name).input_value() for name in ("Your reply", "Cc")] == ["", ""]
+    with two.expect_navigation():
+        two.get_by_role("button", name="Send reply").click()
+    two.wait_for_load_state()
+    two.go_back()
+    for page in (one, two):
+        for name in ("Your reply", "Cc"):
+            expect(page.get_by_label(name)).to_have_value("")
+
+
+def test_a_refused_reply_stays_kept_when_a_change_to_it_is_undone(office, tab):
+    thread = f"/threads/{office.ask(UNANSWERABLE)['thread_id']}"
+    page = tab(thread)
+    page.get_by_label("Your reply").fill("Run this.")
+    page.locator("[type=file]").set_input_files({"name": "a.exe", "mimeType": "text/plain", "buffer": b"MZ"})
+    with page.expect_navigation():
+        page.get_by_role("button", name="Send reply").click()
+    for text in ("Run this.x", "Run this."):
+        page.get_by_label("Your reply").fill(text)
+    page.goto(thread)
+    expect(page.get_by_label("Your reply")).to_have_value("Run this.")
+
+
+def test_an_edit_of_a_draft_is_dropped_once_its_thread_is_answered_by_hand(office, tab):
+    thread = f"/threads/{office.ask(REFUND)['thread_id']}"
+    page = tab("/review")
+    page.locator("[data-main]").fill("By Friday.")
+    page.goto(thread)
+    page.get_by_label("Your reply").fill("By Monday.")
+    with page.expect_navigation():
+        page.get_by_role("button", name="Send reply").click()
+    office.settle()
+    page.reload()
+    expect(page.get_by_label("Your reply")).to_have_value("")
 
 
 def test_the_reply_box_gains_a_rejected_edit_and_a_new_draft_once(office, tab):

@@ -3,11 +3,12 @@
 import io
 from itertools import islice
 from typing import Annotated
+from urllib.parse import quote
 
 from fastapi import APIRouter, Form, Response
 from pydantic import BaseModel, Field
 
-from replydesk.domain.errors import UserError
+from replydesk.domain.errors import NotFound, UserError
 from replydesk_admin.console import api, duties
 from replydesk_admin.console.failures import status_of
 from replydesk_admin.console.site import Visit, Visiting, see
@@ -62,11 +63,7 @@ def roll_back(visit: Visiting, wanted: Rollback) -> Rollback:
 @routes.post("/export", response_class=Response, responses={200: {"content": {"application/zip": {}}}})
 def export_customer(visit: Visiting, customer: Customer) -> Response:
     """For admins. A zip of a customer's threads, drafts and raw mail."""
-    desk, holdings, archive = visit.desk, _holdings(visit, customer.address), io.BytesIO()
-    files = export.with_record(export.record(desk, holdings), export.received(desk, holdings))
-    export.write_zip(archive, files, visit.site.largest_files)
-    saved_as = {"Content-Disposition": 'attachment; filename="customer.zip"'}
-    return Response(archive.getvalue(), media_type="application/zip", headers=saved_as)
+    return _zipped(visit, _holdings(visit, customer.address), "customer")
 
 
 @routes.post("/erase")
@@ -122,7 +119,10 @@ def press_roll_back(visit: Visiting, release: Typed) -> Response:
 @router.post("/export")
 def press_export(visit: Visiting, address: Typed = "") -> Response:
     try:
-        return export_customer(visit, Customer(address=address))
+        holdings = _holdings(visit, address)
+        if not (holdings.anything or holdings.kept):
+            raise NotFound(f"Nothing is stored about {holdings.address}. Check the spelling.")
+        return _zipped(visit, holdings, holdings.address)
     except UserError as mistake:
         return _page(visit, mistake)
 
@@ -141,6 +141,14 @@ def _holdings(visit: Visit, address: str) -> Holdings:
     holdings = find_holdings(visit.desk, address)
     visit.record(*(thread.thread_id for thread in holdings.threads[:_THREADS_RECORDED]))
     return holdings
+
+
+def _zipped(visit: Visit, holdings: Holdings, name: str) -> Response:
+    archive = io.BytesIO()
+    files = export.with_record(export.record(visit.desk, holdings), export.received(visit.desk, holdings))
+    export.write_zip(archive, files, visit.site.largest_files)
+    saved_as = {"Content-Disposition": f'attachment; filename="{quote(name, safe="@+")}.zip"'}
+    return Response(archive.getvalue(), media_type="application/zip", headers=saved_as)
 
 
 def _page(visit: Visit, mistake: UserError | None = None, erased: views.Extent | None = None) -> Response:

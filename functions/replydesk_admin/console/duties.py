@@ -37,10 +37,10 @@ def end(request: Request, status: int) -> None:
         # A route knows better what was chosen: a form's `approve` may be an edit.
         corrected = any(each in CHOICES for each in request.state.about)
         asked = (each for each in entry.about if not (corrected and each in CHOICES))
-        about = tuple(dict.fromkeys((*asked, *request.state.about)))
+        ending = {"status": entry.status or status, "about": tuple(dict.fromkeys((*asked, *request.state.about)))}
         # The work is done, and an error now would only make somebody do it again.
         with suppress(BotoCoreError, ClientError):
-            audit.write(request.app.state.site.desk, entry.model_copy(update={"status": status, "about": about}))
+            audit.write(request.app.state.site.desk, entry.model_copy(update=ending))
 
 
 async def _about(request: Request) -> tuple[str, ...]:

@@ -1,29 +1,51 @@
 """The inbox, which is the page that the console opens on."""
 
+from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Form, Request, Response
+from fastapi import APIRouter, Depends, Form, Query, Request, Response
 
 from replydesk.domain.errors import Conflict
 from replydesk_admin.console.api import Page
 from replydesk_admin.console.site import PAGE_SIZE, Visiting, see
 from replydesk_admin.operate import handling
 from replydesk_admin.operate.inbox import Whose, list_inbox
+from replydesk_admin.operate.threads import summary, unknown_department
+
+StillOpen = Annotated[str, Query(alias="open", max_length=1000)]
 
 router = APIRouter()
 
 _THREAD_FILTERS = {"search", "status", "customer", "since", "until"}
 
 
+@dataclass(frozen=True)
+class View:
+    """A part of the inbox. Closing a thread leads back to it."""
+
+    whose: Literal["", "mine", "nobody"] = ""
+    department: str = ""
+    page: Page = 1
+
+    def back(self, **notices: object) -> Response:
+        return see("/", whose=self.whose, department=self.department, page=self.page > 1 and self.page, **notices)
+
+
+Viewing = Annotated[View, Depends()]
+
+
 @router.get("/")
-def inbox(
-    visit: Visiting, request: Request, whose: Literal["", "mine", "nobody"] = "", department: str = "", page: Page = 1
-) -> Response:
+def inbox(visit: Visiting, request: Request, view: Viewing, still_open: StillOpen = "") -> Response:
     if _THREAD_FILTERS & request.query_params.keys():
         return see(f"/threads?{visit.link().partition('?')[2]}")
-    wanted = Whose({"mine": visit.person, "nobody": ""}.get(whose), department or None)
-    found = visit.rows(list_inbox(visit.desk, wanted), page)
-    return visit.page("inbox.html", found=found, whose=whose, department=department)
+    wanted = Whose({"mine": visit.person, "nobody": ""}.get(view.whose), view.department or None)
+    return visit.page(
+        "inbox.html",
+        found=visit.rows(list_inbox(visit.desk, wanted), view.page),
+        view=view,
+        still_open=list(map(summary, visit.desk.threads.get_many(still_open.split()))),
+        problem=unknown_department(visit.desk, wanted.department),
+    )
 
 
 @router.get("/inbox/next")
@@ -36,13 +58,17 @@ def following(visit: Visiting, after: str = "") -> Response:
 
 
 @router.post("/inbox/close")
-def close_several(visit: Visiting, chosen: Annotated[list[str], Form(default_factory=list)]) -> Response:
+def close_several(visit: Visiting, view: Viewing, chosen: Annotated[list[str], Form(default_factory=list)]) -> Response:
     """Each is a thread's id and the count of its messages, as the list showed it."""
-    done = "closed" if chosen else None
+    closed, refused = [], []
     for thread_id, _, seen in (each.partition(":") for each in chosen[:PAGE_SIZE]):
         try:
-            closed = handling.close(visit.desk, thread_id, visit.person, int(seen) if seen.isdecimal() else None)
-            visit.record(closed.thread_id)
+            done = handling.close(visit.desk, thread_id, visit.person, int(seen) if seen.isdecimal() else None)
         except Conflict:
-            done = "some-closed"
-    return see("/", done=done)
+            refused.append(thread_id)
+        else:
+            visit.record(done.thread_id)
+            closed.append(thread_id)
+    if refused and not closed:
+        visit.record_refusal()
+    return view.back(done=closed and "closed", open=" ".join(refused))

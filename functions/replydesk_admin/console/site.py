@@ -21,7 +21,7 @@ from replydesk_admin.operate.paging import Rows, page_of
 
 PAGE_SIZE = 25
 _MOST_COUNTED = 100
-_SAID_ONCE = ("done", "about", "saved")
+_SAID_ONCE = ("done", "about", "saved", "open")
 
 
 class Trial(Protocol):
@@ -60,6 +60,10 @@ class Visit:
     def record(self, *ids: str) -> None:
         """Add to the record of who did what the ids that are not in the route's address."""
         self._state.about += ids
+
+    def record_refusal(self) -> None:
+        """Nothing was done, although the answer is a redirect."""
+        self._state.entry = self._state.entry.model_copy(update={"status": 409})
 
     def link(self, **changes: object) -> str:
         """This page's address, with some of its parameters changed."""

@@ -9,6 +9,7 @@ from replydesk.domain.errors import UserError
 from replydesk.domain.thread import Status
 from replydesk_admin.console.api import Page, Period, ThreadAction, act_on_thread
 from replydesk_admin.console.failures import status_of
+from replydesk_admin.console.inbox import Viewing
 from replydesk_admin.console.site import Visit, Visiting, files_in, see
 from replydesk_admin.operate import access, handling, presence, replying, reruns, views
 from replydesk_admin.operate.threads import (
@@ -91,12 +92,12 @@ def assign(visit: Visiting, thread_id: str, to: Field = "") -> Response:
 
 
 @router.post("/threads/{thread_id}/close")
-def close(visit: Visiting, thread_id: str, seen: Seen = None) -> Response:
+def close(visit: Visiting, view: Viewing, thread_id: str, seen: Seen = None) -> Response:
     try:
         closed = handling.close(visit.desk, thread_id, visit.person, seen)
     except UserError as mistake:
         return _page(visit, thread_id, mistake)
-    return see("/", done="close", about=f"threads/{closed.thread_id}")
+    return view.back(done="close", about=f"threads/{closed.thread_id}")
 
 
 @router.post("/threads/{thread_id}/here")

@@ -22,7 +22,6 @@ DONE = {
     "unassign": "It is nobody's now.",
     "close": "Closed. It comes back to the inbox with the next email that needs a person.",
     "closed": "Closed. Each comes back to the inbox with its next email that needs a person.",
-    "some-closed": "Closed, except for those in which somebody has written since you looked.",
     "saved": "Saved. The agent uses it as soon as it is published.",
     "removed": "Removed. The agent stops using it as soon as that is published.",
     "resume": "Automatic replies are on. Threads that went to staff meanwhile stay with them.",

@@ -47,6 +47,11 @@ class Holdings:
     def address(self) -> str:
         return self.marks.address
 
+    @property
+    def anything(self) -> bool:
+        """Whether an erasure would delete anything."""
+        return bool(self.runs or self.threads or self.mentions or self.suppressed)
+
     def summary(self) -> views.Extent:
         kept = [views.Kept(email_id=run.email_id, thread_id=run.thread_id) for run in self.kept]
         counts = {"threads": len(self.threads), "emails": len(self.runs), "mentions": len(self.mentions)}

@@ -71,7 +71,7 @@ def erase(address: Address, yes: Yes = False, stack: Stack = None, kb: Kb = None
 
     with open_target(stack, kb) as (desk, local):
         holdings = find_holdings(desk, address, output)
-        anything = bool(holdings.runs or holdings.threads or holdings.mentions or holdings.suppressed)
+        anything = holdings.anything
         extent = f"{_extent(holdings)}, and {counted(len(holdings.mentions), 'email')} by staff or machines about them"
         if anything and not yes:
             if waiting := sum(run.shelf not in (Shelf.DONE, Shelf.ASIDE) for run in holdings.runs):

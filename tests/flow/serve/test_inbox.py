@@ -3,7 +3,7 @@
 from email import message_from_bytes, policy
 
 from replydesk.domain.directory import Directory
-from replydesk_admin.operate import access, customers, export, handling
+from replydesk_admin.operate import access, audit, customers, export, handling
 from replydesk_admin.operate.holdings import find_holdings
 from tests.support import acting
 from tests.support.office import ANA, BEN, INVOICE, REFUND, STAFF, UNANSWERABLE
@@ -48,8 +48,9 @@ def test_a_closed_thread_comes_back_only_with_new_mail_and_nothing_unseen_is_clo
     chosen = found(console.get("/"), "[name=chosen]")[0].attributes["value"]
     office.ask("Well?", answering=first)
     assert console.post(f"{thread}/close", data={"seen": 1}).status_code == 409
-    assert "except" in words(console.post("/inbox/close", data={"chosen": chosen}), ".notice")
-    assert inbox(console) == ["Bees"]
+    refused = console.post("/inbox/close", data={"chosen": chosen})
+    assert (texts(refused, ".notice.warn a"), texts(refused, ".notice.good")) == (["Bees"], [])
+    assert (inbox(console), {each.status for each in audit.entries(office.desk)}) == (["Bees"], {409})
 
     console.post(f"{thread}/close", data={"seen": 2})
     office.clock.advance(minutes=15)

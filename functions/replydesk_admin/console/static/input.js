@@ -1,14 +1,10 @@
 // The keyboard, the search for a saved answer, and dropped files. Where there is a box to write in, no plain key is a
 // command: what is typed goes into the box, so a sentence typed with the focus elsewhere can never press a button.
 
-const REST_MS = 1000;
-
 const main = document.querySelector("main");
 const drop = document.getElementById("drop");
 const picks = document.getElementById("picks");
 const box = () => main.querySelector("textarea[data-main]");
-let sending = false;
-let waking;
 
 function neighbour(step) {
   const links = [...document.querySelectorAll(".queue a")];
@@ -63,35 +59,6 @@ addEventListener("keydown", (event) => {
 });
 
 if (box()) main.focus({ preventScroll: true });
-
-// A second click or key press that was meant for the page before would land on this one's button, and approve or
-// close what nobody has read. So a new page posts nothing until those have stopped for a moment, or somebody types.
-const isResting = () => document.body.hasAttribute("data-resting");
-const wake = () => document.body.removeAttribute("data-resting");
-
-function rest() {
-  clearTimeout(waking);
-  waking = setTimeout(wake, REST_MS);
-}
-
-rest();
-addEventListener("pointerdown", rest);
-addEventListener("keydown", ({ key }) => key === "Enter" && rest());
-addEventListener("input", wake);
-
-// On the same page, a second click would send a second email, or hide the first one's answer.
-addEventListener("submit", (event) => {
-  if (event.target.method !== "post") return;
-  if (sending || (event.submitter && isResting())) event.preventDefault();
-  else sending = !event.target.hasAttribute("data-download");
-});
-// The page also stays if its post is stopped.
-window.navigation?.addEventListener("navigateerror", () => (sending = false));
-addEventListener("pageshow", () => {
-  sending = false;
-  // After Back, a browser refills the filters as they were left, which is not what the list shows.
-  document.querySelector("form[role=search]")?.reset();
-});
 
 if (picks) {
   const [search, list] = picks.querySelectorAll("input, div");

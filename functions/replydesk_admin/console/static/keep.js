@@ -1,17 +1,17 @@
 // What is typed into a box marked `data-keep` stays in this browser until the server says that it has it.
-// So a restart, an expired session or a wrong click loses no text.
+// So a restart, an expired session or a wrong click loses no text. Every tab shows the same text, so none is stale.
 
 const PREFIX = `replydesk:${document.body.dataset.person}:`;
 const LIFE_MS = 7 * 24 * 3600 * 1000;
 
 const keysIn = (names = "") => names.split(" ").filter(Boolean).map((name) => PREFIX + name);
-const textIn = (stored) => JSON.parse(stored)?.text;
-const store = (key, text) => localStorage.setItem(key, JSON.stringify({ text, at: Date.now() }));
+const textAt = (key) => JSON.parse(localStorage.getItem(key))?.text;
+const keep = (box) => localStorage.setItem(PREFIX + box.dataset.keep, JSON.stringify({ text: box.value, at: Date.now() }));
+const sayRestored = (box, so) => box.form.querySelector(".restored")?.toggleAttribute("hidden", !so);
 
-function keep(box) {
-  const key = PREFIX + box.dataset.keep;
-  if (box.value === box.defaultValue) localStorage.removeItem(key);
-  else store(key, box.value);
+function restore(box) {
+  box.value = textAt(PREFIX + box.dataset.keep) ?? box.defaultValue;
+  sayRestored(box, box.value !== box.defaultValue || (box.readOnly && box.value));
 }
 
 // A suggestion is added to what is there, never put in its place.
@@ -20,49 +20,37 @@ function add(box, text) {
   keep(box);
 }
 
-// Tabs share one copy. A tab puts its own text back at once if another empties that, and on leaving if it is replaced.
-function defend(box, key) {
-  let typed = false;
-  let replaced = false;
-  box.addEventListener("input", () => ([typed, replaced] = [true, false]));
-  addEventListener("storage", ({ key: changed, oldValue, newValue }) => {
-    if (changed !== key || !box.value || box.value === box.defaultValue) return;
-    if (newValue === null || textIn(newValue) === "") keep(box);
-    else replaced = typed && (textIn(newValue) ?? textIn(oldValue)) !== box.value;
-  });
-  addEventListener("pagehide", () => replaced && keep(box));
+// An edit of a draft that can no longer be approved moves to its thread's reply, unless that has just been sent.
+function inherit(box, isSent) {
+  for (const key of keysIn(box.dataset.inherit)) {
+    const edit = textAt(key);
+    localStorage.removeItem(key);
+    if (!edit || isSent || box.value.includes(edit)) continue;
+    add(box, edit);
+    sayRestored(box, true);
+  }
 }
 
+const saved = keysIn(document.body.dataset.saved);
 for (const key of Object.keys(localStorage).filter((each) => each.startsWith("replydesk:"))) {
-  if (Date.now() - JSON.parse(localStorage[key]).at > LIFE_MS) localStorage.removeItem(key);
+  if (saved.includes(key) || Date.now() - JSON.parse(localStorage[key]).at > LIFE_MS) localStorage.removeItem(key);
 }
-// An entry with no text tells another tab that the box was sent, not emptied.
-for (const key of keysIn(document.body.dataset.saved)) store(key, undefined);
 
 for (const box of document.querySelectorAll("[data-keep]")) {
   const key = PREFIX + box.dataset.keep;
-  const kept = textIn(localStorage.getItem(key));
-  const sayRestored = (so) => box.form.querySelector(".restored")?.toggleAttribute("hidden", !so);
+  // After Back, a browser would refill it with what has been sent, ready to go again.
+  box.autocomplete = "off";
   // On a slow line, typing can begin before this script has come.
-  if (kept === undefined && box.value !== box.defaultValue) keep(box);
-  if (kept !== undefined && kept !== box.value) {
-    box.value = kept;
-    sayRestored(true);
-  }
-  // An edit of a draft that can no longer be approved moves to its thread's reply.
-  for (const other of keysIn(box.dataset.inherit)) {
-    const edit = textIn(localStorage.getItem(other));
-    if (!edit) continue;
-    if (!box.value.includes(edit)) add(box, edit);
-    localStorage.removeItem(other);
-    sayRestored(true);
-  }
+  if (textAt(key) === undefined && box.value !== box.defaultValue) keep(box);
+  else if (textAt(key) !== undefined && textAt(key) !== box.value) restore(box);
+  inherit(box, saved.includes(key));
   if (box.dataset.add && !box.value.includes(box.dataset.add)) add(box, box.dataset.add);
-  defend(box, key);
   box.addEventListener("input", () => keep(box));
+  addEventListener("storage", (event) => event.key === key && restore(box));
+  addEventListener("pageshow", (event) => event.persisted && restore(box));
   box.form.addEventListener("reset", () => {
     localStorage.removeItem(key);
-    sayRestored(false);
+    sayRestored(box, false);
   });
 }
 

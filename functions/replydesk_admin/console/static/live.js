@@ -128,7 +128,7 @@ document.querySelector("[data-main]")?.addEventListener("input", () => (typed = 
 
 // The token is in a cookie now, and a notice is said once.
 const address = new URL(location.href);
-for (const name of ["token", "done", "about", "saved", "rerun"]) address.searchParams.delete(name);
+for (const name of ["token", "done", "about", "saved", "rerun", "open"]) address.searchParams.delete(name);
 history.replaceState(null, "", address);
 
 // On a phone the pages are in one row, which may be wider than the screen.
