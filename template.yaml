@@ -1987,7 +1987,7 @@ Resources:
 
 # The commands with --stack find the stack by these.
 Outputs:
-  Version: {Value: 0.3.0}
+  Version: {Value: 0.4.0}
   Address: {Value: !Ref Address}
   FallbackInbox: {Value: !Ref FallbackInbox}
   Table: {Value: !Ref Table}
