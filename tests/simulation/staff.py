@@ -15,7 +15,7 @@ from replydesk.runtime.runner import LAST_ATTEMPT
 from replydesk_admin.operate import replying, threads
 from replydesk_ops.local.customer import write_email
 from tests.simulation.world import added, members
-from tests.support.office import ADDRESS, STAFF, parsed
+from tests.support.office import ADDRESS, ANA, STAFF, parsed
 
 _OWN_WORDS = "I have looked into this."
 
@@ -164,7 +164,7 @@ def _answers_hold(world, people):
 
 
 def _own_replies_go_once(world, people, mails):
-    """Only a fault excuses one that did not leave, and never the cap or a pause. Then staff must be told."""
+    """Only a fault or an erasure excuses one that did not leave, never the cap or a pause. Staff must be told."""
     claimed = set().union(*(added(write, "claimed") for write in world.writes_to("thread#")))
     is_excused = world.happenings["SES refuses all mail"] or any(
         " <- " in line for line in world.trace if " send#" in line
@@ -179,7 +179,9 @@ def _own_replies_go_once(world, people, mails):
             world.happen("staff's own reply leaves")
         elif reply.email_id and not world.stack.desk.runs.get(reply.email_id).erased:
             world.happen("staff's own reply cannot be sent")
-            if not (is_excused and any(mail.about == reply.email_id and not mail.for_customer for mail in mails)):
+            is_erased = reply.customer == ANA and any(it.ended > reply.began for it in people.deeds["erase"])
+            is_told = any(mail.about == reply.email_id and not mail.for_customer for mail in mails)
+            if not ((is_excused or is_erased) and is_told):
                 yield f"staff's reply {reply.marker} was accepted and never left"
 
 

@@ -34,9 +34,12 @@ def give_up(event: ReplyWritten, desk: Desk, fault: Fault) -> Finished:
     thread = desk.threads.get(event.thread_id)
     may_have_left = thread is not None and event.email_id in thread.staff_emails - thread.refused
     reason = Reason.SEND_UNKNOWN if may_have_left else Reason.SEND_REFUSED
-    desk.handlings.change(event.thread_id, lambda old: old.waiting(Wait(since=event.received_at, reason=reason)))
     ending = "may not have left" if may_have_left else "was not sent"
-    text = f"A reply that a person wrote in thread {event.thread_id} {ending}: {fault}. The thread is in the inbox."
+    text = f"A reply that a person wrote in thread {event.thread_id} {ending}: {fault}."
+    # It is gone if the customer was erased as the reply was written.
+    if thread:
+        desk.handlings.change(event.thread_id, lambda old: old.waiting(Wait(since=event.received_at, reason=reason)))
+        text += " The thread is in the inbox."
     to = desk.settings(event.release).inbox(event.department)
     desk.queues.send(StaffAnswerDue(email_id=event.email_id, to=to, text=text))
     return event.finish(Outcome.STAFF, reason)

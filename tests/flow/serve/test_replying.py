@@ -88,6 +88,17 @@ def test_one_that_ses_refuses_is_back_in_the_inbox_and_may_be_tried_again(office
     assert (len(theirs(office)), console.get("/api/inbox").json()) == (1, [])
 
 
+def test_one_whose_thread_is_erased_under_it_stays_unsent_and_leaves_nothing_in_the_inbox(office, console):
+    thread_id = office.ask(UNANSWERABLE)["thread_id"]
+    console.post(f"/threads/{thread_id}/reply", data={"text": "Gladly."})
+    office.desk.threads.delete(thread_id)
+    office.settle()
+
+    assert (office.sent("reply"), words(console.get("/"), "#waiting")) == ([], "")
+    assert "was not sent: The thread has been deleted." in (told := " ".join(body(office.sent()[-1]).split()))
+    assert "in the inbox" not in told
+
+
 def test_the_second_of_two_people_is_stopped_and_keeps_their_text(office, console, console_of):
     handed = office.ask(UNANSWERABLE)
     reply(console_of(office, "kim"), handed, seen=1)
