@@ -114,8 +114,9 @@ def _asked(run: Run, visit: Visit) -> tuple[Turn, Draft | None]:
 
 
 def _matching(visit: Visit, search: str) -> list[answers.AnswerView]:
-    words, saved = folded(search).split(), answers.list_answers(visit.desk)
-    return [each for each in saved if all(word in folded(f"{each.question} {each.answer}") for word in words)]
+    words = folded(search).split()
+    saved = ((each, folded(f"{each.question} {each.answer}")) for each in answers.list_answers(visit.desk))
+    return [each for each, text in saved if all(word in text for word in words)]
 
 
 def _saved(visit: Visit, name: str, email: str) -> Response:

@@ -71,9 +71,8 @@ def erase(address: Address, yes: Yes = False, stack: Stack = None, kb: Kb = None
 
     with open_target(stack, kb) as (desk, local):
         holdings = find_holdings(desk, address, output)
-        anything = holdings.anything
         extent = f"{_extent(holdings)}, and {counted(len(holdings.mentions), 'email')} by staff or machines about them"
-        if anything and not yes:
+        if holdings.anything and not yes:
             if waiting := sum(run.shelf not in (Shelf.DONE, Shelf.ASIDE) for run in holdings.runs):
                 output.remark(f"{counted(waiting, 'email')} will never be answered.", "yellow")
             typer.confirm(f"Erase {holdings.address} for good: {extent}?", abort=True, err=True)
@@ -81,7 +80,7 @@ def erase(address: Address, yes: Yes = False, stack: Stack = None, kb: Kb = None
         customers.erase(desk, holdings)
         if local:
             local.forget_erased()
-    sentence = f"Erased {extent}." if anything else f"Nothing is stored about {holdings.address}."
+    sentence = f"Erased {extent}." if holdings.anything else f"Nothing is stored about {holdings.address}."
     output.result(holdings.summary(), sentence, as_json=as_json)
     for run in holdings.kept:
         output.remark(f"Kept email {run.email_id}: it mentions them, but is another customer's.", "yellow")

@@ -52,7 +52,7 @@ addEventListener("pageshow", () => {
 });
 
 // Closing a thread leads back to the part of the inbox that this tab was working through.
-const { view } = document.getElementById("inbox")?.dataset ?? {};
-if (view !== undefined) sessionStorage.view = view;
+const inbox = document.getElementById("inbox");
+if (inbox) sessionStorage.view = new URL(inbox.action).search;
 const closing = document.getElementById("close");
-if (closing && sessionStorage.view) closing.action += `?${sessionStorage.view}`;
+if (closing) closing.action += sessionStorage.view ?? "";

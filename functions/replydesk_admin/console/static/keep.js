@@ -40,9 +40,10 @@ for (const box of document.querySelectorAll("[data-keep]")) {
   const key = PREFIX + box.dataset.keep;
   // After Back, a browser would refill it with what has been sent, ready to go again.
   box.autocomplete = "off";
+  const kept = textAt(key);
   // On a slow line, typing can begin before this script has come.
-  if (textAt(key) === undefined && box.value !== box.defaultValue) keep(box);
-  else if (textAt(key) !== undefined && textAt(key) !== box.value) restore(box);
+  if (kept === undefined && box.value !== box.defaultValue) keep(box);
+  if (kept !== undefined && kept !== box.value) restore(box);
   inherit(box, saved.includes(key));
   if (box.dataset.add && !box.value.includes(box.dataset.add)) add(box, box.dataset.add);
   box.addEventListener("input", () => keep(box));

@@ -54,7 +54,7 @@ function showPictures(root) {
   }
 }
 
-// A refreshed row does not show the email that has come, so it must not count as seen.
+// A refreshed row shows only the first words of an email that has come, so that must not count as seen.
 function holdSeen(root) {
   for (const input of root.querySelectorAll("[data-seen]")) {
     if (!seen.has(input.dataset.seen)) seen.set(input.dataset.seen, input.value);
