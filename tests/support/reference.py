@@ -40,7 +40,7 @@ def settings():
     tables = {}
     for name, field in Settings.model_fields.items():
         if model := _model_in(field.annotation):
-            title = f"`[{name}.NAME]`" if get_origin(field.annotation) is dict else f"`[{name}]`"
+            title = {dict: f"`[{name}.NAME]`", tuple: f"`[[{name}]]`"}.get(get_origin(field.annotation), f"`[{name}]`")
             tables.setdefault(model, []).append((title, field.description))
     sections = [f"## Top level\n\n{_keys(Settings)}"]
     for model, uses in tables.items():
@@ -74,14 +74,14 @@ def _model_in(annotation):
 
 
 def _keys(model):
-    plain = {name: field for name, field in model.model_fields.items() if not _model_in(field.annotation)}
+    plain = {field.validation_alias or name: field for name, field in model.model_fields.items() if not _model_in(field.annotation)}
     return _table(("key", "default", "meaning"), [(f"`{n}`", _default(f), f.description) for n, f in plain.items()])
 
 
 def _default(field):
     if field.is_required():
         return "required"
-    return "" if field.default in (None, "", ()) else f"`{json.dumps(field.default)}`"
+    return "" if field.default_factory or field.default in (None, "", ()) else f"`{json.dumps(field.default)}`"
 
 
 def _table(head, rows):

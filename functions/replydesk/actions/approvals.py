@@ -65,7 +65,7 @@ def route_proposal(
     instead.
     """
     manifest = services.releases.get(event.release).manifest
-    settings, mode = manifest.settings, manifest.settings.mode(event.department)
+    settings, mode = manifest.settings, manifest.settings.mode(event.department, context.triage.rules)
     signatures = {action.name: action.signature for action in manifest.actions}
     if context.proposal or not all(call.name in signatures for call in calls):
         raise PermanentError("The model proposed an action that was not on offer", Reason.MODEL_ERROR)
@@ -96,7 +96,7 @@ def route_confirmed(event: RoutedEvent, context: EmailContext, proposal: Proposa
     Staff must approve it instead if the yes may be forged, the settings have changed, or there is an approval warning.
     """
     settings, verdicts = services.settings(event.release), _verdicts(event, services)
-    mode = settings.mode(event.department)
+    mode = settings.mode(event.department, context.triage.rules)
     if mode == "suggest":
         return proposals.store_proposal(event, context, proposal, services).escalate(Reason.SUGGEST)
     is_theirs = verdicts.authentic and is_direct(context.email)

@@ -12,7 +12,7 @@ from replydesk.domain.message import Attachment, Automated, Email
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.record import Frozen, Record, stored_as
 
-TOOL_PREFIX, CALCULATION = "tool:", "calc:"
+TOOL_PREFIX, CALCULATION, INCIDENT_PREFIX, PROCEDURE_PREFIX = "tool:", "calc:", "incident:", "procedure:"
 """The prefixes of `Passage.document` for a source that is not a document."""
 
 DraftKind = Literal["answer", "question", "partial", "proposal"]
@@ -107,6 +107,16 @@ class Triage(Frozen):
     """The email is a plain yes to the proposal in our last reply, with no condition, change or further request."""
     secret_hashes: tuple[str, ...] = ()
     """Hashes of the passwords and codes that triage has named in this thread, by which later mail is masked too."""
+    unhappy: bool = False
+    """The email says that our last answer did not help."""
+    topic: str | None = None
+    """The key of the thread's topic. `Topics.name` gives what that topic is called now."""
+    incident_id: str | None = None
+    """The open incident that the email is about, if any."""
+    rules: tuple[str, ...] = ()
+    """The names of the rules that match this email, or matched an earlier one in its thread."""
+    procedures: tuple[str, ...] = ()
+    """The names of the procedures that were picked for this email, or for an earlier one in its thread."""
 
     @property
     def is_urgent(self) -> bool:
@@ -192,7 +202,7 @@ class EmailContext(Record):
     Intake sets `email` and `triage`. Retrieve adds the thread and the passages, and draft adds the draft or proposal.
     """
 
-    FORMAT = 3
+    FORMAT = 4
 
     email: Email
     triage: Triage = Triage()
@@ -225,6 +235,10 @@ class EmailContext(Record):
     def reply_text(self) -> str | None:
         words = self.staff_reply or self.draft
         return words.text if words else None
+
+    @property
+    def cites_incident(self) -> bool:
+        return bool(self.draft and any(each.document.startswith(INCIDENT_PREFIX) for each in self.draft.citations))
 
     @property
     def attachment_contents(self) -> tuple[AttachmentContent, ...]:

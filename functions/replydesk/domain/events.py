@@ -186,7 +186,9 @@ class ReplyDrafted(RoutedEvent):
             return self.escalate(Reason.PARTLY_ANSWERED, _EDITED if context.staff_reply else "")
         if self.proposes or (kind == "question" and not context.staff_reply):
             return self.finish(Outcome.REPLIED, Reason.CONFIRMING if self.proposes else Reason.ASKED)
-        return self.finish(Outcome.REPLIED, Reason.APPROVED if self.approved_by else Reason.ANSWERED)
+        if self.approved_by:
+            return self.finish(Outcome.REPLIED, Reason.APPROVED)
+        return self.finish(Outcome.REPLIED, Reason.INCIDENT if context.cites_incident else Reason.ANSWERED)
 
 
 class ReplyWritten(ThreadEvent):

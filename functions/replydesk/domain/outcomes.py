@@ -28,6 +28,7 @@ class Reason(StrEnum):
 
     ANSWERED = "answered", "The documents answered it."
     ASKED = "asked", "The agent asked the customer a question back."
+    INCIDENT = "incident", "The customer was given the message of an open incident."
     APPROVED = "approved", "A person approved the reply."
     OVERTAKEN = "overtaken", "The customer wrote again, and the later email covers this one."
     THANKS = "thanks", "A plain thank-you."
@@ -39,7 +40,9 @@ class Reason(StrEnum):
     PARTLY_ANSWERED = "partly_answered", "The agent answered part of it, and said that a person has the rest."
     CHASING = "chasing", "It follows up on another thread, which staff own."
     UNGROUNDED = "ungrounded", "The draft failed its checks against the sources."
-    NEEDS_PERSON = "needs_person", "A rule says that this kind of mail needs a person."
+    NEEDS_PERSON = "needs_person", "This kind of mail needs a person."
+    RULE = "rule", "One of your rules hands this kind of mail to a person."
+    RATED_UNHELPFUL = "rated_unhelpful", "The customer rated the agent's reply as not helpful."
     OUT_OF_BUDGET = "out_of_budget", "The model ran out of turns, tool calls or time."
     MODEL_ERROR = "model_error", "The model was down, slow or made no sense."
     UNAUTHENTICATED = "unauthenticated", "The sender could not be verified. Check before you answer."

@@ -2,22 +2,25 @@
 
 import difflib
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import date, datetime
 from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo, available_timezones
 
-from pydantic import AfterValidator, Field, JsonValue, model_validator
+from pydantic import AfterValidator, Field, JsonValue, StringConstraints, model_validator
 
 from replydesk.domain.actions import Approval
 from replydesk.domain.errors import UserError
 from replydesk.domain.hours import shifts
 from replydesk.domain.message import Email
 from replydesk.domain.phrases import Phrases, phrases_in
-from replydesk.domain.record import Frozen
+from replydesk.domain.record import Frozen, stored_as
 from replydesk.domain.sources import Permalink, Source, SourceName, WebAddress
 
 SHARED = "shared"
+MAX_RULES = 50
+MAX_PROCEDURES = 30
+"""Triage reads every rule's `about` and every procedure's `when` with each email, so their number is limited."""
 _DOMAIN = r"@[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)+"
 _LOCAL_PART = r"[a-z0-9!#$%&'*+/=?^_`{|}~.-]+"
 
@@ -55,6 +58,14 @@ def _language(value: str) -> str:
     return value
 
 
+def _tag(value: str) -> str:
+    if not re.fullmatch(r"\w[\w -]{0,29}", value := " ".join(value.lower().split())):
+        raise ValueError(f"{value!r} is not a tag. Use up to 30 letters, digits, spaces and hyphens, as in vip")
+    return value
+
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Tag = Annotated[str, AfterValidator(_tag)]
 Hours = Annotated[str, AfterValidator(_hours)]
 Timezone = Annotated[str, AfterValidator(_timezone)]
 Language = Annotated[str, AfterValidator(_language)]
@@ -138,10 +149,48 @@ class ActionRules(Frozen):
     approval: Approval = Field("staff", description="Who must say yes: `staff`, `customer` or `none`.")
     per_customer_per_day: int = Field(10, ge=1, description="Calls for one customer in a UTC day, whoever approved.")
     overall_per_day: int = Field(100, ge=1, description="Calls in all in a UTC day, whoever approved.")
+    staff_above: dict[str, Annotated[float, Field(ge=0, allow_inf_nan=False)]] = Field(
+        default_factory=dict,
+        description="Staff approve once an argument, summed over a customer's calls in 24 hours, passes this amount.",
+    )
 
 
 class ToolRules(Frozen):
     public: bool = Field(False, description="It takes no `customer`, and anyone may see what it returns.")
+
+
+class Rule(Frozen):
+    """Makes the agent more careful with some mail, or sorts it for staff. All of its conditions must hold."""
+
+    name: Text = Field(max_length=60, description="Shown on each thread that the rule acts on.")
+    senders: Annotated[tuple[AddressOrDomain, ...], stored_as("from")] = Field(
+        (), max_length=500, description="Condition: the customer is one of these addresses or `@domains`."
+    )
+    to: tuple[Address, ...] = Field((), max_length=50, description="Condition: they wrote to one of these addresses.")
+    department: str | None = Field(None, description="Condition: the thread is in this department.")
+    about: Text | None = Field(
+        None, max_length=200, description="Condition: what the email is about, in plain words. It needs a `[model]`."
+    )
+    then: Literal["hand_over", "review"] | None = Field(
+        None, description="`hand_over` sends the email to a person. `review` holds the agent's reply for approval."
+    )
+    assign: Address | None = Field(None, description="The colleague who gets the thread, and is told by mail.")
+    tags: tuple[Tag, ...] = Field((), max_length=10, description="Tags to put on the thread.")
+
+    @model_validator(mode="after")
+    def _has_condition_and_effect(self) -> Self:
+        if not (self.senders or self.to or self.department or self.about):
+            raise ValueError(f"the rule {self.name!r} has no condition. Give it `from`, `to`, `department` or `about`")
+        if not (self.then or self.assign or self.tags):
+            raise ValueError(f"the rule {self.name!r} does nothing. Give it `then`, `assign` or `tags`")
+        return self
+
+
+class Procedure(Frozen):
+    """Internal instructions for one kind of request. The agent follows them, and never quotes them."""
+
+    when: Text = Field(max_length=200, description="The kind of request that it is for, in plain words.")
+    steps: Text = Field(max_length=4000, description="What to ask, what to check, and what to offer first.")
 
 
 class Digest(Frozen):
@@ -193,6 +242,10 @@ class Settings(Frozen):
     actions: dict[str, ActionRules] = Field(
         default_factory=dict, description="One table a function in `actions.py`. See actions.md."
     )
+    rules: tuple[Rule, ...] = Field((), description="One `[[rules]]` table a rule. See automation.md.")
+    procedures: dict[Annotated[Text, Field(max_length=60)], Procedure] = Field(
+        default_factory=dict, description="One table a procedure. See automation.md."
+    )
     sources: dict[SourceName, Source] = Field(default_factory=dict, description="Articles that `kb sync` fetches.")
     limits: Limits = Field(default_factory=Limits, description="Stop mail loops.")
     needs_person: NeedsPerson = Field(default_factory=NeedsPerson, description="Adds to the built-in rules.")
@@ -216,6 +269,16 @@ class Settings(Frozen):
         for table in tables:
             if table.permalink and not (table.site_url or self.site_url):
                 raise ValueError("`permalink` needs `site_url`, the address that it follows. Set both")
+        return self
+
+    @model_validator(mode="after")
+    def _rules_are_few_and_distinct(self) -> Self:
+        for kind, given, most in (("rules", self.rules, MAX_RULES), ("procedures", self.procedures, MAX_PROCEDURES)):
+            if len(given) > most:
+                raise ValueError(f"there are {len(given)} {kind}, and the most is {most}. Merge or remove some")
+        names = [rule.name for rule in self.rules]
+        if repeated := next((name for name in names if names.count(name) > 1), None):
+            raise ValueError(f"two rules are named {repeated!r}. Give each rule a name of its own")
         return self
 
     @property
@@ -260,8 +323,15 @@ class Settings(Frozen):
         """Where to mail a colleague. One who is recorded by a bare name is reached through the department's inbox."""
         return name if name and self.is_staff(name) else self.inbox(department)
 
-    def mode(self, department: str | None) -> Mode:
-        return self.departments.get(self.known_department(department), Department()).mode or "auto"
+    def mode(self, department: str | None, rules: Collection[str] = ()) -> Mode:
+        """The department's mode. It is `review` instead of `auto` if one of the named `rules` says so."""
+        mode = self.departments.get(self.known_department(department), Department()).mode or "auto"
+        is_held = any(rule.then == "review" for rule in self.rules_named(rules))
+        return "review" if is_held and mode == "auto" else mode
+
+    def rules_named(self, names: Collection[str]) -> list[Rule]:
+        """Those of the named rules that still exist, in the order of the settings."""
+        return [rule for rule in self.rules if rule.name in names]
 
     def wants_cc(self, email: Email) -> bool:
         """Whether `reply_all` is on, and the email has other recipients."""

@@ -11,17 +11,17 @@ from replydesk.domain.outcomes import Reason
 from replydesk.domain.record import Frozen, Record, stored_as
 from replydesk.domain.thread import Thread
 
-Verb = Literal["note", "assign", "close", "reply", "take", "release", "cancel"]
+Verb = Literal["note", "assign", "close", "reply", "take", "release", "cancel", "tag", "untag", "rule"]
 
 
 class Activity(Frozen):
-    """One thing that a staff member did in a thread."""
+    """One thing that a staff member or a rule did in a thread."""
 
     verb: Verb
     by: str
     at: datetime
     text: str = ""
-    """The text of a note, the assignee's name, or the id of a reply, depending on `verb`."""
+    """The text of a note, the assignee's name, the id of a reply, a tag, or a rule's name, depending on `verb`."""
 
 
 class Wait(Frozen):
@@ -34,7 +34,32 @@ class Wait(Frozen):
     """The customer's email that needs an answer, if that is the cause."""
 
 
+class Rating(Frozen):
+    """The customer's answer to "Did this help?"."""
+
+    email_id: str
+    """The email whose reply they rated."""
+    helpful: bool
+    comment: str = ""
+    at: datetime
+
+
+class ReplyCheck(Frozen):
+    """A staff member's verdict on one of the agent's replies."""
+
+    email_id: str
+    """The email that the reply answered."""
+    is_right: bool
+    note: str = ""
+    sampled: bool = False
+    """The reply came up in the random sample. Only such checks count toward the share found right."""
+    by: str
+    at: datetime
+
+
 class Ticket(Record):
+    FORMAT = 2
+
     thread_id: str
     revision: int = 0
     waits: tuple[Wait, ...] = ()
@@ -43,6 +68,11 @@ class Ticket(Record):
     """The emails that staff have answered or closed. A hand-over that is delivered twice does not reopen one."""
     assignee: str | None = None
     activities: Annotated[tuple[Activity, ...], stored_as("deeds")] = ()
+    tags: tuple[str, ...] = ()
+    rating: Rating | None = None
+    """The customer's latest rating in the thread."""
+    checks: tuple[ReplyCheck, ...] = ()
+    """The latest check of each reply that staff have checked."""
 
     @property
     def waiting_since(self) -> datetime | None:
@@ -79,7 +109,13 @@ class Ticket(Record):
     def with_activity(self, activity: Activity) -> Self:
         """Return the ticket with this activity recorded."""
         assignee = (activity.text or None) if activity.verb == "assign" else self.assignee
-        return self.model_copy(update={"activities": (*self.activities, activity), "assignee": assignee})
+        tags = set(self.tags)
+        if activity.verb == "tag":
+            tags.add(activity.text)
+        elif activity.verb == "untag":
+            tags.discard(activity.text)
+        changes = {"activities": (*self.activities, activity), "assignee": assignee, "tags": tuple(sorted(tags))}
+        return self.model_copy(update=changes)
 
 
 def same_person(one: str, other: str) -> bool:

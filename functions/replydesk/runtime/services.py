@@ -24,6 +24,7 @@ from replydesk.store.contexts import EmailContexts
 from replydesk.store.counters import Counters, RequestedCalls
 from replydesk.store.directories import Directories
 from replydesk.store.flags import Flags, Suppressions
+from replydesk.store.incidents import Incidents
 from replydesk.store.inputs import ReleaseInputs
 from replydesk.store.known_ids import KnownIds
 from replydesk.store.ledger import Ledger
@@ -37,6 +38,7 @@ from replydesk.store.suggestions import Suggestions
 from replydesk.store.table import Table
 from replydesk.store.threads import Threads
 from replydesk.store.tickets import Tickets
+from replydesk.store.topics import StoredTopics
 from replydesk.store.vectors import StoredVectors
 
 if TYPE_CHECKING:
@@ -110,6 +112,14 @@ class Services:
     @property
     def flags(self) -> Flags:
         return Flags(self.table)
+
+    @property
+    def incidents(self) -> Incidents:
+        return Incidents(self.table)
+
+    @property
+    def topics(self) -> StoredTopics:
+        return StoredTopics(self.table)
 
     @property
     def suggestions(self) -> Suggestions:

@@ -38,7 +38,7 @@ def draft(
         return event.escalate(Reason.NEEDS_PERSON, context.for_staff)
     if drafted.reason or not drafted.draft:
         return event.escalate(drafted.reason or Reason.NO_ANSWER)
-    match release.settings.mode(event.department):
+    match release.settings.mode(event.department, context.triage.rules):
         case "suggest":
             return event.escalate(Reason.SUGGEST)
         case "review":

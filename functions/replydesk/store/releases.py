@@ -48,7 +48,7 @@ class Inputs(Frozen):
 class Manifest(Record):
     """Describes a release: its settings, its size, and what it was built from."""
 
-    FORMAT = 3
+    FORMAT = 4
 
     release: str
     built_at: datetime

@@ -17,18 +17,20 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from boto3.dynamodb.types import TypeDeserializer, TypeSerializer
 from botocore.exceptions import ClientError
 
 from replydesk.domain.backports import batched
 from replydesk.domain.errors import NewerFormat, TransientError
+from replydesk.domain.record import Record
 
 if TYPE_CHECKING:
     from mypy_boto3_dynamodb import DynamoDBClient
 
 Item = dict[str, Any]
+R = TypeVar("R", bound=Record)
 
 PLAIN_FORMAT = 1
 """The format version that flag and counter items are stored with."""
@@ -80,6 +82,11 @@ def checked_format(item: Item | None) -> Item:
     if item and item["format"] > PLAIN_FORMAT:
         raise NewerFormat("A stored flag or counter", item["format"], PLAIN_FORMAT)
     return item or {}
+
+
+def record_in(item: Item | None, kind: type[R]) -> R:
+    """Parse the record that `Table.change_record` stored in an item. With no item, return an empty record."""
+    return kind.model_validate_json(item["record"]) if item else kind()
 
 
 class Table:
@@ -134,6 +141,20 @@ class Table:
         except ClientError as error:
             return _condition_failed(error)
         return WriteResult(True, _deserialize(answer["Attributes"]))
+
+    def change_record(self, pk: str, kind: type[R], apply: Callable[[R], R]) -> R:
+        """Store the result of calling `apply` on the record under a key, or on an empty record, and return it.
+
+        If another write comes first, `apply` is called again on the record that it left.
+        """
+        item = self.get(pk)
+        while (new := apply(old := record_in(item, kind))) != old:
+            loaded = item["revision"] if item else 0
+            changed = {"pk": pk, "revision": loaded + 1, "record": new.model_dump_json(exclude_none=True)}
+            won, item = self.put(changed, "attribute_not_exists(pk) OR #revision = :loaded", loaded=loaded)
+            if won:
+                break
+        return new
 
     def update_in_transaction(self, updates: Mapping[str, Item], change: str, condition: str) -> str | None:
         """Apply one update to several items in a transaction, so that all of them change or none does.
