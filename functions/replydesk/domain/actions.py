@@ -65,6 +65,11 @@ class ActionCall(Frozen):
     result: str = ""
     """What the action returned, or why it refused. If the status is `unknown`, the error, which only staff may see."""
     ran_at: datetime | None = None
+    summary: str = ""
+    """The call in plain words, with names and amounts. Code writes it when the call is proposed, never a model.
+
+    It is one line of plain text, which the customer may read. Calls stored by older releases have none.
+    """
 
     @property
     def ran(self) -> bool:
