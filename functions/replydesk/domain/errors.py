@@ -46,6 +46,13 @@ class TransientError(StepError):
     """Trying again may help. If the last attempt fails too, a person gets the email."""
 
 
+class DatabaseUnavailable(TransientError):
+    """The SQL database behind search and reports cannot be used just now. Mail does not depend on it."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"Search and reports are unavailable, because {cause}")
+
+
 class PermanentError(StepError):
     """Trying again cannot help, so a person gets the email now."""
 

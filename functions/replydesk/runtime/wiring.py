@@ -3,12 +3,16 @@
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import boto3
 from botocore.config import Config
 
+from replydesk.domain.errors import DatabaseUnavailable
 from replydesk.domain.events import STEPS
+
+if TYPE_CHECKING:
+    from replydesk.store.database import Database
 
 Connect = Callable[[str], Any]
 """A function that makes the boto3 client for a service."""
@@ -30,6 +34,12 @@ class Resources:
     configuration_set: str
     address: str
     fallback_inbox: str
+    database_endpoint: str = ""
+    """The host name of the Aurora DSQL cluster, if the stack has one."""
+    database_role: str = ""
+    """The role to connect to that cluster as. An operator has none, and connects as its administrator."""
+    database_url_secret: str = ""
+    """The secret that holds a PostgreSQL URL, if the stack uses that in place of a cluster."""
 
     @classmethod
     def from_variables(cls, variables: Mapping[str, str]) -> Self:
@@ -41,7 +51,22 @@ class Resources:
             configuration_set=variables["REPLYDESK_CONFIGURATION_SET"],
             address=variables["REPLYDESK_ADDRESS"],
             fallback_inbox=variables["REPLYDESK_FALLBACK_INBOX"],
+            database_endpoint=variables.get("REPLYDESK_DATABASE_ENDPOINT", ""),
+            database_role=variables.get("REPLYDESK_DATABASE_ROLE", ""),
+            database_url_secret=variables.get("REPLYDESK_DATABASE_URL_SECRET", ""),
         )
+
+
+def open_deployed_database(resources: Resources, connect: Connect) -> "Database":
+    """Open a deployed stack's SQL database. SQLAlchemy is imported only now, since the steps do not use it."""
+    from replydesk.store.database import DSQL_ADMIN, Database
+
+    if secret := resources.database_url_secret:
+        secrets = connect("secretsmanager")
+        return Database.at_url(lambda: secrets.get_secret_value(SecretId=secret).get("SecretString", ""))
+    if not resources.database_endpoint:
+        raise DatabaseUnavailable("the stack has no database yet. `sam deploy` adds it")
+    return Database.on_dsql(resources.database_endpoint, resources.database_role or DSQL_ADMIN, connect("dsql"))
 
 
 def connector(session: boto3.Session, endpoint: str | None = None) -> Connect:
