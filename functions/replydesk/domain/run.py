@@ -21,6 +21,8 @@ from replydesk.domain.outcomes import Outcome, Reason
 from replydesk.domain.record import Frozen, Record
 
 SET_ASIDE = (Outcome.IGNORED, Outcome.QUARANTINED)
+ALL_CLEAR_ENTRY = "all-clear"
+"""The name of the first entry in the run of an incident's all-clear."""
 
 
 class RunStatus(StrEnum):
@@ -115,6 +117,11 @@ class Run(Record):
     def replied(self) -> bool:
         """Whether the reply is known to have left. A partial answer counts, although its run ends in a hand-over."""
         return self.outcome is Outcome.REPLIED or getattr(self.event, "reason", None) is Reason.PARTLY_ANSWERED
+
+    @property
+    def is_all_clear(self) -> bool:
+        """Whether this is the mail that says an incident is over. It goes as staff's, but answers no question."""
+        return bool(self.entries) and self.entries[0].name == ALL_CLEAR_ENTRY
 
     @property
     def erased(self) -> bool:
