@@ -1,1 +1,5 @@
-"""Reads the summaries that the sweep keeps of stored mail, so that reports and erasures need not read every email."""
+"""The read model: a SQL copy of the table, from which lists, searches and reports are answered.
+
+The table remains the only truth, and the copy can be dropped and filled again. `schema` defines it, `projector` keeps
+it up to date, and the other modules query it.
+"""
