@@ -16,7 +16,7 @@ from replydesk.domain.backports import cached_property
 from replydesk.domain.settings import Department, Settings
 from replydesk.runtime import coldstart
 from replydesk.runtime.queues import Queues
-from replydesk.runtime.wiring import Connect, Resources, connect_from_environment
+from replydesk.runtime.wiring import Connect, Resources, connect_from_environment, open_deployed_database
 from replydesk.store.access import Access
 from replydesk.store.audit import Audit
 from replydesk.store.bucket import Bucket
@@ -44,6 +44,8 @@ from replydesk.store.vectors import StoredVectors
 if TYPE_CHECKING:
     from mypy_boto3_sesv2 import SESV2Client
 
+    from replydesk.store.database import Database
+
 
 def utc_now() -> datetime:
     return datetime.now(UTC)
@@ -62,6 +64,7 @@ class Services:
     models: Models = field(default_factory=Models)
     now: Callable[[], datetime] = utc_now
     sleep: Callable[[float], None] = time.sleep
+    open_database: Callable[[Resources, Connect], "Database"] = open_deployed_database
 
     @cached_property
     def table(self) -> Table:
@@ -70,6 +73,11 @@ class Services:
     @cached_property
     def bucket(self) -> Bucket:
         return Bucket(self.connect("s3"), self.resources.bucket)
+
+    @cached_property
+    def database(self) -> "Database":
+        """The SQL database that holds the read model. No step may decide anything from it."""
+        return self.open_database(self.resources, self.connect)
 
     @cached_property
     def releases(self) -> Releases:
