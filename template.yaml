@@ -1162,7 +1162,7 @@ Resources:
                 Action: dynamodb:GetItem
                 Resource: !GetAtt Table.Arn
                 Condition:
-                  ForAllValues:StringLike: {dynamodb:LeadingKeys: [control, answers, "source#*", "publish#*"]}
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: [control, answers, settings, "source#*", "publish#*"]}
               # The next three statements let publish find old releases and delete their indexes.
               - Effect: Allow
                 Action: dynamodb:Query
@@ -1306,7 +1306,7 @@ Resources:
                 Resource: !GetAtt Table.Arn
                 Condition:
                   ForAllValues:StringLike:
-                    dynamodb:LeadingKeys: ["handling#*", "session#*", "audit#*", "suggestion#*", "changed#*", answers, ledger]
+                    dynamodb:LeadingKeys: ["handling#*", "session#*", "audit#*", "suggestion#*", "changed#*", answers, settings, ledger]
               - Effect: Allow
                 Action: dynamodb:UpdateItem
                 Resource: !GetAtt Table.Arn

@@ -78,6 +78,12 @@ class AnswersChanged(Task):
     step = "publish"
 
 
+class SettingsChanged(Task):
+    """A setting was changed in the console, so a release that has it must go live."""
+
+    step = "publish"
+
+
 class SyncRequested(Task):
     """The sources should be fetched, and a new release built from them."""
 

@@ -38,6 +38,7 @@ TASKS: dict[type[tasks.Task], TaskSpec] = {
     tasks.RerunAsked: TaskSpec(("staff",), "reruns:retrieve_again"),
     tasks.RerunRetrieved: TaskSpec(("retrieve",), "reruns:draft_again"),
     tasks.AnswersChanged: TaskSpec(("staff",), None),
+    tasks.SettingsChanged: TaskSpec(("staff",), None),
     tasks.SyncRequested: TaskSpec(("staff",), None),
     tasks.RollbackAsked: TaskSpec(("staff",), None),
 }
