@@ -44,14 +44,17 @@ class Action(Frozen):
     takes_customer: bool = False
     idempotent: bool = False
     """The function takes `idempotency_key`, so a call whose result is unknown may safely be made again."""
+    target: str = ""
+    """Where a connector sends the call: its service and request. Empty for the company's Python."""
 
     @property
     def signature(self) -> str:
-        """A hash of the parameters. If it changes between a proposal and its call, the same arguments might mean
+        """A hash of the parameters and target. If it changes between a proposal and its call, the arguments might mean
         something else, so the call is not made. The description does not count.
         """
         shape = self.parameters | {"description": ""}
-        return ids.hash_parts(json.dumps([shape, self.takes_customer, self.idempotent], sort_keys=True))
+        target = [self.target] if self.target else []
+        return ids.hash_parts(json.dumps([shape, self.takes_customer, self.idempotent, *target], sort_keys=True))
 
 
 class ActionCall(Frozen):
@@ -68,7 +71,8 @@ class ActionCall(Frozen):
     summary: str = ""
     """The call in plain words, with names and amounts. Code writes it when the call is proposed, never a model.
 
-    It is one line of plain text, which the customer may read. Calls stored by older releases have none.
+    It is plain text that the customer may read. A long one has a heading, and then a line for each detail. Calls
+    stored by older releases have none.
     """
 
     @property
@@ -100,6 +104,8 @@ class Proposal(Frozen):
     approved_by: str | None = None
     """A staff member's name, `customer`, or `nobody` where no approval is needed."""
     approved_at: datetime | None = None
+    why_staff: tuple[str, ...] = ()
+    """Sentences for staff on why they must approve it, beyond the actions' own `approval`."""
 
     @property
     def hash(self) -> str:
