@@ -30,13 +30,14 @@ class Queues:
         client: SNSClient = self._connect("sns")
         return client
 
-    def send(self, event: Event) -> None:
+    def send(self, event: Event, *, delay_seconds: int = 0) -> None:
         assert event.step, f"{type(event).__name__} has no queue"
         # A step loads the full event from the run, so the queue need not hold the customer's words.
         bare = event.model_copy(update={"context": ""}) if isinstance(event, ReadEvent) else event
         # The JSON is ASCII, since SQS refuses some characters that a department's name may hold.
         body = json.dumps(bare.model_dump(mode="json", exclude_none=True))
-        self._sqs.send_message(QueueUrl=self._resources.queues[event.step], MessageBody=body)
+        url = self._resources.queues[event.step]
+        self._sqs.send_message(QueueUrl=url, MessageBody=body, DelaySeconds=delay_seconds)
 
     def publish(self, run: Run) -> None:
         """Queue the run's current event for its step. If the run has an outcome instead, announce it on the topic."""

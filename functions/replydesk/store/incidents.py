@@ -109,6 +109,16 @@ class Incidents:
             attempt=customer.attempt + (status == "waiting"),
         )
 
+    def mark_bounced(self, incident_id: str, customer_key: str) -> None:
+        """Record that a customer's all-clear did not arrive, whatever its status was, if they are still listed."""
+        self._table.update(
+            _affected_key(incident_id, customer_key),
+            f"SET {INDEX_PARTITION} = :failed, problem = :problem",
+            "attribute_exists(pk)",
+            failed=_partition(incident_id, "failed"),
+            problem="bounced",
+        )
+
     def remove(self, customer: AffectedCustomer) -> bool:
         """Take a customer off an incident's list. Returns False if they have written again since they were read."""
         key = _affected_key(customer.incident_id, customer.customer_key)
