@@ -134,6 +134,8 @@ class DraftResult(Frozen):
     look_ups: tuple[LookUp, ...] = ()
     calls: tuple[ActionCall, ...] = ()
     """The actions that the model proposes. If the customer is asked to confirm them, the draft goes above them."""
+    assumed: str = ""
+    """What the model chose for the customer in those calls. If the customer is not asked about it, staff must be."""
 
 
 class Turn(Frozen):

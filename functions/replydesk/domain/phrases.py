@@ -27,7 +27,7 @@ class Phrases(Frozen):
     confirm: str = Field("", description="Comes after such an action, and says how to confirm or change it.")
     labels: dict[str, str] = Field(
         {},
-        description='Your words for its actions, parameters and choices, as in `{ cancel_order = "Cancel it" }`.',
+        description='Your words for actions, parameters and choices, as in `{ cancel_order = "Cancel {order}" }`.',
     )
 
 

@@ -44,6 +44,11 @@ class DraftJob:
         return tuple(action for action in self.actions if self.customer or not action.takes_customer)
 
     @property
+    def has_room_to_confirm(self) -> bool:
+        """Whether the cap allows a request for a yes and then the result. If not, staff approve for the customer."""
+        return self.context.replies_left >= 2
+
+    @property
     def why_not_ask(self) -> str | None:
         """The reason why the reply may not ask the customer a question, worded for the model, or None if it may."""
         ours = [turn for turn in self.context.history if turn.author != "customer"]

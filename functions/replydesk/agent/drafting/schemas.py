@@ -19,6 +19,9 @@ class SubmitReply(BaseModel):
     citations: list[str] = Field(description='The ids of the sources that the reply rests on, such as ["S1"].')
     kind: DraftKind = Field("answer", description="What the reply is.")
     left_open: str = Field("", description="With `partial`: what is left for a person, as the customer's question.")
+    assumed: str = Field(
+        "", description="With `proposal`: a sentence to the customer on what you chose for them. Empty if nothing."
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -26,7 +29,7 @@ class SubmitReply(BaseModel):
         """Treat a null or empty optional field as absent, since models often fill unused fields that way."""
         if not isinstance(given, dict):
             return given
-        return {name: value for name, value in given.items() if value or name not in ("kind", "left_open")}
+        return {name: value for name, value in given.items() if value or name not in ("kind", "left_open", "assumed")}
 
     @model_validator(mode="after")
     def _infer_kind(self) -> Self:
@@ -36,6 +39,7 @@ class SubmitReply(BaseModel):
             self.kind = "partial" if self.left_open else "question" if asks and not self.citations else "answer"
         words = self.left_open.encode(errors="replace").decode().split() if self.kind == "partial" else []
         self.left_open = " ".join(words)[:MAX_LEFT_OPEN]
+        self.assumed = " ".join(self.assumed.encode(errors="replace").decode().split())
         return self
 
     @field_validator("citations", mode="before")
