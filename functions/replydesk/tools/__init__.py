@@ -1,1 +1,1 @@
-"""Runs the company's own Python (`tools.py` and `actions.py`) in a child process, which can be killed."""
+"""Where look-ups and actions come from: the company's Python files, and connectors. Callers use `functions.py`."""

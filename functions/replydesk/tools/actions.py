@@ -1,23 +1,21 @@
 """Describes and calls the actions in `kb/actions.py`. A build describes them, and only the act step calls them."""
 
 from pathlib import Path
-from typing import NamedTuple
 
-from replydesk.domain.actions import Action, ActionCall, CallStatus
+from replydesk.domain.actions import Action, ActionCall
 from replydesk.tools.code import open_code
-from replydesk.tools.results import Declined, InvalidArguments, LoadFailed, Raised, Returned, TimedOut
+from replydesk.tools.results import (
+    MAX_RESULT,
+    ActionResult,
+    Declined,
+    InvalidArguments,
+    LoadFailed,
+    Raised,
+    Returned,
+    TimedOut,
+)
 
 CALL_SECONDS = 60
-MAX_RESULT = 4_000
-
-
-class ActionResult(NamedTuple):
-    """How a call to an action ended, and the result or error that it gave."""
-
-    status: CallStatus
-    text: str
-    log_summary: str = "was refused when it was called again"
-    """Why the call did not return, in words that are safe to log. `text` is not, as it may hold customer data."""
 
 
 def describe_actions(path: Path) -> tuple[Action, ...]:

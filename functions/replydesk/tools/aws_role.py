@@ -10,6 +10,8 @@ from functools import lru_cache
 
 import boto3
 
+from replydesk.tools.connectors.secrets import VARIABLES
+
 _ROLE = "REPLYDESK_CODE_ROLE"
 _WITHHELD_PREFIXES = (
     *("AWS_ACCESS_KEY", "AWS_SECRET_", "AWS_SESSION_TOKEN", "AWS_SECURITY_TOKEN", "AWS_CONTAINER_"),
@@ -29,9 +31,12 @@ def credentials() -> dict[str, str]:
 
 
 def inherited_environment() -> dict[str, str]:
-    """Return the environment that the child inherits. On a laptop that is all of it, as the code is the user's own."""
+    """Return the environment that the child inherits.
+
+    On a laptop the code is the user's own, so it gets everything but the connectors' secrets.
+    """
     if _ROLE not in os.environ:
-        return dict(os.environ)
+        return {name: value for name, value in os.environ.items() if not name.startswith((*VARIABLES.values(),))}
     kept = {name: value for name, value in os.environ.items() if not name.startswith(_WITHHELD_PREFIXES)}
     return kept | {"AWS_EC2_METADATA_DISABLED": "true"}
 

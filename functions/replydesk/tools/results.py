@@ -1,11 +1,17 @@
-"""The replies that the child process sends to its parent.
+"""How a call to a look-up or an action can end.
 
-They carry no type tag. Each class has a different set of fields, and the parent tells them apart by that.
+The child process that runs the company's Python sends most of these to its parent. They carry no type tag: each class
+has a different set of fields, and the parent tells them apart by that.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import BaseModel, JsonValue, TypeAdapter, ValidationError
+
+from replydesk.domain.actions import CallStatus
+
+MAX_RESULT = 4_000
+"""The most characters that are kept of an action's result."""
 
 
 class _ChildMessage(BaseModel, frozen=True, extra="forbid"): ...
@@ -71,6 +77,32 @@ class Crashed(_ChildMessage, frozen=True):
 CallResult = Returned | Declined | Raised | InvalidArguments | LoadFailed | TimedOut | Crashed
 ChildReply = Loaded | CallResult
 CHILD_REPLY: TypeAdapter[ChildReply] = TypeAdapter(ChildReply)
+
+
+class CheckedCall(NamedTuple):
+    """A proposed call that nothing speaks against."""
+
+    arguments: dict[str, JsonValue]
+    """What will run. A connector fills in what the model left open, such as the amount of a full refund."""
+    summary: str = ""
+    """The call as one sentence of plain text, or nothing if its source cannot put it into words."""
+
+
+class ActionResult(NamedTuple):
+    """How a call to an action ended, and the result or error that it gave."""
+
+    status: CallStatus
+    text: str
+    log_summary: str = "was refused when it was called again"
+    """Why the call did not return, in words that are safe to log. `text` is not, as it may hold customer data."""
+
+
+class ServiceFailed(Exception):
+    """A connector got no usable answer: its service is down or throttled, or its secret is missing or refused.
+
+    Nothing follows about the record, nor about whether a write took effect. The message goes to the log and to staff,
+    so it is written by us, and never quotes the service, a secret or a customer.
+    """
 
 
 def describe_validation_error(error: ValidationError) -> str:

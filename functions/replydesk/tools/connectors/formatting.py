@@ -1,0 +1,19 @@
+"""Money and dates as people write them."""
+
+from datetime import datetime
+from decimal import Decimal
+from zoneinfo import ZoneInfo
+
+_SYMBOLS = {"USD": "$", "EUR": "€", "GBP": "£"}
+
+
+def money(amount: Decimal, currency: str) -> str:
+    """Write an amount with the decimals that it is given with, as in `$1,096.00` or `5,000 JPY`."""
+    code = currency.upper()
+    return f"{'-' if amount < 0 else ''}{_SYMBOLS[code]}{abs(amount):,f}" if code in _SYMBOLS else f"{amount:,f} {code}"
+
+
+def day(moment: datetime, timezone: ZoneInfo) -> str:
+    """Write the date in the company's time zone, as in `3 March 2026`."""
+    local = moment.astimezone(timezone)
+    return f"{local.day} {local:%B %Y}"
