@@ -1,24 +1,20 @@
 """An HTTP client for one host, which obeys robots.txt, limits time and size, and never leaves that host."""
 
-import ipaddress
-import socket
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from functools import partial
-from typing import Any, NamedTuple, Self
-from weakref import WeakSet
+from typing import NamedTuple, Self
 
 import httpx
 from protego import Protego
 
-from replydesk.domain.deadline import Deadline, OutOfTime, cut_off, shut_down
+from replydesk.domain.deadline import Deadline, OutOfTime
+from replydesk.tools.web import USER_AGENT, BoundedClient, NotPublic, require_public
 from replydesk_admin.ingest.sources.job import FetchFailed
 
-USER_AGENT = "replydesk"
 PAGE_MIB = 5
 LIST_MIB = 50
 TOTAL_MIB = 1000
@@ -27,7 +23,6 @@ PAGE_SECONDS = 30
 LIST_SECONDS = 60
 _MAX_REDIRECTS = 5
 _PAUSES = (0.5, 1, 2)
-_TIMEOUT = 20
 
 
 class OffLimits(FetchFailed):
@@ -46,46 +41,18 @@ class WebResponse(NamedTuple):
     body: bytes
 
 
-class _InterruptibleClient:
-    """One thread's HTTP client. It tracks its sockets, since only shutting one down can interrupt a read."""
-
-    def __init__(self, *, by_proxy: bool) -> None:
-        self.client = httpx.Client(headers={"User-Agent": USER_AGENT}, trust_env=by_proxy)
-        self._sockets: WeakSet[socket.socket] = WeakSet()
-
-    @contextmanager
-    def get(self, url: str, headers: Mapping[str, str] | None, seconds: float) -> Iterator[httpx.Response]:
-        """Raises TimeoutError if the request and the caller's reading take more than `seconds` together."""
-        deadline, cut = Deadline(seconds), partial(shut_down, self._sockets)
-
-        def trace(event: str, facts: dict[str, Any]) -> None:
-            if event.endswith(("connect_tcp.complete", "start_tls.complete")):
-                self._sockets.add(facts["return_value"].get_extra_info("socket"))
-                if deadline.has_passed():
-                    cut()
-
-        options: dict[str, Any] = {"timeout": min(seconds, _TIMEOUT), "extensions": {"trace": trace}}
-        try:
-            with cut_off(seconds, cut), self.client.stream("GET", url, headers=headers, **options) as response:
-                yield response
-        except httpx.HTTPError:
-            if not deadline.has_passed():
-                raise
-        # Check even if nothing failed, because a body with no Content-Length looks complete after it is cut off.
-        if deadline.has_passed():
-            raise TimeoutError
-
-
 class Host:
     """Fetches URLs from one host, with retries and any crawl delay. Threads may share an instance."""
 
     def __init__(self, url: str, deadline: Deadline, *, local: bool) -> None:
         self._named, self._deadline = httpx.URL(url), deadline
-        addresses = _addresses(self._named.host)
-        if not local and (self._named.scheme != "https" or not all(each.is_global for each in addresses)):
-            raise FetchFailed(f"A stack fetches only from a public https:// address, which {url} is not.")
-        self._by_proxy = not any(each.is_loopback for each in addresses)
-        self._connections: dict[int, _InterruptibleClient] = {}
+        self._public_only = not local
+        try:
+            if self._public_only:
+                require_public(url)
+        except NotPublic:
+            raise _not_public(url) from None
+        self._connections: dict[int, BoundedClient] = {}
         self._robots = Protego.parse("")
         self._lock = threading.Lock()
         self._not_before, self._spacing, self._bytes = 0.0, 0.0, 0
@@ -95,7 +62,7 @@ class Host:
 
     def __exit__(self, *_: object) -> None:
         for connection in self._connections.values():
-            connection.client.close()
+            connection.close()
 
     def has(self, url: str) -> bool:
         """Whether a URL has this host and port. Plain HTTP may be upgraded to HTTPS, but never the reverse."""
@@ -143,7 +110,7 @@ class Host:
         for pause in (*_PAUSES, None):
             try:
                 self._wait_for_turn()
-                with self._connection().get(url, headers, self._deadline.left(seconds)) as response:
+                with self._connection().stream("GET", url, headers, self._deadline.left(seconds)) as response:
                     status = response.status_code
                     if status not in (408, 429) and status < 500:
                         is_wanted = status == 200 and wanted(response.headers.get("content-type", "").lower())
@@ -153,6 +120,8 @@ class Host:
                     cause, asked_for = f"answered {status}", _retry_after(response.headers)
             except (httpx.HTTPError, httpx.InvalidURL) as error:
                 cause, asked_for = f"could not be fetched ({str(error) or type(error).__name__})", 0
+            except NotPublic:
+                raise _not_public(url) from None
             except (OutOfTime, TimeoutError):
                 if self._deadline.has_passed():
                     raise LimitReached("The time limit for a sync was met.") from None
@@ -162,9 +131,9 @@ class Host:
                 self._not_before = max(self._not_before, time.monotonic() + max(asked_for, pause or 0))
         raise FetchFailed(f"{url} {cause}.")
 
-    def _connection(self) -> _InterruptibleClient:
+    def _connection(self) -> BoundedClient:
         if (thread := threading.get_ident()) not in self._connections:
-            self._connections[thread] = _InterruptibleClient(by_proxy=self._by_proxy)
+            self._connections[thread] = BoundedClient(str(self._named), public_only=self._public_only)
         return self._connections[thread]
 
     def _wait_for_turn(self) -> None:
@@ -193,12 +162,8 @@ class Host:
         return bytes(body)
 
 
-def _addresses(host: str) -> list[ipaddress.IPv4Address | ipaddress.IPv6Address]:
-    try:
-        return [ipaddress.ip_address(found[4][0]) for found in socket.getaddrinfo(host, None)]
-    except (OSError, UnicodeError):
-        # Behind a proxy, perhaps only the proxy can resolve the name. Otherwise the first request reports the error.
-        return []
+def _not_public(url: str) -> FetchFailed:
+    return FetchFailed(f"A stack fetches only from a public https:// address, which {url} is not.")
 
 
 def _retry_after(headers: httpx.Headers) -> float:
