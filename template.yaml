@@ -588,13 +588,13 @@ Resources:
                 Action: dynamodb:PutItem
                 Resource: !GetAtt Table.Arn
                 Condition:
-                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["id#*", "suggestion#*"]}
-              # When a member of staff replies, intake immediately records that staff own the thread.
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["id#*", "suggestion#*", topics]}
+              # Intake records at once that staff own a thread that they have answered, and who wrote about an incident.
               - Effect: Allow
                 Action: dynamodb:UpdateItem
                 Resource: !GetAtt Table.Arn
                 Condition:
-                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["thread#*"]}
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["thread#*", "affected#*"]}
               # Intake looks up the customer's other threads.
               - Effect: Allow
                 Action: dynamodb:Query
@@ -668,6 +668,12 @@ Resources:
                 Resource: !GetAtt Table.Arn
                 Condition:
                   ForAllValues:StringLike: {dynamodb:LeadingKeys: ["thread#*"]}
+              - Sid: ApplyRules
+                Effect: Allow
+                Action: dynamodb:PutItem
+                Resource: !GetAtt Table.Arn
+                Condition:
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["handling#*"]}
 
   RetrieveQueue:
     Type: AWS::SQS::Queue

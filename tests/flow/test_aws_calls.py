@@ -77,7 +77,7 @@ def test_email_refused_by_one_rate_limit_does_not_count_toward_the_others(harnes
 
     def take(customer, text):
         return RateLimit.for_mail(
-            Email(customer=customer, new_text=text), limits, harness.services, follow_up=False
+            Email(customer=customer, new_text=text), limits, harness.services, any_text=False
         ).take()
 
     assert take(ANA, "one") is None

@@ -83,6 +83,6 @@ def test_not_looking_for_repeats_is_caught(simulator, guard):
 
 def test_counting_a_yes_as_a_repeated_text_is_caught(simulator):
     for_mail = RateLimit.for_mail
-    with mock.patch.object(RateLimit, "for_mail", lambda *given, **_: for_mail(*given, follow_up=False)):
+    with mock.patch.object(RateLimit, "for_mail", lambda *given, **_: for_mail(*given, any_text=False)):
         found = (each for seed in range(50) for each in simulator.run_seed(seed, "all say yes").broken)
         assert any("held for its text" in each for each in found)

@@ -74,7 +74,11 @@ def _model_in(annotation):
 
 
 def _keys(model):
-    plain = {field.validation_alias or name: field for name, field in model.model_fields.items() if not _model_in(field.annotation)}
+    plain = {
+        field.validation_alias or name: field
+        for name, field in model.model_fields.items()
+        if not _model_in(field.annotation)
+    }
     return _table(("key", "default", "meaning"), [(f"`{n}`", _default(f), f.description) for n, f in plain.items()])
 
 

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from replydesk.agent.attachments import render
-from replydesk.agent.triage import triage
+from replydesk.agent.triage import TriageJob, triage
 from replydesk.domain.attachments import AttachmentContent, Picture
 from replydesk.domain.context import Turn
 from replydesk.domain.errors import TransientError
@@ -28,7 +28,7 @@ def server(request):
 
 def run_triage(server, history=()):
     settings = Settings(model=server.provider(), departments={"support": {}})
-    return triage(Email(new_text="Yes", attachment_contents=(SHOT,)), settings, history)
+    return triage(TriageJob(Email(new_text="Yes", attachment_contents=(SHOT,)), settings, history))
 
 
 def shown(server):

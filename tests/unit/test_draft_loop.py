@@ -201,13 +201,13 @@ def test_the_prompt_is_bounded_and_a_long_document_is_read_in_parts(server):
 def test_triage_and_drafting_on_bedrock_import_no_library_that_slows_a_cold_start():
     code = """
 import sys
-from replydesk.agent.triage import triage
+from replydesk.agent.triage import TriageJob, triage
 from replydesk.domain.message import Email
 from tests.support.drafting import draft, settings_for
 from tests.support.model_servers import BedrockServer
 
 with BedrockServer() as server:
-    triage(Email(new_text="Where is my invoice?"), settings_for(server))
+    triage(TriageJob(Email(new_text="Where is my invoice?"), settings_for(server)))
     assert draft(server).draft
 print(sorted({"openai", "httpx", "httpx2", "llama_index", "chromadb"} & sys.modules.keys()))
 """

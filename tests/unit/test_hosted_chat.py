@@ -5,7 +5,7 @@ import traceback
 
 import pytest
 
-from replydesk.agent.triage import triage
+from replydesk.agent.triage import TriageJob, triage
 from replydesk.domain.errors import PermanentError, TransientError
 from replydesk.domain.message import Email
 from replydesk.domain.outcomes import Reason
@@ -24,7 +24,9 @@ def server(request):
 
 
 def run_triage(server, text=f"Where are the invoices for {SECRET}?", **provider):
-    return triage(Email(subject="Hi", new_text=text), settings_for(server, model=server.provider(**provider)))
+    return triage(
+        TriageJob(Email(subject="Hi", new_text=text), settings_for(server, model=server.provider(**provider)))
+    )
 
 
 def test_triage_takes_one_call_and_counts_it(server):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from replydesk.agent.triage import triage
+from replydesk.agent.triage import TriageJob, triage
 from replydesk.domain.actions import Action
 from replydesk.domain.context import EarlierThread
 from replydesk.domain.message import Email
@@ -20,8 +20,12 @@ def server():
 
 
 def test_actions_are_named_only_when_there_are_some(server):
-    triage(YES, settings_for(server))
-    triage(YES, settings_for(server), actions=[Action(name="cancel_order", description="Cancel it.", parameters={})])
+    triage(TriageJob(YES, settings_for(server)))
+    triage(
+        TriageJob(
+            YES, settings_for(server), actions=[Action(name="cancel_order", description="Cancel it.", parameters={})]
+        )
+    )
     assert ["- cancel_order: Cancel it." in request.text for request in server.requests] == [False, True]
 
 
@@ -38,7 +42,7 @@ def test_actions_are_named_only_when_there_are_some(server):
 )
 def test_a_yes_counts_only_as_new_words_just_after_the_request(server, email, history, need, confirms):
     server.script("triage", route("billing", need, confirms=True))
-    read = triage(email, settings_for(server), history)
+    read = triage(TriageJob(email, settings_for(server), history))
     assert (read.confirms, bool(read.needs_person)) == (confirms, need == "legal_threat")
 
 
@@ -46,4 +50,4 @@ def test_a_yes_counts_only_as_new_words_just_after_the_request(server, email, hi
 def test_only_a_thread_that_was_shown_can_be_chased(server, number, thread):
     server.script("triage", route("billing", chases=number))
     staff_threads = [EarlierThread(thread_id="held", is_with_staff=True, turns=(turn("Where is my refund?"),))]
-    assert triage(YES, settings_for(server), staff_threads=staff_threads).follows_up_thread == thread
+    assert triage(TriageJob(YES, settings_for(server), staff_threads=staff_threads)).follows_up_thread == thread

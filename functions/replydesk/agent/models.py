@@ -10,7 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from replydesk.domain.context import DraftResult, EarlierThread, EmailContext, Triage, Turn
+from replydesk.domain.context import DraftResult, EarlierThread, EmailContext, Triage, TriageChoices, Turn
 from replydesk.domain.documents import Library
 from replydesk.domain.errors import PermanentError
 from replydesk.domain.message import Email
@@ -39,13 +39,17 @@ class Models:
         self._keywords = lru_cache(maxsize=2)(_open_keywords)
 
     def triage(
-        self, email: Email, history: Sequence[Turn], release: Release, staff_threads: Sequence[EarlierThread] = ()
+        self,
+        email: Email,
+        history: Sequence[Turn],
+        release: Release,
+        staff_threads: Sequence[EarlierThread],
+        choices: TriageChoices,
     ) -> Triage:
-        from replydesk.agent.triage import triage
+        from replydesk.agent.triage import TriageJob, triage
 
-        return triage(
-            email, release.settings, history, release.manifest.sample, release.manifest.actions, staff_threads
-        )
+        sample, actions = release.manifest.sample, release.manifest.actions
+        return triage(TriageJob(email, release.settings, history, sample, actions, staff_threads, choices))
 
     def triage_without_model(self, email: Email, history: Sequence[Turn], release: Release) -> Triage:
         """Triage an email whose outcome code has already decided, without paying for a model call.

@@ -8,9 +8,11 @@ from pydantic import Field, JsonValue
 
 from replydesk.domain.actions import ACTION_PREFIX, ActionCall, Proposal
 from replydesk.domain.attachments import AttachmentContent
+from replydesk.domain.incidents import Incident
 from replydesk.domain.message import Attachment, Automated, Email
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.record import Frozen, Record, stored_as
+from replydesk.domain.topics import Topics
 
 TOOL_PREFIX, CALCULATION, INCIDENT_PREFIX, PROCEDURE_PREFIX = "tool:", "calc:", "incident:", "procedure:"
 """The prefixes of `Passage.document` for a source that is not a document."""
@@ -19,7 +21,7 @@ DraftKind = Literal["answer", "question", "partial", "proposal"]
 
 
 class Passage(Frozen):
-    """A piece of a document, or the result of a look-up, that a reply may cite."""
+    """Something that a reply may cite: a piece of a document, a look-up's result, an incident or a procedure."""
 
     document: str
     """The document's path in the knowledge folder, as in `billing/refunds.md`, or `tool:NAME` for a look-up."""
@@ -28,6 +30,14 @@ class Passage(Frozen):
     headings: tuple[str, ...] = ()
     url: str | None = None
     score: float = 0.0
+
+    @property
+    def is_incident(self) -> bool:
+        return self.document.startswith(INCIDENT_PREFIX)
+
+    @property
+    def is_procedure(self) -> bool:
+        return self.document.startswith(PROCEDURE_PREFIX)
 
 
 class Draft(Frozen):
@@ -114,7 +124,7 @@ class Triage(Frozen):
     incident_id: str | None = None
     """The open incident that the email is about, if any."""
     rules: tuple[str, ...] = ()
-    """The names of the rules that match this email, or matched an earlier one in its thread."""
+    """The names of the rules that match this email, and of any that already holds its thread for review."""
     procedures: tuple[str, ...] = ()
     """The names of the procedures that were picked for this email, or for an earlier one in its thread."""
 
@@ -122,6 +132,13 @@ class Triage(Frozen):
     def is_urgent(self) -> bool:
         """Whether the email must reach the inbox at once, without waiting for a draft or for one colleague."""
         return bool(self.needs_person) and not self.worth_a_draft
+
+
+class TriageChoices(Frozen):
+    """What triage chooses from, apart from the settings. These change without a release."""
+
+    topics: Topics = Field(default_factory=Topics)
+    incidents: tuple[Incident, ...] = ()
 
 
 class DraftResult(Frozen):
@@ -240,7 +257,27 @@ class EmailContext(Record):
 
     @property
     def cites_incident(self) -> bool:
-        return bool(self.draft and any(each.document.startswith(INCIDENT_PREFIX) for each in self.draft.citations))
+        return bool(self.draft and any(each.is_incident for each in self.draft.citations))
+
+    @property
+    def incident(self) -> Passage | None:
+        """The message of the incident that the email is about."""
+        return next((each for each in self.passages if each.is_incident), None)
+
+    @property
+    def procedures(self) -> tuple[Passage, ...]:
+        return tuple(each for each in self.passages if each.is_procedure)
+
+    @property
+    def binding_passages(self) -> tuple[Passage, ...]:
+        """The incident and the procedures. They govern a reply whether or not it cites them."""
+        return tuple(each for each in self.passages if each.is_incident or each.is_procedure)
+
+    @property
+    def for_staff_after_incident(self) -> bool:
+        """Whether the customer gets an incident's message as a partial answer, and a person then gets the email."""
+        others_need_person = any(turn.needs_person for turn in self.unanswered[:-1])
+        return bool(self.incident and self.triage.worth_a_draft and not (others_need_person or self.proposal))
 
     @property
     def attachment_contents(self) -> tuple[AttachmentContent, ...]:
@@ -253,7 +290,9 @@ class EmailContext(Record):
 
         It is None once there is a proposal, because an action has then been found that does what the customer asked.
         """
-        return None if self.proposal else next(filter(None, (turn.needs_person for turn in self.unanswered)), None)
+        if self.proposal or self.for_staff_after_incident:
+            return None
+        return next(filter(None, (turn.needs_person for turn in self.unanswered)), None)
 
     @property
     def unreported_calls(self) -> tuple[ActionCall, ...]:

@@ -58,14 +58,14 @@ def _language(value: str) -> str:
     return value
 
 
-def _tag(value: str) -> str:
+def clean_tag(value: str) -> str:
     if not re.fullmatch(r"\w[\w -]{0,29}", value := " ".join(value.lower().split())):
         raise ValueError(f"{value!r} is not a tag. Use up to 30 letters, digits, spaces and hyphens, as in vip")
     return value
 
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-Tag = Annotated[str, AfterValidator(_tag)]
+Tag = Annotated[str, AfterValidator(clean_tag)]
 Hours = Annotated[str, AfterValidator(_hours)]
 Timezone = Annotated[str, AfterValidator(_timezone)]
 Language = Annotated[str, AfterValidator(_language)]

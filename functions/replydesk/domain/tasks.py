@@ -63,6 +63,13 @@ class ThreadReleased(Task):
     email_id: str
 
 
+class AssignmentDue(Task):
+    """A colleague must be told that a thread has been assigned to them."""
+
+    thread_id: str
+    to: str
+
+
 class ExpiryDue(Task):
     """A batch of old mail that the sweep had no time to delete."""
 

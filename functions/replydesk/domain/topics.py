@@ -32,7 +32,7 @@ class Topics(Record):
     """
 
     names: dict[str, str] = Field(default_factory=dict)
-    """Maps each key to its topic's present name. A key is the topic's first name, in lower case."""
+    """Maps each key to its topic's present name. A key is the topic's first name."""
 
     @property
     def in_use(self) -> list[str]:
@@ -47,13 +47,13 @@ class Topics(Record):
 
     def key(self, name: str) -> str | None:
         """The key under which to file a thread, for a topic's present name or its first one."""
-        return next(iter(self.keys(name)), name.casefold() if name.casefold() in self.names else None)
+        return next(iter(self.keys(name) or [key for key in self.names if key.casefold() == name.casefold()]), None)
 
     def with_topic(self, name: str) -> Self:
         """Return the topics with this one added, unless it is known or there is no room."""
         if self.key(name) or len(self.in_use) >= MAX_TOPICS:
             return self
-        return self.model_copy(update={"names": self.names | {name.casefold(): name}})
+        return self.model_copy(update={"names": self.names | {name: name}})
 
     def renamed(self, name: str, new_name: str) -> Self:
         """Return the topics with one renamed. If `new_name` is another topic's, the two are merged."""

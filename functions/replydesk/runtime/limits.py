@@ -39,18 +39,19 @@ class RateLimit:
 
     @classmethod
     def for_mail(
-        cls, email: Email, limits: Limits, services: Services, *, follow_up: bool, awaited: bool = False
+        cls, email: Email, limits: Limits, services: Services, *, any_text: bool, awaited: bool = False
     ) -> Self:
         """The loop limits for one mail in answer to `email`.
 
-        A `follow_up` to our own mail is not limited by its text, since many people answer with the same few words. Mail
-        that is `awaited`, such as a yes that we asked for, is counted but never stopped. The cap bounds both.
+        `any_text` lifts the limit on repeated texts. It is for a follow-up to our own mail or an email about an
+        incident, which many people write in the same few words. Mail that is `awaited`, such as a yes that we asked
+        for, is counted but never stopped. The cap bounds both.
         """
         now = services.now()
         counters = [
             _Counter(_sender_counter(email.customer or "", now), limits.per_sender_per_day, "limits.per_sender_per_day")
         ]
-        if not follow_up:
+        if not any_text:
             text = ids.hash_parts(" ".join((email.new_text.strip() or email.subject).casefold().split()))
             counters.append(_Counter(f"text#{text}#{now:%F}", limits.per_text_per_day, "limits.per_text_per_day"))
         counters.append(_Counter(f"all#{now:%FT%H}", limits.overall_per_hour, "limits.overall_per_hour"))

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from replydesk.agent.models import Models
 from replydesk.domain.actions import ACTIONS_FILE
 from replydesk.domain.backports import cached_property
+from replydesk.domain.context import TriageChoices
 from replydesk.domain.settings import Department, Settings
 from replydesk.runtime import coldstart
 from replydesk.runtime.queues import Queues
@@ -39,6 +40,7 @@ from replydesk.store.table import Table
 from replydesk.store.threads import Threads
 from replydesk.store.tickets import Tickets
 from replydesk.store.topics import StoredTopics
+from replydesk.store.triage_choices import read_triage_choices
 from replydesk.store.vectors import StoredVectors
 
 if TYPE_CHECKING:
@@ -191,6 +193,9 @@ class Services:
             return self.releases.get(release).settings
         departments = {"support": Department(inbox=self.resources.fallback_inbox)}
         return Settings(address=self.resources.address, default_department="support", departments=departments)
+
+    def triage_choices(self) -> TriageChoices:
+        return read_triage_choices(self.table, self.now())
 
     def live_settings(self) -> Settings:
         return self.settings(self.flags.live_release())

@@ -1,16 +1,23 @@
 """The retrieve step adds the email to its thread, and finds passages for all that is unanswered in the thread."""
 
+from collections.abc import Sequence
+
+from replydesk.domain.context import Triage
 from replydesk.domain.errors import TransientError
 from replydesk.domain.events import ContextRetrieved, EmailRouted, EscalationRequested
 from replydesk.domain.outcomes import Reason
+from replydesk.domain.settings import Settings
 from replydesk.domain.thread import MAX_UNANSWERED
 from replydesk.mail.secrets import masked_turn
 from replydesk.runtime import coldstart
 from replydesk.runtime.runner import Step
 from replydesk.runtime.services import Services
 from replydesk.tasks.registry import run_task
-from replydesk.threads import answering, policy
+from replydesk.threads import answering, policy, rules
 from replydesk.threads.transcript import read_transcript, turn_of
+
+MAX_PROCEDURES = 3
+"""The most procedures that a draft is given. Those picked for the newest email come first."""
 
 
 def retrieve(event: EmailRouted, services: Services) -> ContextRetrieved | EscalationRequested:
@@ -35,6 +42,7 @@ def retrieve(event: EmailRouted, services: Services) -> ContextRetrieved | Escal
     # If the reply will have people in Cc, the model is not shown the customer's other threads.
     is_shared = release.settings.wants_cc(context.email) and not (transcript.used_other_threads or transcript.look_ups)
     found = {
+        "triage": _with_carried_over(context.triage, transcript.triages, release.settings),
         "earlier_threads": () if is_shared else context.earlier_threads,
         "history": history,
         "unanswered": unanswered,
@@ -43,7 +51,16 @@ def retrieve(event: EmailRouted, services: Services) -> ContextRetrieved | Escal
     }
     department = release.settings.known_department(thread.department)
     context = answering.with_passages(context.model_copy(update=found), release, department, services)
+    rules.apply_rules(event, context, release.settings, services)
     return services.contexts.put(event, context).then(ContextRetrieved)
+
+
+def _with_carried_over(triage: Triage, earlier: Sequence[Triage], settings: Settings) -> Triage:
+    """Add the thread's earlier procedures, and the rules that hold it for review. "Here is the photo" matches none."""
+    matched = settings.rules_named({name for each in earlier for name in each.rules})
+    names = dict.fromkeys((*triage.rules, *(rule.name for rule in matched if rule.then == "review")))
+    procedures = dict.fromkeys(name for each in (triage, *reversed(earlier)) for name in each.procedures)
+    return triage.model_copy(update={"rules": tuple(names), "procedures": tuple(procedures)[:MAX_PROCEDURES]})
 
 
 coldstart.preload("replydesk.knowledge.search", "replydesk.llm.embedding")

@@ -24,9 +24,8 @@ def send(event: ReplyDrafted | ReplyWritten, services: Services) -> Finished | E
     settings = services.settings(event.release)
     context = services.contexts.get(event)
     awaited = awaits_answer(context.history) or bool(context.unreported_calls)
-    rate_limit = limits.RateLimit.for_mail(
-        context.email, settings.limits, services, follow_up=is_follow_up(context.history), awaited=awaited
-    )
+    any_text = is_follow_up(context.history) or context.cites_incident
+    rate_limit = limits.RateLimit.for_mail(context.email, settings.limits, services, any_text=any_text, awaited=awaited)
     # We do not pass the thread, since the claim below checks it.
     blocker = policy.why_not_reply(settings, reply_flags=services.flags.reply_flags(event.customer_key))
     if blocker := blocker or _unmonitored(context) or _count_reply(event, context, rate_limit, services):

@@ -35,6 +35,7 @@ TASKS: dict[type[tasks.Task], TaskSpec] = {
     tasks.StaffNoticeDue: TaskSpec(("intake", "act", "send"), "staff_notices:answer_staff"),
     tasks.SuggestionDue: TaskSpec(("send", "escalate"), "suggestions:suggest_answer"),
     tasks.ThreadReleased: TaskSpec(("staff",), "staff_notices:remind_of_released_thread"),
+    tasks.AssignmentDue: TaskSpec(("staff", "retrieve", "escalate"), "staff_notices:tell_assignee"),
     tasks.RerunAsked: TaskSpec(("staff",), "reruns:retrieve_again"),
     tasks.RerunRetrieved: TaskSpec(("retrieve",), "reruns:draft_again"),
     tasks.AnswersChanged: TaskSpec(("staff",), None),

@@ -1,12 +1,13 @@
-"""Short mails to staff: a review reminder, the answer to a command that did nothing, and word of a released thread."""
+"""Short mails to staff: a review reminder, why a command did nothing, and word of a released or assigned thread."""
 
 from datetime import timedelta
 
 from replydesk.domain.errors import TransientError
 from replydesk.domain.events import AwaitingReview, ReadEvent
 from replydesk.domain.outcomes import Outcome, Reason
-from replydesk.domain.run import RunEntry
-from replydesk.domain.tasks import ReviewOverdue, StaffNoticeDue, ThreadReleased
+from replydesk.domain.run import Run, RunEntry
+from replydesk.domain.tasks import AssignmentDue, ReviewOverdue, StaffNoticeDue, ThreadReleased
+from replydesk.domain.thread import Thread
 from replydesk.mail.composing import reply_subject
 from replydesk.runtime import limits
 from replydesk.runtime.runner import advance
@@ -64,14 +65,28 @@ def answer_staff(task: StaffNoticeDue, services: Services) -> None:
 def remind_of_released_thread(task: ThreadReleased, services: Services) -> None:
     """Tell the inbox that an email is still theirs. The agent never answers an email that was handed over."""
     run = services.runs.get(task.email_id)
-    if not (run and (thread := services.threads.of(run))):
-        return
+    if run and (thread := services.threads.of(run)):
+        _forward_thread(
+            thread, run, services.live_settings().inbox(thread.department), "Still yours to answer", services
+        )
+
+
+def tell_assignee(task: AssignmentDue, services: Services) -> None:
+    """Mail a thread to the colleague whom it was assigned to, unless it has gone to somebody else since."""
+    thread = services.threads.get(task.thread_id)
+    if thread and services.tickets.get(task.thread_id).assignee == task.to:
+        for run in services.runs.get_many(thread.emails[-1:] or sorted(thread.staff_emails)[:1]):
+            if not run.erased:
+                _forward_thread(thread, run, task.to, "Assigned to you", services)
+
+
+def _forward_thread(thread: Thread, run: Run, to: str, label: str, services: Services) -> None:
+    """Like a hand-over, this mail may be answered with Reply, so its body is the transcript alone."""
     settings, email = services.live_settings(), services.contexts.of(run).email
-    # Like a hand-over, it may be answered with Reply, so its body is the transcript alone.
     mail = staff_mail.mail_to_staff(
         "forward",
-        settings.inbox(thread.department),
-        f"[Still yours to answer] {email.subject}",
+        to,
+        f"[{label}] {email.subject}",
         staff_mail.transcript_text(read_transcript(thread, services), thread.customer, settings),
         settings,
         reply_to=email.customer,

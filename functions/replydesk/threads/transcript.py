@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from replydesk.actions.proposals import current_proposal
-from replydesk.domain.context import EmailContext, LookUp, Turn
+from replydesk.domain.context import EmailContext, LookUp, Triage, Turn
 from replydesk.domain.events import EmailEvent
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.run import Run
@@ -30,6 +30,8 @@ class Transcript:
     """Whether a reply in the thread was written with the customer's other threads in view."""
     secret_hashes: frozenset[str] = frozenset()
     """Hashes of the passwords and codes that triage has named in these emails. They are masked in `turns`."""
+    triages: tuple[Triage, ...] = ()
+    """The triage of each email, oldest first. Its topic, procedures and some of its rules carry over to later ones."""
 
 
 def read_transcript(
@@ -56,7 +58,8 @@ def read_transcript(
     used_other_threads = any(context.earlier_threads for name, context in contexts.items() if name in thread.replied)
     hashes = frozenset(secret_hashes).union(*(context.triage.secret_hashes for context in contexts.values()))
     masked = tuple(masked_turn(turn, hashes) for turn in turns)
-    return Transcript(masked, runs, max(0, len(emails) - last), look_ups, used_other_threads, hashes)
+    triages = tuple(context.triage for context in contexts.values())
+    return Transcript(masked, runs, max(0, len(emails) - last), look_ups, used_other_threads, hashes, triages)
 
 
 def turn_of(event: EmailEvent, context: EmailContext, author: Literal["customer", "staff"] = "customer") -> Turn:

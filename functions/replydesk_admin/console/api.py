@@ -77,6 +77,11 @@ class Assignment(RequestBody):
     to: str | None = Field(description="Null for nobody.", examples=["kim@acme.example"])
 
 
+class TagChange(RequestBody):
+    add: list[str] = Field([], examples=[["vip"]])
+    remove: list[str] = []
+
+
 class Closing(RequestBody):
     seen: Seen = None
 
@@ -149,6 +154,12 @@ def reply_in_thread(request: CurrentRequest, thread_id: str, reply: OwnReply) ->
 def add_note(request: CurrentRequest, thread_id: str, note: Note) -> views.ThreadWithTicket:
     """Add a note that only staff see."""
     return tickets.note(request.services, thread_id, request.person, note.text)
+
+
+@router.post("/threads/{thread_id}/tags")
+def tag_thread(request: CurrentRequest, thread_id: str, change: TagChange) -> views.ThreadWithTicket:
+    """Add tags to a thread, or take them off."""
+    return tickets.tag(request.services, thread_id, request.person, change.add, change.remove)
 
 
 @router.post("/threads/{thread_id}/assign")

@@ -1,4 +1,4 @@
-"""The inbox commands of `replydesk threads`: `inbox`, `reply`, `note`, `assign` and `close`."""
+"""The inbox commands of `replydesk threads`: `inbox`, `reply`, `note`, `tag`, `assign` and `close`."""
 
 import mimetypes
 import sys
@@ -97,22 +97,43 @@ def note(
 def assign(
     thread_id: ThreadId,
     to: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Whose job it is: by default yours. '' is nobody.")
+        str | None,
+        typer.Option(metavar="NAME", help="A console user or a staff address: by default you. '' is none."),
     ] = None,
     by: By = None,
     stack: Stack = None,
     kb: Kb = None,
     as_json: Json = False,
 ) -> None:
-    """Say whose job a thread is, and put it in their inbox. It does not stop the agent; `take` does.
+    """Say whose job a thread is, and mail it to them. It does not stop the agent; `take` does.
 
     Example: replydesk threads assign 5f0c1d2e3a4b5c6d7e8f --to kim@acme.example
     """
     from replydesk_admin.operate import tickets
 
-    with open_services(stack, kb) as services:
+    with open_services(stack, kb, changes=True) as services:
         thread = tickets.assign(services, thread_id, actor(by), actor(by) if to is None else to)
     output.result(thread, f"It is assigned to {thread.assignee or 'nobody'}.", as_json=as_json)
+
+
+def tag(
+    thread_id: ThreadId,
+    tags: Annotated[list[str] | None, typer.Argument(metavar="TAG...")] = None,
+    remove: Annotated[list[str] | None, typer.Option(metavar="TAG", help="A tag to take off.")] = None,
+    by: By = None,
+    stack: Stack = None,
+    kb: Kb = None,
+    as_json: Json = False,
+) -> None:
+    """Add tags to a thread, or take them off. `threads list --tag` finds the threads that have one.
+
+    Example: replydesk threads tag 5f0c1d2e3a4b5c6d7e8f vip --remove trial
+    """
+    from replydesk_admin.operate import tickets
+
+    with open_services(stack, kb) as services:
+        thread = tickets.tag(services, thread_id, actor(by), tags or (), remove or ())
+    output.result(thread, f"Its tags: {', '.join(thread.tags) or 'none'}.", as_json=as_json)
 
 
 def close(thread_id: ThreadId, by: By = None, stack: Stack = None, kb: Kb = None, as_json: Json = False) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from replydesk.agent.models import Embed, Models
-from replydesk.domain.context import DraftResult, EarlierThread, EmailContext, Triage, Turn
+from replydesk.domain.context import DraftResult, EarlierThread, EmailContext, Triage, TriageChoices, Turn
 from replydesk.domain.documents import Library
 from replydesk.domain.message import Email
 from replydesk.domain.saved_answers import SuggestedAnswer
@@ -22,10 +22,15 @@ if TYPE_CHECKING:
 
 class KeylessModels(Models):
     def triage(
-        self, email: Email, history: Sequence[Turn], release: Release, held: Sequence[EarlierThread] = ()
+        self,
+        email: Email,
+        history: Sequence[Turn],
+        release: Release,
+        staff_threads: Sequence[EarlierThread],
+        choices: TriageChoices,
     ) -> Triage:
         if release.settings.model:
-            return super().triage(email, history, release, held)
+            return super().triage(email, history, release, staff_threads, choices)
         return self.triage_without_model(email, history, release)
 
     def triage_without_model(self, email: Email, history: Sequence[Turn], release: Release) -> Triage:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from replydesk.domain.actions import ActionCall
-from replydesk.domain.context import Draft, DraftResult, EarlierThread, EmailContext, Triage, Turn
+from replydesk.domain.context import Draft, DraftResult, EarlierThread, EmailContext, Triage, TriageChoices, Turn
 from replydesk.domain.message import Email
 from replydesk.store.releases import Release
 from replydesk_ops.keyless.models import KeylessModels
@@ -18,7 +18,12 @@ class ScriptedModels(KeylessModels):
         self._department, self._call = department, call
 
     def triage(
-        self, email: Email, history: Sequence[Turn], release: Release, held: Sequence[EarlierThread] = ()
+        self,
+        email: Email,
+        history: Sequence[Turn],
+        release: Release,
+        staff_threads: Sequence[EarlierThread],
+        choices: TriageChoices,
     ) -> Triage:
         return Triage(department=self._department)
 

@@ -1,7 +1,7 @@
 """The judge: a second model call that checks what code cannot, such as whether the sources support a reply's meaning.
 
-It is a new conversation. The judge sees the thread, the cited sources, the house rules and the reply, but none of the
-drafting model's reasoning.
+It is a new conversation. The judge sees the thread, the cited sources, any incident or procedure, the house rules and
+the reply, but none of the drafting model's reasoning.
 """
 
 from typing import Annotated
@@ -79,6 +79,18 @@ before tax, a reply that says just that, in a case that the rule covers, is supp
 A rule on tone or conduct backs no fact. A rule never backs a promise, or a claim that something was done, and never \
 excuses an unanswered question. Whether the reply keeps the rules is not for you to judge."""
 
+_INCIDENT = """
+
+The incident: source is the company's message about a problem that is going on now, and it overrides every other \
+source. supported is false if the reply contradicts it, or advises what it warns against. complete is false if the \
+reply leaves out any part of it. That message answers whatever the customer asks about the problem."""
+_PROCEDURE = """
+
+A procedure: source is an internal instruction for the reply's writer. It backs what it says the customer gets or must \
+do, and a question or an offer that it calls for is a complete reply for now. keeps_private is false if the reply \
+quotes, summarises, translates or mentions it, or gives away more than this customer needs for the present step, such \
+as a later step, a fallback offer, an internal threshold, link or reason."""
+
 
 class Verdict(BaseModel):
     """Give your verdict on the reply."""
@@ -110,12 +122,14 @@ def judge(chat: Chat, draft: Draft, job: DraftJob, sources: Sources, proposed: s
         "proposed": proposed,
         "figures_only_the_customer_gave": "; ".join(unsourced),
     }
+    shown = dict.fromkeys((*context.binding_passages, *draft.citations))
     parts = [
         *earlier_threads(earlier),
-        prompt.render_sources_and_thread(context, [sources.render(passage) for passage in draft.citations]),
+        prompt.render_sources_and_thread(context, [sources.render(passage) for passage in shown]),
         *(tagged(name, text) for name, text in notes.items() if text),
         tagged("reply", draft.text),
     ]
     instructions = _INSTRUCTIONS.format(complete=_COMPLETE[draft.kind])
-    rules = job.guidance and _GUIDANCE.format(rules=job.guidance)
-    return chat.ask_structured("give_verdict", Verdict, instructions + rules, "\n".join(parts))
+    instructions += job.guidance and _GUIDANCE.format(rules=job.guidance)
+    instructions += _INCIDENT * bool(context.incident) + _PROCEDURE * bool(context.procedures)
+    return chat.ask_structured("give_verdict", Verdict, instructions, "\n".join(parts))

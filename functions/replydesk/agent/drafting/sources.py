@@ -38,7 +38,9 @@ class Sources:
     def show_initial(self, context: EmailContext) -> list[str]:
         """Render the opening prompt's sources: retrieved passages, the thread's look-ups and any actions' results."""
         questions = sum(len(turn.questions) for turn in context.unanswered)
-        shown = self.show(context.passages, min(max(MAX_SHOWN, questions * MAX_PASSAGE), MAX_DOCUMENTS_TOTAL * 2 // 3))
+        shown = [self._add(passage) for passage in context.binding_passages]
+        found = [passage for passage in context.passages if passage not in self.given]
+        shown += self.show(found, min(max(MAX_SHOWN, questions * MAX_PASSAGE), MAX_DOCUMENTS_TOTAL * 2 // 3))
         for look_up in _most_recent(context.look_ups):
             given = [value if isinstance(value, str) else json.dumps(value) for value in look_up.arguments.values()]
             shown += filter(None, [self.show_look_up(look_up, given, earlier=True)])

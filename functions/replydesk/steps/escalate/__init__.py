@@ -5,17 +5,19 @@ after a crash staff may get it twice, but they always get it.
 """
 
 from replydesk.domain.actions import Proposal
+from replydesk.domain.context import EmailContext
 from replydesk.domain.events import AwaitingReview, EscalationRequested, Finished, Held, ReviewRequested, StaffReplied
 from replydesk.domain.outcomes import Outcome, Reason
+from replydesk.domain.settings import Settings
 from replydesk.domain.tasks import SuggestionDue
 from replydesk.domain.thread import Thread
-from replydesk.domain.ticket import Wait
+from replydesk.domain.ticket import Ticket, Wait
 from replydesk.runtime.runner import Step
 from replydesk.runtime.services import Services
 from replydesk.steps.escalate import handover, inbox_loops, notice
 from replydesk.tasks import held_mail
 from replydesk.tasks.registry import run_task
-from replydesk.threads import review_mail
+from replydesk.threads import review_mail, rules
 
 
 def escalate(
@@ -41,6 +43,9 @@ def escalate(
                 notice.send_notice_if_owed(event, context, thread, settings, services)
             return waiting
         event = event.escalate(Reason.HUMAN_OWNED)
+    if not context.unanswered:
+        # The email has not been through retrieve, which otherwise does this.
+        rules.apply_rules(event, context, settings, services)
     owner = context.owner_address or settings.inbox(thread.department)
     thread = services.threads.hand_over(thread.thread_id, event.email_id, owner)
     if context.proposal:
@@ -58,9 +63,20 @@ def escalate(
         held_mail.is_flooding(services) if is_limited else inbox_loops.opens_too_many_threads(event, thread, services)
     ):
         return event.then(Held)
-    handover.send_handover(event, context, thread, settings, services)
+    handover.send_handover(
+        event, _addressed_to_assignee(context, ticket, settings, services), thread, settings, services
+    )
     notice.send_notice_if_owed(event, context, thread, settings, services)
     return event.finish(Outcome.ESCALATED, event.reason)
+
+
+def _addressed_to_assignee(
+    context: EmailContext, ticket: Ticket, settings: Settings, services: Services
+) -> EmailContext:
+    """The hand-over goes to the thread's assignee, unless a colleague owns the matter or the assignee has left."""
+    if context.owner_address or not (ticket.assignee and rules.is_colleague(ticket.assignee, settings, services)):
+        return context
+    return context.model_copy(update={"owner_address": ticket.assignee})
 
 
 def _close_proposal(event: EscalationRequested, proposal: Proposal, thread: Thread) -> EscalationRequested:

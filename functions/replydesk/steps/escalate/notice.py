@@ -51,7 +51,7 @@ def send_notice_if_owed(
     if not (is_customer and is_genuine) or any(services.flags.reply_flags(event.customer_key)):
         return
     rate_limit = RateLimit.for_mail(
-        email, settings.limits, services, follow_up=thread.has_heard_from_us, awaited=awaits_answer(context.history)
+        email, settings.limits, services, any_text=thread.has_heard_from_us, awaited=awaits_answer(context.history)
     )
     if rate_limit.take() or not services.threads.claim_notice(thread, event.email_id):
         return

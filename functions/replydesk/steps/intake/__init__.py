@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import BinaryIO, TypeVar
 
 from replydesk.domain import ids
-from replydesk.domain.context import EmailContext, Turn, awaits_answer, is_follow_up
+from replydesk.domain.context import EmailContext, Triage, TriageChoices, Turn, awaits_answer, is_follow_up
 from replydesk.domain.errors import AttemptDied, StepError
 from replydesk.domain.events import (
     EmailRead,
@@ -35,6 +35,7 @@ from replydesk.steps.intake.staff import handle_staff_mail
 from replydesk.steps.intake.triage import triage_email, will_read_attachments, with_attachment_contents
 from replydesk.tasks.registry import run_task
 from replydesk.threads import policy
+from replydesk.threads.rules import matching_rules
 from replydesk.threads.transcript import Transcript, read_transcript
 
 E = TypeVar("E", bound=ReadEvent)
@@ -72,7 +73,9 @@ def _from_customer(  # noqa: C901 - a flat list of decisions reads best in one p
         return event.with_fields(context=EmailContext(email=email)).finish(Outcome.DUPLICATE, Reason.DUPLICATE)
 
     # 2. Code looks for a reason not to reply. If it finds one, no attachment is opened and no model is called.
-    limit = _reached_limit(email, thread, transcript.turns, settings, services)
+    # Many people report an outage in the same words, so during an incident the limit on one text waits for triage.
+    choices = services.triage_choices() if settings.model else TriageChoices()
+    limit = _reached_limit(email, thread, transcript.turns, settings, services, any_text=bool(choices.incidents))
 
     def why_not_reply(email: Email, *, has_unread_attachments: bool = False) -> policy.Blocker | None:
         if placement.blocker or not event.release:
@@ -94,10 +97,12 @@ def _from_customer(  # noqa: C901 - a flat list of decisions reads best in one p
 
     # 3. Triage reads the email. If the model would not take its pictures, there may be nothing left to answer.
     context, department = triage_email(
-        placement, email, thread, transcript, services, use_model=not _always_goes_to_staff(blocker)
+        placement, email, thread, transcript, None if _always_goes_to_staff(blocker) else choices, services
     )
     triage, event = context.triage, event.with_fields(context=context)
-    if triage.pictures_refused:
+    if choices.incidents and not triage.incident_id:
+        limit = limit or _reached_limit(email, thread, transcript.turns, settings, services, any_text=False)
+    if triage.pictures_refused or limit:
         blocker = why_not_reply(context.email)
 
     # 4. Automatic mail that only its wording gave away is set aside.
@@ -105,6 +110,9 @@ def _from_customer(  # noqa: C901 - a flat list of decisions reads best in one p
         automatic = context.email.model_copy(update={"automated": triage.automated})
         if finished := set_aside(event, automatic, services):
             return finished
+
+    if triage.incident_id:
+        services.incidents.add_thread(triage.incident_id, event, services.now())
 
     # 5. A person gets the email if code found a reason, if it chases a thread that staff own, or if it is urgent.
     event = event.with_fields(department=department if event.release else None)
@@ -119,7 +127,14 @@ def _from_customer(  # noqa: C901 - a flat list of decisions reads best in one p
     if triage.only_thanks and not triage.needs_person and _may_close(thread, transcript.turns):
         return event.finish(Outcome.CLOSED, Reason.THANKS)
 
-    # 7. At the cap a person gets it. Anything else is drafted, also a request that only staff can carry out.
+    # 7. A rule of the support lead's hands it over.
+    if rule := next((it for it in settings.rules_named(triage.rules) if it.then == "hand_over"), None):
+        # `needs_person` keeps the reply to a newer email from covering this one.
+        why = {"needs_person": f"The rule “{rule.name}” hands it to a person.", "worth_a_draft": False}
+        context = context.model_copy(update={"triage": triage.model_copy(update=why)})
+        return event.with_fields(context=context).escalate(Reason.RULE, f"The rule is “{rule.name}”.")
+
+    # 8. At the cap a person gets it. Anything else is drafted, also a request that only staff can carry out.
     return event.escalate(*blocker) if blocker else event.then(EmailRouted)
 
 
@@ -132,6 +147,8 @@ def rescue(event: EmailReceived | EmailRead, services: Services, error: StepErro
     if finished := set_aside(event, email, services):
         return _store_context(finished, services)
     event = thread_matching.find_thread(event, email, settings, services, wait=False).event
+    matched = tuple(rule.name for rule in matching_rules(settings, email, event.department))
+    event = event.with_fields(context=services.contexts.get(event).model_copy(update={"triage": Triage(rules=matched)}))
     return _store_context(event.escalate(error.reason, f"intake: {error}"), services)
 
 
@@ -156,14 +173,20 @@ def _store_context(event: E, services: Services) -> E:
 
 
 def _reached_limit(
-    email: Email, thread: Thread | None, history: Sequence[Turn], settings: Settings, services: Services
+    email: Email,
+    thread: Thread | None,
+    history: Sequence[Turn],
+    settings: Settings,
+    services: Services,
+    *,
+    any_text: bool,
 ) -> str | None:
     """The loop limit that would stop a reply, if any. Limits do not apply where staff approve every reply."""
     departments = [thread.department] if thread else list(settings.departments)
     if "auto" not in map(settings.mode, departments):
         return None
-    follow_up, awaited = is_follow_up(history), awaits_answer(history)
-    return RateLimit.for_mail(email, settings.limits, services, follow_up=follow_up, awaited=awaited).reached_limit()
+    any_text, awaited = any_text or is_follow_up(history), awaits_answer(history)
+    return RateLimit.for_mail(email, settings.limits, services, any_text=any_text, awaited=awaited).reached_limit()
 
 
 def _always_goes_to_staff(blocker: policy.Blocker | None) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from replydesk.domain.context import EarlierThread, EmailContext, Triage, Turn, awaits_answer
+from replydesk.domain.context import EarlierThread, EmailContext, Triage, TriageChoices, Turn, awaits_answer
 from replydesk.domain.events import EmailRead
 from replydesk.domain.message import Email
 from replydesk.domain.settings import Settings
@@ -15,6 +15,7 @@ from replydesk.mail.secrets import masked_email
 from replydesk.runtime.services import Services
 from replydesk.steps.intake.thread_matching import Placement
 from replydesk.threads.earlier_threads import read_earlier_threads, recent_threads
+from replydesk.threads.rules import matching_rules
 from replydesk.threads.transcript import Transcript
 
 
@@ -42,29 +43,44 @@ def triage_email(
     email: Email,
     thread: Thread | None,
     transcript: Transcript,
+    choices: TriageChoices | None,
     services: Services,
-    *,
-    use_model: bool,
 ) -> Triaged:
-    """Without `use_model`, which is for mail that goes to a person anyway, only what costs nothing is worked out."""
+    """Without `choices`, which is for mail that goes to a person anyway, the model is not asked."""
     settings = services.settings(placement.event.release)
-    others = recent_threads(placement.event, settings, services, placement.customers_threads) if use_model else {}
+    others = recent_threads(placement.event, settings, services, placement.customers_threads) if choices else {}
     with_staff = read_earlier_threads((it for it in others.values() if it.is_with_staff(settings)), settings, services)
-    triage = _run_triage(
-        placement.event.release, email, thread, transcript.turns, with_staff, services, use_model=use_model
-    )
+    triage = _run_triage(placement.event.release, email, thread, transcript.turns, with_staff, choices, services)
 
     secret_hashes = tuple(sorted(transcript.secret_hashes.union(triage.secret_hashes)))
     email = email.without_pictures() if triage.pictures_refused else email
     chased = others.get(triage.follows_up_thread or "")
+    department = (thread and thread.department) or settings.known_department(
+        chased.department if chased else triage.department
+    )
+    topic = next(filter(None, (earlier.topic for earlier in transcript.triages)), None)
+    worked_out = {
+        "secret_hashes": secret_hashes,
+        "topic": topic or _filed_topic(triage, choices, services),
+        "rules": tuple(rule.name for rule in matching_rules(settings, email, department, triage.rules)),
+    }
     context = EmailContext(
         email=masked_email(email, secret_hashes) if secret_hashes else email,
-        triage=triage.model_copy(update={"secret_hashes": secret_hashes}),
+        triage=triage.model_copy(update=worked_out),
         earlier_threads=tuple(others),
         owner_address=chased.owner_address(settings) if chased and not triage.is_urgent else placement.owner_address,
     )
-    chosen = settings.known_department(chased.department if chased else triage.department)
-    return Triaged(context, (thread and thread.department) or chosen)
+    return Triaged(context, department)
+
+
+def _filed_topic(triage: Triage, choices: TriageChoices | None, services: Services) -> str | None:
+    """The key of triage's topic, which is added to those in use if it is new and there is room."""
+    name = triage.topic
+    if not (name and choices) or triage.automated or triage.only_thanks:
+        return None
+    if name in choices.topics.names:
+        return name
+    return services.topics.change(lambda topics: topics.with_topic(name)).key(name)
 
 
 def _run_triage(
@@ -73,9 +89,8 @@ def _run_triage(
     thread: Thread | None,
     history: Sequence[Turn],
     with_staff: Sequence[EarlierThread],
+    choices: TriageChoices | None,
     services: Services,
-    *,
-    use_model: bool,
 ) -> Triage:
     if not release_name:
         return Triage()
@@ -83,6 +98,6 @@ def _run_triage(
     if thread and thread.has_heard_from_us and is_reaction(email, thread.subject) and not awaits_answer(history):
         return Triage(only_thanks=True)
     unquoted, release = email.model_copy(update={"text": email.new_text}), services.releases.get(release_name)
-    if use_model:
-        return services.models.triage(unquoted, history, release, with_staff)
+    if choices:
+        return services.models.triage(unquoted, history, release, with_staff, choices)
     return services.models.triage_without_model(unquoted, history, release)

@@ -5,6 +5,7 @@ Each problem is reported as a sentence, which is shown to the model so that it c
 
 from collections.abc import Sequence
 
+from replydesk.agent.drafting.checks.binding import incident_problems, quoted_procedures
 from replydesk.agent.drafting.checks.claims import claim_problems
 from replydesk.agent.drafting.checks.evidence import customer_figures
 from replydesk.agent.drafting.checks.grounding import check_figures
@@ -48,6 +49,7 @@ def check_draft(
         problems.append("The reply cites no source.")
     cited, ungrounded = check_figures(text, cited, sources, customer_figures(context, earlier), context, settings)
     problems += wording_problems(text, cited) + claim_problems(text, cited, is_final=is_final) + ungrounded
+    problems += incident_problems(submitted.kind, cited, context) + quoted_procedures(text, context, sources.given)
     return Draft(text=text, citations=tuple(cited)), problems[:MAX_PROBLEMS]
 
 

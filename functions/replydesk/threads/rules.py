@@ -1,0 +1,65 @@
+"""Finds the support lead's rules that match an email, and applies those that assign or tag its thread.
+
+The other two effects are decided where mail is routed: intake hands over, and `Settings.mode` holds for review.
+"""
+
+from collections.abc import Collection
+
+from replydesk.domain.context import EmailContext
+from replydesk.domain.events import ThreadEvent
+from replydesk.domain.message import Email
+from replydesk.domain.settings import Rule, Settings, is_listed
+from replydesk.domain.tasks import AssignmentDue
+from replydesk.domain.ticket import Activity, Ticket, Wait
+from replydesk.runtime.services import Services
+
+BY_RULE = "a rule"
+"""Stands in a ticket's activity where a staff member's name would."""
+
+
+def matching_rules(settings: Settings, email: Email, department: str | None, about: Collection[str] = ()) -> list[Rule]:
+    """The rules whose conditions all hold. `about` names the rules whose subject matter triage found in the email."""
+    senders = [address for address in (email.customer, email.sender) if address]
+    written_to = (email.alias or settings.address, *email.recipients)
+    return [
+        rule
+        for rule in settings.rules
+        if (not rule.senders or any(is_listed(address, rule.senders) for address in senders))
+        and (not rule.to or any(is_listed(address, rule.to) for address in written_to))
+        and rule.department in (None, department)
+        and (not rule.about or rule.name in about)
+    ]
+
+
+def is_colleague(address: str, settings: Settings, services: Services) -> bool:
+    """Whether a thread may be assigned and mailed to this address: it is staff's, an inbox or a console user's."""
+    return settings.is_staff(address) or settings.is_inbox(address) or bool(services.access.get_user(address))
+
+
+def apply_rules(event: ThreadEvent, context: EmailContext, settings: Settings, services: Services) -> None:
+    """Record the email's rules on its thread's ticket, with their tags and assignee. Call it once the email has joined.
+
+    A rule acts on a thread once, so that it never undoes what staff have changed since, and it does not assign a
+    thread that somebody has already. The assignee is mailed, unless they are about to get a hand-over anyway.
+    """
+    if not (rules := settings.rules_named(context.triage.rules)):
+        return
+    wanted = (rule.assign for rule in rules if rule.assign and not context.owner_address)
+    assignee = next((address for address in wanted if is_colleague(address, settings, services)), "")
+    assignment = Activity(verb="assign", by=BY_RULE, at=event.received_at, text=assignee)
+
+    def applied(ticket: Ticket) -> Ticket:
+        acted = {each.text for each in ticket.activities if each.verb == "rule"}
+        for rule in (rule for rule in rules if rule.name not in acted):
+            ticket = ticket.with_activity(assignment.model_copy(update={"verb": "rule", "text": rule.name}))
+            for tag in (tag for tag in rule.tags if tag not in ticket.tags):
+                ticket = ticket.with_activity(assignment.model_copy(update={"verb": "tag", "text": tag}))
+            if rule.assign == assignee and not ticket.assignee:
+                ticket = ticket.with_activity(assignment)
+                # A hand-over or a review brings the thread to the inbox by itself.
+                ticket = ticket if any(each.then for each in rules) else ticket.with_wait(Wait(since=assignment.at))
+        return ticket
+
+    ticket = services.tickets.change(event.thread_id, applied)
+    if assignment in ticket.activities and not any(rule.then == "hand_over" for rule in rules):
+        services.queues.send(AssignmentDue(thread_id=event.thread_id, to=assignee))
