@@ -983,7 +983,7 @@ Resources:
                 Action: dynamodb:UpdateItem
                 Resource: !GetAtt Table.Arn
                 Condition:
-                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["thread#*", "count#*"]}
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["thread#*", "count#*", "affected#*"]}
               - Effect: Allow
                 Action: dynamodb:PutItem
                 Resource: !GetAtt Table.Arn
@@ -1074,6 +1074,22 @@ Resources:
                 Effect: Allow
                 Action: s3:GetObject
                 Resource: !Sub ${Bucket.Arn}/inbound/*
+              - Sid: FinishResolvingIncidents
+                Effect: Allow
+                Action: dynamodb:PutItem
+                Resource: !GetAtt Table.Arn
+                Condition:
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: [incidents, "incident#*"]}
+              - Sid: TrackAllClears
+                Effect: Allow
+                Action: [dynamodb:UpdateItem, dynamodb:DeleteItem]
+                Resource: !GetAtt Table.Arn
+                Condition:
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["affected#*"]}
+              - Sid: StoreLargeAllClears
+                Effect: Allow
+                Action: s3:PutObject
+                Resource: !Sub ${Bucket.Arn}/dossiers/*
               - Sid: MarkWhatWasQueued
                 Effect: Allow
                 Action: dynamodb:UpdateItem
@@ -1302,6 +1318,7 @@ Resources:
                   - !GetAtt ActQueue.Arn
                   - !GetAtt SendQueue.Arn
                   - !GetAtt EscalateQueue.Arn
+                  - !GetAtt ReconcileQueue.Arn
                   - !GetAtt PublishQueue.Arn
               - {Sid: AnnounceOutcomes, Effect: Allow, Action: "sns:Publish", Resource: !Ref OutcomesTopic}
               - Effect: Allow
@@ -1335,6 +1352,12 @@ Resources:
                   - !Sub ${Bucket.Arn}/gaps/*
                   - !Sub ${Bucket.Arn}/ledger/*
                   - !Sub ${Bucket.Arn}/directory/*
+              - Sid: ManageIncidents
+                Effect: Allow
+                Action: [dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
+                Resource: !GetAtt Table.Arn
+                Condition:
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: [incidents, "incidents#*", "incident#*", "affected#*"]}
               - Sid: EraseMail
                 Effect: Allow
                 Action: s3:DeleteObject

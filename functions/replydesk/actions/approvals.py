@@ -6,7 +6,7 @@ from typing import get_args
 from replydesk.actions import confirmation, proposals, warnings
 from replydesk.domain import tokens
 from replydesk.domain.actions import ActionCall, Approval, Proposal
-from replydesk.domain.context import EmailContext
+from replydesk.domain.context import EmailContext, without_all_clears
 from replydesk.domain.errors import PermanentError, TransientError
 from replydesk.domain.events import ActionApproved, EscalationRequested, ReplyDrafted, ReviewRequested, RoutedEvent
 from replydesk.domain.message import Email, Verdicts
@@ -39,9 +39,10 @@ def confirmed_proposal(
     event: RoutedEvent, context: EmailContext, settings: Settings, services: Services
 ) -> Proposal | None:
     """The proposal that this email says yes to, if any. It must be the next email after we asked, and in time."""
-    if not (context.triage.confirms and len(context.unanswered) == 1 and len(context.history) > 1):
+    history = without_all_clears(context.history)
+    if not (context.triage.confirms and len(context.unanswered) == 1 and len(history) > 1):
         return None
-    request, asking = context.history[-2:]
+    request, asking = history[-2:]
     if not (asking.confirming and request.proposal and request.proposal.waiting):
         return None
     waited = event.received_at - asking.at

@@ -77,6 +77,8 @@ class StaffReply(Frozen):
     cc: tuple[str, ...] = ()
     files: tuple[Attachment, ...] = ()
     """The files to attach. Their bytes are in the bucket: see `EmailContexts.write_file`."""
+    incident_id: str | None = None
+    """Set if this is the all-clear of that incident, which goes to many customers and answers none."""
 
 
 class Usage(Frozen):
@@ -186,6 +188,8 @@ class Turn(Frozen):
     """On a customer's turn: the actions that were proposed for that email, with their present status."""
     confirming: bool = False
     """This is the agent asking the customer to confirm a proposal."""
+    all_clear: bool = False
+    """This is the mail from staff that says an incident is over."""
 
     @property
     def attached_words(self) -> str:
@@ -198,9 +202,19 @@ def is_follow_up(history: Sequence[Turn]) -> bool:
     return any(turn.author != "customer" for turn in history)
 
 
+def without_all_clears(history: Sequence[Turn]) -> list[Turn]:
+    """The conversation itself. An incident's all-clear may come at any point, and answers or withdraws nothing."""
+    return [turn for turn in history if not turn.all_clear]
+
+
+def awaits_confirmation(history: Sequence[Turn]) -> bool:
+    """Whether the last message is a request to confirm."""
+    return any(turn.confirming for turn in without_all_clears(history)[-1:])
+
+
 def awaits_answer(history: Sequence[Turn]) -> bool:
     """Whether the last message is a question of ours, or a request to confirm."""
-    return any(turn.asks or turn.confirming for turn in history[-1:])
+    return any(turn.asks or turn.confirming for turn in without_all_clears(history)[-1:])
 
 
 class EarlierThread(Frozen):

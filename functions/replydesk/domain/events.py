@@ -197,8 +197,9 @@ class ReplyWritten(ThreadEvent):
     FORMAT = 2
     step = "send"
 
-    def replied(self) -> "Finished":
-        return self.finish(Outcome.STAFF, Reason.TAKEOVER)
+    def replied(self, context: EmailContext) -> "Finished":
+        is_all_clear = context.staff_reply and context.staff_reply.incident_id
+        return self.finish(Outcome.STAFF, Reason.ALL_CLEAR if is_all_clear else Reason.TAKEOVER)
 
 
 class EscalationRequested(ThreadEvent):

@@ -67,6 +67,7 @@ class Reason(StrEnum):
     SUGGEST = "suggest", "This department answers by hand, with a suggested draft."
     REVIEW = "review", "A draft waits for a person's approval."
     REJECTED = "rejected", "A reviewer rejected the draft."
+    INCIDENT_OVER = "incident_over", "The draft gives the message of an incident that has since been resolved."
     REVIEW_TIMEOUT = "review_timeout", "Nobody reviewed the draft in time."
 
     ACTION_REVIEW = "action_review", "A proposed action waits for a person's approval."
@@ -85,6 +86,7 @@ class Reason(StrEnum):
     OWN_MAIL = "own_mail", "Our own mail came back in."
 
     TAKEOVER = "takeover", "A staff member answered the customer."
+    ALL_CLEAR = "all_clear", "The customer was told that an incident is over."
     COMMAND = "command", "A staff member acted on a draft."
     NOT_UNDERSTOOD = "not_understood", "A staff member's mail held no command that could be used."
     NOT_STAFF = "not_staff", "Someone who is not staff answered a review request."

@@ -78,6 +78,25 @@ class ExpiryDue(Task):
     email_ids: tuple[str, ...] = ()
 
 
+class IncidentResolved(Task):
+    """An incident has been resolved, and some of its customers may not have had the all-clear yet."""
+
+    FORMAT = 2
+    step = "reconcile"
+    incident_id: str
+
+
+class AllClearDue(Task):
+    """A batch of the customers who are owed an incident's all-clear."""
+
+    FORMAT = 2
+    step = "reconcile"
+    incident_id: str
+    customer_keys: tuple[str, ...]
+    look: int = 1
+    """How many times this batch has been queued."""
+
+
 class AnswersChanged(Task):
     """A saved answer was added, edited or removed, so a new release must be built."""
 

@@ -19,7 +19,9 @@ def finish_erasing(tombstones: Iterable[Run], services: Services) -> None:
     for tombstone in tombstones:
         by_customer[tombstone.customer_key].append(tombstone)
     for customer_key, theirs in by_customer.items():
-        services.known_ids.forget(customer_key, {tombstone.email_id for tombstone in theirs})
+        email_ids = {tombstone.email_id for tombstone in theirs}
+        services.known_ids.forget(customer_key, email_ids)
+        services.incidents.forget(customer_key, email_ids)
         for tombstone in theirs:
             services.raw_mail.delete(tombstone.envelope)
             services.suggestions.delete(tombstone.email_id)

@@ -12,6 +12,7 @@ from replydesk.runtime import limits
 from replydesk.runtime.runner import Step, hand_over
 from replydesk.runtime.services import Services
 from replydesk.threads import customer_mail, policy, staff_replies
+from replydesk.threads.incidents import gives_resolved_incident
 from replydesk.threads.outbox import Outbox, SendRefused
 from replydesk.threads.review import ReviewResult
 
@@ -19,7 +20,6 @@ from replydesk.threads.review import ReviewResult
 def send(event: ReplyDrafted | ReplyWritten, services: Services) -> Finished | EscalationRequested:
     """Send the draft, unless the thread has moved on since it was written."""
     if isinstance(event, ReplyWritten):
-        services.queues.send(SuggestionDue(email_id=event.email_id))
         return staff_replies.send_staff_reply(event, services)
     settings = services.settings(event.release)
     context = services.contexts.get(event)
@@ -28,7 +28,8 @@ def send(event: ReplyDrafted | ReplyWritten, services: Services) -> Finished | E
     rate_limit = limits.RateLimit.for_mail(context.email, settings.limits, services, any_text=any_text, awaited=awaited)
     # We do not pass the thread, since the claim below checks it.
     blocker = policy.why_not_reply(settings, reply_flags=services.flags.reply_flags(event.customer_key))
-    if blocker := blocker or _unmonitored(context) or _count_reply(event, context, rate_limit, services):
+    blocker = blocker or _unmonitored(context) or _outdated(event, context, services)
+    if blocker := blocker or _count_reply(event, context, rate_limit, services):
         _raise_if_claimed(event, services)
         return event.escalate(*blocker)
     if context.staff_reply:
@@ -54,7 +55,7 @@ def send(event: ReplyDrafted | ReplyWritten, services: Services) -> Finished | E
 def rescue(event: ReplyDrafted | ReplyWritten, services: Services, error: StepError) -> EmailEvent:
     """After send has failed for good, return staff's own reply to the inbox, or hand over the agent's."""
     if isinstance(event, ReplyWritten):
-        return staff_replies.return_to_inbox(event, services, error)
+        return staff_replies.give_up(event, services, error)
     return hand_over(event, services, error)
 
 
@@ -62,6 +63,14 @@ def _unmonitored(context: EmailContext) -> policy.Blocker | None:
     """Staff's edit of a draft is refused like their own replies, if it would go to an address such as `noreply@`."""
     if context.staff_reply and is_unmonitored(str(context.email.customer)):
         return policy.Blocker(Reason.NO_ADDRESS, "Nobody reads the sender's address, so the edited reply was not sent.")
+    return None
+
+
+def _outdated(event: ReplyDrafted, context: EmailContext, services: Services) -> policy.Blocker | None:
+    """An all-clear waits for a reply that is on its way, but not for a review, so it may have overtaken this one."""
+    may_have_waited = event.approved_by or context.proposal
+    if may_have_waited and gives_resolved_incident(context, services):
+        return policy.Blocker(Reason.INCIDENT_OVER)
     return None
 
 

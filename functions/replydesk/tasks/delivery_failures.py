@@ -7,6 +7,7 @@ from replydesk.domain.ticket import Wait
 from replydesk.runtime import telemetry
 from replydesk.runtime.services import Services
 from replydesk.threads import staff_mail
+from replydesk.threads.incidents import record_bounced_all_clear
 from replydesk.threads.outbox import Outbox
 from replydesk.threads.transcript import read_transcript
 
@@ -31,7 +32,9 @@ def report_delivery_failure(task: DeliveryFailed, services: Services) -> None:
         if task.failure in _SUPPRESSING and run.customer_key:
             services.suppressions.add(run.customer_key)
             summary += " The agent will not write to this address again."
-        if task.failure in UNDELIVERED and run.email_id in thread.replied | thread.staff_emails:
+        if task.failure in UNDELIVERED and run.is_all_clear:
+            record_bounced_all_clear(run, services)
+        elif task.failure in UNDELIVERED and run.email_id in thread.replied | thread.staff_emails:
             wait = Wait(since=run.event.received_at, reason=Reason.REPLY_BOUNCED)
             services.tickets.change(thread.thread_id, lambda old: old.with_wait(wait))
             summary += " The thread is in the inbox."

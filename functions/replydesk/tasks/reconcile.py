@@ -43,9 +43,7 @@ def record_ses_event(report: dict[str, Any], services: Services) -> None:
         # The function that sent the mail may have died before it stored SES's id.
         services.known_ids.remember(report["mail"]["messageId"], about, to_customer=to_customer)
     if tags["kind"] == "reply" and isinstance(run.event, ReplyDrafted | ReplyWritten):
-        sent = (
-            run.event.replied(services.contexts.of(run)) if isinstance(run.event, ReplyDrafted) else run.event.replied()
-        )
+        sent = run.event.replied(services.contexts.of(run))
         advance(run, sent, RunEntry(name="reconcile", at=services.now()), services)
     elif report["eventType"] == "Send" and tags["kind"] == "reply" and run.entries[-1].name == "reconcile":
         services.queues.publish(run)  # An earlier attempt may have died just after its commit.

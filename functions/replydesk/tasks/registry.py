@@ -38,6 +38,8 @@ TASKS: dict[type[tasks.Task], TaskSpec] = {
     tasks.AssignmentDue: TaskSpec(("staff", "retrieve", "escalate"), "staff_notices:tell_assignee"),
     tasks.RerunAsked: TaskSpec(("staff",), "reruns:retrieve_again"),
     tasks.RerunRetrieved: TaskSpec(("retrieve",), "reruns:draft_again"),
+    tasks.IncidentResolved: TaskSpec(("staff", "sweep"), "all_clear:queue_all_clears"),
+    tasks.AllClearDue: TaskSpec(("reconcile",), "all_clear:send_all_clears"),
     tasks.AnswersChanged: TaskSpec(("staff",), None),
     tasks.SettingsChanged: TaskSpec(("staff",), None),
     tasks.SyncRequested: TaskSpec(("staff",), None),

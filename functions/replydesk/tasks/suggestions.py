@@ -56,7 +56,7 @@ def _last_unanswered(answer: Run, services: Services) -> EmailContext | None:
     if thread is None:
         return None
     runs = services.runs.get_many([*thread.emails[-_LATEST_EMAILS:], *thread.staff_emails])
-    before = [run for run in runs if run.event.received_at < answer.event.received_at]
+    before = [run for run in runs if run.event.received_at < answer.event.received_at and not run.is_all_clear]
     for run in sorted(before, key=lambda run: run.event.received_at, reverse=True):
         if run.email_id in thread.staff_emails:
             break

@@ -13,6 +13,7 @@ from replydesk.domain.tasks import DigestDue, HeldMailDue, ReviewOverdue
 from replydesk.runtime import telemetry
 from replydesk.runtime.services import Services
 from replydesk.tasks import directory, ledger, retention, sweep_errors
+from replydesk.tasks.all_clear import follow_up_incidents
 
 STALLED_AFTER = timedelta(minutes=30)
 QUEUED_AGAIN_AFTER = timedelta(hours=8)
@@ -21,7 +22,7 @@ _HELD_PER_MAIL = 50
 
 
 def sweep(services: Services) -> None:
-    queueing = (_republish_stalled, _follow_up_reviews, _queue_held_mail, _queue_digest)
+    queueing = (_republish_stalled, _follow_up_reviews, _queue_held_mail, _queue_digest, follow_up_incidents)
     for part in (*queueing, retention.delete_expired_mail, ledger.update, directory.update):
         with sweep_errors.logging_errors():
             part(services)

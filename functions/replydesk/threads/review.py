@@ -21,6 +21,7 @@ from replydesk.runtime.services import Services
 from replydesk.store.flags import ReplyFlags
 from replydesk.store.releases import Release
 from replydesk.threads import policy, staff_replies
+from replydesk.threads.incidents import gives_resolved_incident
 
 _WARNED = "warned"
 _SHOWN_RELATED = "shown related"
@@ -53,6 +54,7 @@ class ReviewResult(StrEnum):
     SUPPRESSED = "suppressed"
     SOURCE_CHANGED = "source_changed"
     RELATED = "related"
+    INCIDENT_OVER = "incident_over"
 
     @property
     def explanation(self) -> str:
@@ -95,6 +97,10 @@ _EXPLANATIONS = {
     ReviewResult.SOURCE_CHANGED: (
         "A document that this draft cites has changed since it was written, so nothing was sent. "
         "Send your own text, or approve again to send the draft as it is."
+    ),
+    ReviewResult.INCIDENT_OVER: (
+        "This draft gives the message of an incident that has been resolved, so nothing was sent. "
+        "Send your own text, or reject the draft."
     ),
     ReviewResult.RELATED: (
         "Nothing ran, because something has come up since this was sent for approval. "
@@ -202,6 +208,8 @@ def _apply(run: Run, waiting: AwaitingReview, decision: Decision, services: Serv
             if closed
             else services.contexts.put(waiting, context)
         )
+    elif gives_resolved_incident(context, services):
+        return ReviewResult.INCIDENT_OVER
     elif unseen := _unseen(warnings_for(run, context, services), waiting, decision):
         shown = waiting.with_fields(shown=waiting.shown | unseen)
         return ReviewResult.RELATED if advance(run, shown, entry(_SHOWN_RELATED), services) else None

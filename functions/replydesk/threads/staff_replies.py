@@ -8,13 +8,16 @@ from dataclasses import replace
 from datetime import UTC
 from itertools import dropwhile, takewhile
 
-from replydesk.domain.context import EmailContext, StaffReply, Turn
+from replydesk.domain import ids
+from replydesk.domain.context import EmailContext, StaffReply, Triage, Turn
 from replydesk.domain.errors import StepError, TransientError, UserError
 from replydesk.domain.events import Finished, ReplyWritten, ThreadEvent
+from replydesk.domain.message import Email
 from replydesk.domain.outcomes import Outcome, Reason
+from replydesk.domain.run import ALL_CLEAR_ENTRY, Run, RunEntry
 from replydesk.domain.settings import Settings
-from replydesk.domain.tasks import StaffNoticeDue
-from replydesk.domain.thread import MAX_UNANSWERED
+from replydesk.domain.tasks import StaffNoticeDue, SuggestionDue
+from replydesk.domain.thread import MAX_UNANSWERED, Thread
 from replydesk.domain.ticket import Wait
 from replydesk.mail.banned import is_blocked_by_ses
 from replydesk.mail.composing import File, OutgoingMessage
@@ -22,6 +25,7 @@ from replydesk.mail.rendering import MailBody, Quote
 from replydesk.mail.signatures import has_closing
 from replydesk.mail.syntax import is_address
 from replydesk.runtime import limits
+from replydesk.runtime.runner import advance
 from replydesk.runtime.services import Services
 from replydesk.threads import customer_mail
 from replydesk.threads.outbox import Outbox, SendRefused
@@ -52,6 +56,37 @@ def store_staff_reply(
     check_files_and_cc(files, cc)
     stored = tuple(services.contexts.write_file(email_id, file.name, file.type, file.data) for file in files)
     return StaffReply(by=by, text=text, cc=tuple(dict.fromkeys(cc)), files=stored)
+
+
+def queue_staff_reply(email_id: str, thread: Thread, staff_reply: StaffReply, services: Services) -> None:
+    """Store a reply as a run that starts at the send step, unless a run has that id already, and queue it."""
+    customer = str(thread.customer)
+    latest = next(services.runs.get_many(thread.emails[-1:] or sorted(thread.staff_emails)), None)
+    last = services.contexts.of(latest) if latest else EmailContext(email=Email(subject=thread.subject))
+    # The reply has no Message-ID until SES gives it one, so these ids are those of the email that it answers.
+    email = Email(
+        customer=customer,
+        alias=last.email.alias,
+        subject=last.email.subject,
+        message_id=last.email.message_id,
+        references=last.email.references,
+        text=staff_reply.text,
+        new_text=staff_reply.text,
+        attachments=staff_reply.files,
+    )
+    context = EmailContext(email=email, staff_reply=staff_reply, triage=Triage(language=last.triage.language))
+    event = ReplyWritten(
+        email_id=email_id,
+        received_at=services.now(),
+        context=services.contexts.write(email_id, context),
+        release=services.flags.live_release(),
+        customer_key=ids.customer_key(customer),
+        thread_id=thread.thread_id,
+        department=thread.department,
+    )
+    new_run = Run(envelope=services.contexts.placeholder_envelope(email_id), event=event)
+    name = ALL_CLEAR_ENTRY if staff_reply.incident_id else "reply"
+    advance(new_run, event, RunEntry(name=name, at=event.received_at, by=staff_reply.by), services)
 
 
 def staff_reply_mail(
@@ -94,9 +129,11 @@ def _quote(turn: Turn, customer: str) -> Quote:
 
 
 def send_staff_reply(event: ReplyWritten, services: Services) -> Finished:
-    """Claim and send a reply that staff wrote in the console or with a command."""
+    """Claim and send a reply that staff wrote in the console or with a command, or an incident's all-clear."""
     settings, context = services.settings(event.release), services.contexts.get(event)
     assert context.staff_reply, "a person's reply is stored before its run"
+    if not context.staff_reply.incident_id:
+        services.queues.send(SuggestionDue(email_id=event.email_id))
     mail = staff_reply_mail(context, context.staff_reply, event, settings, services)
     limits.count_staff_mail(mail.to, services)
     if not services.threads.claim_staff_reply(event.thread_id, event.email_id, services.now()):
@@ -107,10 +144,32 @@ def send_staff_reply(event: ReplyWritten, services: Services) -> Finished:
     except SendRefused:
         services.threads.mark_refused(event.thread_id, event.email_id)
         raise
-    return event.replied()
+    return event.replied(context)
 
 
-def return_to_inbox(event: ReplyWritten, services: Services, error: StepError) -> Finished:
+def give_up(event: ReplyWritten, services: Services, error: StepError) -> Finished:
+    """End the run of a reply of staff's that has failed for good."""
+    run = services.runs.get(event.email_id)
+    if run and run.is_all_clear:
+        return _give_up_all_clear(run, event, services)
+    return _return_to_inbox(event, services, error)
+
+
+def _give_up_all_clear(run: Run, event: ReplyWritten, services: Services) -> Finished:
+    """Nobody waits for an all-clear, and thousands may fail at once, so a failure shows only on its incident."""
+    if services.threads.get(event.thread_id) is None:
+        # The customer was erased while this run was being stored. The sweep finishes erasing it.
+        services.runs.begin_erasing(run)
+        return event.finish(Outcome.STAFF, Reason.SEND_REFUSED)
+    # A refused all-clear is tried again under a new id. Taking the claim stops a slower worker from sending this one.
+    if services.threads.claim_staff_reply(event.thread_id, event.email_id, services.now()):
+        services.threads.mark_refused(event.thread_id, event.email_id)
+    thread = services.threads.get(event.thread_id)
+    is_refused = thread is not None and event.email_id in thread.refused
+    return event.finish(Outcome.STAFF, Reason.SEND_REFUSED if is_refused else Reason.SEND_UNKNOWN)
+
+
+def _return_to_inbox(event: ReplyWritten, services: Services, error: StepError) -> Finished:
     """After staff's reply has failed, put the thread back in the inbox and mail the department."""
     thread = services.threads.get(event.thread_id)
     may_have_left = thread is not None and event.email_id in thread.staff_emails - thread.refused

@@ -88,8 +88,9 @@ def _staff_turn(run: Run, context: EmailContext) -> Turn:
     turn = turn_of(run.event, context, "staff")
     if not (staff_reply := context.staff_reply):
         return turn
-    unconfirmed = run.reason is not Reason.TAKEOVER
-    return turn.model_copy(update={"by": staff_reply.by, "others": staff_reply.cc, "unconfirmed": unconfirmed})
+    unconfirmed = run.reason not in (Reason.TAKEOVER, Reason.ALL_CLEAR)
+    facts = {"by": staff_reply.by, "others": staff_reply.cc, "unconfirmed": unconfirmed, "all_clear": run.is_all_clear}
+    return turn.model_copy(update=facts)
 
 
 def _exchange(run: Run, context: EmailContext, thread: Thread, services: Services) -> Iterator[Turn]:

@@ -7,17 +7,13 @@ the same run and does not send a second email.
 from collections.abc import Sequence
 
 from replydesk.domain import ids
-from replydesk.domain.context import EmailContext, StaffReply, Triage
 from replydesk.domain.errors import Conflict, UserError
-from replydesk.domain.events import ReplyWritten
-from replydesk.domain.message import Email
 from replydesk.domain.outcomes import Reason
-from replydesk.domain.run import Run, RunEntry
+from replydesk.domain.run import Run
 from replydesk.domain.thread import Thread
 from replydesk.domain.ticket import Activity, Ticket
 from replydesk.mail.composing import File
 from replydesk.mail.senders import is_unmonitored
-from replydesk.runtime.runner import advance
 from replydesk.runtime.services import Services
 from replydesk.threads import staff_replies
 from replydesk.threads.transcript import MAX_TURN_LENGTH
@@ -56,11 +52,11 @@ def reply(
         email_id = ids.hash_parts(email_id)
     if run is None:
         require_no_new_messages(thread, services.tickets.get(thread.thread_id), seen, "nothing was sent")
-        customer = _reachable_customer(thread, services)
+        _require_reachable(thread, services)
         staff_reply = staff_replies.store_staff_reply(email_id, person, text, services, files, cc)
         services.directories.mark_changed(thread.thread_id, services.now())
         services.threads.take_to_reply(thread.thread_id, person, services.now())
-        _queue_reply(email_id, thread, customer, staff_reply, services)
+        staff_replies.queue_staff_reply(email_id, thread, staff_reply, services)
     else:
         services.queues.publish(run)
     run = find_run(services, email_id)
@@ -100,40 +96,11 @@ def _came_before(email: Run, own: Run) -> bool:
     return email.event.received_at <= own.event.received_at
 
 
-def _reachable_customer(thread: Thread, services: Services) -> str:
-    """Return the address to reply to. Raises if there is none, nobody reads it, or it is suppressed."""
+def _require_reachable(thread: Thread, services: Services) -> None:
+    """Raise if there is no address to reply to, nobody reads it, or it is suppressed."""
     if why := why_unreachable(thread.customer, services, "nothing was sent"):
         raise UserError(why)
     assert thread.customer
     if services.flags.reply_flags(ids.customer_key(thread.customer)).suppressed:
         remedy = "If the address works now, run `replydesk customers unsuppress` with it."
         raise Conflict(f"Mail to {thread.customer} has bounced or drawn a complaint, so nothing was sent. {remedy}")
-    return thread.customer
-
-
-def _queue_reply(email_id: str, thread: Thread, customer: str, staff_reply: StaffReply, services: Services) -> None:
-    latest = next(services.runs.get_many(thread.emails[-1:] or sorted(thread.staff_emails)), None)
-    last = services.contexts.of(latest) if latest else EmailContext(email=Email(subject=thread.subject))
-    # The reply has no Message-ID until SES gives it one, so these ids are those of the email that it answers.
-    email = Email(
-        customer=customer,
-        alias=last.email.alias,
-        subject=last.email.subject,
-        message_id=last.email.message_id,
-        references=last.email.references,
-        text=staff_reply.text,
-        new_text=staff_reply.text,
-        attachments=staff_reply.files,
-    )
-    context = EmailContext(email=email, staff_reply=staff_reply, triage=Triage(language=last.triage.language))
-    event = ReplyWritten(
-        email_id=email_id,
-        received_at=services.now(),
-        context=services.contexts.write(email_id, context),
-        release=services.flags.live_release(),
-        customer_key=ids.customer_key(customer),
-        thread_id=thread.thread_id,
-        department=thread.department,
-    )
-    new_run = Run(envelope=services.contexts.placeholder_envelope(email_id), event=event)
-    advance(new_run, event, RunEntry(name="reply", at=event.received_at, by=staff_reply.by), services)
