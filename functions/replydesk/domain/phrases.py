@@ -25,6 +25,15 @@ class Phrases(Frozen):
     unread: str = Field("", description="Says that the attachments named by `{files}` were not read.")
     proposal: str = Field("", description="Comes before an action that the customer must confirm.")
     confirm: str = Field("", description="Comes after such an action, and says how to confirm or change it.")
+    rating: str = Field("", description="Asks whether a reply helped, below it and on the rating page.")
+    rating_yes: str = Field("", description="The answer that it did.")
+    rating_no: str = Field("", description="The answer that it did not.")
+    rating_comment: str = Field("", description="Labels the rating page's box for a comment.")
+    rating_send: str = Field("", description="The rating page's button.")
+    rating_thanks: str = Field("", description="Thanks the customer for a rating.")
+    rating_passed_on: str = Field("", description="After a no, says that a person will look at the thread.")
+    rating_change: str = Field("", description="The link with which to change a rating.")
+    rating_closed: str = Field("", description="Says that a rating link does not work.")
     labels: dict[str, str] = Field(
         {},
         description='Your words for actions, parameters and choices, as in `{ cancel_order = "Cancel {order}" }`.',

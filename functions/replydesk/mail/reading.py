@@ -11,10 +11,11 @@ from replydesk.domain.message import Email
 from replydesk.domain.settings import Settings
 from replydesk.mail.addresses import Mailbox, addresses
 from replydesk.mail.automatic import Evidence, classify_automated
-from replydesk.mail.bodies import find_attachments, find_bodies, find_files
+from replydesk.mail.bodies import Body, find_attachments, find_bodies, find_files
 from replydesk.mail.composing import File
 from replydesk.mail.limits import MAX_HEADERS, MAX_SIZE, MIB, Budget, LimitExceeded
 from replydesk.mail.mime import Part, decode_words, parse
+from replydesk.mail.quoted_ratings import without_rating_links
 from replydesk.mail.quotes import HeaderHints, without_footer, without_history
 from replydesk.mail.rules import quoting
 from replydesk.mail.senders import find_origin
@@ -115,7 +116,8 @@ def _from_headers(headers: Part, settings: Settings, authentic: bool) -> Email:
 
 
 def _with_body(email: Email, root: Part, settings: Settings) -> Email:
-    bodies, attachments = find_bodies(root), find_attachments(root)
+    bodies = [Body(without_rating_links(body.text, settings), body.forwarded) for body in find_bodies(root)]
+    attachments = find_attachments(root)
     known = (*settings.addresses, *settings.relays, *filter(None, [email.customer]))
     hints = HeaderHints(email.subject, bool(email.references), known, Mailbox(email.customer, email.customer_name))
     text = "\n\n".join(body.text for body in bodies)

@@ -65,13 +65,18 @@ class MailBody:
     verbatim: bool = False
     quotes: Sequence[Quote] = ()
     """Earlier messages to quote at the bottom of the email."""
+    question: str = ""
+    answers: Sequence[Link] = ()
+    """`question` goes below the footer, with a link for each of its `answers`."""
 
     @property
     def text(self) -> str:
         links = [f"- {link.title}: {link.url}" if link.title else f"- {link.url}" for link in self.links]
         listed = ["\n".join([self.links_heading, *links])] if links else []
         quoted = ["\n> ".join([quote.heading, *quote.text.splitlines()]) for quote in self.quotes]
-        return "\n\n".join(filter(None, [self._body()[0], *self.closing, *listed, self.footer, *quoted])) + "\n"
+        asked = "\n".join([self.question, *(f"{link.title}: {link.url}" for link in self.answers)])
+        parts = [self._body()[0], *self.closing, *listed, self.footer, asked, *quoted]
+        return "\n\n".join(filter(None, parts)) + "\n"
 
     @property
     def html(self) -> str:
@@ -79,13 +84,15 @@ class MailBody:
         links = [_anchor(link.url, f"<bdi>{escape(link.title or link.url)}</bdi>") for link in self.links]
         listed = _auto_direction_paragraph("<br>".join([escape(self.links_heading), *links])) if links else ""
         closing = "".join(_auto_direction_paragraph(_linkify(text)) for text in self.closing)
-        small_print = listed + (self.footer and _auto_direction_paragraph(_linkify(self.footer)))
+        answers = " · ".join(_anchor(link.url, f"<b>{escape(link.title)}</b>") for link in self.answers)
+        asked = answers and _auto_direction_paragraph(f"{escape(self.question)} {answers}")
+        small_print = listed + (self.footer and _auto_direction_paragraph(_linkify(self.footer))) + asked
         footer = small_print and f'<div style="{_FOOTER_STYLE}">\n{small_print}</div>\n'
         quoted = "".join(map(_quotation, self.quotes))
         # Mail clients replace the <html> element, so the text direction goes on a <div> that they keep.
         return (
             '<!doctype html>\n<html><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
-            f'</head><body>\n<div lang="{escape(self.language or "")}" dir="{_text_direction(self.language)}" '
+            f'</head><body>\n<div lang="{escape(self.language or "")}" dir="{text_direction(self.language)}" '
             f'style="{_PAGE_STYLE};overflow-wrap:anywhere">\n{body}{closing}{footer}{quoted}</div>\n</body></html>\n'
         )
 
@@ -97,7 +104,7 @@ class MailBody:
         return text, _verbatim_html(text)
 
 
-def _text_direction(language: str | None) -> str:
+def text_direction(language: str | None) -> str:
     """Returns the value of HTML's `dir` attribute for a language code."""
     if language is None:
         return "auto"
@@ -106,7 +113,7 @@ def _text_direction(language: str | None) -> str:
 
 def isolate_left_to_right(text: str, language: str | None) -> str:
     """Wraps text in Unicode isolates if the language is right-to-left, which would reverse the parts of a date."""
-    return f"\u2066{text}\u2069" if _text_direction(language) == "rtl" else text
+    return f"\u2066{text}\u2069" if text_direction(language) == "rtl" else text
 
 
 def is_public_url(url: str) -> bool:

@@ -8,9 +8,11 @@ from zoneinfo import ZoneInfo
 from replydesk.domain import ids, tokens
 from replydesk.domain.actions import ACTION_PREFIX
 from replydesk.domain.context import TOOL_PREFIX, EmailContext, Passage
+from replydesk.domain.events import ReplyDrafted
 from replydesk.domain.hours import next_change
 from replydesk.domain.message import Email
 from replydesk.domain.phrases import Phrases
+from replydesk.domain.rating_links import RatingLinks, rating_links
 from replydesk.domain.run import Run
 from replydesk.domain.settings import Settings
 from replydesk.mail.composing import OutgoingMessage, reply_subject
@@ -22,7 +24,13 @@ _MAX_NAMES = 10
 
 
 def reply_mail(
-    context: EmailContext, thread_id: str, settings: Settings, *, approved: bool, cc: Sequence[str] = ()
+    context: EmailContext,
+    thread_id: str,
+    settings: Settings,
+    *,
+    approved: bool,
+    cc: Sequence[str] = (),
+    rating: RatingLinks | None = None,
 ) -> OutgoingMessage:
     """The agent's reply: the draft, the signature, links to its sources, and a line that says that it is automatic."""
     draft, language = context.draft, context.triage.language
@@ -35,8 +43,21 @@ def reply_mail(
         links_heading=phrases.sources,
         footer=phrases.approved if approved else phrases.automatic,
         language=language,
+        question=phrases.rating if rating else "",
+        answers=[Link(phrases.rating_yes, rating.yes), Link(phrases.rating_no, rating.no)] if rating else (),
     )
     return mail_to_customer("reply", body, context.email, thread_id, settings, cc)
+
+
+def links_to_rate(
+    event: ReplyDrafted, context: EmailContext, settings: Settings, services: Services
+) -> RatingLinks | None:
+    """The links with which to rate this reply, if it is an answer of the agent's and a console can take the rating."""
+    console_url = services.resources.console_url
+    is_answer = context.draft and context.draft.kind in ("answer", "partial") and not event.proposes
+    if not (console_url and settings.ratings and is_answer) or context.staff_reply:
+        return None
+    return rating_links(console_url, event.email_id, services.rating_key.get_or_create())
 
 
 def handover_notice(context: EmailContext, thread_id: str, settings: Settings, now: datetime) -> OutgoingMessage:
