@@ -15,7 +15,7 @@ from replydesk.agent import attachments
 from replydesk.agent.prompting import clipped, earlier_threads, tagged
 from replydesk.domain.actions import Action
 from replydesk.domain.attachments import pictures_in
-from replydesk.domain.context import EarlierThread, Triage, TriageChoices, Turn
+from replydesk.domain.context import EarlierThread, Triage, TriageChoices, Turn, awaits_confirmation
 from replydesk.domain.errors import PermanentError
 from replydesk.domain.message import Email
 from replydesk.domain.outcomes import Reason
@@ -129,7 +129,7 @@ class TriageJob:
 
     @property
     def awaits_confirmation(self) -> bool:
-        return bool(self.history and self.history[-1].confirming and self.email.new_text.strip())
+        return awaits_confirmation(self.history) and bool(self.email.new_text.strip())
 
     @property
     def follows_our_reply(self) -> bool:

@@ -8,7 +8,15 @@ from collections.abc import Callable, Sequence
 from typing import BinaryIO, TypeVar
 
 from replydesk.domain import ids
-from replydesk.domain.context import EmailContext, Triage, TriageChoices, Turn, awaits_answer, is_follow_up
+from replydesk.domain.context import (
+    EmailContext,
+    Triage,
+    TriageChoices,
+    Turn,
+    awaits_answer,
+    awaits_confirmation,
+    is_follow_up,
+)
 from replydesk.domain.errors import AttemptDied, StepError
 from replydesk.domain.events import (
     EmailRead,
@@ -196,8 +204,7 @@ def _always_goes_to_staff(blocker: policy.Blocker | None) -> bool:
 
 def _may_close(thread: Thread | None, history: Sequence[Turn]) -> bool:
     """Whether a thank-you needs no answer. After a request to confirm it does: it says yes, or voids the proposal."""
-    was_asked_to_confirm = any(turn.confirming for turn in history[-1:])
-    return thread is not None and thread.has_heard_from_us and not thread.owner and not was_asked_to_confirm
+    return thread is not None and thread.has_heard_from_us and not thread.owner and not awaits_confirmation(history)
 
 
 handler = Step(intake, rescue, run_task)
