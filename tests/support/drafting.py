@@ -10,6 +10,7 @@ from replydesk.domain.documents import Document, Library
 from replydesk.domain.message import Email
 from replydesk.domain.settings import Department, Settings
 from replydesk.knowledge.keywords import Keywords
+from replydesk.tools.functions import Functions
 
 CUSTOMER = "dana@customer.example"
 REFUNDS = Passage(
@@ -78,4 +79,5 @@ def draft(
     settings = settings or settings_for(server, **changes)
     rows = [passage for document in library.documents for passage in document.passages]
     job = DraftJob(context.model_copy(update=dict(known)), settings, "billing", offered, earlier)
-    return draft_reply(job, DocumentSearch(lambda: library, lambda: Keywords.of(rows), settings, "billing"), tools)
+    documents = DocumentSearch(lambda: library, lambda: Keywords.of(rows), settings, "billing")
+    return draft_reply(job, documents, Functions.of(tools, settings))

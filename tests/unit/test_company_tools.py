@@ -9,8 +9,9 @@ from replydesk.agent.drafting.company_tools import load_tools
 from replydesk.domain.errors import PermanentError, UserError
 from replydesk.domain.message import Email
 from replydesk.domain.outcomes import Reason
-from replydesk.domain.settings import Drafting
+from replydesk.domain.settings import Drafting, Settings
 from replydesk.tools.code import open_code
+from replydesk.tools.functions import Functions
 from replydesk_admin.ingest.company_code import check_company_code
 from tests.support.drafting import CUSTOMER, draft, settings_for
 from tests.support.model_servers import OpenAIServer, call, hand_over, reply
@@ -156,12 +157,16 @@ def look(customer: str, count: int | None = None) -> Order:
     "Café."
 """
     path = tools(code.replace("\n", "\r\n"), encoding)
-    assert [(tool.name, tool.schema.__doc__) for tool in load_tools(path)] == [("look", "Café.")]
+    assert [(tool.name, tool.schema.__doc__) for tool in load(path)] == [("look", "Café.")]
     assert not path.with_name("__pycache__").exists()
 
 
+def load(path):
+    return load_tools(Functions.of(path, Settings()))
+
+
 def test_no_file_means_no_tools(tmp_path):
-    assert load_tools(None) == load_tools(tmp_path / "tools.py") == ()
+    assert load(None) == load(tmp_path / "tools.py") == ()
 
 
 @pytest.mark.parametrize(
@@ -182,7 +187,7 @@ def test_no_file_means_no_tools(tmp_path):
 )
 def test_an_invalid_file_is_explained_in_one_line(tools, code, message):
     with pytest.raises(UserError, match=message) as error:
-        load_tools(tools(code))
+        load(tools(code))
     assert "\n" not in str(error.value)
 
 

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from replydesk.knowledge.embedder import Embedder
     from replydesk.knowledge.keywords import Keywords
     from replydesk.knowledge.search import Searcher
+    from replydesk.tools.functions import Functions
 
 Embed = Callable[[Provider | None, Sequence[str], str], "NDArray[float32]"]
 """Embeds texts while a release is built. It takes the embedding provider, the texts and a progress message."""
@@ -63,7 +64,7 @@ class Models:
         context: EmailContext,
         release: Release,
         department: str,
-        tools: Path | None,
+        functions: "Functions",
         earlier: Sequence[EarlierThread] = (),
     ) -> DraftResult:
         from replydesk.agent.drafting.document_search import DocumentSearch
@@ -74,7 +75,7 @@ class Models:
         documents = DocumentSearch(
             lambda: release.library, lambda: self._keywords(release), release.settings, department
         )
-        return draft_reply(job, documents, tools)
+        return draft_reply(job, documents, functions)
 
     def suggested_answer(
         self, asked: EmailContext, draft: str | None, reply: str, settings: Settings

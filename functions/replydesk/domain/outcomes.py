@@ -45,6 +45,7 @@ class Reason(StrEnum):
     RATED_UNHELPFUL = "rated_unhelpful", "The customer rated the agent's reply as not helpful."
     OUT_OF_BUDGET = "out_of_budget", "The model ran out of turns, tool calls or time."
     MODEL_ERROR = "model_error", "The model was down, slow or made no sense."
+    LOOK_UP_FAILED = "look_up_failed", "The customer's records could not be read from a connected service."
     UNAUTHENTICATED = "unauthenticated", "The sender could not be verified. Check before you answer."
     NO_ADDRESS = "no_address", "There is no address that a reply could go to."
     NO_TEXT = "no_text", "The email has no text to answer; see its attachments."

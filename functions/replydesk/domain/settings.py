@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo, available_timezones
 from pydantic import AfterValidator, Field, JsonValue, StringConstraints, model_validator
 
 from replydesk.domain.actions import Approval
+from replydesk.domain.connectors import Connectors
 from replydesk.domain.errors import UserError
 from replydesk.domain.hours import shifts
 from replydesk.domain.message import Email
@@ -241,6 +242,9 @@ class Settings(Frozen):
     )
     actions: dict[str, ActionRules] = Field(
         default_factory=dict, description="One table a function in `actions.py`. See actions.md."
+    )
+    connectors: Connectors = Field(
+        default_factory=dict, description="One table a service: Stripe, Shopify or your own API. See connectors.md."
     )
     rules: tuple[Rule, ...] = Field((), description="One `[[rules]]` table a rule. See automation.md.")
     procedures: dict[Annotated[Text, Field(max_length=60)], Procedure] = Field(

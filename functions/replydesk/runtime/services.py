@@ -42,11 +42,13 @@ from replydesk.store.tickets import Tickets
 from replydesk.store.topics import StoredTopics
 from replydesk.store.triage_choices import read_triage_choices
 from replydesk.store.vectors import StoredVectors
+from replydesk.tools.connectors.secrets import ConnectorSecrets, EnvironmentSecrets, StoredSecrets
 
 if TYPE_CHECKING:
     from mypy_boto3_sesv2 import SESV2Client
 
     from replydesk.store.database import Database
+    from replydesk.tools.functions import Functions
 
 
 def utc_now() -> datetime:
@@ -66,6 +68,7 @@ class Services:
     models: Models = field(default_factory=Models)
     now: Callable[[], datetime] = utc_now
     sleep: Callable[[float], None] = time.sleep
+    connector_secrets: ConnectorSecrets = field(default_factory=EnvironmentSecrets)
     open_database: Callable[[Resources, Connect], "Database"] = open_deployed_database
 
     @cached_property
@@ -197,6 +200,12 @@ class Services:
     def triage_choices(self) -> TriageChoices:
         return read_triage_choices(self.table, self.now())
 
+    def functions(self, settings: Settings) -> "Functions":
+        """The look-ups and actions of the company's Python files, and of the connectors in these settings."""
+        from replydesk.tools.functions import Functions
+
+        return Functions.of(self.tools_file, settings, self.connector_secrets)
+
     def live_settings(self) -> Settings:
         return self.settings(self.flags.live_release())
 
@@ -205,9 +214,12 @@ class Services:
 def deployed_services() -> Services:
     """The services of the running Lambda. They are built once, and reused by later invocations."""
     coldstart.end()
+    resources, connect = Resources.from_variables(os.environ), connect_from_environment()
+    emulated = bool(os.environ.get("REPLYDESK_AWS_ENDPOINT"))
     return Services(
-        Resources.from_variables(os.environ),
-        connect_from_environment(),
+        resources,
+        connect,
+        connector_secrets=StoredSecrets(connect, resources.table, emulated=emulated),
         cache=Path(tempfile.gettempdir()) / "releases",
         tools_file=Path(os.environ.get("LAMBDA_TASK_ROOT", ".")) / "kb" / "tools.py",
     )

@@ -18,7 +18,9 @@ from replydesk.runtime import limits
 from replydesk.runtime.runner import Step
 from replydesk.runtime.services import Services
 from replydesk.threads import policy
-from replydesk.tools.actions import ActionResult, call_action, describe_actions
+from replydesk.tools.functions import Functions
+from replydesk.tools.results import ActionResult
+from replydesk.tools.source import FunctionSource
 
 _OVERTAKEN = (
     "The customer wrote again before all that you approved had run, so the rest will not. "
@@ -35,16 +37,16 @@ def act(
     assert proposal, "only a run with a proposal reaches act"
     assert proposal.approved_by, "only an approved proposal reaches act"
     at = proposal.waiting[0]
-    action = _deployed_action(proposal, services)
-    # An action is pointless if its result cannot be sent. The claim below checks the thread.
     settings = services.settings(event.release)
+    action, source = _deployed_action(proposal, services.functions(settings))
+    # An action is pointless if its result cannot be sent. The claim below checks the thread.
     if blocker := policy.why_not_reply(settings, reply_flags=services.flags.reply_flags(event.customer_key)):
         return event.escalate(*blocker)
     match _claim(event, context, proposal, services):
         case Claim.WON:
-            called = _call(context, proposal, services)
+            called = _call(context, proposal, source)
         case Claim.ALREADY_CLAIMED if action.idempotent:
-            called = _call(context, proposal, services)
+            called = _call(context, proposal, source)
             # A repeated call counts only if it succeeds. It may be refused just because the first call worked.
             called = called if called.status == "done" else called._replace(status="unknown")
         case Claim.ALREADY_CLAIMED:
@@ -66,19 +68,17 @@ def act(
     )
 
 
-def _deployed_action(proposal: Proposal, services: Services) -> Action:
+def _deployed_action(proposal: Proposal, functions: Functions) -> tuple[Action, FunctionSource]:
     """The deployed action for the next call. All waiting calls are checked, so that a deploy cannot leave a proposal
     half done.
     """
     try:
-        actions = (
-            {action.name: action for action in describe_actions(services.actions_file)} if services.actions_file else {}
-        )
+        actions = functions.actions()
     except UserError as error:
         raise PermanentError(str(error), Reason.ACTION_CHANGED) from error
     calls = [proposal.calls[at] for at in proposal.waiting]
     for call in calls:
-        if call.name not in actions or actions[call.name].signature != call.signature:
+        if call.name not in actions or actions[call.name][0].signature != call.signature:
             remedy = "After a change to actions.py, both deploy and publish."
             raise PermanentError(f"{call.name} is missing or has other parameters. {remedy}", Reason.ACTION_CHANGED)
     return actions[calls[0].name]
@@ -105,10 +105,9 @@ def _claim(event: ActionApproved, context: EmailContext, proposal: Proposal, ser
     return claim
 
 
-def _call(context: EmailContext, proposal: Proposal, services: Services) -> ActionResult:
-    assert services.actions_file, "the action was found in it"
+def _call(context: EmailContext, proposal: Proposal, source: FunctionSource) -> ActionResult:
     at = proposal.waiting[0]
-    return call_action(services.actions_file, proposal.calls[at], str(context.email.customer), proposal.key(at))
+    return source.act(proposal.calls[at], str(context.email.customer), proposal.key(at))
 
 
 def _store_result(

@@ -40,4 +40,4 @@ def write_draft(context: EmailContext, release: Release, department: str, servic
     """Have the model write and check a reply, with the end of the customer's other threads in view."""
     threads = services.threads.get_many(context.earlier_threads)
     earlier = read_earlier_threads(threads, release.settings, services, context.triage.secret_hashes)
-    return services.models.draft(context, release, department, services.tools_file, earlier)
+    return services.models.draft(context, release, department, services.functions(release.settings), earlier)

@@ -22,6 +22,7 @@ from replydesk.runtime.services import Services
 from replydesk.store.bucket import Missing
 from replydesk.store.inputs import FolderInput
 from replydesk.store.releases import Inputs, Manifest
+from replydesk.tools.functions import with_connector_actions
 from replydesk_admin.ingest.checkpoints import Checkpoint
 from replydesk_admin.progress import SILENT, Progress
 
@@ -99,7 +100,7 @@ class Builder:
                 documents=len(library.documents),
                 passages=indexed.passages,
                 sample=_language_sample(library),
-                actions=folder.actions,
+                actions=with_connector_actions(folder.actions, folder.settings),
                 inputs=wanted,
             )
             services.releases.store(manifest, library, parts)

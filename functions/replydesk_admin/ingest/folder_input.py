@@ -10,7 +10,7 @@ from replydesk.llm.catalogue import embedding_model_name
 from replydesk.runtime.services import Services
 from replydesk.store.inputs import FolderInput
 from replydesk.store.releases import Inputs, Manifest
-from replydesk.tools.actions import describe_actions
+from replydesk.tools.functions import Functions
 from replydesk_admin.ingest.building import InputsChange
 from replydesk_admin.ingest.folder import READER_VERSION, read_library, source_files
 from replydesk_admin.progress import SILENT, Progress
@@ -20,7 +20,8 @@ def store_folder(folder: Path, services: Services, settings: Settings, progress:
     """Reads and stores the folder, unless the same files are already stored, and returns the input's name."""
     name = _input_name(folder, settings)
     if not services.inputs.has(name):
-        actions = describe_actions(folder / ACTIONS_FILE)
+        files = Functions.of(folder / "tools.py", settings).files
+        actions = tuple(action for file in files for action in file.actions())
         library, problems = read_library(folder, settings, progress)
         for problem in problems:
             progress.remark(f"{problem.document}: {problem.message}", "yellow")

@@ -11,6 +11,7 @@ from replydesk.agent.drafting.company_tools import load_tools
 from replydesk.domain.errors import UserError
 from replydesk.runtime.services import Services
 from replydesk.store.releases import Inputs
+from replydesk.tools.functions import Functions
 from replydesk_admin.ingest.building import Builder, InputsChange
 from replydesk_admin.ingest.folder_input import describe_company, is_same_company, store_folder, with_folder
 from replydesk_admin.ingest.settings_file import load_settings
@@ -43,7 +44,7 @@ def prepare_release(folder: Path, deployment: Deployment, gate: Callable[[], Non
     settings, services = load_settings(folder), deployment.services
     require_same_version(deployment)
     require_runnable(settings, deployment, str(folder / "replydesk.toml"))
-    load_tools(folder / "tools.py")
+    load_tools(Functions.of(folder / "tools.py", settings))
     with deployment.api_key():
         gate()
         folder_change = with_folder(store_folder(folder, services, settings, output), settings, services)

@@ -16,6 +16,7 @@ from replydesk.domain.errors import UserError
 from replydesk.runtime import telemetry
 from replydesk.runtime.services import Services
 from replydesk.runtime.wiring import Resources, connect_from_environment
+from replydesk.tools.connectors.secrets import StoredSecrets
 from replydesk_admin.operate.aws_errors import error_code, explaining_aws_errors
 from replydesk_ops import paths
 
@@ -100,12 +101,11 @@ def _find_deployment(name: str) -> Deployment:
             f"Stack {name!r} ({found['StackStatus']}) lacks replydesk's outputs. "
             "Check --stack, or run `sam deploy` and let it finish."
         ) from None
+    emulated = urlsplit(client.meta.endpoint_url).hostname in ("localhost", "127.0.0.1", "::1")
+    secrets = StoredSecrets(connect, resources.table, emulated=emulated)
     # A release's name is a hash of its content, so all stacks can share one cache of unpacked releases.
-    services = Services(resources, connect, cache=paths.home() / "releases")
-    host = urlsplit(client.meta.endpoint_url).hostname
-    return Deployment(
-        found["StackName"], region, parameters, outputs, services, host in ("localhost", "127.0.0.1", "::1")
-    )
+    services = Services(resources, connect, cache=paths.home() / "releases", connector_secrets=secrets)
+    return Deployment(found["StackName"], region, parameters, outputs, services, emulated)
 
 
 def _variable_name(output: str) -> str:

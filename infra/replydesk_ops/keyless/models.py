@@ -14,6 +14,7 @@ from replydesk.domain.message import Email
 from replydesk.domain.saved_answers import SuggestedAnswer
 from replydesk.domain.settings import Provider, Settings
 from replydesk.store.releases import Release
+from replydesk.tools.functions import Functions
 
 if TYPE_CHECKING:
     from replydesk.knowledge.embedder import Embedder
@@ -45,11 +46,11 @@ class KeylessModels(Models):
         context: EmailContext,
         release: Release,
         department: str,
-        tools: Path | None,
+        functions: Functions,
         earlier: Sequence[EarlierThread] = (),
     ) -> DraftResult:
         if release.settings.model:
-            return super().draft(context, release, department, tools, earlier)
+            return super().draft(context, release, department, functions, earlier)
         from replydesk_ops.keyless.quoting import quote
 
         return quote(context, release.settings, release.library)

@@ -1,12 +1,12 @@
 """Stands in for a chat model in the demo's refund scene, because the keyless models cannot choose an action."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from replydesk.domain.actions import ActionCall
 from replydesk.domain.context import Draft, DraftResult, EarlierThread, EmailContext, Triage, TriageChoices, Turn
 from replydesk.domain.message import Email
 from replydesk.store.releases import Release
+from replydesk.tools.functions import Functions
 from replydesk_ops.keyless.models import KeylessModels
 
 
@@ -32,7 +32,7 @@ class ScriptedModels(KeylessModels):
         context: EmailContext,
         release: Release,
         department: str,
-        tools: Path | None,
+        functions: Functions,
         earlier: Sequence[EarlierThread] = (),
     ) -> DraftResult:
         if context.proposal is None:

@@ -1,7 +1,6 @@
 """The drafting loop: the model calls tools, within limits, until it hands over or `Gate` accepts its reply."""
 
 from dataclasses import replace
-from pathlib import Path
 
 from replydesk.agent.attachments import captioned_pictures
 from replydesk.agent.drafting import prompt
@@ -28,38 +27,45 @@ from replydesk.llm.messages import (
     UserMessage,
 )
 from replydesk.tools.code import LoadTimeout
+from replydesk.tools.functions import Functions
+from replydesk.tools.results import ServiceFailed
 
 # The tools that end a draft, in order of priority. A model that calls both is unsure, so the hand-over wins.
 _FINAL_TOOLS = ("hand_over", "submit_reply")
 
 
-def draft_reply(job: DraftJob, documents: DocumentSearch, tools_file: Path | None) -> DraftResult:
+def draft_reply(job: DraftJob, documents: DocumentSearch, functions: Functions) -> DraftResult:
     """Draft a reply to one email.
 
     The result holds a checked reply, proposed actions, or the reason for handing the email to staff. If a call to the
     model fails, this raises a `ModelError`.
     """
-    limits = job.limits(has_tools=bool(tools_file and tools_file.exists()))
+    limits = job.limits(has_tools=functions.may_have_look_ups)
     deadline = Deadline(limits.seconds)
     try:
-        company_tools = load_tools(tools_file, limits.seconds)
+        company_tools = load_tools(functions, limits.seconds)
     except LoadTimeout:
         return DraftResult(reason=Reason.OUT_OF_BUDGET, note="Loading tools.py took all the time that a draft has.")
     except UserError as error:
         raise PermanentError(str(error)) from error
-    return _DraftLoop(job, documents, company_tools, deadline).run()
+    return _DraftLoop(job, documents, functions, company_tools, deadline).run()
 
 
 class _DraftLoop:
     """One conversation with the drafting model."""
 
     def __init__(
-        self, job: DraftJob, documents: DocumentSearch, company_tools: tuple[CompanyTool, ...], deadline: Deadline
+        self,
+        job: DraftJob,
+        documents: DocumentSearch,
+        functions: Functions,
+        company_tools: tuple[CompanyTool, ...],
+        deadline: Deadline,
     ) -> None:
         sources = Sources()
         self._limits = job.limits(has_tools=bool(company_tools))
         self._chat = Chat(job.settings.model, deadline, captioned_pictures(job.context.attachment_contents))
-        self._toolbox = Toolbox(job, documents, company_tools, sources, self._limits, deadline)
+        self._toolbox = Toolbox(job, documents, functions, company_tools, sources, self._limits, deadline)
         self._proposer = Proposer(job, self._toolbox)
         self._gate = Gate(job, self._chat, sources, self._proposer)
         self._tools = [ToolSpec.from_schema("submit_reply", SubmitReply), ToolSpec.from_schema("hand_over", HandOver)]
@@ -82,6 +88,9 @@ class _DraftLoop:
             return self._gate.give_up(Reason.OUT_OF_BUDGET, f"No checked reply within {self._limits.seconds:g} s.")
         except OverBudget as error:
             return self._gate.give_up(Reason.OUT_OF_BUDGET, str(error))
+        except ServiceFailed as error:
+            # The model is not told. It might take a failed look-up to mean that the customer has no such record.
+            return self._gate.give_up(Reason.LOOK_UP_FAILED, str(error))
         if self._gate.rejection:
             return self._gate.give_up(Reason.UNGROUNDED, "No turn was left for a repair.")
         return self._gate.give_up(Reason.OUT_OF_BUDGET, f"No reply within {self._limits.turns} turns.")

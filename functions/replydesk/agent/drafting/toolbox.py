@@ -19,12 +19,15 @@ from replydesk.agent.drafting.job import DraftJob, DraftLimits
 from replydesk.agent.drafting.schemas import Calculate, ReadDocument, SearchDocuments, wrong_arguments
 from replydesk.agent.drafting.sources import LEFT_OUT, MAX_LOOK_UP, Sources
 from replydesk.agent.prompting import clipped
+from replydesk.domain.actions import ActionCall
 from replydesk.domain.context import CALCULATION, LookUp, Passage
 from replydesk.domain.deadline import Deadline
 from replydesk.llm.messages import ToolCall
 from replydesk.mail.cards import mask_cards
+from replydesk.tools.functions import Functions
 from replydesk.tools.results import (
     CallResult,
+    CheckedCall,
     Declined,
     InvalidArguments,
     Raised,
@@ -49,6 +52,7 @@ class Toolbox:
         self,
         job: DraftJob,
         documents: DocumentSearch,
+        functions: Functions,
         company_tools: Sequence[CompanyTool],
         sources: Sources,
         limits: DraftLimits,
@@ -61,6 +65,7 @@ class Toolbox:
             limits,
             deadline,
         )
+        self._functions = functions
         # A tool with no `customer` parameter could return anybody's data, so it is offered only if it is marked
         # public. A tool that has one is offered only if we trust the sender's address.
         self._company_tools = {
@@ -81,7 +86,10 @@ class Toolbox:
         return tuple(self._look_ups.values())
 
     def run(self, call: ToolCall) -> str:
-        """Run one call, and return its result or error as text for the model. Raises OverBudget past the call limit."""
+        """Run one call, and return its result or error as text for the model.
+
+        Raises OverBudget past the call limit, and ServiceFailed if a connector gets no answer.
+        """
         if not (schema := self.schemas.get(call.name)):
             offered = [*self.schemas, *(action.name for action in self._job.offered), "submit_reply"]
             return f"Error: there is no such tool. Use {', '.join(offered)} or hand_over."
@@ -107,6 +115,22 @@ class Toolbox:
         return (
             f"{result}\nThat was your last call to {call.name}." if self._call_counts[call.name] == budget else result
         )
+
+    def check_call(self, name: str, arguments: dict[str, Any]) -> CheckedCall | str:
+        """Check a proposed action by reading only. Return what would run, or else an error for the model.
+
+        Raises ServiceFailed if a connector gets no answer.
+        """
+        call = ActionCall(name=name, arguments=arguments)
+        checked = self._functions.check(call, self._job.customer, self._deadline.left(TOOL_SECONDS))
+        if isinstance(checked, Declined):
+            return f"Error: not proposed. {_error_for_model(checked)}"
+        if checked:
+            return checked._replace(summary=mask_cards(checked.summary))
+        for key, value in arguments.items():
+            if problem := self.ownership_problem(key, value):
+                return f"Error: not proposed, since this customer's records do not show that {key}. {problem}"
+        return CheckedCall(arguments)
 
     def ownership_problem(self, name: str, value: object) -> str | None:
         """Return why an action's argument, such as an order id, seems not to belong to this customer, or None.
@@ -174,8 +198,7 @@ class Toolbox:
 
     def _call(self, tool: CompanyTool, arguments: dict[str, Any]) -> CallResult:
         """Call one of the company's functions. A successful result is recorded as the last of `look_ups`."""
-        bound = {"customer": self._job.customer}
-        result = tool.code.call(tool.name, arguments, bound, self._deadline.left(TOOL_SECONDS))
+        result = tool.source.look_up(tool.name, arguments, self._job.customer, self._deadline.left(TOOL_SECONDS))
         if isinstance(result, Returned):
             text = clipped(mask_cards(result.text).strip() or "(nothing)", MAX_LOOK_UP)
             look_up = LookUp(name=tool.name, arguments=arguments, text=text, on=self._job.context.today)
