@@ -867,6 +867,9 @@ Resources:
     Properties:
       Handler: replydesk.steps.send.handler
       Role: !GetAtt SendRole.Arn
+      Environment:
+        Variables:
+          REPLYDESK_CONSOLE_URL: !If [HasConsole, !GetAtt ConsoleApi.ApiEndpoint, ""]  # For the links that rate a reply.
       Timeout: 120
       MemorySize: 512
       Events:
@@ -915,7 +918,7 @@ Resources:
                 Action: dynamodb:PutItem
                 Resource: !GetAtt Table.Arn
                 Condition:
-                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["id#*", "handling#*"]}
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["id#*", "handling#*", rating-key]}
 
   SendQueue:
     Type: AWS::SQS::Queue
@@ -1329,7 +1332,7 @@ Resources:
                 Resource: !GetAtt Table.Arn
                 Condition:
                   ForAllValues:StringLike:
-                    dynamodb:LeadingKeys: ["handling#*", "session#*", "audit#*", "suggestion#*", "changed#*", answers, settings, ledger]
+                    dynamodb:LeadingKeys: ["handling#*", "session#*", "audit#*", "suggestion#*", "changed#*", answers, topics, cases, settings, ledger]
               - Effect: Allow
                 Action: dynamodb:UpdateItem
                 Resource: !GetAtt Table.Arn

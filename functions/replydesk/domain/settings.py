@@ -222,6 +222,7 @@ class Settings(Frozen):
         None, description="Tell the customer that a person has their mail. By default, not at the cap or in `suggest`."
     )
     hours: Hours | None = Field(None, description="When staff work, for the hand-over notice: `Mon-Fri 09:00-17:00`.")
+    ratings: bool = Field(True, description='End each answer with "Did this help?", where there is a console.')
     reply_all: bool = Field(False, description="Keep up to five of the customer's Cc, unless the reply is private.")
     read_attachments: bool = Field(False, description="Show the model a customer's pictures and documents.")
     retention_days: int | None = Field(

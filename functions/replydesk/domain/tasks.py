@@ -70,6 +70,12 @@ class AssignmentDue(Task):
     to: str
 
 
+class RatedUnhelpful(Task):
+    """The customer rated the reply to this email as not helpful, and staff should be mailed."""
+
+    email_id: str
+
+
 class ExpiryDue(Task):
     """A batch of old mail that the sweep had no time to delete."""
 

@@ -42,6 +42,16 @@ class Rating(Frozen):
     helpful: bool
     comment: str = ""
     at: datetime
+    changes: int = 0
+    """How often the thread's rating has changed since it last rested for a day."""
+
+
+class CaseLabels(Frozen):
+    """What staff want of a reply, when its thread is played again as an `eval` case."""
+
+    hand_over: bool = False
+    """A person should have had the email."""
+    must_say: str = ""
 
 
 class ReplyCheck(Frozen):
@@ -53,6 +63,8 @@ class ReplyCheck(Frozen):
     note: str = ""
     sampled: bool = False
     """The reply came up in the random sample. Only such checks count toward the share found right."""
+    case: CaseLabels | None = None
+    """Set if staff saved the thread, up to this reply, as an `eval` case."""
     by: str
     at: datetime
 
@@ -71,6 +83,8 @@ class Ticket(Record):
     tags: tuple[str, ...] = ()
     rating: Rating | None = None
     """The customer's latest rating in the thread."""
+    reported_ratings: frozenset[str] = frozenset()
+    """The emails whose reply was rated unhelpful, and about which staff have been mailed."""
     checks: tuple[ReplyCheck, ...] = ()
     """The latest check of each reply that staff have checked."""
 

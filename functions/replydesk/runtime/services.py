@@ -31,9 +31,11 @@ from replydesk.store.known_ids import KnownIds
 from replydesk.store.ledger import Ledger
 from replydesk.store.presence import Presence
 from replydesk.store.publish_attempts import PublishAttempts
+from replydesk.store.rating_key import RatingKey
 from replydesk.store.raw_mail import RawMail
 from replydesk.store.releases import Releases
 from replydesk.store.runs import Runs
+from replydesk.store.saved_cases import SavedCases
 from replydesk.store.sources import SourceStates
 from replydesk.store.suggestions import Suggestions
 from replydesk.store.table import Table
@@ -89,6 +91,10 @@ class Services:
         return Releases(self.table, self.bucket, self.cache)
 
     @cached_property
+    def rating_key(self) -> RatingKey:
+        return RatingKey(self.table)
+
+    @cached_property
     def queues(self) -> Queues:
         return Queues(self.connect, self.resources)
 
@@ -133,6 +139,10 @@ class Services:
     @property
     def topics(self) -> StoredTopics:
         return StoredTopics(self.table)
+
+    @property
+    def saved_cases(self) -> SavedCases:
+        return SavedCases(self.table)
 
     @property
     def suggestions(self) -> Suggestions:

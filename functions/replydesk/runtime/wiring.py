@@ -34,6 +34,8 @@ class Resources:
     configuration_set: str
     address: str
     fallback_inbox: str
+    console_url: str = ""
+    """Where the console is, if there is one and this function links to it."""
     database_endpoint: str = ""
     """The host name of the Aurora DSQL cluster, if the stack has one."""
     database_role: str = ""
@@ -51,6 +53,7 @@ class Resources:
             configuration_set=variables["REPLYDESK_CONFIGURATION_SET"],
             address=variables["REPLYDESK_ADDRESS"],
             fallback_inbox=variables["REPLYDESK_FALLBACK_INBOX"],
+            console_url=variables.get("REPLYDESK_CONSOLE_URL", ""),
             database_endpoint=variables.get("REPLYDESK_DATABASE_ENDPOINT", ""),
             database_role=variables.get("REPLYDESK_DATABASE_ROLE", ""),
             database_url_secret=variables.get("REPLYDESK_DATABASE_URL_SECRET", ""),

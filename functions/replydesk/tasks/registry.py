@@ -18,7 +18,7 @@ from replydesk.runtime.services import Services
 
 class TaskSpec(NamedTuple):
     queued_by: tuple[str, ...]
-    """For the diagram only: steps, `sweep`, `reconcile`, or `staff` for the console and the commands."""
+    """For the diagram only: steps, `sweep`, `reconcile`, `customer`, or `staff` for the console and commands."""
     function: str | None
     """`module:function` in this package. It is imported on first use, since each Lambda has only the libraries for its
     own tasks. None for the tasks that build a release, which `replydesk_admin/publish.py` runs.
@@ -36,6 +36,7 @@ TASKS: dict[type[tasks.Task], TaskSpec] = {
     tasks.SuggestionDue: TaskSpec(("send", "escalate"), "suggestions:suggest_answer"),
     tasks.ThreadReleased: TaskSpec(("staff",), "staff_notices:remind_of_released_thread"),
     tasks.AssignmentDue: TaskSpec(("staff", "retrieve", "escalate"), "staff_notices:tell_assignee"),
+    tasks.RatedUnhelpful: TaskSpec(("customer",), "ratings:report_unhelpful_rating"),
     tasks.RerunAsked: TaskSpec(("staff",), "reruns:retrieve_again"),
     tasks.RerunRetrieved: TaskSpec(("retrieve",), "reruns:draft_again"),
     tasks.IncidentResolved: TaskSpec(("staff", "sweep"), "all_clear:queue_all_clears"),

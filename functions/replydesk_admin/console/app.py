@@ -3,6 +3,7 @@
 from fastapi import APIRouter, Depends, FastAPI
 from fastapi.staticfiles import StaticFiles
 
+from replydesk.domain import rating_links
 from replydesk_admin.console import (
     admin,
     answers,
@@ -12,6 +13,7 @@ from replydesk_admin.console import (
     emails,
     inbox,
     knowledge,
+    rating_page,
     reports,
     reviews,
     static_files,
@@ -45,6 +47,7 @@ def build_app(site: ConsoleConfig, guard: Guard, *extra_routers: APIRouter) -> F
     app.include_router(admin.api_router)
     for pages in (*PAGES, *extra_routers):
         app.include_router(pages, include_in_schema=False)
+    app.mount(rating_links.PATH, rating_page.create_rating_app(site.services))
     app.mount(static_files.prefix(), StaticFiles(directory=static_files.FOLDER))
     add_error_handlers(app)
     app.middleware("http")(guard)

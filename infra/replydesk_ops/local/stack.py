@@ -21,6 +21,7 @@ from replydesk_ops.cli import output
 from replydesk_ops.keyless.models import KeylessModels
 from replydesk_ops.local import sent_copies
 from replydesk_ops.local.aws import LocalAws
+from replydesk_ops.local.console_address import served_console_url
 from replydesk_ops.local.lambdas import Lambdas
 from replydesk_ops.local.ses import passing_verdicts
 from replydesk_ops.local.template import load_template
@@ -46,7 +47,7 @@ class LocalStack:
         self.aws = LocalAws(home, self.template, now, waiting=lambda: output.remark("Waiting for another command..."))
         tools = self.aws.journal.note(_TOOLS_FILE_NOTE)
         self.services = Services(
-            Resources.from_variables(self.template.variables()),
+            Resources.from_variables(self.template.variables() | {"REPLYDESK_CONSOLE_URL": served_console_url(home)}),
             self.aws.connect,
             cache=home / "releases",
             tools_file=Path(tools) if tools else None,
