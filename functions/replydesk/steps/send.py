@@ -4,6 +4,7 @@ from replydesk.domain.context import EmailContext, awaits_answer, is_follow_up
 from replydesk.domain.errors import StepError, TransientError
 from replydesk.domain.events import EmailEvent, EscalationRequested, Finished, ReplyDrafted, ReplyWritten
 from replydesk.domain.outcomes import Outcome, Reason
+from replydesk.domain.rating_links import RatingLinks
 from replydesk.domain.settings import Settings
 from replydesk.domain.tasks import StaffNoticeDue, SuggestionDue
 from replydesk.domain.thread import Claim
@@ -23,6 +24,8 @@ def send(event: ReplyDrafted | ReplyWritten, services: Services) -> Finished | E
         return staff_replies.send_staff_reply(event, services)
     settings = services.settings(event.release)
     context = services.contexts.get(event)
+    # The first link needs a read, which must come before the claim: an error after it would hand the email over.
+    rating = customer_mail.links_to_rate(event, context, settings, services)
     awaited = awaits_answer(context.history) or bool(context.unreported_calls)
     any_text = is_follow_up(context.history) or context.cites_incident
     rate_limit = limits.RateLimit.for_mail(context.email, settings.limits, services, any_text=any_text, awaited=awaited)
@@ -40,7 +43,7 @@ def send(event: ReplyDrafted | ReplyWritten, services: Services) -> Finished | E
         rate_limit.undo()
     match claim:
         case Claim.WON:
-            return _deliver(event, context, settings, services)
+            return _deliver(event, context, rating, settings, services)
         case Claim.ALREADY_CLAIMED:
             raise _already_claimed()
         case Claim.OVERTAKEN:
@@ -86,13 +89,15 @@ def _count_reply(
 
 
 def _deliver(
-    event: ReplyDrafted, context: EmailContext, settings: Settings, services: Services
+    event: ReplyDrafted, context: EmailContext, rating: RatingLinks | None, settings: Settings, services: Services
 ) -> Finished | EscalationRequested:
     if context.staff_reply:
         mail = staff_replies.staff_reply_mail(context, context.staff_reply, event, settings, services)
     else:
         cc = customer_mail.cc_recipients(context, settings, services)
-        mail = customer_mail.reply_mail(context, event.thread_id, settings, approved=bool(event.approved_by), cc=cc)
+        mail = customer_mail.reply_mail(
+            context, event.thread_id, settings, approved=bool(event.approved_by), cc=cc, rating=rating
+        )
     try:
         Outbox(services).to_customer(mail, event, [settings.inbox(event.department)] if settings.copy_replies else [])
     except SendRefused as refusal:

@@ -17,6 +17,7 @@ from fastapi.responses import HTMLResponse, JSONResponse
 from markupsafe import Markup
 from starlette.concurrency import run_in_threadpool
 
+from replydesk.domain import rating_links
 from replydesk.domain.errors import UserError
 from replydesk.store.damage import skipping_damaged_runs
 from replydesk_admin.console import auditing, static_files
@@ -80,6 +81,9 @@ class Guard(ABC):
 
     async def handle(self, request: Request, call_next: CallNext) -> Response:
         """Authenticates the request, runs its route and completes its audit entry."""
+        if request.scope["path"].startswith(f"{rating_links.PATH}/"):
+            # Customers have no account. Only the rating page is mounted here, and it checks the link's signature.
+            return await call_next(request)
         request.state.person, request.state.about = await run_in_threadpool(self.authenticate, request), ()
         # A read may skip damaged records and report them. A write must fail instead, or it could miss one.
         with skipping_damaged_runs() if request.method in READ_METHODS else nullcontext(set[str]()) as left_out:

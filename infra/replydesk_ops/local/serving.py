@@ -5,6 +5,7 @@ The ports are opened first, so that a port that is in use stops the command befo
 
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,12 +37,16 @@ def serve_local(kb: Path | None, port: int, smtp_port: int, person: str) -> Iter
         from replydesk_ops.local.console import write_pages
         from replydesk_ops.local.console.server import serve_console
         from replydesk_ops.local.console.simulated_customer import SimulatedCustomer
+        from replydesk_ops.local.console_address import announcing_console
         from replydesk_ops.local.endpoint import serve_aws
         from replydesk_ops.local.smtp import serve_smtp
         from replydesk_ops.local.stack import LocalStack
         from replydesk_ops.local.worker import Worker
 
         stack = running.enter_context(closing(LocalStack(paths.home())))
+        url = f"http://{HOST}:{port_of(web)}"
+        stack.services.resources = replace(stack.services.resources, console_url=url)
+        running.enter_context(announcing_console(stack.home, url))
         endpoint = running.enter_context(serve_aws(stack, 0))
         worker = Worker(stack, stack.folder_to_refresh(kb))
         smtp = f"{HOST}:{port_of(mail)}"
