@@ -55,6 +55,10 @@ class Story:
         self.ticket = self.ticket.answered(self.now)
         return self.taken()
 
+    def all_clear(self):
+        self._add("staff_emails", self._run(Finished, ["send"], {}, outcome="staff", reason="all_clear"))
+        return self
+
     def closed(self):
         closing = Activity(verb="close", by="kim", at=self._later())
         self.ticket = self.ticket.with_emails_settled(self.thread.emails).with_activity(closing)
@@ -117,6 +121,7 @@ CASES = {
     "silence": (answered(), "open", "assumed"),
     "an out-of-office note is silence": (answered().out_of_office(), "open", "assumed"),
     "an incident's message": (answered(reason="incident"), "open", "assumed"),
+    "thanks for an all-clear": (answered(reason="incident").all_clear().thanked(), "confirmed", "confirmed"),
     "rated unhelpful": (answered().rated(False), "not_helped", "not_helped"),
     "unhappy, and answered again": (answered().answered(unhappy=True), "not_helped", "not_helped"),
     "unhappy, and not yet answered": (answered().being_drafted(unhappy=True), "not_helped", "not_helped"),

@@ -21,9 +21,9 @@ class Counters:
     def __init__(self, table: Table) -> None:
         self._table = table
 
-    def increment(self, counter: str, now: datetime, limit: int = 1) -> bool:
+    def increment(self, counter: str, now: datetime, limit: int = 1, lifetime: timedelta = _LIFETIME) -> bool:
         """Add one, unless the counter has reached its limit. Returns whether one was added."""
-        return self._table.update(_COUNT + counter, _ADD_ONE, _BELOW_LIMIT, **_values(limit, now)).won
+        return self._table.update(_COUNT + counter, _ADD_ONE, _BELOW_LIMIT, **_values(limit, now, lifetime)).won
 
     def increment_all(self, limits: Mapping[str, int], now: datetime) -> str | None:
         """Add one to every counter and return None. If one is at its limit, add to none and return its name."""
@@ -63,9 +63,9 @@ class RequestedCalls:
         return {item["pk"].removeprefix(_REQUEST): item["emails"] for item in items}
 
 
-def _values(limit: int, now: datetime) -> Item:
-    return {"one": 1, "limit": limit, "format": PLAIN_FORMAT, "now": stamp(now), "expiry": _expiry(now)}
+def _values(limit: int, now: datetime, lifetime: timedelta = _LIFETIME) -> Item:
+    return {"one": 1, "limit": limit, "format": PLAIN_FORMAT, "now": stamp(now), "expiry": _expiry(now, lifetime)}
 
 
-def _expiry(now: datetime) -> int:
-    return int((now + _LIFETIME).timestamp())
+def _expiry(now: datetime, lifetime: timedelta = _LIFETIME) -> int:
+    return int((now + lifetime).timestamp())

@@ -4,8 +4,9 @@ import re
 from datetime import UTC, datetime, time
 
 from replydesk.domain.errors import UserError
+from replydesk.domain.quantities import counted, format_duration
 
-_UNITS = ((86400, "d"), (3600, "h"), (60, "min"), (1, "s"))
+__all__ = ["counted", "format_dollars", "format_duration", "parse_time"]
 
 
 def parse_time(text: str, *, end: bool = False) -> datetime:
@@ -26,21 +27,8 @@ def parse_time(text: str, *, end: bool = False) -> datetime:
         raise UserError(f"In UTC, {text!r} is outside the years 1 to 9999. Give a nearer date, or none.") from None
 
 
-def format_duration(seconds: float) -> str:
-    """Format a duration in its largest unit, such as `1.5 h`."""
-    if seconds < 1:
-        return f"{seconds * 1000:.0f} ms"
-    size, unit = next((size, unit) for size, unit in _UNITS if seconds >= size)
-    return f"{seconds / size:.1f}".removesuffix(".0") + f" {unit}"
-
-
 def format_dollars(amount: float | None) -> str:
     """Format an amount of money. An email costs a fraction of a cent, so a small amount gets up to four decimals."""
     if amount is None:
         return "unknown"
     return f"${amount:.4f}".removesuffix("0").removesuffix("0") if amount < 0.1 else f"${amount:,.2f}"
-
-
-def counted(number: int, one: str, many: str | None = None) -> str:
-    """Format a number with its noun, such as `1 email` or `1,200 emails`."""
-    return f"{number:,} {one if number == 1 else many or one + 's'}"

@@ -1,7 +1,7 @@
 """The options that commands share, and how their values are read."""
 
 import getpass
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from functools import partial
@@ -56,6 +56,10 @@ def skipping_damaged_emails() -> Iterator[None]:
 
     with skipping_damaged_runs() as left_out:
         yield
+    remark_on_left_out(left_out)
+
+
+def remark_on_left_out(left_out: Collection[str]) -> None:
     if left_out:
         output.remark(f"Left out, since their stored records are damaged: {', '.join(sorted(left_out))}", "yellow")
 
