@@ -1,4 +1,4 @@
-"""The publish function, which builds releases on AWS for saved answers, rollbacks from the console and syncs.
+"""The publish function, which builds releases on AWS for saved answers, settings, rollbacks and syncs.
 
 It neither reads nor sends mail.
 """
@@ -12,7 +12,7 @@ from aws_lambda_powertools.utilities.data_classes.sqs_event import SQSRecord
 
 from replydesk.domain.deadline import Deadline
 from replydesk.domain.errors import PermanentError, UserError
-from replydesk.domain.tasks import AnswersChanged, RollbackAsked, SyncRequested
+from replydesk.domain.tasks import AnswersChanged, RollbackAsked, SettingsChanged, SyncRequested
 from replydesk.runtime import notifications, telemetry
 from replydesk.runtime.runner import back_off, each_record
 from replydesk.runtime.services import Services, deployed_services
@@ -32,8 +32,13 @@ _MAX_ROUNDS = 12
 _MAX_GAP_BETWEEN_ROUNDS = timedelta(hours=3)
 """An attempt that starts later than this after the previous one was not queued by it, and so is round 1 again."""
 
-PublishRequest = AnswersChanged | SyncRequested | RollbackAsked
-_TASKS: dict[type, PublishTask] = {AnswersChanged: "answers", SyncRequested: "sync", RollbackAsked: "rollback"}
+PublishRequest = AnswersChanged | SettingsChanged | SyncRequested | RollbackAsked
+_TASKS: dict[type, PublishTask] = {
+    AnswersChanged: "answers",
+    SettingsChanged: "settings",
+    SyncRequested: "sync",
+    RollbackAsked: "rollback",
+}
 
 
 def handler(event: dict[str, Any], context: Any, services: Services | None = None) -> PartialItemFailureResponse | None:
@@ -109,10 +114,12 @@ def _start_attempt(task: PublishTask, services: Services, *, scheduled: bool) ->
 
 
 def _build_release(request: PublishRequest, services: Services, checkpoint: Checkpoint, *, local: bool) -> None:
-    # Before the first release there are no settings to build with. That release will include any saved answers.
+    # Before the first release there are no settings to build with. That release will include what was saved.
     if (live := services.releases.live()) is None:
         return
     builder = Builder(services, services.cache.with_name("embeddings"), checkpoint=checkpoint)
+    # Every task starts with this, so that a changed setting does not wait in the queue behind several long builds.
+    builder.publish_overrides()
     match request:
         case AnswersChanged():
             builder.build_and_make_live()

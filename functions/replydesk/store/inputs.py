@@ -1,14 +1,16 @@
-"""Stores the inputs that releases are built from: a knowledge folder, each source's articles, and the saved answers.
+"""Stores the inputs that releases are built from: a knowledge folder, each source's articles, the saved answers, and
+the settings that were changed in the console.
 
 An input never changes once it is stored, and a release's manifest names the inputs that it was built from.
 """
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from replydesk.domain.actions import Action
 from replydesk.domain.documents import Document, Library
 from replydesk.domain.errors import Conflict
+from replydesk.domain.overrides import Overrides, SettingsChange, SettingsHistory
 from replydesk.domain.record import Record
 from replydesk.domain.saved_answers import SavedAnswer, SavedAnswers
 from replydesk.domain.settings import Settings
@@ -17,13 +19,15 @@ from replydesk.store.releases import read_library, read_manifest
 from replydesk.store.table import Table
 
 _ANSWERS_KEY = "answers"
+_OVERRIDES_KEY = "settings"
 _MAX_TRIES = 20
+_CHANGES_PER_PAGE = 25
 
 
 class FolderInput(Record):
     """A knowledge folder after its files have been read and split into passages."""
 
-    FORMAT = 2
+    FORMAT = 3
 
     settings: Settings
     library: Library
@@ -39,12 +43,20 @@ class AnswersPointer(Record):
     input: str | None = None
 
 
+class OverridesPointer(Record):
+    """The table item that names the current overrides and their history. One write changes both."""
+
+    pk: str = _OVERRIDES_KEY
+    input: str | None = None
+    history: str | None = None
+
+
 class ReleaseInputs:
     def __init__(self, table: Table, bucket: Bucket) -> None:
         self._table = table
         self._bucket = bucket
 
-    def store(self, record: FolderInput | Library | SavedAnswers, name: str | None = None) -> str:
+    def store(self, record: Record, name: str | None = None) -> str:
         """Stores an input and returns its name, which by default is a hash of its content."""
         data = record.model_dump_json().encode()
         name = name or hashlib.sha256(data).hexdigest()[:24]
@@ -97,6 +109,54 @@ class ReleaseInputs:
             if won or (stored or {}).get("input") == after.input:
                 return changed
         raise Conflict("Others kept saving answers at the same moment, so nothing was saved. Try again.")
+
+    def overrides(self, name: str | None) -> Overrides:
+        """The overrides in the named input. With no name, there are none."""
+        return Overrides.model_validate_json(self._bucket.read(_key(name))) if name else Overrides()
+
+    def current_overrides(self) -> str | None:
+        """The name of the input with the latest overrides, which may not be in the live release yet."""
+        return self._overrides_pointer().input
+
+    def settings_changes(self) -> Iterator[SettingsChange]:
+        """Yields every change that was made to the overrides, newest first."""
+        name = self._overrides_pointer().history
+        while name:
+            yield from (page := self._history_page(name)).changes
+            name = page.earlier
+
+    def change_overrides(
+        self, change: Callable[[Overrides, int], tuple[Overrides, SettingsChange] | None]
+    ) -> SettingsChange | None:
+        """Stores the overrides that `change` returns, and adds to the history. If someone saves first, it runs again.
+
+        `change` is given the current overrides and the number for its entry in the history. It returns None if there is
+        nothing to change.
+        """
+        for _ in range(_MAX_TRIES):
+            before = self._overrides_pointer()
+            page = self._history_page(before.history)
+            if not (changed := change(self.overrides(before.input), page.changes[0].number + 1 if page.changes else 1)):
+                return None
+            overrides, entry = changed
+            if len(page.changes) >= _CHANGES_PER_PAGE:
+                page = SettingsHistory(earlier=before.history)
+            after = OverridesPointer(
+                input=self.store(overrides) if overrides.by_key else None,
+                history=self.store(SettingsHistory(changes=(entry, *page.changes), earlier=page.earlier)),
+            )
+            condition = "attribute_not_exists(pk) OR #history = :before"
+            won, stored = self._table.put(after.model_dump(), condition, before=before.history or "")
+            # If the response to a successful write is lost, the SDK repeats it, and the repeat fails its condition.
+            if won or (stored or {}).get("history") == after.history:
+                return entry
+        raise Conflict("Others kept saving settings at the same moment, so nothing was saved. Try again.")
+
+    def _overrides_pointer(self) -> OverridesPointer:
+        return OverridesPointer.model_validate(self._table.get(_OVERRIDES_KEY) or {})
+
+    def _history_page(self, name: str | None) -> SettingsHistory:
+        return SettingsHistory.model_validate_json(self._bucket.read(_key(name))) if name else SettingsHistory()
 
     def _store_answers(self, answers: tuple[SavedAnswer, ...]) -> AnswersPointer:
         return AnswersPointer(input=self.store(SavedAnswers(answers=answers)) if answers else None)

@@ -9,7 +9,7 @@ from typing import Literal
 from replydesk.domain.record import Record
 from replydesk.store.table import Table
 
-PublishTask = Literal["answers", "sync", "rollback"]
+PublishTask = Literal["answers", "settings", "sync", "rollback"]
 
 _MAX_RUNNING_TIME = timedelta(minutes=16)
 """Lambda stops a function after 15 minutes, so an attempt that is still marked as running after this has died."""

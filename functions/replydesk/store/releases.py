@@ -1,6 +1,9 @@
 """Stores releases, which are immutable snapshots of a company's knowledge and settings.
 
 A release's manifest is written last, so a release that has one is complete.
+
+A release with settings from the console is named `BASE-SUFFIX`. It stores only a manifest, and shares the documents and
+the index of the release `BASE`, so that changing a setting costs the same however large the knowledge is.
 """
 
 import fcntl
@@ -12,13 +15,14 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 from functools import lru_cache
-from itertools import pairwise, takewhile
+from itertools import chain, pairwise, takewhile
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple, Self
 from weakref import WeakSet
 
 from pydantic import Field
 
+from replydesk.domain import ids
 from replydesk.domain.actions import Action
 from replydesk.domain.backports import cached_property
 from replydesk.domain.documents import Library
@@ -27,11 +31,12 @@ from replydesk.domain.record import Frozen, Record
 from replydesk.domain.settings import Settings
 from replydesk.store.bucket import Bucket, Missing
 from replydesk.store.flags import Flags
-from replydesk.store.table import Table, stamp
+from replydesk.store.table import Item, Table, stamp
 
 _PREFIX = "release#"
 _PARTITION = "releases"
 _STAGING = "unpacking"
+_BASE_PARTS = ("manifest.json", "documents.json", "index.tar")
 _INDEX_RETENTION = timedelta(days=30)
 """How long an index is kept after its release was last live. A queued message that names it lasts half as long."""
 _releases_in_use: "WeakSet[Release]" = WeakSet()
@@ -43,6 +48,16 @@ class Inputs(Frozen):
     folder: str
     sources: dict[str, str] = Field(default_factory=dict)
     answers: str | None = None
+    overrides: str | None = None
+    """The settings that were changed in the console."""
+
+    @property
+    def published(self) -> str:
+        """A name for what publishing and syncing set. Saving an answer or a setting leaves it as it is."""
+        return ids.hash_parts(self.folder, repr(sorted(self.sources.items())))
+
+    def without_overrides(self) -> Self:
+        return self.model_copy(update={"overrides": None})
 
 
 class Manifest(Record):
@@ -66,11 +81,21 @@ class Manifest(Record):
         return self.inputs or Inputs(folder=self.release)
 
 
+class HistoryEntry(NamedTuple):
+    release: str
+    live_at: datetime
+    """When it last went live."""
+    built_at: datetime
+    published: str
+    """See `Inputs.published`."""
+
+
 class Release:
     """One stored release. Each part of it is downloaded when it is first needed."""
 
     def __init__(self, name: str, bucket: Bucket, cache: Path) -> None:
         self.name = name
+        self.base = base_release(name)
         self._bucket = bucket
         self._cache = cache
 
@@ -84,14 +109,15 @@ class Release:
 
     @cached_property
     def library(self) -> Library:
-        return read_library(self._bucket, self.name)
+        return read_library(self._bucket, self.base)
 
     def folder(self, part: str) -> Path:
         """Unpacks the part `index` or `routing` into the cache, and returns its folder. Chroma needs it writable."""
-        target = self._cache / self.name / part
+        owner = self._owner(part)
+        target = self._cache / owner / part
         _releases_in_use.add(self)
         if not target.is_dir():
-            with self._bucket.open(_key(self.name, f"{part}.tar")) as body, _staging(self._cache) as unpacked:
+            with self._bucket.open(_key(owner, f"{part}.tar")) as body, _staging(self._cache) as unpacked:
                 if not target.is_dir():  # Another process may have unpacked it while this one waited.
                     target.parent.mkdir(exist_ok=True)
                     _evict_unused(self._cache)
@@ -102,9 +128,14 @@ class Release:
     @contextmanager
     def extract(self, part: str, names: Collection[str]) -> Iterator[Path]:
         """Unpacks only the named top-level files and folders of a part, into a temporary folder."""
-        with self._bucket.open(_key(self.name, f"{part}.tar")) as body, _staging(self._cache) as unpacked:
+        with self._bucket.open(_key(self._owner(part), f"{part}.tar")) as body, _staging(self._cache) as unpacked:
             _unpack(body, unpacked, names)
             yield unpacked
+
+    def _owner(self, part: str) -> str:
+        """The release that stores a part. The keyless classifier learns from settings, so it may differ."""
+        may_differ = part != "index" and self.name != self.base
+        return self.name if may_differ and any(self._bucket.keys(_key(self.name, f"{part}.tar"))) else self.base
 
 
 class Releases:
@@ -125,20 +156,28 @@ class Releases:
 
     def has(self, name: str) -> bool:
         """Whether every part that the release needs in order to go live is stored."""
-        wanted = {_key(name, part) for part in ("manifest.json", "documents.json", "index.tar")}
-        return wanted <= set(self._bucket.keys(_key(name, "")))
+        base = base_release(name)
+        wanted = {_key(name, "manifest.json"), *(_key(base, part) for part in _BASE_PARTS)}
+        return wanted <= {key for each in {name, base} for key in self._bucket.keys(_key(each, ""))}
 
     def prune(self, now: datetime) -> None:
         """Deletes the indexes of old releases that syncs and saved answers made.
 
         Their manifests, documents and inputs stay, so a rollback can build any of these indexes again.
         """
-        live = self._flags.live_release()
-        old = (name for (_, replaced_at), (name, _) in pairwise(self.history()) if now - replaced_at > _INDEX_RETENTION)
-        indexes = (_key(name, "index.tar") for name in old if name != live and self._has_more_than_a_folder(name))
+        old = filter(self._has_more_than_a_folder, self._long_unused_bases(now))
+        indexes = (_key(name, "index.tar") for name in old)
         # Delete the oldest first, so that the next prune can stop looking at the first index that is already gone.
         for index in reversed(list(takewhile(lambda key: any(self._bucket.keys(key)), indexes))):
             self._bucket.delete(index)
+
+    def _long_unused_bases(self, now: datetime) -> Iterator[str]:
+        """Yields the releases whose index no live release has used for a long time, the last used first."""
+        seen = {base_release(self._flags.live_release() or "")}
+        for (_, replaced_at), (name, _) in pairwise(chain([("", now)], self.history())):
+            if (base := base_release(name)) not in seen and now - replaced_at > _INDEX_RETENTION:
+                yield base
+            seen.add(base)
 
     def _has_more_than_a_folder(self, name: str) -> bool:
         try:
@@ -146,11 +185,15 @@ class Releases:
         except (Missing, NewerFormat, ValueError):
             return False
 
-    def store(self, manifest: Manifest, library: Library, built: Path) -> None:
-        """Uploads a release, with each folder in `built` as a part. It is not live until it is activated."""
+    def store(self, manifest: Manifest, library: Library | None, built: Path) -> None:
+        """Uploads a release, with each folder in `built` as a part. It is not live until it is activated.
+
+        A release that shares its base's documents has no `library`.
+        """
         for part in built.iterdir():
             self._bucket.write(_key(manifest.release, f"{part.name}.tar"), _pack(part))
-        self._bucket.write(_key(manifest.release, "documents.json"), library.model_dump_json().encode())
+        if library:
+            self._bucket.write(_key(manifest.release, "documents.json"), library.model_dump_json().encode())
         self._bucket.write(_key(manifest.release, "manifest.json"), manifest.model_dump_json().encode())
 
     def activate(self, name: str, now: datetime) -> None:
@@ -161,18 +204,45 @@ class Releases:
         """Makes `name` live only if `live` is still the live release, and returns whether it did."""
         if self._flags.live_release() != live:
             return False
-        self._add_to_history(name, now)
+        manifest = self.get(name).manifest
+        # With these in the table, listing the releases need not read a manifest for each answer that was ever saved.
+        self._add_to_history(name, now, built_at=stamp(manifest.built_at), published=manifest.built_from.published)
         return self._flags.swap_live_release(live, name)
 
-    def _add_to_history(self, name: str, now: datetime) -> None:
+    def _add_to_history(self, name: str, now: datetime, **facts: str) -> None:
         self._table.put(
-            {"pk": _PREFIX + name, "format": Manifest.FORMAT, "shelf": _PARTITION, "shelved_at": stamp(now)}
+            {"pk": _PREFIX + name, "format": Manifest.FORMAT, "shelf": _PARTITION, "shelved_at": stamp(now)} | facts
         )
 
     def history(self) -> Iterator[tuple[str, datetime]]:
         """Yields each release's name and the time that it last went live, newest first."""
+        return ((name, at) for name, at, _ in self._history_items())
+
+    def history_entries(self) -> Iterator[HistoryEntry]:
+        """Like `history`, with what tells a publish from a saved answer or a change of settings."""
+        for name, at, item in self._history_items():
+            if "published" in item:
+                yield HistoryEntry(name, at, datetime.fromisoformat(item["built_at"]), item["published"])
+                continue
+            try:
+                manifest = self.get(name).manifest
+            except (Missing, NewerFormat, ValueError):
+                yield HistoryEntry(name, at, at, name)
+            else:
+                yield HistoryEntry(name, at, manifest.built_at, manifest.built_from.published)
+
+    def _history_items(self) -> Iterator[tuple[str, datetime, Item]]:
         for item in self._table.get_many(self._table.list_keys(_PARTITION, newest_first=True)):
-            yield item["pk"].removeprefix(_PREFIX), datetime.fromisoformat(item["shelved_at"])
+            yield item["pk"].removeprefix(_PREFIX), datetime.fromisoformat(item["shelved_at"]), item
+
+
+def base_release(name: str) -> str:
+    """The release that has the same documents and the file's settings. It is `name` itself if nothing is overridden."""
+    return name.partition("-")[0]
+
+
+def release_with_overrides(base: str, overrides: str | None) -> str:
+    return f"{base}-{overrides[:12]}" if overrides else base
 
 
 def read_manifest(bucket: Bucket, release: str) -> Manifest:
@@ -212,7 +282,7 @@ def _evict_unused(cache: Path) -> None:
 
     Releases that this process still uses are kept. So are the two newest, which another process may be using.
     """
-    in_use = {release.name for release in _releases_in_use}
+    in_use = {name for release in _releases_in_use for name in (release.name, release.base)}
     copies = (folder for folder in cache.iterdir() if folder.name != _STAGING)
     with suppress(FileNotFoundError):  # Somebody is emptying the cache.
         for folder in sorted(copies, key=lambda each: each.stat().st_mtime_ns)[:-2]:

@@ -57,7 +57,7 @@ def resume(request: CurrentRequest) -> Pause:
 
 @api_router.post("/rollback", status_code=202)
 def roll_back(request: CurrentRequest, wanted: Rollback) -> Rollback:
-    """For admins. Queue a return to an earlier release. The saved answers stay as they are."""
+    """For admins. Queue a return to an earlier release. Saved answers and the console's settings stay as they are."""
     release = releases.request_rollback(request.services, wanted.release)
     request.add_to_audit(release)
     return Rollback(release=release)
@@ -165,7 +165,7 @@ def _render_admin(
         http_status(error) if error else 200,
         problem=error and str(error),
         erased=erased,
-        releases=list(islice(releases.list_releases(request.services), _MAX_RELEASES_SHOWN)),
+        releases=list(islice(releases.list_publishes(request.services), _MAX_RELEASES_SHOWN)),
         users=list(access.list_users(request.services)),
         tokens=list(access.list_tokens(request.services)),
     )

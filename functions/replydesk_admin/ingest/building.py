@@ -2,6 +2,8 @@
 
 A build starts from the live release's inputs and replaces some of them. The new release goes live only if the one that
 it started from is still live. Otherwise the build starts again, so two builds that race keep each other's changes.
+
+The settings that were changed in the console are laid over a finished release, so they never cost a new index.
 """
 
 import hashlib
@@ -21,15 +23,22 @@ from replydesk.knowledge.formats import INDEX_FORMAT
 from replydesk.runtime.services import Services
 from replydesk.store.bucket import Missing
 from replydesk.store.inputs import FolderInput
-from replydesk.store.releases import Inputs, Manifest
+from replydesk.store.releases import Inputs, Manifest, release_with_overrides
 from replydesk.tools.functions import with_connector_actions
 from replydesk_admin.ingest.checkpoints import Checkpoint
+from replydesk_admin.ingest.layout import SETTINGS_FILE
+from replydesk_admin.ingest.overrides import apply_overrides
+from replydesk_admin.ingest.settings_file import staff_above_mistakes
 from replydesk_admin.progress import SILENT, Progress
 
 _MAX_TRIES = 8
+_OVERTAKEN = "Other releases kept going live during this build, so it did not. Try again."
 
 InputsChange = Callable[[Inputs], Inputs]
-"""Given the live release's inputs, returns those of the next. The builder always puts in the current saved answers."""
+"""Given the live release's inputs, returns those of the next.
+
+The builder always puts in the current saved answers, and the current settings from the console.
+"""
 
 
 @dataclass(frozen=True)
@@ -50,24 +59,67 @@ class Builder:
 
     def prepare(self, change: InputsChange) -> BuildResult:
         """Like `build_and_make_live`, but only stores the release. A failure here changes nothing."""
-        return self._build(change, self.services.flags.live_release())
+        return self._build_base(change, self.services.flags.live_release())
 
     def build_and_make_live(self, change: InputsChange = lambda live: live) -> BuildResult:
         """Builds a release from the live one's inputs with `change` applied, and makes it live."""
         for _ in range(_MAX_TRIES):
             live = self.services.flags.live_release()
-            built = self._build(change, live)
-            name = built.manifest.release
-            if name == live or self.services.releases.replace(live, name, self.services.now()):
+            base = self._build_base(change, live)
+            if manifest := self._make_live_with_overrides(base.manifest, live):
                 # If an answer was saved meanwhile, its own build may have found nothing to do, so include it now.
-                is_current = built.manifest.built_from.answers == self.services.inputs.current_answers()
-                return built if is_current else self.build_and_make_live()
-        raise Conflict("Other releases kept going live during this build, so it did not. Try again.")
+                is_current = manifest.built_from.answers == self.services.inputs.current_answers()
+                return BuildResult(manifest, base.embedded) if is_current else self.build_and_make_live()
+        raise Conflict(_OVERTAKEN)
 
-    def _build(self, change: InputsChange, live: str | None) -> BuildResult:
+    def publish_overrides(self) -> None:
+        """Makes the console's latest settings live. The knowledge stays as it is, even if a saved answer is waiting."""
+        for _ in range(_MAX_TRIES):
+            live = self.services.releases.live()
+            if live is None or live.manifest.built_from.overrides == self.services.inputs.current_overrides():
+                return
+            self._make_live_with_overrides(self.services.releases.get(live.base).manifest, live.name)
+        raise Conflict(_OVERTAKEN)
+
+    def _make_live_with_overrides(self, base: Manifest, live: str | None) -> Manifest | None:
+        """Returns the manifest that is now live, or None if another release has replaced `live` first."""
+        services = self.services
+        manifest = self._store_with_overrides(base, services.inputs.current_overrides())
+        if manifest.release != live and not services.releases.replace(live, manifest.release, services.now()):
+            return None
+        if manifest.built_from.overrides == services.inputs.current_overrides():
+            return manifest
+        # A setting was saved meanwhile, and its own task may have found nothing to do.
+        return self._make_live_with_overrides(base, manifest.release)
+
+    def _store_with_overrides(self, base: Manifest, overrides: str | None) -> Manifest:
+        if overrides is None:
+            return base
+        services = self.services
+        settings = apply_overrides(base.settings, base.actions, services.inputs.overrides(overrides)).settings
+        changed = {
+            "release": release_with_overrides(base.release, overrides),
+            "built_at": services.now(),
+            "settings": settings,
+            "inputs": base.built_from.model_copy(update={"overrides": overrides}),
+        }
+        manifest = base.model_copy(update=changed)
+        if services.releases.has(manifest.release):
+            return services.releases.get(manifest.release).manifest
+        with tempfile.TemporaryDirectory() as parts:
+            if settings.model is None and _classifier_inputs(settings) != _classifier_inputs(base.settings):
+                from replydesk_admin.ingest.indexing import prepare_models
+
+                library = services.releases.get(base.release).library
+                prepare_models(library, settings, Path(parts), self.embeddings, services.models, self.progress)
+            services.releases.store(manifest, None, Path(parts))
+        return manifest
+
+    def _build_base(self, change: InputsChange, live: str | None) -> BuildResult:
+        """Builds the documents and their index, with the settings as the file has them."""
         services = self.services
         wanted = change(services.releases.get(live).manifest.built_from if live else Inputs(folder=""))
-        wanted = wanted.model_copy(update={"answers": services.inputs.current_answers()})
+        wanted = wanted.model_copy(update={"answers": services.inputs.current_answers()}).without_overrides()
         name = _release_name(wanted)
         if services.releases.has(name):
             return BuildResult(services.releases.get(name).manifest)
@@ -77,6 +129,9 @@ class Builder:
         from replydesk_admin.ingest.indexing import write_index
 
         folder = services.inputs.folder(wanted.folder)
+        actions = with_connector_actions(folder.actions, folder.settings)
+        if mistake := next(staff_above_mistakes(folder.settings, actions), None):
+            raise UserError(f"{SETTINGS_FILE}: {'.'.join(map(str, mistake.location))}: {mistake.reason}")
         library = self._collect_documents(folder, wanted)
         self.progress.remark(f"Indexing {len(library.documents)} documents...")
         with tempfile.TemporaryDirectory() as scratch:
@@ -100,7 +155,7 @@ class Builder:
                 documents=len(library.documents),
                 passages=indexed.passages,
                 sample=_language_sample(library),
-                actions=with_connector_actions(folder.actions, folder.settings),
+                actions=actions,
                 inputs=wanted,
             )
             services.releases.store(manifest, library, parts)
@@ -136,6 +191,11 @@ def note_rollback(services: Services, to: Manifest) -> None:
         undone = sorted(path for path in {*fetched, *restored} if fetched.get(path) != restored.get(path))
         versions = {path: article_version(fetched.get(path)) for path in undone}
         services.sources.set_rejected(name, RejectedArticles(versions=versions))
+
+
+def _classifier_inputs(settings: Settings) -> object:
+    """The settings that keyless mode trains its classifier on."""
+    return [(department.description, department.examples) for department in settings.departments.values()]
 
 
 def _embedder_identity(settings: Settings) -> object:

@@ -1,5 +1,6 @@
 """Builds a release's index. It is always written from scratch, but only text that has no vector yet is embedded."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,17 +41,30 @@ def write_index(
     Vectors are reused from `earlier`, which is a writable copy of an index made with the same embedder settings, and
     from the `cache` folder. In Lambda the cache may not survive until the next invocation, so there is a `checkpoint`.
     """
-
-    def vectors_from(provider: Provider | None) -> CachingEmbedder:
-        return CachingEmbedder(models.embedder(provider), provider, cache, progress, checkpoint)
-
     if not (passages := [passage for document in library.documents for passage in document.passages]):
         raise UserError("The knowledge folder has no text to index. Add a document to a department's folder.")
-    vectors = vectors_from(settings.embedding)
+    vectors = CachingEmbedder(models.embedder(settings.embedding), settings.embedding, cache, progress, checkpoint)
     texts = list(map(searchable_text, passages))
     index.write(folder / "index", passages, _reuse_or_embed(texts, earlier, vectors), vectors.model)
-    models.prepare(library, settings, folder, lambda provider, texts, label: vectors_from(provider).of(texts, label))
+    prepare_models(library, settings, folder, cache, models, progress, checkpoint)
     return IndexCounts(len(passages), vectors.embedded)
+
+
+def prepare_models(
+    library: Library,
+    settings: Settings,
+    folder: Path,
+    cache: Path,
+    models: Models,
+    progress: Progress,
+    checkpoint: Checkpoint | None = None,
+) -> None:
+    """Writes the parts that `models` adds to a release, such as keyless mode's classifier, in `folder`."""
+
+    def embed(provider: Provider | None, texts: Sequence[str], label: str) -> NDArray[np.float32]:
+        return CachingEmbedder(models.embedder(provider), provider, cache, progress, checkpoint).of(texts, label)
+
+    models.prepare(library, settings, folder, embed)
 
 
 def _reuse_or_embed(texts: list[str], earlier: Path | None, vectors: CachingEmbedder) -> NDArray[np.float32]:

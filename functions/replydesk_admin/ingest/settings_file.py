@@ -4,11 +4,14 @@ import difflib
 import json
 import tomllib
 import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 from pydantic import ValidationError
+from pydantic_core import ErrorDetails
 
+from replydesk.domain.actions import Action
 from replydesk.domain.errors import UserError
 from replydesk.domain.settings import SHARED, Settings, did_you_mean
 from replydesk_admin.ingest import layout
@@ -22,13 +25,25 @@ _EXPECTED = {
     "float_type": "a number, without quotes",
     "bool_type": "true or false, without quotes",
     "tuple_type": 'a list, like ["one", "two"]',
+    "dict_type": "a table",
+    "model_type": "a table",
 }
 
 Location = tuple[int | str, ...]
 
 
+class Mistake(NamedTuple):
+    location: Location
+    reason: str
+    """The cause and the fix, in words that make sense beside a form's field."""
+
+
 class _SettingsError(Exception):
     """A mistake and its fix. `load_settings` adds the file's name and raises it as a UserError."""
+
+    def __init__(self, message: str, mistakes: Sequence[Mistake] = ()) -> None:
+        super().__init__(message)
+        self.mistakes = list(mistakes) or [Mistake((), message)]
 
 
 def load_settings(folder: Path) -> Settings:
@@ -50,6 +65,51 @@ def load_settings(folder: Path) -> Settings:
         return _fill_in_departments(stated, [name for name in folders if name != SHARED])
     except _SettingsError as mistake:
         raise UserError(f"{file}: {mistake}") from mistake
+
+
+def check_settings(table: dict[str, Any], actions: Sequence[Action]) -> Settings | list[Mistake]:
+    """Checks complete settings as a file's are checked, and returns them, or else what is wrong with them."""
+    try:
+        settings = _validate(table)
+    except _SettingsError as error:
+        return error.mistakes
+    return [*_unknown_names(settings), *staff_above_mistakes(settings, actions)] or settings
+
+
+def staff_above_mistakes(settings: Settings, actions: Iterable[Action]) -> Iterator[Mistake]:
+    """Finds each `staff_above` that names no numeric argument of its action, and so could never apply."""
+    for action in actions:
+        known = numeric_arguments(action)
+        for name in sorted(set(settings.action(action.name).staff_above) - set(known)):
+            remedy = did_you_mean(name, known) if known else "It takes no number, so remove this limit."
+            location = ("actions", action.name, "staff_above")
+            yield Mistake(location, f"{action.name} has no numeric argument {name!r}. {remedy}")
+
+
+def numeric_arguments(action: Action) -> list[str]:
+    def is_numeric(schema: dict[str, Any]) -> bool:
+        kind = schema.get("type")
+        kinds = kind if isinstance(kind, list) else [kind]
+        return "number" in kinds or "integer" in kinds or any(map(is_numeric, schema.get("anyOf", ())))
+
+    return [name for name, schema in action.parameters.get("properties", {}).items() if is_numeric(schema)]
+
+
+def _unknown_names(settings: Settings) -> Iterator[Mistake]:
+    """Finds the departments and addresses that a setting names, but that the company does not have."""
+
+    def no_department(name: str) -> str:
+        return f"No department {name!r}. {did_you_mean(name, settings.departments)}"
+
+    if settings.default_department not in settings.departments:
+        yield Mistake(("default_department",), no_department(settings.default_department))
+    for at, rule in enumerate(settings.rules):
+        if rule.department is not None and rule.department not in settings.departments:
+            yield Mistake(("rules", at, "department"), no_department(rule.department))
+        for address in rule.to:
+            if not settings.is_ours(address):
+                remedy = did_you_mean(address, (*settings.addresses, *settings.relays))
+                yield Mistake(("rules", at, "to"), f"{address} is not one of our addresses. {remedy}")
 
 
 def _parse_toml(file: Path) -> dict[str, Any]:
@@ -79,7 +139,8 @@ def _validate(table: dict[str, Any]) -> Settings:
     except ValidationError as error:
         # Report an unknown key first: a misspelled key also makes the right one missing, and is the real cause.
         first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
-        raise _SettingsError(_explain_error(first["type"], first["loc"], first["msg"], first["input"])) from error
+        mistakes = [Mistake(each["loc"], _reason(each)) for each in error.errors()]
+        raise _SettingsError(_explain_error(first), mistakes) from error
     for key, provider in (("model", settings.model), ("embedding", settings.embedding)):
         if provider and provider.provider == "openai" and not (provider.name or "").strip():
             raise _SettingsError(f'[{key}] uses the openai provider but has no name. Add name = "the model\'s id".')
@@ -88,19 +149,46 @@ def _validate(table: dict[str, Any]) -> Settings:
     return settings
 
 
-def _explain_error(kind: str, location: Location, message: str, given: object) -> str:
+def _reason(error: ErrorDetails) -> str:
+    """Rewrites a pydantic error as a sentence about one value, without that value's key."""
+    kind, given, limit = error["type"], error["input"], error.get("ctx", {}).get("max_length")
+    if kind == "extra_forbidden":
+        return f"There is no {error['loc'][-1]!r}. {_unknown_key_hint(error['loc'])}"
+    if kind in ("missing", "string_too_short"):
+        return "This is needed. Fill it in."
+    if kind == "string_too_long":
+        return f"It has {len(given):,} characters, and the limit is {limit:,}. Shorten it."
+    if kind == "too_long":
+        return f"It has {len(given):,} entries, and the limit is {limit:,}. Remove some."
+    if kind == "value_error":
+        reason = error["msg"].removeprefix("Value error, ")
+        return f"{reason[0].upper()}{reason[1:]}."
+    return f"It cannot be {given!r}. Make it {_expected(error)}."
+
+
+def _expected(error: ErrorDetails) -> str:
+    return _EXPECTED.get(error["type"]) or error["msg"].removeprefix("Input should be ")
+
+
+def _explain_error(error: ErrorDetails) -> str:
     """Rewrites a pydantic error as a message that says what to change in the file."""
-    key = ".".join(part for part in location if isinstance(part, str))
+    kind, location = error["type"], error["loc"]
+    key = ".".join(part for part in location if isinstance(part, str) and part != "[key]")
+    if location[:1] == ("rules",):
+        if len(location) == 1 or kind == "model_type":
+            return "rules must be a list of tables. Write [[rules]] above each rule."
+        return ": ".join([f"Rule {int(location[1]) + 1}", *map(str, location[2:3]), _reason(error)])
     if kind == "extra_forbidden":
         return f"No setting {key!r}. {_unknown_key_hint(location)}"
     if kind == "missing":
         return f"{key} is missing. Add it, or leave out the whole [{location[0]}] table."
     if kind == "value_error":
-        return f"{key or 'Mail loop'}: {message.removeprefix('Value error, ')}."
+        return f"{key}: {error['msg'].removeprefix('Value error, ')}." if key else _reason(error)
+    if kind in ("string_too_short", "string_too_long", "too_long"):
+        return f"{key}: {_reason(error)}"
     if kind in ("model_type", "dict_type"):
         return f"{key} must be a table. Write [{key}] on a line of its own, with its settings below."
-    expected = _EXPECTED.get(kind) or message.removeprefix("Input should be ")
-    return f"{key} cannot be {given!r}. Make it {expected}."
+    return f"{key} cannot be {error['input']!r}. Make it {_expected(error)}."
 
 
 def _unknown_key_hint(location: Location) -> str:
@@ -120,7 +208,7 @@ def _unknown_key_hint(location: Location) -> str:
 def _keys_of(table: str) -> list[str]:
     annotation: Any = Settings.model_fields[table].annotation
     models = (each for each in (annotation, *get_args(annotation)) if hasattr(each, "model_fields"))
-    return [key for model in models for key in model.model_fields]
+    return [field.serialization_alias or key for model in models for key, field in model.model_fields.items()]
 
 
 def _fill_in_departments(stated: Settings, folders: list[str]) -> Settings:
@@ -148,7 +236,10 @@ def _fill_in_departments(stated: Settings, folders: list[str]) -> Settings:
             )
     completed = {"departments": departments, "default_department": default, "sources": sources}
     # Validate again, because a department that was just added may have an inbox that would create a mail loop.
-    return _validate(stated.model_dump() | completed)
+    settings = _validate(stated.model_dump() | completed)
+    if mistake := next(_unknown_names(settings), None):
+        raise _SettingsError(f"The rule {settings.rules[int(mistake.location[1])].name!r}: {mistake.reason}")
+    return settings
 
 
 def _match_case(name: str, known: list[str]) -> str:

@@ -1,10 +1,12 @@
 """Lists the releases that have been live, and rolls back to one.
 
-The CLI rolls back directly. The console queues a request, and the publish function carries it out.
+The CLI rolls back directly. The console queues a request, and the publish function carries it out. A rollback
+restores the folder and the sources. Saved answers and the settings that were changed in the console stay as they are.
 """
 
 from collections.abc import Iterator
-from itertools import dropwhile
+from datetime import datetime
+from itertools import chain, dropwhile, groupby, pairwise
 from typing import Any
 
 from pydantic import ValidationError
@@ -13,7 +15,7 @@ from replydesk.domain.errors import Conflict, NewerFormat, UserError
 from replydesk.domain.tasks import RollbackAsked
 from replydesk.runtime.services import Services
 from replydesk.store.bucket import Missing
-from replydesk.store.releases import Manifest
+from replydesk.store.releases import HistoryEntry, Manifest
 from replydesk_admin.ingest.building import Builder, InputsChange, note_rollback
 
 Row = dict[str, Any]
@@ -24,14 +26,46 @@ _STACK_SETTINGS = {"address", "aliases", "model", "embedding"}
 
 
 def list_releases(services: Services) -> Iterator[Row]:
-    """List the releases by when each last went live, newest first."""
+    """List the releases by when each last went live, newest first.
+
+    `kind` is `publish` for one that a publish, a sync or a rollback made, and `edit` for one that only took up a saved
+    answer or a setting from the console.
+    """
     live = services.flags.live_release()
-    for name, at in services.releases.history():
-        try:
-            row = summary(_manifest(name, services))
-        except UserError:
-            row = {"release": name, "documents": None, "passages": None, "modes": None}
-        yield row | {"live": name == live, "published_at": at.isoformat(timespec="seconds")}
+    for entries in _grouped_by_publish(services):
+        first = _first_built(entries)
+        for each in entries:
+            kind = "publish" if each is first else "edit"
+            yield _row(each.release, each.live_at, services) | {"live": each.release == live, "kind": kind}
+
+
+def list_publishes(services: Services) -> Iterator[Row]:
+    """List one release for each publish, sync or rollback, newest first. `edits` counts the releases made from it."""
+    live = services.flags.live_release()
+    for entries, earlier in pairwise(chain(_grouped_by_publish(services), [[]])):
+        first, at = _first_built(entries), entries[-1].live_at
+        if first is not entries[-1] and not (earlier and first.built_at < earlier[0].live_at):
+            # An edit was undone, which made the first release live again and replaced its time in the history.
+            at = min(at, first.built_at)
+        is_live = any(each.release == live for each in entries)
+        yield _row(first.release, at, services) | {"live": is_live, "edits": len(entries) - 1}
+
+
+def _grouped_by_publish(services: Services) -> Iterator[list[HistoryEntry]]:
+    """Group the history's neighbouring releases that differ only in saved answers and settings from the console."""
+    return (list(entries) for _, entries in groupby(services.releases.history_entries(), lambda each: each.published))
+
+
+def _first_built(entries: list[HistoryEntry]) -> HistoryEntry:
+    return min(entries, key=lambda each: each.built_at)
+
+
+def _row(name: str, at: datetime, services: Services) -> Row:
+    try:
+        row = summary(_manifest(name, services))
+    except UserError:
+        row = {"release": name, "documents": None, "passages": None, "modes": None}
+    return row | {"published_at": at.isoformat(timespec="seconds")}
 
 
 def rollback_target(services: Services, name: str | None) -> Manifest:
@@ -67,8 +101,7 @@ def rollback_problem(services: Services) -> str | None:
         return None
     return (
         problem
-        if _inputs_without_answers(attempt.release, services)
-        == _inputs_without_answers(services.flags.live_release(), services)
+        if _published(attempt.release, services) == _published(services.flags.live_release(), services)
         else None
     )
 
@@ -76,40 +109,29 @@ def rollback_problem(services: Services) -> str | None:
 def finish_rollback(asked: RollbackAsked, builder: Builder) -> None:
     """Carry out a queued rollback, unless something has been published since, which a late message must not undo."""
     services = builder.services
-    if _inputs_without_answers(services.flags.live_release(), services) == _inputs_without_answers(
-        asked.instead_of, services
-    ):
+    if _published(services.flags.live_release(), services) == _published(asked.instead_of, services):
         builder.build_and_make_live(prepare_rollback(_manifest(asked.release, services), services))
 
 
 def _target_name(services: Services, name: str | None) -> str:
-    known = [release for release, _ in services.releases.history()]
     if name is None:
         # An interrupted publish can leave a newer entry that never went live.
         live = services.flags.live_release()
-        earlier = list(dropwhile(lambda release: release != live, known))[1:]
-        # Skip releases that differ from the live one only in their saved answers, which a rollback does not change.
-        if not (
-            chosen := next(
-                (
-                    each
-                    for each in earlier
-                    if _inputs_without_answers(each, services) != _inputs_without_answers(live, services)
-                ),
-                None,
-            )
-        ):
-            raise UserError("There is no earlier release to go back to. `replydesk kb releases` lists them.")
-        return chosen
-    if (wanted := name.strip().lower()) not in known:
+        earlier = dropwhile(lambda each: each.release != live, services.releases.history_entries())
+        # Skip releases that differ from the live one only in what a rollback does not change.
+        published = _published(live, services)
+        if chosen := next((each.release for each in earlier if each.published != published), None):
+            return chosen
+        raise UserError("There is no earlier release to go back to. `replydesk kb releases` lists them.")
+    if (wanted := name.strip().lower()) not in (release for release, _ in services.releases.history()):
         raise UserError(f"No release {name!r}. `replydesk kb releases` lists them.")
     return wanted
 
 
-def _inputs_without_answers(name: str | None, services: Services) -> object:
-    """Return a value that is equal for two releases if they differ at most in their saved answers."""
+def _published(name: str | None, services: Services) -> str | None:
+    """Return a value that is equal for two releases if they differ only in saved answers and the console's settings."""
     try:
-        return name and _manifest(name, services).built_from.model_dump(exclude={"answers"})
+        return name and _manifest(name, services).built_from.published
     except UserError:
         return name
 
