@@ -12,7 +12,7 @@ from replydesk.domain.message import Email
 from replydesk.knowledge.sentences import sentences
 from replydesk.threads.needs_person import normalise_typing
 from replydesk_ops.keyless.rulebook import RULES, grammar
-from replydesk_ops.keyless.rulebook.grammar import Rule
+from replydesk_ops.keyless.rulebook.grammar import WordingRule
 
 EACH_END = 50_000
 """The rules read only this many characters at each end of a longer text. Its middle is usually a paste or a log."""
@@ -33,7 +33,7 @@ def needs_person(email: Email) -> str | None:
     return next((rule.note for rule in RULES if _applies(rule, email_sentences, has_question)), None)
 
 
-def _applies(rule: Rule, email_sentences: list[str], has_question: bool) -> bool:
+def _applies(rule: WordingRule, email_sentences: list[str], has_question: bool) -> bool:
     conditional = rule.unless_hypothetical if has_question else rule.unless_hypothetical + rule.unless_question
     return any(
         any(_affirmed_matches(rule.always, sentence))

@@ -1,10 +1,10 @@
-"""The `Rule` type, and the shared patterns that recognise requests, negations, hypotheticals and questions."""
+"""The `WordingRule` type, and the shared patterns that recognise requests, negations, hypotheticals and questions."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Rule:
+class WordingRule:
     """A reason to hand an email over: the note for staff, and three groups of patterns that trigger it."""
 
     note: str

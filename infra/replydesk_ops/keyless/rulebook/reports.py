@@ -4,7 +4,7 @@ from replydesk_ops.keyless.rulebook.grammar import (
     MINE,
     WANT,
     WE_WILL,
-    Rule,
+    WordingRule,
     any_of,
 )
 
@@ -13,7 +13,7 @@ _AUTHORITY = any_of(
     """ombudsman, regulators?, attorney general, trading standards, better business bureau, bbb, ftc, ico, cnil, police,
     authorit(?:y|ies), consumer protection, information commissioner(?:'s)?"""
 )
-LEGAL = Rule(
+LEGAL = WordingRule(
     "It holds a legal threat or a legal notice.",
     always=(
         rf"{WE_WILL} (?!not |never )(?:\w+ ){{0,6}}(?:sue|suing)(?= you| your| for| if| unless|[.,!]|$)",
@@ -73,7 +73,7 @@ _RECORDS = any_of(
     """data, projects?, files?, invoices?, details, accounts?, documents?, records?, spreadsheets?, messages?,
     e-?mails?, information, dashboard, orders?, attachments?, address(?:es)?, names?"""
 )
-SECURITY = Rule(
+SECURITY = WordingRule(
     "It reports a security incident.",
     always=(rf"(?:check|know|sure|tell|see|wonder\w*) if {MINE} {_ASSET} (?:was|has been|got) {_COMPROMISED}",),
     unless_hypothetical=(
@@ -121,7 +121,7 @@ SECURITY = Rule(
     ),
 )
 
-SAFETY = Rule(
+SAFETY = WordingRule(
     "It reports abuse, or a risk to someone's safety.",
     always=(r"(?:kill|hurt|harm)(?:ing)? myself|end my life|(?:i am|i'm|feel|feeling) suicidal",),
     unless_hypothetical=(

@@ -8,7 +8,7 @@ from replydesk_ops.keyless.rulebook.grammar import (
     PLEASE,
     WANT,
     WE,
-    Rule,
+    WordingRule,
     any_of,
 )
 
@@ -23,7 +23,7 @@ _A_HUMAN = (
 _REAL = r"an? (?:(?:real|live|actual) (?:person|human|agent|employee)|human(?! resources)|member of (?:your )?staff)"
 _NOT_THEIRS = rf"(?! (?:in|on|from|at) {MINE})"
 _TALK = r"(?:(?:speak|talk|chat|deal)(?:ing)? (?:directly )?(?:to|with)|discuss (?:this|it|that) with)"
-HUMAN = Rule(
+HUMAN = WordingRule(
     "The customer asks for a person.",
     always=(
         rf"{PLEASE}(?:call|phone|ring) (?:me|us)(?! by)",
@@ -74,7 +74,7 @@ _MY_DATA = (
 _RIGHT = (
     r"(?:right (?:to|of) (?:be forgotten|erasure|access|deletion|object|\w+ portability)|(?:gdpr|ccpa|data) rights)"
 )
-PRIVACY = Rule(
+PRIVACY = WordingRule(
     "It is a privacy request, which may have a legal deadline.",
     always=(
         rf"(?:{PLEASE}|{COMMAND}){_ERASE} {_MY_DATA}",
@@ -141,7 +141,7 @@ _DO = any_of(
     (?:give|grant) (?:me|us|him|her|them) ~ (?:access|rights), (?:put|bring|get) (?:it|them|(?:{MINE}|the) \w+) back,
     (?:return|repay) ~ (?:money|payment), fix (?:{MINE}|the|this) (?:invoice|bill|charge)"""
 )
-ACTION = Rule(
+ACTION = WordingRule(
     "It asks for an action, and the agent can only read.",
     always=(
         rf"{PLEASE}(?:{_DO}|(?:refund|cancel|unsubscribe)(?: asap| now| immediately| today)?(?:[.,!]|$))",
