@@ -197,7 +197,8 @@ class Procedure(Frozen):
 class Digest(Frozen):
     to: Address | None = Field(None, description="Who gets it. By default, the default department's inbox.")
     hour: int = Field(7, ge=0, le=23, description="The UTC hour after which yesterday's digest goes out.")
-    enabled: bool = Field(True, description="Whether to send it at all.")
+    enabled: bool = Field(True, description="Whether to send it, and the weekly summary, at all.")
+    weekly: bool = Field(True, description="Also sum up each week, on Monday at `hour` in the company's time zone.")
 
 
 class Settings(Frozen):
@@ -206,7 +207,7 @@ class Settings(Frozen):
     aliases: tuple[Address, ...] = Field((), description="More addresses. A reply comes from the one that was asked.")
     signature: str | None = Field(None, description="Ends each reply. By default, the company's support team.")
     guidance: str = Field("", max_length=4000, description="Tone and house rules. It cannot switch off a check.")
-    timezone: Timezone = Field("UTC", description="For today's date and `hours`, as in `Europe/Berlin`.")
+    timezone: Timezone = Field("UTC", description="For today's date, `hours` and reports, as in `Europe/Berlin`.")
     max_replies: int = Field(3, ge=1, le=20, description="Automatic replies in one thread.")
     default_department: str = Field("", description="Gets mail that fits no other. By default `support`, or the first.")
     search: Literal["all", "department"] = Field(

@@ -37,6 +37,23 @@ class DigestDue(Task):
         return f"digest#{self.day}"
 
 
+class WeeklySummaryDue(Task):
+    """The summary of the week that began on this Monday should be sent.
+
+    The sweep writes it, so that the function which mails staff never waits for the database. It holds only figures and
+    the names of topics. With no text, the week had no threads and nothing is sent.
+    """
+
+    monday: date
+    subject: str = ""
+    text: str = ""
+
+    @property
+    def counter_name(self) -> str:
+        """The name of the counter that records that this week's summary has been dealt with."""
+        return f"weekly#{self.monday}"
+
+
 class DeliveryFailed(Task):
     """Mail that we sent about `email_id` did not arrive, or its recipient reported it as spam."""
 

@@ -1,17 +1,19 @@
-"""The daily mail to staff: waiting reviews, mail that was set aside, and the questions that went
-unanswered most often.
+"""Sends the daily digest and the weekly summary to staff.
+
+The digest lists waiting reviews, mail that was set aside, and the questions that went unanswered most often. It reads
+only the table, so it goes out even if the read model's database is down.
 """
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime, time
+from datetime import UTC, datetime, time, timedelta
 from itertools import islice
 
 from replydesk.domain.ledger import unanswered_questions
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.run import Run, RunStatus
 from replydesk.domain.saved_answers import Suggestion
-from replydesk.domain.tasks import DigestDue
+from replydesk.domain.tasks import DigestDue, WeeklySummaryDue
 from replydesk.mail.secrets import masked_excerpt
 from replydesk.runtime.services import Services
 from replydesk.threads import staff_mail
@@ -22,6 +24,8 @@ _MAX_GAPS = 200
 _MAX_TO_CHECK = 200
 # Bounds the work of one invocation. On a busier day, the digest covers only the latest emails.
 _MAX_RUNS = 5_000
+# The sweep looks for last week's counter all through this week, so it must last longer than that.
+_WEEKLY_COUNTER_LIFETIME = timedelta(weeks=2)
 
 
 def send_digest(task: DigestDue, services: Services) -> None:
@@ -50,11 +54,22 @@ def send_digest(task: DigestDue, services: Services) -> None:
     }
     written = [f"== {title} ==\n{lines}" for title, section in sections.items() if (lines := "\n".join(section))]
     if written:
-        settings = services.live_settings()
-        to = settings.digest.to or settings.inbox(None)
-        subject = f"[Digest] The support mailbox on {task.day}"
-        Outbox(services).to_staff(staff_mail.mail_to_staff("notice", to, subject, "\n\n".join(written), settings))
+        _mail(f"[Digest] The support mailbox on {task.day}", "\n\n".join(written), services)
     services.counters.increment(task.counter_name, services.now())
+
+
+def send_weekly_summary(task: WeeklySummaryDue, services: Services) -> None:
+    if services.counters.last_incremented(task.counter_name):
+        return
+    if task.text:
+        _mail(task.subject, task.text, services)
+    services.counters.increment(task.counter_name, services.now(), lifetime=_WEEKLY_COUNTER_LIFETIME)
+
+
+def _mail(subject: str, text: str, services: Services) -> None:
+    settings = services.live_settings()
+    to = settings.digest.to or settings.inbox(None)
+    Outbox(services).to_staff(staff_mail.mail_to_staff("notice", to, subject, text, settings))
 
 
 def _emails(runs: list[Run], services: Services) -> Iterator[str]:

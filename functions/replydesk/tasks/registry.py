@@ -29,6 +29,7 @@ TASKS: dict[type[tasks.Task], TaskSpec] = {
     tasks.ReviewOverdue: TaskSpec(("sweep",), "staff_notices:follow_up_review"),
     tasks.HeldMailDue: TaskSpec(("sweep",), "held_mail:forward_held_mail"),
     tasks.DigestDue: TaskSpec(("sweep",), "digest:send_digest"),
+    tasks.WeeklySummaryDue: TaskSpec(("sweep",), "digest:send_weekly_summary"),
     tasks.ExpiryDue: TaskSpec(("sweep",), "retention:delete_expired_batch"),
     tasks.DirectoryUpdateDue: TaskSpec(("sweep",), "directory:continue_update"),
     tasks.DeliveryFailed: TaskSpec(("reconcile", "intake"), "delivery_failures:report_delivery_failure"),
