@@ -63,7 +63,7 @@ format: $(READY)
 pin: $(READY)
 	$(BIN)/uv pip compile --quiet pyproject.toml --group dev --universal --python-version 3.11 --no-header --no-annotate --output-file $(PINS)
 	$(BIN)/uv pip compile --quiet --group sam --universal --python-version 3.12 --no-header --no-annotate --output-file infra/requirements/sam.txt
-	for group in actions base chat console search publish; do \
+	for group in actions base chat console database search publish; do \
 		$(BIN)/uv pip compile --quiet --group $$group --constraints $(PINS) --excludes infra/requirements/excluded.txt \
 			--python-version 3.12 --python-platform x86_64-manylinux_2_34 --only-binary :all: \
 			--no-header --no-annotate --output-file infra/requirements/$$group.txt || exit; \

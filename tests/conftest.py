@@ -10,6 +10,8 @@ from hypothesis import HealthCheck, settings
 from replydesk.runtime import telemetry
 from tests.support.offline import stay_offline
 
+pytest_plugins = ["tests.support.databases"]
+
 stay_offline()
 # The libraries make a large heap, and by default Python would start a garbage collection every 700 allocations.
 gc.set_threshold(50_000)

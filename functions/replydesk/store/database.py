@@ -56,6 +56,7 @@ _CAUSES_BY_STATE = {
     "25006": "the database is read-only",
     "40": "the database is too busy",
     "42501": "the database refused access",
+    "42703": "the database's tables belong to another version of replydesk",
     "42P01": "the database's tables have not been created",
     "53": "the database is out of space, memory or connections",
     "57": "the database is shutting down or stopped the query",
@@ -67,6 +68,7 @@ _SQLITE_OUTAGES = (
     sqlite3.SQLITE_BUSY,
     sqlite3.SQLITE_CANTOPEN,
     sqlite3.SQLITE_CORRUPT,
+    sqlite3.SQLITE_FULL,
     sqlite3.SQLITE_IOERR,
     sqlite3.SQLITE_NOTADB,
     sqlite3.SQLITE_READONLY,
@@ -81,8 +83,8 @@ class Database:
 
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
-        self.before_read: Callable[[], None] = lambda: None
-        """Called before each read. The local stack uses it to project the changes that are waiting."""
+        self.before_transaction: Callable[[], None] = lambda: None
+        """The local stack sets this, to project the changes that are waiting."""
 
     @classmethod
     def in_file(cls, file: Path) -> Self:
@@ -94,12 +96,18 @@ class Database:
 
     @classmethod
     def at_url(cls, read_url: Callable[[], str]) -> Self:
-        """Open PostgreSQL. The URL is read again for each new connection, so that its password can be rotated."""
+        """Open PostgreSQL, over TLS unless the URL has another `sslmode`.
+
+        The URL is read again for each new connection, so that its password can be rotated.
+        """
         engine = create_engine("postgresql+psycopg://", isolation_level="REPEATABLE READ", **_SERVER_OPTIONS)
 
         @event.listens_for(engine, "do_connect")
         def add_address(dialect: Any, record: object, arguments: object, options: dict[str, Any]) -> None:
-            options.update(dialect.create_connect_args(_postgres_url(read_url()))[1])
+            address = {"sslmode": "require"} | dialect.create_connect_args(_postgres_url(read_url()))[1]
+            if address["sslmode"].startswith("verify") and address.get("sslrootcert", "system") == "system":
+                address["sslrootcert"] = get_cert_path(True)
+            options.update(address)
 
         return cls(engine)
 
@@ -122,7 +130,6 @@ class Database:
 
     def read(self, work: Callable[[Connection], T]) -> T:
         """Call `work` in a read-only transaction, and return its result. It must fetch its rows before it returns."""
-        self.before_read()
         return self._transact(work, read_only=True)
 
     def rows(self, query: Executable) -> Sequence[Row[Any]]:
@@ -145,6 +152,7 @@ class Database:
         self.engine.dispose()
 
     def _transact(self, work: Callable[[Connection], T], *, read_only: bool) -> T:
+        self.before_transaction()
         attempt = 1
         while True:
             try:
