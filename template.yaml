@@ -92,6 +92,12 @@ Parameters:
     Description: If the OpenID Connect client has a secret, the name of the Secrets Manager secret that holds it.
     AllowedPattern: "[\\w/+=.@-]*"
     ConstraintDescription: must be a secret's name, not its ARN
+  DatabaseUrlSecret:
+    Type: String
+    Default: ""
+    Description: To keep search and reports in your own PostgreSQL instead of Aurora DSQL, the name of the Secrets Manager secret that holds its URL.
+    AllowedPattern: "[\\w/+=.@-]*"
+    ConstraintDescription: must be a secret's name, not its ARN
   ModelConcurrency:
     Type: Number
     Default: 4
@@ -139,6 +145,8 @@ Conditions:
   HasConsole: !Not [!Equals [!Ref Console, none]]
   HasUserPool: !Equals [!Ref Console, cognito]
   HasOidcSecret: !And [!Equals [!Ref Console, oidc], !Not [!Equals [!Ref OidcClientSecret, ""]]]
+  HasCluster: !Equals [!Ref DatabaseUrlSecret, ""]
+  HasDatabaseUrl: !Not [!Condition HasCluster]
   HasAlarmEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
 
 Globals:
@@ -204,6 +212,16 @@ Resources:
       TimeToLiveSpecification: {AttributeName: expires_at, Enabled: true}
       PointInTimeRecoverySpecification: {PointInTimeRecoveryEnabled: true}
       SSESpecification: {SSEEnabled: true}
+      # With keys only, the stream keeps nothing of an erased customer's mail.
+      StreamSpecification: {StreamViewType: KEYS_ONLY}
+
+  # The read model, which search and reports use. It is a copy of the table, so it needs no backups and goes with the stack.
+  DatabaseCluster:
+    Type: AWS::DSQL::Cluster
+    Condition: HasCluster
+    Properties:
+      DeletionProtectionEnabled: false
+      Tags: [{Key: Name, Value: !Ref AWS::StackName}]
 
   # Versioning is off, because old versions would keep a customer's mail after it was erased.
   Bucket:
@@ -516,6 +534,20 @@ Resources:
             - Effect: Allow
               Action: ssm:GetParameter
               Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter${ApiKeyParameter}
+
+  DatabasePolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      Description: Connects to the read model's database
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - !If
+            - HasCluster
+            - {Effect: Allow, Action: "dsql:DbConnect", Resource: !GetAtt DatabaseCluster.ResourceArn}
+            - Effect: Allow
+              Action: secretsmanager:GetSecretValue
+              Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${DatabaseUrlSecret}-??????
 
   # Each section below has a function, its role, its queue and its dead-letter queue.
   # - A queue's visibility timeout is six times its function's timeout, and messages are kept for 14 days.
@@ -1016,6 +1048,11 @@ Resources:
     Properties:
       Handler: replydesk.tasks.reconcile.handler
       Role: !GetAtt ReconcileRole.Arn
+      Environment:
+        Variables:
+          REPLYDESK_DATABASE_ENDPOINT: !If [HasCluster, !GetAtt DatabaseCluster.Endpoint, ""]
+          REPLYDESK_DATABASE_ROLE: replydesk
+          REPLYDESK_DATABASE_URL_SECRET: !Ref DatabaseUrlSecret
       Timeout: 120
       MemorySize: 512
       Events:
@@ -1036,6 +1073,7 @@ Resources:
         Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: "sts:AssumeRole"}]
       ManagedPolicyArns:
         - !Ref RunnerPolicy
+        - !Ref DatabasePolicy
       Policies:
         - PolicyName: reconcile
           PolicyDocument:
@@ -1113,10 +1151,10 @@ Resources:
                 Action: dynamodb:DeleteItem
                 Resource: !GetAtt Table.Arn
                 Condition:
-                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["id#*", "late#*", "suggestion#*"]}
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["id#*", "late#*", "suggestion#*", ledger]}
               - Effect: Allow
                 Action: s3:DeleteObject
-                Resource: [!Sub "${Bucket.Arn}/inbound/*", !Sub "${Bucket.Arn}/gaps/*"]
+                Resource: [!Sub "${Bucket.Arn}/inbound/*", !Sub "${Bucket.Arn}/gaps/*", !Sub "${Bucket.Arn}/directory/*"]
 
   ReconcileQueue:
     Type: AWS::SQS::Queue
@@ -1129,6 +1167,141 @@ Resources:
   ReconcileDeadLetters:
     Type: AWS::SQS::Queue
     Properties: {SqsManagedSseEnabled: true, MessageRetentionPeriod: 1209600}
+
+  # The projector copies each changed run, thread and ticket to the read model. It can write nothing else.
+
+  ProjectorFunction:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: makefile, ContextPath: infra, WorkingDirectory: .}
+    Properties:
+      Handler: replydesk.tasks.stream.handler
+      Role: !GetAtt ProjectorRole.Arn
+      Environment:
+        Variables:
+          REPLYDESK_DATABASE_ENDPOINT: !If [HasCluster, !GetAtt DatabaseCluster.Endpoint, ""]
+          REPLYDESK_DATABASE_ROLE: replydesk
+          REPLYDESK_DATABASE_URL_SECRET: !Ref DatabaseUrlSecret
+      Timeout: 300
+      MemorySize: 1024
+      Events:
+        Stream:
+          Type: DynamoDB
+          Properties:
+            Stream: !GetAtt Table.StreamArn
+            StartingPosition: TRIM_HORIZON
+            BatchSize: 100
+            MaximumBatchingWindowInSeconds: 2  # An email's run is written once for each step, and projected fewer times.
+            FilterCriteria:
+              Filters:
+                - Pattern: '{"dynamodb": {"Keys": {"pk": {"S": [{"prefix": "run#"}, {"prefix": "thread#"}, {"prefix": "handling#"}]}}}}'
+            # The handler skips an item that it cannot project, so retries only have to outlast an outage. Bisecting
+            # gets past a batch that takes too much time or memory. The stream drops a record after 24 hours, so at
+            # 23 hours it is reported as lost.
+            BisectBatchOnFunctionError: true
+            MaximumRetryAttempts: 1000
+            MaximumRecordAgeInSeconds: 82800
+            DestinationConfig:
+              OnFailure: {Destination: !GetAtt ProjectorFailures.Arn}
+
+  ProjectorRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: "sts:AssumeRole"}]
+      ManagedPolicyArns:
+        - !Ref DatabasePolicy
+      Policies:
+        - PolicyName: projector
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [dynamodb:DescribeStream, dynamodb:GetRecords, dynamodb:GetShardIterator]
+                Resource: !GetAtt Table.StreamArn
+              - Effect: Allow
+                Action: dynamodb:ListStreams
+                Resource: "*"  # This action does not support resource-level permissions.
+              - {Sid: ReportLostRecords, Effect: Allow, Action: "sqs:SendMessage", Resource: !GetAtt ProjectorFailures.Arn}
+              - Effect: Allow
+                Action: [dynamodb:GetItem, dynamodb:BatchGetItem]
+                Resource: !GetAtt Table.Arn
+                Condition:
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["run#*", "thread#*", "handling#*", control]}
+              - Effect: Allow
+                Action: s3:GetObject
+                Resource: [!Sub "${Bucket.Arn}/dossiers/*", !Sub "${Bucket.Arn}/inbound/*", !Sub "${Bucket.Arn}/releases/*"]
+              - Effect: Allow
+                Action: s3:ListBucket
+                Resource: !GetAtt Bucket.Arn
+              - Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !GetAtt LogGroup.Arn
+              - Effect: Allow
+                Action: [xray:PutTraceSegments, xray:PutTelemetryRecords]
+                Resource: "*"
+
+  # A message here names a range of the stream that was given up on. It holds no keys, and cannot be redriven.
+  ProjectorFailures:
+    Type: AWS::SQS::Queue
+    Properties: {SqsManagedSseEnabled: true, MessageRetentionPeriod: 1209600}
+
+  # CloudFormation cannot create tables or roles in a database, so it calls this function to do that.
+
+  DatabaseSetup:
+    Type: Custom::DatabaseSetup
+    # New tables are filled by reconcile and the projector, which must have the new code by then.
+    DependsOn: [ProjectorFunction, ReconcileFunction]
+    Properties:
+      ServiceToken: !GetAtt DatabaseSetupFunction.Arn
+      ServiceTimeout: 900
+      IamRoles:
+        - !GetAtt ProjectorRole.Arn
+        - !GetAtt ReconcileRole.Arn
+        - !If [HasConsole, !GetAtt ConsoleRole.Arn, !Ref AWS::NoValue]
+      # The function does not read these two. A change to either makes CloudFormation call it again.
+      CodeVersion: !Ref DatabaseSetupFunction.Version
+      Database: !If [HasCluster, !GetAtt DatabaseCluster.Endpoint, !Ref DatabaseUrlSecret]
+
+  DatabaseSetupFunction:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: makefile, ContextPath: infra, WorkingDirectory: .}
+    Properties:
+      Handler: replydesk.tasks.database_setup.handler
+      Role: !GetAtt DatabaseSetupRole.Arn
+      AutoPublishAlias: current  # Makes SAM publish a version whenever the code changes.
+      Environment:
+        Variables:
+          REPLYDESK_DATABASE_ENDPOINT: !If [HasCluster, !GetAtt DatabaseCluster.Endpoint, ""]
+          REPLYDESK_DATABASE_ROLE: admin
+          REPLYDESK_DATABASE_URL_SECRET: !Ref DatabaseUrlSecret
+      Timeout: 600
+      MemorySize: 512
+
+  DatabaseSetupRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: "sts:AssumeRole"}]
+      Policies:
+        - PolicyName: database-setup
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - !If
+                - HasCluster
+                - {Effect: Allow, Action: "dsql:DbConnectAdmin", Resource: !GetAtt DatabaseCluster.ResourceArn}
+                - Effect: Allow
+                  Action: secretsmanager:GetSecretValue
+                  Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${DatabaseUrlSecret}-??????
+              - {Sid: StartTheFill, Effect: Allow, Action: "sqs:SendMessage", Resource: !GetAtt ReconcileQueue.Arn}
+              - Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !GetAtt LogGroup.Arn
+              - Effect: Allow
+                Action: [xray:PutTraceSegments, xray:PutTelemetryRecords]
+                Resource: "*"
 
   # Publish builds releases of the knowledge base. It fetches untrusted web pages, so it does not get RunnerPolicy and
   # has no access to mail, runs or threads.
@@ -1293,6 +1466,9 @@ Resources:
           REPLYDESK_OIDC_ISSUER: !If [HasUserPool, !GetAtt UserPool.ProviderURL, !Ref OidcIssuer]
           REPLYDESK_OIDC_CLIENT_ID: !If [HasUserPool, !Ref UserPoolClient, !Ref OidcClientId]
           REPLYDESK_OIDC_CLIENT_SECRET: !If [HasOidcSecret, !Ref OidcClientSecret, ""]
+          REPLYDESK_DATABASE_ENDPOINT: !If [HasCluster, !GetAtt DatabaseCluster.Endpoint, ""]
+          REPLYDESK_DATABASE_ROLE: replydesk
+          REPLYDESK_DATABASE_URL_SECRET: !Ref DatabaseUrlSecret
 
   # The console can read the access list but not change it, and it cannot delete from the audit log.
   ConsoleRole:
@@ -1305,6 +1481,7 @@ Resources:
       ManagedPolicyArns:
         - !Ref RunnerPolicy
         - !Ref EmbeddingModelPolicy
+        - !Ref DatabasePolicy
         - !If [HasKey, !Ref ApiKeyPolicy, !Ref AWS::NoValue]
       Policies:
         - PolicyName: console
@@ -1501,6 +1678,13 @@ Resources:
           - Effect: Allow
             Action: sns:ListSubscriptionsByTopic
             Resource: !Ref AlarmTopic
+          # DSQL's other roles are granted to IAM roles one by one, and the stack does not know who has this policy.
+          - !If
+            - HasCluster
+            - {Effect: Allow, Action: "dsql:DbConnectAdmin", Resource: !GetAtt DatabaseCluster.ResourceArn}
+            - Effect: Allow
+              Action: secretsmanager:GetSecretValue
+              Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${DatabaseUrlSecret}-??????
           - !If
             - HasUserPool
             - Effect: Allow
@@ -1545,6 +1729,8 @@ Resources:
             "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:${AWS::StackName}-function-errors",
             "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:${AWS::StackName}-sweep-silent",
             "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:${AWS::StackName}-stale-source",
+            "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:${AWS::StackName}-read-model-behind",
+            "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:${AWS::StackName}-read-model-incomplete",
             "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:${AWS::StackName}-receive-failures",
             "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:${AWS::StackName}-bounces",
             "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:${AWS::StackName}-unknown-actions",
@@ -1568,6 +1754,7 @@ Resources:
               ["replydesk", "Stalled", "service", "${AWS::StackName}"],
               ["replydesk", "StaleSources", "service", "${AWS::StackName}"],
               ["replydesk", "ActionUnknown", "service", "${AWS::StackName}"],
+              ["replydesk", "ProjectionSkipped", "service", "${AWS::StackName}"],
               ["replydesk", "Bounced", "service", "${AWS::StackName}"]]}},
           {"type": "metric", "width": 12, "height": 6, "properties": {
             "title": "Oldest message, seconds", "region": "${AWS::Region}", "stat": "Maximum", "period": 300,
@@ -1588,7 +1775,8 @@ Resources:
               ["AWS/Lambda", "Duration", "FunctionName", "${ActFunction}", {"label": "act"}],
               ["AWS/Lambda", "Duration", "FunctionName", "${SendFunction}", {"label": "send"}],
               ["AWS/Lambda", "Duration", "FunctionName", "${EscalateFunction}", {"label": "escalate"}],
-              ["AWS/Lambda", "Duration", "FunctionName", "${ReconcileFunction}", {"label": "reconcile"}]]}},
+              ["AWS/Lambda", "Duration", "FunctionName", "${ReconcileFunction}", {"label": "reconcile"}],
+              ["AWS/Lambda", "Duration", "FunctionName", "${ProjectorFunction}", {"label": "projector"}]]}},
           {"type": "log", "width": 24, "height": 6, "properties": {
             "title": "Faults", "region": "${AWS::Region}", "view": "table",
             "query": "SOURCE '${LogGroup}' | filter level = 'WARNING' | stats count(*) as times by step, message | sort times desc"}}
@@ -1742,6 +1930,39 @@ Resources:
       Statistic: Maximum
       Period: 3600
 
+  ReadModelBehindAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-read-model-behind
+      AlarmDescription: Search and reports are 15 minutes behind the mail. See docs/runbooks.md#read-model
+      AlarmActions: [!Ref AlarmTopic]
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 900000
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      Namespace: AWS/Lambda
+      MetricName: IteratorAge
+      Dimensions: [{Name: FunctionName, Value: !Ref ProjectorFunction}]
+      Statistic: Maximum
+      Period: 300
+
+  ReadModelIncompleteAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-read-model-incomplete
+      AlarmDescription: Some changes did not reach search and reports. See docs/runbooks.md#read-model
+      AlarmActions: [!Ref AlarmTopic]
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      Metrics:
+        - {Id: overall, Expression: "SUM(METRICS())"}
+        - {Id: lost, MetricStat: {Metric: {Dimensions: [{Name: QueueName, Value: !GetAtt ProjectorFailures.QueueName}],
+           Namespace: AWS/SQS, MetricName: NumberOfMessagesSent}, Stat: Sum, Period: 3600}, ReturnData: false}
+        - {Id: skipped, MetricStat: {Metric: {Dimensions: [{Name: service, Value: !Ref AWS::StackName}],
+           Namespace: replydesk, MetricName: ProjectionSkipped}, Stat: Sum, Period: 3600}, ReturnData: false}
+
   ReceiveFailuresAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
@@ -1844,6 +2065,8 @@ Outputs:
   EscalateQueue: {Value: !Ref EscalateQueue}
   ReconcileQueue: {Value: !Ref ReconcileQueue}
   PublishQueue: {Value: !Ref PublishQueue}
+  DatabaseEndpoint: {Condition: HasCluster, Value: !GetAtt DatabaseCluster.Endpoint}
+  DatabaseUrlSecret: {Condition: HasDatabaseUrl, Value: !Ref DatabaseUrlSecret}
   LogGroup: {Value: !Ref LogGroup}
   OperatorPolicy: {Value: !Ref OperatorPolicy}
   ApiKeyPolicy: {Condition: HasKey, Value: !Ref ApiKeyPolicy}

@@ -22,5 +22,8 @@ build-DraftFunction:
 build-ActFunction:
 	$(PACKAGE) actions --code "$(REPLYDESK_KB)/actions.py"
 
-build-SendFunction build-EscalateFunction build-ReconcileFunction:
+build-SendFunction build-EscalateFunction:
 	$(PACKAGE) base
+
+build-ReconcileFunction build-ProjectorFunction build-DatabaseSetupFunction:
+	$(PACKAGE) database

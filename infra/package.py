@@ -47,7 +47,7 @@ _SELDOM_LOADED = re.compile(
 )
 # Publish has less room still, and no customer waits for its start.
 _COMPILED_AT_START = {"publish": ("sqlalchemy",)}
-_SERVICES = {"bedrock-runtime", "dynamodb", "s3", "secretsmanager", "sesv2", "sns", "sqs", "ssm", "sts"}
+_SERVICES = {"bedrock-runtime", "dsql", "dynamodb", "s3", "secretsmanager", "sesv2", "sns", "sqs", "ssm", "sts"}
 # `sam local invoke` may be given a profile that signs in through one of these.
 _SIGN_IN = {"signin", "sso", "sso-oidc"}
 

@@ -41,14 +41,17 @@ def opener():
 
 
 @pytest.fixture
-def harness_with(prepared, opener, model_server, home, tmp_path):
+def harness_with(prepared, opener, model_server, home, tmp_path, request):
     with ExitStack() as stacks:
 
         def open_harness(settings="", mode="auto"):
             shutil.copytree(prepared(settings, mode), tmp_path, dirs_exist_ok=True)
             model_server.reset()
             clock = Clock()
-            return Harness(stacks.enter_context(opener(home, clock)), clock, tmp_path / "kb", model_server)
+            harness = Harness(stacks.enter_context(opener(home, clock)), clock, tmp_path / "kb", model_server)
+            if request.node.get_closest_marker("databases"):
+                harness.stack.stream.catch_up()  # So that the test's mail comes through the stream, and not the fill.
+            return harness
 
         yield open_harness
     assert not model_server.refused
@@ -84,6 +87,6 @@ def within_roles(monkeypatch):
     yield
     # The tests send from several addresses, so allow any. test_roles.py checks that a role is limited to one.
     policies = Policies(template.document, Address="*")
-    for name in {call.caller for call in calls} & set(template.functions):
+    for name in {call.caller for call in calls} & {*template.functions, "projector"}:
         needed = {need for call in calls if call.caller == name for need in needs_of(call)}
         assert not denied(needed, policies.of_function(name)), f"template.yaml does not let {name} do this"

@@ -145,6 +145,9 @@ class Harness:
         """Every AWS call made, in order."""
         self._hooks = []
         self._handle, stack.aws.handle = stack.aws.handle, self._intercept
+        # The read model catches up whenever it is read, so a test that never reads it pays nothing.
+        stack.temporary = True
+        stack.stream.on_skipped = self._fail_on_skipped
 
     def mail(self, text, *, sender=ANA, to=ADDRESS, subject="Question", answering=None, cites=(), **headers):
         """Write a raw email. If `answering` is a receipt, reply to its first sent mail. Headers go as `Reply_To=`."""
@@ -219,6 +222,10 @@ class Harness:
     def dead_letters(self, function):
         queue = self.stack.template.queues[self.stack.lambdas.functions[function].queue]
         return self.stack.aws.sqs.depth(queue.dead_letters)
+
+    def _fail_on_skipped(self, keys):
+        log = (self.stack.home / "functions.log").read_text().splitlines()
+        raise AssertionError(f"The projector skipped {keys}: {[line for line in log if 'frames' in line][-1]}")
 
     def _intercept(self, call):
         self.calls.append(call)

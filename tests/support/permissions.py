@@ -17,6 +17,7 @@ from replydesk_ops.local.template import ACCOUNT, REGION, STACK
 _ARNS = {
     "AWS::DynamoDB::Table": "dynamodb:{here}:table/{name}",
     "AWS::Cognito::UserPool": "cognito-idp:{here}:userpool/{name}",
+    "AWS::DSQL::Cluster": "dsql:{here}:cluster/{name}",
     "AWS::S3::Bucket": "s3:::{name}",
     "AWS::SQS::Queue": "sqs:{here}:{name}",
     "AWS::SNS::Topic": "sns:{here}:{name}",
@@ -64,9 +65,9 @@ class Policies:
         self._values = {f"AWS::{name}": value for name, value in pseudo.items()} | defaults | parameters
 
     def of_function(self, name):
-        role = self._resources[_parts(self._resources[f"{name.title()}Function"]["Properties"]["Role"])[0]]
+        role = self._resources[_parts(self._resources[f"{logical_name(name)}Function"]["Properties"]["Role"])[0]]
         own = [grant for policy in role["Properties"]["Policies"] for grant in self._grants(policy)]
-        attached = filter(None, map(self._resolve, role["Properties"]["ManagedPolicyArns"]))
+        attached = filter(None, map(self._resolve, role["Properties"].get("ManagedPolicyArns", ())))
         return own + [grant for policy in attached for grant in self.of_policy(policy)]
 
     def of_policy(self, name):
@@ -112,8 +113,15 @@ class Policies:
         kind = self._resources[logical]["Type"]
         keeps_case = kind.startswith(("AWS::SQS", "AWS::SNS", "AWS::IAM"))
         name = self._names.get(logical, logical if keeps_case else logical.lower())
-        is_arn = attribute == "Arn" or kind == "AWS::SNS::Topic"
+        if attribute == "StreamArn":
+            return self._ref(f"{logical}.Arn") + "/stream/1"
+        is_arn = attribute in ("Arn", "ResourceArn") or kind == "AWS::SNS::Topic"
         return "arn:aws:" + _ARNS[kind].format(here=HERE, name=name) if is_arn else name
+
+
+def logical_name(function):
+    """Return how the logical ids of a function's resources begin: `DatabaseSetup` for `database_setup`."""
+    return function.title().replace("_", "")
 
 
 def denied(needs, grants):

@@ -37,6 +37,7 @@ def demo(
 
     folder = paths.kb_folder(kb or paths.bundled("kb"))
     with tempfile.TemporaryDirectory(prefix="replydesk-demo-") as home, open_stack(Path(home)) as stack:
+        stack.temporary = True
         stack.publish_folder(folder)
         for scene in SCENES:
             if not as_json:

@@ -29,6 +29,20 @@ PRAGMA user_version = {FORMAT};
 COMMIT;
 """
 
+# The table's stream, which stream.py reads. Triggers fill it, so no write can be stored without its change, even one
+# made by an earlier version of replydesk. A home from before the stream starts with a change for each of its items.
+_STREAM = """
+BEGIN;
+CREATE TABLE changes (
+    number INTEGER PRIMARY KEY AUTOINCREMENT, token TEXT NOT NULL DEFAULT (hex(randomblob(8))), key TEXT
+);
+CREATE TRIGGER item_inserted AFTER INSERT ON items BEGIN INSERT INTO changes (key) VALUES (new.key); END;
+CREATE TRIGGER item_updated AFTER UPDATE ON items BEGIN INSERT INTO changes (key) VALUES (new.key); END;
+CREATE TRIGGER item_deleted AFTER DELETE ON items BEGIN INSERT INTO changes (key) VALUES (old.key); END;
+INSERT INTO changes (key) SELECT key FROM items;
+COMMIT;
+"""
+
 
 class Journal:
     def __init__(self, file: Path) -> None:
@@ -43,6 +57,8 @@ class Journal:
             raise NewerFormat(f"The local home {file.parent}", found, FORMAT)
         if not found:
             self._db.executescript(_SCHEMA)
+        if not self.value("SELECT 1 FROM sqlite_master WHERE name = 'changes'"):
+            self._db.executescript(_STREAM)
         self._db.executescript("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;")
 
     def execute(self, sql: str, *values: object) -> sqlite3.Cursor:

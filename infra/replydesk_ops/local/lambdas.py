@@ -33,8 +33,9 @@ class _Killed(BaseException):
 class Lambdas:
     def __init__(self, template: Template, aws: LocalAws, services: Services) -> None:
         self.functions = template.functions
+        self._projector = template.projector
         self._aws = aws
-        self._services = services
+        self.services = services
 
     def drain(self, after_each: Callable[[], None] = lambda: None) -> None:
         """Run the functions until their queues are empty, earlier steps first.
@@ -83,11 +84,11 @@ class Lambdas:
                     self._aws.sqs.delete(record["receiptHandle"])
 
     def invoke(self, name: str, event: dict[str, Any]) -> Any:
-        function = self.functions[name]
+        function = self._projector if name == "projector" else self.functions[name]
         context = LambdaContext(function.logical_id, time.monotonic() + function.timeout)
         try:
             with calling_as(name), telemetry.observing(_kill_if_the_disk_is_full):
-                return pkgutil.resolve_name(function.handler)(event, context, self._services)
+                return pkgutil.resolve_name(function.handler)(event, context, self.services)
         except _Killed as killed:
             raise disk.DiskFull from killed
 

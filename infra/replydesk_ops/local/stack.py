@@ -9,6 +9,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from replydesk.domain.errors import StepError, UserError
 from replydesk.domain.message import Verdicts
 from replydesk.domain.settings import Settings, untagged
 from replydesk.mail.aliases import company_addresses_in
@@ -24,6 +25,7 @@ from replydesk_ops.local.aws import LocalAws
 from replydesk_ops.local.console_address import served_console_url
 from replydesk_ops.local.lambdas import Lambdas
 from replydesk_ops.local.ses import passing_verdicts
+from replydesk_ops.local.stream import Stream
 from replydesk_ops.local.template import load_template
 
 if TYPE_CHECKING:
@@ -54,8 +56,12 @@ class LocalStack:
             models=KeylessModels(),
             now=now,
             sleep=lambda seconds: None,
+            open_database=lambda resources, connect: self.stream.database(),
         )
         self.lambdas = Lambdas(self.template, self.aws, self.services)
+        self.stream = Stream(self.template, self.aws, self.lambdas, home / "readmodel.sqlite")
+        self.temporary = False
+        """Whether the home is thrown away afterwards, so that nobody will read what is left to project."""
         # Log to a file. By default Powertools writes to stdout, where logs would mix with the command's output.
         self._log = (home / "functions.log").open("a", encoding="utf-8")
         self._log_handler().setStream(self._log)
@@ -64,6 +70,7 @@ class LocalStack:
         if self._log_handler().stream is self._log:
             self._log_handler().setStream(io.StringIO())
         self._log.close()
+        self.stream.close()
         self.aws.journal.close()
 
     def builder(self, embeddings: Path | None = None) -> "Builder":
@@ -187,6 +194,14 @@ class LocalStack:
             self.aws.journal.scrub()
             # Delete the event files that `replydesk local event` wrote, because SES's reports name the recipient.
             shutil.rmtree(self.home / "events", ignore_errors=True)
+
+    def update_read_model(self) -> None:
+        """Project what a command has changed. The command's own work is done, so a failure here is only a warning."""
+        try:
+            if not self.temporary and self.stream.is_behind():
+                self.stream.catch_up()
+        except (StepError, UserError) as error:
+            output.remark(f"{str(error).rstrip('.')}. The next command will try to update search again.", "yellow")
 
     @staticmethod
     def _log_handler() -> "logging.StreamHandler[io.TextIOBase]":

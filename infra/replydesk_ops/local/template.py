@@ -1,5 +1,6 @@
 """Reads the local stack's resources from `template.yaml`, so that the local and deployed stacks cannot drift apart."""
 
+import json
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -42,6 +43,18 @@ class LambdaFunction:
     partial_failures: bool
 
 
+@dataclass(frozen=True)
+class StreamFunction:
+    """The function that reads the table's stream."""
+
+    logical_id: str
+    handler: str
+    timeout: int
+    batch_size: int
+    key_prefixes: tuple[str, ...]
+    """The stream's filter. The function sees only the items whose key starts with one of these."""
+
+
 class Template:
     """The parsed template. Locally, a resource's name is its logical id, in lower case where AWS requires that."""
 
@@ -49,10 +62,10 @@ class Template:
         self.document: dict[str, Any] = yaml.load(text, _Loader)
         self.queues = {name: _queue(name, found) for name, found in self.of_type("AWS::SQS::Queue").items()}
         declared = self.of_type("AWS::Serverless::Function").items()
-        functions = (_function(name, found) for name, found in declared if "Events" in found)
-        """The functions that read from a queue, by short name. That is all of them except the console."""
+        functions = (_function(name, found) for name, found in declared if "Queue" in found.get("Events", ()))
         self.functions = {function.name: function for function in functions}
-        """Those that a queue feeds, which is all but the console."""
+        """The functions that read from a queue, by short name."""
+        self.projector = _stream_function("ProjectorFunction", dict(declared)["ProjectorFunction"])
 
     def of_type(self, kind: str) -> dict[str, dict[str, Any]]:
         """Return the properties of each resource of this type, by logical id."""
@@ -113,6 +126,13 @@ def _function(logical_id: str, properties: dict[str, Any]) -> LambdaFunction:
         batch_size=source["BatchSize"],
         partial_failures="ReportBatchItemFailures" in source.get("FunctionResponseTypes", ()),
     )
+
+
+def _stream_function(logical_id: str, properties: dict[str, Any]) -> StreamFunction:
+    source = properties["Events"]["Stream"]["Properties"]
+    patterns = (json.loads(each["Pattern"]) for each in source["FilterCriteria"]["Filters"])
+    prefixes = tuple(rule["prefix"] for pattern in patterns for rule in pattern["dynamodb"]["Keys"]["pk"]["S"])
+    return StreamFunction(logical_id, properties["Handler"], properties["Timeout"], source["BatchSize"], prefixes)
 
 
 def _logical_id(attribute: dict[str, str]) -> str:
