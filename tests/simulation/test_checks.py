@@ -59,7 +59,9 @@ BREAKAGES = [
     ("own replies", patch.object(Threads, "claim_staff_reply", counted_as_a_reply), "counts toward the cap"),
     (
         "own replies",
-        patch.object(staff_replies, "send_staff_reply", lambda event, services: event.replied()),
+        patch.object(
+            staff_replies, "send_staff_reply", lambda event, services: event.replied(services.contexts.get(event))
+        ),
         "never left",
     ),
     ("sync", patch.object(Sync, "change", lambda self, live: live), "the site was synced"),

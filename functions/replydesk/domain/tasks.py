@@ -107,6 +107,8 @@ class IncidentResolved(Task):
     FORMAT = 2
     step = "reconcile"
     incident_id: str
+    retry_refused: bool = False
+    """Staff asked for another try where SES refused the all-clear."""
 
 
 class AllClearDue(Task):
@@ -116,6 +118,7 @@ class AllClearDue(Task):
     step = "reconcile"
     incident_id: str
     customer_keys: tuple[str, ...]
+    retry_refused: bool = False
     look: int = 1
     """How many times this batch has been queued."""
 

@@ -15,7 +15,7 @@ from itertools import chain, islice
 from replydesk.domain import ids
 from replydesk.domain.backports import batched
 from replydesk.domain.context import StaffReply
-from replydesk.domain.incidents import AffectedCustomer, ResolvedIncident
+from replydesk.domain.incidents import AffectedCustomer, AllClearStatus, ResolvedIncident
 from replydesk.domain.run import RunStatus
 from replydesk.domain.tasks import AllClearDue, IncidentResolved
 from replydesk.domain.thread import MAX_UNANSWERED, Thread
@@ -33,7 +33,7 @@ MAX_BATCHES = 180
 MAX_ATTEMPTS = 3
 """How often an all-clear is tried, if SES refuses it, before it shows as failed."""
 
-_LOOKS = 5
+_LOOKS = 8
 """How often a batch runs before the sweep is left to finish it. Lambda stops a chain of 16 invocations."""
 _SECONDS_BETWEEN_LOOKS = 30
 _FOLLOWED_FOR = timedelta(days=15)
@@ -60,8 +60,8 @@ def queue_all_clears(task: IncidentResolved, services: Services) -> None:
         return
     # Whoever resolved it may have died before doing this. The agent must stop giving the message before any all-clear.
     services.incidents.remove_from_open(task.incident_id)
-    for number, keys in enumerate(batched(_unfinished(resolved, services), BATCH)):
-        batch = AllClearDue(incident_id=task.incident_id, customer_keys=keys)
+    for number, keys in enumerate(batched(_unfinished(resolved, services, or_failed=task.retry_refused), BATCH)):
+        batch = AllClearDue(incident_id=task.incident_id, customer_keys=keys, retry_refused=task.retry_refused)
         services.queues.send(batch, delay_seconds=number * SECONDS_BETWEEN_BATCHES)
 
 
@@ -75,19 +75,23 @@ def send_all_clears(task: AllClearDue, services: Services) -> None:
     for customer in services.incidents.affected(task.incident_id, task.customer_keys):
         # One customer's damaged record must not hold up the others. The sweep comes back to them.
         with sweep_errors.logging_errors():
-            if _move_on(customer, reply, services):
+            if task.retry_refused and customer.problem == "refused":
+                services.incidents.set_status(customer, "waiting")
+                unfinished.append(customer.customer_key)
+            elif _move_on(customer, reply, services):
                 unfinished.append(customer.customer_key)
     if unfinished and task.look < _LOOKS:
-        again = task.model_copy(update={"customer_keys": tuple(unfinished), "look": task.look + 1})
+        again = AllClearDue(incident_id=task.incident_id, customer_keys=tuple(unfinished), look=task.look + 1)
         services.queues.send(again, delay_seconds=_SECONDS_BETWEEN_LOOKS)
 
 
-def _unfinished(resolved: ResolvedIncident, services: Services) -> list[str]:
+def _unfinished(resolved: ResolvedIncident, services: Services, *, or_failed: bool = False) -> list[str]:
     """The customers whose all-clear has yet to be sent, or to have its result recorded: as many as one task queues."""
     if resolved.all_clear is None:
         return []
-    incident_id, keys = resolved.incident.incident_id, services.incidents.customer_keys
-    return list(islice(chain(keys(incident_id, "waiting"), keys(incident_id, "sending")), BATCH * MAX_BATCHES))
+    statuses: list[AllClearStatus] = ["waiting", "sending", "failed"] if or_failed else ["waiting", "sending"]
+    keys = (services.incidents.customer_keys(resolved.incident.incident_id, status) for status in statuses)
+    return list(islice(chain.from_iterable(keys), BATCH * MAX_BATCHES))
 
 
 def _move_on(customer: AffectedCustomer, reply: StaffReply, services: Services) -> bool:

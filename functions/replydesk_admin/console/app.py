@@ -12,6 +12,7 @@ from replydesk_admin.console import (
     auditing,
     emails,
     inbox,
+    incidents,
     knowledge,
     rating_page,
     reports,
@@ -23,7 +24,10 @@ from replydesk_admin.console.console_request import ConsoleConfig
 from replydesk_admin.console.errors import add_error_handlers
 from replydesk_admin.console.guard import Guard, LoopbackGuard
 
-PAGES = [module.router for module in (inbox, threads, emails, reviews, reports, knowledge, answers, admin, api_docs)]
+PAGES = [
+    module.router
+    for module in (inbox, incidents, threads, emails, reviews, reports, knowledge, answers, admin, api_docs)
+]
 
 
 def create_app(site: ConsoleConfig, port: int, *extra_routers: APIRouter) -> FastAPI:
@@ -45,6 +49,7 @@ def build_app(site: ConsoleConfig, guard: Guard, *extra_routers: APIRouter) -> F
     app.state.site = site
     app.include_router(api.router)
     app.include_router(admin.api_router)
+    app.include_router(incidents.api_router)
     for pages in (*PAGES, *extra_routers):
         app.include_router(pages, include_in_schema=False)
     app.mount(rating_links.PATH, rating_page.create_rating_app(site.services))

@@ -8,6 +8,7 @@ from fastapi import APIRouter, Depends, Form, Query, Response
 from replydesk.domain.errors import Conflict
 from replydesk_admin.console.api import Page
 from replydesk_admin.console.console_request import PAGE_SIZE, CurrentRequest, redirect
+from replydesk_admin.console.incidents import inbox_notices
 from replydesk_admin.operate import tickets
 from replydesk_admin.operate.inbox import InboxSelection, list_inbox
 from replydesk_admin.operate.threads import summary, unknown_department_message
@@ -41,6 +42,7 @@ def show_inbox(request: CurrentRequest, view: CurrentFilter, still_open: StillOp
         view=view,
         still_open=list(map(summary, request.services.threads.get_many(still_open.split()))),
         problem=unknown_department_message(request.services, wanted.department),
+        **inbox_notices(request),
     )
 
 

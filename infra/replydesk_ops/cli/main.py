@@ -21,6 +21,7 @@ from replydesk_ops.cli import (
     emails,
     evaluate,
     graph,
+    incidents,
     init,
     inspect,
     kb,
@@ -61,6 +62,7 @@ app.add_typer(threads.app, name="threads", rich_help_panel="Daily work")
 app.add_typer(emails.app, name="emails", rich_help_panel="Daily work")
 app.add_typer(actions.app, name="actions", rich_help_panel="Daily work")
 app.add_typer(review.app, name="review", rich_help_panel="Daily work")
+app.add_typer(incidents.app, name="incidents", rich_help_panel="Daily work")
 app.command(rich_help_panel="Daily work")(mcp.mcp)
 for command in (setup.setup, setup.doctor, pause.pause, pause.resume):
     app.command(rich_help_panel="Operating")(command)
