@@ -6,7 +6,7 @@ The home has actions, notes, saved and suggested answers, users and tokens, and 
 
 import sys
 
-from replydesk.domain.tasks import DirectoryUpdateDue
+from replydesk.domain.tasks import FillDue
 from replydesk_admin.operate import (
     access,
     answers,
@@ -80,7 +80,7 @@ def add_queued_work(builder):
     releases.request_rollback(services, None)
     answers.add_answer(services, "Do you ship to Peru?", "We ship to Peru in 9 days.", KIM)
     sources.request_sync(services)
-    services.queues.send(DirectoryUpdateDue())
+    services.queues.send(FillDue())
 
 
 def main(name):

@@ -18,6 +18,7 @@ from dataclasses import dataclass
 from replydesk.domain.events import Envelope
 from replydesk.domain.ledger import LedgerLine
 from replydesk.domain.outcomes import Outcome, Reason
+from replydesk.domain.run import SET_ASIDE, Run
 from replydesk.domain.settings import Settings
 from replydesk.store import known_ids
 from replydesk.store.bucket import Missing
@@ -83,6 +84,15 @@ def is_ordinary_customer_mail(line: LedgerLine, customer: str | None, settings: 
         is_customer(customer, settings)
         and line.outcome is not Outcome.STAFF
         and line.reason not in _MAY_BE_ABOUT_OTHERS
+    )
+
+
+def may_be_about_others(run: Run) -> bool:
+    """Whether an erasure is likely to search this email, so that its mention hashes are worth storing."""
+    return (
+        not (run.thread_id and run.customer_key)
+        or run.outcome in (Outcome.STAFF, *SET_ASIDE)
+        or run.reason in (Reason.FORWARDED, *_MAY_BE_ABOUT_OTHERS)
     )
 
 

@@ -8,6 +8,7 @@ first is indexed by `ago`, which is the time negated.
 """
 
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 from sqlalchemy import (
     BigInteger,
@@ -38,6 +39,11 @@ def microseconds(moment: datetime) -> int:
 def ago(moment: datetime) -> int:
     """The value of an `ago` column, which sorts newer times first."""
     return -microseconds(moment)
+
+
+def week(ago: Any) -> Any:
+    """Count the whole weeks from 1970 to the time in `ago`, which is a number or a column."""
+    return -ago // (timedelta(weeks=1) // _MICROSECOND)
 
 
 class Moment(TypeDecorator[datetime]):
@@ -105,6 +111,7 @@ actions = Table(
     Column("status", Text, nullable=False, doc="As the run has it. A proposed call may have become void since."),
     Column("proposal", Text, doc="The proposal's hash, which the email that asked and the one that confirmed share."),
     Index("actions_by_time", "ago", "email_id"),
+    Index("actions_by_status", "status", "ago"),
     Index("actions_by_proposal", "proposal"),
 )
 
@@ -206,13 +213,14 @@ citations = Table(  # The documents behind each reply that was sent, or may have
     Index("citations_by_document", "document_hash", "ago"),
 )
 
-# The text index. A document is a thread, or an email that was set aside.
+# The text index. A document is a thread, or an email that was set aside. A search reads the newest weeks first,
+# and stops once it has a page. A thread's words move only when it has an email in a later week.
 
 words = Table(
     "words",
     metadata,
     Column("word", Text, primary_key=True),
-    Column("week", Integer, primary_key=True, autoincrement=False, doc="The document's `ago`, in whole weeks."),
+    Column("week", Integer, primary_key=True, autoincrement=False, doc="The `week` of the document's `ago`."),
     Column("document_id", Text, primary_key=True),
     sqlite_with_rowid=False,
 )

@@ -92,11 +92,17 @@ class Runs:
     def drafts(
         self, since: datetime | None = None, until: datetime | None = None, *, expected: int | None = None
     ) -> Iterator[tuple[str, datetime]]:
-        """Yield the id and arrival time of each email that waits for review, oldest first.
+        """Yield the id and arrival time of each email that waits for review, as `dated_ids` does."""
+        return self.dated_ids(RunStatus.REVIEW, since, until, expected=expected)
+
+    def dated_ids(
+        self, status: RunStatus, since: datetime | None, until: datetime | None = None, *, expected: int | None = None
+    ) -> Iterator[tuple[str, datetime]]:
+        """Yield the id and arrival time of each email with a status, oldest first.
 
         This reads only the index, which may be out of date.
         """
-        dated = self._table.list_dated_keys(RunStatus.REVIEW, since, until, expected=expected)
+        dated = self._table.list_dated_keys(status, since, until, expected=expected)
         return ((pk.removeprefix(PREFIX), at) for pk, at in dated)
 
     def of_customer(self, customer_key: str) -> Iterator[Run]:

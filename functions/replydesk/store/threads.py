@@ -22,7 +22,7 @@ PREFIX = "thread#"
 _PARTITION = "threads"
 SUBJECT_LENGTH = 120
 # This list is capped because every write to a thread is billed for the size of the whole item.
-_MAX_RELATED_EMAILS = 100
+MAX_RELATED_EMAILS = 100
 
 _KNOWN_FORMAT = "#format <= :format"
 CLAIM_CONDITIONS = {
@@ -83,6 +83,11 @@ class Threads:
         """Yield thread ids by the time of their last email. This reads only the index, which may be out of date."""
         pks = self._table.list_keys(_PARTITION, since, until, newest_first=newest_first, expected=expected)
         return (pk.removeprefix(PREFIX) for pk in pks)
+
+    def dated_ids(self, since: datetime | None, *, expected: int | None = None) -> Iterator[tuple[str, datetime]]:
+        """Like `ids`, oldest first, but yield each id with the time of the thread's last email."""
+        dated = self._table.list_dated_keys(_PARTITION, since, expected=expected)
+        return ((pk.removeprefix(PREFIX), at) for pk, at in dated)
 
     def can_list_in_one_call(self, expected: int | None) -> bool:
         """Return whether `ids` gets this many ids from a single call to DynamoDB."""
@@ -151,7 +156,7 @@ class Threads:
     def add_related_email(self, thread_id: str, email_id: str) -> None:
         """List an email that belongs to a thread but did not join it, such as a thank-you or a duplicate."""
         below_limit = "attribute_exists(pk) AND (attribute_not_exists(beside) OR size(beside) < :most)"
-        self._table.update(PREFIX + thread_id, "ADD beside :ids", below_limit, ids={email_id}, most=_MAX_RELATED_EMAILS)
+        self._table.update(PREFIX + thread_id, "ADD beside :ids", below_limit, ids={email_id}, most=MAX_RELATED_EMAILS)
 
     def mark_refused(self, thread_id: str, email_id: str) -> None:
         """Record that the claimed reply to an email certainly was not sent."""

@@ -1,5 +1,5 @@
-"""The scheduled sweep. It queues again what has stalled, queues the tasks that are due, deletes old mail, and brings
-the ledger and the directory up to date. It makes no decision about an email itself.
+"""The scheduled sweep. It queues again what has stalled, queues the tasks that are due, deletes old mail, and repairs
+the read model. It makes no decision about an email itself.
 """
 
 import sys
@@ -12,7 +12,7 @@ from replydesk.domain.run import Run, RunStatus
 from replydesk.domain.tasks import DigestDue, HeldMailDue, ReviewOverdue
 from replydesk.runtime import telemetry
 from replydesk.runtime.services import Services
-from replydesk.tasks import directory, ledger, retention, sweep_errors
+from replydesk.tasks import retention, sweep_errors
 from replydesk.tasks.all_clear import follow_up_incidents
 
 STALLED_AFTER = timedelta(minutes=30)
@@ -23,7 +23,7 @@ _HELD_PER_MAIL = 50
 
 def sweep(services: Services) -> None:
     queueing = (_republish_stalled, _follow_up_reviews, _queue_held_mail, _queue_digest, follow_up_incidents)
-    for part in (*queueing, retention.delete_expired_mail, ledger.update, directory.update):
+    for part in (*queueing, retention.delete_expired_mail):
         with sweep_errors.logging_errors():
             part(services)
 
