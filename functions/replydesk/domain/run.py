@@ -39,6 +39,11 @@ class RunStatus(StrEnum):
     DONE = "done"
 
 
+FINISHED = (RunStatus.DONE, RunStatus.ASIDE)
+AT_REST = (*FINISHED, RunStatus.REVIEW)
+"""The statuses in which a run may stay for days."""
+
+
 class RunEntry(Frozen):
     """One line of a run's history: a step that committed, or something that a person did."""
 

@@ -152,8 +152,8 @@ class RollbackAsked(Task):
     instead_of: str | None = None
 
 
-class DirectoryUpdateDue(Task):
-    """The sweep had no time to add all the mail to the search directory, and should carry on."""
+class FillDue(Task):
+    """The read model is being filled from the table, and the fill should carry on."""
 
     KIND = "ListingDue"
     FORMAT = 2

@@ -31,7 +31,7 @@ TASKS: dict[type[tasks.Task], TaskSpec] = {
     tasks.DigestDue: TaskSpec(("sweep",), "digest:send_digest"),
     tasks.WeeklySummaryDue: TaskSpec(("sweep",), "digest:send_weekly_summary"),
     tasks.ExpiryDue: TaskSpec(("sweep",), "retention:delete_expired_batch"),
-    tasks.DirectoryUpdateDue: TaskSpec(("sweep",), "directory:continue_update"),
+    tasks.FillDue: TaskSpec(("sweep", "reconcile"), "fill:continue_fill"),
     tasks.DeliveryFailed: TaskSpec(("reconcile", "intake"), "delivery_failures:report_delivery_failure"),
     tasks.StaffNoticeDue: TaskSpec(("intake", "act", "send"), "staff_notices:answer_staff"),
     tasks.SuggestionDue: TaskSpec(("send", "escalate"), "suggestions:suggest_answer"),

@@ -42,12 +42,7 @@ def inbox(
     """
     from replydesk_admin.operate.inbox import InboxSelection, list_inbox
 
-    with open_target(stack, kb) as (services, local), skipping_damaged_emails():
-        if local and services.directories.get().threads_until is None:
-            from replydesk.tasks import directory
-
-            # No sweep has run on this local stack yet, so hand-overs that an older version stored are not indexed.
-            directory.update(services)
+    with open_target(stack, kb) as (services, _), skipping_damaged_emails():
         rows = paged(list_inbox(services, InboxSelection(assignee)), limit, page, as_json=as_json)
         output.table(rows, _COLUMNS, as_json=as_json, empty="Nothing needs a person.")
 
