@@ -189,6 +189,8 @@ class Day(Totals):
 class Stats(Totals):
     reasons: dict[str, int] = Field(description="A count for each.")
     departments: dict[str, int] = Field(description="A count for each.")
+    resolutions: dict[str, int] = Field({}, description="A count for each, of the threads that began in the period.")
+    topics: dict[str, int] = Field({}, description="A count for each, of the threads that began in the period.")
     actions: dict[str, dict[str, int]] = Field(
         description="For each action, its calls by status. One put to a customer counts once they have said yes."
     )
