@@ -115,6 +115,8 @@ def thread_with_ticket(thread: Thread, services: Services) -> views.ThreadWithTi
         waiting_for=list(dict.fromkeys(wait.reason for wait in ticket.waits if wait.reason)),
         messages=ticket.messages(thread),
         activity=[views.ActivityEntry(**dict(activity)) for activity in ticket.activities],
+        customer_rating=views.RatingEntry(**dict(ticket.rating)) if ticket.rating else None,
+        checks=[views.CheckEntry.of(check) for check in ticket.checks],
     )
 
 

@@ -13,7 +13,7 @@ from replydesk.domain import actions
 from replydesk.domain.context import LookUp, Passage
 from replydesk.domain.outcomes import Outcome
 from replydesk.domain.thread import ThreadStatus
-from replydesk.domain.ticket import Verb
+from replydesk.domain.ticket import CaseLabels, ReplyCheck, Verb
 from replydesk.mail.secrets import mask_secrets
 
 Time = Annotated[
@@ -49,12 +49,35 @@ class ActivityEntry(View):
     text: str = Field(description="A note's words, the assignee, or the `email_id` of a reply.")
 
 
+class RatingEntry(View):
+    email_id: str = Field(description="The email whose reply was rated.")
+    helpful: bool
+    comment: str
+    at: Time
+
+
+class CheckEntry(View):
+    email_id: str = Field(description="The email whose reply was checked.")
+    is_right: bool
+    note: str
+    sampled: bool = Field(description="It came up in the random sample, and counts toward the share found right.")
+    case_labels: CaseLabels | None = Field(description="Null unless it is saved as an `eval` case.")
+    by: str
+    at: Time
+
+    @classmethod
+    def of(cls, check: ReplyCheck) -> "CheckEntry":
+        return cls(**dict(check), case_labels=check.case)
+
+
 class ThreadWithTicket(ThreadSummary):
     assignee: str | None = Field(description="Whose job it is.")
     waiting_since: Time | None = Field(description="Since when it has been in the inbox, if not for a draft.")
     waiting_for: list[str] = Field(description="The reasons that put it there.")
     messages: int = Field(description="How many were written. Pass it as `seen` to be refused if more have been.")
     activity: list[ActivityEntry] = Field(description="Staff's notes, and who did what.")
+    customer_rating: RatingEntry | None = Field(description="The customer's latest rating, with their comment.")
+    checks: list[CheckEntry] = Field(description="Staff's verdicts on its replies.")
 
 
 class EmailSummary(View):
@@ -201,6 +224,9 @@ class Stats(Totals):
     left_out: list[str] = Field(description="The ids of emails whose stored record is damaged, and may not be counted.")
 
 
+GapStatus = Literal["untried", "drafting", "unanswered", "answered"]
+
+
 class GapExample(View):
     email_id: str
     thread_id: str | None
@@ -211,7 +237,9 @@ class Gap(View):
     question: str
     count: int
     examples: list[GapExample]
-    answered_by: str | None = Field(None, description="A document written since, which is about this question.")
+    answered_by: str | None = Field(None, description="Once it is `answered`, the document that the answer cited.")
+    status: GapStatus = Field("untried", description="It is `answered` once each wording was tried again and answered.")
+    to_try: list[str] = Field([], description="The emails to try again next, one for each wording.")
 
 
 class DeadLetter(View):
