@@ -16,7 +16,7 @@ from replydesk.domain import ids
 from replydesk.domain.backports import batched
 from replydesk.domain.context import StaffReply
 from replydesk.domain.incidents import AffectedCustomer, AllClearStatus, ResolvedIncident
-from replydesk.domain.run import RunStatus
+from replydesk.domain.run import Run, RunStatus
 from replydesk.domain.tasks import AllClearDue, IncidentResolved
 from replydesk.domain.thread import MAX_UNANSWERED, Thread
 from replydesk.mail.senders import is_unmonitored
@@ -99,9 +99,9 @@ def _move_on(customer: AffectedCustomer, reply: StaffReply, services: Services) 
     if customer.status not in ("waiting", "sending"):
         return False
     run = services.runs.get(customer.all_clear_id)
-    if run is None:
+    if run is None and customer.status == "waiting":
         return _start(customer, reply, services)
-    if run.erased:
+    if run is None or run.erased:
         return not services.incidents.remove(customer)
     if not run.ended:
         if customer.status == "waiting":
@@ -125,8 +125,7 @@ def _start(customer: AffectedCustomer, reply: StaffReply, services: Services) ->
     threads = {each.thread_id: each for each in services.threads.get_many(set(thread_of.values()))}
     # A reply to a newer email covers the unanswered ones before it, so it too may give the incident's message.
     newer = {email_id for each in threads.values() for email_id in each.emails[-MAX_UNANSWERED:]} - thread_of.keys()
-    is_busy = any(run.status is RunStatus.OPEN and not run.erased for run in (*runs, *services.runs.get_many(newer)))
-    if is_busy or len(runs) < len(thread_of):
+    if len(runs) < len(thread_of) or any(map(_is_on_its_way, (*runs, *services.runs.get_many(newer)))):
         return True
     latest_first = sorted((run for run in runs if not run.erased), key=lambda run: run.event.received_at, reverse=True)
     theirs = (threads.get(run.thread_id or "") for run in latest_first)
@@ -143,6 +142,10 @@ def _start(customer: AffectedCustomer, reply: StaffReply, services: Services) ->
     staff_replies.queue_staff_reply(customer.all_clear_id, thread, reply, services)
     services.incidents.set_status(customer, "sending")
     return True
+
+
+def _is_on_its_way(run: Run) -> bool:
+    return run.status is RunStatus.OPEN and not run.erased
 
 
 def _is_own_thread(thread: Thread, customer: AffectedCustomer) -> bool:

@@ -1,0 +1,158 @@
+"""Simulates an incident that is resolved while mail about it is in flight, and checks its all-clear.
+
+Each customer gets it at most once, and nothing says that the problem goes on after it. Everyone who wrote about the
+incident gets it in the end, unless a worker died holding its claim, which the incident must then show.
+"""
+
+import random
+from collections import Counter
+from contextlib import suppress
+from functools import partial
+from unittest import mock
+
+from replydesk.domain import ids
+from replydesk.domain.errors import Conflict
+from replydesk_admin.operate import incidents
+from tests.simulation import deletion, schedules
+from tests.simulation.people import People
+from tests.simulation.schedules import HEAVY_FAULTS, LIGHT_FAULTS, NO_FAULTS, RACES_ONLY, Scenario
+from tests.simulation.sent_mail import read
+from tests.simulation.world import _WATCHED, added
+from tests.support import outage, simple_model
+
+_MEANWHILE = ("report", "report", "report_anew", "ask", "take", "sweep", "resolve", "thank")
+_AFTERWARDS = ("report", "resolve", "resolve_differently", "sweep", "retry")
+
+SCENARIOS = {
+    "outage": Scenario(
+        ("open_incident", "all_report", _MEANWHILE, _MEANWHILE, "resolve", _AFTERWARDS, _AFTERWARDS),
+        HEAVY_FAULTS,
+        modes=("auto", "auto"),
+        gaps=(0, 10, 40, 200),
+    ),
+    "resolved at once": Scenario(
+        ("open_incident", "all_report", "report_anew", "resolve", "resolve_differently", "sweep"),
+        RACES_ONLY,
+        modes=("auto", "auto"),
+        gaps=(0, 10, 30, 60),
+    ),
+    "reviewed outage": Scenario(
+        ("open_incident", "all_report", ("approve", "report"), "resolve", "approve", "approve"),
+        LIGHT_FAULTS,
+        modes=("review", "auto"),
+        gaps=(0, 20, 100, 300),
+    ),
+    "all-clear obstructed": Scenario(
+        ("open_incident", "all_report", "resolve", ("lose_a_message", "refuse_all_mail", "erase"), "sweep_later"),
+        LIGHT_FAULTS,
+        modes=("auto", "auto"),
+        gaps=(5, 15, 30, 200),
+    ),
+}
+
+
+class PeopleInAnOutage(People):
+    def open_incident(self):
+        self.incident_id = incidents.open_incident(self.services, outage.ABOUT, outage.MESSAGE, "kim").incident_id
+
+    def report(self, conversation=None, **how):
+        conversation = conversation or self.rng.choice(self.conversations)
+        self._write("question", f"{conversation.question} {outage.SYNC}", conversation=conversation, **how)
+
+    def report_anew(self):
+        self.report(new_thread=True)
+
+    def all_report(self):
+        """Everyone writes, and at least one of them is listed before anything else happens."""
+        for conversation in self.conversations:
+            self.report(conversation)
+        self.world.run_until(lambda: self.world.writes_to("affected#"))
+
+    def resolve(self, person="kim", text=outage.ALL_CLEAR):
+        def resolve():
+            with suppress(Conflict):
+                incidents.resolve_incident(self.services, self.incident_id, person, text)
+
+        self._operate("resolve", resolve, retry=True)
+
+    def resolve_differently(self):
+        self.resolve("lee", f"{outage.ALL_CLEAR} Sorry!")
+
+    def retry(self):
+        def retry():
+            with suppress(Conflict):
+                incidents.retry_all_clear(self.services, self.incident_id)
+
+        self._operate("retry", retry, retry=True)
+
+
+def run_seed(simulator, scenario, seed):
+    """Run one schedule, with this module's people, model and checks in place of the usual ones."""
+    own = {"People": PeopleInAnOutage, "script_model": _script_model, "broken_promises": _settle_and_check}
+    watched = (*_WATCHED, "affected#", "incident#")
+    with mock.patch.multiple(schedules, **own), mock.patch("tests.simulation.world._WATCHED", watched):
+        return simulator.run_schedule(f"{seed} ({scenario})", SCENARIOS[scenario], random.Random(f"{scenario} {seed}"))
+
+
+def _script_model(server, world):
+    server.reset()
+    server.always("triage", partial(outage.triage, otherwise=simple_model.answer))
+    server.always("draft", partial(outage.draft, otherwise=simple_model.answer))
+
+
+def _settle_and_check(world, people, *_):
+    """The faults have stopped. Sweeps go on, and staff press "Try again" only if SES has refused an all-clear."""
+    assert world.fault_rates is NO_FAULTS
+    for _ in range(3):
+        people.sweep(hours=9)
+        world.settle()
+    if any(each.problem == "refused" for each in _listed(people).values()):
+        people.retry()
+        world.settle()
+        people.sweep()
+        world.settle()
+    return [*_violations(world, people), *deletion.violations(world, people)]
+
+
+def _listed(people):
+    found = incidents.list_threads(people.services, people.incident_id)
+    return {each.customer: each for theirs in found for each in theirs}
+
+
+def _violations(world, people):
+    services, listed = people.services, _listed(people)
+    mails = [read(sent, world.left_at.get(sent.number, world.now)) for sent in world.stack.aws.ses.sent()]
+    replies = [mail for mail in mails if mail.kind == "reply"]
+    all_clears = [mail for mail in replies if outage.ALL_CLEAR in mail.text]
+    told_at = {mail.to: mail.at for mail in all_clears}
+    for customer, count in Counter(mail.to for mail in all_clears).items():
+        world.record_situation("a customer gets the all-clear")
+        if count > 1:
+            yield f"{customer} got {count} all-clears"
+    if len({"Sorry" in mail.text for mail in all_clears}) > 1:
+        yield "customers got different all-clears"
+    for mail in replies:
+        # A stalled worker here can outlast all of a message's retries, which Lambda's timeout rules out.
+        is_overdue = services.runs.get(mail.about).reason == "send_unknown"
+        if outage.MESSAGE in mail.text and mail.at > told_at.get(mail.to, world.now) and not is_overdue:
+            yield f"{mail.to} was told that it is down after the all-clear"
+    runs = {run.email_id: run for run in services.runs.get_many(email.email_id for email in people.emails)}
+    wrote = {
+        email.sender
+        for email in people.emails
+        if email.email_id in runs and services.contexts.of(runs[email.email_id]).triage.incident_id
+    }
+    for customer in sorted(wrote - told_at.keys()):
+        if customer in listed and listed[customer].problem == "unknown" and _died_with_the_claim(world, customer):
+            world.record_situation("an all-clear is claimed and lost")
+        else:
+            yield f"{customer} never got the all-clear"
+    for customer, each in listed.items():
+        if each.all_clear in ("waiting", "sending") or (each.all_clear == "sent" and customer not in told_at):
+            yield f"{customer} is listed as {each.all_clear}"
+
+
+def _died_with_the_claim(world, customer):
+    theirs = {"S": ids.customer_key(customer)}
+    claims = [write for write in world.writes_to("thread#") if added(write, "staff_emails")]
+    return any(write.by.had_fault for write in claims if write.after["customer_key"] == theirs)
