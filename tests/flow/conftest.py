@@ -87,6 +87,6 @@ def within_roles(monkeypatch):
     yield
     # The tests send from several addresses, so allow any. test_roles.py checks that a role is limited to one.
     policies = Policies(template.document, Address="*")
-    for name in {call.caller for call in calls} & {*template.functions, "projector"}:
+    for name in {call.caller for call in calls} & {*template.functions, "projector", "database_setup"}:
         needed = {need for call in calls if call.caller == name for need in needs_of(call)}
         assert not denied(needed, policies.of_function(name)), f"template.yaml does not let {name} do this"

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import psycopg
@@ -64,6 +65,14 @@ class Postgres:
         with self.connect() as connection:
             cursor = connection.execute(sql)
             return cursor.fetchall() if cursor.description else None
+
+    @contextmanager
+    def stopped(self):
+        self.stop()
+        try:
+            yield
+        finally:
+            self.start()
 
     def start(self):
         settings = [f"--{name}={value}" for name, value in self._settings.items()]

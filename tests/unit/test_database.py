@@ -156,12 +156,8 @@ class TestOnPostgres:
 
     def test_a_restart_of_the_server_goes_unnoticed_once_it_is_back(self, dsql):
         database = with_notes(dsql.open())
-        dsql.postgres.stop()
-        try:
-            with pytest.raises(DatabaseUnavailable, match="cannot be reached"):
-                names(database)
-        finally:
-            dsql.postgres.start()
+        with dsql.postgres.stopped(), pytest.raises(DatabaseUnavailable, match="cannot be reached"):
+            names(database)
         assert names(database) == []
         dsql.postgres.stop()
         dsql.postgres.start()

@@ -191,6 +191,7 @@ class LocalStack:
         with self.aws.lock():
             self.lambdas.drain()
             sent_copies.forget_erased(self.aws)
+            self.stream.scrub()
             self.aws.journal.scrub()
             # Delete the event files that `replydesk local event` wrote, because SES's reports name the recipient.
             shutil.rmtree(self.home / "events", ignore_errors=True)
@@ -217,5 +218,6 @@ def open_stack(home: Path, now: Callable[[], datetime] = utc_now) -> Iterator[Lo
     try:
         with stack.aws.lock():
             yield stack
+            stack.update_read_model()
     finally:
         stack.close()

@@ -7,7 +7,7 @@ filled again from the table.
 """
 
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from functools import cache
 from pathlib import Path
@@ -107,8 +107,7 @@ class Stream:
         changes = self._journal.rows(select, *self._patterns, self._batch_size)
         if not changes:
             return False
-        records = [_record(number, key) for number, _, key in changes]
-        skipped = self._lambdas.invoke("projector", {"Records": records})["skipped"]
+        skipped = self._lambdas.invoke("projector", stream_event(key for *_, key in changes))["skipped"]
         last_number, last_token, _ = changes[-1]
         position.write(last_token)
         self._forget_up_to(last_number)
@@ -155,9 +154,10 @@ class Stream:
             Path(f"{self.file}{suffix}").unlink(missing_ok=True)
 
 
-def _record(number: int, key: str) -> dict[str, Any]:
-    change = {"Keys": {"pk": {"S": key}}, "SequenceNumber": str(number), "StreamViewType": "KEYS_ONLY"}
-    return {"eventSource": "aws:dynamodb", "dynamodb": change}
+def stream_event(keys: Iterable[str]) -> dict[str, Any]:
+    """Return the Lambda event for changes to the items with these keys."""
+    changes = ({"Keys": {"pk": {"S": key}}, "StreamViewType": "KEYS_ONLY"} for key in keys)
+    return {"Records": [{"eventSource": "aws:dynamodb", "dynamodb": change} for change in changes]}
 
 
 def _is_damaged(error: DatabaseUnavailable) -> bool:

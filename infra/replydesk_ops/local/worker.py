@@ -1,6 +1,7 @@
-"""The background thread of `replydesk serve`. It polls the queues, runs the sweep and watches the knowledge folder.
+"""The background thread of `replydesk serve`. It polls the queues and the stream, and runs the sweep.
 
-It locks the home only briefly, so that console pages and other commands can run between steps.
+It also watches the knowledge folder. It locks the home only briefly, so that console pages and other commands can run
+between steps.
 """
 
 import threading
@@ -9,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
-from replydesk.domain.errors import UserError
+from replydesk.domain.errors import StepError, UserError
 from replydesk.runtime import telemetry
 from replydesk_ops import disk
 from replydesk_ops.cli import output
@@ -46,14 +47,14 @@ class Worker:
         self.watcher = Watcher(stack, folder, clock)
         self._stack = stack
         self._clock = clock
-        self._watch_at = self._sweep_at = clock()
+        self._watch_at = self._sweep_at = self._project_at = clock()
 
     def work(self) -> bool:
         """Do one piece of the work that is due, and return False if there was none."""
         if self._clock() >= self._watch_at:
             self.watcher.check()
             self._watch_at = self._clock() + _WATCH_SECONDS
-        if self._step():
+        if self._step() or self._project():
             return True
         if self._clock() < self._sweep_at:
             return False
@@ -92,6 +93,17 @@ class Worker:
                     output.remark(f"Background work failed, and will be tried again: {cause}", "red")
                 last_reported = cause
                 stop.wait(_AFTER_ERROR_SECONDS)
+
+    def _project(self) -> bool:
+        """Project one batch of changes. A failure must not hold up mail, so it only pauses the projector."""
+        if self._clock() < self._project_at or not self._stack.stream.is_behind():
+            return False
+        try:
+            self._stack.stream.catch_up(one_batch=True)
+        except (StepError, UserError) as error:
+            output.remark(f"{_describe_error(error).rstrip('.')}. Trying again in a minute.", "red")
+            self._project_at = self._clock() + SWEEP_SECONDS
+        return True
 
     def _step(self) -> bool:
         aws, lambdas = self._stack.aws, self._stack.lambdas
