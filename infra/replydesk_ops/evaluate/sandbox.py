@@ -105,6 +105,7 @@ def open_sandbox(kb: Path, now: Callable[[], datetime] = utc_now, *, keep_going:
     settings = _sandbox_settings(load_settings(kb))
     lend = copy_home_knowledge(paths.home(), settings)
     with tempfile.TemporaryDirectory(prefix="replydesk-trial-") as name, open_stack(Path(name), now) as stack:
+        stack.temporary = True
         lend(stack.services)
         built = stack.publish_folder(kb, _embeddings_cache(), settings, force=True)
         yield Sandbox(stack, settings, built.manifest.release, keep_going)
