@@ -201,13 +201,20 @@ def test_invalid_confirmation_runs_nothing(shop, case):
     assert not ran(shop)
 
 
-def test_proposal_is_handed_over_if_the_cap_does_not_allow_two_more_replies(shop):
+def test_staff_approve_for_the_customer_if_the_cap_leaves_no_room_to_ask_for_a_yes(shop):
     second = shop.ask(INVOICE, answering=shop.ask(INVOICE + " Thanks."))
     asked = shop.ask(REFUND, answering=second)
 
-    assert (ending(asked), asked["reply_count"]) == (("escalated", "reply_cap"), 2)
-    assert 'refund_order(order="A")' in notes(asked["sent"][0])
-    assert (ran(shop), statuses(shop)) == ([], ["void"])
+    assert (ending(asked), asked["reply_count"], ran(shop)) == (("review", "action_review"), 2, [])
+    assert "The customer has not confirmed this" in body(asked["sent"][0])
+    assert "never hand over, or leave out a call" in shop.models.asked("draft")[-1].inputs[0]
+
+    approve(shop, asked)
+    shop.settle()
+
+    assert (ran(shop), len(shop.sent("reply"))) == (["A"], 3)
+    assert "Order A is seen to." in body(shop.sent("reply")[-1])
+    assert ending(shop.ask(INVOICE + " Again.", answering=second)) == ("escalated", "reply_cap")
 
 
 @pytest.mark.parametrize("request_", [CANCEL, RESEND])

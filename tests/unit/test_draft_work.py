@@ -194,12 +194,13 @@ def test_an_order_that_is_not_on_the_customers_list_is_refused(server, shop, tmp
 
 
 @pytest.mark.parametrize(
-    ("words", "kept"), [("Hello Dana, we can cancel order A1.", True), ("I have cancelled order A1.", False)]
+    ("words", "kept"),
+    [("Hello Dana, we can cancel order A1.", True), ("Hello Dana,", True), ("I have cancelled order A1.", False)],
 )
 def test_the_reply_that_goes_with_a_proposal_is_checked(server, shop, words, kept):
     server.script("draft", CANCEL)
     server.always("draft", reply(words))
-    result = draft(server, "Cancel order A1.", **shop, **CONFIRMED)
+    result = draft(server, "Cancel order A1.", **shop, **CONFIRMED, known={"replies_left": 3})
     assert (orders(result), result.draft and result.draft.text) == (["A1"], words if kept else None)
 
 

@@ -1,12 +1,13 @@
 """Decides who must approve a proposal, and sends it to them. Neither a model nor the text of an email decides that."""
 
+from collections.abc import Iterable
 from datetime import timedelta
 from typing import get_args
 
-from replydesk.actions import confirmation, proposals, warnings
+from replydesk.actions import amounts, confirmation, proposals, warnings
 from replydesk.domain import tokens
-from replydesk.domain.actions import ActionCall, Approval, Proposal
-from replydesk.domain.context import EmailContext, without_all_clears
+from replydesk.domain.actions import ActionCall, Approval, Proposal, escape_invisible
+from replydesk.domain.context import DraftResult, EmailContext, without_all_clears
 from replydesk.domain.errors import PermanentError, TransientError
 from replydesk.domain.events import ActionApproved, EscalationRequested, ReplyDrafted, ReviewRequested, RoutedEvent
 from replydesk.domain.message import Email, Verdicts
@@ -15,19 +16,14 @@ from replydesk.domain.settings import Settings
 from replydesk.runtime import limits
 from replydesk.runtime.services import Services
 
+_NO_ROOM_TO_CONFIRM = (
+    "The customer has not confirmed this. The agent has one reply left, and keeps it to tell them the result."
+)
 
-def approval_needed(
-    calls: tuple[ActionCall, ...], email: Email, verdicts: Verdicts, mode: str, settings: Settings
-) -> Approval:
-    """The strictest approval that any of the calls needs.
 
-    A call that needs none still goes to staff unless the department is in `auto` mode and DMARC vouches for the sender.
-    """
-    may_run_unasked = mode == "auto" and verdicts.dmarc == "PASS" and is_direct(email)
-    each = {settings.action(call.name).approval for call in calls}
-    if "none" in each and not may_run_unasked:
-        return "staff"
-    return max(each, key=get_args(Approval).index)
+def _strictest(calls: Iterable[ActionCall], settings: Settings) -> Approval:
+    """The strictest approval that the settings ask for any of the calls."""
+    return max((settings.action(call.name).approval for call in calls), key=get_args(Approval).index)
 
 
 def is_direct(email: Email) -> bool:
@@ -57,9 +53,7 @@ def confirmed_proposal(
 Next = ActionApproved | ReplyDrafted | ReviewRequested | EscalationRequested
 
 
-def route_proposal(
-    event: RoutedEvent, context: EmailContext, calls: tuple[ActionCall, ...], services: Services
-) -> Next:
+def route_proposal(event: RoutedEvent, context: EmailContext, drafted: DraftResult, services: Services) -> Next:
     """Store the calls that the model proposed, and return the event that takes them to their approver.
 
     If the cap leaves no reply in which to tell the result, or a daily limit is reached, a person gets the email
@@ -68,14 +62,27 @@ def route_proposal(
     manifest = services.releases.get(event.release).manifest
     settings, mode = manifest.settings, manifest.settings.mode(event.department, context.triage.rules)
     signatures = {action.name: action.signature for action in manifest.actions}
-    if context.proposal or not all(call.name in signatures for call in calls):
+    if context.proposal or not all(call.name in signatures for call in drafted.calls):
         raise PermanentError("The model proposed an action that was not on offer", Reason.MODEL_ERROR)
-    calls = tuple(ActionCall(name=it.name, arguments=it.arguments, signature=signatures[it.name]) for it in calls)
-    approval = approval_needed(calls, context.email, _verdicts(event, services), mode, settings)
-    proposal = Proposal(email_id=event.email_id, calls=calls, approval=approval)
+    calls = tuple(
+        ActionCall(
+            name=call.name,
+            arguments=call.arguments,
+            signature=signatures[call.name],
+            summary=confirmation.summary_for_staff(call, context, settings, manifest.actions),
+        )
+        for call in drafted.calls
+    )
+    proposal = Proposal(email_id=event.email_id, calls=calls, approval=_strictest(calls, settings))
     warnings.record_request(event, proposal, services)
-    if approval != "staff" and warnings.approval_warnings(event, proposal, services):
-        proposal = proposal.model_copy(update={"approval": "staff"})
+    reasons = _reasons_for_staff(event, context, proposal, services)
+    if proposal.approval == "customer" and context.replies_left < 2:
+        reasons.append(_NO_ROOM_TO_CONFIRM)
+    needs_staff = reasons or proposal.approval == "staff" or warnings.approval_warnings(event, proposal, services)
+    if drafted.assumed and (needs_staff or not drafted.draft):
+        reasons.append(f"The agent assumed this, and the customer has not seen it: {escape_invisible(drafted.assumed)}")
+    if needs_staff or reasons:
+        proposal = proposal.for_staff(reasons)
     without_draft = context.model_copy(update={"draft": None})
     if blocker := _why_hand_over(event, context, proposal, services):
         return proposals.store_proposal(event, without_draft, proposal, services).escalate(*blocker)
@@ -86,27 +93,61 @@ def route_proposal(
             return proposals.store_proposal(
                 event, without_draft, proposal.approved("nobody", services.now()), services
             ).then(ActionApproved)
-    asking = context.model_copy(update={"draft": confirmation.confirmation_request(context, calls, settings)})
-    event = proposals.store_proposal(event, confirmation.with_results(asking, settings), proposal, services)
+    request = confirmation.confirmation_request(context, calls, settings, manifest.actions)
+    asking = confirmation.with_results(context.model_copy(update={"draft": request}), settings, manifest.actions)
+    event = proposals.store_proposal(event, asking, proposal, services)
     return event.then(ReviewRequested, secret=tokens.new_secret()) if mode == "review" else event.then(ReplyDrafted)
 
 
 def route_confirmed(event: RoutedEvent, context: EmailContext, proposal: Proposal, services: Services) -> Next:
     """Send a proposal that the customer has confirmed to act.
 
-    Staff must approve it instead if the yes may be forged, the settings have changed, or there is an approval warning.
+    Staff must approve it instead if the yes may be forged, the settings have changed, an amount is now over its limit,
+    or there is an approval warning.
     """
-    settings, verdicts = services.settings(event.release), _verdicts(event, services)
-    mode = settings.mode(event.department, context.triage.rules)
-    if mode == "suggest":
+    settings = services.settings(event.release)
+    if settings.mode(event.department) == "suggest":
         return proposals.store_proposal(event, context, proposal, services).escalate(Reason.SUGGEST)
-    is_theirs = verdicts.authentic and is_direct(context.email)
-    needs_staff = approval_needed(proposal.calls, context.email, verdicts, mode, settings) == "staff"
-    if not is_theirs or needs_staff or warnings.approval_warnings(event, proposal, services):
-        return _ask_staff(event, context, proposal.model_copy(update={"approval": "staff"}), services)
+    reasons = _reasons_for_staff(event, context, proposal, services)
+    if not (_verdicts(event, services).authentic and is_direct(context.email)):
+        reasons.append("The customer's yes came through a relay, or could not be verified as theirs.")
+    if _strictest(proposal.calls, settings) == "staff":
+        reasons.append("The customer said yes, but the settings now ask for staff's approval.")
+    if reasons or warnings.approval_warnings(event, proposal, services):
+        return _ask_staff(event, context, proposal.for_staff(reasons), services)
     return proposals.store_proposal(event, context, proposal.approved("customer", services.now()), services).then(
         ActionApproved
     )
+
+
+def approval_covers_reply(context: EmailContext, services: Services) -> bool:
+    """Whether a reply that would wait for review may go, because all it does is report calls that staff approved.
+
+    If a call did not go as approved, or the customer asked something else too, staff have not seen what it will say.
+    """
+    proposal, draft = context.proposal, context.draft
+    if not (proposal and draft and draft.kind == "answer" and context.unreported_calls == proposal.calls):
+        return False
+    asked = sum(len(turn.questions) for turn in context.unanswered)
+    if any(call.status != "done" for call in proposal.calls) or asked > len({call.name for call in proposal.calls}):
+        return False
+    if proposal.approval == "staff":
+        return True
+    # The customer confirmed the calls. Staff saw them too if they approved the reply that asked for that yes.
+    asking = services.runs.get(proposal.email_id)
+    return bool(asking and any(entry.name == "approve" for entry in asking.entries))
+
+
+def _reasons_for_staff(event: RoutedEvent, context: EmailContext, proposal: Proposal, services: Services) -> list[str]:
+    """Why the amounts, the department or the sender call for staff, whoever the actions' settings name."""
+    settings = services.settings(event.release)
+    reasons = amounts.amounts_for_staff(event, proposal, services)
+    if any(settings.action(call.name).approval == "none" for call in proposal.calls):
+        if settings.mode(event.department, context.triage.rules) == "review":
+            reasons.append("This thread's replies wait for review, so no action runs in it without approval.")
+        elif not (_verdicts(event, services).dmarc == "PASS" and is_direct(context.email)):
+            reasons.append("The sender's address could not be fully verified, so no action runs without approval.")
+    return reasons
 
 
 def _why_hand_over(
@@ -116,9 +157,8 @@ def _why_hand_over(
     settings, thread = services.settings(event.release), services.threads.get(event.thread_id)
     if settings.mode(event.department) == "suggest":
         return Reason.SUGGEST, ""
-    replies = 2 if proposal.approval == "customer" else 1
-    if thread and thread.replies_left(settings) < replies:
-        return Reason.REPLY_CAP, "Too few replies are left to have the action confirmed and then say how it ended."
+    if thread and thread.replies_left(settings) < 1:
+        return Reason.REPLY_CAP, "No reply is left in which to say how the action ended."
     for call in proposal.calls:
         if limit := limits.RateLimit.for_action(call.name, context.email, settings, services).reached_limit():
             return Reason.ACTION_LIMIT, limit

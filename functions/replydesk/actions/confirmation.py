@@ -1,34 +1,42 @@
-"""Writes action calls as the customer reads them, in a request to confirm and in the report of their results.
+"""Writes action calls into a reply: in a request to confirm, and in the report of their results.
 
-Code writes this text, so that the customer's yes is to exactly what will run, whatever the model said above it. Each
-value is shown unchanged, and its label comes from the company's settings or records.
+Code writes this text, so that the customer's yes is to exactly what will run, whatever the model said above it.
 """
 
-import json
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
 
-from pydantic import JsonValue
-
-from replydesk.domain.actions import ActionCall, escape_invisible
-from replydesk.domain.context import Draft, EmailContext, LookUp
+from replydesk.actions.records import LookedUpRecords
+from replydesk.actions.wording import CallWording, on_one_line
+from replydesk.domain.actions import Action, ActionCall, escape_invisible
+from replydesk.domain.context import Draft, EmailContext
 from replydesk.domain.settings import Settings
 
-_MAX_NAME_LENGTH = 100
+# A run of text up to a space, where a space in quotation marks does not count.
+_WORD = re.compile(r'(?:"(?:[^"\\]|\\.)*+"|\S)+')
+_INLINE_MARKUP = re.compile(r"[`*~|<>\[\]]|://")
+_HEADING_OR_LIST_MARK = re.compile(r"#+|[-+]|\d+[.)]")
 
 
-def confirmation_request(context: EmailContext, calls: Iterable[ActionCall], settings: Settings) -> Draft:
+def summary_for_staff(call: ActionCall, context: EmailContext, settings: Settings, actions: Sequence[Action]) -> str:
+    """The words to store with a new call. The company's own sentence wins over one that a connector gave."""
+    labels = settings.phrases(None).labels
+    if call.summary and call.name not in labels:
+        return escape_invisible(call.summary)
+    return CallWording(labels, LookedUpRecords(context.look_ups), actions).describe(call)
+
+
+def confirmation_request(
+    context: EmailContext, calls: Iterable[ActionCall], settings: Settings, actions: Sequence[Action]
+) -> Draft:
     """Make the draft that lists the calls and asks for a yes, below any text that the model wrote."""
     above, phrases = context.draft, settings.phrases(context.triage.language)
-    names = _names(context.look_ups)
-    listed = "\n".join(_item(call, phrases.labels, names) for call in calls)
+    listed = "\n".join(_list_item(_for_customer(call, context, settings, actions)) for call in calls)
     text = "\n\n".join([*([above.text] if above else []), phrases.proposal, listed, phrases.confirm])
     return Draft(text=text, citations=above.citations if above else (), kind="proposal")
 
 
-def with_results(context: EmailContext, settings: Settings) -> EmailContext:
+def with_results(context: EmailContext, settings: Settings, actions: Sequence[Action]) -> EmailContext:
     """Add to the draft each action result that it does not cite, so that the customer is always told how
     a call ended.
     """
@@ -40,9 +48,9 @@ def with_results(context: EmailContext, settings: Settings) -> EmailContext:
         for pair in zip(context.unreported_calls, context.results, strict=True)
         if pair[1].text.strip() not in cited
     ]
-    labels, names = settings.phrases(context.triage.language).labels, _names(context.look_ups)
     told = [
-        f"{_item(call, labels, names)}\n  {'✓' if call.status == 'done' else '✗'} {call.result}".rstrip()
+        f"{_list_item(on_one_line(_for_customer(call, context, settings, actions)))}\n"
+        f"  {'✓' if call.status == 'done' else '✗'} {call.result}".rstrip()
         for call, _ in missing
     ]
     citations = (*draft.citations, *(source for _, source in missing))
@@ -50,41 +58,22 @@ def with_results(context: EmailContext, settings: Settings) -> EmailContext:
     return context.model_copy(update={"draft": whole})
 
 
-def _item(call: ActionCall, labels: Mapping[str, str], names: Mapping[str, str]) -> str:
-    lines = [f"- {labels.get(call.name) or call.name.replace('_', ' ').capitalize()}"]
-    for name, value in call.arguments.items():
-        lines.append(f"  - {labels.get(name) or name.replace('_', ' ')}: {_shown(value, labels, names)}")
-    return "\n".join(lines)
+def _for_customer(call: ActionCall, context: EmailContext, settings: Settings, actions: Sequence[Action]) -> str:
+    """The call's summary, unless the company has other labels for it in the customer's language."""
+    records = LookedUpRecords(context.look_ups)
+    theirs, ours = (
+        CallWording(settings.phrases(language).labels, records, actions).describe(call)
+        for language in (context.triage.language, None)
+    )
+    return call.summary if call.summary and theirs == ours else theirs
 
 
-def _shown(value: JsonValue, labels: Mapping[str, str], names: Mapping[str, str]) -> str:
-    """Format an argument as Markdown code, so that nothing in it can turn into a link or vanish from the reply."""
-    if isinstance(value, list) and value and not any(isinstance(each, list) for each in value):
-        return "; ".join(_shown(each, labels, names) for each in value)
-    if value in ("", None):
-        return "—"
-    text = value if isinstance(value, str) and value.strip() else json.dumps(value, ensure_ascii=False)
-    code = "`" + escape_invisible(text).replace("`", "\\u0060") + "`"
-    # A number may be a quantity, so only a string is looked up as an id.
-    words = labels.get(text) or (isinstance(value, str) and names.get(value))
-    return f"{words} ({code})" if words else code
+def _list_item(summary: str) -> str:
+    heading, *details = (_WORD.sub(_as_text, line) for line in summary.split("\n"))
+    return "\n".join([f"- {heading}", *(f"  - {line}" for line in details)])
 
 
-def _names(look_ups: Iterable[LookUp]) -> dict[str, str]:
-    """Map ids to names, from the look-ups' records that have an `id` and a `name`. An id with two names is left out."""
-    found: defaultdict[str, set[str]] = defaultdict(set)
-
-    def note(record: dict[str, JsonValue]) -> None:
-        if isinstance(key := record.get("id"), str):
-            name = record.get("name")
-            found[key].add(_plain(name) if isinstance(name, str) else "")
-
-    for look_up in look_ups:
-        with suppress(ValueError, RecursionError):  # A look-up may return any text, and a long one is cut.
-            json.loads(look_up.text, object_hook=note)
-    return {key: name for key, (name, *others) in found.items() if name and not others}
-
-
-def _plain(name: str) -> str:
-    """Strip Markdown from a record's name, since a customer may have chosen that name."""
-    return escape_invisible(" ".join(re.sub(r"[`*_~|<>\[\]]", " ", name[:_MAX_NAME_LENGTH]).split()))
+def _as_text(word: re.Match[str]) -> str:
+    """Put a word in a code span if Markdown could turn it into a link, or make part of it vanish from the reply."""
+    is_markup = _INLINE_MARKUP.search(word[0]) or (word.start() == 0 and _HEADING_OR_LIST_MARK.fullmatch(word[0]))
+    return "`" + word[0].replace("`", "\\u0060") + "`" if is_markup else word[0]

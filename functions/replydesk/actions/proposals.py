@@ -1,10 +1,13 @@
 """Stores a proposal, works out its present status, and describes it for staff."""
 
 from collections.abc import Iterable
+from textwrap import indent
 from typing import TypeVar
 
+from replydesk.actions.look_up_fields import fields_text, look_up_title
+from replydesk.actions.wording import summary_of
 from replydesk.domain.actions import ActionCall, Proposal
-from replydesk.domain.context import TOOL_PREFIX, EmailContext, Passage
+from replydesk.domain.context import TOOL_PREFIX, EmailContext, LookUp, Passage
 from replydesk.domain.events import ContextRetrieved, EmailRouted, ReadEvent
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.run import Run
@@ -45,9 +48,17 @@ def current_proposal(run: Run, context: EmailContext, thread: Thread, services: 
 
 
 def describe_for_staff(proposals: Iterable[Proposal | None]) -> str:
-    """List each call exactly as it was proposed, with who approved it and how it ended."""
+    """List each call in words and exactly as it was proposed, with who approved it and how it ended."""
     distinct = {proposal.hash: proposal for proposal in proposals if proposal}
     return "\n".join(_line(call, proposal) for proposal in distinct.values() for call in proposal.calls)
+
+
+def describe_look_ups(look_ups: Iterable[LookUp]) -> str:
+    """List what was looked up, as labelled fields."""
+    return "\n\n".join(
+        f"{look_up_title(each)}{f', on {each.on}' if each.on else ''}\n{indent(fields_text(each.text), '  ')}"
+        for each in look_ups
+    )
 
 
 def sources_for_reviewer(context: EmailContext) -> tuple[Passage, ...]:
@@ -81,4 +92,5 @@ def _line(call: ActionCall, proposal: Proposal) -> str:
     if call.ran_at:
         facts.append(f"called {call.ran_at:%Y-%m-%d %H:%M:%S} UTC")
     said = "".join(f"\n    {line}" for line in call.result.splitlines())
-    return f"{call}\n  {'; '.join(facts)}{said}"
+    words = summary_of(call).replace("\n", "\n  - ")
+    return f"{words}\n  Exact call: {call}\n  {'; '.join(facts)}{said}"

@@ -11,12 +11,12 @@ from decimal import Decimal
 
 from pydantic import JsonValue
 
-from replydesk.actions.proposals import current_proposal
+from replydesk.actions.other_requests import other_requests
+from replydesk.actions.wording import on_one_line, summary_of
 from replydesk.domain import ids
 from replydesk.domain.actions import Action, ActionCall, Proposal
-from replydesk.domain.events import ContextRetrieved, RoutedEvent
+from replydesk.domain.events import RoutedEvent
 from replydesk.domain.run import Run
-from replydesk.domain.thread import Thread
 from replydesk.mail.secrets import mask_secrets
 from replydesk.runtime.services import Services
 
@@ -55,39 +55,13 @@ def approval_warnings(event: RoutedEvent, proposal: Proposal, services: Services
         for each, found in services.requested_calls.emails_by_call(wanted).items()
         for email_id in found
     }
-    # The customer index lags, so the newest requests' threads may not be in it yet.
-    newest = [run for run in services.runs.get_many(requests) if run.email_id != event.email_id]
-    threads = _recent_threads(event, [str(run.thread_id) for run in newest], services)
-    runs = list(services.runs.get_many(email_id for thread in threads.values() for email_id in thread.emails))
-
-    found = [
-        _repeat(run, run.email_id, requests[run.email_id], "proposed")
-        for run in runs
-        if run.email_id in requests and run.thread_id != event.thread_id and _is_being_drafted(run)
-    ]
-    for run in (run for run in runs if run.actions):
-        other = current_proposal(run, services.contexts.of(run), threads[str(run.thread_id)], services)
-        if other and other.hash != proposal.hash:
-            found += _repeats_in(other, run, event, wanted, services)
-    found += (_newer_email(run, services) for run in runs if _is_newer(run, event))
+    others = other_requests(event, proposal, requests, REPEAT_WINDOW, services)
+    found = [_repeat(run, run.email_id, requests[run.email_id], "proposed") for run in others.being_drafted]
+    for run, other in others.proposals:
+        found += _repeats_in(other, run, event, wanted, services)
+    found += (_newer_email(run, services) for run in others.runs if _is_newer(run, event))
     # A proposal that the customer confirmed is stored in two runs, so it was found twice.
     return list({each.key: each for each in found}.values())
-
-
-def _recent_threads(event: RoutedEvent, also: Iterable[str], services: Services) -> dict[str, Thread]:
-    # A call may run as long after its thread's last email as a review may wait.
-    longest_review = timedelta(hours=services.settings(event.release).review.escalate_after_hours)
-    since = services.now() - REPEAT_WINDOW - longest_review
-    threads = {thread.thread_id: thread for thread in services.threads.of_customer(event.customer_key)}
-    threads |= {each.thread_id: each for each in services.threads.get_many({event.thread_id, *also} - threads.keys())}
-    return {
-        name: thread for name, thread in sorted(threads.items()) if thread.updated_at >= since and thread.is_verified
-    }
-
-
-def _is_being_drafted(run: Run) -> bool:
-    """Whether the run is still at the draft step, and has not stored a proposal yet."""
-    return isinstance(run.event, ContextRetrieved) and not run.actions
 
 
 def _is_newer(run: Run, event: RoutedEvent) -> bool:
@@ -107,7 +81,7 @@ def _repeats_in(
 
 def _repeat(run: Run, asked_in: str, call: ActionCall, state: str) -> ApprovalWarning:
     when = f" on {_time(call.ran_at)}" if call.ran_at else ""
-    summary = f"The same call for this customer {_STATES[state]}{when}: {call}"
+    summary = f"The same call for this customer {_STATES[state]}{when}: {on_one_line(summary_of(call))}"
     return ApprovalWarning(ids.hash_parts(asked_in, str(call), str(state == "proposed")), str(run.thread_id), summary)
 
 

@@ -125,6 +125,10 @@ class Proposal(Frozen):
     def key(self, at: int) -> str:
         return call_key(self.hash, at)
 
+    def for_staff(self, reasons: Iterable[str]) -> Self:
+        """Return a copy that staff must approve, for these reasons."""
+        return self.model_copy(update={"approval": "staff", "why_staff": tuple(reasons)})
+
     def approved(self, by: str, at: datetime) -> Self:
         return self.model_copy(update={"approved_by": by, "approved_at": at})
 

@@ -32,8 +32,8 @@ def draft(
     look_ups = drafted.look_ups or context.look_ups
     context = context.model_copy(update={"draft": drafted.draft, "note": drafted.note, "look_ups": look_ups})
     if drafted.calls and not drafted.reason:
-        return approvals.route_proposal(event, context, drafted.calls, services)
-    event = services.contexts.put(event, confirmation.with_results(context, release.settings))
+        return approvals.route_proposal(event, context, drafted, services)
+    event = services.contexts.put(event, confirmation.with_results(context, release.settings, release.manifest.actions))
     if context.for_staff:
         return event.escalate(Reason.NEEDS_PERSON, context.for_staff)
     if drafted.reason or not drafted.draft:
@@ -41,9 +41,9 @@ def draft(
     match release.settings.mode(event.department, context.triage.rules):
         case "suggest":
             return event.escalate(Reason.SUGGEST)
-        case "review":
+        case "review" if not approvals.approval_covers_reply(context, services):
             return event.then(ReviewRequested, secret=tokens.new_secret())
-        case "auto":
+        case _:
             return event.then(ReplyDrafted)
 
 

@@ -23,6 +23,10 @@ from replydesk.store.releases import Release
 from replydesk.threads import policy, staff_replies
 from replydesk.threads.incidents import gives_resolved_incident
 
+RESULT_NOT_TOLD = (
+    "The customer has not been told how the actions ended. This reply tells them, and needs your approval first."
+)
+
 _WARNED = "warned"
 _SHOWN_RELATED = "shown related"
 
@@ -138,6 +142,11 @@ def review_blocker_in(
     settings = services.settings(waiting.release)
     blocker = policy.why_not_reply(settings, thread=thread, email_id=waiting.email_id, reply_flags=reply_flags)
     return _RESULT_OF_BLOCKER[blocker.reason] if blocker else None
+
+
+def reports_results(waiting: AwaitingReview, context: EmailContext) -> bool:
+    """Whether what waits is the draft that tells the customer how actions ended."""
+    return waiting.reason is Reason.REVIEW and bool(context.unreported_calls)
 
 
 def warnings_for(run: Run, context: EmailContext, services: Services) -> list[ApprovalWarning]:

@@ -9,7 +9,7 @@ from replydesk.actions import proposals
 from replydesk.actions.warnings import ApprovalWarning, approval_warnings
 from replydesk.domain import tokens
 from replydesk.domain.actions import Proposal
-from replydesk.domain.context import EmailContext
+from replydesk.domain.context import TOOL_PREFIX, EmailContext
 from replydesk.domain.events import AwaitingReview, ReviewRequested
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.settings import Settings
@@ -45,6 +45,23 @@ def _help(waiting: AwaitingReview) -> str:
     return review_commands.ACTION_HELP if waiting.reason is Reason.ACTION_REVIEW else review_commands.DRAFT_HELP
 
 
+def _why_sections(waiting: AwaitingReview, context: EmailContext) -> Iterator[str]:
+    if waiting.reason is Reason.ACTION_REVIEW and context.proposal and context.proposal.why_staff:
+        yield "== Why this needs you =="
+        yield staff_mail.indented("\n".join(context.proposal.why_staff))
+    elif review.reports_results(waiting, context):
+        yield review.RESULT_NOT_TOLD
+
+
+def _sources(context: EmailContext) -> Iterator[str]:
+    cited = proposals.sources_for_reviewer(context)
+    if not context.draft and context.look_ups:
+        yield proposals.describe_look_ups(context.look_ups)
+        cited = tuple(each for each in cited if not each.document.startswith(TOOL_PREFIX))
+    if cited:
+        yield staff_mail.sources_text(cited)
+
+
 def _warning_sections(warnings: Sequence[ApprovalWarning]) -> Iterator[str]:
     if warnings:
         yield "== Before you approve =="
@@ -70,6 +87,7 @@ def send_review_mail(
     sections = [
         review_commands.MARKER,
         _help(waiting),
+        *_why_sections(waiting, context),
         *_warning_sections(warnings),
         *([staff_mail.indented(context.note)] if context.note else []),
         question,
@@ -78,15 +96,23 @@ def send_review_mail(
         *_actions([*(turn.proposal for turn in context.unanswered), context.proposal]),
         *([draft, staff_mail.indented(context.draft.text)] if context.draft else []),
         sources,
-        staff_mail.sources_text(proposals.sources_for_reviewer(context)),
+        *_sources(context),
         f"Email {waiting.email_id}, thread {waiting.thread_id}",
     ]
+    inbox, subject, approver = settings.inbox(waiting.department), context.email.subject, None
+    if review.reports_results(waiting, context):
+        # Whoever approved the actions may think that the matter is closed, so this mail must not look like a repeat.
+        subject, approver = (
+            f"Tell the customer the result: {subject}",
+            context.proposal and context.proposal.approved_by,
+        )
     mail = staff_mail.mail_to_staff(
         "review",
-        settings.inbox(waiting.department),
-        f"[{label}] {context.email.subject}",
+        inbox,
+        f"[{label}] {subject}",
         "\n\n".join(sections),
         settings,
+        cc=tuple({settings.staff_address(approver, waiting.department)} - {inbox}),
         reply_to=tokens.review_address(settings.address, tokens.ReviewToken(waiting.email_id, waiting.secret)),
         files=attachments.pictures_for_staff(reversed(context.unanswered), services),
     )

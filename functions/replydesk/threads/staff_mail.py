@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+from replydesk.actions.look_up_fields import source_text
 from replydesk.domain.context import Passage, Turn
 from replydesk.domain.settings import Settings
 from replydesk.mail.composing import OutgoingMessage
@@ -29,7 +30,7 @@ def turns_text(messages: Iterable[Turn], customer: str | None, settings: Setting
 
 
 def sources_text(passages: Iterable[Passage]) -> str:
-    return "\n\n".join(f"{' > '.join([p.document, *p.headings])}\n{indented(p.text)}" for p in passages)
+    return "\n\n".join(f"{' > '.join([p.document, *p.headings])}\n{indented(source_text(p))}" for p in passages)
 
 
 def indented(text: str) -> str:

@@ -1,10 +1,11 @@
 """Checks a company's `tools.py`, `actions.py` and connectors for `kb check`, both separately and against each other."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from replydesk.actions.wording import PLACEHOLDER
 from replydesk.agent.drafting.company_tools import RESERVED, CompanyTool, load_tools
-from replydesk.domain.actions import ACTIONS_FILE
+from replydesk.domain.actions import ACTIONS_FILE, Action
 from replydesk.domain.errors import UserError
 from replydesk.domain.settings import Settings, did_you_mean
 from replydesk.tools.actions import describe_actions
@@ -22,10 +23,12 @@ def check_company_code(folder: Path, settings: Settings) -> Iterator[tuple[str, 
         taken |= {tool.name for tool in tools}
         yield from (("tools", problem) for problem in _tool_problems(tools, settings))
     try:
-        names = set(functions.actions())
+        actions = [action for action, _ in functions.actions().values()]
     except UserError as error:
         yield "actions", str(error)
         return
+    names = {action.name for action in actions}
+    yield from (("actions", problem) for problem in _unknown_parameters(actions, settings))
     for name in sorted(names & taken):
         yield "actions", f"{name}() has the name of a tool, so the model could not tell them apart. Rename it."
     # The sample's settings name the sample's actions, which are left out once there is a connector.
@@ -48,3 +51,17 @@ def _unknown_tables(kind: str, settings: Settings, functions: set[str]) -> Itera
     for name in sorted(set(getattr(settings, kind)) - functions):
         remedy = did_you_mean(name, functions) if functions else "Remove that table from replydesk.toml."
         yield f"[{kind}.{name}] names no function in {kind}.py{elsewhere}. {remedy}"
+
+
+def _unknown_parameters(actions: Iterable[Action], settings: Settings) -> Iterator[str]:
+    """Finds each `staff_above`, and each sentence in `labels`, that names a parameter that its action does not have."""
+    for action in actions:
+        known = action.parameters.get("properties", {})
+        named = [(f"`staff_above` in [actions.{action.name}]", key) for key in settings.action(action.name).staff_above]
+        for language, phrases in settings.wording.items():
+            sentence = phrases.labels.get(action.name, "")
+            named += [(f"`labels` in [wording.{language}]", key) for key in PLACEHOLDER.findall(sentence)]
+        for place, key in named:
+            if key not in known:
+                remedy = did_you_mean(key, known) if known else "Remove it."
+                yield f"{place} names {key!r}, which is no parameter of {action.name}(). {remedy}"

@@ -4,6 +4,8 @@ The model gets one chance to repair a rejected reply. A method that returns `Dra
 draft's final result, or feedback to send to the model for another turn.
 """
 
+import re
+
 from pydantic import ValidationError
 
 from replydesk.agent.drafting.checks.draft import MAX_PROBLEMS, check_draft
@@ -20,6 +22,9 @@ from replydesk.tools.results import describe_validation_error
 
 MAX_NOTE = 1000
 
+# A short first line that does not end as a sentence does, in any language.
+_GREETING = re.compile(r"[^\n]{0,60}[^\s.?。？؟][ \t]*(?:\n+|\Z)")
+
 
 class Gate:
     def __init__(self, job: DraftJob, chat: Chat, sources: Sources, proposer: Proposer) -> None:
@@ -27,6 +32,7 @@ class Gate:
         self._draft: Draft | None = None
         self._problem_count = MAX_PROBLEMS
         self._has_retried = False
+        self._assumed = ""
         self.rejection = ""
         """Why a submitted reply was rejected. Empty until one is."""
 
@@ -39,9 +45,10 @@ class Gate:
                 "The model's reply could not be read.", wrong_arguments(describe_validation_error(error))
             )
         if self._proposer.calls and arguments.kind != "question":
-            if not self._proposer.customer_confirms or (self.can_propose_without_reply and not arguments.reply.strip()):
+            self._assumed, reply = arguments.assumed[:MAX_NOTE], _with_assumption(arguments)
+            if not self._proposer.customer_confirms or (self.can_propose_without_reply and not reply):
                 return self.propose()
-            arguments = arguments.model_copy(update={"kind": "proposal", "left_open": ""})
+            arguments = arguments.model_copy(update={"reply": reply, "kind": "proposal", "left_open": ""})
         elif self._job.context.for_staff:
             return self._draft_for_staff(arguments, Reason.NEEDS_PERSON, "")
         draft, problems = self._check_in_code(arguments, plain_text=plain_text)
@@ -58,7 +65,9 @@ class Gate:
             problems = verdict.objections
         if not problems:
             note = draft.left_open and f"The draft tells the customer that a person has this part: {draft.left_open}"
-            return DraftResult(draft=draft, note=note, calls=self._proposer.calls if draft.kind == "proposal" else ())
+            if draft.kind == "proposal":
+                return self.propose().model_copy(update={"draft": draft})
+            return DraftResult(draft=draft, note=note)
         return self._reject(draft, problems, better=better, plain_text=plain_text)
 
     def hand_over(self, call: ToolCall) -> DraftResult:
@@ -78,7 +87,7 @@ class Gate:
 
     def propose(self) -> DraftResult:
         """End with the proposed calls and no reply from the model. Our own code describes the calls to the approver."""
-        return DraftResult(calls=self._proposer.calls)
+        return DraftResult(calls=self._proposer.calls, assumed=self._assumed)
 
     def retry_once(self, note: str, advice: str) -> DraftResult | str:
         """Handle output that cannot be used at all: return `advice` the first time, and give up with `note` after."""
@@ -103,11 +112,16 @@ class Gate:
         return bool(calls) and not (self._proposer.customer_confirms and asked > len(calls))
 
     def _check_in_code(self, arguments: SubmitReply, *, plain_text: bool) -> tuple[Draft, list[str]]:
-        job = self._job
+        job, follows = self._job, ""
+        if arguments.kind == "proposal" and _GREETING.fullmatch(arguments.reply):
+            # A greeting alone would fail as an empty reply, so it is checked with the line that code puts after it.
+            follows = "\n\n" + job.settings.phrases(job.context.triage.language).proposal
+        submitted = arguments.model_copy(update={"reply": arguments.reply + follows})
         draft, problems = check_draft(
-            arguments, self._sources, job.context, job.settings, infer_citations=plain_text, earlier=job.earlier
+            submitted, self._sources, job.context, job.settings, infer_citations=plain_text, earlier=job.earlier
         )
-        return draft.model_copy(update={"kind": arguments.kind, "left_open": arguments.left_open}), problems
+        changes = {"text": draft.text.removesuffix(follows), "kind": arguments.kind, "left_open": arguments.left_open}
+        return draft.model_copy(update=changes), problems
 
     def _kind_problems(self, arguments: SubmitReply) -> list[str]:
         """Return the reasons why a reply of this kind may not be sent now, however well it is written."""
@@ -137,3 +151,13 @@ class Gate:
         draft, problems = self._check_in_code(arguments, plain_text=True)
         self._draft = draft if draft.text else None
         return self.give_up(reason, " ".join([note, "The draft has not been judged: read it first.", *problems]))
+
+
+def _with_assumption(arguments: SubmitReply) -> str:
+    """The reply, with what the model assumed as the first thing after the greeting."""
+    reply = arguments.reply.strip()
+    if not arguments.assumed:
+        return reply
+    reply = reply.replace(arguments.assumed, "", 1)
+    greeting = found[0] if (found := _GREETING.match(reply)) else ""
+    return "\n\n".join(filter(None, [greeting.strip(), arguments.assumed, reply.removeprefix(greeting).strip()]))

@@ -1,5 +1,8 @@
 """Offers the company's actions to the model as tools. Calling one only adds it to a proposal; nothing here runs one."""
 
+from dataclasses import replace
+from typing import Any
+
 from pydantic import BaseModel
 
 from replydesk.agent.drafting.job import DraftJob
@@ -14,7 +17,7 @@ _NEXT_IF_CUSTOMER_CONFIRMS = (
 )
 _NEXT_OTHERWISE = (
     'When every call is proposed, call submit_reply with kind "proposal" and an empty reply. '
-    "You will write to the customer once they have run."
+    "You will write to the customer once they have run. If you chose anything for them, say what in `assumed`."
 )
 
 
@@ -22,9 +25,11 @@ class Proposer:
     """Collects and validates the action calls of one draft. `refusals` counts the calls that were invalid."""
 
     def __init__(self, job: DraftJob, toolbox: Toolbox) -> None:
-        self._settings, self._toolbox = job.settings, toolbox
+        self._job, self._toolbox = job, toolbox
         self._actions = {action.name: action for action in job.offered}
         self.calls: tuple[ActionCall, ...] = ()
+        self._as_given: list[tuple[str, dict[str, Any] | None]] = []
+        """The calls as the model gave them. In `calls`, a connector may have filled in more arguments."""
         self.refusals = 0
         self.schemas: dict[str, type[BaseModel]] = {_WITHDRAW: WithdrawProposal} if self._actions else {}
         for name, action in self._actions.items():
@@ -36,8 +41,8 @@ class Proposer:
     @property
     def customer_confirms(self) -> bool:
         """Whether the customer, and not staff, approves the proposal. Only then does a reply precede the calls."""
-        approvals = {self._settings.action(call.name).approval for call in self.calls}
-        return "customer" in approvals and "staff" not in approvals
+        approvals = {self._job.settings.action(call.name).approval for call in self.calls}
+        return "customer" in approvals and "staff" not in approvals and self._job.has_room_to_confirm
 
     def is_complete(self, response: AssistantMessage) -> bool:
         """Whether the model has finished proposing: it has proposed something, and now says nothing or repeats it."""
@@ -50,18 +55,22 @@ class Proposer:
     def run(self, call: ToolCall) -> str:
         """Add a call to the proposal, or withdraw the proposal. Returns the result or error as text for the model."""
         if call.name not in self._actions:
-            self.calls = ()
+            self.calls, self._as_given = (), []
             return "Nothing is proposed now."
         if not self._is_proposed(call):
-            if error := self._validation_error(self._actions[call.name], call):
+            error = self._validation_error(self._actions[call.name], call)
+            checked = error or self._toolbox.check_call(call.name, call.arguments or {})
+            if isinstance(checked, str):
                 self.refusals += 1
-                return error
-            self.calls += (ActionCall(name=call.name, arguments=call.arguments or {}),)
+                return checked
+            if not self._is_proposed(replace(call, arguments=checked.arguments)):
+                self.calls += (ActionCall(name=call.name, arguments=checked.arguments, summary=checked.summary),)
+            self._as_given.append((call.name, call.arguments))
         next_step = _NEXT_IF_CUSTOMER_CONFIRMS if self.customer_confirms else _NEXT_OTHERWISE
         return f"Proposed, not done. The proposal is now: {self}\n{next_step}"
 
     def _is_proposed(self, call: ToolCall) -> bool:
-        return any((call.name, call.arguments) == (each.name, each.arguments) for each in self.calls)
+        return (call.name, call.arguments) in [*self._as_given, *((each.name, each.arguments) for each in self.calls)]
 
     def _validation_error(self, action: Action, call: ToolCall) -> str | None:
         from jsonschema import Draft202012Validator
@@ -71,7 +80,4 @@ class Proposer:
             return wrong_arguments("; ".join(found[:5]))
         if len(self.calls) == MAX_CALLS:
             return f"Error: a proposal has at most {MAX_CALLS} calls. If more are needed, call hand_over."
-        for name, value in (call.arguments or {}).items():
-            if problem := self._toolbox.ownership_problem(name, value):
-                return f"Error: not proposed, since this customer's records do not show that {name}. {problem}"
         return None

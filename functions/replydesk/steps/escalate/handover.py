@@ -103,6 +103,7 @@ def _notes(
     """The text of `notes.txt`: why the email was handed over, the draft's sources, and the look-ups."""
     attached = {file.name for file in originals}
     details = [event.detail, context.note, context.email.doubt, context.email.unreadable]
+    details += context.proposal.why_staff if context.proposal else ()
     lines = [
         f"Reason: {event.reason}. {event.reason.meaning}",
         *filter(None, details),
@@ -120,8 +121,7 @@ def _notes(
     elif context.draft and context.draft.citations:
         lines += ["", "The draft's sources:", "", staff_mail.sources_text(context.draft.citations)]
     if context.look_ups:
-        found = (f"{each.call}, on {each.on}\n{staff_mail.indented(each.text)}" for each in context.look_ups)
-        lines += ["", "What was looked up:", "", "\n\n".join(found)]
+        lines += ["", "What was looked up:", "", proposals.describe_look_ups(context.look_ups)]
     return "\n".join(lines)
 
 
