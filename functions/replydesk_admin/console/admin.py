@@ -16,6 +16,7 @@ from replydesk_admin.console import api, auditing
 from replydesk_admin.console.console_request import ConsoleRequest, CurrentRequest, redirect
 from replydesk_admin.console.errors import http_status
 from replydesk_admin.operate import access, audit, customers, export, releases, views
+from replydesk_admin.operate.actions import actions_by_email
 from replydesk_admin.operate.customer_data import CustomerData, customer_address, find_customer_data
 from replydesk_admin.operate.paging import page_of
 
@@ -38,6 +39,7 @@ class Customer(api.RequestBody):
 
 
 api_router = api.json_router("/api/admin")
+
 router = APIRouter(prefix="/admin")
 
 
@@ -95,7 +97,10 @@ def show_admin(request: CurrentRequest) -> Response:
 @router.get("/audit")
 def show_audit_log(request: CurrentRequest, period: api.Period, page: api.Page = 1) -> Response:
     found = request.paginate(audit.list_entries(request.services, *period), page)
-    return request.render("audit.html", found=found, period=period, choices=auditing.ACTIONS)
+    # The log stores no customer's data, so the calls that were approved or rejected are read from their emails.
+    decided = {name for each in found.rows if {"approve", "reject"} & {*each.about} for name in each.about}
+    calls = actions_by_email(request.services, decided - {*auditing.ACTIONS})
+    return request.render("audit.html", found=found, period=period, choices=auditing.ACTIONS, calls=calls)
 
 
 @router.post("/pause")

@@ -6,6 +6,8 @@ from datetime import UTC, datetime
 
 from markupsafe import Markup, escape
 
+from replydesk.actions.look_up_fields import labelled_fields, look_up_title
+from replydesk.actions.wording import on_one_line
 from replydesk.domain.outcomes import Reason
 from replydesk_admin.operate.formatting import counted, format_dollars, format_duration
 
@@ -164,5 +166,8 @@ FILTERS = {
         format_duration,
         format_dollars,
         counted,
+        labelled_fields,
+        look_up_title,
+        on_one_line,
     )
 }

@@ -15,8 +15,16 @@ from replydesk_admin.console.console_request import ConsoleRequest, CurrentReque
 from replydesk_admin.console.errors import http_status
 from replydesk_admin.console.formatting import replace_unsafe_characters
 from replydesk_admin.console.threads import Uploads
+from replydesk_admin.operate.actions import actions_of
 from replydesk_admin.operate.emails import find_run
-from replydesk_admin.operate.reviews import Action, review_of, submit_review, waiting_runs
+from replydesk_admin.operate.reviews import (
+    Action,
+    result_may_need_review,
+    result_not_told,
+    review_of,
+    submit_review,
+    waiting_runs,
+)
 
 router = APIRouter()
 
@@ -68,6 +76,8 @@ def submit_decision(
     except UserError as error:
         problem = f"{error}{' Choose your files again.' if attached else ''}"
         return _render_review(request, find_run(request.services, email_id), page, http_status(error), problem, typed)
+    if proposes and done == "approve" and result_may_need_review(run, context, request.services):
+        return redirect(f"/review/{run.email_id}")
     # Open the next draft and not the oldest, so that one that the reviewer skipped does not return after each decision.
     later = request.services.runs.with_status(RunStatus.REVIEW, since=run.event.received_at)
     following = next((f"/{each.email_id}" for each in later), "")
@@ -95,13 +105,22 @@ def _render_review(
     waiting = chosen if chosen and chosen.status is RunStatus.REVIEW else None
     # The threads have everything that the list shows, which saves reading each email's context from S3.
     threads = {each.thread_id: each for each in services.threads.get_many(str(run.thread_id) for run in found.rows)}
+    context = services.contexts.of(chosen) if chosen and (waiting or chosen.actions) else None
+    actions = actions_of(chosen, context, services) if chosen and context and not waiting else []
+    # Calls that the customer was asked to confirm run with their next email, so this one says nothing of how they went.
+    is_asking = chosen and chosen.reason is Reason.CONFIRMING
+    approved = [action for action in actions if action.approved_by and not is_asking]
     return request.render(
         "review.html",
         status,
         found=found._replace(rows=[(run, threads[run.thread_id]) for run in found.rows if run.thread_id in threads]),
         chosen=chosen and chosen.email_id,
         review=waiting and review_of(waiting, services),
-        context=waiting and services.contexts.of(waiting),
+        context=context,
+        result_not_told=waiting and result_not_told(waiting, services),
+        approved=approved,
+        running=bool(approved and chosen and chosen.status is RunStatus.OPEN),
+        told=bool(chosen and chosen.replied),
         ticket=waiting and services.tickets.get(str(waiting.thread_id)),
         problem=problem,
         typed=typed,

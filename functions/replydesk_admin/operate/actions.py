@@ -6,6 +6,7 @@ from itertools import chain
 from typing import NamedTuple, get_args
 
 from replydesk.actions.proposals import current_proposal
+from replydesk.actions.wording import summary_of
 from replydesk.domain.actions import CallStatus, CallSummary, call_key
 from replydesk.domain.backports import batched
 from replydesk.domain.context import EmailContext
@@ -116,6 +117,12 @@ def _read_actions(email_ids: Iterable[str], services: Services) -> dict[str, dic
     return {run.email_id: {each.key: each for each in its} for run, its in zip(runs, found, strict=True)}
 
 
+def actions_by_email(services: Services, email_ids: Iterable[str]) -> dict[str, list[views.ActionRecord]]:
+    """Return the calls of each of these emails that has any. Other ids are ignored."""
+    proposing = [run.email_id for run in services.runs.get_many(email_ids) if run.actions]
+    return {email_id: [*calls.values()] for email_id, calls in _read_actions(proposing, services).items()}
+
+
 def actions_of(run: Run, context: EmailContext, services: Services) -> list[views.ActionRecord]:
     """Return the calls that were proposed for an email, each with its current status."""
     return actions_in(run, context, services.threads.of(run), services) if context.proposal else []
@@ -135,9 +142,11 @@ def actions_in(run: Run, context: EmailContext, thread: Thread | None, services:
             name=call.name,
             arguments=call.arguments,
             call=str(call),
+            summary=summary_of(call, context.look_ups),
             status=call.status,
             result=call.result or None,
             approval=proposal.approval,
+            why_staff=list(proposal.why_staff),
             approved_by=proposal.approved_by,
             approved_at=proposal.approved_at,
             ran_at=call.ran_at,

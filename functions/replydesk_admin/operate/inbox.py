@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 
 from pydantic import Field
 
+from replydesk.actions.wording import on_one_line, summary_of
 from replydesk.domain.backports import batched
 from replydesk.domain.context import EmailContext
 from replydesk.domain.directory import Listing
@@ -45,6 +46,7 @@ class InboxRow(views.View):
     notes: int = Field(description="How many notes staff have left on the thread.")
     preview: str = Field(description="The first words of the customer's last email. It may be empty in a long thread.")
     calls: list[str] = Field(description="For an action, exactly what would run.")
+    summaries: list[str] = Field(description="Each of those calls in plain words.")
 
 
 @dataclass(frozen=True)
@@ -141,4 +143,5 @@ def _inbox_row(
         notes=sum(activity.verb == "note" for activity in ticket.activities),
         preview=preview,
         calls=[str(call) for call in proposal.calls] if proposal else [],
+        summaries=[on_one_line(summary_of(call)) for call in proposal.calls] if proposal else [],
     )

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
+from replydesk.actions.wording import on_one_line, summary_of
 from replydesk.domain.context import DraftResult, EmailContext, Passage
 from replydesk.domain.errors import NotFound, UserError
 from replydesk.domain.events import ReadEvent
@@ -26,6 +27,7 @@ class DraftVersion(views.View):
     draft: str | None
     citations: Sequence[Passage]
     calls: list[str] = Field(description="The actions that it proposes.")
+    summaries: list[str] = Field(description="Each of those calls in plain words.")
     reason: str | None = Field(description="For `new`: why a person would get the email, or null if none would.")
     note: str | None
 
@@ -125,6 +127,7 @@ def _draft_version(drafted: DraftResult, release: str | None) -> DraftVersion:
         draft=drafted.draft.text if drafted.draft else None,
         citations=drafted.draft.citations if drafted.draft else (),
         calls=[str(call) for call in drafted.calls],
+        summaries=[on_one_line(summary_of(call, drafted.look_ups)) for call in drafted.calls],
         reason=drafted.reason,
         note=drafted.note or None,
     )

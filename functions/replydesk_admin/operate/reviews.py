@@ -6,6 +6,7 @@ from typing import Literal, TypeVar
 
 from replydesk.actions import proposals
 from replydesk.domain.backports import batched
+from replydesk.domain.context import EmailContext
 from replydesk.domain.errors import Conflict, UserError
 from replydesk.domain.events import AwaitingReview
 from replydesk.domain.run import Run, RunStatus
@@ -38,6 +39,17 @@ def waiting_runs(services: Services) -> LazyRows[Run]:
 
 def review_of(run: Run, services: Services) -> views.PendingReview:
     return next(_ReviewViews(services).show([run]))
+
+
+def result_may_need_review(run: Run, context: EmailContext, services: Services) -> bool:
+    """Whether the email's replies wait for review, so that one about its approved actions might too."""
+    return services.settings(run.release).mode(run.department, context.triage.rules) == "review"
+
+
+def result_not_told(run: Run, services: Services) -> str | None:
+    """A notice for the reviewer if the run waits with the reply that tells how its actions ended."""
+    waits = isinstance(run.event, AwaitingReview) and review.reports_results(run.event, services.contexts.of(run))
+    return review.RESULT_NOT_TOLD if waits else None
 
 
 def decide(services: Services, email_id: str, decision: review.Decision) -> review.ReviewResult:

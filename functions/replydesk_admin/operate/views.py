@@ -99,9 +99,11 @@ class ActionRecord(View):
     name: str
     arguments: dict[str, Any]
     call: str = Field(description="The name and arguments on one line, safe to show.")
+    summary: str = Field(description="The call in plain words. A long one has a line for each detail.")
     status: actions.CallStatus
     result: str | None = Field(description="What it returned, why it refused, or the error.")
     approval: actions.Approval = Field(description="Who had to approve.")
+    why_staff: list[str] = Field(description="Why staff had to, beyond the action's own `approval`.")
     approved_by: str | None = Field(description="A person, `customer` or `nobody`. Null until it is approved.")
     approved_at: Time | None
     ran_at: Time | None

@@ -3,8 +3,10 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from replydesk.domain.events import ActionApproved, ContextRetrieved
 from replydesk.runtime.services import Services
 from replydesk_admin.operate.emails import email_summary, find_run
+from replydesk_admin.operate.reviews import result_may_need_review, result_not_told
 from replydesk_ops.cli import output
 from replydesk_ops.cli.receive import show_receipt
 from replydesk_ops.target import open_target
@@ -20,6 +22,9 @@ def act_on_email(
         run = find_run(services, email_id)
         if local is None:
             sentence = f"Email {run.email_id} is queued. `replydesk threads show` follows it."
+            is_running = isinstance(run.event, ActionApproved | ContextRetrieved) and run.actions
+            if is_running and result_may_need_review(run, services.contexts.of(run), services):
+                sentence += " If the reply about its result needs approval too, `review list` will have it."
             output.result(email_summary(run, services), sentence, as_json=as_json)
             return
 
@@ -27,4 +32,7 @@ def act_on_email(
 
         local.lambdas.drain()
         receipt = receipt_of(local, run.email_id, run.email_id, local.aws.ses.sent(before))
+        notice = result_not_told(find_run(services, email_id), services)
     output.json_line(receipt) if as_json else show_receipt(receipt, whole=True)
+    if notice and not as_json:
+        output.show(output.plain(f"{notice} To send it: replydesk review approve {run.email_id}", "yellow"))

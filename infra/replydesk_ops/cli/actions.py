@@ -49,9 +49,11 @@ def action_text(action: "ActionRecord") -> Text:
         f"waits for {action.approval}" if action.status == "proposed" and not action.approved_by else None,
         f"called {action.ran_at:%Y-%m-%d %H:%M:%S} UTC" if action.ran_at else None,
     ]
-    below = filter(None, [", ".join(filter(None, facts)), " ".join((action.result or "").split())])
+    heading, *details = action.summary.split("\n")
+    ending = [", ".join(filter(None, facts)), " ".join((action.result or "").split())]
+    below = filter(None, [*details, f"Exact call: {action.call}", *ending])
     status = (f"{action.status:<10}", f"bold {_COLOURS[action.status]}")
-    return Text.assemble(status, output.plain(action.call), *(output.plain(f"\n{'':10}{line}") for line in below))
+    return Text.assemble(status, output.plain(heading, "bold"), *(output.plain(f"\n{'':10}{line}") for line in below))
 
 
 def _entry(action: "ActionRecord") -> Iterator[RenderableType]:

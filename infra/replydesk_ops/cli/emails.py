@@ -107,5 +107,5 @@ def _comparison(compared: "Comparison") -> Iterator[RenderableType]:
         if attempt:
             yield output.plain(f"{heading} ({attempt.reason})" if attempt.reason else heading, "bold")
             cites = dict.fromkeys(f"Cites {passage.document}" for passage in attempt.citations)
-            calls = (f"Proposes {call}" for call in attempt.calls)
+            calls = (f"Proposes {call}: {words}" for call, words in zip(attempt.calls, attempt.summaries, strict=True))
             yield output.indented("\n".join(filter(None, [attempt.draft or "No draft.", *calls, attempt.note, *cites])))

@@ -62,13 +62,15 @@ def outcome_text(outcome: str | None, reason: str | None) -> Text:
 
 def show_receipt(receipt: dict[str, Any], *, whole: bool) -> None:
     """Prints an email's outcome. With `whole`, also prints the reply or the draft, and the mail that was sent."""
+    from replydesk.actions.wording import on_one_line
     from replydesk.domain.actions import ActionCall
 
     place = f"  {receipt['department'] or ''}  thread {receipt['thread_id']}" if receipt["thread_id"] else ""
     outcome = outcome_text(receipt["outcome"], receipt["reason"])
     output.show(Text.assemble(output.plain(receipt["source"]), ": ", outcome, output.plain(place, "dim")))
-    for action in receipt["actions"]:
-        output.show(f"  {action['status']}: {ActionCall(**action)}")
+    for action, summary in zip(receipt["actions"], receipt["action_summaries"], strict=True):
+        output.show(output.plain(f"  {action['status']}: {on_one_line(summary)}"))
+        output.show(output.plain(f"    Exact call: {ActionCall(**action)}", "dim"))
     if not whole:
         return
     if text := receipt["reply"] or (receipt["draft"] and f"Draft, not sent:\n\n{receipt['draft']}"):

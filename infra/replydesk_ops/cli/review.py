@@ -74,11 +74,15 @@ def reject(email_id: EmailId, by: By = None, stack: Stack = None, kb: Kb = None,
 
 
 def _review(review: "PendingReview") -> Iterator[RenderableType]:
+    from replydesk.actions.look_up_fields import source_text
+
     sources = ", ".join(dict.fromkeys(passage.document for passage in review.citations))
     yield Rule(output.plain(review.email_id, "bold"))
     yield output.plain(f"{review.customer}: {review.subject}", "bold")
     yield output.indented(review.question)
     yield from map(action_text, review.actions)
+    if review.actions and not review.draft:
+        yield from (output.plain(reason, "yellow") for reason in review.actions[0].why_staff)
     if review.draft:
         yield output.plain(f"Draft, from {sources}", "bold")
         yield output.indented(review.draft)
@@ -86,7 +90,7 @@ def _review(review: "PendingReview") -> Iterator[RenderableType]:
         yield output.plain("\nApproving runs exactly that. The agent had these before it:\n")
         for passage in review.citations:
             yield output.plain(" > ".join([passage.document, *passage.headings]), "bold")
-            yield output.indented(passage.text)
+            yield output.indented(source_text(passage))
     for each in review.related:
         yield output.plain(f"{each.summary} (thread {each.thread_id})", "yellow")
         if each.quote:

@@ -60,6 +60,7 @@ def receipt_of(stack: LocalStack, source: str, email_id: str, sent: list[Sent]) 
         "passages": _passage_fields(context.passages if context else ()),
         "citations": _passage_fields(draft.citations if draft else ()),
         "actions": [action.model_dump(include={"name", "arguments", "status"}) for action in actions],
+        "action_summaries": [action.summary for action in actions],
         "sent": [{"kind": mail.kind, "to": mail.to, "path": str(mail.path)} for mail in sent],
     }
 

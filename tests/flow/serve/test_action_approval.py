@@ -64,3 +64,39 @@ def test_review_page_shows_a_newer_email_and_its_approver_is_not_stopped(shop, c
     console_of(shop, "kim").post(address, data={"action": "approve", "related": keys})
     shop.settle()
     assert len(fake_actions.calls_made(shop.services)) == 1
+
+
+def test_pages_show_the_call_in_words_and_keep_the_exact_call(shop, console_of):
+    console, asked = console_of(shop), shop.ask("Please cancel order A1.")
+    pages = [f"/review/{asked['email_id']}", f"/threads/{asked['thread_id']}", "/actions"]
+    assert "Cancel order A1" in console.get("/").text
+    for page in map(console.get, pages):
+        assert "Cancel order A1" in page.text
+        assert "<summary>Exact call</summary><code>cancel_order(" in page.text
+
+    console.post(pages[0], data={"action": "approve"})
+    assert "Cancel order A1" in console.get("/admin/audit").text
+
+
+@pytest.mark.parametrize(("order", "then"), [("A", "has been told"), ("shipped", "has not been told how")])
+def test_approver_in_a_review_department_is_shown_whether_the_customer_was_told(shop_with, console_of, order, then):
+    shop = shop_with("review")
+    console, address = console_of(shop), f"/review/{shop.ask(f'Please cancel order {order}.')['email_id']}"
+
+    approved = console.post(address, data={"action": "approve"}, follow_redirects=False)
+    assert approved.headers["location"] == address
+    assert 'http-equiv="refresh"' in console.get(address).text
+    shop.settle()
+
+    page = console.get(address).text
+    assert (f"The customer {then}" in page, 'http-equiv="refresh"' in page) == (True, False)
+
+
+def test_command_line_says_when_the_reply_needs_a_second_approval(shop_with):
+    shop = shop_with("review")
+    email_id = shop.ask("Please cancel order shipped.")["email_id"]
+
+    said = " ".join(replydesk("review", "approve", email_id, "--kb", shop.kb).out.split())
+
+    assert "The customer has not been told" in said
+    assert f"replydesk review approve {email_id}" in said

@@ -73,10 +73,10 @@ _UNTRANSLATED = (
     "The list of calls will not be in the customer's language. So above it, do say in one sentence what they would do."
 )
 _LAST_REPLY = """\
-This is the thread's last reply, but actions need no spare one: propose them as usual, even those that the documents \
-say the customer must confirm. A member of staff approves them instead, and you then write this reply to tell the \
-result. So never hand over, or leave out a call, for lack of replies. If you had to choose anything for the customer, \
-propose the likeliest option, and say what you chose in `assumed`."""
+This is the thread's last reply, but actions need no spare one: propose them as usual, even those that the customer \
+would otherwise confirm. A member of staff approves them instead, and you then write this reply to tell the result. So \
+never hand over, or leave out a call, for lack of replies. If you have to choose anything for the customer, propose \
+the likeliest option, and say what you chose in `assumed`."""
 _REPLIES_LEFT = (
     "The thread has room for {left} more of your replies, this one included, so settle it in as few as you can."
 )
@@ -131,9 +131,7 @@ def _shared_instructions(job: DraftJob, limits: DraftLimits) -> Iterator[str]:
 
 
 def _confirmed_by_customer(job: DraftJob) -> list[str]:
-    """The names of the offered actions that this reply would ask the customer to confirm."""
-    offered = job.offered if job.has_room_to_confirm else ()
-    return [each.name for each in offered if job.settings.action(each.name).approval == "customer"]
+    return [each.name for each in job.offered if job.settings.action(each.name).approval == "customer"]
 
 
 def _is_list_translated(job: DraftJob) -> bool:
@@ -146,7 +144,7 @@ def _email_instructions(job: DraftJob) -> Iterator[str]:  # noqa: C901 - a flat 
     context = job.context
     if job.offered:
         yield _REPLIES_LEFT.format(left=context.replies_left) if job.has_room_to_confirm else _LAST_REPLY
-    if _confirmed_by_customer(job) and not _is_list_translated(job):
+    if job.has_room_to_confirm and _confirmed_by_customer(job) and not _is_list_translated(job):
         yield _UNTRANSLATED
     if job.why_not_ask:
         yield _NO_ASKING.format(why=job.why_not_ask, unless=" for an answer" if job.offered else "")
