@@ -214,6 +214,10 @@ class ConnectorSettings(Frozen):
             if not (look_up and look_up.is_look_up and look_up.names_customer):
                 raise ValueError(f"`check` of {name} must name a GET of this connector with {{customer}} or `owner`")
             given = {key for key, each in call.arguments.items() if each.required}
+            if given.isdisjoint(look_up.arguments):
+                raise ValueError(
+                    f"{call.check} takes no parameter of {name}, so it cannot check the record. Name another"
+                )
             if missing := [key for key, each in look_up.arguments.items() if each.required and key not in given]:
                 raise ValueError(f"{call.check} needs {missing[0]!r}, so {name} must have that parameter too")
         return self

@@ -61,7 +61,7 @@ def act(
             )
         case _:
             return event.escalate(Reason.HUMAN_OWNED, "A person took the thread after the action was proposed.")
-    if called.status == "unknown" and action.idempotent:
+    if called.status == "unknown" and action.idempotent and not called.final:
         raise TransientError(f"{action.name} {called.log_summary}", Reason.ACTION_UNKNOWN)
     return _store_result(
         event, context, proposal.ended(at, called.status, mask_cards(called.text), services.now()), at, services

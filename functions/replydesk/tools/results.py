@@ -95,14 +95,21 @@ class ActionResult(NamedTuple):
     text: str
     log_summary: str = "was refused when it was called again"
     """Why the call did not return, in words that are safe to log. `text` is not, as it may hold customer data."""
+    final: bool = False
+    """The call must not be made again, even if its action is idempotent."""
 
 
 class ServiceFailed(Exception):
     """A connector got no usable answer: its service is down or throttled, or its secret is missing or refused.
 
     Nothing follows about the record, nor about whether a write took effect. The message goes to the log and to staff,
-    so it is written by us, and never quotes the service, a secret or a customer.
+    so it is written by us, and never quotes the service, a secret or a customer. `final` means that trying again
+    cannot help, or could do harm.
     """
+
+    def __init__(self, message: str, *, final: bool = False) -> None:
+        super().__init__(message)
+        self.final = final
 
 
 def describe_validation_error(error: ValidationError) -> str:

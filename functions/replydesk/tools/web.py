@@ -5,8 +5,11 @@ The connectors and the site crawler share it. It follows no redirect.
 
 import ipaddress
 import socket
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from functools import partial
 from typing import Any, NamedTuple, Self
 from weakref import WeakSet
@@ -17,6 +20,8 @@ from replydesk.domain.deadline import Deadline, cut_off, shut_down
 
 USER_AGENT = "replydesk"
 _TIMEOUT = 20
+_PAUSES = (0.5, 1.5)
+_MAX_PAUSE = 5
 _MAX_ANSWER_BYTES = 5 * 2**20
 
 
@@ -58,6 +63,20 @@ class BoundedClient:
 
     def close(self) -> None:
         self._client.close()
+
+    def read(self, url: str, headers: Mapping[str, str] | None, deadline: Deadline) -> HttpAnswer:
+        """GET a URL. If the server is busy or the connection drops, try again a few times, while there is time."""
+        for pause in _PAUSES:
+            try:
+                answer = self.request("GET", url, headers, deadline.left())
+            except (httpx.NetworkError, httpx.RemoteProtocolError):
+                time.sleep(deadline.left(pause))
+                continue
+            wait = max(pause, retry_after(answer.headers))
+            if (answer.status not in (408, 429) and answer.status < 500) or wait >= deadline.left(_MAX_PAUSE):
+                return answer
+            time.sleep(wait)
+        return self.request("GET", url, headers, deadline.left())
 
     def request(
         self, method: str, url: str, headers: Mapping[str, str] | None, seconds: float, content: bytes | None = None
@@ -101,6 +120,22 @@ class BoundedClient:
         # Check even if nothing failed, because a body with no Content-Length looks complete after it is cut off.
         if deadline.has_passed():
             raise TimeoutError
+
+
+def retry_after(headers: httpx.Headers) -> float:
+    """Returns the seconds to wait. The Retry-After header may give either seconds or a date."""
+    stated = headers.get("retry-after", "").strip()
+    try:
+        return (
+            float(stated) if stated.isdecimal() else (parsedate_to_datetime(stated) - datetime.now(UTC)).total_seconds()
+        )
+    except (TypeError, ValueError):
+        return 0
+
+
+def is_same_origin(url: str, other: str) -> bool:
+    one, two = httpx.URL(url), httpx.URL(other)
+    return (one.scheme, one.host, one.port, one.userinfo) == (two.scheme, two.host, two.port, two.userinfo)
 
 
 def require_public(url: str) -> None:

@@ -41,7 +41,9 @@ TEST_SECONDS = 30
 class Arguments(BaseModel):
     """The base of a function's arguments. The model is sent a subclass's docstring and field descriptions."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True
+    )
 
 
 @dataclass(frozen=True)
@@ -189,7 +191,7 @@ class Connector(ABC):
         except Refused as refusal:
             return ActionResult("refused", str(refusal)[:MAX_RESULT])
         except ServiceFailed as failure:
-            return ActionResult("unknown", str(failure), f"failed. {failure}")
+            return ActionResult("unknown", str(failure), f"failed. {failure}", failure.final)
 
     def test(self, secret: str, actions: tuple[str, ...]) -> SecretReport:
         """Test a secret, which need not be stored yet: see `probe`."""
@@ -201,8 +203,10 @@ class Connector(ABC):
         self, purpose: Purpose, customer: str | None, seconds: float, secret: str = ""
     ) -> Iterator[ConnectorSession]:
         """Only `Refused` and `ServiceFailed` leave the block. Any other error's text might hold the secret."""
+        from replydesk.tools.web import NotPublic
+
         if problem := self.table.why_not_on_a_stack if self.secrets.public_only else None:
-            raise ServiceFailed(f"{self.label} {problem}")
+            raise ServiceFailed(f"{self.label} {problem}", final=True)
         secret = secret or self.secrets.get(self.name, self.table, purpose)
         public_only = self.secrets.public_only
         session = ConnectorSession(
@@ -213,9 +217,12 @@ class Connector(ABC):
         except Refused as refusal:
             raise Refused(_fit_to_show(str(refusal), session)) from None
         except ServiceFailed as failure:
-            raise ServiceFailed(_fit_to_show(str(failure), session)) from None
+            raise ServiceFailed(_fit_to_show(str(failure), session), final=failure.final) from None
         except (OutOfTime, TimeoutError):
             raise ServiceFailed(f"The connector {self.name} got no answer within {seconds:.0f} s.") from None
+        except NotPublic:
+            problem = f"A stack calls only public https:// addresses, which {session.address} is not."
+            raise ServiceFailed(problem, final=True) from None
         except Exception as error:  # noqa: BLE001 - a service may answer with anything
             raise ServiceFailed(f"The connector {self.name} got no usable answer ({type(error).__name__}).") from None
 

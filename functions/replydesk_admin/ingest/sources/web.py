@@ -4,15 +4,13 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from typing import NamedTuple, Self
 
 import httpx
 from protego import Protego
 
 from replydesk.domain.deadline import Deadline, OutOfTime
-from replydesk.tools.web import USER_AGENT, BoundedClient, NotPublic, require_public
+from replydesk.tools.web import USER_AGENT, BoundedClient, NotPublic, require_public, retry_after
 from replydesk_admin.ingest.sources.job import FetchFailed
 
 PAGE_MIB = 5
@@ -117,7 +115,7 @@ class Host:
                         return WebResponse(
                             url, status, response.headers, self._body(response, max_mib) if is_wanted else b""
                         )
-                    cause, asked_for = f"answered {status}", _retry_after(response.headers)
+                    cause, asked_for = f"answered {status}", retry_after(response.headers)
             except (httpx.HTTPError, httpx.InvalidURL) as error:
                 cause, asked_for = f"could not be fetched ({str(error) or type(error).__name__})", 0
             except NotPublic:
@@ -164,14 +162,3 @@ class Host:
 
 def _not_public(url: str) -> FetchFailed:
     return FetchFailed(f"A stack fetches only from a public https:// address, which {url} is not.")
-
-
-def _retry_after(headers: httpx.Headers) -> float:
-    """Returns the seconds to wait. The Retry-After header may give either seconds or a date."""
-    stated = headers.get("retry-after", "").strip()
-    try:
-        return (
-            float(stated) if stated.isdecimal() else (parsedate_to_datetime(stated) - datetime.now(UTC)).total_seconds()
-        )
-    except (TypeError, ValueError):
-        return 0

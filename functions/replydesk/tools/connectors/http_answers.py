@@ -1,0 +1,114 @@
+"""Cuts an HTTP API's answer down to the sender's records, and to the fields that the settings allow.
+
+A field is a path with dots. A list on the way is looked through, so `orders.status` is the status of each order.
+"""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from pydantic import JsonValue
+
+from replydesk.tools.connectors.base import ConnectorSession
+from replydesk.tools.results import ServiceFailed
+
+
+class Selection(NamedTuple):
+    shown: JsonValue
+    has_record: bool
+    """False if only a wrapper is left, such as `{"orders": []}`."""
+
+
+def owned_records(
+    answer: JsonValue, owner: str | None, searched_by: str | None, session: ConnectorSession
+) -> Selection | None:
+    """Leave out other people's records. Return None if the answer is one record, and that is somebody else's.
+
+    `owner` is the field that must hold the sender's address. Without it, if the API was searched by address, records
+    with another address under the same name are left out, since many searches also match similar addresses.
+    """
+    if owner:
+        kept = _owned_by_path(answer, owner.split("."), session)
+        if kept is None and not any(True for _ in _values_at(answer, owner.split("."))):
+            raise ServiceFailed(f"The API's answer has no {owner}, so it is not known whose record it is.")
+        return (
+            None if kept is None else Selection(kept, any(map(session.is_customer, _values_at(kept, owner.split(".")))))
+        )
+    kept = _without_strangers(answer, searched_by, session) if searched_by else answer
+    return None if kept is None else Selection(kept, True)
+
+
+def _owned_by_path(value: JsonValue, path: list[str], session: ConnectorSession) -> JsonValue:
+    if isinstance(value, list):
+        kept = (_owned_by_path(each, path, session) for each in value)
+        return [each for each in kept if any(map(session.is_customer, _values_at(each, path)))]
+    if not path:
+        return value if session.is_customer(value) else None
+    if not isinstance(value, dict):
+        return None
+    inner = _owned_by_path(value.get(path[0]), path[1:], session)
+    # A list of addresses says who owns this record. A list of records may be empty, and its wrapper still be shown.
+    return None if inner is None or (len(path) == 1 and not inner) else value | {path[0]: inner}
+
+
+def _without_strangers(value: JsonValue, key: str, session: ConnectorSession) -> JsonValue:
+    """Return None for a record that has another address, itself or in a record that it holds outside a list."""
+    if isinstance(value, list):
+        return [kept for each in value if (kept := _without_strangers(each, key, session)) is not None]
+    if not isinstance(value, dict):
+        return value
+    if session.is_customer(address := value.get(key)):
+        return value
+    inner = {name: _without_strangers(each, key, session) for name, each in value.items()}
+    holds_stranger = any(inner[name] is None and each is not None for name, each in value.items())
+    return None if holds_stranger or (isinstance(address, str) and "@" in address) else inner
+
+
+def _values_at(value: JsonValue, path: list[str]) -> Iterator[JsonValue]:
+    if isinstance(value, list):
+        for each in value:
+            yield from _values_at(each, path)
+    elif not path:
+        yield value
+    elif isinstance(value, dict) and path[0] in value:
+        yield from _values_at(value[path[0]], path[1:])
+
+
+def pick(value: JsonValue, fields: Iterable[str]) -> JsonValue:
+    """Return only these fields of a record, or of each record in a list."""
+    if isinstance(value, list):
+        return [picked for each in value if (picked := pick(each, fields))]
+    if not isinstance(value, dict):
+        return None
+    inside: defaultdict[str, list[str]] = defaultdict(list)
+    for field in fields:
+        key, _, rest = field.partition(".")
+        inside[key].append(rest)
+    return {key: value[key] if "" in rest else pick(value[key], rest) for key, rest in inside.items() if key in value}
+
+
+def has_value(value: JsonValue) -> bool:
+    return any(True for _ in _leaves(value, ""))
+
+
+def in_words(body: bytes, fields: Iterable[str]) -> str:
+    """Write the allowed fields of an action's answer for the customer, as in `Status: refunded. Amount: 96.`"""
+    try:
+        shown = pick(json.loads(body), fields)
+    except (ValueError, RecursionError):
+        return ""
+    return " ".join(
+        f"{key.replace('_', ' ').capitalize()}: {str(each).rstrip('.')}." for key, each in _leaves(shown, "")
+    )
+
+
+def _leaves(value: JsonValue, key: str) -> Iterator[tuple[str, JsonValue]]:
+    if isinstance(value, dict):
+        for name, each in value.items():
+            yield from _leaves(each, name)
+    elif isinstance(value, list):
+        for each in value:
+            yield from _leaves(each, key)
+    elif value is not None:
+        yield key, ("yes" if value else "no") if isinstance(value, bool) else value
