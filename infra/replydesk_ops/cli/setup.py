@@ -57,7 +57,7 @@ def doctor(
     kb: Kb = None,
     as_json: Json = False,
 ) -> None:
-    """Check the domain, DNS, SES, the release, the models, dead letters and alarms, and say how to fix each.
+    """Check the domain, DNS, SES, the release, models, connectors, dead letters and alarms, and say how to fix each.
 
     Exits 1 if any check fails. Example: replydesk doctor --stack support --probe
     """

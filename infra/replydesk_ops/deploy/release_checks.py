@@ -43,6 +43,7 @@ def release_problems(settings: Settings, deployment: Deployment) -> list[str]:
         *_department_problems(settings),
         *_provider_problems("model", settings.model, deployment),
         *_provider_problems("embedding", settings.embedding, deployment),
+        *_connector_problems(settings, deployment),
     ]
 
 
@@ -81,6 +82,14 @@ def _provider_problems(table: str, provider: Provider | None, deployment: Deploy
         yield f"[{table}] needs an API key: deploy with ApiKeySecret or ApiKeyParameter."
     if provider.base_url and not deployment.emulated and not _is_public(provider.base_url):
         yield f"Lambda cannot safely reach {table}.base_url: give a public https:// address."
+
+
+def _connector_problems(settings: Settings, deployment: Deployment) -> Iterator[str]:
+    for name, table in ({} if deployment.emulated else settings.connectors).items():
+        if table.why_not_on_a_stack:
+            yield f"[connectors.{name}] {table.why_not_on_a_stack}"
+        elif not _is_public(table.address):
+            yield f"Lambda cannot safely reach connectors.{name}.base_url: give a public https:// address."
 
 
 def _bedrock_problems(table: str, provider: Provider, deployment: Deployment) -> Iterator[str]:
