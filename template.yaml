@@ -763,6 +763,11 @@ Resources:
                 Effect: Allow
                 Action: sqs:SendMessage
                 Resource: [!GetAtt ActQueue.Arn, !GetAtt SendQueue.Arn, !GetAtt EscalateQueue.Arn]
+              # `replydesk connect` stores these. The secrets under write/ are for act alone.
+              - Sid: ReadConnectors
+                Effect: Allow
+                Action: secretsmanager:GetSecretValue
+                Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:replydesk/${Table}/read/*
               - Sid: RecordRequestedCalls
                 Effect: Allow
                 Action: dynamodb:UpdateItem
@@ -842,6 +847,10 @@ Resources:
                 Effect: Allow
                 Action: sqs:SendMessage
                 Resource: [!GetAtt ActQueue.Arn, !GetAtt DraftQueue.Arn, !GetAtt EscalateQueue.Arn]
+              - Sid: UseConnectors
+                Effect: Allow
+                Action: secretsmanager:GetSecretValue
+                Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:replydesk/${Table}/*
               - {Sid: AnnounceOutcomes, Effect: Allow, Action: "sns:Publish", Resource: !Ref OutcomesTopic}
               - Sid: RemoveErasedThreads
                 Effect: Allow
@@ -1691,6 +1700,10 @@ Resources:
               Action: [cognito-idp:AdminGetUser, cognito-idp:AdminCreateUser, cognito-idp:AdminDeleteUser]
               Resource: !GetAtt UserPool.Arn
             - !Ref AWS::NoValue
+          - Sid: ConnectAndTestConnectors
+            Effect: Allow
+            Action: [secretsmanager:CreateSecret, secretsmanager:PutSecretValue, secretsmanager:GetSecretValue]
+            Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:replydesk/${Table}/*
           - Sid: Doctor
             Effect: Allow
             Action: [ses:GetAccount, ses:GetEmailIdentity, ses:DescribeActiveReceiptRuleSet]

@@ -162,6 +162,8 @@ def needs(service, operation, request):
             return _of_mail(request)
         case "bedrock", _:
             return of_model(request["modelId"])
+        case "secretsmanager", "CreateSecret":
+            request = {"SecretId": request["Name"]}
     named = _NAMED.get(service)
     return [Need(action, f"arn:aws:{service}:{HERE}:{named.format(**request)}" if named else "*")]
 
