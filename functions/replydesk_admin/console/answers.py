@@ -57,11 +57,11 @@ def dismiss_suggestion(request: CurrentRequest, email_id: str) -> Response:
 
 
 @router.get("/answers/new")
-def show_new_answer_form(request: CurrentRequest, email: str = "", separate: bool = False) -> Response:
+def show_new_answer_form(request: CurrentRequest, email: str = "", separate: bool = False, text: str = "") -> Response:
     """Shows the form for a new saved answer, with the question filled in from `email` if that is given.
 
     If a saved answer already covers that email, this redirects to its form instead, so that the better answer replaces
-    it. Pass `separate` to write a new one anyway.
+    it. Pass `separate` to write a new one anyway. `text` fills in the answer.
     """
     question = (
         question_in(find_run(request.services, email), request.services)[: answers.MAX_LENGTHS["question"]]
@@ -72,7 +72,7 @@ def show_new_answer_form(request: CurrentRequest, email: str = "", separate: boo
         cited = [each for each, _ in _cited_answers(request, email)]
         if old := cited[0] if cited else answers.find_answer_to(request.services, question):
             return redirect(f"/answers/{old.answer_id}", email=email)
-    return _render_form(request, None, {"question": question, "answer": "", "url": ""}, email)
+    return _render_form(request, None, {"question": question, "answer": text, "url": ""}, email)
 
 
 @router.post("/answers/new")

@@ -3,6 +3,7 @@
 `settings_changes` changes them.
 """
 
+import re
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from typing import Literal
@@ -24,6 +25,8 @@ from replydesk_admin.progress import Progress
 
 _MAX_PUBLISH_WAIT = timedelta(minutes=2)
 _MAX_FIGURES_NAMED = 5
+_MAX_FACTS_LENGTH = 800
+"""They are passed in a link, whose length a hosted console limits."""
 
 
 class SettingView(Frozen):
@@ -68,9 +71,8 @@ def list_settings(saved: SavedSettings, under: str | None = None) -> list[Settin
     keys = [key for key in every if under in (None, key) or key.startswith(f"{under}.")]
     if under and not keys and under not in (*NAMED, "actions"):
         require_editable(under, saved.settings, saved.actions)
-        raise NotFound(
-            f"There is no {under!r}. {did_you_mean(under, [*NAMED, *(key for key in every if key.startswith(NAMED))])}"
-        )
+        entries = (key for key in every if key.startswith(NAMED))
+        raise NotFound(f"There is no {under!r}. {did_you_mean(under, [*NAMED, *entries])}")
     views = (show_setting(saved, key) for key in keys)
     # A rule that was removed in the console, and has since left the file too, is nothing to show.
     return [each for each in views if SettingKey.parse(each.key).table not in NAMED or each.value or each.file_value]
@@ -124,6 +126,12 @@ def unsourced_figures(guidance: str, settings: Settings) -> list[str]:
     found = (each for each in find_figures(guidance) if each.kind != "count" and not each.is_in(ours))
     # A bare number in guidance is nearly always about the reply itself, as in "at most 120 words".
     return list(dict.fromkeys(each.text for each in found if any(key[0] != "number" for key in each.readings)))
+
+
+def stated_facts(guidance: str, settings: Settings) -> str:
+    """Return the sentences of guidance that hold such figures, to start a saved answer or an incident from."""
+    sentences = re.split(r"(?<=[.!?。])\s+(?![a-z\d])|\n", guidance)
+    return " ".join(each.strip() for each in sentences if unsourced_figures(each, settings))[:_MAX_FACTS_LENGTH]
 
 
 def warning_line(view: SettingView) -> str:

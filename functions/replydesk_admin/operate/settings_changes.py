@@ -291,9 +291,11 @@ def _parse_entry(key: str, given: JsonValue) -> dict[str, JsonValue]:
 
 def _require_unchanged(edit: SettingEdit, old: SavedSettings, new: SavedSettings) -> None:
     """Raise `Conflict`, with both texts, if the edit would replace a value that its author has not seen."""
+    table, name, _ = SettingKey.parse(edit.key)
     if edit.seen is None or version_of(theirs := old.value(edit.key)) in (edit.seen, version_of(new.value(edit.key))):
         return
-    table, name, _ = SettingKey.parse(edit.key)
+    if table not in NAMED and edit.seen == version_of(value_of(old.settings, edit.key)):
+        return  # The override does not fit, so the form showed the value that is used in its place.
     override = old.overrides.by_key.get(edit.key)
     now, yours = (in_words(edit.key, value) or "(nothing)" for value in (theirs, new.value(edit.key)))
     if table in NAMED and edit.seen == version_of(None) and not edit.reset:

@@ -56,18 +56,23 @@ def publish(
     _report(row, stack, as_json=as_json)
 
 
-def releases(stack: Stack = None, kb: Kb = None, as_json: Json = False) -> None:
-    """List the releases that have been live, the latest first.
+def releases(
+    every: Annotated[bool, typer.Option("--all", help="Also each one that a saved answer or a setting made.")] = False,
+    stack: Stack = None,
+    kb: Kb = None,
+    as_json: Json = False,
+) -> None:
+    """List the releases that were published, synced or rolled back to, the latest first. With --json, list all.
 
     Example: replydesk kb releases --stack support
     """
-    from replydesk_admin.operate.releases import list_releases
+    from replydesk_admin.operate.releases import list_publishes, list_releases
 
     with open_services(stack, kb) as services:
-        rows = list(list_releases(services))
+        rows = list(list_releases(services) if every or as_json else list_publishes(services))
     if not as_json:
         rows = [row | {"live": "live" if row["live"] else "", "modes": _modes(row)} for row in rows]
-    columns = ("release", "live", "published_at", "documents", "modes")
+    columns = ("release", "live", "published_at", "kind" if every or as_json else "edits", "documents", "modes")
     output.table(rows, columns, as_json=as_json, empty="No release yet. `replydesk kb publish` makes one.")
 
 
@@ -77,7 +82,9 @@ def rollback(
     kb: Kb = None,
     as_json: Json = False,
 ) -> None:
-    """Make an earlier release live again, settings and all. Locally, that lasts until the folder changes.
+    """Make an earlier release's documents and settings file live again. Locally, that lasts until the folder changes.
+
+    Saved answers stay, and so do settings changed in the console: `settings undo` takes one of those back.
 
     Example: replydesk kb rollback --stack support
     """

@@ -17,6 +17,7 @@ from replydesk_admin.ingest.folder_input import describe_company, is_same_compan
 from replydesk_admin.ingest.settings_file import load_settings
 from replydesk_admin.ingest.syncing import Sync
 from replydesk_admin.operate.releases import Row, prepare_rollback, rollback_target, summary
+from replydesk_admin.operate.settings import report_published_settings, require_known_assignees, settings_not_from_file
 from replydesk_ops import paths
 from replydesk_ops.cli import output
 from replydesk_ops.deploy.release_checks import require_runnable, require_same_version
@@ -44,6 +45,7 @@ def prepare_release(folder: Path, deployment: Deployment, gate: Callable[[], Non
     settings, services = load_settings(folder), deployment.services
     require_same_version(deployment)
     require_runnable(settings, deployment, str(folder / "replydesk.toml"))
+    require_known_assignees(services, settings)
     load_tools(Functions.of(folder / "tools.py", settings))
     with deployment.api_key():
         gate()
@@ -66,7 +68,9 @@ def make_live(change: InputsChange, services: Services, deployment: Deployment |
     """Apply `change` to the live release's inputs, make the result live, and return its summary."""
     before = services.flags.live_release()
     with deployment.api_key() if deployment else nullcontext():
-        return summary(builder(services).build_and_make_live(change).manifest) | {"previous": before}
+        built = builder(services).build_and_make_live(change)
+    report_published_settings(services, output)
+    return summary(built.manifest) | {"previous": before} | settings_not_from_file(services)
 
 
 def publish_locally(kb: Path | None) -> Row:
@@ -76,11 +80,11 @@ def publish_locally(kb: Path | None) -> Row:
     with open_stack(paths.home()) as local:
         before = local.services.flags.live_release()
         built = local.publish_folder(local.folder_to_publish(kb), force=True, replace=kb is not None)
-        return summary(built.manifest) | {"previous": before}
+        return summary(built.manifest) | {"previous": before} | settings_not_from_file(local.services)
 
 
 def roll_back(services: Services, name: str | None, deployment: Deployment | None = None) -> Row:
-    """Roll back to the named release, or by default to the previous live one. Saved answers are not rolled back."""
+    """Roll back to the named release, or by default to the previous live one. What the console saved stays."""
     manifest = rollback_target(services, name)
     if deployment:
         require_same_version(deployment)

@@ -23,7 +23,7 @@ from replydesk_admin.ingest.settings_file import load_settings
 from replydesk_ops import paths
 from replydesk_ops.evaluate.scores import Mail
 from replydesk_ops.local.customer import message_id
-from replydesk_ops.local.home_knowledge import copy_home_knowledge
+from replydesk_ops.local.home_knowledge import copy_home_knowledge, with_home_overrides
 from replydesk_ops.local.stack import LocalStack, open_stack
 
 _UNLIMITED = 10**9
@@ -102,7 +102,7 @@ class Sandbox:
 @contextmanager
 def open_sandbox(kb: Path, now: Callable[[], datetime] = utc_now, *, keep_going: bool = False) -> Iterator[Sandbox]:
     """Yield a sandbox in which the knowledge folder `kb` is live."""
-    settings = _sandbox_settings(load_settings(kb))
+    settings = _sandbox_settings(with_home_overrides(paths.home(), load_settings(kb)))
     lend = copy_home_knowledge(paths.home(), settings)
     with tempfile.TemporaryDirectory(prefix="replydesk-trial-") as name, open_stack(Path(name), now) as stack:
         stack.temporary = True
@@ -120,7 +120,9 @@ def _sandbox_settings(settings: Settings) -> Settings:
     """
     departments = {name: each.model_copy(update={"mode": "auto"}) for name, each in settings.departments.items()}
     limits = Limits.model_validate(dict.fromkeys(Limits.model_fields, _UNLIMITED))
-    return settings.model_copy(update={"departments": departments, "limits": limits, "actions": {}})
+    # A sandbox has no console users, so each rule's assignee must count as staff.
+    staff = (*settings.staff, *(rule.assign for rule in settings.rules if rule.assign))
+    return settings.model_copy(update={"departments": departments, "limits": limits, "actions": {}, "staff": staff})
 
 
 def _embeddings_cache() -> Path | None:

@@ -1,11 +1,24 @@
-"""Copies the home's saved answers and fetched sources, which are in no knowledge folder, into a temporary stack."""
+"""Gives a temporary stack what the home has and no knowledge folder does: saved answers, sources and settings."""
 
 from collections.abc import Callable
 from pathlib import Path
 
 from replydesk.domain.settings import Settings
 from replydesk.runtime.services import Services
+from replydesk_admin.ingest.folder_input import is_same_company
+from replydesk_admin.ingest.overrides import apply_overrides
 from replydesk_ops.local.stack import open_stack
+
+
+def with_home_overrides(home: Path, file: Settings) -> Settings:
+    """Lays the settings that were changed in the home's console over a folder's, if both are one company's."""
+    if not (home / "state.sqlite").is_file():
+        return file
+    with open_stack(home) as stack:
+        inputs, live = stack.services.inputs, stack.services.releases.live()
+        if live is None or not is_same_company(live.settings, file):
+            return file
+        return apply_overrides(file, live.manifest.actions, inputs.overrides(inputs.current_overrides())).settings
 
 
 def copy_home_knowledge(home: Path, settings: Settings) -> Callable[[Services], None]:
