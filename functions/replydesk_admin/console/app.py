@@ -10,6 +10,7 @@ from replydesk_admin.console import (
     api,
     api_docs,
     auditing,
+    automation,
     emails,
     inbox,
     incidents,
@@ -17,6 +18,7 @@ from replydesk_admin.console import (
     rating_page,
     reports,
     reviews,
+    settings,
     static_files,
     threads,
 )
@@ -26,7 +28,20 @@ from replydesk_admin.console.guard import Guard, LoopbackGuard
 
 PAGES = [
     module.router
-    for module in (inbox, incidents, threads, emails, reviews, reports, knowledge, answers, admin, api_docs)
+    for module in (
+        inbox,
+        incidents,
+        threads,
+        emails,
+        reviews,
+        reports,
+        knowledge,
+        answers,
+        admin,
+        settings,
+        automation,
+        api_docs,
+    )
 ]
 
 
@@ -49,6 +64,8 @@ def build_app(site: ConsoleConfig, guard: Guard, *extra_routers: APIRouter) -> F
     app.state.site = site
     app.include_router(api.router)
     app.include_router(admin.api_router)
+    app.include_router(settings.api_router)
+    app.include_router(automation.api_router)
     app.include_router(incidents.api_router)
     for pages in (*PAGES, *extra_routers):
         app.include_router(pages, include_in_schema=False)

@@ -10,6 +10,7 @@ from replydesk.domain.errors import UserError
 from replydesk.domain.settings import Settings, did_you_mean
 from replydesk.tools.actions import describe_actions
 from replydesk.tools.functions import Functions
+from replydesk_admin.ingest.settings_file import staff_above_mistakes
 
 
 def check_company_code(folder: Path, settings: Settings) -> Iterator[tuple[str, str]]:
@@ -31,6 +32,8 @@ def check_company_code(folder: Path, settings: Settings) -> Iterator[tuple[str, 
     yield from (("actions", problem) for problem in _unknown_parameters(actions, settings))
     for name in sorted(names & taken):
         yield "actions", f"{name}() has the name of a tool, so the model could not tell them apart. Rename it."
+    described = (action for action, _ in functions.actions().values())
+    yield from (("actions", f"staff_above: {each.reason}") for each in staff_above_mistakes(settings, described))
     # The sample's settings name the sample's actions, which are left out once there is a connector.
     names |= {action.name for action in describe_actions(folder / ACTIONS_FILE)}
     yield from (("actions", problem) for problem in _unknown_tables("actions", settings, names))

@@ -35,6 +35,7 @@ from replydesk_ops.cli import (
     replay,
     review,
     serve,
+    settings,
     setup,
     stats,
     sync,
@@ -56,6 +57,7 @@ for command in (sync.sync, sync.sources, releases.publish, releases.releases, re
     kb.app.command()(command)
 app.add_typer(kb.app, name="kb", rich_help_panel="Knowledge and quality")
 app.add_typer(answers.app, name="answers", rich_help_panel="Knowledge and quality")
+app.add_typer(settings.app, name="settings", rich_help_panel="Knowledge and quality")
 app.command("eval", rich_help_panel="Knowledge and quality")(evaluate.eval_)
 for command in (replay.replay, stats.gaps, stats.stats):
     app.command(rich_help_panel="Knowledge and quality")(command)

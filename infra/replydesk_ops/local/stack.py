@@ -137,6 +137,7 @@ class LocalStack:
         from replydesk_admin.ingest.building import BuildResult
         from replydesk_admin.ingest.folder_input import store_folder, with_folder
         from replydesk_admin.ingest.settings_file import load_settings
+        from replydesk_admin.operate.settings import report_published_settings, require_known_assignees
 
         with self.aws.lock():
             settings, builder = settings or load_settings(kb), self.builder(embeddings)
@@ -150,11 +151,13 @@ class LocalStack:
                 then = syncing.change
             live = self.services.releases.live()
             if force or live is None or self.aws.journal.note(_PUBLISHED_FOLDER_NOTE) != name:
+                require_known_assignees(self.services, settings)
                 folder_change = with_folder(name, settings, self.services)
                 built = builder.build_and_make_live(
                     lambda before: then(folder_change(before)) if then else folder_change(before)
                 )
                 self.aws.journal.set_note(_PUBLISHED_FOLDER_NOTE, name)
+                report_published_settings(self.services, output)
                 for source in sorted(settings.sources.keys() - built.manifest.built_from.sources.keys()):
                     output.remark(f"Source {source} has no articles yet. `replydesk kb sync` fetches them.", "yellow")
             else:
