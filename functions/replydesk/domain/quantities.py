@@ -18,9 +18,14 @@ def format_duration(seconds: float) -> str:
     return f"{seconds / size:.1f}".removesuffix(".0") + f" {unit}"
 
 
+def whole_percent(part: int, whole: int) -> int:
+    """A share as a whole percentage. A half is rounded up, as a spreadsheet does."""
+    return (200 * part + whole) // (2 * whole)
+
+
 def percent(part: int, whole: int) -> str:
     """Format a share as a whole percentage. It reads 0% or 100% only if it is exactly that."""
-    rounded = round(100 * part / whole)
+    rounded = whole_percent(part, whole)
     if rounded == 0 and part:
         return "<1%"
     return ">99%" if rounded == 100 and part < whole else f"{rounded:,}%"

@@ -141,7 +141,7 @@ def threads_by_outcome(connection: Connection, span: TimeRange) -> dict[str, int
     in_thread = select(threads.c.thread_id).where(threads.c.thread_id == emails.c.thread_id).exists()
     keys = {"outcome": _OUTCOME, "thread_id": emails.c.thread_id}
     pairs = select(*_labelled(keys)).where(span.includes(emails.c.received_at), in_thread).distinct().subquery()
-    return dict(connection.execute(select(pairs.c.outcome, func.count()).group_by(pairs.c.outcome)).tuples().all())
+    return totals(connection.execute(select(pairs.c.outcome, func.count()).group_by(pairs.c.outcome)))
 
 
 def token_groups(connection: Connection, span: TimeRange) -> list[TokenGroup]:

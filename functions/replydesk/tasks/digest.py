@@ -9,11 +9,11 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, time, timedelta
 from itertools import islice
 
-from replydesk.domain.ledger import unanswered_questions
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.run import Run, RunStatus
 from replydesk.domain.saved_answers import Suggestion
 from replydesk.domain.tasks import DigestDue, WeeklySummaryDue
+from replydesk.domain.unanswered import unanswered_questions
 from replydesk.mail.secrets import masked_excerpt
 from replydesk.runtime.services import Services
 from replydesk.threads import staff_mail

@@ -1,52 +1,71 @@
-"""Reports volume, outcomes, speed and cost over a period. It reads the ledger, so a long period is cheap too."""
+"""Reports volume, outcomes, resolutions, speed and cost over any range of time, by UTC day."""
 
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from functools import cache
-from statistics import median
-from typing import NamedTuple
 
-from replydesk.domain.actions import CallSummary
-from replydesk.domain.outcomes import Outcome, Reason
+from sqlalchemy import Connection
+
+from replydesk.domain.outcomes import Outcome
 from replydesk.llm.catalogue import cost
-from replydesk.readmodel import ledger
+from replydesk.readmodel import progress, reports
+from replydesk.readmodel.reports import EmailGroup, TimeRange, TokenGroup, totals
 from replydesk.runtime.services import Services
-from replydesk.store.damage import skipping_damaged_runs
 from replydesk_admin.operate import views
 
-UNFINISHED = "unfinished"
-"""Counted as the outcome of an email that has none yet, so that the outcomes add up to the number of emails."""
-
-
-class _EmailFigures(NamedTuple):
-    outcome: str
-    reason: str | None
-    department: str | None
-    seconds_to_reply: float | None
-    actions: tuple[CallSummary, ...]
-    tokens_in: int
-    tokens_out: int
-    cost: float | None
+_END_OF_TIME = datetime.max.replace(tzinfo=UTC)
 
 
 def stats(services: Services, since: datetime | None = None, until: datetime | None = None) -> views.Stats:
-    """Report on the emails that were received in a period."""
-    with skipping_damaged_runs() as left_out:
-        days = _by_day(services, since, until)
-    emails = [email for day in days.values() for email in day]
-    return views.Stats(
-        **dict(_totals(emails)),
-        reasons=tally(email.reason for email in emails),
-        departments=tally(email.department for email in emails),
-        actions=_by_action([call for email in emails for call in email.actions]),
-        seconds_to_reply=_median_and_p95(
-            [email.seconds_to_reply for email in emails if email.seconds_to_reply is not None]
-        ),
-        days=[views.Day(**dict(_totals(days[day])), day=day) for day in sorted(days)],
-        left_out=sorted(left_out),
-    )
+    """Report on the emails that were received, and the threads that began, from `since` up to and including `until`."""
+    span = TimeRange(since, until + timedelta.resolution if until and until < _END_OF_TIME else None)
+    topics, now = services.topics.get(), services.now()
+
+    def read(connection: Connection) -> views.Stats:
+        emails, calls = reports.email_groups(connection, span), reports.call_groups(connection, span)
+        overall, days = mail_totals(emails, reports.token_groups(connection, span), services)
+        resolutions, topic_counts = reports.resolutions_and_topics(connection, span, topics, now)
+        return views.Stats(
+            **dict(overall),
+            reasons=totals((each.reason, each.emails) for each in emails),
+            departments=totals((each.department, each.emails) for each in emails),
+            actions={
+                name: {each.status: each.calls for each in calls if each.name == name}
+                for name in totals((each.name, each.calls) for each in calls)
+            },
+            seconds_to_reply=reports.seconds_to_reply(connection, span, overall.outcomes.get(Outcome.REPLIED, 0)),
+            resolutions=resolutions,
+            topics=topic_counts,
+            days=days,
+            left_out=reports.damaged_email_ids(connection),
+        )
+
+    return progress.read(services, read)
+
+
+def mail_totals(
+    emails: Sequence[EmailGroup], tokens: Sequence[TokenGroup], services: Services
+) -> tuple[views.Totals, list[views.Day]]:
+    """Return the totals overall, and for each day that had mail. Tokens are priced by the release that used them."""
+    settings = cache(services.settings)
+
+    def added_up(emails: Sequence[EmailGroup], tokens: Sequence[TokenGroup]) -> views.Totals:
+        return views.Totals(
+            emails=sum(each.emails for each in emails),
+            outcomes=totals((each.outcome, each.emails) for each in emails),
+            tokens_in=sum(each.usage.tokens_in for each in tokens),
+            tokens_out=sum(each.usage.tokens_out for each in tokens),
+            cost=total_cost([cost([each.usage], settings(each.release)) for each in tokens]),
+        )
+
+    days: defaultdict[date, tuple[list[EmailGroup], list[TokenGroup]]] = defaultdict(lambda: ([], []))
+    for email_group in emails:
+        days[email_group.day][0].append(email_group)
+    for token_group in tokens:
+        days[token_group.day][1].append(token_group)
+    return added_up(emails, tokens), [views.Day(**dict(added_up(*days[day])), day=day) for day in sorted(days)]
 
 
 def total_cost(costs: Sequence[float | None]) -> float | None:
@@ -57,44 +76,3 @@ def total_cost(costs: Sequence[float | None]) -> float | None:
 def tally(words: Iterable[str | None]) -> dict[str, int]:
     """Count each value, most common first, ignoring None."""
     return dict(Counter(filter(None, words)).most_common())
-
-
-def _by_day(services: Services, since: datetime | None, until: datetime | None) -> dict[date, list[_EmailFigures]]:
-    # Each email is priced with the settings of the release that it ran on.
-    settings = cache(services.settings)
-    days: defaultdict[date, list[_EmailFigures]] = defaultdict(list)
-    for line in ledger.lines(services, since, until):
-        waited = max(0.0, (line.moved_at - line.received_at).total_seconds())
-        email = _EmailFigures(
-            outcome=str(line.outcome or UNFINISHED),
-            reason=line.reason and str(line.reason),
-            department=line.department,
-            seconds_to_reply=waited if line.outcome is Outcome.REPLIED else None,
-            actions=() if line.reason is Reason.CONFIRMING else line.actions,
-            tokens_in=sum(used.tokens_in for used in line.usage),
-            tokens_out=sum(used.tokens_out for used in line.usage),
-            cost=cost(line.usage, settings(line.release)) if line.usage else 0.0,
-        )
-        days[line.received_at.astimezone(UTC).date()].append(email)
-    return days
-
-
-def _by_action(calls: Sequence[CallSummary]) -> dict[str, dict[str, int]]:
-    return {name: tally(it.status for it in calls if it.name == name) for name in tally(it.name for it in calls)}
-
-
-def _totals(emails: Sequence[_EmailFigures]) -> views.Totals:
-    return views.Totals(
-        emails=len(emails),
-        outcomes=tally(email.outcome for email in emails),
-        tokens_in=sum(email.tokens_in for email in emails),
-        tokens_out=sum(email.tokens_out for email in emails),
-        cost=total_cost([email.cost for email in emails]),
-    )
-
-
-def _median_and_p95(seconds: list[float]) -> dict[str, float] | None:
-    if not seconds:
-        return None
-    p95 = sorted(seconds)[math.ceil(0.95 * len(seconds)) - 1]
-    return {"median": round(median(seconds), 3), "p95": round(p95, 3)}

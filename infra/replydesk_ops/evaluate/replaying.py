@@ -10,10 +10,11 @@ from replydesk.domain.errors import UserError
 from replydesk.domain.outcomes import Outcome
 from replydesk.domain.settings import Settings
 from replydesk.llm.catalogue import chat_model_name, cost
+from replydesk.readmodel.segments import UNFINISHED
 from replydesk.runtime.services import utc_now
 from replydesk_admin.ingest.settings_file import load_settings
 from replydesk_admin.operate.gaps import gaps
-from replydesk_admin.operate.stats import UNFINISHED, tally
+from replydesk_admin.operate.stats import tally
 from replydesk_admin.operate.views import Gap
 from replydesk_ops.cli import output
 from replydesk_ops.evaluate.history import PastEmail, read_history
