@@ -3,7 +3,7 @@
 from replydesk.domain.context import EmailContext
 from replydesk.domain.message import Email
 from replydesk.threads import review
-from replydesk_admin.operate import customers, reviews, suggestions
+from replydesk_admin.operate import customers, reruns, reviews, suggestions
 from replydesk_admin.operate.customer_data import find_customer_data
 from replydesk_admin.operate.gaps import gaps
 from replydesk_ops.keyless.suggestions import suggested_answer as keyless_suggested_answer
@@ -46,6 +46,10 @@ def test_an_answer_to_an_unanswered_thread_is_suggested_and_is_live_only_once_ac
     harness.settle()
     assert (waiting(harness), saved.by) == ([], "kim")
     assert ANSWER in harness.ask(UNANSWERABLE, sender="cy@customer.example")["reply"]
+    for gap in gaps(harness.services):
+        for email_id in gap.to_try:
+            reruns.rerun(harness.services, email_id, "kim")
+    harness.settle()
     assert [gap.answered_by for gap in gaps(harness.services)] == [saved.document]
 
 

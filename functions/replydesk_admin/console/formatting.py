@@ -33,6 +33,14 @@ SUCCESS_MESSAGES = {
     "undone": "Undone.",
     "incident_updated": "Saved. It applies to every email from now on.",
     "all_clear_retried": "The all-clear is queued again for those whose mail was refused.",
+    "checked": "Your check is recorded. Only staff see it.",
+    "case_saved": "The test case is saved.",
+    "case_removed": "The test case is removed. The reply's check stays.",
+    "gap_tried": "The agent is drafting those emails again. Nothing is sent.",
+    "topic_renamed": "Renamed, in past threads too.",
+    "topic_merged": "Merged. Its threads now count under the other topic.",
+    "topic_archived": "Archived. That frees a place for a new topic.",
+    "topic_restored": "The agent can choose this topic again.",
     "dismissed": "Dismissed.",
     "sync": "A sync is queued.",
     "cancel": "Waiting drafts are withdrawn, and what is unanswered goes to the department's inbox.",
@@ -62,6 +70,7 @@ _LABELS = {
     "unauthenticated": "Unverified sender",
     "send_refused": "Reply not sent",
     "send_unknown": "Possibly sent",
+    "rated_unhelpful": "Rated not helpful",
     "void": "Did not run",
 }
 _AUDIT_LABELS = {
@@ -78,6 +87,18 @@ _AUDIT_LABELS = {
     "inbox close": "Close several threads",
     "emails retry": "Send an email through",
     "emails rerun": "Try an email again",
+    "emails check": "Check a reply",
+    "reports quality check": "Check a sampled reply",
+    "emails case": "Save a test case",
+    "emails case remove": "Remove a test case",
+    "gaps try": "Try a gap again",
+    "threads tags add": "Add a tag",
+    "threads tags remove": "Remove a tag",
+    **{
+        f"{page}topics {verb}": f"{verb.capitalize()} a topic"
+        for page in ("", "reports ")
+        for verb in ("rename", "merge", "archive", "restore")
+    },
     "answers": "Edit a saved answer",
     "answers new": "Save an answer",
     "answers remove": "Remove a saved answer",
@@ -113,6 +134,14 @@ _AUDIT_LABELS = {
     "tokens remove": "Remove a token",
     "auth sign out": "Sign out",
 }
+_RESOLUTIONS = {
+    "confirmed": "Resolved by the agent, as the customer confirmed",
+    "assumed": "Assumed resolved: the customer has not written again",
+    "not_helped": "The agent's answer did not help",
+    "by_staff": "Dealt with by staff",
+    "abandoned": "Abandoned: the customer did not answer",
+    "open": "Result not known yet",
+}
 # A direction override can make `fdp.exe` read as `exe.pdf`. Other direction marks are allowed, because they are normal
 # in Hebrew and Arabic.
 _UNSAFE_CHARACTERS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202d\u202e\ud800-\udfff]")
@@ -145,6 +174,10 @@ def explain_reason(reason: str) -> str:
     return Reason(reason).meaning
 
 
+def explain_resolution(resolution: str) -> str:
+    return _RESOLUTIONS[resolution]
+
+
 def format_time(moment: datetime) -> str:
     """Formats a time in UTC. In the browser, `live.js` converts it to the reader's time zone."""
     at = moment.astimezone(UTC)
@@ -170,6 +203,7 @@ FILTERS = {
         code_spans,
         label,
         explain_reason,
+        explain_resolution,
         format_time,
         format_duration,
         format_dollars,

@@ -1,12 +1,13 @@
 """The gaps report: questions that the documents did not answer, grouped by meaning, to show what to write next.
 
-The questions come from the ledger. Their embeddings are cached, and the cache is deleted when any question is erased.
+The questions come from the read model. Their embeddings are cached, and the cache is deleted when any is erased.
+
+A document that resembles a question may still not answer it, as one about Windows does not answer for Linux. So a gap
+counts as answered only once each of its wordings has been tried again, and has got a full answer.
 """
 
-import heapq
 import io
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import islice
 
@@ -15,14 +16,15 @@ from numpy.typing import NDArray
 
 from replydesk.domain import ids
 from replydesk.domain.backports import batched
-from replydesk.domain.context import Passage
-from replydesk.knowledge.words import heading_path, searchable_text, stems
+from replydesk.domain.rerun import Rerun
 from replydesk.llm.catalogue import embedding_model_name
-from replydesk.readmodel import ledger
+from replydesk.readmodel.gaps import UnansweredQuestion, unanswered_in
 from replydesk.runtime.services import Services
+from replydesk.store.question_vectors import QuestionVectors
 from replydesk.store.releases import Release
-from replydesk_admin.operate.views import Gap, GapExample
+from replydesk_admin.operate.views import Gap, GapExample, GapStatus
 
+MAX_TRIED_AT_ONCE = 10
 _MAX_EMAILS = 2_000
 """Limits the calls to the embedder. If a period has more unanswered emails, the report uses the latest."""
 _MIN_SIMILARITY = 0.55
@@ -30,8 +32,6 @@ _MIN_SIMILARITY = 0.55
 
 _MAX_EXAMPLES = 5
 _MAX_GAPS_CHECKED = 50
-_RELEASES_COMPARED = 5
-_CANDIDATES = 3
 _MAX_CACHED_VECTORS = 5_000
 _EMBEDDING_BATCH = 100
 
@@ -41,29 +41,13 @@ def gaps(services: Services, since: datetime | None = None, until: datetime | No
 
     A gap's `count` is its number of emails, and its `question` is the most typical wording.
     """
-    failed = (line for line in ledger.lines(services, since, until, details=True) if line.unanswered)
-    lines = {line.email_id: line for line in islice(failed, _MAX_EMAILS)}
-    asked = [
-        GapExample(email_id=line.email_id, thread_id=line.thread_id, text=text)
-        for line in lines.values()
-        for text in line.unanswered
-    ]
-    if not asked:
+    if not (asked := unanswered_in(services, since, until, _MAX_EMAILS)):
         return []
     groups = cluster_vectors(_embed([question.text for question in asked], services))
-    found = sorted((([asked[row] for row in rows]) for rows in groups), key=lambda each: -_gap(each).count)
-    # Look for a document that now answers each gap. Only passages added since the question last failed can count.
-    latest = [
-        max((lines[each.email_id] for each in one), key=lambda line: line.received_at)
-        for one in found[:_MAX_GAPS_CHECKED]
-    ]
-    new_passages = _passages_added_since([line.release for line in latest], services)
-    candidates = [
-        _nearest_in_words(one[0].text, new_passages.get(line.release, {}))
-        for one, line in zip(found, latest, strict=False)
-    ]
-    answered = _answering_documents([one[0].text for one in found[:_MAX_GAPS_CHECKED]], candidates, services)
-    return [_gap(one).model_copy(update={"answered_by": answered.get(one[0].text)}) for one in found]
+    found = sorted(([asked[row] for row in rows] for rows in groups), key=lambda each: -_gap(each).count)
+    live = services.releases.live()
+    checked = [_with_reruns(each, live, services) for each in found[:_MAX_GAPS_CHECKED]] if live else []
+    return [*checked, *map(_gap, found[len(checked) :])]
 
 
 def cluster_vectors(vectors: NDArray[np.float32], min_similarity: float = _MIN_SIMILARITY) -> Iterator[list[int]]:
@@ -85,52 +69,49 @@ def cluster_vectors(vectors: NDArray[np.float32], min_similarity: float = _MIN_S
         support -= weights[members].sum(axis=0)
 
 
-def _passages_added_since(
-    releases: Sequence[str | None], services: Services
-) -> dict[str | None, dict[Passage, set[str]]]:
-    """Map each of the commonest of these releases to the live passages that it lacked, each with its word stems."""
-    live = services.releases.live()
-    earlier = Counter(name for name in releases if live and name and name != live.name).most_common(_RELEASES_COMPARED)
-    now = _passages(live) if live and earlier else []
-    new_passages: dict[str | None, dict[Passage, set[str]]] = {}
-    for name, _ in earlier:
-        then = {passage.text for passage in _passages(services.releases.get(name))}
-        new_passages[name] = {
-            passage: set(stems(searchable_text(passage))) for passage in now if passage.text not in then
-        }
-    return new_passages
+def _with_reruns(asked: Sequence[UnansweredQuestion], live: Release, services: Services) -> Gap:
+    """Return a gap with what its reruns show. They are read one wording at a time, up to the first with no answer."""
+    wordings: dict[str, list[UnansweredQuestion]] = {}
+    for question in asked:
+        wordings.setdefault(question.text.casefold(), []).append(question)
+    documents: list[str] = []
+    for at, emails in enumerate(wordings.values()):
+        rerun = _latest_rerun(emails, services)
+        if (status := _status(rerun, live, services)) != "answered":
+            to_try = dict.fromkeys(each[0].email_id for each in islice(wordings.values(), at, at + MAX_TRIED_AT_ONCE))
+            return _gap(asked).model_copy(update={"status": status, "to_try": list(to_try)})
+        documents += _cited_documents(rerun, live) if rerun else ()
+    return _gap(asked).model_copy(update={"status": "answered", "answered_by": next(iter(documents), None)})
 
 
-def _passages(release: Release) -> list[Passage]:
-    return [passage for document in release.library.documents for passage in document.passages]
+def _latest_rerun(emails: Sequence[UnansweredQuestion], services: Services) -> Rerun | None:
+    """The latest rerun of a question, unless the question has gone unanswered again since."""
+    failed_at = max(each.received_at for each in emails)
+    reruns = filter(None, (services.contexts.rerun(each.email_id) for each in emails[:_MAX_EXAMPLES]))
+    return max((each for each in reruns if each.asked_at >= failed_at), key=lambda each: each.asked_at, default=None)
 
 
-def _nearest_in_words(question: str, passages: Mapping[Passage, set[str]]) -> list[Passage]:
-    """Return the few passages that share the most words with a question, so that only those need to be embedded."""
-    words = set(stems(question))
-    return heapq.nlargest(_CANDIDATES, passages, key=lambda passage: len(words & passages[passage]))
+def _status(rerun: Rerun | None, live: Release, services: Services) -> GapStatus:
+    """What a rerun shows about the live release. It shows nothing if what it rested on has changed since."""
+    if rerun is None:
+        return "untried"
+    if rerun.drafted is None:
+        return "drafting"
+    draft = rerun.drafted.draft
+    if rerun.drafted.reason or rerun.context.for_staff or draft is None or draft.kind != "answer":
+        return "unanswered" if rerun.release == live.name else "untried"
+    then = services.releases.get(rerun.release)
+    now = {document.path: document.passages for document in live.library.documents}
+    cited = _cited_documents(rerun, then)
+    is_current = all(now.get(each.path) == each.passages for each in then.library.documents if each.path in cited)
+    return "answered" if is_current else "untried"
 
 
-def _answering_documents(
-    questions: Sequence[str], candidates: Sequence[Sequence[Passage]], services: Services
-) -> dict[str, str]:
-    """Map each question to the document that now answers it, if there is one.
-
-    A document counts if one of its candidate passages, or that passage's headings, is as similar to the question as
-    questions in one gap must be.
-    """
-    pairs = [
-        (question, text, passage.document)
-        for question, passages in zip(questions, candidates, strict=True)
-        for passage in passages
-        for text in (heading_path(passage), searchable_text(passage))
-    ]
-    if not pairs:
-        return {}
-    vectors = _embed([text for pair in pairs for text in pair[:2]], services)
-    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-    scored = sorted(zip((vectors[::2] * vectors[1::2]).sum(axis=1).tolist(), pairs, strict=True))
-    return {question: document for cosine, (question, _, document) in scored if cosine >= _MIN_SIMILARITY}
+def _cited_documents(rerun: Rerun, release: Release) -> list[str]:
+    """The documents of a release that a rerun's draft cites, as opposed to look-ups and other sources."""
+    paths = {document.path for document in release.library.documents}
+    citations = rerun.drafted.draft.citations if rerun.drafted and rerun.drafted.draft else ()
+    return [passage.document for passage in citations if passage.document in paths]
 
 
 def _embed(texts: Sequence[str], services: Services) -> NDArray[np.float32]:
@@ -154,7 +135,7 @@ def _embed(texts: Sequence[str], services: Services) -> NDArray[np.float32]:
 
 
 def _read_cache(services: Services) -> dict[str, NDArray[np.float16]]:
-    if (data := services.ledger.read_question_vectors()) is None:
+    if (data := QuestionVectors(services.bucket).read()) is None:
         return {}
     stored = np.load(io.BytesIO(data))
     return dict(zip(stored["keys"].tolist(), stored["vectors"], strict=True))
@@ -162,11 +143,11 @@ def _read_cache(services: Services) -> dict[str, NDArray[np.float16]]:
 
 def _write_cache(vectors: dict[str, NDArray[np.float16]], services: Services) -> None:
     np.savez(file := io.BytesIO(), keys=list(vectors), vectors=list(vectors.values()))
-    services.ledger.write_question_vectors(file.getvalue())
+    QuestionVectors(services.bucket).write(file.getvalue())
 
 
-def _gap(asked: Sequence[GapExample]) -> Gap:
+def _gap(asked: Sequence[UnansweredQuestion]) -> Gap:
     by_email: dict[str, GapExample] = {}
-    for question in asked:
-        by_email.setdefault(question.email_id, question)
+    for each in asked:
+        by_email.setdefault(each.email_id, GapExample(email_id=each.email_id, thread_id=each.thread_id, text=each.text))
     return Gap(question=asked[0].text, count=len(by_email), examples=list(by_email.values())[:_MAX_EXAMPLES])
