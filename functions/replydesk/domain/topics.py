@@ -33,10 +33,16 @@ class Topics(Record):
 
     names: dict[str, str] = Field(default_factory=dict)
     """Maps each key to its topic's present name. A key is the topic's first name."""
+    archived: frozenset[str] = frozenset()
+    """The keys of the topics that triage is no longer offered. They do not count toward `MAX_TOPICS`."""
+
+    @property
+    def all_names(self) -> list[str]:
+        return list(dict.fromkeys(self.names.values()))
 
     @property
     def in_use(self) -> list[str]:
-        return list(dict.fromkeys(self.names.values()))
+        return list(dict.fromkeys(name for key, name in self.names.items() if key not in self.archived))
 
     def name(self, key: str) -> str:
         return self.names.get(key, key)
@@ -59,3 +65,7 @@ class Topics(Record):
         """Return the topics with one renamed. If `new_name` is another topic's, the two are merged."""
         keys = (*self.keys(name), *self.keys(new_name))
         return self.model_copy(update={"names": self.names | dict.fromkeys(keys, new_name)})
+
+    def with_archived(self, name: str, *, archived: bool) -> Self:
+        keys = self.keys(name)
+        return self.model_copy(update={"archived": self.archived.union(keys) if archived else self.archived - {*keys}})
