@@ -5,7 +5,7 @@ import re
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import IO
+from typing import IO, Any
 
 from replydesk.domain.errors import UserError
 from replydesk.domain.thread import Thread
@@ -16,6 +16,7 @@ from replydesk_admin.operate import views
 from replydesk_admin.operate.customer_data import CustomerData
 from replydesk_admin.operate.emails import email_detail
 from replydesk_admin.operate.reruns import Comparison, last_rerun
+from replydesk_admin.operate.saved_cases import cases_among
 from replydesk_admin.operate.threads import thread_with_ticket
 
 FORMAT = 1
@@ -26,6 +27,8 @@ File = tuple[str, bytes]
 class ExportedThread(views.ThreadWithTicket):
     delivery_failures: list[str]
     transcript: list[views.TranscriptEntry]
+    cases: list[dict[str, Any]]
+    """The `eval` cases that staff saved from this thread."""
 
 
 class ExportedEmail(views.EmailDetail):
@@ -101,6 +104,6 @@ def write_zip(stream: IO[bytes], files: Iterable[File], largest: int | None = No
 
 def _export_thread(thread: Thread, services: Services) -> ExportedThread:
     turns = [views.TranscriptEntry(**dict(turn)) for turn in read_transcript(thread, services).turns]
-    return ExportedThread(
-        **dict(thread_with_ticket(thread, services)), delivery_failures=sorted(thread.failures), transcript=turns
-    )
+    facts = thread_with_ticket(thread, services)
+    cases = [each.case for each in cases_among((check.email_id for check in facts.checks), services)]
+    return ExportedThread(**dict(facts), delivery_failures=sorted(thread.failures), transcript=turns, cases=cases)

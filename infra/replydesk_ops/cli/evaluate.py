@@ -6,12 +6,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from replydesk.domain.errors import UserError
 from replydesk_ops import paths
 from replydesk_ops.cli import output
 from replydesk_ops.cli.options import Json, Kb
 from replydesk_ops.cli.stats import describe_cost
+from replydesk_ops.target import open_services
 
 if TYPE_CHECKING:
+    from replydesk_ops.evaluate.cases import Case
     from replydesk_ops.evaluate.scores import CaseResult
 
 _MEASURES = {
@@ -26,7 +29,12 @@ _MEASURES = {
 
 
 def eval_(
-    cases: Annotated[Path, typer.Argument(metavar="CASES", help="Labelled emails, one JSON object a line.")],
+    cases: Annotated[
+        Path | None, typer.Argument(metavar="[CASES]", help="Labelled emails, one JSON object a line.")
+    ] = None,
+    saved: Annotated[
+        bool, typer.Option("--saved", help="Also run the cases that staff saved from checked replies.")
+    ] = False,
     save: Annotated[Path | None, typer.Option(metavar="FILE", help="Keep this run, for a later --compare.")] = None,
     compare: Annotated[Path | None, typer.Option(metavar="FILE", help="Show what changed since a saved run.")] = None,
     min_right: Annotated[
@@ -39,6 +47,9 @@ def eval_(
         bool, typer.Option("--judge", help="Have the chat model grade each reply by meaning, and for false statements.")
     ] = False,
     keep_going: Annotated[bool, typer.Option("--keep-going", help="Try every case, however many fail to run.")] = False,
+    stack: Annotated[
+        str | None, typer.Option("--stack", metavar="NAME", help="Read --saved cases from this deployed stack.")
+    ] = None,
     kb: Kb = None,
     as_json: Json = False,
 ) -> None:
@@ -47,14 +58,13 @@ def eval_(
     Example: replydesk eval kb/cases.jsonl --min-right 0.5 --max-wrong 0.05
     """
     from replydesk_ops.evaluate import comparing, gate
-    from replydesk_ops.evaluate.cases import read_cases
     from replydesk_ops.output_files import atomic_write, check_destination
 
-    folder, labelled = paths.kb_folder(kb), read_cases(cases)
+    folder, labelled = paths.kb_folder(kb), _cases_to_run(cases, stack, kb, saved=saved)
     gate.check_thresholds(labelled, min_right, max_wrong)
     earlier = comparing.load(compare) if compare else None
     if save:
-        check_destination(save, cases)
+        check_destination(save, *filter(None, [cases]))
 
     from replydesk_ops.evaluate.grading import evaluate
 
@@ -77,6 +87,24 @@ def eval_(
     if failed:
         output.remark(" ".join(failed), "red")
         raise typer.Exit(1)
+
+
+def _cases_to_run(file: Path | None, stack: str | None, kb: Path | None, *, saved: bool) -> list["Case"]:
+    """The file's cases, and then the saved ones. If the file has a copy of a saved case, the file's is used."""
+    from replydesk_ops.evaluate.cases import cases_from, read_cases
+
+    if not saved and (stack or not file):
+        raise UserError("Name a file of cases, like kb/cases.jsonl, or give --saved. Only --saved reads from --stack.")
+    found = read_cases(file) if file else []
+    if saved:
+        from replydesk_admin.operate.saved_cases import list_cases
+
+        in_file = {case.id for case in found}
+        with open_services(stack, kb) as services:
+            found += cases_from(each.case for each in list_cases(services) if each.email_id not in in_file)
+    if not found:
+        raise UserError("No case is saved. Check a reply, and then save it with `replydesk cases save`.")
+    return found
 
 
 def _show_cases(results: tuple["CaseResult", ...]) -> None:

@@ -7,7 +7,7 @@ import difflib
 import json
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date
 from pathlib import Path
 from typing import Annotated, Any
@@ -29,6 +29,7 @@ from replydesk.domain.actions import MAX_CALLS
 from replydesk.domain.errors import UserError
 from replydesk.domain.settings import Address
 from replydesk_admin.ingest.reading import decode_text
+from replydesk_ops.cli import output
 from replydesk_ops.evaluate.scores import Expect
 
 _EXAMPLE = '{"subject": "Refund", "body": "How long does it take?", "expect": "reply", "facts": [["5 days"]]}'
@@ -172,6 +173,17 @@ def read_cases(file: Path) -> list[Case]:
     if not cases:
         raise UserError(f"{file} has no cases. Write one a line, like {_EXAMPLE}")
     return [case for _, case in cases.values()]
+
+
+def cases_from(saved: Iterable[dict[str, Any]]) -> list[Case]:
+    """Validate cases that staff saved in a stack. One whose email has no text, only attachments, is left out."""
+    cases = []
+    for fields in saved:
+        try:
+            cases.append(_parse_case(json.dumps(fields), 1, Path()))
+        except _CaseError as mistake:
+            output.remark(f"Left out the saved case {fields['id']}: {mistake}", "yellow")
+    return cases
 
 
 def _lines(file: Path) -> Iterator[tuple[int, str]]:
