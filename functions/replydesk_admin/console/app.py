@@ -12,15 +12,19 @@ from replydesk_admin.console import (
     auditing,
     automation,
     emails,
+    gaps,
     inbox,
     incidents,
     knowledge,
+    quality,
     rating_page,
     reports,
     reviews,
     settings,
     static_files,
+    tags,
     threads,
+    topics,
 )
 from replydesk_admin.console.console_request import ConsoleConfig
 from replydesk_admin.console.errors import add_error_handlers
@@ -43,6 +47,7 @@ PAGES = [
         api_docs,
     )
 ]
+PAGES += [module.router for module in (tags, topics, quality, gaps)]
 
 
 def create_app(site: ConsoleConfig, port: int, *extra_routers: APIRouter) -> FastAPI:
@@ -63,6 +68,8 @@ def build_app(site: ConsoleConfig, guard: Guard, *extra_routers: APIRouter) -> F
     )
     app.state.site = site
     app.include_router(api.router)
+    app.include_router(topics.api_router)
+    app.include_router(quality.api_router)
     app.include_router(admin.api_router)
     app.include_router(settings.api_router)
     app.include_router(automation.api_router)

@@ -30,6 +30,7 @@ from replydesk_ops.cli import (
     mcp,
     output,
     pause,
+    quality,
     receive,
     releases,
     replay,
@@ -40,6 +41,7 @@ from replydesk_ops.cli import (
     stats,
     sync,
     threads,
+    topics,
 )
 
 app = typer.Typer(
@@ -58,6 +60,9 @@ for command in (sync.sync, sync.sources, releases.publish, releases.releases, re
 app.add_typer(kb.app, name="kb", rich_help_panel="Knowledge and quality")
 app.add_typer(answers.app, name="answers", rich_help_panel="Knowledge and quality")
 app.add_typer(settings.app, name="settings", rich_help_panel="Knowledge and quality")
+app.add_typer(topics.app, name="topics", rich_help_panel="Knowledge and quality")
+app.add_typer(quality.app, name="quality", rich_help_panel="Knowledge and quality")
+app.add_typer(quality.cases, name="cases", rich_help_panel="Knowledge and quality")
 app.command("eval", rich_help_panel="Knowledge and quality")(evaluate.eval_)
 for command in (replay.replay, stats.gaps, stats.stats):
     app.command(rich_help_panel="Knowledge and quality")(command)
