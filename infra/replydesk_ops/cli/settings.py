@@ -18,6 +18,7 @@ from replydesk_ops.target import Target, open_target
 if TYPE_CHECKING:
     from replydesk.domain.overrides import SettingsChange
     from replydesk.runtime.services import Services
+    from replydesk_admin.operate.settings import SettingView
 
 app = typer.Typer(help="Change the tone, rules, procedures and approvals, over the file.", no_args_is_help=True)
 
@@ -41,8 +42,7 @@ def show(
 
     with open_settings(stack, kb) as (services, _):
         views, status = settings.list_settings(saved_settings(services), key), settings.settings_status(services)
-    rows = views if as_json else [dict(each) | {"value": _on_one_line(each.value)} for each in views]
-    output.table(rows, ("key", "value", "source", "by"), as_json=as_json, empty=f"There are no {key} yet.")
+    output.entries(views, _render_setting, as_json=as_json, empty=f"There are no {key} yet.")
     for each in views:
         if each.problem or each.warning:
             output.remark(f"{each.key}: {each.problem}" if each.problem else settings.warning_line(each), "yellow")
@@ -172,6 +172,12 @@ def _save(
 
 def _on_one_line(value: object) -> str:
     return "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _render_setting(view: "SettingView") -> Iterator[RenderableType]:
+    value = "not set" if view.value is None else json.dumps(view.value, ensure_ascii=False)
+    source = output.plain(f"  ({view.source}{f', by {view.by}' if view.by else ''})", "yellow" if view.by else "dim")
+    yield output.plain(view.key, "bold").append(output.plain(f" = {value}", "not bold")).append(source)
 
 
 def _render_change(change: "SettingsChange") -> Iterator[RenderableType]:
