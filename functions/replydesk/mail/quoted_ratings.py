@@ -47,6 +47,11 @@ def without_rating_links(text: str, settings: Settings) -> str:
     return text if cleaned == text else cleaned.rstrip()
 
 
+def without_link_addresses(text: str) -> str:
+    """Removes only the links, as from a file in which a customer saved our email."""
+    return _mark_links(text).replace(_LINK, "")
+
+
 def _mark_links(text: str) -> str:
     """Replaces each rating link with `_LINK`."""
     pieces, done = [], 0

@@ -15,6 +15,7 @@ from replydesk.domain.attachments import AttachmentContent
 from replydesk.domain.context import Turn
 from replydesk.domain.message import Email
 from replydesk.mail.cards import mask_cards
+from replydesk.mail.quoted_ratings import without_link_addresses
 
 HIDDEN = "[hidden]"
 MAX_SECRETS = 20
@@ -112,7 +113,12 @@ def _mask_attachments(
     attachment_contents: Iterable[AttachmentContent], named: Collection[str]
 ) -> tuple[AttachmentContent, ...]:
     return tuple(
-        each.model_copy(update={"name": mask_secrets(each.name, named), "text": mask_secrets(each.text, named)})
+        each.model_copy(
+            update={
+                "name": mask_secrets(each.name, named),
+                "text": mask_secrets(without_link_addresses(each.text), named),
+            }
+        )
         for each in attachment_contents
     )
 

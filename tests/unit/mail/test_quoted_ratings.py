@@ -7,11 +7,14 @@ from urllib.parse import quote
 
 import pytest
 
+from replydesk.domain.attachments import AttachmentContent
+from replydesk.domain.message import Email
 from replydesk.domain.phrases import translations
 from replydesk.domain.rating_links import email_in_token, rating_links
 from replydesk.domain.settings import Settings
 from replydesk.mail.reading import read_email
 from replydesk.mail.rendering import Link, MailBody
+from replydesk.mail.secrets import masked_email
 
 SETTINGS = Settings(address="help@acme.example")
 EMAIL_ID, KEY = "0123456789abcdef0123", b"k" * 32
@@ -98,3 +101,11 @@ def test_links_are_removed_from_html_and_after_a_scanner_has_rewritten_them(link
 )
 def test_what_the_customer_wrote_is_kept(written, kept):
     assert read(written).new_text == kept
+
+
+def test_a_link_in_an_attached_file_is_not_shown_to_the_model():
+    email = Email(attachment_contents=(AttachmentContent(name="reply.pdf", text=ours().text),))
+    [content] = masked_email(email).attachment_contents
+
+    assert "It takes 5 days." in content.text
+    assert TOKEN not in content.text
