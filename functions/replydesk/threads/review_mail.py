@@ -102,10 +102,8 @@ def send_review_mail(
     inbox, subject, approver = settings.inbox(waiting.department), context.email.subject, None
     if review.reports_results(waiting, context):
         # Whoever approved the actions may think that the matter is closed, so this mail must not look like a repeat.
-        subject, approver = (
-            f"Tell the customer the result: {subject}",
-            context.proposal and context.proposal.approved_by,
-        )
+        subject = f"Tell the customer the result: {subject}"
+        approver = context.proposal.approved_by if context.proposal else None
     mail = staff_mail.mail_to_staff(
         "review",
         inbox,
