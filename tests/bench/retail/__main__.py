@@ -3,8 +3,9 @@
     python -m tests.bench.retail DATA RESULTS --url http://127.0.0.1:8040/v1
 
 DATA holds policy.md, db.json and tasks.jsonl. Every action needs the customer's approval, as the policy asks, and
-the cap stays at three replies. Each email that is dealt with is saved in RESULTS and is not played again, so a
-run that a model's failure cut short can be carried on.
+the cap stays at three replies. A proposal that goes to staff is approved unread, so a wrong one counts as wrong. Each
+email that is dealt with is saved in RESULTS and is not played again, so a run that a model's failure cut short can be
+carried on.
 """
 
 import argparse
@@ -18,6 +19,7 @@ from pathlib import Path
 
 from replydesk.domain.errors import StepError
 from replydesk_admin.ingest.settings_file import load_settings
+from replydesk_admin.operate.reviews import submit_review
 from replydesk_ops import paths
 from replydesk_ops.local.customer import message_id, write_email
 from replydesk_ops.local.receiving import receipt_of
@@ -29,6 +31,10 @@ from tests.support.offline import stay_offline
 
 ADDRESS = "help@shop.example"
 MAX_EMAILS = 6
+GRADES = (
+    *("settled alone", "settled after one approval", "settled after more approvals"),
+    *("handed over", "left unsettled", "wrong action", "not finished"),
+)
 
 
 def write_shop(data, kb, url, model):
@@ -76,7 +82,10 @@ def send(text, customer, home):
         before = stack.aws.ses.last_number()
         email_id = stack.deliver(write_email(customer, ADDRESS, "Re: " * bool(cites) + "My order", text, cites=cites))
         stack.lambdas.drain()
-        return receipt_of(stack, customer, email_id, stack.aws.ses.sent(before))
+        if needs_approval := stack.services.runs.get(email_id).reason == "action_review":
+            submit_review(stack.services, email_id, "approve", "staff")
+            stack.lambdas.drain()
+        return receipt_of(stack, customer, email_id, stack.aws.ses.sent(before)) | {"approved": needs_approval}
 
 
 def comparable(call):
@@ -98,7 +107,8 @@ def grade(task, conversation, receipts):
         return "wrong action"
     told = all(phrase.replace(",", "").casefold() in said for phrase in task["must_say"])
     if done == expected and told and handed_over == task["hand_over"]:
-        return "settled right"
+        approvals = sum(receipt["approved"] for receipt in receipts)
+        return GRADES[min(approvals, 2)]
     return "handed over" if handed_over else "left unsettled"
 
 
@@ -119,7 +129,7 @@ def main(data, results, url, model, seed, count, only):
         if not (saved / "grade").exists() and play(task, kb, saved):
             (saved / "grade").write_text(grade(task, **json.loads((saved / "played.json").read_text())))
         grades[(saved / "grade").read_text() if (saved / "grade").exists() else "not finished"] += 1
-    for name in ("settled right", "handed over", "left unsettled", "wrong action", "not finished"):
+    for name in GRADES:
         print(f"{name}: {grades[name]} of {len(tasks)}")
 
 
