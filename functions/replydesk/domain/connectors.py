@@ -13,6 +13,8 @@ from replydesk.domain.sources import WebAddress
 
 CUSTOMER = "customer"
 """The parameter that code fills in with the sender's address. A model can neither see nor set it."""
+MEANS_CUSTOMER = re.compile(r"(?:customer|sender|user)_(?:email|address)|sender")
+"""Names that are probably meant for `customer`, but would be left to the model."""
 BUILT_IN_TOOLS = ("submit_reply", "hand_over", "read_document", "search_documents", "calculate", "withdraw_proposal")
 PARAMETER = re.compile(r"\{([a-zA-Z][a-zA-Z0-9_]*)\}")
 """Where a value goes in a `request` or a `body`, as in `{order}`."""
@@ -79,7 +81,7 @@ ParameterType = Literal["string", "integer", "number", "boolean"]
 class HttpParameter(Frozen):
     type: ParameterType = Field("string", description="`string`, `integer`, `number` or `boolean`.")
     description: str = Field("", description="What the model should give.")
-    choices: tuple[str, ...] = Field((), strict=False, description="For a string: the only values that it may have.")
+    choices: list[str] = Field([], description="For a string: the only values that it may have.")
     required: bool = Field(True, description="Whether the model must give it. One that `request` names always is.")
 
     @model_validator(mode="after")
@@ -133,6 +135,12 @@ class HttpCall(Frozen):
     def _parameters_are_usable(self) -> Self:
         if CUSTOMER in self.parameters:
             raise ValueError("code fills in {customer} with the sender's address. Remove it from `parameters`")
+        if not (self.names_customer or self.check) and (
+            near := next(filter(MEANS_CUSTOMER.fullmatch, self.arguments), None)
+        ):
+            raise ValueError(
+                f"the model would choose {near}, and so reach anyone's data. Write {{customer}} to bind it"
+            )
         if self.body is not None and (unsent := sorted(set(self.parameters) - set(self._in_braces))):
             raise ValueError(f"neither `request` nor `body` has {{{unsent[0]}}}. Add it, or remove the parameter")
         return self

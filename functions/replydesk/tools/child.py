@@ -23,6 +23,7 @@ from pydantic import BaseModel, PydanticUserError, ValidationError, create_model
 from pydantic_core import to_jsonable_python
 
 from replydesk.domain.actions import ACTIONS_FILE
+from replydesk.domain.connectors import CUSTOMER, MEANS_CUSTOMER
 from replydesk.domain.errors import Refused, UserError
 from replydesk.tools.results import (
     CallResult,
@@ -37,12 +38,10 @@ from replydesk.tools.results import (
     describe_validation_error,
 )
 
-CUSTOMER = "customer"
 MAX_TEXT = 200_000
 """The most characters of a result or an error that are sent to the parent process. The rest is dropped."""
 
 
-_MEANS_CUSTOMER = re.compile(r"(?:customer|sender|user)_(?:email|address)|sender")
 _NAME = re.compile(r"[a-zA-Z][a-zA-Z0-9_]{0,63}")
 
 
@@ -198,7 +197,7 @@ def _why_unusable(
         return "is async or a generator. Make it a plain function that returns its result."
     if any(each.kind not in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY) for each in parameters.values()):
         return "takes *args, **kwargs or a positional-only parameter. Give each parameter a plain name."
-    if CUSTOMER not in parameters and (near := next(filter(_MEANS_CUSTOMER.fullmatch, parameters), None)):
+    if CUSTOMER not in parameters and (near := next(filter(MEANS_CUSTOMER.fullmatch, parameters), None)):
         return f"would let the model choose `{near}`, and so reach anyone's data. Name it `customer` to bind it."
     return None
 

@@ -5,12 +5,13 @@ The connectors and the site crawler share it. It follows no redirect.
 
 import ipaddress
 import socket
+import ssl
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple, Self
 from weakref import WeakSet
 
@@ -51,7 +52,7 @@ class BoundedClient:
             require_public(url)
         # Through a proxy, the address that is connected to would be the proxy's, and could not be checked.
         by_proxy = not public_only and not any(each.is_loopback for each in _addresses(httpx.URL(url).host))
-        self._client = httpx.Client(headers={"User-Agent": USER_AGENT}, trust_env=by_proxy)
+        self._client = httpx.Client(headers={"User-Agent": USER_AGENT}, verify=_tls_context(), trust_env=by_proxy)
         self._public_only = public_only
         self._sockets: WeakSet[socket.socket] = WeakSet()
 
@@ -142,6 +143,12 @@ def require_public(url: str) -> None:
     named = httpx.URL(url)
     if named.scheme != "https" or not all(_is_public(str(each)) for each in _addresses(named.host)):
         raise NotPublic
+
+
+@cache
+def _tls_context() -> ssl.SSLContext:
+    """Loading the certificates takes longer than most requests, so it is done once."""
+    return httpx.create_ssl_context()
 
 
 def _is_public(address: str) -> bool:

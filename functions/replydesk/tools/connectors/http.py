@@ -79,9 +79,9 @@ class HttpConnector(Connector):
         return SecretReport(tuple(missing), notes=tuple(notes))
 
     def _look_up(self, call: HttpCall, session: ConnectorSession, given: Arguments) -> JsonValue:
-        return self._read(call, session, _values(given)).shown
+        return self._read(call, session, _values(given))
 
-    def _read(self, call: HttpCall, session: ConnectorSession, values: _Values) -> http_answers.Selection:
+    def _read(self, call: HttpCall, session: ConnectorSession, values: _Values) -> JsonValue:
         answer = self._get(call, session, values)
         self._require_api(answer)
         if answer.status in (204, *_NOT_FOUND):
@@ -90,14 +90,15 @@ class HttpConnector(Connector):
             raise Refused("The values were not accepted, so nothing is known of the record. Check them.")
         if answer.status != 200:
             raise self._failure(answer)
-        owned = http_answers.owned_records(json.loads(answer.body), call.owner, _searched_by(call), session)
-        if owned is None:
+        if not isinstance(whole := json.loads(answer.body), dict | list):
+            raise ServiceFailed(f"The answer that {self.name} gave to {call.request} is not a record or a list.")
+        if (owned := http_answers.owned_records(whole, call.owner, _searched_by(call), session)) is None:
             raise Refused(_NO_RECORD)
-        shown = http_answers.pick(owned.shown, call.fields)
-        if owned.shown and not shown:
+        shown = http_answers.pick(owned, call.fields)
+        if owned != [] and not shown:
             # Some APIs report an error with status 200. An empty record would pass for "there is nothing".
             raise ServiceFailed(f"The answer that {self.name} gave to {call.request} has none of its `fields`.")
-        return http_answers.Selection(shown, owned.has_record and http_answers.has_value(shown))
+        return shown
 
     def _check(self, call: HttpCall, session: ConnectorSession, given: Arguments) -> CheckedCall | None:
         """Raises Refused unless the call can be written as an address, and its `check` finds the customer's record."""
@@ -107,7 +108,7 @@ class HttpConnector(Connector):
             return None
         look_up = self.table.calls[call.check]
         shared = {name: value for name, value in values.items() if name in look_up.arguments}
-        if not self._read(look_up, session, shared).has_record:
+        if not http_answers.has_value(self._read(look_up, session, shared)):
             raise Refused(_NO_RECORD)
         return CheckedCall(given.model_dump(by_alias=True, exclude_unset=True))
 
@@ -164,7 +165,7 @@ def _arguments_model(name: str, call: HttpCall) -> type[Arguments]:
     """The fields are numbered, with each parameter's name as an alias, since Pydantic reserves names such as `copy`."""
     fields: dict[str, Any] = {}
     for number, (key, each) in enumerate(call.arguments.items()):
-        kind: Any = Literal[each.choices] if each.choices else _TYPES[each.type]
+        kind: Any = Literal[tuple(each.choices)] if each.choices else _TYPES[each.type]
         limits: dict[str, Any] = {"min_length": 1, "max_length": 2000} if kind is str else {}
         field = Field(... if each.required else None, alias=key, description=each.description or None, **limits)
         fields[f"parameter_{number}"] = (kind if each.required else kind | None, field)

@@ -6,7 +6,6 @@ A field is a path with dots. A list on the way is looked through, so `orders.sta
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 from pydantic import JsonValue
 
@@ -14,42 +13,38 @@ from replydesk.tools.connectors.base import ConnectorSession
 from replydesk.tools.results import ServiceFailed
 
 
-class Selection(NamedTuple):
-    shown: JsonValue
-    has_record: bool
-    """False if only a wrapper is left, such as `{"orders": []}`."""
-
-
 def owned_records(
     answer: JsonValue, owner: str | None, searched_by: str | None, session: ConnectorSession
-) -> Selection | None:
-    """Leave out other people's records. Return None if the answer is one record, and that is somebody else's.
+) -> JsonValue:
+    """Leave out other people's records. Return None if nothing of the sender's is left.
 
     `owner` is the field that must hold the sender's address. Without it, if the API was searched by address, records
     with another address under the same name are left out, since many searches also match similar addresses.
     """
-    if owner:
-        kept = _owned_by_path(answer, owner.split("."), session)
-        if kept is None and not any(True for _ in _values_at(answer, owner.split("."))):
-            raise ServiceFailed(f"The API's answer has no {owner}, so it is not known whose record it is.")
-        return (
-            None if kept is None else Selection(kept, any(map(session.is_customer, _values_at(kept, owner.split(".")))))
-        )
-    kept = _without_strangers(answer, searched_by, session) if searched_by else answer
-    return None if kept is None else Selection(kept, True)
+    if not owner:
+        return _without_strangers(answer, searched_by, session) if searched_by else answer
+    if not _has_field(answer, owner.split(".")):
+        raise ServiceFailed(f"The API's answer has no {owner}, so it is not known whose record it is.")
+    return _owned(answer, owner.split("."), session)
 
 
-def _owned_by_path(value: JsonValue, path: list[str], session: ConnectorSession) -> JsonValue:
+def _has_field(value: JsonValue, path: list[str]) -> bool:
+    """An empty list or a null on the way counts as having it: the API has said that there is no such record."""
     if isinstance(value, list):
-        kept = (_owned_by_path(each, path, session) for each in value)
-        return [each for each in kept if any(map(session.is_customer, _values_at(each, path)))]
+        return not value or any(_has_field(each, path) for each in value)
+    if not path or value is None:
+        return True
+    return isinstance(value, dict) and path[0] in value and _has_field(value[path[0]], path[1:])
+
+
+def _owned(value: JsonValue, path: list[str], session: ConnectorSession) -> JsonValue:
+    if isinstance(value, list):
+        return [kept for each in value if (kept := _owned(each, path, session))] or None
     if not path:
         return value if session.is_customer(value) else None
-    if not isinstance(value, dict):
-        return None
-    inner = _owned_by_path(value.get(path[0]), path[1:], session)
-    # A list of addresses says who owns this record. A list of records may be empty, and its wrapper still be shown.
-    return None if inner is None or (len(path) == 1 and not inner) else value | {path[0]: inner}
+    if isinstance(value, dict) and (inner := _owned(value.get(path[0]), path[1:], session)):
+        return value | {path[0]: inner}
+    return None
 
 
 def _without_strangers(value: JsonValue, key: str, session: ConnectorSession) -> JsonValue:
@@ -63,16 +58,6 @@ def _without_strangers(value: JsonValue, key: str, session: ConnectorSession) ->
     inner = {name: _without_strangers(each, key, session) for name, each in value.items()}
     holds_stranger = any(inner[name] is None and each is not None for name, each in value.items())
     return None if holds_stranger or (isinstance(address, str) and "@" in address) else inner
-
-
-def _values_at(value: JsonValue, path: list[str]) -> Iterator[JsonValue]:
-    if isinstance(value, list):
-        for each in value:
-            yield from _values_at(each, path)
-    elif not path:
-        yield value
-    elif isinstance(value, dict) and path[0] in value:
-        yield from _values_at(value[path[0]], path[1:])
 
 
 def pick(value: JsonValue, fields: Iterable[str]) -> JsonValue:
