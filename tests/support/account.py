@@ -1,6 +1,7 @@
 """A fake AWS account: a moto server, with a stack that its CloudFormation created from the translated template.
 
-moto skips SES resources and runs no Lambda function, so this module stands in for those two things and no others.
+moto skips SES resources, runs no Lambda function and has no SQL database, so this module stands in for those three
+things and no others.
 """
 
 import io
@@ -13,6 +14,7 @@ import sys
 import time
 import zipfile
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime
 from email import message_from_bytes, policy
 from functools import cache
@@ -22,18 +24,22 @@ from botocore.client import BaseClient
 from botocore.exceptions import ClientError
 
 from replydesk.runtime import notifications
+from replydesk.store.database import DSQL_ADMIN, Database
+from replydesk.tasks.database_setup import set_up_database
 from replydesk_ops.deploy.stack import open_deployed
 from replydesk_ops.local.lambdas import LambdaContext
 from replydesk_ops.local.ses import passing_verdicts
 from replydesk_ops.local.template import load_template
 from tests.support.command_line import replydesk
+from tests.support.dsql import ENDPOINT
 from tests.support.harness import ADDRESS
-from tests.support.permissions import needs
+from tests.support.permissions import HERE, Need, needs
 from tests.support.sam import translated
 
 STACK = "support"
 FALLBACK = "fallback@acme.example"
 
+_CLUSTER_ARN = f"arn:aws:dsql:{HERE}:cluster/databasecluster"
 _SERVE = """
 import logging
 from moto.cloudformation import parsing
@@ -87,8 +93,18 @@ def raising(code, operation, message="Injected"):
     return answer
 
 
+def _template_for_moto():
+    """moto cannot make a DSQL cluster, and would start a Docker container for a custom resource."""
+    text = json.dumps(translated())
+    for attribute, value in {"Endpoint": ENDPOINT, "ResourceArn": _CLUSTER_ARN}.items():
+        text = text.replace(json.dumps({"Fn::GetAtt": ["DatabaseCluster", attribute]}), json.dumps(value))
+    template = json.loads(text)
+    del template["Resources"]["DatabaseSetup"]
+    return template
+
+
 class Account:
-    def __init__(self, url, monkeypatch):
+    def __init__(self, url, monkeypatch, database_file):
         self.url = url
         self.client = cache(lambda service: boto3.Session().client(service, endpoint_url=url))
         self.needed = set()
@@ -99,7 +115,9 @@ class Account:
         self.parameters = {}
         self._operating = True
         call = BaseClient._make_api_call
+        self._stream_read = 0
         monkeypatch.setenv("AWS_ENDPOINT_URL", url)
+        monkeypatch.setattr(Database, "on_dsql", lambda *login: self._open_database(database_file, *login))
         monkeypatch.setattr(BaseClient, "_make_api_call", lambda *arguments: self._call(call, *arguments))
 
     def deploy(self, **parameters):
@@ -108,7 +126,7 @@ class Account:
             self._upload_code()
             self.client("cloudformation").create_stack(
                 StackName=STACK,
-                TemplateBody=json.dumps(translated()),
+                TemplateBody=json.dumps(_template_for_moto()),
                 Parameters=[{"ParameterKey": key, "ParameterValue": value} for key, value in given.items()],
                 Capabilities=["CAPABILITY_IAM"],
             )
@@ -120,6 +138,12 @@ class Account:
                 self.client("ses").create_receipt_rule_set(RuleSetName=STACK)
             rule = {"Name": STACK, "Enabled": True, "ScanEnabled": True, "Recipients": [ADDRESS]}
             self.client("ses").create_receipt_rule(RuleSetName=rule_set, Rule=rule)
+            with open_deployed(STACK) as services:
+                # Without an endpoint, this makes no roles, which SQLite does not have.
+                no_roles = replace(services, resources=replace(services.resources, database_endpoint=""))
+                no_roles.database = services.database
+                set_up_database(no_roles, [])
+        self.settle()
 
     def names(self):
         """Return each resource's physical name by its logical id."""
@@ -143,7 +167,7 @@ class Account:
 
     def settle(self):
         with self.as_aws(), open_deployed(STACK) as services:
-            while [name for name in services.resources.queues if self._poll(name, services)]:
+            while [name for name in services.resources.queues if self._poll(name, services)] or self._project(services):
                 pass
 
     @contextmanager
@@ -166,6 +190,24 @@ class Account:
             }
             sqs.delete_message(QueueUrl=queue, ReceiptHandle=message["ReceiptHandle"])
         return bool(messages)
+
+    def _project(self, services):
+        """Pass the new records of moto's own stream to the projector, and return whether there were any."""
+        streams = self.client("dynamodbstreams")
+        stream = {"StreamArn": streams.list_streams(TableName=services.resources.table)["Streams"][0]["StreamArn"]}
+        [shard] = streams.describe_stream(**stream)["StreamDescription"]["Shards"]
+        start = streams.get_shard_iterator(**stream, ShardId=shard["ShardId"], ShardIteratorType="TRIM_HORIZON")
+        records = streams.get_records(ShardIterator=start["ShardIterator"])["Records"][self._stream_read :]
+        self._stream_read += len(records)
+        handler = pkgutil.resolve_name(load_template().projector.handler)
+        assert handler({"Records": records}, LambdaContext("projector", 0), services) == {"skipped": []}
+        return bool(records)
+
+    def _open_database(self, file, endpoint, role, client):
+        assert (endpoint, role) == (ENDPOINT, DSQL_ADMIN)
+        if self._operating:
+            self.needed.add(Need("dsql:DbConnectAdmin", _CLUSTER_ARN))
+        return Database.in_file(file)
 
     def _call(self, call, client, operation, parameters):
         service = client.meta.service_model.signing_name

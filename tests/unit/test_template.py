@@ -9,22 +9,25 @@ import pytest
 
 from replydesk.domain.events import STEPS
 from replydesk.domain.outcomes import Outcome
+from replydesk.readmodel.projector import KEY_PREFIXES
 from replydesk.runtime import runner, telemetry
+from replydesk.store.database_schema import FUNCTIONS_ROLE
 from replydesk_ops import graph
 from replydesk_ops.local.template import load_template
 from tests.support.harness import ADDRESS
-from tests.support.permissions import HERE, Need, Policies, denied, needs, of_model
+from tests.support.permissions import HERE, Need, Policies, denied, logical_name, needs, of_model
 
 ROOT = Path(__file__).parents[2]
 TEMPLATE = load_template()
 RESOURCES = TEMPLATE.document["Resources"]
 ALARMS = TEMPLATE.of_type("AWS::CloudWatch::Alarm")
+EVERY_FUNCTION = (*TEMPLATE.functions, "console", "projector", "database_setup")
 
 
-def who_may(*wanted, **parameters):
+def who_may(*wanted, among=TEMPLATE.functions, **parameters):
     """Return the functions whose roles allow all the `wanted` permissions, given these template parameters."""
     policies = Policies(TEMPLATE.document, Address=ADDRESS, **parameters)
-    return {name for name in TEMPLATE.functions if not denied(wanted, policies.of_function(name))}
+    return {name for name in among if not denied(wanted, policies.of_function(name))}
 
 
 def statements(policy):
@@ -116,6 +119,33 @@ def test_the_companys_tools_have_a_role_with_their_policy_alone():
     assert "REPLYDESK_CODE_ROLE" in RESOURCES["DraftFunction"]["Properties"]["Environment"]["Variables"]
 
 
+def test_the_projector_gets_the_keys_that_it_needs_and_no_contents():
+    source = RESOURCES["ProjectorFunction"]["Properties"]["Events"]["Stream"]["Properties"]
+
+    assert sorted(TEMPLATE.projector.key_prefixes) == sorted(KEY_PREFIXES)
+    assert TEMPLATE.only("AWS::DynamoDB::Table")["StreamSpecification"] == {"StreamViewType": "KEYS_ONLY"}
+    assert source["MaximumRecordAgeInSeconds"] < 24 * 3600, "or a record would expire without being reported"
+    assert source["DestinationConfig"]["OnFailure"]["Destination"] == {"Fn::GetAtt": "ProjectorFailures.Arn"}
+    assert "projector" in who_may(
+        Need("sqs:SendMessage", TEMPLATE.queues["ProjectorFailures"].arn), among=["projector"]
+    )
+    assert "ProjectorFailures.QueueName" in str(ALARMS["ReadModelIncompleteAlarm"])
+
+
+def test_no_step_may_reach_the_database_and_only_the_deploy_may_administer_it():
+    cluster, secret = f"arn:aws:dsql:{HERE}:cluster/databasecluster", {"SecretId": "url"}
+    users = {"projector", "reconcile", "console"}
+
+    assert who_may(Need("dsql:DbConnect", cluster), among=EVERY_FUNCTION) == users
+    assert who_may(Need("dsql:DbConnectAdmin", cluster), among=EVERY_FUNCTION) == {"database_setup"}
+    url = needs("secretsmanager", "GetSecretValue", secret)
+    assert who_may(*url, among=EVERY_FUNCTION, DatabaseUrlSecret="url") == {*users, "database_setup"}
+    for name in map(logical_name, users):
+        variables = RESOURCES[f"{name}Function"]["Properties"]["Environment"]["Variables"]
+        assert variables["REPLYDESK_DATABASE_ROLE"] == FUNCTIONS_ROLE
+        assert f"{name}Role.Arn" in str(RESOURCES["DatabaseSetup"]["Properties"]["IamRoles"])
+
+
 def test_a_complaint_cannot_suppress_a_staff_inbox():
     assert TEMPLATE.only("AWS::SES::ConfigurationSet")["SuppressionOptions"] == {"SuppressedReasons": ["BOUNCE"]}
 
@@ -181,7 +211,7 @@ def test_the_stack_states_this_version_and_ships_the_libraries_that_were_tested(
 
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     assert TEMPLATE.document["Outputs"]["Version"]["Value"] == project["version"]
-    for group in ("base", "chat", "search", "publish", "console"):
+    for group in ("base", "chat", "database", "search", "publish", "console"):
         assert not pins(group) - pins("dev"), "Run `make pin`"
 
 

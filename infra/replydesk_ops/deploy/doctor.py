@@ -8,6 +8,7 @@ from replydesk_admin.operate.aws_errors import explaining_aws_errors
 from replydesk_admin.operate.dead_letters import list_dead_letters
 from replydesk_ops.deploy import mail_checks
 from replydesk_ops.deploy.connector_checks import connectors
+from replydesk_ops.deploy.database_checks import database
 from replydesk_ops.deploy.findings import Finding, fail, ok, warn
 from replydesk_ops.deploy.model_checks import embedder, model
 from replydesk_ops.deploy.probe import probe
@@ -29,7 +30,8 @@ def run_checks(deployment: Deployment, *, with_probe: bool) -> Iterator[tuple[st
         mail_checks.sandbox,
         mail_checks.rule_set,
     ]
-    for check in (*mail, release, model, embedder, connectors, dead_letters, alarms, *([probe] if with_probe else [])):
+    stack: list[Check] = [release, model, embedder, connectors, database, dead_letters, alarms]
+    for check in (*mail, *stack, *([probe] if with_probe else [])):
         try:
             with explaining_aws_errors():
                 finding = check(deployment)

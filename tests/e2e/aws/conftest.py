@@ -20,9 +20,9 @@ def moto_url():
 
 
 @pytest.fixture
-def account(moto_url, monkeypatch):
+def account(moto_url, monkeypatch, tmp_path):
     httpx.post(f"{moto_url}/moto-api/reset", trust_env=False, timeout=60).raise_for_status()
-    account = Account(moto_url, monkeypatch)
+    account = Account(moto_url, monkeypatch, tmp_path / "cluster.sqlite")
     yield account
     if account.parameters:
         names = account.names() | {"ConfigurationSet": STACK}

@@ -1,14 +1,21 @@
 """`replydesk setup` turns a new stack into a working mailbox, and `replydesk doctor` reports what is wrong."""
 
+from datetime import timedelta
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import dns.resolver
 import pytest
 
-from replydesk_ops.deploy import probe
+from replydesk.readmodel import schema
+from replydesk.readmodel.rebuild import begin_fill
+from replydesk.store.database import Database
+from replydesk_ops.deploy import database_checks, probe
+from replydesk_ops.deploy.stack import open_deployed
+from replydesk_ops.local.customer import write_email
 from tests.support.account import FALLBACK, STACK, on_stack, raising, refused
 from tests.support.command_line import replydesk
-from tests.support.harness import ADDRESS
+from tests.support.harness import ADDRESS, ANA, REFUND
 from tests.support.model_servers import HttpError, call
 
 SES = "inbound-smtp.us-east-1.amazonaws.com"
@@ -193,3 +200,18 @@ def test_the_probe_goes_through_the_mailbox_and_is_never_answered(healthy, monke
     healthy.answers["SendEmail"] = comes_back(dkim="FAIL", dmarc="FAIL")
     assert "DKIM FAIL" in doctor_problems("--probe")["probe"]
     assert [mail["To"] for mail in healthy.sent] == [ADDRESS] * 3
+
+
+def test_doctor_tells_a_database_that_is_behind_from_one_that_is_filling_outdated_or_down(healthy, monkeypatch):
+    assert "database" not in doctor_problems()
+    monkeypatch.setattr(database_checks, "_USUAL_LAG", timedelta())
+    with patch.object(healthy, "_project", return_value=False):
+        healthy.receive(write_email(ANA, ADDRESS, "Question", REFUND))
+    assert "1 of the latest threads" in doctor_problems()["database"]
+    with healthy.as_aws(), open_deployed(STACK) as services:
+        begin_fill(services)
+    assert "being filled" in doctor_problems()["database"]
+    monkeypatch.setattr(schema, "VERSION", schema.VERSION + 1)
+    assert "sam deploy" in doctor_problems()["database"]
+    monkeypatch.setattr(Database, "on_dsql", lambda *_: Database.at_url(lambda: ""))
+    assert "Mail is not affected" in doctor_problems()["database"]

@@ -286,7 +286,7 @@ def test_the_console_is_off_by_default_and_nobody_can_sign_up_to_its_pool():
     assert template.document["Parameters"]["Console"]["Default"] == "none"
     assert {each.get("Condition") for each in ours} == {"HasConsole", "HasUserPool"}
     assert template.only("AWS::Cognito::UserPool")["AdminCreateUserConfig"]["AllowAdminCreateUserOnly"] is True
-    assert set(given) == set(gateway.variables())
+    assert {name for name in given if not name.startswith("REPLYDESK_DATABASE_")} == set(gateway.variables())
 
 
 def test_a_forms_address_opens_the_page_that_it_belongs_to(harness):
