@@ -31,4 +31,4 @@ def unanswered_in(
         .where(questions.c.email_id.in_(latest.order_by(questions.c.received_at.desc()).limit(max_emails)))
         .order_by(questions.c.received_at.desc(), questions.c.email_id, questions.c.position)
     )
-    return [UnansweredQuestion(*row) for row in progress.rows(services, query)]
+    return [UnansweredQuestion._make(row) for row in progress.rows(services, query)]

@@ -31,12 +31,16 @@ def unsampled_replies(services: Services, period: Period, after: str, limit: int
 def count_checks(services: Services, period: Period) -> Counter[tuple[bool, bool]]:
     """Count the checks made in a period, by whether each was sampled and whether it found the reply right."""
     kinds = (checks.c.sampled, checks.c.is_right)
-    query = select(*kinds, func.count()).where(within(checks.c.at, period.start, period.end)).group_by(*kinds)
-    return Counter({(sampled, is_right): count for sampled, is_right, count in progress.rows(services, query)})
+    query = (
+        select(*kinds, func.count().label("checks"))
+        .where(within(checks.c.at, period.start, period.end))
+        .group_by(*kinds)
+    )
+    return Counter({(row.sampled, row.is_right): row.checks for row in progress.rows(services, query)})
 
 
 def checked_replies(services: Services, period: Period, limit: int, *, only_wrong: bool) -> list[tuple[str, str]]:
     """List the thread and the email of each check made in a period, newest first."""
     query = select(checks.c.thread_id, checks.c.email_id).where(within(checks.c.at, period.start, period.end))
     query = (query.where(~checks.c.is_right) if only_wrong else query).order_by(checks.c.at.desc()).limit(limit)
-    return [(thread_id, email_id) for thread_id, email_id in progress.rows(services, query)]
+    return [(row.thread_id, row.email_id) for row in progress.rows(services, query)]
