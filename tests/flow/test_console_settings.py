@@ -10,6 +10,7 @@ from replydesk.domain.overrides import Override, Overrides
 from replydesk.domain.settings import MAX_RULES
 from replydesk_admin.ingest.overrides import apply_overrides
 from replydesk_admin.ingest.settings_file import load_settings
+from replydesk_admin.ingest.syncing import Sync
 from replydesk_admin.operate import answers, releases, settings
 from replydesk_admin.operate.settings_changes import (
     SettingEdit,
@@ -356,3 +357,16 @@ def test_the_commands_set_show_export_and_undo(home, model_server, tmp_path):
     assert (refused.status, refused.err.count("\n")) == (2, 1)
     (kb / "replydesk.toml").write_text(merged)
     assert load_settings(kb).procedures["damaged"].steps == 'Ask for a "photo".\nThen wait.'
+
+
+def test_a_change_outlives_a_sync(harness, tmp_path):
+    (tmp_path / "wiki").mkdir()
+    (tmp_path / "wiki/norway.md").write_text("# Norway\n\nWe ship to Norway in 5 days.\n")
+    save(harness, "guidance", "Be brief.")
+    source = f'[sources.wiki]\nkind = "folder"\npath = "{tmp_path / "wiki"}"\ndepartment = "sales"\n'
+    edit_file(harness, "[departments.billing]", f"{source}[departments.billing]")
+    syncing = Sync(harness.services, load_settings(harness.kb), local=True, kb=harness.kb)
+    syncing.fetch()
+    built = harness.stack.publish_folder(harness.kb, then=syncing.change).manifest
+
+    assert (list(built.built_from.sources), built.settings.guidance) == (["wiki"], "Be brief.")

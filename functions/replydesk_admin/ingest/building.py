@@ -7,6 +7,7 @@ The settings that were changed in the console are laid over a finished release, 
 """
 
 import hashlib
+import shutil
 import tarfile
 import tempfile
 from collections.abc import Callable
@@ -108,12 +109,20 @@ class Builder:
             return services.releases.get(manifest.release).manifest
         with tempfile.TemporaryDirectory() as parts:
             if settings.model is None and _classifier_inputs(settings) != _classifier_inputs(base.settings):
-                from replydesk_admin.ingest.indexing import prepare_models
-
-                library = services.releases.get(base.release).library
-                prepare_models(library, settings, Path(parts), self.embeddings, services.models, self.progress)
+                self._write_classifier(base.release, settings, Path(parts))
             services.releases.store(manifest, None, Path(parts))
         return manifest
+
+    def _write_classifier(self, base: str, settings: Settings, parts: Path) -> None:
+        """Trains keyless mode's classifier on changed departments, unless the live release has that classifier."""
+        services, live = self.services, self.services.releases.live()
+        if live and live.base == base and _classifier_inputs(live.settings) == _classifier_inputs(settings):
+            shutil.copytree(live.folder("routing"), parts / "routing")
+            return
+        from replydesk_admin.ingest.indexing import prepare_models
+
+        library = services.releases.get(base).library
+        prepare_models(library, settings, parts, self.embeddings, services.models, self.progress)
 
     def _build_base(self, change: InputsChange, live: str | None) -> BuildResult:
         """Builds the documents and their index, with the settings as the file has them."""

@@ -3,7 +3,10 @@
 import html
 import re
 
+from tests.flow.serve.test_hosted import browser, grants, session
+from tests.support import gateway
 from tests.support.pages import found, texts, words
+from tests.support.permissions import denied, needs_of
 
 RULE_FORM = "/admin/automation/rules"
 RULE = {"name": "Key accounts", "from": "@bigco.example\r\nceo@other.example", "then": "hand_over", "tags": "VIP"}
@@ -102,3 +105,34 @@ def test_the_json_routes_refuse_a_version_that_is_out_of_date(harness, console):
     assert console.post("/api/admin/settings/set", json=steps | {"value": "Second"}).status_code == 409
     assert console.get("/api/procedures").json()[0]["value"] == {"when": "It is damaged", "steps": "First"}
     assert "First" in words(console.get("/automation/procedures"))
+
+
+def test_a_change_that_no_longer_fits_is_shown_and_can_be_discarded(harness_with, console_of):
+    legal = '[departments.legal]\ninbox = "legal@acme.example"\n'
+    harness = harness_with(legal)
+    console = console_of(harness)
+    console.post("/api/admin/settings/set", json={"key": "departments.legal.guidance", "value": "Admit nothing."})
+    console.post(RULE_FORM, data=RULE | {"department": "legal"})
+    file = harness.kb / "replydesk.toml"
+    file.write_text(file.read_text().replace(legal, ""))
+    harness.stack.publish_folder(harness.kb)
+
+    assert re.search("no longer fits.*No department 'legal'.*Admit nothing", words(console.get("/admin/settings")))
+    assert "no longer fits" in words(console.get("/automation/rules"), ".entry")
+    assert found(console.get(RULE_FORM, params={"name": RULE["name"]}), "option[value=legal][selected]")
+    assert "Admit nothing" not in words(
+        console.post("/admin/settings/reset", data={"key": "departments.legal.guidance"})
+    )
+
+
+def test_hosted_staff_read_the_rules_and_only_an_admin_changes_them(harness, monkeypatch):
+    gateway.host(harness.services, monkeypatch)
+    admin, agent = browser(session(harness, "max@acme.example", "admin")), browser(session(harness))
+
+    assert agent.post(RULE_FORM, data=RULE).status_code == 403
+    assert admin.post(RULE_FORM, data=RULE | {"assign": "max"}).status_code < 400
+    page = agent.get("/automation/rules")
+    assert "assign it to max@acme.example" in words(page)
+    assert not found(page, 'main [href^="/admin"], main form')
+    made = {need for call in harness.calls if call.caller == "console" for need in needs_of(call)}
+    assert not denied(made, grants())
