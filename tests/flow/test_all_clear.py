@@ -1,12 +1,15 @@
 """Resolving an incident mails each of its customers once, and changes nothing else in their threads."""
 
 import json
+from functools import partial
 
 import pytest
+from sqlalchemy import select
 
 from replydesk.domain import ids
 from replydesk.domain.errors import Conflict, NotFound, UserError
 from replydesk.domain.incidents import MAX_ABOUT, MAX_OPEN, MAX_TEXT
+from replydesk.readmodel import schema
 from replydesk.tasks import all_clear
 from replydesk_admin.operate import customer_data, customers, incidents, reviews, threads
 from tests.support import fake_actions
@@ -70,6 +73,30 @@ def test_each_customer_gets_one_all_clear_in_their_latest_thread_about_it(harnes
     assert (thread.owner, thread.reply_count) == (None, 1)
     assert not harness.models.asked("suggestion")
     assert ending(harness.ask(REFUND, subject="Second", cites=[harness.id_of(to_ana)])) == ("replied", "answered")
+
+
+def test_reports_do_not_count_the_all_clear_as_a_persons_reply(harness):
+    incident_id = opened(harness)
+    harness.ask(SYNC)
+    query = select(schema.threads.c["resolution", "person_reason", "staff_wait_ms"])
+
+    resolve(harness, incident_id)
+
+    assert harness.services.database.rows(query) == [("assumed", None, None)]
+
+
+def test_an_all_clear_that_is_stored_just_after_an_erasure_is_erased_unsent(harness):
+    incident_id, services = opened(harness), harness.services
+    harness.ask(SYNC)
+    erase = partial(customers.erase, services, customer_data.find_customer_data(services, ANA))
+    harness.once("reconcile", "PutItem", "run#", before=lambda call: erase())
+
+    resolve(harness, incident_id)
+    sweep(harness)
+
+    assert harness.all_hooks_fired()
+    assert not all_clears(harness)
+    assert not list(services.table.of_customer(ids.customer_key(ANA)))
 
 
 def test_a_question_that_waits_for_a_colleague_goes_on_waiting(harness):

@@ -42,8 +42,11 @@ SCENARIOS = {
         modes=("review", "auto"),
         gaps=(0, 20, 100, 300),
     ),
+    "erased meanwhile": Scenario(
+        ("open_incident", "all_report", "resolve", "erase"), LIGHT_FAULTS, modes=("auto", "auto"), gaps=(5, 15, 30, 200)
+    ),
     "all-clear obstructed": Scenario(
-        ("open_incident", "all_report", "resolve", ("lose_a_message", "refuse_all_mail", "erase"), "sweep_later"),
+        ("open_incident", "all_report", "resolve", ("lose_a_message", "refuse_all_mail"), "sweep_later"),
         LIGHT_FAULTS,
         modes=("auto", "auto"),
         gaps=(5, 15, 30, 200),

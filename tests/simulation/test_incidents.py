@@ -36,9 +36,12 @@ def blind_to_stale_drafts(*modules):
 BREAKAGES = {
     "no claim": ("resolved at once", [patch.object(Threads, "claim_staff_reply", return_value=True)], "all-clears"),
     "no derived id": ("resolved at once", [a_new_id_each_time()], "all-clears"),
-    "no sweep": (
+    "never looks again": (
         "resolved at once",
-        [patch.object(import_module("replydesk.tasks.sweep"), "follow_up_incidents")],
+        [
+            patch.object(import_module("replydesk.tasks.sweep"), "follow_up_incidents"),
+            patch.object(all_clear, "_LOOKS", 1),
+        ],
         "never got the all-clear",
     ),
     "no waiting": (

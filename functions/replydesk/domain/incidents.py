@@ -87,7 +87,13 @@ class AffectedCustomer(Record):
     @property
     def all_clear_id(self) -> str:
         """The id of their all-clear's run. Every worker derives the same one, so only one run is ever stored."""
-        return ids.hash_parts("all-clear", self.incident_id, self.customer_key, str(self.attempt))
+        return self.all_clear_ids[-1]
+
+    @property
+    def all_clear_ids(self) -> list[str]:
+        """The run ids of all the attempts so far."""
+        attempts = map(str, range(self.attempt + 1))
+        return [ids.hash_parts("all-clear", self.incident_id, self.customer_key, attempt) for attempt in attempts]
 
 
 class DismissedTopics(Record):

@@ -73,7 +73,8 @@ def _replies_from_unsent_drafts(records: ThreadRecords, services: Services) -> I
 
     A reply is listed once for each document, under the draft that it is most like.
     """
-    sent = records.thread.staff_emails - records.thread.refused
+    all_clears = {email_id for email_id, run in records.runs.items() if run.is_all_clear}
+    sent = records.thread.staff_emails - records.thread.refused - all_clears
     replies = {email_id: context for email_id, context in records.contexts.items() if email_id in sent}
     drafts = [(draft, _phrases(draft.text)) for draft in _unsent_drafts(records, services)] if replies else []
     for email_id, context in replies.items() if drafts else ():

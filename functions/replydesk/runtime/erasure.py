@@ -19,14 +19,26 @@ def finish_erasing(tombstones: Iterable[Run], services: Services) -> None:
     for tombstone in tombstones:
         by_customer[tombstone.customer_key].append(tombstone)
     for customer_key, theirs in by_customer.items():
-        email_ids = {tombstone.email_id for tombstone in theirs}
-        services.known_ids.forget(customer_key, email_ids)
-        services.incidents.forget(customer_key, email_ids)
+        theirs.extend(_leave_incidents(customer_key, {tombstone.email_id for tombstone in theirs}, services))
+        services.known_ids.forget(customer_key, {tombstone.email_id for tombstone in theirs})
         for tombstone in theirs:
             services.raw_mail.delete(tombstone.envelope)
             services.suggestions.delete(tombstone.email_id)
             delete_leftovers(tombstone.event, services)
             services.runs.erase(tombstone, services.now())
+
+
+def _leave_incidents(customer_key: str | None, email_ids: set[str], services: Services) -> list[Run]:
+    """Take these emails off the lists of incidents. Returns a tombstone for each all-clear that goes with them.
+
+    An all-clear is found by its id, because it may have been stored too recently for the customer index to list it.
+    """
+    tombstones: list[Run] = []
+    for customer in services.incidents.of_customer(customer_key):
+        if email_ids.issuperset(customer.thread_of_email):
+            tombstones += filter(None, map(services.runs.begin_erasing, services.runs.get_many(customer.all_clear_ids)))
+        services.incidents.forget(customer, email_ids)
+    return tombstones
 
 
 def delete_leftovers(event: EmailEvent, services: Services, step: str | None = None) -> None:

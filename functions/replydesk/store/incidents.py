@@ -122,16 +122,21 @@ class Incidents:
     def remove(self, customer: AffectedCustomer) -> bool:
         """Take a customer off an incident's list. Returns False if they have written again since they were read."""
         key = _affected_key(customer.incident_id, customer.customer_key)
+        if not customer.emails:
+            return self._table.delete(key, "attribute_not_exists(emails)")
         return self._table.delete(key, "emails = :emails", emails=set(customer.emails))
 
-    def forget(self, customer_key: str | None, email_ids: Container[str] | None = None) -> None:
-        """Take a customer's emails off every incident's list: the given ones, or all if `email_ids` is None."""
+    def of_customer(self, customer_key: str | None) -> list[AffectedCustomer]:
+        """Return a customer's entry on the list of each incident that they wrote about."""
         pks = [pk for pk in self._table.of_customer(customer_key) if pk.startswith(_AFFECTED)] if customer_key else []
-        for customer in map(_parse_affected, self._table.get_many(pks)):
-            gone = {each for each in customer.emails if email_ids is None or each.partition(":")[2] in email_ids}
-            if gone and not (gone == customer.emails and self.remove(customer)):
-                key = _affected_key(customer.incident_id, customer.customer_key)
-                self._table.update(key, "DELETE emails :gone", "attribute_exists(pk)", gone=gone)
+        return list(map(_parse_affected, self._table.get_many(pks)))
+
+    def forget(self, customer: AffectedCustomer, email_ids: Container[str]) -> None:
+        """Take these emails off a customer's entry, and the entry off the list if it has no others."""
+        gone = {each for each in customer.emails if each.partition(":")[2] in email_ids}
+        if not (gone == customer.emails and self.remove(customer)) and gone:
+            key = _affected_key(customer.incident_id, customer.customer_key)
+            self._table.update(key, "DELETE emails :gone", "attribute_exists(pk)", gone=gone)
 
     def get_dismissed(self) -> DismissedTopics:
         return record_in(self._table.get(_DISMISSED), DismissedTopics)

@@ -10,7 +10,7 @@ from itertools import dropwhile, takewhile
 
 from replydesk.domain import ids
 from replydesk.domain.context import EmailContext, StaffReply, Triage, Turn
-from replydesk.domain.errors import StepError, TransientError, UserError
+from replydesk.domain.errors import PermanentError, StepError, TransientError, UserError
 from replydesk.domain.events import Finished, ReplyWritten, ThreadEvent
 from replydesk.domain.message import Email
 from replydesk.domain.outcomes import Outcome, Reason
@@ -134,6 +134,8 @@ def send_staff_reply(event: ReplyWritten, services: Services) -> Finished:
     assert context.staff_reply, "a person's reply is stored before its run"
     if not context.staff_reply.incident_id:
         services.queues.send(SuggestionDue(email_id=event.email_id))
+    elif _is_erased(event.thread_id, services):
+        raise PermanentError("The customer has been erased")
     mail = staff_reply_mail(context, context.staff_reply, event, settings, services)
     limits.count_staff_mail(mail.to, services)
     if not services.threads.claim_staff_reply(event.thread_id, event.email_id, services.now()):
@@ -157,8 +159,8 @@ def give_up(event: ReplyWritten, services: Services, error: StepError) -> Finish
 
 def _give_up_all_clear(run: Run, event: ReplyWritten, services: Services) -> Finished:
     """Nobody waits for an all-clear, and thousands may fail at once, so a failure shows only on its incident."""
-    if services.threads.get(event.thread_id) is None:
-        # The customer was erased while this run was being stored. The sweep finishes erasing it.
+    if _is_erased(event.thread_id, services):
+        # The erasure may have been too early to find this run. The sweep finishes erasing it.
         services.runs.begin_erasing(run)
         return event.finish(Outcome.STAFF, Reason.SEND_REFUSED)
     # A refused all-clear is tried again under a new id. Taking the claim stops a slower worker from sending this one.
@@ -167,6 +169,12 @@ def _give_up_all_clear(run: Run, event: ReplyWritten, services: Services) -> Fin
     thread = services.threads.get(event.thread_id)
     is_refused = thread is not None and event.email_id in thread.refused
     return event.finish(Outcome.STAFF, Reason.SEND_REFUSED if is_refused else Reason.SEND_UNKNOWN)
+
+
+def _is_erased(thread_id: str, services: Services) -> bool:
+    """Whether a customer's thread has been deleted, or its deletion has begun."""
+    thread = services.threads.get(thread_id)
+    return thread is None or not any(services.runs.get_many(thread.emails[:1]))
 
 
 def _return_to_inbox(event: ReplyWritten, services: Services, error: StepError) -> Finished:

@@ -36,7 +36,8 @@ def erase(services: Services, customer_data: CustomerData) -> None:
     for listed_id in {run.email_id if run.status is RunStatus.ASIDE else run.thread_id or run.email_id for run in runs}:
         services.directories.mark_changed(listed_id, services.now())
     services.known_ids.forget(key)
-    services.incidents.forget(key)
+    for entry in services.incidents.of_customer(key):
+        services.incidents.remove(entry)
     services.suppressions.remove(key)
     dead_letters.discard(services, lambda dead_letter: _is_theirs(dead_letter, customer_data.address, services))
 

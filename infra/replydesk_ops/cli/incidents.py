@@ -99,7 +99,8 @@ def show(incident_id: IncidentId, stack: Stack = None, kb: Kb = None, as_json: J
     if as_json:
         output.json_line(incident.model_dump(mode="json") | {"threads": threads})
         return
-    output.show(*_describe(incident))
+    for part in _describe(incident):
+        output.show(part)
     columns = ("thread_id", "customer", "subject", *(("all_clear", "problem") if incident.all_clear else ()))
     output.table(threads, columns, as_json=False, empty="It has no threads.")
 

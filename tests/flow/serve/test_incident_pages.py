@@ -60,6 +60,8 @@ def test_an_admin_opens_changes_and_resolves_an_incident_within_the_consoles_rol
     hosted.settle()
 
     assert "Sent to 1 of 1 customer" in words(admin.get(page))
+    thread = words(admin.get(found(admin.get(page), ".rows a")[0].attrs["href"]))
+    assert (thread.count(ALL_CLEAR), "All-clear sent" in thread) == (1, True)
     assert "Resolved" in words(admin.get(PATH))
     assert words(admin.get("/"), "#incidents") == ""
     late = admin.post(f"{page}/resolve", data={"text": "Mine"})
