@@ -12,7 +12,7 @@ from replydesk.domain.run import Run, RunStatus
 from replydesk.domain.tasks import DigestDue, HeldMailDue, ReviewOverdue
 from replydesk.runtime import telemetry
 from replydesk.runtime.services import Services
-from replydesk.tasks import retention, sweep_errors
+from replydesk.tasks import retention, sweep_errors, weekly_summary
 from replydesk.tasks.all_clear import follow_up_incidents
 
 STALLED_AFTER = timedelta(minutes=30)
@@ -23,7 +23,7 @@ _HELD_PER_MAIL = 50
 
 def sweep(services: Services) -> None:
     queueing = (_republish_stalled, _follow_up_reviews, _queue_held_mail, _queue_digest, follow_up_incidents)
-    for part in (*queueing, retention.delete_expired_mail):
+    for part in (*queueing, retention.delete_expired_mail, _queue_weekly_summary):
         with sweep_errors.logging_errors():
             part(services)
 
@@ -66,6 +66,11 @@ def _queue_digest(services: Services) -> None:
     due = DigestDue(day=now.date() - timedelta(days=1))
     if digest.enabled and now.hour >= digest.hour and not services.counters.last_incremented(due.counter_name):
         _queue(due, services, due.day)
+
+
+def _queue_weekly_summary(services: Services) -> None:
+    if due := weekly_summary.summary_to_send(services):
+        _queue(due, services, due.monday)
 
 
 def _queue(event: Event, services: Services, *dedupe_key: object) -> None:

@@ -18,6 +18,7 @@ from replydesk_admin.console import (
     knowledge,
     quality,
     rating_page,
+    report_page,
     reports,
     reviews,
     settings,
@@ -47,7 +48,7 @@ PAGES = [
         api_docs,
     )
 ]
-PAGES += [module.router for module in (tags, topics, quality, gaps)]
+PAGES += [module.router for module in (report_page, tags, topics, quality, gaps)]
 
 
 def create_app(site: ConsoleConfig, port: int, *extra_routers: APIRouter) -> FastAPI:
@@ -71,6 +72,7 @@ def build_app(site: ConsoleConfig, guard: Guard, *extra_routers: APIRouter) -> F
     app.include_router(topics.api_router)
     app.include_router(quality.api_router)
     app.include_router(admin.api_router)
+    app.include_router(report_page.api_router)
     app.include_router(settings.api_router)
     app.include_router(automation.api_router)
     app.include_router(incidents.api_router)

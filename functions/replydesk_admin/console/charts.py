@@ -4,18 +4,18 @@ Positions and sizes are percentages, so that the SVG fits any width while its te
 """
 
 import math
-from collections.abc import Callable, Mapping, Sequence
-from datetime import date, timedelta
+from collections.abc import Callable, Mapping
+from datetime import date
 from typing import NamedTuple
 
+from replydesk.domain.backports import batched
+from replydesk.domain.report import RESOLUTION_LABELS
+from replydesk_admin.console.report_tables import threads_link
 from replydesk_admin.operate.formatting import format_dollars
-from replydesk_admin.operate.views import Day, Totals
+from replydesk_admin.operate.reports import Report
 
-_SERIES = ("replied", "escalated", "review")
 _MAX_DATE_LABELS = 5
-_NO_MAIL = Totals(emails=0, outcomes={}, tokens_in=0, tokens_out=0, cost=0)
-
-Days = Mapping[date, Totals]
+_MAX_DAILY_COLUMNS = 92
 
 
 class BarSegment(NamedTuple):
@@ -26,58 +26,58 @@ class BarSegment(NamedTuple):
 
 
 class Column(NamedTuple):
-    name: str
+    first_day: date
+    last_day: date
     x: float
     width: float
     segments: list[BarSegment]
     labelled: bool
 
+    def link(self, resolution: str) -> str:
+        return threads_link(self.first_day, self.last_day, resolution=resolution)
+
 
 class Chart(NamedTuple):
+    unit: str
+    """What one column covers: `day`, or in a long period `week`."""
     columns: list[Column]
     ticks: list[tuple[float, str]]
 
 
-def totals_by_day(days: Sequence[Day], first: date, length: int) -> Days:
-    """Returns the totals of every day in the period, with zeros for days that had no mail."""
-    known = {day.day: day for day in days}
-    dates = (first + timedelta(days=offset) for offset in range(length))
-    return {day: known.get(day, _NO_MAIL) for day in dates}
+def resolutions_chart(report: Report) -> Chart:
+    days = {
+        day: {str(each): counts[each] for each in RESOLUTION_LABELS}
+        for day, counts in report.resolutions_by_day.items()
+    }
+    return _chart(days, lambda number: f"{number:,.0f}", smallest_step=1)
 
 
-def received(totals: Totals) -> int:
-    """Counts incoming emails. `totals.emails` also includes staff's own replies and their commands by mail."""
-    return totals.emails - totals.outcomes.get("staff", 0)
-
-
-def volume_chart(days: Days) -> Chart:
-    values: dict[date, dict[str, float]] = {}
-    for day, totals in days.items():
-        named = {series: totals.outcomes.get(series, 0) for series in _SERIES}
-        values[day] = named | {"other": received(totals) - sum(named.values())}
-    return _chart(values, lambda number: f"{number:,.0f}", smallest_step=1)
-
-
-def cost_chart(days: Days) -> Chart:
-    return _chart(
-        {day: {"cost": totals.cost or 0} for day, totals in days.items()}, format_dollars, smallest_step=0.0001
-    )
+def cost_chart(report: Report) -> Chart:
+    spent = {each.day: each.cost for each in report.mail_by_day}
+    days = {day: {"cost": spent.get(day) or 0} for day in report.resolutions_by_day}
+    return _chart(days, format_dollars, smallest_step=0.0001)
 
 
 def _chart(days: Mapping[date, Mapping[str, float]], text: Callable[[float], str], smallest_step: float) -> Chart:
-    step = _round_up(max(smallest_step, max(sum(values.values()) for values in days.values()) / 2))
-    slot, every = 100 / len(days), math.ceil(len(days) / _MAX_DATE_LABELS)
+    is_weekly = len(days) > _MAX_DAILY_COLUMNS
+    # Weeks are counted back from the last day, so that the one that is cut short is the oldest.
+    spans = [(span[-1], span[0], span) for span in batched(sorted(days, reverse=True), 7 if is_weekly else 1)][::-1]
+    sums = [{name: sum(days[day][name] for day in span) for name in days[first]} for first, _, span in spans]
+    step = _round_up(max(smallest_step, max(sum(values.values()) for values in sums) / 2))
+    slot, every = 100 / len(spans), math.ceil(len(spans) / _MAX_DATE_LABELS)
     columns = [
         Column(
-            name=f"{day.day} {day:%b}",
+            first_day=first,
+            last_day=last,
             x=round((place + 0.15) * slot, 3),
             width=round(0.7 * slot, 3),
-            segments=_stack_segments(values, 2 * step, text),
-            labelled=(len(days) - 1 - place) % every == 0,
+            segments=_stack_segments(sums[place], 2 * step, text),
+            labelled=(len(spans) - 1 - place) % every == 0,
         )
-        for place, (day, values) in enumerate(days.items())
+        for place, (first, last, _) in enumerate(spans)
     ]
-    return Chart(columns, ticks=[(100 - 50 * line, text(line * step)) for line in range(3)])
+    ticks = [(100.0 - 50 * line, text(line * step)) for line in range(3)]
+    return Chart("week" if is_weekly else "day", columns, ticks)
 
 
 def _stack_segments(values: Mapping[str, float], top: float, text: Callable[[float], str]) -> list[BarSegment]:

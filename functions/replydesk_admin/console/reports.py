@@ -1,4 +1,4 @@
-"""The reporting pages: charts, the questions that the documents did not answer, and the log of actions."""
+"""The pages of the questions that the documents did not answer, and of the log of actions."""
 
 from datetime import UTC, datetime, time, timedelta
 from typing import Annotated, Literal
@@ -6,25 +6,14 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Response
 
 from replydesk.domain.actions import CallStatus
-from replydesk_admin.console import charts
 from replydesk_admin.console.api import Page
 from replydesk_admin.console.console_request import ConsoleRequest, CurrentRequest
 from replydesk_admin.operate.actions import list_actions
 from replydesk_admin.operate.gaps import gaps
-from replydesk_admin.operate.stats import stats
 
 router = APIRouter()
 
 Days = Annotated[int, Query(ge=1, le=366)]
-
-
-@router.get("/reports")
-def show_reports(request: CurrentRequest, days: Days = 30) -> Response:
-    since = _since(request, days)
-    totals = stats(request.services, since, None)
-    calendar = charts.totals_by_day(totals.days, since.date(), days)
-    volume, cost = charts.volume_chart(calendar), charts.cost_chart(calendar)
-    return request.render("reports.html", days=days, totals=totals, volume=volume, cost=cost, received=charts.received)
 
 
 @router.get("/gaps")

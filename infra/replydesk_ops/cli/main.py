@@ -64,7 +64,7 @@ app.add_typer(topics.app, name="topics", rich_help_panel="Knowledge and quality"
 app.add_typer(quality.app, name="quality", rich_help_panel="Knowledge and quality")
 app.add_typer(quality.cases, name="cases", rich_help_panel="Knowledge and quality")
 app.command("eval", rich_help_panel="Knowledge and quality")(evaluate.eval_)
-for command in (replay.replay, stats.gaps, stats.stats):
+for command in (replay.replay, stats.gaps, stats.stats, stats.report):
     app.command(rich_help_panel="Knowledge and quality")(command)
 app.add_typer(threads.app, name="threads", rich_help_panel="Daily work")
 app.add_typer(emails.app, name="emails", rich_help_panel="Daily work")

@@ -138,12 +138,11 @@ def test_reports_chart_each_day_and_a_document_lists_the_replies_that_cited_it(h
 
     report = console.get("/reports")
     assert texts(report, "rect:not(.cost) title") == [
-        "1 Mar, replied: 1",
-        "9 Mar, replied: 1",
-        "9 Mar, with a person: 2",
+        "1 Mar 2027, assumed: 1",
+        "9 Mar 2027, open: 3",
     ]
-    assert [title[:14] for title in texts(report, ".cost title")] == ["1 Mar, cost: $", "9 Mar, cost: $"]
-    assert texts(console.get("/reports?days=7"), ".figures b")[:2] == ["3", "33%"]
+    assert [title[:19] for title in texts(report, ".cost title")] == ["1 Mar 2027, cost: $", "9 Mar 2027, cost: $"]
+    assert texts(console.get("/reports?days=7"), "#emails tbody tr") == ["With a person 2 0 2", "Replied 1 1 1"]
     assert texts(console.get("/gaps"), ".gaps a.text") == [UNANSWERABLE]
     document = found(console.get("/documents"), "a[href*=refunds]")[0].attrs["href"]
     cited = found(console.get(document), "a[href^='/citations']")[0].attrs["href"]

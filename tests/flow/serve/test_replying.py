@@ -139,9 +139,8 @@ def test_reports_do_not_count_a_reply_as_an_email_that_came_in(harness, console)
     reply(console, harness.ask(UNANSWERABLE))
     harness.settle()
     page = console.get("/reports")
-    assert (texts(page, ".figures b")[0], texts(page, "rect:not(.cost) title")) == ("1", ["1 Mar, with a person: 1"])
-    assert "the 1 email that staff wrote" in words(page)
-    assert "Staff replied" in texts(page, ".bars th")
+    assert (texts(page, ".figures b")[0], texts(page, "rect:not(.cost) title")) == ("1", ["1 Mar 2027, by staff: 1"])
+    assert texts(page, "#emails tbody tr") == ["With a person 1 0 1", "Staff mail 1 0 1"]
     assert console.get("/api/stats").json()["emails"] == 2
 
 
