@@ -12,12 +12,14 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from replydesk.domain.actions import Action
+from replydesk.domain.connectors import HttpCall, HttpParameter
 from replydesk.domain.errors import UserError
 from replydesk.domain.settings import SHARED, Settings, did_you_mean
 from replydesk_admin.ingest import layout
 from replydesk_admin.ingest.reading import decode_text
 
 _DEFAULT_DEPARTMENT = "support"
+_NAMED_TABLES = ("departments", "sources", "actions", "connectors")
 # What to tell the user to write, for each type of pydantic error.
 _EXPECTED = {
     "string_type": 'text in quotes, like "this"',
@@ -194,6 +196,8 @@ def _explain_error(error: ErrorDetails) -> str:
 def _unknown_key_hint(location: Location) -> str:
     """Suggests a fix for an unknown key: the table to move it to, or the setting that was probably meant."""
     *tables, key = map(str, location)
+    if tables[:1] == ["connectors"] and "calls" in tables[2:]:
+        return did_you_mean(key.lower(), (HttpParameter if "parameters" in tables[4:] else HttpCall).model_fields)
     if tables and key in Settings.model_fields:
         return f"In TOML a key belongs to the table above it: move {key} to the top of the file."
     if tables:
@@ -201,7 +205,7 @@ def _unknown_key_hint(location: Location) -> str:
     parent_tables = [name for name in Settings.model_fields if key in _keys_of(name)]
     if parent_tables and f"{key}s" not in Settings.model_fields:
         table = parent_tables[0]
-        return f"Move it under [{table}{'.NAME' if table in ('departments', 'sources', 'actions') else ''}]."
+        return f"Move it under [{table}{'.NAME' if table in _NAMED_TABLES else ''}]."
     return did_you_mean(key.lower(), Settings.model_fields)
 
 
