@@ -10,6 +10,7 @@ from replydesk.domain.backports import batched
 from replydesk.domain.events import AwaitingReview, Event
 from replydesk.domain.run import Run, RunStatus
 from replydesk.domain.tasks import DigestDue, HeldMailDue, ReviewOverdue
+from replydesk.readmodel import rebuild
 from replydesk.runtime import telemetry
 from replydesk.runtime.services import Services
 from replydesk.tasks import retention, sweep_errors, weekly_summary
@@ -23,7 +24,7 @@ _HELD_PER_MAIL = 50
 
 def sweep(services: Services) -> None:
     queueing = (_republish_stalled, _follow_up_reviews, _queue_held_mail, _queue_digest, follow_up_incidents)
-    for part in (*queueing, retention.delete_expired_mail, _queue_weekly_summary):
+    for part in (*queueing, retention.delete_expired_mail, _queue_weekly_summary, rebuild.keep_in_step):
         with sweep_errors.logging_errors():
             part(services)
 
