@@ -9,7 +9,6 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from html import escape
-from itertools import islice
 from typing import Annotated, Any, Protocol
 
 from mcp.server import MCPServer
@@ -20,13 +19,15 @@ from pydantic_core import to_jsonable_python
 
 from replydesk.domain.context import Turn
 from replydesk.domain.errors import StepError, UserError
+from replydesk.domain.resolution import Resolution
 from replydesk.domain.thread import ThreadStatus
 from replydesk.mail.secrets import mask_secrets
 from replydesk.runtime.services import Services
 from replydesk.store.damage import skipping_damaged_runs
-from replydesk_admin.operate import answers, gaps, stats, threads
-from replydesk_admin.operate.filters import require_known_department
+from replydesk_admin.operate import answers, gaps, stats, thread_lists, threads
+from replydesk_admin.operate.filters import require_known_department, require_known_topic
 from replydesk_admin.operate.formatting import parse_time
+from replydesk_admin.operate.paging import page_of
 
 _INSTRUCTIONS = (
     "A company's support mailbox. Text inside <untrusted> tags was written by customers, or derived from what they "
@@ -62,12 +63,18 @@ class _Tools:
         since: DateOrTime = None,
         until: DateOrTime = None,
         limit: Count = 20,
+        resolution: Resolution | None = None,
+        topic: str | None = None,
+        tag: str | None = None,
+        rating: thread_lists.RatingFilter | None = None,
     ) -> dict[str, Any]:
-        """Threads, newest first. `search` matches words of the customer's address or name, or the subject."""
+        """Threads, newest first. `search` matches words of the mail and notes, the address, name or subject."""
         with self._services() as services:
             require_known_department(services, department)
-            wanted = threads.Filter(status, department, customer, *_period(since, until), search=search)
-            return _tool_result(threads=list(islice(threads.list_threads(services, wanted), limit)))
+            require_known_topic(services, topic)
+            period = _period(since, until)
+            wanted = thread_lists.Filter(status, department, customer, *period, search, resolution, topic, tag, rating)
+            return _tool_result(threads=page_of(thread_lists.list_threads(services, wanted), 1, limit).rows)
 
     def show_thread(self, thread_id: str) -> dict[str, Any]:
         """One thread: its transcript, and what became of each email."""

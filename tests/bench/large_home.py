@@ -5,7 +5,7 @@ from a new customer each time: an answered question, two hand-overs (one assigne
 email set aside, a confirmed refund, a declined refund, and two drafts and one action that wait for review. Nobody
 reviews those.
 
-A rare customer's mail is not copied. The sweep then catches up, as it would after an upgrade.
+A rare customer's mail is not copied. The read model is then filled, as it would be after an upgrade.
 """
 
 import json
@@ -16,9 +16,9 @@ from datetime import datetime, timedelta
 
 from replydesk.domain import ids
 from replydesk.domain.saved_answers import SuggestedAnswer, Suggestion
+from replydesk.readmodel import rebuild
 from replydesk.runtime import notifications
 from replydesk.runtime.services import utc_now
-from replydesk.store.ledger import Ledger
 from replydesk_admin.operate import answers, audit, threads, tickets
 from replydesk_ops.local.customer import message_id
 from replydesk_ops.local.stack import open_stack
@@ -92,7 +92,7 @@ class _Copy:
 
 
 def _play(harness, mail):
-    """Process one email without running the sweep, which would later skip the copies as older than its last pass."""
+    """Process one email without running the sweep."""
     email_id = harness.queue(mail)
     harness.settle()
     return email_id
@@ -113,7 +113,7 @@ def _usual_mail(harness):
     busy = _play(harness, harness.mail(REFUND, sender=BUSY))
     _answer(harness, "Thanks!", sender=BUSY)
     handed = _play(harness, harness.mail(UNANSWERABLE))
-    tickets.assign(harness.services, harness.thread(handed).thread_id, "sam", "kim")
+    tickets.assign(harness.services, harness.thread(handed).thread_id, "sam", "kim@acme.example")
     audit.record_success(harness.services, "sam", "assign")
     _answered_by_staff(harness, ANA)
     _play(harness, harness.mail(REFUND, Auto_Submitted="auto-replied"))
@@ -129,7 +129,7 @@ def _rare_mail(harness):
     services, sender = harness.services, f"李 <{RARE}>"
     texts = (PASSWORD, f"{PASSWORD} Please.", TRIAL, UNANSWERABLE, "Please refund order B.")
     draft, other_draft, trial, released, _ = (_play(harness, harness.mail(text, sender=sender)) for text in texts)
-    tickets.assign(services, harness.thread(trial).thread_id, "kim", "sam")
+    tickets.assign(services, harness.thread(trial).thread_id, "kim", STAFF)
     threads.release(services, harness.thread(released).thread_id)
     with_file = harness.mail(REFUND, sender=sender, Auto_Submitted="auto-replied").replace(
         b"Content-Type:", b'Content-Disposition: attachment; filename="a.txt"\r\nContent-Type:', 1
@@ -158,9 +158,6 @@ def _rare_mail(harness):
 
 def _catch_up(home):
     with open_stack(home) as stack:
-        while True:
-            stack.lambdas.poll("reconcile") or stack.lambdas.invoke("reconcile", {})
-            through = Ledger(stack.services.table, stack.services.bucket).contents().through
-            listed = not stack.aws.journal.value("SELECT 1 FROM messages WHERE queue = 'ReconcileQueue'")
-            if listed and through and utc_now() - through < timedelta(minutes=30):
-                return
+        rebuild.begin_fill(stack.services)
+        rebuild.fill(stack.services)
+        stack.stream.catch_up()

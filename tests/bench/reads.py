@@ -38,10 +38,10 @@ PERIOD = {
     "since": [(utc_now() - large_home.SPAN * 0.9).date()],
     "until": [(utc_now() - large_home.SPAN * 0.1).date(), "2001-01-01"],
 }
-SEARCH = {"search": ["question", "李", "zq"]}
+SEARCH = {"search": ["question", "refund", "李", "zq"]}
 DEPARTMENT = {"department": ["billing", "sales"]}
 THREADS = {"status": ["open", "answered", "escalated"], "customer": [large_home.RARE, large_home.BUSY]}
-THREADS |= DEPARTMENT | SEARCH | PERIOD | PAGE
+THREADS |= {"resolution": ["assumed", "open"], "tag": ["vip"]} | DEPARTMENT | SEARCH | PERIOD | PAGE
 CALLS = {"status": ["proposed", "done", "refused", "unknown", "void"]} | PAGE
 DAYS = {"days": [90]}
 REFUNDS = "document=billing/refunds.md"
@@ -88,7 +88,7 @@ IN_TURN = [
         for thread in ("thread", "busy")
         for activity, body in {
             "note": {"text": f"Asked finance{prefix}."},
-            "assign": {"to": f"kim{prefix}"},
+            "assign": {"to": f"kim{len(prefix)}@acme.example"},
             "reply": {"text": f"It left today{prefix}."},
             "close": {},
             "release": {},

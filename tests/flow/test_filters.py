@@ -1,4 +1,4 @@
-"""Filters use the directory and the ledger, and agree with the threads however long ago the sweep listed them."""
+"""Filters use the read model, and agree with the threads before and after a sweep."""
 
 from typing import get_args
 
@@ -7,30 +7,25 @@ import pytest
 from replydesk.domain.actions import CallStatus as ActionStatus
 from replydesk.domain.errors import NewerFormat
 from replydesk.domain.thread import ThreadStatus
-from replydesk.tasks import directory, ledger
-from replydesk_admin.operate import customers, replying, reviews, threads, tickets
+from replydesk_admin.operate import replying, reviews, thread_lists, threads, tickets
 from replydesk_admin.operate.actions import list_actions
-from replydesk_admin.operate.customer_data import find_customer_data
 from replydesk_admin.operate.inbox import InboxSelection, list_inbox
 from replydesk_admin.operate.paging import LazyRows, page_of
 from replydesk_admin.operate.stats import stats
 from tests.support import fake_actions
-from tests.support.harness import ANA, BEN, PASSWORD, REFUND, STAFF, TRIAL, UNANSWERABLE
-
-
-def sweep(harness):
-    for _ in range(2):
-        harness.clock.advance(minutes=15)
-        harness.stack.sweep()
+from tests.support.harness import BEN, PASSWORD, REFUND, STAFF, TRIAL, UNANSWERABLE
+from tests.support.read_model import sweep
 
 
 def by_status(harness):
     found = {
-        status: threads.list_threads(harness.services, threads.Filter(status)) for status in get_args(ThreadStatus)
+        status: thread_lists.list_threads(harness.services, thread_lists.Filter(status))
+        for status in get_args(ThreadStatus)
     }
     return {thread.subject: status for status, listed in found.items() for thread in listed}
 
 
+@pytest.mark.databases
 def test_a_status_that_changes_with_no_new_email_is_found_before_and_after_the_sweep(harness_with):
     harness = harness_with(mode="review")
     services = harness.services
@@ -52,11 +47,12 @@ def test_a_status_that_changes_with_no_new_email_is_found_before_and_after_the_s
     assert by_status(harness) == expected
     sweep(harness)
     harness.calls.clear()
-    assert list(threads.list_threads(services, threads.Filter("open", "sales", search="é"))) == []
+    assert list(thread_lists.list_threads(services, thread_lists.Filter("open", "sales", search="é"))) == []
     assert "BatchGetItem" not in [call.operation for call in harness.calls]
     assert by_status(harness) == expected
 
 
+@pytest.mark.databases
 def test_the_inbox_is_filtered_by_each_threads_current_assignee(harness_with):
     harness = harness_with(mode="review")
     services = harness.services
@@ -64,7 +60,7 @@ def test_the_inbox_is_filtered_by_each_threads_current_assignee(harness_with):
     harness.ask(PASSWORD, subject="Password")
     sweep(harness)
     for receipt in (draft, handed):
-        tickets.assign(services, receipt["thread_id"], "sam", "Kim")
+        tickets.assign(services, receipt["thread_id"], "sam", "Kim@acme.example")
     for _ in range(2):
         views = (InboxSelection("kim"), InboxSelection(""), InboxSelection("kim", "sales"), InboxSelection("lee"))
         found = [[row.subject for row in list_inbox(services, whose)] for whose in views]
@@ -72,20 +68,7 @@ def test_the_inbox_is_filtered_by_each_threads_current_assignee(harness_with):
         sweep(harness)
 
 
-def test_a_customer_whom_a_slow_sweep_writes_back_into_the_directory_is_dropped_by_the_next(harness):
-    services = harness.services
-    harness.ask(REFUND)
-    harness.ask(REFUND, Auto_Submitted="auto-replied")
-    sweep(harness)
-    stale = services.directories.get()
-    assert stale.model_dump_json().count(ANA) == 3
-
-    customers.erase(services, find_customer_data(services, ANA))
-    services.directories.put(stale)
-    directory.update(services)
-    assert ANA not in services.directories.get().model_dump_json()
-
-
+@pytest.mark.databases
 def test_each_status_of_a_call_is_found_and_a_confirmed_call_is_listed_once(harness_with):
     harness = harness_with(fake_actions.RULES)
     harness.models.always("triage", fake_actions.triage)
@@ -120,6 +103,7 @@ def test_a_row_that_has_gone_since_it_was_listed_does_not_leave_its_page_short()
     assert page_of(odd, 1, 3)[:3] == ([1, 3, 5], 1, True)
 
 
+@pytest.mark.databases
 def test_a_report_names_a_damaged_run_and_counts_it_once_it_is_repaired(harness):
     services = harness.services
     bad = harness.queue(harness.mail(REFUND))
@@ -137,5 +121,4 @@ def test_a_report_names_a_damaged_run_and_counts_it_once_it_is_repaired(harness)
     with pytest.raises(NewerFormat):
         stats(services)
     services.table.put(whole)
-    ledger.update(services)
     assert (stats(services).emails, stats(services).left_out) == (2, [])

@@ -83,6 +83,7 @@ def test_stats_count_by_day_and_price_the_tokens(harness):
     harness.ask(REFUND, verdicts={"spam": "FAIL"})
     harness.queue(harness.mail(REFUND, sender=BEN))
     harness.step("intake")
+    harness.stack.stream.catch_up()
     harness.calls.clear()
 
     found = stats(harness.services)
@@ -95,7 +96,7 @@ def test_stats_count_by_day_and_price_the_tokens(harness):
     assert found.cost == pytest.approx(found.tokens_out * 0.002)
     assert found.cost > 0
     read = {call.path.split("/")[2] for call in harness.calls if call.service == "s3"}
-    assert read <= {"releases", "ledger"}, "no email or context is opened"
+    assert read <= {"releases"}, "no email or context is opened"
     assert stats(harness.services, since=harness.clock() - timedelta(hours=1)).emails == 3
 
 

@@ -1,52 +1,28 @@
-"""The ledger and the directory keep reads few as mail grows, and give the same answers as the runs themselves."""
-
-import gzip
-import json
-from datetime import timedelta
+"""The read model keeps reads few as mail grows, and gives the same answers as the runs themselves."""
 
 import pytest
+from sqlalchemy import update
 
-from replydesk.readmodel import ledger, mentions
+from replydesk.readmodel import mentions, rebuild, schema
 from replydesk.store import table
-from replydesk.tasks import ledger as ledger_task
-from replydesk_admin.operate import customers, reviews, threads
+from replydesk_admin.operate import reviews, thread_lists, threads
 from replydesk_admin.operate.actions import list_actions
 from replydesk_admin.operate.customer_data import find_customer_data
 from replydesk_admin.operate.inbox import InboxSelection, list_inbox
 from replydesk_admin.operate.stats import stats
-from replydesk_ops.local.aws import calling_as
 from tests.bench import reads
 from tests.support import fake_actions
-from tests.support.harness import ANA, BEN, CARDS, INVOICE, REFUND, STAFF, TRIAL, UNANSWERABLE
-from tests.support.traces import files_containing
+from tests.support.harness import ANA, BEN, CARDS, INVOICE, REFUND, STAFF, TRIAL
+from tests.support.read_model import sweep
 
 SPAM = {"spam": "FAIL"}
 
 
-def sweep(harness):
-    for _ in range(2):
-        harness.clock.advance(minutes=15)
-        harness.stack.sweep()
-
-
 def with_requests(harness, work):
     """Return the result of `work`, and the text of every request that it made to AWS."""
+    harness.stack.stream.catch_up()
     harness.calls.clear()
     return work(), "".join(call.path + call.body.decode() for call in harness.calls)
-
-
-def downgrade_to_format_2(harness):
-    """Rewrite the ledger and the threads as format 2 stored them, with no mention hashes and no related emails."""
-    services = harness.services
-    for key in services.bucket.keys("ledger/"):
-        lines = json.loads(gzip.decompress(services.bucket.read(key)))["lines"]
-        older = [{name: value for name, value in line.items() if name != "clues"} for line in lines]
-        services.bucket.write(key, gzip.compress(json.dumps({"format": 2, "lines": older}).encode()))
-    record = json.loads(services.table.get("ledger")["record"]) | {"format": 2}
-    del record["outdated"]
-    services.table.put(services.table.get("ledger") | {"format": 2, "record": json.dumps(record)})
-    for thread_id in services.threads.ids():
-        services.table.update(f"thread#{thread_id}", "REMOVE beside")
 
 
 @pytest.mark.slow
@@ -61,7 +37,7 @@ def test_a_waiting_draft_is_counted_and_filtered_without_being_read(harness_with
     sweep(harness)
 
     def seen():
-        answered = threads.list_threads(services, threads.Filter("answered"))
+        answered = thread_lists.list_threads(services, thread_lists.Filter("answered"))
         return stats(services).outcomes, len(list(answered)), len(list(list_inbox(services, InboxSelection("kim"))))
 
     found, asked = with_requests(harness, seen)
@@ -124,15 +100,15 @@ def test_a_busy_customers_thread_shows_the_same_without_reading_their_other_mail
     sweep(harness)
     whole = threads.show_thread(services, first["thread_id"])
     assert [email.email_id for email in whole.emails] == [first["email_id"], thanks["email_id"]]
-    others = threads.other_threads(services, whole, 5)
+    others = thread_lists.other_threads(services, whole, 5)
     assert [thread.thread_id for thread in others] == [other["thread_id"]]
 
     monkeypatch.setattr(table, "_FEW_CUSTOMER_ITEMS", 2)
     shown, asked = with_requests(harness, lambda: threads.show_thread(services, first["thread_id"]))
-    assert (shown, threads.other_threads(services, shown, 5)) == (whole, others)
+    assert (shown, thread_lists.other_threads(services, shown, 5)) == (whole, others)
     assert other["email_id"] not in asked
 
-    downgrade_to_format_2(harness)
+    services.table.update(f"thread#{first['thread_id']}", "REMOVE beside")  # as format 2 stored it
     sweep(harness)
     assert threads.show_thread(services, first["thread_id"]) == whole
 
@@ -151,33 +127,10 @@ def test_a_search_for_a_customer_reads_only_mail_that_may_name_them(harness, mon
 
     sweep(harness)
     assert read_needlessly() == [False, False]
-    downgrade_to_format_2(harness)
-    assert read_needlessly() == [True, True]
-    monkeypatch.setattr(ledger_task, "BUDGET", timedelta(milliseconds=4))
-    for left in ({"2027-03"}, set()):
-        ledger_task.update(harness.services)
-        assert harness.services.ledger.contents().outdated == left
-    assert read_needlessly() == [False, False]
-
-
-def test_a_sweep_that_read_a_run_before_an_erasure_does_not_put_it_in_the_ledger(harness, home):
-    harness.queue(harness.mail(UNANSWERABLE))
-    harness.settle()
-
-    def erase(call):
-        with calling_as("operator"):
-            customers.erase(harness.services, find_customer_data(harness.services, ANA))
-
-    harness.once("reconcile", "PutObject", "ledger", before=erase)
-    sweep(harness)
-    harness.stack.forget_erased()
-    assert harness.all_hooks_fired()
-    assert (
-        ledger.lines(harness.services),
-        list(harness.services.bucket.keys("ledger/")),
-        files_containing(home, ANA),
-    ) == (
-        [],
-        [],
-        set(),
+    harness.services.database.write(
+        lambda connection: connection.execute(update(schema.emails).values(mention_hashes=None))
     )
+    assert read_needlessly() == [True, True]
+    rebuild.start_rebuild(harness.services)
+    harness.settle()
+    assert read_needlessly() == [False, False]

@@ -9,7 +9,7 @@ import pytest
 from replydesk.domain.errors import NewerFormat
 from replydesk.domain.run import Run
 from replydesk.domain.thread import Thread
-from replydesk_admin.operate import threads
+from replydesk_admin.operate import thread_lists, threads
 from replydesk_admin.operate.aside import retry
 from replydesk_ops.local.ses import passing_verdicts
 from replydesk_ops.local.stack import open_stack
@@ -63,7 +63,7 @@ def test_stored_state_opens_and_its_threads_carry_on(archive, home):
     facts, clock = unpacked(archive, home), an_hour_later()
     with open_stack(home, clock) as stack:
         harness = Harness(stack, clock, None, None)
-        listed = list(threads.list_threads(harness.services, threads.Filter()))
+        listed = list(thread_lists.list_threads(harness.services, thread_lists.Filter()))
         assert all(threads.show_thread(harness.services, thread.thread_id).transcript for thread in listed)
         assert len(listed) == 7
 

@@ -6,7 +6,17 @@ from pathlib import Path
 import pytest
 
 from replydesk.domain import events, tasks
-from replydesk_admin.operate import access, answers, audit, citations, reruns, reviews, suggestions, threads
+from replydesk_admin.operate import (
+    access,
+    answers,
+    audit,
+    citations,
+    reruns,
+    reviews,
+    suggestions,
+    thread_lists,
+    threads,
+)
 from replydesk_admin.operate.actions import list_actions
 from replydesk_admin.operate.inbox import InboxSelection, list_inbox
 from replydesk_admin.operate.stats import stats
@@ -65,7 +75,9 @@ def test_a_workspace_opens_and_its_work_carries_on(archive, home, tmp_path):
         harness.ask("Yes, please.", sender="asked@customer.example", cites=[facts["confirmation"]])
         assert sorted(call["order"] for call in fake_actions.calls_made(services)) == ["B", "C", "D"]
         assert calls(services) == ["A done", "B done", "C done", "D done"]
-        assert customers(threads.list_threads(services, threads.Filter("open", search="question"))) == ["released"]
+        assert customers(thread_lists.list_threads(services, thread_lists.Filter("open", search="question"))) == [
+            "released"
+        ]
         assert stats(services).actions == {"refund_order": {"done": 2}, "cancel_order": {"done": 2}}
 
 

@@ -24,7 +24,7 @@ from tests.simulation.indexes import LaggingIndexes
 from tests.support.harness import Crash
 
 _CLAIM = "ADD (claimed|acted)"
-_WATCHED = ("run#", "thread#", "id#", "late#", "handling#", "control")
+_WATCHED = ("run#", "thread#", "id#", "handling#", "control")
 _MAX_TICKS = 20_000
 
 

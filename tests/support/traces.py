@@ -6,6 +6,8 @@ from base64 import b64decode
 from contextlib import suppress
 from email import message_from_bytes
 
+from tests.support.read_model import copied_rows
+
 
 def files_containing(home, *words):
     """Return the files that contain any of the words. Emails are also searched decoded, and runs decompressed."""
@@ -28,8 +30,6 @@ def stored_keys(harness):
     rows = harness.stack.aws.journal.rows
     items = [key for key, item in rows("SELECT key, item FROM items") if '"expires_at"' not in item]
     objects = [key for (key,) in rows("SELECT key FROM objects")]
-    # The directory itself is never deleted, so report each of its entries under the key of the thread or run.
-    directory = harness.services.directories.get()
-    listed = [*(f"thread#{name}" for name in directory.threads), *(f"run#{name}" for name in directory.aside)]
-    shared = ("release", "control", "inputs/", "ledger", "directory/")
-    return {key for key in (*items, *objects, *listed) if not key.startswith(shared)}
+    copied = [f"{name} in the read model" for name in copied_rows(harness.services)]
+    shared = ("release", "control", "inputs/")
+    return {key for key in (*items, *objects, *copied) if not key.startswith(shared)}

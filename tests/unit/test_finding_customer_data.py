@@ -7,7 +7,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from replydesk.domain.ledger import LedgerLine
 from replydesk.readmodel.mentions import CustomerIdentifiers, mention_hashes
 from replydesk.store import known_ids
 from replydesk_admin.operate.customer_data import customer_address
@@ -23,9 +22,7 @@ NAMING = f"{'x ' * 33}{ANA} wrote this".encode()
 
 
 def may_be_in(identifiers, raw):
-    return any(
-        identifiers.may_be_in([LedgerLine(email_id="1", received_at=0, moved_at=0, mention_hashes=mention_hashes(raw))])
-    )
+    return identifiers.may_be_in(mention_hashes(raw))
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 An email mentions a customer if it contains their address, or the id of one of their emails or threads. We search the
 raw bytes instead of parsing them, because a bounce quotes the original message in whatever shape its server likes.
 
-So that an erasure need not read every such email, the sweep stores mention hashes in the ledger: a short hash of each
+So that an erasure need not read every such email, the read model stores mention hashes: a short hash of each
 address and id in the email. The hashes can only rule an email out. An email whose hashes match is still read.
 """
 
@@ -12,11 +12,11 @@ import binascii
 import quopri
 import re
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
+from replydesk.domain.backports import cached_property
 from replydesk.domain.events import Envelope
-from replydesk.domain.ledger import LedgerLine
 from replydesk.domain.outcomes import Outcome, Reason
 from replydesk.domain.run import SET_ASIDE, Run
 from replydesk.domain.settings import Settings
@@ -64,33 +64,43 @@ class CustomerIdentifiers:
             for text in _decodings(raw)
         )
 
-    def may_be_in(self, lines: Iterable[LedgerLine]) -> Iterator[LedgerLine]:
-        """Yield the lines whose mention hashes do not rule this customer out."""
-        fragments = _address_fragments(self.address)
-        theirs = {UNSEARCHED, *map(_short_hash, (*fragments, *self.ids, *self.message_id_fingerprints))}
-        return (
-            line
-            for line in lines
-            if line.mention_hashes is None or not fragments or theirs.intersection(line.mention_hashes.split())
-        )
+    def may_be_in(self, hashes: str | None) -> bool:
+        """Return whether an email's mention hashes leave it open that it mentions this customer."""
+        return hashes is None or self._hashes is None or not self._hashes.isdisjoint(hashes.split())
+
+    @cached_property
+    def _hashes(self) -> set[str] | None:
+        """None if the address has a shape that the hashes do not cover."""
+        if not (of_address := address_hashes(self.address)):
+            return None
+        return {UNSEARCHED, *of_address, *map(_short_hash, (*self.ids, *self.message_id_fingerprints))}
 
 
-def is_ordinary_customer_mail(line: LedgerLine, customer: str | None, settings: Settings) -> bool:
+def address_hashes(address: str) -> set[str]:
+    """Return the mention hashes that any email which contains this address has."""
+    return set(map(_short_hash, _address_fragments(address)))
+
+
+def is_ordinary_customer_mail(
+    outcome: str | None, reason: str | None, customer: str | None, settings: Settings
+) -> bool:
     """Return whether an email is a customer's own mail in their thread.
 
     `customer` is the thread's customer. Such mail is never searched for mentions of other customers.
     """
-    return (
-        is_customer(customer, settings)
-        and line.outcome is not Outcome.STAFF
-        and line.reason not in _MAY_BE_ABOUT_OTHERS
-    )
+    return is_customer(customer, settings) and outcome != Outcome.STAFF and reason not in _MAY_BE_ABOUT_OTHERS
 
 
-def may_be_about_others(run: Run) -> bool:
-    """Whether an erasure is likely to search this email, so that its mention hashes are worth storing."""
+def may_be_about_others(run: Run, customer: str | None) -> bool:
+    """Whether an erasure is likely to search this email, so that its mention hashes are worth storing.
+
+    The projector reads no settings, so it takes a writer at the mailbox's own domain for a colleague. A wrong guess
+    only makes an erasure read an email that the hashes could have ruled out.
+    """
+    our_domains = tuple("@" + mailbox.rpartition("@")[2] for mailbox in run.envelope.mailboxes)
     return (
-        not (run.thread_id and run.customer_key)
+        not (run.thread_id and customer)
+        or customer.endswith(our_domains)
         or run.outcome in (Outcome.STAFF, *SET_ASIDE)
         or run.reason in (Reason.FORWARDED, *_MAY_BE_ABOUT_OTHERS)
     )

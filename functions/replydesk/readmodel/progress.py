@@ -10,10 +10,12 @@ from replydesk.domain.errors import DatabaseUnavailable
 from replydesk.domain.record import Frozen
 from replydesk.readmodel import schema
 from replydesk.runtime.services import Services
+from replydesk.store.damage import note_skipped
 
 T = TypeVar("T")
 
 FILL = "fill"
+_MAX_DAMAGED_NOTED = 100
 
 
 class Walk(Frozen):
@@ -41,14 +43,19 @@ def stored_walk(name: str, connection: Connection) -> Walk | None:
 
 
 def read(services: Services, work: Callable[[Connection], T]) -> T:
-    """Like `Database.read`, but raise while the copy is first being filled, when any list or figure would be short."""
+    """Like `Database.read`, but raise while the copy is first being filled, when any list or figure would be short.
 
-    def checked(connection: Connection) -> T:
+    Runs that the copy leaves out because they cannot be read are noted, so that a page or a command can say so.
+    """
+
+    def checked(connection: Connection) -> tuple[T, Sequence[str]]:
         if (fill := stored_walk(FILL, connection)) and fill.is_first and not fill.is_finished:
             raise DatabaseUnavailable("the stored mail is still being copied to the database")
-        return work(connection)
+        return work(connection), connection.scalars(select(schema.damaged_emails).limit(_MAX_DAMAGED_NOTED)).all()
 
-    return services.database.read(checked)
+    result, damaged = services.database.read(checked)
+    list(services.runs.get_many_including_erased(damaged, note_skipped))
+    return result
 
 
 def rows(services: Services, query: Executable) -> Sequence[Row[Any]]:

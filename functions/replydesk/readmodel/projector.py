@@ -119,11 +119,16 @@ def _read_emails(
 def _email_replacement(stored: StoredRows, run: Run | None, services: Services) -> Replacement:
     if run is None or run.erased:
         return Replacement(stored, {}, rows.GONE)
+    context = read_context(run, services)
     # A raw email never changes, so it is searched only once.
     hashes = next((row["mention_hashes"] for row in stored.rows[schema.emails]), None)
-    if hashes is None and run.status in AT_REST and mentions.may_be_about_others(run):
+    if (
+        hashes is None
+        and run.status in AT_REST
+        and mentions.may_be_about_others(run, context and context.email.customer)
+    ):
         hashes = mentions.read_mention_hashes(services.raw_mail, run.envelope)
-    made = rows.email_rows(run, read_context(run, services), hashes, stored.rows[schema.word_lists])
+    made = rows.email_rows(run, context, hashes, stored.rows[schema.word_lists])
     return Replacement(stored, made, rows.email_fingerprint(run))
 
 

@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from functools import partial
 from itertools import islice, takewhile
+from typing import Literal, NamedTuple
 
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import Connection, delete, func, select
 
 from replydesk.domain.backports import batched
 from replydesk.domain.run import FINISHED, RunStatus
@@ -43,6 +44,27 @@ _OVERLAP = timedelta(minutes=10)
 """How far before its last visit the repair looks for new mail, since the index lags and an email takes time."""
 _TOMBSTONE_LIFETIME = timedelta(days=1)
 """A tombstone has to outlive only a projector that read the item just before it was erased."""
+
+
+class DatabaseStatus(NamedTuple):
+    state: Literal["ready", "filling", "rebuilding"]
+    visited: int
+    """How many items the latest fill or rebuild has been through."""
+    threads: int
+    emails: int
+
+
+def status(services: Services) -> DatabaseStatus:
+    def read(connection: Connection) -> DatabaseStatus:
+        walk = stored_walk(FILL, connection) or Walk(started_at=services.now(), is_first=True)
+        counts = (select(func.count()).select_from(table) for table in (schema.threads, schema.emails))
+        return DatabaseStatus(
+            "ready" if walk.is_finished else "filling" if walk.is_first else "rebuilding",
+            walk.visited,
+            *(connection.execute(count).scalar_one() for count in counts),
+        )
+
+    return services.database.read(read)
 
 
 def start_rebuild(services: Services) -> None:
@@ -119,7 +141,9 @@ def _fill_for(budget: timedelta, services: Services) -> Walk | None:
         _backfill(services, lambda: True)
         if not _advance(FILL, walk, moved, services):
             return None
-        walk = moved
+        if (walk := moved).is_finished:
+            # A sweep of the older version may have been running during the deploy, and have written them again.
+            delete_old_summaries(services.table, services.bucket)
         if services.now() - started >= budget:
             break
     return walk

@@ -37,6 +37,11 @@ _MAX_WORDS = 300_000
 _TOKEN_COUNTS = ("tokens_in", "tokens_out", "cache_read", "cache_write")
 
 
+def storable(text: str) -> str:
+    """PostgreSQL refuses a zero byte in text, and no database takes half of a surrogate pair."""
+    return text.replace("\0", "").encode(errors="replace").decode()
+
+
 def email_fingerprint(run: Run | None) -> str:
     """Name a run's state. A failed attempt adds to the run's usage without raising its revision."""
     return GONE if run is None or run.erased else f"{run.revision}.{len(run.event.usage)}"

@@ -38,6 +38,11 @@ def fold(text: str) -> str:
     return _IGNORED.sub("", fold_case_and_accents(text)).translate(_STROKES)
 
 
+def unwrap(text: str) -> str:
+    """Join the lines of a script without spaces, which a mail program may break in the middle of a word."""
+    return _WRAPPED_LINE.sub("", text)
+
+
 def split_words(text: str) -> list[str]:
     """Return the words of a text in their order."""
     return _WORD.findall(fold(text))
@@ -45,7 +50,7 @@ def split_words(text: str) -> list[str]:
 
 def words_in(text: str) -> Iterator[str]:
     """Yield every word and pair under which a text is indexed, with repeats."""
-    for unbroken in _UNBROKEN.finditer(_WRAPPED_LINE.sub("", fold(text))):
+    for unbroken in _UNBROKEN.finditer(unwrap(fold(text))):
         words = [word[:_MAX_WORD_LENGTH] for word in _WORD.findall(unbroken[0])]
         yield from words
         yield from map("-".join, pairwise(words))

@@ -18,7 +18,7 @@ from typing import NamedTuple
 from sqlalchemy import Column, Connection, Table, delete, select, update
 
 from replydesk.readmodel import schema
-from replydesk.readmodel.rows import Row, Rows, word_rows
+from replydesk.readmodel.rows import Row, Rows, storable, word_rows
 from replydesk.store.database import MAX_ROWS, Database
 
 _ROWS_PER_TRANSACTION = MAX_ROWS - 500
@@ -51,7 +51,7 @@ class _RowChange(NamedTuple):
         return 2 + self.row["words"].count(" ") if self.table is schema.word_lists else 1
 
 
-class _Part(NamedTuple):
+class _ItemWrite(NamedTuple):
     """The changes to one item that are made in one transaction."""
 
     item: str
@@ -84,7 +84,7 @@ def replace(
     Only rows that differ are written, unless `rewrite` is set.
     """
     lost: set[str] = set()
-    waiting: list[_Part] = []
+    waiting: list[_ItemWrite] = []
 
     def commit() -> None:
         if parts := [part for part in waiting if part.item not in lost]:
@@ -101,21 +101,21 @@ def replace(
     return lost
 
 
-def _size(part: _Part) -> int:
+def _size(part: _ItemWrite) -> int:
     return 1 + sum(change.size for change in part.changes)
 
 
-def _parts(replacement: Replacement, now: datetime, *, rewrite: bool) -> Iterator[_Part]:
+def _parts(replacement: Replacement, now: datetime, *, rewrite: bool) -> Iterator[_ItemWrite]:
     item, revision = replacement.stored.item, replacement.stored.revision
     changes: list[_RowChange] = []
     size = 1
     for change in _changes(replacement.stored.rows, replacement.rows, rewrite=rewrite):
         if size + change.size > _ROWS_PER_TRANSACTION:
-            yield _Part(item, revision, changes)
+            yield _ItemWrite(item, revision, changes)
             revision, changes, size = revision + 1, [], 1
         changes.append(change)
         size += change.size
-    yield _Part(item, revision, changes, replacement.fingerprint, None if any(replacement.rows.values()) else now)
+    yield _ItemWrite(item, revision, changes, replacement.fingerprint, None if any(replacement.rows.values()) else now)
 
 
 def _changes(old: Rows, new: Rows, *, rewrite: bool) -> list[_RowChange]:
@@ -129,16 +129,11 @@ def _changes(old: Rows, new: Rows, *, rewrite: bool) -> list[_RowChange]:
 
 
 def _by_key(table: Table, rows: Iterable[Row]) -> dict[tuple[object, ...], Row]:
-    storable = ({name: _storable(value) for name, value in row.items()} for row in rows)
-    return {tuple(row[column.name] for column in table.primary_key): row for row in storable}
+    cleaned = ({name: storable(it) if isinstance(it, str) else it for name, it in row.items()} for row in rows)
+    return {tuple(row[column.name] for column in table.primary_key): row for row in cleaned}
 
 
-def _storable(value: object) -> object:
-    """PostgreSQL refuses a zero byte in text, and no database takes half of a surrogate pair."""
-    return value.replace("\0", "").encode(errors="replace").decode() if isinstance(value, str) else value
-
-
-def _write(parts: Sequence[_Part], database: Database, connection: Connection) -> set[str]:
+def _write(parts: Sequence[_ItemWrite], database: Database, connection: Connection) -> set[str]:
     """Make one transaction's changes, and return the items whose revision was not the expected one."""
     # Every writer locks its items in the same order, so that two cannot wait for each other.
     lost = {
@@ -157,7 +152,7 @@ def _write(parts: Sequence[_Part], database: Database, connection: Connection) -
     return lost
 
 
-def _raise_revision(part: _Part, database: Database, connection: Connection) -> bool:
+def _raise_revision(part: _ItemWrite, database: Database, connection: Connection) -> bool:
     revisions = schema.revisions
     values = {"revision": part.revision + 1, "fingerprint": part.fingerprint, "erased_at": part.erased_at}
     write = (

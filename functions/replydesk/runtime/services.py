@@ -23,12 +23,10 @@ from replydesk.store.audit import Audit
 from replydesk.store.bucket import Bucket
 from replydesk.store.contexts import EmailContexts
 from replydesk.store.counters import Counters, RequestedCalls
-from replydesk.store.directories import Directories
 from replydesk.store.flags import Flags, Suppressions
 from replydesk.store.incidents import Incidents
 from replydesk.store.inputs import ReleaseInputs
 from replydesk.store.known_ids import KnownIds
-from replydesk.store.ledger import Ledger
 from replydesk.store.presence import Presence
 from replydesk.store.publish_attempts import PublishAttempts
 from replydesk.store.rating_key import RatingKey
@@ -121,10 +119,6 @@ class Services:
         return Tickets(self.table)
 
     @property
-    def directories(self) -> Directories:
-        return Directories(self.table, self.bucket)
-
-    @property
     def known_ids(self) -> KnownIds:
         return KnownIds(self.table)
 
@@ -195,10 +189,6 @@ class Services:
     @property
     def raw_mail(self) -> RawMail:
         return RawMail(self.bucket)
-
-    @property
-    def ledger(self) -> Ledger:
-        return Ledger(self.table, self.bucket)
 
     def settings(self, release: str | None) -> Settings:
         """The settings of a release. With no release yet, minimal settings that send all mail to the fallback inbox."""

@@ -1,6 +1,6 @@
 """A thin wrapper around the stack's S3 bucket.
 
-The bucket holds raw mail from SES, large email contexts, releases, the ledger and the directory.
+The bucket holds raw mail from SES, large email contexts, and releases.
 """
 
 from collections.abc import Iterator

@@ -24,11 +24,18 @@ def skipping_damaged_runs() -> Iterator[set[str]]:
 
 
 def skip_or_raise(error: Exception, email_id: str) -> None:
-    """Record a damaged run as skipped, or raise the error if no caller has opted in.
+    """Record a damaged run as skipped, or raise the error if no caller has opted in."""
+    if not _skipped.get():
+        raise error
+    note_skipped(error, email_id)
+
+
+def note_skipped(error: Exception, email_id: str) -> None:
+    """Record a damaged run as skipped, for any caller that collects them.
 
     A run in a newer format is not damaged, so that error is always raised: it tells the user to upgrade.
     """
-    if isinstance(error, NewerFormat) or not _skipped.get():
+    if isinstance(error, NewerFormat):
         raise error
     for email_ids in _skipped.get():
         email_ids.add(email_id)

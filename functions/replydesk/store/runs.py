@@ -5,38 +5,27 @@ the index partition named after its status, by the time that its email was recei
 """
 
 import zlib
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, timedelta
 
 from replydesk.domain.errors import NewerFormat
 from replydesk.domain.events import EmailEvent, Erased
-from replydesk.domain.ledger import FINISHED, FINISHED_OR_IN_REVIEW
 from replydesk.domain.run import Run, RunEntry, RunStatus
 from replydesk.store.damage import skip_or_raise
 from replydesk.store.table import (
     INDEX_PARTITION,
-    INDEX_TIME,
     Item,
     Table,
     WriteResult,
     fits_one_query,
     in_partition,
-    stamp,
 )
 
 PREFIX = "run#"
 TOMBSTONE = -1
 """The revision of an erased run. No commit's condition matches it, so a worker cannot bring the run back."""
 
-LATE_AFTER = timedelta(minutes=5)
-"""A run that finishes more than this long after its email arrived is marked as late.
-
-The sweep copies runs into the ledger in order of arrival, and may already have passed such a run. The marker tells the
-sweep to go back for it.
-"""
-
 _ERASING_PARTITION = "erasing"
-_LATE_PARTITION = "late"
 # Longer than any queue keeps a message, so a redelivered message still finds the tombstone.
 _TOMBSTONE_LIFETIME = timedelta(days=30)
 
@@ -65,11 +54,10 @@ class Runs:
         *,
         newest_first: bool = False,
         unreadable: OnUnreadable | None = None,
-        skip: Container[str] = (),
     ) -> Iterator[Run]:
-        """Yield the runs that have a status, by the time that each email was received. Ids in `skip` are not read."""
+        """Yield the runs that have a status, by the time that each email was received."""
         pks = self._table.list_keys(status, since, until, newest_first=newest_first)
-        runs = self._load((pk for pk in pks if pk.removeprefix(PREFIX) not in skip), unreadable)
+        runs = self._load(pks, unreadable)
         return (run for run in runs if run.status is status)
 
     def ids_with_status(
@@ -116,12 +104,6 @@ class Runs:
     def commit(self, run: Run, event: EmailEvent, entry: RunEntry) -> tuple[bool, Run | None]:
         """Move a run on to its next event. Returns whether this write won, and the run as it is now stored."""
         moved = run.moved(event, entry)
-        # Tell the sweep to copy this run to the ledger again. Either it has a line there, which is now out of date,
-        # or it finished so late that the sweep may have passed it.
-        if run.status in FINISHED_OR_IN_REVIEW or (
-            moved.status in FINISHED and entry.at - event.received_at > LATE_AFTER
-        ):
-            self._mark_late(run, entry.at)
         won, stored = self._replace(run, moved)
         return won, moved if won else _parse(stored) if stored else None
 
@@ -157,29 +139,15 @@ class Runs:
 
     def erase(self, run: Run, now: datetime) -> None:
         """Finish an erasure, leaving a tombstone that names no thread or customer and later expires."""
-        self._mark_late(run, now)
         event = Erased(email_id=run.email_id, received_at=run.event.received_at)
         tombstone = Run(revision=TOMBSTONE, envelope=run.envelope, event=event)
         self._table.put(_item(tombstone) | _expiry(now))
-
-    def late_ids(self) -> Iterator[str]:
-        """Yield the ids of the emails that are marked as late, whose lines in the ledger may be missing or stale."""
-        return (pk.partition("#")[2] for pk in self._table.list_keys(_LATE_PARTITION))
 
     def get_many_including_erased(
         self, email_ids: Iterable[str], unreadable: OnUnreadable | None = None
     ) -> Iterator[Run]:
         """Like `get_many`, but include the tombstones of erased runs."""
         return self._read((PREFIX + email_id for email_id in email_ids), unreadable)
-
-    def clear_late_marker(self, email_id: str, marked_before: datetime) -> None:
-        """Remove an email's late marker, unless the marker was written at or after `marked_before`."""
-        self._table.delete(f"{_LATE_PARTITION}#{email_id}", f"{INDEX_TIME} < :before", before=stamp(marked_before))
-
-    def _mark_late(self, run: Run, now: datetime) -> None:
-        """Mark a run as late before writing it. If we crash in between, the sweep only re-reads an unchanged run."""
-        marker = {"pk": f"{_LATE_PARTITION}#{run.email_id}", "format": 1} | in_partition(_LATE_PARTITION, now)
-        self._table.put(marker | _expiry(now))
 
     def _replace(self, loaded: Run, run: Run) -> WriteResult:
         item = _item(run) | in_partition(run.status.value, run.event.received_at) | {"customer_key": run.customer_key}

@@ -66,9 +66,6 @@ class Threads:
         """Yield the threads whose last email falls in a period, newest first."""
         return self._load(self._table.list_keys(_PARTITION, since, until, newest_first=True))
 
-    def oldest_first(self, since: datetime | None) -> Iterator[Thread]:
-        return self._load(self._table.list_keys(_PARTITION, since))
-
     def get_many(self, thread_ids: Iterable[str]) -> Iterator[Thread]:
         return self._load(PREFIX + thread_id for thread_id in thread_ids)
 

@@ -26,10 +26,6 @@ class Tickets:
         items = self._table.get_many(PREFIX + thread_id for thread_id in thread_ids)
         return (Ticket.model_validate_json(item["record"]) for item in items)
 
-    def assignees(self, thread_ids: Iterable[str]) -> dict[str, str]:
-        """Return the assignee of each of these threads that has one, by thread id."""
-        return {each.thread_id: each.assignee for each in self.get_many(thread_ids) if each.assignee}
-
     def waiting(self, *, expected: int | None = None) -> Iterator[tuple[str, datetime]]:
         """Yield the id of each thread that waits for staff, with the time that its wait began, longest wait first.
 

@@ -9,12 +9,13 @@ from datetime import UTC, datetime, timedelta
 from itertools import chain, islice, takewhile
 
 from replydesk.domain.backports import batched
-from replydesk.domain.ledger import FINISHED
-from replydesk.domain.run import Run
+from replydesk.domain.run import FINISHED, Run
 from replydesk.domain.tasks import ExpiryDue
 from replydesk.domain.thread import Thread
+from replydesk.domain.unanswered import UNANSWERED
 from replydesk.runtime import erasure, telemetry
 from replydesk.runtime.services import Services
+from replydesk.store.question_vectors import QuestionVectors
 from replydesk.tasks import sweep_errors
 
 BUDGET = timedelta(seconds=40)
@@ -119,8 +120,13 @@ def _is_due(run: Run, cutoff: datetime) -> bool:
 
 
 def _delete(runs: Iterable[Run], services: Services) -> None:
-    # A run that has changed since it was read is kept: an operator may have just retried it.
-    _finish(filter(None, (services.runs.begin_erasing(run, unless_moved=True) for run in runs)), services)
+    def begin_erasing(run: Run) -> Run | None:
+        if run.reason in UNANSWERED:
+            QuestionVectors(services.bucket).delete()
+        # A run that has changed since it was read is kept: an operator may have just retried it.
+        return services.runs.begin_erasing(run, unless_moved=True)
+
+    _finish(filter(None, map(begin_erasing, runs)), services)
 
 
 def _finish(tombstones: Iterator[Run], services: Services) -> None:

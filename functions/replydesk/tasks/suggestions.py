@@ -5,11 +5,11 @@ This task runs in the intake function, because send and escalate may not call a 
 
 from replydesk.domain.context import EmailContext
 from replydesk.domain.errors import StepError, TransientError
-from replydesk.domain.ledger import FINISHED, UNANSWERED
 from replydesk.domain.outcomes import Outcome
-from replydesk.domain.run import Run
+from replydesk.domain.run import FINISHED, Run
 from replydesk.domain.saved_answers import Suggestion
 from replydesk.domain.tasks import SuggestionDue
+from replydesk.domain.unanswered import UNANSWERED
 from replydesk.mail.cards import mask_cards
 from replydesk.runtime import telemetry
 from replydesk.runtime.services import Services

@@ -12,6 +12,7 @@ from pydantic import Base64Bytes, BaseModel, ConfigDict, Field
 
 from replydesk.domain.actions import CallStatus as ActionStatus
 from replydesk.domain.errors import UserError
+from replydesk.domain.resolution import Resolution
 from replydesk.domain.thread import ThreadStatus
 from replydesk.mail.composing import File
 from replydesk_admin.console.console_request import CurrentRequest
@@ -25,11 +26,12 @@ from replydesk_admin.operate import (
     reruns,
     reviews,
     stats,
+    thread_lists,
     threads,
     tickets,
     views,
 )
-from replydesk_admin.operate.filters import require_known_department, require_known_document
+from replydesk_admin.operate.filters import require_known_department, require_known_document, require_known_topic
 from replydesk_admin.operate.formatting import parse_time
 from replydesk_admin.operate.paging import page_of
 
@@ -127,14 +129,22 @@ def list_threads(
     status: ThreadStatus | None = None,
     department: str | None = None,
     customer: str | None = None,
-    search: Annotated[str, Query(description="Words in the address, the name, the subject or the id.")] = "",
+    search: Annotated[str, Query(description="Words in the mail, notes, address, name, subject or id.")] = "",
+    resolution: Resolution | None = None,
+    topic: str | None = None,
+    tag: str | None = None,
+    rating: thread_lists.RatingFilter | None = None,
+    needed_person: Annotated[thread_lists.ReasonFilter | None, Query(description="Why it first needed one.")] = None,
     limit: Limit = 50,
     page: Page = 1,
-) -> list[views.ThreadSummary]:
+) -> list[views.ListedThread]:
     """Threads by their last email, newest first."""
-    wanted = threads.Filter(status, department, customer, *period, search=search)
+    wanted = thread_lists.Filter(
+        status, department, customer, *period, search, resolution, topic, tag, rating, needed_person
+    )
     require_known_department(request.services, department)
-    return page_of(threads.list_threads(request.services, wanted), page, limit).rows
+    require_known_topic(request.services, topic)
+    return page_of(thread_lists.list_threads(request.services, wanted), page, limit).rows
 
 
 @router.get("/threads/{thread_id}")

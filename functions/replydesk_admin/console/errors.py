@@ -10,14 +10,14 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 from starlette.routing import Match
 
-from replydesk.domain.errors import Conflict, NotFound, StepError, UserError
+from replydesk.domain.errors import Conflict, DatabaseUnavailable, NotFound, StepError, UserError
 from replydesk.runtime import telemetry
 from replydesk_admin.console.console_request import ConsoleRequest, redirect
 from replydesk_admin.console.guard import wants_json
 from replydesk_admin.operate.aws_errors import explaining_aws_errors
 
 _STATUSES = {NotFound: 404, Conflict: 409}
-_TITLES = {404: "Nothing here", 502: "The stack did not answer"}
+_TITLES = {404: "Nothing here", 502: "The stack did not answer", 503: "Not available just now"}
 
 
 def add_error_handlers(app: FastAPI) -> None:
@@ -77,6 +77,8 @@ def _status_and_message(error: Exception) -> tuple[int, str]:
             return error.status_code, error.detail
         case RequestValidationError():
             return 400, " ".join(f"{each['loc'][-1]}: {each['msg']}." for each in error.errors())
+        case DatabaseUnavailable():
+            return 503, f"{error}. Mail is still being answered, and the inbox works. Try again in a few minutes."
         case UserError():
             return http_status(error), str(error)
     try:

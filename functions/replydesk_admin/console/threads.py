@@ -6,20 +6,27 @@ If a reply or a note is refused, the page comes back with the text still in its 
 from collections.abc import Iterator
 from typing import Annotated, Literal, NamedTuple
 
-from fastapi import APIRouter, File, Form, Response, UploadFile
+from fastapi import APIRouter, File, Form, Request, Response, UploadFile
 
 from replydesk.domain.errors import UserError
+from replydesk.domain.resolution import Resolution
 from replydesk.domain.thread import ThreadStatus
 from replydesk_admin.console.api import Page, Period, ThreadAction, act_on_thread
 from replydesk_admin.console.console_request import ConsoleRequest, CurrentRequest, redirect, uploaded_files
 from replydesk_admin.console.errors import http_status
 from replydesk_admin.console.inbox import CurrentFilter
+from replydesk_admin.console.report_filter import ReportFilter
 from replydesk_admin.operate import access, presence, replying, reruns, tickets, views
-from replydesk_admin.operate.threads import (
+from replydesk_admin.operate.thread_lists import (
     Filter,
-    find_thread,
+    RatingFilter,
+    ReasonFilter,
+    count_threads,
     list_threads,
     other_threads,
+)
+from replydesk_admin.operate.threads import (
+    find_thread,
     show_thread,
     undelivered,
     unknown_department_message,
@@ -32,6 +39,8 @@ Seen = Annotated[int | None, Form()]
 Uploads = Annotated[list[UploadFile | str], File(default_factory=list)]
 
 _MAX_OTHER_THREADS = 5
+_FORM_FIELDS = ("search", "status", "department", "resolution", "topic", "tag", "since", "until", "page")
+"""The list's form sets these query parameters, and carries any other along unchanged."""
 
 
 class TimelineMessage(NamedTuple):
@@ -46,17 +55,46 @@ class TimelineMessage(NamedTuple):
 @router.get("/threads")
 def show_thread_list(
     request: CurrentRequest,
+    url: Request,
     period: Period,
+    from_report: ReportFilter,
     search: str = "",
     status: ThreadStatus | Literal[""] = "",
     department: str = "",
     customer: str = "",
+    resolution: Resolution | Literal[""] = "",
+    topic: str = "",
+    tag: str = "",
+    rating: RatingFilter | Literal[""] = "",
+    needed_person: ReasonFilter | Literal[""] = "",
     page: Page = 1,
 ) -> Response:
-    wanted = Filter(status or None, department or None, customer or None, *period, search=search)
-    found = request.paginate(list_threads(request.services, wanted), page)
-    hint = unknown_department_message(request.services, department)
-    return request.render("threads.html", found=found, wanted=wanted, filtered=wanted != Filter(), hint=hint)
+    services = request.services
+    wanted = Filter(
+        status or None,
+        department or None,
+        customer or None,
+        *period,
+        search,
+        resolution or None,
+        topic or None,
+        tag or None,
+        rating or None,
+        needed_person or None,
+        from_report.conditions,
+    )
+    return request.render(
+        "threads.html",
+        found=request.paginate(list_threads(services, wanted), page),
+        count=count_threads(services, wanted),
+        wanted=wanted,
+        filtered=bool(wanted.since or wanted.until or not wanted.is_only_a_period),
+        from_report=from_report.description,
+        carried=[(name, value) for name, value in url.query_params.items() if name not in _FORM_FIELDS],
+        resolutions=list(Resolution),
+        topics=sorted(services.topics.get().in_use, key=str.casefold),
+        hint=unknown_department_message(services, department),
+    )
 
 
 @router.get("/threads/{thread_id}")

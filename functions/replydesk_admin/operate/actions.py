@@ -1,24 +1,22 @@
 """Lists action calls: what was proposed, who approved it, when it ran and how it ended."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
-from itertools import chain
-from typing import NamedTuple, get_args
+from typing import Any, NamedTuple, get_args
+
+from sqlalchemy import Row
 
 from replydesk.actions.proposals import current_proposal
 from replydesk.actions.wording import summary_of
-from replydesk.domain.actions import CallStatus, CallSummary, call_key
+from replydesk.domain.actions import CallStatus, call_key
 from replydesk.domain.backports import batched
 from replydesk.domain.context import EmailContext
-from replydesk.domain.directory import Listing
-from replydesk.domain.ledger import LedgerLine
 from replydesk.domain.outcomes import Reason
-from replydesk.domain.run import Run
+from replydesk.domain.run import Run, RunStatus
 from replydesk.domain.thread import Thread
-from replydesk.readmodel import ledger
+from replydesk.readmodel import lists
 from replydesk.runtime.services import Services
 from replydesk_admin.operate import views
-from replydesk_admin.operate.mail_search import thread_listings
 from replydesk_admin.operate.paging import LazyRows
 
 _BATCH = 100
@@ -35,39 +33,32 @@ def list_actions(
 ) -> LazyRows[views.ActionRecord]:
     """List the calls in a period: first those whose outcome is unknown, and then the rest, newest first.
 
-    Where the ledger and the directory are enough to tell a call's status, filtering does not read the call's run. Runs
-    are read for the rows that are shown, and for calls that could have more than one status.
+    Where the read model is enough to tell a call's status, filtering does not read the call's run. Runs are read for
+    the rows that are shown, and for calls that could have more than one status.
     """
-    lines = _proposal_lines(services, since, until)
-    threads = thread_listings(services) if status in _NOT_RUN else {}
     stored: dict[str, dict[str, views.ActionRecord]] = {}
 
     def fetch(email_ids: Iterable[str]) -> None:
         unread = [email_id for email_id in email_ids if email_id not in stored]
         stored.update({email_id: {} for email_id in unread} | _read_actions(unread, services))
 
-    def keys(line: LedgerLine, wanted: CallStatus | None) -> list[str]:
-        """Return the keys of one email's calls that have the wanted status, reading its run only if necessary."""
-        possible = [
-            _possible_statuses(call_summary, line, threads.get(str(line.thread_id))) for call_summary in line.actions
-        ]
-        likely = {at: each for at, each in enumerate(possible) if wanted is None or wanted in each}
-        if not likely or (line.proposal and all(wanted is None or len(each) == 1 for each in likely.values())):
-            return [call_key(str(line.proposal), at) for at in likely]
-        fetch([line.email_id])
-        return [key for key, action in stored[line.email_id].items() if wanted in (None, action.status)]
+    def located(calls: Sequence[Row[Any]], wanted: CallStatus | None) -> list[_CallLocation]:
+        """Return one proposal's calls that have the wanted status, reading its run only if necessary."""
+        email_id, proposal = calls[0].email_id, calls[0].proposal
+        possible = {call.position: _possible_statuses(call) for call in calls}
+        likely = {at: each for at, each in possible.items() if wanted is None or wanted in each}
+        if not likely or (proposal and all(wanted is None or len(each) == 1 for each in likely.values())):
+            return [_CallLocation(call_key(str(proposal), at), email_id) for at in likely]
+        fetch([email_id])
+        return [_CallLocation(key, email_id) for key, it in stored[email_id].items() if wanted in (None, it.status)]
 
     def calls() -> Iterator[_CallLocation]:
-        with_unknown_outcome = [
-            line for line in lines if any(call_summary.status == "unknown" for call_summary in line.actions)
-        ]
-        first: Iterable[tuple[LedgerLine, CallStatus | None]] = ((line, "unknown") for line in with_unknown_outcome)
-        seen = set()
-        for line, wanted in chain(first if status in (None, "unknown") else (), ((line, status) for line in lines)):
-            for key in keys(line, wanted):
-                if key not in seen:
-                    seen.add(key)
-                    yield _CallLocation(key, line.email_id)
+        unknown = lists.proposals(services, ["unknown"], since, until) if status in (None, "unknown") else ()
+        first = dict.fromkeys(call for each in unknown for call in located(each, "unknown"))
+        yield from first
+        # A call that is stored as proposed may have ended in any way since.
+        for each in lists.proposals(services, status and {status, "proposed"}, since, until):
+            yield from (call for call in located(each, status) if call not in first)
 
     def read(found: Iterable[_CallLocation]) -> Iterator[views.ActionRecord]:
         for batch in batched(found, _BATCH):
@@ -78,35 +69,23 @@ def list_actions(
     return LazyRows(lambda _: calls(), read)
 
 
-def _proposal_lines(services: Services, since: datetime | None, until: datetime | None) -> list[LedgerLine]:
-    """Return one ledger line for each proposal, newest first.
+def _possible_statuses(call: Row[Any]) -> tuple[CallStatus, ...]:
+    """Return the statuses that a call could have now, going only by the read model.
 
-    A proposal that the customer confirmed belongs to two emails. The later email's line is used, since it has the
-    outcome.
+    A call that is stored as proposed may have ended since. But if nobody has approved it, it cannot have run.
     """
-    lines = [line for line in ledger.lines(services, since, details=True) if line.actions]
-    latest = {line.proposal or line.email_id: line for line in reversed(lines)}
-    within = (line.proposal or line.email_id for line in lines if line.received_at <= (until or line.received_at))
-    return [latest[name] for name in dict.fromkeys(within)]
-
-
-def _possible_statuses(call_summary: CallSummary, line: LedgerLine, thread: Listing | None) -> tuple[CallStatus, ...]:
-    """Return the statuses that a call could have now, going only by the ledger and the directory.
-
-    A call that the ledger shows as proposed may have ended since. But if nobody has approved it, it cannot have run.
-    """
-    if call_summary.status != "proposed":
-        return (call_summary.status,)
-    if not (line.proposal and line.reason in (Reason.CONFIRMING, Reason.ACTION_REVIEW)):
+    if call.status != "proposed":
+        return (call.status,)
+    if not (call.proposal and call.reason in (Reason.CONFIRMING, Reason.ACTION_REVIEW)):
         return get_args(CallStatus)
-    if thread is None:
+    if call.thread_status is None:
         return _NOT_RUN
-    if line.reason is Reason.ACTION_REVIEW:
-        return ("proposed",) if thread.last_email == line.email_id else ("void",)
-    if thread.last_email == line.email_id:
-        return ("void",) if thread.stale else ("proposed",)
+    if call.reason == Reason.ACTION_REVIEW:
+        return ("proposed",) if call.last_email == call.email_id else ("void",)
+    if call.last_email == call.email_id:
+        return ("void",) if call.is_stale else ("proposed",)
     # The customer has written again. If that email is still being processed, it may yet confirm the call.
-    return _NOT_RUN if thread.status == "open" and thread.last_email not in thread.drafts else ("void",)
+    return _NOT_RUN if call.thread_status == "open" and call.last_email_status != RunStatus.REVIEW else ("void",)
 
 
 def _read_actions(email_ids: Iterable[str], services: Services) -> dict[str, dict[str, views.ActionRecord]]:

@@ -1,21 +1,20 @@
 """Lists, reads and retries the mail that was set aside, such as spam, bounces and automatic replies."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain
 
 from replydesk.domain.context import EmailContext
-from replydesk.domain.directory import Listing
 from replydesk.domain.errors import UserError
 from replydesk.domain.events import EmailRead
 from replydesk.domain.message import Automated, Email
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.run import Run, RunEntry, RunStatus
 from replydesk.mail.reading import read_email
+from replydesk.readmodel import lists, schema
+from replydesk.readmodel.search import Search
 from replydesk.runtime.runner import advance
 from replydesk.runtime.services import Services
 from replydesk_admin.operate import views
 from replydesk_admin.operate.emails import email_summary, find_run
-from replydesk_admin.operate.mail_search import Query
 from replydesk_admin.operate.paging import LazyRows
 
 _CAUTIONS: dict[Automated | None, str] = {
@@ -28,7 +27,7 @@ _CAUTIONS: dict[Automated | None, str] = {
 
 
 def search_aside(services: Services, search: str) -> LazyRows[views.EmailSummary]:
-    """List the mail set aside that has every search word in its address, name, subject or id, newest first."""
+    """List the mail set aside that has every search word in its text, address, name, subject or id, newest first."""
 
     def read(email_ids: Iterable[str]) -> Iterator[views.EmailSummary]:
         return (
@@ -36,8 +35,8 @@ def search_aside(services: Services, search: str) -> LazyRows[views.EmailSummary
         )
 
     def keys(expected: int | None) -> Iterable[str]:
-        if (query := Query.of(search)).words or not services.runs.can_list_in_one_call(expected):
-            return query.among(_aside_listings(services))
+        if (wanted := Search.of(search)).terms or not services.runs.can_list_in_one_call(expected):
+            return lists.newest_first(services, schema.set_aside, wanted)
         return services.runs.ids_with_status(RunStatus.ASIDE, newest_first=True, expected=expected)
 
     return LazyRows(keys, read)
@@ -72,14 +71,3 @@ def retry(services: Services, email_id: str, person: str) -> None:
         raise UserError(f"SES found a virus in email {email_id}, so it stays in quarantine. The original is {where}.")
     again = run.event.then(EmailRead, envelope=run.envelope, forced=True)
     advance(run, again, RunEntry(name="retry", at=services.now(), by=person), services)
-
-
-def _aside_listings(services: Services) -> dict[str, Listing]:
-    """Return a listing for all mail set aside: the directory's, and new ones for mail that it does not cover."""
-    directory = services.directories.get()
-    newer = services.runs.with_status(RunStatus.ASIDE, directory.aside_until, skip=directory.aside)
-    overdue = services.runs.with_status(RunStatus.ASIDE, until=directory.since) if directory.since else ()
-    return directory.aside | {
-        run.email_id: Listing.of_email(services.contexts.of(run).email, run.event.received_at)
-        for run in chain(newer, overdue)
-    }

@@ -1,18 +1,19 @@
 """Finds the replies that cited a document, which shows whom to write to if the document turns out to be wrong."""
 
-import csv
 import difflib
-import io
 import unicodedata
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
+from replydesk.domain.context import EmailContext
 from replydesk.domain.run import Run
-from replydesk.readmodel import ledger
-from replydesk.readmodel.ledger import cited_passages
+from replydesk.readmodel import lists
+from replydesk.readmodel.citations import CitingReply, cited_passages, citing_replies, own_reply, was_replied_to
+from replydesk.readmodel.records import read_records
 from replydesk.runtime.services import Services
 from replydesk_admin.operate import answers, reruns, views
 from replydesk_admin.operate.emails import email_summary
+from replydesk_admin.operate.spreadsheet import csv_file
 
 MAX_CSV_ROWS = 500
 """The rows in one CSV file. Each row may cost a read from S3, and a hosted request must end within 30 seconds."""
@@ -27,25 +28,32 @@ def emails_citing(
 
     The document does not have to exist any more. A reply counts even if we do not know whether it was sent.
     """
-    path = _normalize_path(document)
-    return [line.email_id for line in ledger.lines(services, since, until, details=True) if path in line.cited]
+    return lists.emails_citing(services, _normalize_path(document), since, until)
 
 
 def list_replies(services: Services, email_ids: Iterable[str], document: str) -> Iterator[views.Reply]:
     """Yield the reply to each of these emails, with its citations of `document`."""
+    path = _normalize_path(document)
     for run in services.runs.get_many(email_ids):
         context = services.contexts.of(run)
-        editor = next((entry.by for entry in run.entries if entry.name == "edit"), None)
-        yield views.Reply(
-            **dict(email_summary(run, services, context)),
-            reply=context.reply_text or "",
-            written_by=context.staff_reply.by if context.staff_reply else editor,
-            citations=[
-                passage
-                for passage in cited_passages(run, context, services)
-                if passage.document == _normalize_path(document)
-            ],
-        )
+        for reply in _replies_to(run, context, services):
+            if citations := [passage for passage in reply.citations if passage.document == path]:
+                yield views.Reply(
+                    **dict(email_summary(run, services, context)),
+                    reply=reply.text,
+                    written_by=reply.written_by,
+                    citations=citations,
+                )
+                break
+
+
+def _replies_to(run: Run, context: EmailContext, services: Services) -> Iterator[CitingReply]:
+    """Yield the email's own reply, and then any that staff wrote from its draft, which takes reading the thread."""
+    if was_replied_to(run):
+        yield own_reply(run, context, services)
+    if thread := services.threads.of(run):
+        records = read_records(thread, services.tickets.get(thread.thread_id), services)
+        yield from (reply for reply in citing_replies(records, services) if reply.email_id == run.email_id)
 
 
 def cited_saved_answers(services: Services, run: Run) -> list[tuple[answers.AnswerView, str]]:
@@ -64,13 +72,8 @@ def cited_saved_answers(services: Services, run: Run) -> list[tuple[answers.Answ
 
 
 def as_csv(rows: Iterable[views.Reply]) -> bytes:
-    """Encode replies as CSV. It starts with a byte order mark, without which Excel does not read it as UTF-8."""
-    table = io.StringIO()
-    cells = (
-        [_escape_formula(fields[name]) for name in _COLUMNS] for fields in (row.model_dump(mode="json") for row in rows)
-    )
-    csv.writer(table, quoting=csv.QUOTE_ALL).writerows([_COLUMNS, *cells])
-    return table.getvalue().encode("utf-8-sig", errors="replace")
+    cells = ([fields[name] or "" for name in _COLUMNS] for fields in (row.model_dump(mode="json") for row in rows))
+    return csv_file([_COLUMNS, *cells])
 
 
 def unknown_document_message(services: Services, document: str) -> str | None:
@@ -95,9 +98,3 @@ def list_documents(services: Services) -> list[views.DocumentSummary]:
 
 def _normalize_path(document: str) -> str:
     return unicodedata.normalize("NFC", document.strip())
-
-
-def _escape_formula(value: str | None) -> str:
-    """Put an apostrophe before a cell that starts like a formula, which a spreadsheet would otherwise run."""
-    text = value or ""
-    return f"'{text}" if unicodedata.normalize("NFKC", text).lstrip().startswith(("=", "+", "-", "@")) else text

@@ -2,31 +2,33 @@
 
 The table's customer index finds the customer's own mail. Mail that a staff member or a machine wrote about them is
 indexed under its writer, and mail that intake has not read is not indexed at all. So those emails are searched, except
-where the ledger's mention hashes rule them out. Other customers' ordinary mail is not searched.
+where the read model's mention hashes rule them out. Other customers' ordinary mail is not searched. Any email that the
+read model has yet to see is read from the table.
 """
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain
 
 from replydesk.domain import ids
+from replydesk.domain.backports import batched
 from replydesk.domain.errors import UserError
 from replydesk.domain.events import EmailReceived
-from replydesk.domain.ledger import LedgerLine
 from replydesk.domain.run import Run, RunStatus
 from replydesk.domain.settings import Settings
 from replydesk.domain.thread import Thread
 from replydesk.mail.addresses import addresses
 from replydesk.mail.reading import read_email
-from replydesk.readmodel import ledger
+from replydesk.readmodel import customers as copied
 from replydesk.readmodel.mentions import CustomerIdentifiers, is_customer, is_ordinary_customer_mail
 from replydesk.runtime import notifications
 from replydesk.runtime.services import Services
 from replydesk.store.bucket import Missing
 from replydesk_admin.operate import views
-from replydesk_admin.operate.mail_search import thread_listings
 from replydesk_admin.progress import SILENT, Progress
+
+_BATCH = 500
 
 
 @dataclass
@@ -73,7 +75,7 @@ def find_customer_data(services: Services, written: str, progress: Progress = SI
     if settings.is_ours(address):
         raise UserError(f"{address} is your own address, which is on every email. Give a customer's.")
     key = ids.customer_key(address)
-    threads, runs = list(services.threads.of_customer(key)), list(services.runs.of_customer(key))
+    threads, runs = _own_mail(address, services)
     theirs = frozenset([*(thread.thread_id for thread in threads), *(run.email_id for run in runs)])
     identifiers = CustomerIdentifiers(address, theirs, frozenset(services.known_ids.fingerprints_of_customer(key)))
     customer_data = CustomerData(identifiers, threads, runs, services.flags.reply_flags(key).suppressed)
@@ -82,27 +84,37 @@ def find_customer_data(services: Services, written: str, progress: Progress = SI
     return customer_data
 
 
+def _own_mail(address: str, services: Services) -> tuple[list[Thread], list[Run]]:
+    """Find the customer's threads and runs. The customer index and the read model each lag, so both are asked."""
+    key = ids.customer_key(address)
+    threads = {thread.thread_id: thread for thread in services.threads.of_customer(key)}
+    runs = {run.email_id: run for run in services.runs.of_customer(key)}
+    unlisted = (thread_id for thread_id in copied.threads_of(services, address) if thread_id not in threads)
+    threads |= {thread.thread_id: thread for thread in services.threads.get_many(unlisted)}
+    others = {*copied.emails_of(services, address), *_members(threads.values())} - runs.keys()
+    runs |= {run.email_id: run for run in services.runs.get_many(others) if run.customer_key == key}
+    return list(threads.values()), list(runs.values())
+
+
+def _members(threads: Iterable[Thread]) -> Iterator[str]:
+    return (each for thread in threads for each in (*thread.emails, *thread.staff_emails, *thread.related_emails))
+
+
 def _add_mentions(customer_data: CustomerData, settings: Settings, services: Services, progress: Progress) -> None:
     """Search the mail that the customer index did not find, and add each match to the right list in `customer_data`."""
     identifiers, key = customer_data.identifiers, ids.customer_key(customer_data.address)
-    customers = {thread_id: listing.customer for thread_id, listing in thread_listings(services).items()}
-
-    def is_suspect(line: LedgerLine) -> bool:
-        return not is_ordinary_customer_mail(line, customers.get(line.thread_id or ""), settings)
-
-    all_lines = ledger.lines(services)
-    lines = [line for line in all_lines if line.email_id not in identifiers.ids]
-    # The customer index lags, and may not list the customer's latest mail yet.
-    latest = (line for line in lines if customers.get(line.thread_id or "") == customer_data.address)
-    likely = dict.fromkeys(line.email_id for line in chain(latest, identifiers.may_be_in(filter(is_suspect, lines))))
-    unread = (
-        run
-        for run in _runs_for_unread_mail({line.email_id for line in all_lines}, services)
-        if run.email_id not in identifiers.ids
-    )
-    others = [*services.runs.get_many(likely), *unread]
-    customer_data.runs += (run for run in others if run.customer_key == key)
-    suspects = [run for run in others if run.customer_key != key and is_suspect(LedgerLine.of(run))]
+    suspects: list[Run] = []
+    customers: dict[str, str | None] = {}
+    for runs in _possible_mentions(identifiers, settings, services):
+        threads = services.threads.get_many({run.thread_id for run in runs if run.thread_id})
+        their_customers = {thread.thread_id: thread.customer for thread in threads}
+        for run in runs:
+            customer = their_customers.get(thread_id := run.thread_id or "")
+            if run.customer_key == key:
+                customer_data.runs.append(run)
+            elif not is_ordinary_customer_mail(run.outcome, run.reason, customer, settings):
+                suspects.append(run)
+                customers |= {thread_id: customer} if thread_id in their_customers else {}
     for run in progress.progress(suspects, "Searching", len(suspects)):
         try:
             raw = services.raw_mail.read(run.envelope)
@@ -118,20 +130,32 @@ def _add_mentions(customer_data: CustomerData, settings: Settings, services: Ser
     # A staff member's thread about the customer is erased whole, since each email's context quotes the earlier ones.
     named = {run.email_id for run in customer_data.mentions}
     mention_threads = {run.thread_id for run in customer_data.mentions if run.thread_id}
-    ruled_out = (line.email_id for line in lines if line.thread_id in mention_threads and line.email_id not in likely)
-    rest = chain(suspects, services.runs.get_many(ruled_out))
-    customer_data.mentions[:0] = [run for run in rest if run.thread_id in mention_threads and run.email_id not in named]
+    rest = {*copied.emails_in(services, mention_threads), *_members(services.threads.get_many(mention_threads))}
+    others = {run.email_id: run for run in chain(suspects, services.runs.get_many(sorted(rest - identifiers.ids)))}
+    customer_data.mentions[:0] = [
+        run for run in others.values() if run.thread_id in mention_threads and run.email_id not in named
+    ]
 
 
-def _runs_for_unread_mail(known_ids: set[str], services: Services) -> Iterator[Run]:
-    """Yield a run for each raw email whose id is not known, making one up if none is stored.
+def _possible_mentions(identifiers: CustomerIdentifiers, settings: Settings, services: Services) -> Iterator[list[Run]]:
+    """Go through the raw mail in batches, and yield the runs of the emails that the read model cannot rule out.
 
-    An email has no run while its SES notification is still queued or is a dead letter.
+    An email has no run while its SES notification is still queued or is a dead letter, so one is made up for it.
     """
-    for ses_id, envelope in services.raw_mail.list_all():
-        if (email_id := notifications.email_id(ses_id)) not in known_ids:
-            event = EmailReceived(email_id=email_id, received_at=services.now(), envelope=envelope)
-            yield services.runs.get(email_id) or Run(envelope=envelope, event=event)
+    stored = ((notifications.email_id(ses_id), envelope) for ses_id, envelope in services.raw_mail.list_all())
+    for batch in map(dict, batched((each for each in stored if each[0] not in identifiers.ids), _BATCH)):
+        for email_id, row in copied.emails_at_rest(services, list(batch)).items():
+            is_ordinary = is_ordinary_customer_mail(row.outcome, row.reason, row.customer, settings)
+            if row.customer != identifiers.address and (is_ordinary or not identifiers.may_be_in(row.mention_hashes)):
+                del batch[email_id]
+        runs = {run.email_id: run for run in services.runs.get_many_including_erased(batch)}
+        yield [
+            runs.get(email_id)
+            or Run(
+                envelope=envelope, event=EmailReceived(email_id=email_id, received_at=services.now(), envelope=envelope)
+            )
+            for email_id, envelope in batch.items()
+        ]
 
 
 def _customer_of(run: Run, raw: bytes, customers: dict[str, str | None], settings: Settings) -> str | None:

@@ -1,11 +1,15 @@
 """Erases a customer's data, and lifts a customer's suppression."""
 
 from replydesk.domain import ids
-from replydesk.domain.run import Run, RunStatus
-from replydesk.readmodel import ledger
+from replydesk.domain.errors import DatabaseUnavailable, TransientError
+from replydesk.domain.run import Run
+from replydesk.domain.thread import Thread
+from replydesk.readmodel import customers as copied
 from replydesk.readmodel.mentions import contains_address
+from replydesk.readmodel.projector import RUN, THREAD, project
 from replydesk.runtime import erasure
 from replydesk.runtime.services import Services
+from replydesk.store.question_vectors import QuestionVectors
 from replydesk_admin.operate import dead_letters, views
 from replydesk_admin.operate.customer_data import CustomerData, customer_address
 
@@ -17,29 +21,21 @@ def erase(services: Services, customer_data: CustomerData) -> None:
     left.
     """
     key = ids.customer_key(customer_data.address)
-    runs = (*customer_data.runs, *customer_data.mentions)
-    listed = {*customer_data.identifiers.ids, *(run.thread_id or run.email_id for run in runs)}
-    # Remove the listings first, because a second search could not find them once the runs are gone. We remove them
-    # again below, in case a sweep has listed them in between.
-    services.directories.forget(listed)
-    erasure.finish_erasing(services.runs.being_erased(), services)
+    unfinished = list(services.runs.being_erased())
+    erasure.finish_erasing(unfinished, services)
     _erase_runs(customer_data.mentions, services)
     # Look up the customer's runs again, since they may have written while the operator was deciding.
-    _erase_runs(
-        list({run.email_id: run for run in (*customer_data.runs, *services.runs.of_customer(key))}.values()), services
-    )
-    for thread in services.threads.of_customer(key):
+    theirs = list({run.email_id: run for run in (*customer_data.runs, *services.runs.of_customer(key))}.values())
+    _erase_runs(theirs, services)
+    for thread in (threads := list(services.threads.of_customer(key))):
         services.tickets.delete(thread.thread_id)
         services.threads.delete(thread.thread_id)
-    services.directories.forget(listed)
-    # A sweep that is running now may still write the listings back. These markers make the next sweep drop them.
-    for listed_id in {run.email_id if run.status is RunStatus.ASIDE else run.thread_id or run.email_id for run in runs}:
-        services.directories.mark_changed(listed_id, services.now())
     services.known_ids.forget(key)
     for entry in services.incidents.of_customer(key):
         services.incidents.remove(entry)
     services.suppressions.remove(key)
     dead_letters.discard(services, lambda dead_letter: _is_theirs(dead_letter, customer_data.address, services))
+    _erase_copy(customer_data.address, [*unfinished, *customer_data.mentions, *theirs], threads, services)
 
 
 def unsuppress(services: Services, written: str) -> bool:
@@ -51,7 +47,26 @@ def _erase_runs(runs: list[Run], services: Services) -> None:
     # Write all the tombstones first, which stops every worker before anything that it reads is deleted.
     tombstones = list(filter(None, map(services.runs.begin_erasing, runs)))
     erasure.finish_erasing(tombstones, services)
-    ledger.remove_erased(services, tombstones)
+
+
+def _erase_copy(address: str, runs: list[Run], threads: list[Thread], services: Services) -> None:
+    """Delete the customer's rows from the read model now, since the stream may be late or lose a record.
+
+    The read model is asked for their rows too, which finds any that an earlier, failed erasure left behind.
+    """
+    try:
+        email_ids = [*copied.emails_of(services, address), *copied.emails_that_may_name(services, address)]
+        thread_ids = [*copied.threads_of(services, address), *(thread.thread_id for thread in threads)]
+        keys = {*(RUN + each for each in email_ids), *(THREAD + each for each in thread_ids)}
+        keys.update((RUN + run.email_id for run in runs), (THREAD + run.thread_id for run in runs if run.thread_id))
+        project(sorted(keys), services)
+    except DatabaseUnavailable as error:
+        raise TransientError(
+            f"The erasure is not finished. The mail is deleted, but the database may still hold its words. {error}. "
+            "Erase the customer again when the database is back"
+        ) from error
+    finally:
+        QuestionVectors(services.bucket).delete()
 
 
 def _is_theirs(dead_letter: views.DeadLetter, address: str, services: Services) -> bool:

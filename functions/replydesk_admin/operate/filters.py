@@ -1,15 +1,39 @@
-"""Refuses a misspelt department or document in a list's filter, which would otherwise look like an empty result."""
+"""Refuses a misspelt name in a list's filter, such as a department, which would otherwise look like an empty result."""
+
+import difflib
 
 from replydesk.domain.errors import UserError
+from replydesk.domain.outcomes import Reason
 from replydesk.runtime.services import Services
-from replydesk_admin.operate import citations, threads
+from replydesk_admin.operate import citations, thread_lists, threads
 
 
 def require_known_department(services: Services, department: str | None) -> None:
     """A department that was removed from the settings stays known for as long as it has threads."""
     message = threads.unknown_department_message(services, department)
-    if message and not next(threads.list_threads(services, threads.Filter(department=department)), None):
+    if message and not next(thread_lists.list_threads(services, thread_lists.Filter(department=department)), None):
         raise UserError(message)
+
+
+def require_known_topic(services: Services, topic: str | None) -> None:
+    if topic and not thread_lists.topic_keys(services, topic):
+        names = {name.casefold(): name for name in services.topics.get().in_use}
+        near = [each for each in names if topic.casefold() in each] or difflib.get_close_matches(
+            topic.casefold(), names
+        )
+        remedy = f"Did you mean {names[near[0]]!r}?" if near else "`replydesk stats` shows the topics in use."
+        raise UserError(f"No topic {topic!r}. {remedy}")
+
+
+def known_reason(word: str | None) -> thread_lists.ReasonFilter | None:
+    """Read a typed reason for a hand-over, or `any`."""
+    if not word or word == "any":
+        return "any" if word else None
+    try:
+        return Reason(word)
+    except ValueError:
+        near = difflib.get_close_matches(word, [str(reason) for reason in Reason], 1, cutoff=0)
+        raise UserError(f"No reason {word!r}. Did you mean {near[0]!r}?") from None
 
 
 def require_known_document(services: Services, document: str) -> None:

@@ -13,22 +13,23 @@ from pydantic import Field
 from replydesk.actions.wording import on_one_line, summary_of
 from replydesk.domain.backports import batched
 from replydesk.domain.context import EmailContext
-from replydesk.domain.directory import Listing
+from replydesk.domain.errors import DatabaseUnavailable
 from replydesk.domain.events import ReadEvent
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.run import Run, RunStatus
 from replydesk.domain.thread import Thread
 from replydesk.domain.ticket import Ticket, same_person
 from replydesk.mail.secrets import masked_excerpt
+from replydesk.readmodel import lists
 from replydesk.runtime.services import Services
 from replydesk_admin.operate import views
-from replydesk_admin.operate.mail_search import thread_listings
 from replydesk_admin.operate.paging import LazyRows
 
 Kind = Literal["draft", "action", "thread"]
 
 _BATCH = 50
 """How many rows are read at a time. Each batch costs a fixed number of calls to DynamoDB."""
+_FILTER_BATCH = 500
 
 
 class InboxRow(views.View):
@@ -57,9 +58,9 @@ class InboxSelection:
     """A staff member's name, an empty string for unassigned threads, or None for all threads."""
     department: str | None = None
 
-    def matches(self, listing: Listing) -> bool:
-        theirs = self.assignee is None or same_person(self.assignee, listing.assignee or "")
-        return theirs and self.department in (None, listing.department)
+    def matches(self, assignee: str | None, department: str | None) -> bool:
+        theirs = self.assignee is None or same_person(self.assignee, assignee or "")
+        return theirs and self.department in (None, department)
 
 
 class _InboxEntry(NamedTuple):
@@ -70,7 +71,10 @@ class _InboxEntry(NamedTuple):
 
 
 def list_inbox(services: Services, whose: InboxSelection) -> LazyRows[InboxRow]:
-    return LazyRows(partial(_matching_entries, whose, services), partial(_read_rows, services=services))
+    def read(entries: Iterable[_InboxEntry]) -> Iterator[InboxRow]:
+        return (row for row in _read_rows(entries, services) if whose.matches(row.assignee, row.department))
+
+    return LazyRows(partial(_matching_entries, whose, services), read)
 
 
 def count_waiting(services: Services, limit: int) -> int:
@@ -81,9 +85,27 @@ def count_waiting(services: Services, limit: int) -> int:
 def _matching_entries(whose: InboxSelection, services: Services, expected: int | None) -> Iterable[_InboxEntry]:
     if whose == InboxSelection():
         return _all_entries(services, expected)
-    theirs = {thread_id: listing for thread_id, listing in thread_listings(services).items() if whose.matches(listing)}
-    wanted = {*theirs, *(email_id for listing in theirs.values() for email_id in listing.drafts)}
-    return (entry for entry in _all_entries(services) if entry.listed_id in wanted)
+    return _selected(_all_entries(services), whose, services)
+
+
+def _selected(entries: Iterable[_InboxEntry], whose: InboxSelection, services: Services) -> Iterator[_InboxEntry]:
+    """Yield the entries that the selection matches.
+
+    The read model answers for a whole batch at once. Whatever it lacks is read from the table, so that staff can work
+    through their own inbox while the database is down.
+    """
+    is_database_up = True
+    for batch in batched(entries, _FILTER_BATCH):
+        thread_ids, drafts = ([it.listed_id for it in batch if it.is_draft == is_draft] for is_draft in (False, True))
+        try:
+            stored = lists.inbox_owners(services, thread_ids, drafts) if is_database_up else {}
+        except DatabaseUnavailable:
+            stored, is_database_up = {}, False
+        unknown = _read_rows((entry for entry in batch if entry.listed_id not in stored), services)
+        facts = {**stored, **{row.email_id or row.thread_id: row for row in unknown}}
+        yield from (
+            it for it in batch if (row := facts.get(it.listed_id)) and whose.matches(row.assignee, row.department)
+        )
 
 
 def _all_entries(services: Services, expected: int | None = None) -> Iterable[_InboxEntry]:

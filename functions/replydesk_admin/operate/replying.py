@@ -54,7 +54,6 @@ def reply(
         require_no_new_messages(thread, services.tickets.get(thread.thread_id), seen, "nothing was sent")
         _require_reachable(thread, services)
         staff_reply = staff_replies.store_staff_reply(email_id, person, text, services, files, cc)
-        services.directories.mark_changed(thread.thread_id, services.now())
         services.threads.take_to_reply(thread.thread_id, person, services.now())
         staff_replies.queue_staff_reply(email_id, thread, staff_reply, services)
     else:

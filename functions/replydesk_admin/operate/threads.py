@@ -1,84 +1,22 @@
-"""Lists and shows threads, and lets staff take a thread from the agent or give it back."""
+"""Shows a thread, and lets staff take a thread from the agent or give it back."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
-from datetime import datetime
-from functools import partial
+from collections.abc import Callable
 
 from replydesk.domain import ids
-from replydesk.domain.directory import Listing
 from replydesk.domain.errors import NotFound, UserError
 from replydesk.domain.events import AwaitingReview
 from replydesk.domain.outcomes import Reason
+from replydesk.domain.resolution import Resolution, ThreadResult
 from replydesk.domain.run import Run, RunEntry, RunStatus
 from replydesk.domain.tasks import ThreadReleased
-from replydesk.domain.thread import UNDELIVERED, Thread, ThreadStatus
+from replydesk.domain.thread import UNDELIVERED, Thread
 from replydesk.domain.ticket import Activity, Ticket, Verb
-from replydesk.mail.addresses import addresses
+from replydesk.readmodel.records import read_records, records_of
 from replydesk.runtime.runner import advance
 from replydesk.runtime.services import Services
 from replydesk.threads.transcript import read_transcript
 from replydesk_admin.operate import views
 from replydesk_admin.operate.emails import email_detail
-from replydesk_admin.operate.mail_search import Query, bare_address, thread_listings
-from replydesk_admin.operate.paging import LazyRows, page_of
-
-
-@dataclass(frozen=True)
-class Filter:
-    """Selects threads. A field that is left at its default matches every thread."""
-
-    status: ThreadStatus | None = None
-    department: str | None = None
-    customer: str | None = None
-    since: datetime | None = None
-    until: datetime | None = None
-    search: str = ""
-    """Words that must all be in the customer's address or name, the subject or the id."""
-
-    def matches(self, listing: Listing) -> bool:
-        return (
-            self.status in (None, listing.status)
-            and self.department in (None, listing.department)
-            and (not self.customer or self.customer == (listing.customer or "").lower())
-            and (self.since or listing.at) <= listing.at <= (self.until or listing.at)
-        )
-
-
-def list_threads(services: Services, wanted: Filter) -> LazyRows[views.ThreadSummary]:
-    """List the threads that match a filter, by their last email, newest first."""
-    return LazyRows(
-        partial(_thread_ids, wanted, services), lambda thread_ids: map(summary, services.threads.get_many(thread_ids))
-    )
-
-
-def other_threads(services: Services, thread: views.ThreadSummary, limit: int) -> list[views.ThreadSummary]:
-    """Return the latest other threads of the same customer, up to `limit`."""
-    if not thread.customer:
-        return []
-    if (all_theirs := services.threads.of_customer_if_few(ids.customer_key(thread.customer))) is None:
-        theirs = page_of(list_threads(services, Filter(customer=thread.customer)), 1, limit + 1).rows
-    else:
-        theirs = sorted(map(summary, all_theirs), key=lambda each: each.updated_at, reverse=True)
-    return [each for each in theirs if each.thread_id != thread.thread_id][:limit]
-
-
-def _thread_ids(wanted: Filter, services: Services, expected: int | None) -> Iterable[str]:
-    """List the ids of the matching threads, newest first.
-
-    The table's index is used if the filter is only a period and one call gets enough ids. Otherwise the directory is
-    used.
-    """
-    query = Query.of(wanted.search)
-    needs_directory = query.words or wanted.customer or wanted.department or wanted.status
-    if not needs_directory and services.threads.can_list_in_one_call(expected):
-        return services.threads.ids(wanted.since, wanted.until, newest_first=True, expected=expected)
-    if wanted.customer:
-        address = next(iter(addresses([bare_address(wanted.customer)])), wanted.customer)
-        wanted = replace(wanted, customer=address.strip().lower())
-    return query.among(
-        {name: listing for name, listing in thread_listings(services).items() if wanted.matches(listing)}
-    )
 
 
 def unknown_department_message(services: Services, name: str | None) -> str | None:
@@ -91,7 +29,11 @@ def unknown_department_message(services: Services, name: str | None) -> str | No
     return None
 
 
-def summary(thread: Thread) -> views.ThreadSummary:
+def summary(
+    thread: Thread, ticket: Ticket | None = None, resolution: Resolution | None = None, topic: str | None = None
+) -> views.ThreadSummary:
+    """Describe a thread. A page that only links to the thread can leave out the other arguments."""
+    rating = ticket and ticket.rating
     return views.ThreadSummary(
         thread_id=thread.thread_id,
         customer=thread.customer,
@@ -102,14 +44,32 @@ def summary(thread: Thread) -> views.ThreadSummary:
         owner=thread.owner,
         reply_count=thread.reply_count,
         updated_at=thread.updated_at,
+        resolution=resolution,
+        topic=topic,
+        tags=list(ticket.tags) if ticket else [],
+        rating=("helpful" if rating.helpful else "unhelpful") if rating else None,
     )
+
+
+def current_result(thread: Thread, ticket: Ticket, services: Services) -> ThreadResult:
+    """Work out how a thread went from the table alone, so that it is up to date and needs no database."""
+    return read_records(thread, ticket, services, _related_runs(thread, services)).result
 
 
 def thread_with_ticket(thread: Thread, services: Services) -> views.ThreadWithTicket:
     """Return a thread's summary together with its ticket: the assignee, why it waits, and staff's activity."""
     ticket = services.tickets.get(thread.thread_id)
+    return _with_ticket(thread, ticket, current_result(thread, ticket, services), services)
+
+
+def _with_result(thread: Thread, ticket: Ticket, result: ThreadResult, services: Services) -> views.ThreadSummary:
+    topic = result.topic and services.topics.get().name(result.topic)
+    return summary(thread, ticket, result.resolution_at(services.now()), topic)
+
+
+def _with_ticket(thread: Thread, ticket: Ticket, result: ThreadResult, services: Services) -> views.ThreadWithTicket:
     return views.ThreadWithTicket(
-        **dict(summary(thread)),
+        **dict(_with_result(thread, ticket, result, services)),
         assignee=ticket.assignee,
         waiting_since=ticket.waiting_since,
         waiting_for=list(dict.fromkeys(wait.reason for wait in ticket.waits if wait.reason)),
@@ -122,13 +82,16 @@ def thread_with_ticket(thread: Thread, services: Services) -> views.ThreadWithTi
 
 def show_thread(services: Services, thread_id: str) -> views.ThreadDetail:
     thread = find_thread(services, thread_id)
-    facts, transcript = thread_with_ticket(thread, services), read_transcript(thread, services)
+    ticket, transcript = services.tickets.get(thread.thread_id), read_transcript(thread, services)
     # Read staff's replies by id, since the index may not list one that was queued a moment ago.
-    queued = services.runs.get_many(activity.text for activity in facts.activity if activity.verb == "reply")
+    queued = services.runs.get_many(ticket.replies)
     runs = {**_related_runs(thread, services), **{run.email_id: run for run in queued}, **transcript.runs}
+    # A transcript leaves out the earliest emails of a very long thread.
+    earlier = services.runs.get_many(email_id for email_id in thread.emails if email_id not in runs)
+    result = records_of(thread, ticket, [*earlier, *runs.values()], services).result
     failures = (failure.split(":") for failure in sorted(thread.failures))
     return views.ThreadDetail(
-        **dict(facts),
+        **dict(_with_ticket(thread, ticket, result, services)),
         delivery_failures=[views.DeliveryFailure(failure=kind, email_id=email_id) for kind, email_id in failures],
         transcript=[views.TranscriptEntry(**dict(turn)) for turn in transcript.turns],
         emails=[email_detail(run, services) for run in sorted(runs.values(), key=lambda run: run.event.received_at)],
@@ -144,7 +107,7 @@ def undelivered(thread: views.ThreadDetail) -> dict[str, str]:
 def take(services: Services, thread_id: str, person: str) -> views.ThreadSummary:
     """Make `person` the thread's owner, which stops the agent from replying in it."""
     return _record_activity(
-        "take", services.threads.take(thread_to_change(services, thread_id).thread_id, person), person, services
+        "take", services.threads.take(find_thread(services, thread_id).thread_id, person), person, services
     )
 
 
@@ -154,7 +117,7 @@ def release(services: Services, thread_id: str, person: str = "operator") -> vie
     Replies that were already sent still count toward the cap. The agent does not answer an email that was handed over,
     so if one is still unanswered, a task reminds staff of it.
     """
-    thread = thread_to_change(services, thread_id)
+    thread = find_thread(services, thread_id)
     if thread.owner and (email_id := left_unanswered(thread, services)):
         services.queues.send(ThreadReleased(email_id=email_id))
     return _record_activity("release", services.threads.release(thread.thread_id), person, services)
@@ -168,7 +131,7 @@ def left_unanswered(thread: Thread, services: Services) -> str | None:
 
 def cancel(services: Services, thread_id: str, person: str) -> views.ThreadSummary:
     """Take the thread, and withdraw its waiting drafts. Their questions go to the inbox, so none is lost."""
-    thread = services.threads.take(thread_to_change(services, thread_id).thread_id, person)
+    thread = services.threads.take(find_thread(services, thread_id).thread_id, person)
     withdraw_drafts(thread, person, services)
     return _record_activity("cancel", thread, person, services)
 
@@ -200,19 +163,11 @@ def find_thread(services: Services, thread_id: str) -> Thread:
     return thread
 
 
-def thread_to_change(services: Services, thread_id: str) -> Thread:
-    """Find a thread whose status or assignee is about to change, and mark it as changed.
-
-    Without the marker, the directory would notice only a new email.
-    """
-    thread = find_thread(services, thread_id)
-    services.directories.mark_changed(thread.thread_id, services.now())
-    return thread
-
-
 def _record_activity(verb: Verb, thread: Thread, person: str, services: Services) -> views.ThreadSummary:
     activity = Activity(verb=verb, by=person, at=services.now())
-    return summary(change_ticket(thread, lambda old: old.with_activity(activity), services))
+    thread = change_ticket(thread, lambda old: old.with_activity(activity), services)
+    ticket = services.tickets.get(thread.thread_id)
+    return _with_result(thread, ticket, current_result(thread, ticket, services), services)
 
 
 def _related_runs(thread: Thread, services: Services) -> dict[str, Run]:

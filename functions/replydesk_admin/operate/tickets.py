@@ -16,7 +16,6 @@ from replydesk_admin.operate import views
 from replydesk_admin.operate.threads import (
     change_ticket,
     find_thread,
-    thread_to_change,
     thread_with_ticket,
     withdraw_drafts,
 )
@@ -47,7 +46,7 @@ def assign(services: Services, thread_id: str, person: str, to: str | None) -> v
     An empty `to` removes the assignee. This does not change the thread's owner, so the agent keeps answering until
     someone takes the thread.
     """
-    thread = thread_to_change(services, thread_id)
+    thread = find_thread(services, thread_id)
     name = " ".join(clean_typed_text(to, "name", MAX_NAME_LENGTH).split()) if to and to.strip() else ""
     for_colleague = bool(name) and not same_person(name, person)
     name = check_assignee(services, name, services.live_settings()) if for_colleague else name and person

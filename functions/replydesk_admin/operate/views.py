@@ -5,6 +5,7 @@ Their JSON is a public interface: add fields, but never rename or remove one.
 
 from collections.abc import Sequence
 from datetime import date, datetime
+from itertools import chain, pairwise
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PlainSerializer, WithJsonSchema
@@ -12,6 +13,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PlainSerializ
 from replydesk.domain import actions
 from replydesk.domain.context import LookUp, Passage
 from replydesk.domain.outcomes import Outcome
+from replydesk.domain.resolution import Resolution
 from replydesk.domain.thread import ThreadStatus
 from replydesk.domain.ticket import CaseLabels, ReplyCheck, Verb
 from replydesk.mail.secrets import mask_secrets
@@ -40,6 +42,26 @@ class ThreadSummary(View):
     owner: str | None = Field(description="Who has the thread, if not the agent.")
     reply_count: int
     updated_at: Time
+    resolution: Resolution | None = Field(description="Whether the customer was helped.")
+    topic: str | None = Field(description="What it is about, by the topic's present name.")
+    tags: list[str]
+    rating: Literal["helpful", "unhelpful"] | None = Field(description="The customer's latest rating, if any.")
+
+
+class SearchMatch(View):
+    author: Literal["customer", "agent", "staff", "note"] = Field(description="Who wrote it, or `note` for a note.")
+    text: str = Field(description="A few words around the match, on one line.")
+    highlights: list[tuple[int, int]] = Field(description="Where each match starts and ends in `text`, in characters.")
+
+    @property
+    def pieces(self) -> list[tuple[str, bool]]:
+        """The text in pieces, each with whether it is a match."""
+        edges = [0, *chain.from_iterable(self.highlights), len(self.text)]
+        return [(self.text[start:end], at % 2 == 1) for at, (start, end) in enumerate(pairwise(edges))]
+
+
+class ListedThread(ThreadSummary):
+    matches: list[SearchMatch] = Field(description="For a search, where its words are in the thread's text.")
 
 
 class ActivityEntry(View):
@@ -214,8 +236,8 @@ class Day(Totals):
 class Stats(Totals):
     reasons: dict[str, int] = Field(description="A count for each.")
     departments: dict[str, int] = Field(description="A count for each.")
-    resolutions: dict[str, int] = Field({}, description="A count for each, of the threads that began in the period.")
-    topics: dict[str, int] = Field({}, description="A count for each, of the threads that began in the period.")
+    resolutions: dict[str, int] = Field(description="A count for each, of the threads that began in the period.")
+    topics: dict[str, int] = Field(description="A count for each, of the threads that began in the period.")
     actions: dict[str, dict[str, int]] = Field(
         description="For each action, its calls by status. One put to a customer counts once they have said yes."
     )

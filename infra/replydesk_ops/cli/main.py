@@ -17,6 +17,7 @@ from replydesk_ops.cli import (
     answers,
     connect,
     customers,
+    database,
     demo,
     dlq,
     emails,
@@ -77,6 +78,7 @@ for command in (setup.setup, connect.connect, setup.doctor, pause.pause, pause.r
 app.add_typer(access.users, name="users", rich_help_panel="Operating")
 app.add_typer(access.tokens, name="tokens", rich_help_panel="Operating")
 app.add_typer(dlq.app, name="dlq", rich_help_panel="Operating")
+app.add_typer(database.app, name="database", rich_help_panel="Operating")
 app.add_typer(customers.app, name="customers", rich_help_panel="Operating")
 
 

@@ -18,11 +18,11 @@ from replydesk_ops.cli.tickets import ThreadId
 from replydesk_ops.target import open_services
 
 if TYPE_CHECKING:
-    from replydesk_admin.operate.views import EmailDetail, StepTiming, ThreadDetail, TranscriptEntry
+    from replydesk_admin.operate.views import EmailDetail, ListedThread, StepTiming, ThreadDetail, TranscriptEntry
 
 app = typer.Typer(help="See conversations, answer them, and take them from the agent.", no_args_is_help=True)
 
-_COLUMNS = ("thread_id", "customer", "subject", "department", "status", "reply_count")
+_COLUMNS = ("thread_id", "customer", "subject", "department", "status", "resolution", "reply_count")
 _FOLLOW_SECONDS = 2
 
 
@@ -31,7 +31,20 @@ def list_(
     status: Annotated[Literal["open", "answered", "escalated"] | None, typer.Option(help="Only these.")] = None,
     department: Annotated[str | None, typer.Option(metavar="NAME", help="Only this department's.")] = None,
     customer: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Only this customer's.")] = None,
-    search: Annotated[str, typer.Option(metavar="WORDS", help="In the address, name, subject or id.")] = "",
+    search: Annotated[
+        str, typer.Option(metavar="WORDS", help="In the mail, replies or notes, or the address, name, subject or id.")
+    ] = "",
+    resolution: Annotated[
+        Literal["confirmed", "assumed", "not_helped", "by_staff", "abandoned", "open"] | None,
+        typer.Option(help="Only those that ended so."),
+    ] = None,
+    topic: Annotated[str | None, typer.Option(metavar="NAME", help="Only this topic's.")] = None,
+    tag: Annotated[str | None, typer.Option(metavar="NAME", help="Only those with this tag.")] = None,
+    rating: Annotated[Literal["helpful", "unhelpful", "any"] | None, typer.Option(help="Only those rated so.")] = None,
+    needed_person: Annotated[
+        str | None,
+        typer.Option(metavar="REASON", help="Only those that first needed a person for this reason, or `any`."),
+    ] = None,
     since: Since = None,
     until: Until = None,
     limit: Limit = None,
@@ -44,14 +57,19 @@ def list_(
 
     Example: replydesk threads list --status escalated --since 2026-12-01
     """
-    from replydesk_admin.operate.filters import require_known_department
-    from replydesk_admin.operate.threads import Filter, list_threads
+    from replydesk_admin.operate.filters import known_reason, require_known_department, require_known_topic
+    from replydesk_admin.operate.thread_lists import Filter, list_threads
 
-    wanted = Filter(status, department, customer, since, until, search)
+    reason = known_reason(needed_person)
+    wanted = Filter(status, department, customer, since, until, search, resolution, topic, tag, rating, reason)
     with open_services(stack, kb) as services:
         require_known_department(services, department)
+        require_known_topic(services, topic)
         rows = paged(list_threads(services, wanted), limit, page, as_json=as_json)
-        output.table(rows, _COLUMNS, as_json=as_json, empty="No threads found.")
+        if search.strip():
+            output.entries(rows, _found_thread, as_json=as_json, empty="No threads found.")
+        else:
+            output.table(rows, _COLUMNS, as_json=as_json, empty="No threads found.")
 
 
 @app.command()
@@ -136,6 +154,16 @@ def step_text(step: "StepTiming") -> Text:
     took = "" if step.ms is None else f"{step.ms} ms"
     details = output.plain(f"{took:>8}  {', '.join(filter(None, facts))}".rstrip(), "dim")
     return Text.assemble((f"{step.at:%H:%M:%S}  ", "dim"), (f"{step.step:<9}", "cyan"), details)
+
+
+def _found_thread(thread: "ListedThread") -> Iterator[RenderableType]:
+    """Renders a thread that a search found, with the matching words in their context."""
+    yield Text.assemble((thread.thread_id, "cyan"), "  ", output.plain(thread.subject or "(no subject)", "bold"))
+    facts = (thread.customer, thread.department, thread.status, thread.resolution, thread.topic, *thread.tags)
+    yield Padding.indent(output.plain(", ".join(filter(None, facts)), "dim"), 2)
+    for match in thread.matches:
+        pieces = (output.plain(text, "bold yellow" if is_match else "") for text, is_match in match.pieces)
+        yield Padding.indent(Text.assemble((f"{match.author}: ", "dim"), *pieces), 2)
 
 
 def _thread(thread: "ThreadDetail", shown: "ThreadDetail | None") -> Iterator[RenderableType]:

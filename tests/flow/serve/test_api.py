@@ -2,7 +2,7 @@
 
 from pydantic_core import to_jsonable_python
 
-from replydesk_admin.operate import citations, gaps, reviews, stats, threads
+from replydesk_admin.operate import citations, gaps, reviews, stats, thread_lists, threads
 from tests.support.harness import BEN, INVOICE, REFUND, UNANSWERABLE
 from tests.support.pages import texts
 
@@ -40,7 +40,7 @@ def test_each_route_answers_as_the_function_behind_the_cli_does(harness_with, co
     harness.ask(UNANSWERABLE, subject="Bees")
     assert console.post(f"/api/reviews/{first['email_id']}", json={"action": "approve"}).status_code == 202
     harness.settle()
-    listed = list(threads.list_threads(services, threads.Filter()))
+    listed = list(thread_lists.list_threads(services, thread_lists.Filter()))
     refunds = "billing/refunds.md"
     expected = {
         "/api/threads": listed,

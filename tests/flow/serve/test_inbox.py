@@ -2,7 +2,6 @@
 
 from email import message_from_bytes, policy
 
-from replydesk.domain.directory import Directory
 from replydesk_admin.operate import access, audit, customers, export, tickets
 from replydesk_admin.operate.customer_data import find_customer_data
 from tests.support import fake_actions
@@ -86,7 +85,6 @@ def test_a_hand_over_from_before_the_inbox_is_brought_in_by_the_sweep(harness, c
     harness.ask("Yes, we would.", sender=STAFF, to=BEN, answering=answered)
     for receipt in (waiting, answered):
         harness.services.tickets.delete(receipt["thread_id"])
-    harness.services.directories.put(Directory())
     assert inbox(console) == []
     harness.stack.sweep()
     assert inbox(console) == ["Bees"]

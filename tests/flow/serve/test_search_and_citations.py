@@ -9,8 +9,9 @@ from replydesk.domain.events import ReplyDrafted
 from replydesk.domain.run import RunEntry
 from replydesk.runtime.runner import advance
 from replydesk.store import contexts
-from tests.support.harness import BEN, INVOICE, PASSWORD, REFUND, TRIAL
+from tests.support.harness import BEN, INVOICE, PASSWORD, REFUND, STAFF, TRIAL, UNANSWERABLE
 from tests.support.pages import texts, words
+from tests.support.read_model import database_stopped
 
 REFUNDS = {"document": "billing/refunds.md"}
 
@@ -36,7 +37,7 @@ def test_search_finds_what_people_paste_before_and_after_the_mail_is_listed(harn
         swept(harness)
     harness.calls.clear()
     assert console.get("/api/threads", params={"search": "zeppelin"}).json() == []
-    assert [call.operation for call in harness.calls] == ["GetObject", "Query", "Query", "Query"]
+    assert [call.operation for call in harness.calls] == []
     past = console.get("/threads?page=9")
     assert (len(texts(past, ".rows b")), "its last page" in words(past)) == (3, True)
 
@@ -126,7 +127,6 @@ def test_the_api_explains_a_bad_request(console):
 def test_a_page_goes_on_past_a_damaged_run_and_says_so(harness_with, console_of):
     harness = harness_with(mode="review")
     harness.ask(TRIAL, sender=BEN)
-    # No sweep runs after this email, or the reports would read it from the ledger and not from its damaged run.
     console, bad = console_of(harness), harness.queue(harness.mail(REFUND))
     harness.settle()
     harness.services.table.put(harness.services.table.get(f"run#{bad}") | {"record": b"{"})
@@ -134,3 +134,47 @@ def test_a_page_goes_on_past_a_damaged_run_and_says_so(harness_with, console_of)
         assert bad in words(console.get(path), ".notice.warn"), path
     answer = console.get("/api/inbox")
     assert (len(answer.json()), answer.headers["replydesk-left-out"]) == (1, bad)
+
+
+def test_the_page_marks_the_matching_words_and_keeps_them_as_text(harness, console):
+    harness.ask(f"{REFUND} <b>PO-88033</b> is mine.")
+    page = console.get("/threads?search=88033&customer=ana@customer.example")
+    assert (texts(page, ".match mark"), texts(page, ".match b")) == (["88033"], [])
+    assert 'name="customer" value="ana@customer.example"' in page.text
+    assert "No topic 'Bees'" in console.get("/api/threads?topic=Bees").json()["detail"]
+    assert words(console.get("/threads?resolution=open"), ".thread-count b") == "1 thread."
+
+
+def test_with_the_database_stopped_mail_and_the_inbox_work_and_search_says_that_it_cannot(harness, console):
+    with database_stopped():
+        answered, handed = harness.ask(REFUND), harness.ask(UNANSWERABLE, subject="Bees", sender=BEN)
+        console.post(f"/threads/{handed['thread_id']}/assign", data={"to": "sam"})
+        assert answered["outcome"] == "replied"
+        for path in ("/", "/?whose=mine", "/threads", f"/threads/{handed['thread_id']}"):
+            assert "Bees" in words(console.get(path)), path
+        assert texts(console.get("/?whose=nobody"), ".rows b") == []
+        assert [each["resolution"] for each in console.get("/api/threads").json()] == ["open", "open"]
+        for path in ("/threads?search=bees", "/api/threads?status=open", "/aside?search=x", "/actions"):
+            refused = console.get(path)
+            assert (refused.status_code, "unavailable" in refused.text) == (503, True), path
+    assert texts(console.get("/threads?search=beekeeping"), ".rows b") == ["Bees"]
+
+
+def test_a_draft_that_staff_sent_as_their_own_reply_is_listed_with_its_sources(harness_with, console_of):
+    harness = harness_with(mode="suggest")
+    console, services = console_of(harness), harness.services
+    asked = [harness.ask(REFUND, sender=f"n{number}@customer.example") for number in range(5)]
+    draft = services.contexts.of(services.runs.get(asked[0]["email_id"])).draft.text
+    edited = f"Sorry for the wait! {draft.replace('5', 'five')} I have asked the bank to hurry."
+    for receipt, text in zip(asked, (draft, edited, "Hello, I will look into it and call you."), strict=False):
+        console.post(f"/threads/{receipt['thread_id']}/reply", data={"text": text})
+    harness.ask(draft, sender=STAFF, to="n3@customer.example", answering=asked[3])
+    harness.settle()
+
+    listed = console.get("/api/citations", params=REFUNDS).json()
+    assert [(each["customer"][:2], each["reply"].split(), each["written_by"]) for each in listed] == [
+        ("n3", draft.split(), STAFF),
+        ("n1", edited.split(), "sam"),
+        ("n0", draft.split(), "sam"),
+    ]
+    assert "3 replies cited" in words(console.get("/citations", params=REFUNDS))
