@@ -37,8 +37,8 @@ def find_surges(database: Database, topics: Topics, since: datetime, now: dateti
         .limit(_MAX_THREADS)
     )
     customers: defaultdict[str, dict[str, None]] = defaultdict(dict)
-    for key, customer in database.rows(recent):
-        customers[topics.name(key)][customer] = None
+    for row in database.rows(recent):
+        customers[topics.name(row.topic)][row.customer] = None
     surges = (
         Surge(name, tuple(theirs))
         for name, theirs in customers.items()
@@ -53,5 +53,5 @@ def _threads_a_day(database: Database, keys: list[str], until: datetime) -> floa
     query = select(func.count(), func.min(threads.c.started_at)).where(
         threads.c.topic.in_(keys), threads.c.started_at.between(until - _BASELINE, until)
     )
-    count, first = database.rows(query)[0]
+    count, first = database.read(lambda connection: connection.execute(query).one())
     return float(count / max(1.0, (until - first) / _DAY)) if count else 0.0
