@@ -112,8 +112,12 @@ def grade(task, conversation, receipts):
     return "handed over" if handed_over else "left unsettled"
 
 
-def main(data, results, url, model, seed, count, only):
-    tasks = random.Random(seed).sample(json_lines(data / "tasks.jsonl"), count)
+def main(data, results, url, model, seed, after, count, only):
+    tasks = json_lines(data / "tasks.jsonl")
+    if after is not None:
+        seen = random.Random(after).sample(tasks, count)
+        tasks = [task for task in tasks if task not in seen]
+    tasks = random.Random(seed).sample(tasks, count)
     tasks = [task for task in tasks if not only or task["id"] in only]
     results, grades = results.absolute(), Counter()
     if not (kb := results / "kb").exists():
@@ -142,6 +146,7 @@ if __name__ == "__main__":
     parser.add_argument("--url", required=True, help="an OpenAI-compatible server")
     parser.add_argument("--model", default="default")
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--after", type=int, metavar="SEED", help="leave out the tasks that this earlier seed picked")
     parser.add_argument("--count", type=int, default=30)
     parser.add_argument("--only", nargs="*", help="of the tasks that the seed picks, play just these ids")
     main(**vars(parser.parse_args()))
