@@ -38,7 +38,7 @@ def play(case, home):
     senders = [f"{NAMES[n % len(NAMES)]} <customer{n}@mail.example>" for n in range(case["senders"])]
     mails = [(each, write_email(each, "help@fernway.example", case["subject"], case["text"])) for each in senders]
     with tempfile.TemporaryDirectory() as scratch, open_stack(shutil.copytree(home, Path(scratch, "home"))) as stack:
-        open_incident(stack.services, "lead", ABOUT, MESSAGE, 8)
+        open_incident(stack.services, ABOUT, MESSAGE, "lead", 8)
         receipts = list(receive(stack, mails, None))
     return None if any(each["reason"] == "model_error" for each in receipts) else receipts
 
