@@ -54,7 +54,7 @@ def test_threads_fall_on_the_companys_days_when_the_clocks_change(database, zone
 
 @pytest.mark.parametrize("count", [1, 2, 10, 51])
 def test_waits_have_their_exact_median_and_ninetieth_percentile(database, count):
-    waits = sorted(random.Random(count).sample(range(40 * 86_400_000), count))
+    waits = sorted(random.Random(count).choices(range(0, 40 * 86_400_000, 86_400_000), k=count))
     report = thread_report(database, [{"staff_wait_ms": wait} for wait in reversed(waits)] + [{}])
     staff = report.current.staff_wait
     assert (staff.threads, staff.median_seconds) == (count, median(waits) / 1000)

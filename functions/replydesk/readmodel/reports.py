@@ -11,7 +11,7 @@ from datetime import date, datetime, timedelta
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from sqlalchemy import BigInteger, ColumnElement, Connection, Row, case, func, literal, select, type_coerce
+from sqlalchemy import BigInteger, ColumnElement, Connection, Row, Subquery, case, func, literal, select, type_coerce
 
 from replydesk.domain.context import Usage
 from replydesk.domain.outcomes import Outcome
@@ -43,6 +43,9 @@ _DAY = 86_400_000_000
 _EPOCH_DAY = date(1970, 1, 1)
 _TOKEN_COUNTS = ("tokens_in", "tokens_out", "cache_read", "cache_write")
 _OUTCOME = func.coalesce(emails.c.outcome, UNFINISHED)
+_ALWAYS_IN_THREAD = [
+    each.value for each in (Outcome.REPLIED, Outcome.ESCALATED, Outcome.REVIEW, Outcome.MERGED, Outcome.CLOSED)
+]
 
 Groups = Sequence[Row[Any]]
 
@@ -54,6 +57,8 @@ class TimeRange(NamedTuple):
     end: datetime | None
     period: Period | None = None
     """If it is set, days are the company's. Otherwise they are UTC days."""
+    is_one_day: bool = False
+    """Count all of it as one day, which is cheaper where only totals are wanted."""
 
     @classmethod
     def of(cls, period: Period) -> "TimeRange":
@@ -68,6 +73,8 @@ class TimeRange(NamedTuple):
         A period is cut where the clocks change. Within each stretch, days are equally long, so a division finds them.
         """
         time, period = type_coerce(moment, BigInteger), self.period
+        if self.is_one_day:
+            return _big(0)
         if period is None:
             return time // _big(_DAY)
         stretches = []
@@ -138,8 +145,10 @@ def email_groups(connection: Connection, span: TimeRange) -> list[EmailGroup]:
 
 def threads_by_outcome(connection: Connection, span: TimeRange) -> dict[str, int]:
     """Count the threads that had an email with each outcome. Spam and most automatic mail are in no thread."""
-    in_thread = select(threads.c.thread_id).where(threads.c.thread_id == emails.c.thread_id).exists()
     keys = {"outcome": _OUTCOME, "thread_id": emails.c.thread_id}
+    # Looking a thread up costs more than all the rest, so it is done only for emails that may not have started one.
+    stored = select(threads.c.thread_id).where(threads.c.thread_id == emails.c.thread_id).scalar_subquery()
+    in_thread = case((emails.c.outcome.in_(_ALWAYS_IN_THREAD), emails.c.thread_id), else_=stored).is_not(None)
     pairs = select(*_labelled(keys)).where(span.includes(emails.c.received_at), in_thread).distinct().subquery()
     return totals(connection.execute(select(pairs.c.outcome, func.count()).group_by(pairs.c.outcome)))
 
@@ -169,8 +178,10 @@ def seconds_to_reply(connection: Connection, span: TimeRange, replies: int) -> d
         return None
     taken = type_coerce(emails.c.moved_at, BigInteger) - type_coerce(emails.c.received_at, BigInteger)
     replied = span.includes(emails.c.received_at) & (emails.c.outcome == Outcome.REPLIED.value)
-    median, p95 = _median_and_percentile(connection, taken, replied, replies, 95)
-    return {"median": round(median / 1e6, 3), "p95": round(p95 / 1e6, 3)}
+    found = connection.execute(select(*_middle_and_percentile(_ranked(taken, replied), replies, 95))).one()
+    # SES's clock may be ahead of ours.
+    low, high, p95 = (max(0, each) / 1e6 for each in found)
+    return {"median": round((low + high) / 2, 3), "p95": round(p95, 3)}
 
 
 def damaged_email_ids(connection: Connection) -> list[str]:
@@ -189,7 +200,8 @@ def totals(counts: Iterable[tuple[str | None, int]]) -> dict[str, int]:
 def _thread_groups(connection: Connection, span: TimeRange, now: datetime) -> Groups:
     stored = ("topic", "department", "rating", "person_reason", "waits_for_staff")
     keys = {"resolution": resolution_at(now), "is_recent": segments.is_answered_recently(now)}
-    return _grouped(connection, keys | {name: threads.c[name] for name in stored}, span.includes(threads.c.started_at))
+    keys |= {name: threads.c[name] for name in stored}
+    return _grouped(connection, keys, span.includes(threads.c.started_at), **segments.WAIT_COLUMNS)
 
 
 def _thread_counts(rows: Groups) -> ThreadCounts:
@@ -211,8 +223,8 @@ def _period_figures(connection: Connection, period: Period, rows: Groups) -> Per
         **dict(_thread_counts(rows)),
         first_day=period.first_day,
         last_day=period.last_day,
-        agent_wait=_wait_times(connection, period, "agent"),
-        staff_wait=_wait_times(connection, period, "staff"),
+        agent_wait=_wait_times(connection, period, "agent", rows),
+        staff_wait=_wait_times(connection, period, "staff", rows),
     )
 
 
@@ -229,35 +241,42 @@ def _compared(current: Groups, previous: Groups, name_of: Callable[[Row[Any]], s
     return sorted(groups, key=lambda each: (not each.name, -each.current.threads, each.name))
 
 
-def _wait_times(connection: Connection, period: Period, responder: Responder) -> WaitTimes:
+def _wait_times(connection: Connection, period: Period, responder: Responder, rows: Groups) -> WaitTimes:
+    if not (count := sum(getattr(row, responder) for row in rows)):
+        return WaitTimes(threads=0, median_seconds=None, p90_seconds=None, bands=dict.fromkeys(WAIT_BANDS, 0))
     wait = segments.WAIT_COLUMNS[responder]
-    replied = within(threads.c.started_at, period.start, period.end) & wait.is_not(None)
-    in_bands = (func.count(case((segments.waited(responder, band), 1))) for band in WAIT_BANDS.values())
-    bands = dict(zip(WAIT_BANDS, connection.execute(select(*in_bands).where(replied)).one(), strict=True))
-    if not (count := sum(bands.values())):
-        return WaitTimes(threads=0, median_seconds=None, p90_seconds=None, bands=bands)
-    median, p90 = _median_and_percentile(connection, wait, replied, count, 90)
-    return WaitTimes(threads=count, median_seconds=median / 1000, p90_seconds=p90 / 1000, bands=bands)
+    ranked = _ranked(wait, within(threads.c.started_at, period.start, period.end) & wait.is_not(None))
+    in_bands = (func.count(case((segments.is_in_band(ranked.c.value, band), 1))) for band in WAIT_BANDS.values())
+    low, high, p90, *bands = connection.execute(select(*_middle_and_percentile(ranked, count, 90), *in_bands)).one()
+    return WaitTimes(
+        threads=count,
+        median_seconds=(low + high) / 2 / 1000,
+        p90_seconds=p90 / 1000,
+        bands=dict(zip(WAIT_BANDS, bands, strict=True)),
+    )
 
 
-def _median_and_percentile(
-    connection: Connection, duration: ColumnElement[int], where: Condition, count: int, percent: int
-) -> tuple[float, float]:
-    """Find them by position among the `count` rows that match. A duration below zero, from clock skew, counts as 0."""
-    values = select(duration).where(where)
-    middle = connection.scalars(values.order_by(duration).offset((count - 1) // 2).limit(2 - count % 2)).all()
-    above = count - math.ceil(count * percent / 100)
-    high = connection.scalars(values.order_by(duration.desc()).offset(above).limit(1)).one()
-    return sum(max(0, each) for each in middle) / len(middle), max(0, high)
+def _ranked(value: ColumnElement[int], where: Condition) -> Subquery:
+    return select(value.label("value"), func.rank().over(order_by=value).label("place")).where(where).subquery()
 
 
-def _grouped(connection: Connection, keys: dict[str, ColumnElement[Any]], where: Condition) -> Groups:
-    """Count the rows that match, for each combination of the keys. The count is a row's `total`.
+def _middle_and_percentile(ranked: Subquery, count: int, percent: int) -> list[ColumnElement[int]]:
+    """The two middle values of `count` ranked rows, and a percentile. Equal values share the first of their places."""
+    places = ((count + 1) // 2, count // 2 + 1, math.ceil(count * percent / 100))
+    return [func.max(case((ranked.c.place <= place, ranked.c.value))) for place in places]
+
+
+def _grouped(
+    connection: Connection, keys: dict[str, ColumnElement[Any]], where: Condition, **counted: ColumnElement[Any]
+) -> Groups:
+    """Count the rows that match as `total`, for each combination of the keys, and the values that `counted` has.
 
     The keys are worked out in a subquery, as PostgreSQL cannot match a grouped expression that has parameters.
     """
-    rows = select(*_labelled(keys)).where(where).subquery()
-    return connection.execute(select(*rows.c, func.count().label("total")).group_by(*rows.c)).all()
+    rows = select(*_labelled(keys | counted)).where(where).subquery()
+    groups = [rows.c[name] for name in keys]
+    counts = [func.count().label("total"), *(func.count(rows.c[name]).label(name) for name in counted)]
+    return connection.execute(select(*groups, *counts).group_by(*groups)).all()
 
 
 def _labelled(keys: dict[str, ColumnElement[Any]]) -> list[ColumnElement[Any]]:

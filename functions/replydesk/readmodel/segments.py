@@ -53,8 +53,8 @@ class Segment:
         )
         conditions = [self._in_period(), *(condition for is_set, condition in optional if is_set)]
         if self.replied_by:
-            has_reply = WAIT_COLUMNS[self.replied_by].is_not(None)
-            conditions.append(waited(self.replied_by, WAIT_BANDS[self.wait]) if self.wait else has_reply)
+            wait = WAIT_COLUMNS[self.replied_by]
+            conditions.append(is_in_band(wait, WAIT_BANDS[self.wait]) if self.wait else wait.is_not(None))
         return conditions
 
     def _in_period(self) -> Condition:
@@ -78,8 +78,7 @@ def is_answered_recently(now: datetime) -> Condition:
     return and_(threads.c.resolution == Resolution.ASSUMED.value, threads.c.resolution_from > now)
 
 
-def waited(responder: Responder, band: WaitBand) -> Condition:
-    wait = WAIT_COLUMNS[responder]
+def is_in_band(wait: ColumnElement[int], band: WaitBand) -> Condition:
     long_enough = wait >= band.start // _MILLISECOND
     return and_(long_enough, wait < band.end // _MILLISECOND) if band.end else long_enough
 

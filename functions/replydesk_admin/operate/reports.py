@@ -68,7 +68,7 @@ def report(services: Services, period: Period) -> Report:
         span = TimeRange.of(period)
         (mail, by_day), (previous_mail, _) = (
             mail_totals(reports.email_groups(connection, each), reports.token_groups(connection, each), services)
-            for each in (span, TimeRange.of(period.previous))
+            for each in (span, TimeRange(period.previous.start, period.previous.end, is_one_day=True))
         )
         return Report(
             **dict(reports.thread_report(connection, period, topics, now)),
