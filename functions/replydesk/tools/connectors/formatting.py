@@ -1,8 +1,10 @@
-"""Money and dates as people write them."""
+"""Money and dates as people write them, and records without their empty fields."""
 
 from datetime import datetime
 from decimal import Decimal
 from zoneinfo import ZoneInfo
+
+from pydantic import JsonValue
 
 _SYMBOLS = {"USD": "$", "EUR": "€", "GBP": "£"}
 
@@ -17,3 +19,7 @@ def day(moment: datetime, timezone: ZoneInfo) -> str:
     """Write the date in the company's time zone, as in `3 March 2026`."""
     local = moment.astimezone(timezone)
     return f"{local.day} {local:%B %Y}"
+
+
+def filled(**fields: JsonValue) -> JsonValue:
+    return {key: value for key, value in fields.items() if value}

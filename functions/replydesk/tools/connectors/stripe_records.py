@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import JsonValue
 
-from replydesk.tools.connectors.formatting import day
+from replydesk.tools.connectors.formatting import day, filled
 from replydesk.tools.connectors.stripe_amounts import written
 
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ def subscription_record(subscription: "StripeRecord", account: "StripeAccount", 
         dates["cancelled_with_effect_from"] = end
         dates["renews_on"] = None if end and end <= period_end(subscription) else period_end(subscription)
     prices = filter(None, (_price(item) for item in subscription["items"]["data"]))
-    return _filled(
+    return filled(
         id=subscription["id"],
         name=subscription_name(subscription, account) or "Subscription",
         status=status.replace("_", " "),
@@ -94,7 +94,7 @@ def _price(item: "StripeRecord") -> str:
 def invoice_record(invoice: "StripeRecord", timezone: ZoneInfo) -> JsonValue:
     currency, is_open = invoice["currency"], invoice["status"] == "open"
     lines = (invoice.get("lines") or {}).get("data", [])[:5]
-    return _filled(
+    return filled(
         number=invoice.get("number"),
         date=date_of(invoice.get("effective_at") or invoice["created"], timezone),
         # To the customer, an invoice that the company has written off is still unpaid.
@@ -111,7 +111,7 @@ def invoice_record(invoice: "StripeRecord", timezone: ZoneInfo) -> JsonValue:
 def payment_record(charge: "StripeRecord", invoices: "list[StripeRecord]", timezone: ZoneInfo) -> JsonValue:
     currency, number, date = charge["currency"], invoice_number(charge, invoices), date_of(charge["created"], timezone)
     is_held = charge["status"] == "succeeded" and not charge["amount_captured"]
-    return _filled(
+    return filled(
         id=charge["id"],
         name=f"Payment {number}" if number else f"Payment of {date}",
         invoice=number,
@@ -126,7 +126,3 @@ def payment_record(charge: "StripeRecord", invoices: "list[StripeRecord]", timez
         disputed=charge.get("disputed"),
         receipt=charge.get("receipt_url"),
     )
-
-
-def _filled(**fields: JsonValue) -> JsonValue:
-    return {key: value for key, value in fields.items() if value}
