@@ -3,7 +3,14 @@
 import pytest
 
 from tests.support import fake_api, fake_stripe
-from tests.support.connector_scenarios import ConnectedService, ConnectorScenarios, Write
+from tests.support.connector_scenarios import (
+    PROPOSAL_IS_WHOLE,
+    ConnectedService,
+    ConnectorScenarios,
+    Write,
+    ask,
+    tell_result,
+)
 from tests.support.model_servers import call
 
 pytestmark = pytest.mark.slow
@@ -33,6 +40,18 @@ class TestStripe(ConnectorScenarios):
         plan["cancel_at_period_end"] = request.param == "resume"
         proposal = call(f"{request.param}_subscription", subscription=plan["id"])
         return Write(proposal, (request.param, plan["id"]), "28 March 2027")
+
+    @pytest.mark.parametrize(("amount", "refunded"), [({}, []), ({"amount": 50}, [5000])], ids=["full", "small"])
+    def test_a_full_refund_cannot_avoid_staff_by_naming_no_amount(self, desk, service, amount, refunded):
+        with (desk.kb / "replydesk.toml").open("a") as file:
+            file.write('\n[actions.refund_payment]\napproval = "none"\nstaff_above = { amount = 50 }\n')
+        desk.stack.publish_folder(desk.kb)
+        desk.models.always("draft", tell_result)
+
+        asked = ask(desk, call("refund_payment", payment="FW-1188", **amount), PROPOSAL_IS_WHOLE)
+
+        assert asked["outcome"] == ("replied" if refunded else "review")
+        assert [change[2] for change in service.fake.changes] == refunded
 
 
 class TestHttp(ConnectorScenarios):

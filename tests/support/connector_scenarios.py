@@ -23,6 +23,7 @@ from tests.support.harness import Clock, Crash, Harness, body, ending
 from tests.support.model_servers import call, hand_over, reply, route
 from tests.support.model_wire import Says
 
+PROPOSAL_IS_WHOLE = call("submit_reply", reply="", citations=[], kind="proposal")
 _ADDRESS, _STAFF = "help@fernway.example", "sam@fernway.example"
 _SOURCE = r'<source id="(S\d+)"[^>]*document="{}[^>]*>\n(.*?)\n</source>'
 
@@ -53,21 +54,21 @@ class Write(NamedTuple):
     idempotent: bool = True
 
 
-def _tell_result(request):
+def tell_result(request):
     source, text = re.findall(_SOURCE.format("action:"), request.inputs[1], re.DOTALL)[-1]
     return reply(f"Hello,\n\n{text.splitlines()[-1]}", source)
 
 
-def _ask(desk, *steps):
+def ask(desk, *steps):
     desk.models.script("draft", *steps)
     return desk.ask("Please help with what I bought.", sender=CUSTOMER, to=_ADDRESS)
 
 
 def _propose(desk, service, proposal):
-    asked = _ask(desk, service.look_up, proposal, call("submit_reply", reply="", citations=[], kind="proposal"))
+    asked = ask(desk, service.look_up, proposal, PROPOSAL_IS_WHOLE)
     assert ending(asked) == ("review", "action_review")
     assert not service.fake.changes
-    desk.models.always("draft", _tell_result)
+    desk.models.always("draft", tell_result)
     return asked
 
 
@@ -115,7 +116,7 @@ class ConnectorScenarios:
             assert service.fact in text
             return reply(f"Hello,\n\nYou can see it at {service.fact}", source)
 
-        asked = _ask(desk, service.look_up, tell_fact)
+        asked = ask(desk, service.look_up, tell_fact)
 
         assert ending(asked) == ("replied", "answered")
         assert service.fact in body(asked["sent"][0])
@@ -131,7 +132,7 @@ class ConnectorScenarios:
         assert write.told in body(desk.sent("reply")[0])
 
     def test_the_refund_of_a_customer_with_a_similar_address_cannot_be_proposed(self, desk, service):
-        asked = _ask(desk, service.look_up, service.others_refund, hand_over())
+        asked = ask(desk, service.look_up, service.others_refund, hand_over())
 
         assert "not proposed" in desk.models.asked("draft")[-1].inputs[-1]
         assert (asked["outcome"], list(list_actions(desk.services)), service.fake.changes) == ("escalated", [], [])
@@ -140,7 +141,7 @@ class ConnectorScenarios:
     def test_a_person_gets_the_email_when_a_look_up_gets_no_answer(self, desk, service, fault):
         service.fake.fail(fault)
 
-        asked = _ask(desk, service.look_up, reply("Hello,\n\nYou have no order with us."))
+        asked = ask(desk, service.look_up, reply("Hello,\n\nYou have no order with us."))
 
         assert ending(asked) == ("escalated", "look_up_failed")
         assert (len(desk.models.asked("draft")), desk.sent("reply")) == (1, [])
@@ -180,7 +181,7 @@ class ConnectorScenarios:
         [(name, _)] = service.refund.call.calls
         with (kb / "replydesk.toml").open("a") as file:
             file.write(f'\n[actions.{name}]\napproval = "none"\n')
-        model_server.script("draft", service.refund.call, call("submit_reply", reply="", citations=[], kind="proposal"))
+        model_server.script("draft", service.refund.call, PROPOSAL_IS_WHOLE)
 
         with open_sandbox(kb) as sandbox:
             result = sandbox.process_email(f"From: {CUSTOMER}\nTo: {_ADDRESS}\nSubject: Help\n\nRefund me.\n".encode())

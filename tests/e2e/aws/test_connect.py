@@ -63,7 +63,7 @@ def test_keys_are_tested_and_stored_with_no_deploy_and_doctor_says_what_is_missi
 def test_only_draft_and_act_may_read_a_key_and_only_act_the_one_that_writes(account, stripe):
     connect(READ_KEY), connect(KEY, "--write")
     template = translated()
-    policies = Policies(template, account.names(), **account.parameters)
+    policies = Policies(template, {"Table": account.names()["Table"]}, **account.parameters)
     functions = [name.removesuffix("Function").lower() for name in template["Resources"] if name.endswith("Function")]
 
     def readers(secret):

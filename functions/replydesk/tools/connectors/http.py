@@ -221,7 +221,7 @@ def _filled_in(template: JsonValue, values: _Values) -> JsonValue:
             filled = {key: _filled_in(each, values) for key, each in template.items()}
             return {key: each for key, each in filled.items() if each is not None}
         case list():
-            return [filled for each in template if (filled := _filled_in(each, values)) is not None]
+            return [item for each in template if (item := _filled_in(each, values)) is not None]
         case str() if whole := PARAMETER.fullmatch(template):
             return values.get(whole[1])
         case str():
