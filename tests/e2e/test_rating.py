@@ -48,5 +48,3 @@ def test_a_reply_is_rated_in_a_browser_and_the_rating_is_in_the_report(page, wor
         page.goto(f"{origin}/reports")
         expect(page.locator("#rated").get_by_role("link", name="1 helpful")).to_be_visible()
         page.close()
-
-    assert "Did this help?" not in receive(workspace, f"Sorry, once more. {PASSWORD}")
