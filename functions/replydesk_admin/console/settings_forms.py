@@ -1,7 +1,7 @@
 """The forms for settings, rules and procedures: what each field shows, and the edits that a submitted form asks for."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 from fastapi import Depends, Request
@@ -40,7 +40,7 @@ class FormInput:
     setting: SettingView | None = None
     """The saved setting. A part of a rule or a procedure has none of its own."""
     seen: str = ""
-    amounts: Mapping[str, str] = field(default_factory=dict)
+    amounts: Mapping[str, str] | None = None
     """For `staff_above`, the text for each numeric argument."""
     is_conflict: bool = False
     """A colleague has saved another value since the form was opened."""

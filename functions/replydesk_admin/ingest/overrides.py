@@ -49,7 +49,7 @@ def with_value(settings: Settings, actions: Sequence[Action], key: str, value: J
     table, name, leaf = SettingKey.parse(key)
     whole = settings.model_dump(mode="json")
     if table in NAMED:
-        entries = _entries(whole, table) | {name: value}
+        entries: dict[str, Any] = _entries(whole, table) | {name: value}
         entries = {each: entry for each, entry in entries.items() if entry is not None}
         whole[table] = [entry | {"name": each} for each, entry in entries.items()] if table == "rules" else entries
     else:

@@ -204,7 +204,7 @@ def _existing_entry(saved: SavedSettings, key: str) -> str:
 
 
 def _replace_all(saved: SavedSettings, table: str, value: JsonValue) -> list[SettingEdit]:
-    given = parse_structure(value) if isinstance(value, str) else value
+    given: Any = parse_structure(value) if isinstance(value, str) else value
     entries: dict[str, Any]
     if table == "procedures" and isinstance(given, dict):
         entries = given
@@ -220,7 +220,8 @@ def _replace_all(saved: SavedSettings, table: str, value: JsonValue) -> list[Set
 
 def _apply_edits(services: Services, old: SavedSettings, edits: Sequence[SettingEdit], person: str) -> SavedSettings:
     """Check the edits, and return the settings with them. Raises `InvalidSetting` with every mistake, or `Conflict`."""
-    by_key, reasons = dict(old.overrides.by_key), {}
+    by_key = dict(old.overrides.by_key)
+    reasons: dict[tuple[str, str], str] = {}
     for edit in edits:
         if edit.reset:
             by_key.pop(edit.key, None)
@@ -257,10 +258,10 @@ def _checked(services: Services, settings: Settings, actions: Sequence[Action], 
     except UserError as error:
         raise InvalidSetting({(key, ""): str(error)}) from error
     if parts.table in NAMED and value is not None:
-        value = _parse_entry(key, value)
-        if isinstance(assignee := value.get("assign"), str):
+        value = entry = _parse_entry(key, value)
+        if isinstance(assignee := entry.get("assign"), str):
             try:
-                value["assign"] = check_assignee(services, assignee, settings)
+                entry["assign"] = check_assignee(services, assignee, settings)
             except UserError as error:
                 raise InvalidSetting({(key, "assign"): str(error)}) from error
     result = with_value(settings, actions, key, value)
