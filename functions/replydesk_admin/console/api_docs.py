@@ -1,6 +1,7 @@
 """The `/docs` page. It renders the OpenAPI document on the server, so that it works offline."""
 
 import json
+import re
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
@@ -13,9 +14,13 @@ router = APIRouter()
 @router.get("/docs")
 def show_api_docs(request: CurrentRequest, http_request: Request) -> Response:
     origin = str(http_request.base_url).rstrip("/")
-    return request.render(
-        "api_docs.html", api=http_request.app.openapi(), type_name=_type_name, origin=origin, example=_example_body
-    )
+    helpers = {"type_name": _type_name, "example": _example_body, "example_path": _example_path}
+    return request.render("api_docs.html", api=http_request.app.openapi(), origin=origin, **helpers)
+
+
+def _example_path(path: str) -> str:
+    """Returns a route's path with a shell variable for each id, as in `/api/threads/$THREAD_ID/take`."""
+    return re.sub(r"\{(\w+)\}", lambda name: f"${name[1].upper()}", path.replace("{action}", "take"))
 
 
 def _example_body(route: dict[str, Any], schemas: dict[str, Any]) -> str:

@@ -31,24 +31,17 @@ from replydesk_admin.console.console_request import ConsoleConfig
 from replydesk_admin.console.errors import add_error_handlers
 from replydesk_admin.console.guard import Guard, LoopbackGuard
 
-PAGES = [
-    module.router
-    for module in (
-        inbox,
-        incidents,
-        threads,
-        emails,
-        reviews,
-        reports,
-        knowledge,
-        answers,
-        admin,
-        settings,
-        automation,
-        api_docs,
-    )
+_DAILY_WORK = (inbox, threads, tags, emails, reviews)
+_KNOWLEDGE = (knowledge, answers, gaps)
+_AUTOMATION = (automation, incidents)
+_REPORTS = (report_page, reports, topics, quality)
+_ADMINISTRATION = (settings, admin, api_docs)
+
+PAGES = [module.router for module in (*_DAILY_WORK, *_KNOWLEDGE, *_AUTOMATION, *_REPORTS, *_ADMINISTRATION)]
+JSON_ROUTES = [
+    api.router,
+    *(module.api_router for module in (*_AUTOMATION, report_page, topics, quality, settings, admin)),
 ]
-PAGES += [module.router for module in (report_page, tags, topics, quality, gaps)]
 
 
 def create_app(site: ConsoleConfig, port: int, *extra_routers: APIRouter) -> FastAPI:
@@ -68,14 +61,8 @@ def build_app(site: ConsoleConfig, guard: Guard, *extra_routers: APIRouter) -> F
         dependencies=[Depends(auditing.start_entry_and_check_role)],
     )
     app.state.site = site
-    app.include_router(api.router)
-    app.include_router(topics.api_router)
-    app.include_router(quality.api_router)
-    app.include_router(admin.api_router)
-    app.include_router(report_page.api_router)
-    app.include_router(settings.api_router)
-    app.include_router(automation.api_router)
-    app.include_router(incidents.api_router)
+    for routes in JSON_ROUTES:
+        app.include_router(routes)
     for pages in (*PAGES, *extra_routers):
         app.include_router(pages, include_in_schema=False)
     app.mount(rating_links.PATH, rating_page.create_rating_app(site.services))

@@ -1,13 +1,14 @@
 """The local console refuses strangers and other sites, and shows a customer's markup as text."""
 
 import re
+from collections import defaultdict
 from email import message_from_bytes, policy
 from email.message import EmailMessage
 
 import pytest
 
-from replydesk_admin.console import api, static_files
-from replydesk_admin.console.app import PAGES
+from replydesk_admin.console import static_files
+from replydesk_admin.console.app import JSON_ROUTES, PAGES
 from replydesk_admin.operate import answers
 from replydesk_ops.local.console import write_pages
 from tests.support.harness import ADDRESS, ANA, REFUND, UNANSWERABLE
@@ -22,8 +23,8 @@ def every_route(receipt):
     """Lists each method and path that the app serves, so that a new route is tested automatically."""
     values = {"thread_id": receipt["thread_id"], "email_id": receipt["email_id"], "action": "take"}
     values |= {"answer_id": receipt.get("answer_id", "0"), "number": 1}
-    routes = [route for router in (api.router, *PAGES, write_pages.router) for route in router.routes]
-    listed = [(method, route.path.format(**values)) for route in routes for method in route.methods]
+    routes = [route for router in (*JSON_ROUTES, *PAGES, write_pages.router) for route in router.routes]
+    listed = [(method, route.path.format_map(defaultdict(lambda: "0", values))) for route in routes for method in route.methods]
     return [*listed, ("GET", "/openapi.json"), ("GET", f"{static_files.prefix()}/live.js")]
 
 
