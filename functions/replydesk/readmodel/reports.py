@@ -47,6 +47,7 @@ _ALWAYS_IN_THREAD = [
     each.value for each in (Outcome.REPLIED, Outcome.ESCALATED, Outcome.REVIEW, Outcome.MERGED, Outcome.CLOSED)
 ]
 
+Keys = dict[str, ColumnElement[Any]]
 Groups = Sequence[Row[Any]]
 
 
@@ -113,7 +114,7 @@ def thread_report(connection: Connection, period: Period, topics: Topics, now: d
     """Report on the threads that began in a period, and in the one before it, as they stand now."""
     current, previous = (_thread_groups(connection, TimeRange.of(each), now) for each in (period, period.previous))
     span, by_day = TimeRange.of(period), {day: dict.fromkeys(map(str, Resolution), 0) for day in period.days}
-    keys = {"day": span.day_number(threads.c.started_at), "resolution": resolution_at(now)}
+    keys: Keys = {"day": span.day_number(threads.c.started_at), "resolution": resolution_at(now)}
     for row in _grouped(connection, keys, span.includes(threads.c.started_at)):
         by_day[_day(row.day)][row.resolution] = row.total
     return ThreadReport(
@@ -138,7 +139,7 @@ def resolutions_and_topics(
 
 def email_groups(connection: Connection, span: TimeRange) -> list[EmailGroup]:
     day = span.day_number(emails.c.received_at)
-    keys = {"day": day, "outcome": _OUTCOME, "reason": emails.c.reason, "department": emails.c.department}
+    keys: Keys = {"day": day, "outcome": _OUTCOME, "reason": emails.c.reason, "department": emails.c.department}
     rows = _grouped(connection, keys, span.includes(emails.c.received_at))
     return [EmailGroup(_day(row.day), row.outcome, row.reason, row.department, row.total) for row in rows]
 
@@ -199,7 +200,7 @@ def totals(counts: Iterable[tuple[str | None, int]]) -> dict[str, int]:
 
 def _thread_groups(connection: Connection, span: TimeRange, now: datetime) -> Groups:
     stored = ("topic", "department", "rating", "person_reason", "waits_for_staff")
-    keys = {"resolution": resolution_at(now), "is_recent": segments.is_answered_recently(now)}
+    keys: Keys = {"resolution": resolution_at(now), "is_recent": segments.is_answered_recently(now)}
     keys |= {name: threads.c[name] for name in stored}
     return _grouped(connection, keys, span.includes(threads.c.started_at), **segments.WAIT_COLUMNS)
 
@@ -266,9 +267,7 @@ def _middle_and_percentile(ranked: Subquery, count: int, percent: int) -> list[C
     return [func.max(case((ranked.c.place <= place, ranked.c.value))) for place in places]
 
 
-def _grouped(
-    connection: Connection, keys: dict[str, ColumnElement[Any]], where: Condition, **counted: ColumnElement[Any]
-) -> Groups:
+def _grouped(connection: Connection, keys: Keys, where: Condition, **counted: ColumnElement[Any]) -> Groups:
     """Count the rows that match as `total`, for each combination of the keys, and the values that `counted` has.
 
     The keys are worked out in a subquery, as PostgreSQL cannot match a grouped expression that has parameters.
@@ -279,7 +278,7 @@ def _grouped(
     return connection.execute(select(*groups, *counts).group_by(*groups)).all()
 
 
-def _labelled(keys: dict[str, ColumnElement[Any]]) -> list[ColumnElement[Any]]:
+def _labelled(keys: Keys) -> list[ColumnElement[Any]]:
     return [value.label(name) for name, value in keys.items()]
 
 

@@ -8,6 +8,7 @@ import typer
 from rich.console import RenderableType
 from rich.padding import Padding
 
+from replydesk.domain.backports import batched
 from replydesk.domain.errors import UserError
 from replydesk_admin.operate.formatting import format_dollars, format_duration
 from replydesk_ops.cli import output
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 
 _DAY_COLUMNS = ("day", "emails", "replied", "escalated", "other", "tokens", "cost")
 _MAX_EXAMPLES = 2
+_MAX_FIGURE_COLUMNS = 5
 
 
 def _parse_day(text: str) -> date:
@@ -149,9 +151,13 @@ def _waits(times: "WaitTimes") -> str:
 
 
 def _show_table(table: "ReportTable") -> None:
+    """Print a table. A wide one is printed in parts, each with the first column, so that it fits a terminal."""
     texts = ([f"{cell.text} ({cell.share})" if cell.share else cell.text for cell in row] for row in table.rows)
-    output.show(output.plain(f"\n{table.title}", "bold"))
-    output.table((dict(zip(table.columns, row, strict=True)) for row in texts), table.columns, as_json=False, empty="")
+    rows = [dict(zip(table.columns, row, strict=True)) for row in texts]
+    name, *figures = table.columns
+    for number, part in enumerate(batched(figures, _MAX_FIGURE_COLUMNS)):
+        output.show(output.plain(f"\n{table.title}" + ", continued" * bool(number), "bold"))
+        output.table(rows, (name, *part), as_json=False, empty="")
 
 
 def _gap(gap: "Gap") -> Iterator[RenderableType]:
