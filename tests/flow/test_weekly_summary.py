@@ -48,7 +48,7 @@ def test_summary_covers_the_companys_week_and_goes_once(harness_with):
         "The documents do not answer it.",
     ):
         assert line in body(summary)
-    expiry = harness.services.table.get("count#weekly#2027-03-08")["expires_at"]
+    expiry = harness.services.table.get("count#swept#weekly#2027-03-08")["expires_at"]
     assert expiry > datetime(2027, 3, 23, tzinfo=UTC).timestamp(), "the table must remember it for the whole week"
 
 

@@ -41,7 +41,7 @@ class WeeklySummaryDue(Task):
     """The summary of the week that began on this Monday should be sent.
 
     The sweep writes it, so that the function which mails staff never waits for the database. It holds only figures and
-    the names of topics. With no text, the week had no threads and nothing is sent.
+    the names of topics.
     """
 
     monday: date
@@ -50,8 +50,11 @@ class WeeklySummaryDue(Task):
 
     @property
     def counter_name(self) -> str:
-        """The name of the counter that records that this week's summary has been dealt with."""
-        return f"weekly#{self.monday}"
+        """The name of the counter that records that this week's summary has been dealt with.
+
+        The sweep records a week that had no threads, and its role may write only the counters under `swept#`.
+        """
+        return f"swept#weekly#{self.monday}"
 
 
 class DeliveryFailed(Task):

@@ -61,8 +61,11 @@ def send_digest(task: DigestDue, services: Services) -> None:
 def send_weekly_summary(task: WeeklySummaryDue, services: Services) -> None:
     if services.counters.last_incremented(task.counter_name):
         return
-    if task.text:
-        _mail(task.subject, task.text, services)
+    _mail(task.subject, task.text, services)
+    record_week_as_done(task, services)
+
+
+def record_week_as_done(task: WeeklySummaryDue, services: Services) -> None:
     services.counters.increment(task.counter_name, services.now(), lifetime=_WEEKLY_COUNTER_LIFETIME)
 
 

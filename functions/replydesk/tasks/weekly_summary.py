@@ -14,6 +14,7 @@ from replydesk.domain.resolution import Resolution
 from replydesk.domain.tasks import WeeklySummaryDue
 from replydesk.readmodel import progress, reports
 from replydesk.runtime.services import Services
+from replydesk.tasks.digest import record_week_as_done
 
 _MAX_TOPICS = 3
 _RESULTS = {
@@ -40,7 +41,8 @@ def summary_to_send(services: Services) -> WeeklySummaryDue | None:
     topics = services.topics.get()
     report = progress.read(services, lambda connection: reports.thread_report(connection, week, topics, now))
     if not report.current.threads:
-        return task
+        record_week_as_done(task, services)
+        return None
     subject = f"[Weekly] The support mailbox, {report.current.dates}"
     return WeeklySummaryDue(monday=week.first_day, subject=subject, text=_text(report, services.resources.console_url))
 
