@@ -10,6 +10,7 @@ from replydesk.tools.results import ServiceFailed
 from replydesk_ops.deploy.connector_checks import connectors
 from replydesk_ops.deploy.release_checks import release_problems
 from replydesk_ops.deploy.stack import open_deployment
+from replydesk_ops.local.template import load_template
 from tests.support.account import STACK, on_stack
 from tests.support.command_line import replydesk
 from tests.support.connectors import parse_settings
@@ -61,10 +62,11 @@ def test_keys_are_tested_and_stored_with_no_deploy_and_doctor_says_what_is_missi
 
 
 def test_only_draft_and_act_may_read_a_key_and_only_act_the_one_that_writes(account, stripe):
-    connect(READ_KEY), connect(KEY, "--write")
+    connect(READ_KEY)
+    connect(KEY, "--write")
     template = translated()
     policies = Policies(template, {"Table": account.names()["Table"]}, **account.parameters)
-    functions = [name.removesuffix("Function").lower() for name in template["Resources"] if name.endswith("Function")]
+    functions = {*load_template().functions, "console"}
 
     def readers(secret):
         wanted = needs("secretsmanager", "GetSecretValue", {"SecretId": secret})
