@@ -448,7 +448,7 @@ Resources:
             Action: dynamodb:PutItem
             Resource: !GetAtt Table.Arn
             Condition:
-              ForAllValues:StringLike: {dynamodb:LeadingKeys: ["run#*", "late#*"]}
+              ForAllValues:StringLike: {dynamodb:LeadingKeys: ["run#*"]}
           # `dossiers/` holds each email's context: the parsed email, the retrieved passages and the draft.
           - Sid: ReadReleasesAndDossiers
             Effect: Allow
@@ -1112,14 +1112,15 @@ Resources:
                 Action: dynamodb:PutItem
                 Resource: !GetAtt Table.Arn
                 Condition:
-                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["id#*", ledger, "handling#*"]}
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["id#*", "handling#*"]}
               - Effect: Allow
                 Action: dynamodb:Query
                 Resource: !Sub ${Table.Arn}/index/*
-              - Sid: KeepTheLedger
+              # Earlier versions kept summaries of the mail here and in the item `ledger`. The first fill deletes them.
+              - Sid: DeleteOldSummaries
                 Effect: Allow
-                Action: [s3:GetObject, s3:PutObject, s3:DeleteObject]
-                Resource: !Sub ${Bucket.Arn}/ledger/*
+                Action: s3:DeleteObject
+                Resource: [!Sub "${Bucket.Arn}/ledger/*", !Sub "${Bucket.Arn}/directory/*"]
               - Sid: NoteWhomMailNames
                 Effect: Allow
                 Action: s3:GetObject
@@ -1146,10 +1147,7 @@ Resources:
                 Resource: !GetAtt Table.Arn
                 Condition:
                   ForAllValues:StringLike: {dynamodb:LeadingKeys: ["count#swept#*"]}
-              # The sweep updates the customer directory, and adds the customer's name and related emails to threads.
-              - Effect: Allow
-                Action: [s3:GetObject, s3:PutObject]
-                Resource: !Sub ${Bucket.Arn}/directory/*
+              # The sweep adds the customer's name and related emails to threads.
               - Effect: Allow
                 Action: dynamodb:UpdateItem
                 Resource: !GetAtt Table.Arn
@@ -1160,10 +1158,10 @@ Resources:
                 Action: dynamodb:DeleteItem
                 Resource: !GetAtt Table.Arn
                 Condition:
-                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["id#*", "late#*", "suggestion#*", ledger]}
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["id#*", "suggestion#*", ledger]}
               - Effect: Allow
                 Action: s3:DeleteObject
-                Resource: [!Sub "${Bucket.Arn}/inbound/*", !Sub "${Bucket.Arn}/gaps/*", !Sub "${Bucket.Arn}/directory/*"]
+                Resource: [!Sub "${Bucket.Arn}/inbound/*", !Sub "${Bucket.Arn}/gaps/*"]
 
   ReconcileQueue:
     Type: AWS::SQS::Queue
@@ -1518,7 +1516,7 @@ Resources:
                 Resource: !GetAtt Table.Arn
                 Condition:
                   ForAllValues:StringLike:
-                    dynamodb:LeadingKeys: ["handling#*", "session#*", "audit#*", "suggestion#*", "changed#*", answers, topics, cases, settings, ledger]
+                    dynamodb:LeadingKeys: ["handling#*", "session#*", "audit#*", "suggestion#*", answers, topics, cases, settings]
               - Effect: Allow
                 Action: dynamodb:UpdateItem
                 Resource: !GetAtt Table.Arn
@@ -1529,7 +1527,7 @@ Resources:
                 Resource: !GetAtt Table.Arn
                 Condition:
                   ForAllValues:StringLike:
-                    dynamodb:LeadingKeys: ["session#*", "thread#*", "handling#*", "id#*", "late#*", "suppressed#*", "suggestion#*"]
+                    dynamodb:LeadingKeys: ["session#*", "thread#*", "handling#*", "id#*", "suppressed#*", "suggestion#*"]
               - Effect: Allow
                 Action: s3:GetObject
                 Resource: !Sub ${Bucket.Arn}/*
@@ -1539,8 +1537,6 @@ Resources:
                   - !Sub ${Bucket.Arn}/dossiers/*
                   - !Sub ${Bucket.Arn}/inputs/*
                   - !Sub ${Bucket.Arn}/gaps/*
-                  - !Sub ${Bucket.Arn}/ledger/*
-                  - !Sub ${Bucket.Arn}/directory/*
               - Sid: ManageIncidents
                 Effect: Allow
                 Action: [dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
@@ -1550,7 +1546,7 @@ Resources:
               - Sid: EraseMail
                 Effect: Allow
                 Action: s3:DeleteObject
-                Resource: [!Sub "${Bucket.Arn}/inbound/*", !Sub "${Bucket.Arn}/gaps/*", !Sub "${Bucket.Arn}/ledger/*"]
+                Resource: [!Sub "${Bucket.Arn}/inbound/*", !Sub "${Bucket.Arn}/gaps/*"]
               - Sid: FindDeadLetters
                 Effect: Allow
                 Action: sqs:GetQueueAttributes

@@ -109,6 +109,11 @@ class Database:
                 address["sslrootcert"] = get_cert_path(True)
             options.update(address)
 
+        @event.listens_for(engine, "begin")
+        def turn_off_jit(connection: Connection) -> None:
+            # PostgreSQL overestimates a search, and would spend longer compiling it than running it.
+            connection.exec_driver_sql("SET LOCAL jit = off")
+
         return cls(engine)
 
     @classmethod
