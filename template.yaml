@@ -595,6 +595,7 @@ Resources:
               - Effect: Allow
                 Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:ChangeMessageVisibility]
                 Resource: !GetAtt IntakeQueue.Arn
+              - {Sid: ContinuePreviews, Effect: Allow, Action: "sqs:SendMessage", Resource: !GetAtt IntakeQueue.Arn}
               - Sid: PassOnEvents
                 Effect: Allow
                 Action: sqs:SendMessage
@@ -682,6 +683,7 @@ Resources:
               - Effect: Allow
                 Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:ChangeMessageVisibility]
                 Resource: !GetAtt RetrieveQueue.Arn
+              - {Sid: ContinuePreviews, Effect: Allow, Action: "sqs:SendMessage", Resource: !GetAtt RetrieveQueue.Arn}
               - Sid: PassOnEvents
                 Effect: Allow
                 Action: sqs:SendMessage
@@ -759,6 +761,7 @@ Resources:
               - Effect: Allow
                 Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:ChangeMessageVisibility]
                 Resource: !GetAtt DraftQueue.Arn
+              - {Sid: ContinuePreviews, Effect: Allow, Action: "sqs:SendMessage", Resource: !GetAtt DraftQueue.Arn}
               - Sid: PassOnEvents
                 Effect: Allow
                 Action: sqs:SendMessage
@@ -1516,7 +1519,7 @@ Resources:
                 Resource: !GetAtt Table.Arn
                 Condition:
                   ForAllValues:StringLike:
-                    dynamodb:LeadingKeys: ["handling#*", "session#*", "audit#*", "suggestion#*", answers, topics, cases, settings]
+                    dynamodb:LeadingKeys: ["handling#*", "session#*", "audit#*", "suggestion#*", answers, topics, cases, previews, settings]
               - Effect: Allow
                 Action: dynamodb:UpdateItem
                 Resource: !GetAtt Table.Arn

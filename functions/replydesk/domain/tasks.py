@@ -181,6 +181,30 @@ class RerunRetrieved(Task):
     asked_at: datetime
 
 
+class PreviewAsked(Task):
+    """One email of a preview should go through intake."""
+
+    step = "intake"
+    preview_id: str
+    email_id: str
+
+
+class PreviewRouted(Task):
+    """One email of a preview should go through retrieve."""
+
+    step = "retrieve"
+    preview_id: str
+    email_id: str
+
+
+class PreviewRetrieved(Task):
+    """One email of a preview should go through draft."""
+
+    step = "draft"
+    preview_id: str
+    email_id: str
+
+
 class SuggestionDue(Task):
     """Staff wrote this run's reply, which may hold an answer that is worth saving."""
 

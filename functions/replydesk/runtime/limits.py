@@ -68,6 +68,10 @@ class RateLimit:
         )
         return cls(counters, services)
 
+    @property
+    def counter_names(self) -> list[str]:
+        return [counter.name for counter in self._counters]
+
     def reached_limit(self) -> str | None:
         """Return the setting whose limit has been reached, if any, without counting anything."""
         tallies = self._services.counters.values(counter.name for counter in self._counters)

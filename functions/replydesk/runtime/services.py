@@ -28,6 +28,7 @@ from replydesk.store.incidents import Incidents
 from replydesk.store.inputs import ReleaseInputs
 from replydesk.store.known_ids import KnownIds
 from replydesk.store.presence import Presence
+from replydesk.store.previews import Previews
 from replydesk.store.publish_attempts import PublishAttempts
 from replydesk.store.rating_key import RatingKey
 from replydesk.store.raw_mail import RawMail
@@ -145,6 +146,10 @@ class Services:
     @property
     def contexts(self) -> EmailContexts:
         return EmailContexts(self.bucket)
+
+    @property
+    def previews(self) -> Previews:
+        return Previews(self.table, self.bucket)
 
     @property
     def access(self) -> Access:

@@ -24,7 +24,13 @@ _HELD_PER_MAIL = 50
 
 def sweep(services: Services) -> None:
     queueing = (_republish_stalled, _follow_up_reviews, _queue_held_mail, _queue_digest, follow_up_incidents)
-    for part in (*queueing, retention.delete_expired_mail, _queue_weekly_summary, rebuild.keep_in_step):
+    for part in (
+        *queueing,
+        retention.delete_expired_mail,
+        _delete_expired_previews,
+        _queue_weekly_summary,
+        rebuild.keep_in_step,
+    ):
         with sweep_errors.logging_errors():
             part(services)
 
@@ -67,6 +73,10 @@ def _queue_digest(services: Services) -> None:
     due = DigestDue(day=now.date() - timedelta(days=1))
     if digest.enabled and now.hour >= digest.hour and not services.counters.last_incremented(due.counter_name):
         _queue(due, services, due.day)
+
+
+def _delete_expired_previews(services: Services) -> None:
+    services.previews.delete_expired(services.now())
 
 
 def _queue_weekly_summary(services: Services) -> None:

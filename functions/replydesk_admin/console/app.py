@@ -16,6 +16,7 @@ from replydesk_admin.console import (
     inbox,
     incidents,
     knowledge,
+    previews,
     quality,
     rating_page,
     report_page,
@@ -33,7 +34,7 @@ from replydesk_admin.console.guard import Guard, LoopbackGuard
 
 _DAILY_WORK = (inbox, threads, tags, emails, reviews)
 _KNOWLEDGE = (knowledge, answers, gaps)
-_AUTOMATION = (automation, incidents)
+_AUTOMATION = (automation, incidents, previews)
 _REPORTS = (report_page, reports, topics, quality)
 _ADMINISTRATION = (settings, admin, api_docs)
 

@@ -45,6 +45,8 @@ class CustomerData:
     """
     kept: list[Run] = field(default_factory=list)
     """Mail about the customer in another customer's thread. It is reported, but neither erased nor exported."""
+    was_tried: bool = False
+    """Staff tried an email as this customer, so the stored result may hold their records."""
 
     @property
     def address(self) -> str:
@@ -53,7 +55,7 @@ class CustomerData:
     @property
     def anything(self) -> bool:
         """Whether an erasure would delete anything."""
-        return bool(self.runs or self.threads or self.mentions or self.suppressed)
+        return bool(self.runs or self.threads or self.mentions or self.suppressed or self.was_tried)
 
     def summary(self) -> views.CustomerDataSummary:
         kept = [views.KeptEmail(email_id=run.email_id, thread_id=run.thread_id) for run in self.kept]
@@ -79,6 +81,7 @@ def find_customer_data(services: Services, written: str, progress: Progress = SI
     theirs = frozenset([*(thread.thread_id for thread in threads), *(run.email_id for run in runs)])
     identifiers = CustomerIdentifiers(address, theirs, frozenset(services.known_ids.fingerprints_of_customer(key)))
     customer_data = CustomerData(identifiers, threads, runs, services.flags.reply_flags(key).suppressed)
+    customer_data.was_tried = bool(services.previews.typed_as(address))
     _add_mentions(customer_data, settings, services, progress)
     customer_data.runs.sort(key=lambda run: run.event.received_at)
     return customer_data

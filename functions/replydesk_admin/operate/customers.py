@@ -33,6 +33,8 @@ def erase(services: Services, customer_data: CustomerData) -> None:
     services.known_ids.forget(key)
     for entry in services.incidents.of_customer(key):
         services.incidents.remove(entry)
+    for tried in services.previews.typed_as(customer_data.address):
+        services.previews.delete(tried)
     services.suppressions.remove(key)
     dead_letters.discard(services, lambda dead_letter: _is_theirs(dead_letter, customer_data.address, services))
     _erase_copy(customer_data.address, [*unfinished, *customer_data.mentions, *theirs], threads, services)
