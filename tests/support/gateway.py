@@ -45,19 +45,26 @@ def host(services, monkeypatch, **where):
     hosted.deployed_app.cache_clear()
 
 
+def example_path(path, **ids):
+    """Fills in a route's path. An id that is not given is `1`, which names nothing."""
+    values = {"page": "departments", "table": "days" if path.endswith(".csv") else "rules"} | ids
+    return re.sub(r"\{(\w+)\}", lambda name: values.get(name[1], "1"), path)
+
+
 def routes(app, **ids):
     """Lists every method and path that the app serves, except the two sign-in routes."""
     found = {("GET", f"{static_files.prefix()}/icon.svg")}
     for route in iter_route_contexts(app.routes):
-        path = re.sub(r"\{(\w+)\}", lambda name: ids.get(name[1], "1"), route.path)
-        found |= {(method, path) for method in route.methods or ()}
+        found |= {(method, example_path(route.path, **ids)) for method in route.methods or ()}
     return sorted(found - {("GET", "/auth/sign-in"), ("GET", "/auth/callback")})
 
 
 def pages(email_id, thread_id):
     """Lists every path that can be opened with GET, given one email that has no attachment and no rerun."""
     found = routes(create_app(ConsoleConfig(None), 0), email_id=email_id, thread_id=thread_id)
-    return [path for method, path in found if method == "GET" and not path.endswith(("/1", "/rerun"))]
+    return [
+        path for method, path in found if method == "GET" and "1" not in path.split("/") and not path.endswith("/rerun")
+    ]
 
 
 def in_process(event):

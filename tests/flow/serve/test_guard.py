@@ -1,7 +1,6 @@
 """The local console refuses strangers and other sites, and shows a customer's markup as text."""
 
 import re
-from collections import defaultdict
 from email import message_from_bytes, policy
 from email.message import EmailMessage
 
@@ -9,8 +8,9 @@ import pytest
 
 from replydesk_admin.console import static_files
 from replydesk_admin.console.app import JSON_ROUTES, PAGES
-from replydesk_admin.operate import answers
+from replydesk_admin.operate import answers, incidents
 from replydesk_ops.local.console import write_pages
+from tests.support.gateway import example_path
 from tests.support.harness import ADDRESS, ANA, REFUND, UNANSWERABLE
 from tests.support.model_servers import reply
 from tests.support.pages import found, words
@@ -21,10 +21,9 @@ WRITES = ("PutItem", "UpdateItem", "DeleteItem", "PutObject", "DeleteObject", "S
 
 def every_route(receipt):
     """Lists each method and path that the app serves, so that a new route is tested automatically."""
-    values = {"thread_id": receipt["thread_id"], "email_id": receipt["email_id"], "action": "take"}
-    values |= {"answer_id": receipt.get("answer_id", "0"), "number": 1}
+    ids = {name: receipt[name] for name in receipt if name.endswith("_id")} | {"action": "take"}
     routes = [route for router in (*JSON_ROUTES, *PAGES, write_pages.router) for route in router.routes]
-    listed = [(method, route.path.format_map(defaultdict(lambda: "0", values))) for route in routes for method in route.methods]
+    listed = [(method, example_path(route.path, **ids)) for route in routes for method in route.methods]
     return [*listed, ("GET", "/openapi.json"), ("GET", f"{static_files.prefix()}/live.js")]
 
 
@@ -80,6 +79,7 @@ def test_get_changes_nothing(harness, console):
     mail.add_attachment(b"GIF89a", "image", "gif", filename="screen.gif")
     [receipt] = harness.receive(mail.as_bytes())
     receipt["answer_id"] = answers.add_answer(harness.services, "Bees?", "No.", "sam").answer_id
+    receipt["incident_id"] = incidents.open_incident(harness.services, "Down", "It is down.", "sam").incident_id
     console.post(f"/emails/{receipt['email_id']}/rerun")
     harness.calls.clear()
     for method, path in every_route(receipt):

@@ -13,6 +13,7 @@ import pytest
 from replydesk_admin.console import hosted
 from replydesk_admin.console.hosted.sign_in import SESSION_COOKIE
 from replydesk_admin.operate import access, audit
+from replydesk_admin.operate.incidents import open_incident
 from replydesk_ops.local.template import load_template
 from tests.support import gateway
 from tests.support.command_line import replydesk
@@ -292,11 +293,12 @@ def test_the_console_is_off_by_default_and_nobody_can_sign_up_to_its_pool():
 def test_a_forms_address_opens_the_page_that_it_belongs_to(harness):
     asked, admin = harness.ask(UNANSWERABLE), gateway.client(cookies={SESSION_COOKIE: session(harness, role="admin")})
     thread = f"/threads/{asked['thread_id']}"
-    walked = gateway.routes(hosted.deployed_app(), **asked)
+    incident_id = open_incident(harness.services, "Down", "It is down.", "sam").incident_id
+    walked = gateway.routes(hosted.deployed_app(), **asked, incident_id=incident_id)
     forms = [path for _, path in walked if ("GET", path) not in walked and not path.startswith(("/api/", "/answers/"))]
     opened = {path: admin.get(path, follow_redirects=True) for path in forms}
 
-    assert {page.status_code for page in opened.values()} == {200}
+    assert [path for path, page in opened.items() if page.status_code != 200] == []
     landed = [opened[path].url.path for path in (f"{thread}/reply", "/admin/erase", "/inbox/close")]
     assert landed == [thread, "/admin", "/"]
     assert admin.get(f"/api{thread}/reply").status_code == 405
