@@ -395,7 +395,9 @@ def test_result_whose_reply_cannot_be_sent_reaches_a_person(shop, obstacle):
 )
 def test_deploy_while_a_proposal_waits_runs_only_what_was_approved(shop, old, new, reason):
     asked = shop.ask(CANCEL)
-    (shop.kb / "actions.py").write_text(shop.services.actions_file.read_text().replace(old, new, 1))
+    (shop.kb / "actions.py").write_text(
+        shop.services.tools_file.with_name("actions.py").read_text().replace(old, new, 1)
+    )
     shop.services.tools_file = shop.kb / "tools.py"
     fake_actions.call_log(shop.services).unlink(missing_ok=True)
     approve(shop, asked)

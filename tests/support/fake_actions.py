@@ -23,7 +23,7 @@ _RESULT = re.compile(r'<source id="(S\d+)"[^>]*action:[^>]*>\n.*?\n(.*?)\n</sour
 
 def call_log(services):
     """Return the path of the file in which shop.py logs its calls."""
-    return services.actions_file.with_name("_calls.jsonl")
+    return services.tools_file.with_name("_calls.jsonl")
 
 
 def calls_made(services):

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from replydesk.agent.models import Models
-from replydesk.domain.actions import ACTIONS_FILE
 from replydesk.domain.backports import cached_property
 from replydesk.domain.context import TriageChoices
 from replydesk.domain.settings import Department, Settings
@@ -101,11 +100,6 @@ class Services:
     def ses(self) -> "SESV2Client":
         client: SESV2Client = self.connect("sesv2")
         return client
-
-    @property
-    def actions_file(self) -> Path | None:
-        """The path of the company's `actions.py`. On AWS, only the act function's package has that file."""
-        return self.tools_file and self.tools_file.with_name(ACTIONS_FILE)
 
     @property
     def runs(self) -> Runs:
