@@ -31,7 +31,9 @@ class EmailContexts:
     def get(self, event: ReadEvent) -> EmailContext:
         if isinstance(event.context, EmailContext):
             return event.context
-        return EmailContext.model_validate_json(self._bucket.read(f"{_folder(event.email_id)}{event.context}.json"))
+        return EmailContext.model_validate_json(
+            self._bucket.read(f"{email_folder(event.email_id)}{event.context}.json")
+        )
 
     def of(self, run: Run) -> EmailContext:
         """Return a run's context, or an empty one if intake has not read the email yet."""
@@ -50,22 +52,22 @@ class EmailContexts:
         if len(content.encode()) <= MAX_INLINE_BYTES:
             return context
         name = ids.hash_parts(content)
-        self._bucket.write(f"{_folder(email_id)}{name}.json", content.encode())
+        self._bucket.write(f"{email_folder(email_id)}{name}.json", content.encode())
         return name
 
     def write_file(self, email_id: str, name: str, media_type: str, data: bytes) -> Attachment:
         """Store a file that a staff member attached to a reply. It is deleted with the email."""
         file = Attachment(name=name, type=media_type, size=len(data), digest=ids.file_digest(data))
-        self._bucket.write(f"{_folder(email_id)}files/{file.digest}", data)
+        self._bucket.write(f"{email_folder(email_id)}files/{file.digest}", data)
         return file
 
     def read_file(self, email_id: str, file: Attachment) -> bytes:
-        return self._bucket.read(f"{_folder(email_id)}files/{file.digest}")
+        return self._bucket.read(f"{email_folder(email_id)}files/{file.digest}")
 
     def write_pictures(self, email_id: str, email: Email) -> None:
         """Store the pictures that a model is shown. They are kept apart from the context, so that it stays small."""
         for picture in pictures_in(email.attachment_contents):
-            self._bucket.write(_folder(email_id) + picture.name, picture.data)
+            self._bucket.write(email_folder(email_id) + picture.name, picture.data)
 
     def with_pictures(self, context: EmailContext) -> EmailContext:
         """Return the context with the pictures of its unanswered emails loaded.
@@ -83,7 +85,7 @@ class EmailContexts:
         return context.model_copy(update={"unanswered": tuple(turns)})
 
     def _load_pictures(self, turn: Turn, content: AttachmentContent) -> AttachmentContent:
-        folder = _folder(turn.email_id)
+        folder = email_folder(turn.email_id)
         pictures = (it.model_copy(update={"data": self._bucket.read(folder + it.name)}) for it in content.pictures)
         return content.model_copy(update={"pictures": tuple(pictures)})
 
@@ -92,32 +94,32 @@ class EmailContexts:
 
         Up to run format 2, all contexts were kept in the bucket, so for such a run this is the whole history.
         """
-        folder = _folder(email_id)
+        folder = email_folder(email_id)
         keys = [key for key in self._bucket.keys(folder) if re.fullmatch(r"[0-9a-f]+\.json", key.removeprefix(folder))]
         return (EmailContext.model_validate_json(self._bucket.read(key)) for key in keys)
 
     def rerun(self, email_id: str) -> Rerun | None:
         """Return the email's latest rerun, or None if it has had none."""
         try:
-            return Rerun.model_validate_json(self._bucket.read(f"{_folder(email_id)}rerun.json"))
+            return Rerun.model_validate_json(self._bucket.read(f"{email_folder(email_id)}rerun.json"))
         except Missing:
             return None
 
     def write_rerun(self, email_id: str, rerun: Rerun) -> None:
-        self._bucket.write(f"{_folder(email_id)}rerun.json", rerun.model_dump_json().encode())
+        self._bucket.write(f"{email_folder(email_id)}rerun.json", rerun.model_dump_json().encode())
 
     def placeholder_envelope(self, email_id: str) -> Envelope:
         """Return an envelope for a run that has no raw mail, such as a reply written in the console.
 
         Its key names no object. The key is in the email's own folder, where every role that erases mail may delete.
         """
-        return Envelope(key=f"{_folder(email_id)}original")
+        return Envelope(key=f"{email_folder(email_id)}original")
 
     def delete_all(self, email_id: str) -> None:
-        for key in list(self._bucket.keys(_folder(email_id))):
+        for key in list(self._bucket.keys(email_folder(email_id))):
             self._bucket.delete(key)
 
 
-def _folder(email_id: str) -> str:
+def email_folder(email_id: str) -> str:
     # Existing buckets and the template's IAM policies use this prefix, so it cannot change.
     return f"dossiers/{email_id}/"

@@ -69,7 +69,7 @@ def show_entry_form(request: CurrentRequest, table: EntryTable, name: str = "") 
 def submit_entry(request: CurrentRequest, table: EntryTable, typed: TypedForm) -> Response:
     try:
         if table == "rules":
-            _require_condition_and_effect(typed)
+            require_condition_and_effect(typed)
         change = change_settings(request.services, edits_in_entry_form(table, typed), request.person)
     except UserError as error:
         return render_entry_form(request, table, typed, error)
@@ -106,7 +106,7 @@ def render_entry_form(
     )
 
 
-def _require_condition_and_effect(typed: Mapping[str, str]) -> None:
+def require_condition_and_effect(typed: Mapping[str, str]) -> None:
     """The settings refuse such a rule too, but in the words of the file."""
     if not any(map(typed.get, _CONDITIONS)):
         raise InvalidSetting({("rules", "from"): "Fill in at least one condition: this, or one of the three below."})

@@ -23,7 +23,7 @@ from replydesk_admin.operate.answers import Publication
 from replydesk_admin.operate.paging import page_of
 from replydesk_admin.operate.settings_changes import InvalidSetting, SettingEdit, saved_settings
 
-_ADDRESSES = {
+ADDRESSES = {
     "general": "/admin/settings",
     **{page: f"/admin/settings/{page}" for page in (*PAGES, "history") if page != "general"},
     **{page: f"/automation/{page}" for page in ("rules", "procedures")},
@@ -109,7 +109,7 @@ def submit_undo(
         change = settings_changes.undo_change(request.services, number, request.person, force=force)
     except UserError as error:
         return _render_history(request, 1, error, number if isinstance(error, Conflict) else None)
-    return redirect(_ADDRESSES["history"], done="undone" if change else "unchanged")
+    return redirect(ADDRESSES["history"], done="undone" if change else "unchanged")
 
 
 @router.post("/reset")
@@ -132,7 +132,7 @@ def submit_publish_again(request: CurrentRequest, typed: TypedForm) -> Response:
 @router.get("/{page}")
 def show_settings(request: CurrentRequest, page: str = "general") -> Response:
     # A form's own address, such as `reset`, matches this route too when it is reloaded or bookmarked.
-    return render_settings(request, page, {}) if page in PAGES else redirect(_ADDRESSES["general"])
+    return render_settings(request, page, {}) if page in PAGES else redirect(ADDRESSES["general"])
 
 
 @router.post("/{page}")
@@ -143,7 +143,7 @@ def submit_settings(request: CurrentRequest, page: str, typed: TypedForm) -> Res
         change = settings_changes.change_settings(request.services, edits_in_settings_form(typed), request.person)
     except UserError as error:
         return render_settings(request, page, typed, error)
-    return redirect(_ADDRESSES[page], done="settings" if change else "unchanged")
+    return redirect(ADDRESSES[page], done="settings" if change else "unchanged")
 
 
 def render_settings(
@@ -161,7 +161,7 @@ def render_settings(
         problem="Nothing was saved. See the marked fields below." if is_beside_a_field else problem_in_words(error),
         page=page,
         pages=PAGES,
-        address=_ADDRESSES[page],
+        address=ADDRESSES[page],
         cards=cards,
         unfit=[settings.show_setting(saved, key) for key in saved.unfit],
         publication=settings.settings_status(request.services),
@@ -189,7 +189,7 @@ def _submit_key(
 
 
 def _back(typed: Mapping[str, str]) -> str:
-    return _ADDRESSES.get(typed.get("back", ""), _ADDRESSES["general"])
+    return ADDRESSES.get(typed.get("back", ""), ADDRESSES["general"])
 
 
 def _render_history(

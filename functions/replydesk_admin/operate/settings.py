@@ -90,7 +90,7 @@ def show_setting(saved: SavedSettings, key: str) -> SettingView:
         by=override.by if override else None,
         changed_at=override.at if override else None,
         problem=saved.unfit.get(key),
-        warning=_warning(key, value, saved.settings),
+        warning=setting_warning(key, value, saved.settings),
     )
 
 
@@ -99,7 +99,7 @@ def list_entries(saved: SavedSettings, table: str) -> list[SettingView]:
     return [show_setting(saved, f"{table}.{name}") for name in saved.names(table)]
 
 
-def _warning(key: str, value: JsonValue, settings: Settings) -> str | None:
+def setting_warning(key: str, value: JsonValue, settings: Settings) -> str | None:
     table, _, leaf = SettingKey.parse(key)
     if leaf == "guidance" and isinstance(value, str) and (figures := unsourced_figures(value, settings)):
         named = ", ".join(f"“{each}”" for each in figures[:_MAX_FIGURES_NAMED])
