@@ -11,7 +11,7 @@ from rich.console import RenderableType
 
 from replydesk.domain.errors import UserError
 from replydesk_ops import paths
-from replydesk_ops.cli import output
+from replydesk_ops.cli import output, previews
 from replydesk_ops.cli.options import By, Json, Kb, Limit, Page, Stack, actor, paged
 from replydesk_ops.target import Target, open_target
 
@@ -59,6 +59,17 @@ def set_(key: Key, value: Value, by: By = None, stack: Stack = None, kb: Kb = No
     from replydesk_admin.operate.settings_changes import change_settings, edits_to_set
 
     _save(lambda at: change_settings(at, edits_to_set(at, key, value), actor(by)), stack, kb, as_json=as_json)
+
+
+@app.command()
+def preview(key: Key, value: Value, by: By = None, stack: Stack = None, kb: Kb = None, as_json: Json = False) -> None:
+    """Try a change on the last 20 emails that it could affect, and on the saved cases. Nothing is saved, sent or run.
+
+    Example: replydesk settings preview guidance "Be brief, and call it a workspace."
+    """
+    with open_settings(stack, kb) as target:
+        report = previews.run_preview(target, key, value, by)
+    previews.show_preview(report, as_json=as_json)
 
 
 @app.command()
