@@ -5,6 +5,7 @@ import pytest
 from replydesk.domain.ticket import Rating
 from replydesk.mail.secrets import secret_hash
 from replydesk.readmodel import lists
+from replydesk.readmodel import search as searching
 from replydesk_admin.operate import replying, threads, tickets
 from replydesk_admin.operate.aside import search_aside
 from replydesk_admin.operate.thread_lists import Filter, count_threads, list_threads
@@ -88,7 +89,9 @@ def test_results_come_newest_first_across_windows_and_weeks(harness, monkeypatch
     for number in range(6):
         harness.ask(CARDS if number == 3 else REFUND, subject=str(number), sender=f"n{number}@customer.example")
         harness.clock.advance(days=4)
-    assert found(harness, "refund") == list("54210")
+    for few_documents in (200, 0):  # A rare word and a common one are looked up in different ways.
+        monkeypatch.setattr(searching, "_FEW_DOCUMENTS", few_documents)
+        assert (found(harness, "refund long"), found(harness, "refund visa")) == (list("54210"), [])
 
 
 def test_mail_that_was_set_aside_is_found_by_its_text(harness):
@@ -105,8 +108,8 @@ def test_threads_are_filtered_by_resolution_topic_tag_rating_and_reason(harness)
     harness.ask("Thanks!", answering=thanked)
     harness.ask(UNANSWERABLE, subject="Bees", sender=BEN)
     services.topics.change(lambda topics: topics.with_topic("Refunds").with_topic("Cards").renamed("Cards", "Money"))
-    change_triage(harness, quiet, topic="refunds")
-    change_triage(harness, thanked, topic="cards")
+    change_triage(harness, quiet, topic="Refunds")
+    change_triage(harness, thanked, topic="Cards")
     tickets.tag(services, quiet["thread_id"], "sam", ["VIP"], [])
     rating = Rating(email_id=thanked["email_id"], helpful=True, at=services.now())
     services.tickets.change(thanked["thread_id"], lambda ticket: ticket.model_copy(update={"rating": rating}))

@@ -184,6 +184,18 @@ def test_a_fill_misses_none_of_the_emails_that_came_at_the_same_instant(harness,
     assert len(rebuilt(harness)["emails"]) == 5
 
 
+def test_one_item_that_cannot_be_projected_does_not_stop_a_fill(harness, monkeypatch):
+    bad, thread_rows = harness.ask(REFUND, subject="Bad")["thread_id"], rows.thread_rows
+    harness.ask(CARDS, subject="Good")
+    empty(harness)
+    monkeypatch.setattr(
+        rows, "thread_rows", lambda it, *rest: 1 / 0 if it.thread.thread_id == bad else thread_rows(it, *rest)
+    )
+    with losing_records(harness):
+        rebuild.fill(harness.services)
+    assert subjects(harness, search="ana") == ["Good"]
+
+
 def test_a_rebuild_mends_wrong_rows_while_search_stays_open(harness):
     services = harness.services
     harness.ask(REFUND, subject="Money")

@@ -30,6 +30,9 @@ def stored_keys(harness):
     rows = harness.stack.aws.journal.rows
     items = [key for key, item in rows("SELECT key, item FROM items") if '"expires_at"' not in item]
     objects = [key for (key,) in rows("SELECT key FROM objects")]
-    copied = [f"{name} in the read model" for name in copied_rows(harness.services)]
+    tables = copied_rows(harness.services)
+    copied = [
+        f"{name} in the read model: {row[-1 if name == 'words' else 0]}" for name in tables for row in tables[name]
+    ]
     shared = ("release", "control", "inputs/")
     return {key for key in (*items, *objects, *copied) if not key.startswith(shared)}

@@ -98,8 +98,9 @@ def _unsent_drafts(records: ThreadRecords, services: Services) -> Iterator[Citin
         context = records.contexts[email_id]
         if context.draft and not was_replied_to(records.runs[email_id]):
             yield CitingReply(email_id, context.reply_text or "", None, context.draft.citations)
-        if (rerun := services.contexts.rerun(email_id)) and rerun.drafted and (draft := rerun.drafted.draft):
-            yield CitingReply(email_id, draft.text, None, draft.citations)
+        with suppress(ValueError):  # A damaged rerun must not keep its thread out of the lists.
+            if (rerun := services.contexts.rerun(email_id)) and rerun.drafted and (draft := rerun.drafted.draft):
+                yield CitingReply(email_id, draft.text, None, draft.citations)
 
 
 def _phrases(text: str) -> set[tuple[str, ...]]:

@@ -45,15 +45,19 @@ def newest_first(
     """
     ago, (document_id,) = documents.c.ago, documents.primary_key
 
+    week = schema.words.c.week
+    rare_words = progress.read(services, search.rare_words) if search.terms else {}
+
     def read_window(after: int | None, size: int, connection: Connection) -> tuple[Sequence[str], int | None]:
-        rest = [*indexed, *([] if after is None else [ago > after])]
-        times = select(ago).where(*rest).order_by(ago).limit(size).subquery().c.ago
-        newest, oldest, count = connection.execute(select(func.min(times), func.max(times), func.count())).one()
-        if not count:
-            return [], None
-        matches = search.conditions(documents, schema.week(oldest), schema.week(newest))
-        query = select(document_id).where(*indexed, ago.between(newest, oldest), *others, *matches)
-        return connection.scalars(query.order_by(ago, document_id)).all(), oldest if count == size else None
+        window, weeks = [*indexed], []
+        if after is not None:
+            window.append(ago > after)
+            weeks.append(week <= schema.week(after))
+        if (last := connection.scalar(select(ago).where(*window).order_by(ago).offset(size - 1).limit(1))) is not None:
+            window.append(ago <= last)
+            weeks.append(week >= schema.week(last))
+        query = select(document_id).where(*window, *others, *search.conditions(documents, weeks, rare_words))
+        return connection.scalars(query.order_by(ago, document_id)).all(), last
 
     after, size = None, _FIRST_WINDOW
     while True:

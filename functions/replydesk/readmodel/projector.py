@@ -5,9 +5,10 @@ no harm. `writing` keeps two projectors that run at once from undoing each other
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 
+from botocore.exceptions import BotoCoreError, ClientError
 from sqlalchemy import Connection, select
 
 from replydesk.domain.backports import batched
@@ -21,13 +22,16 @@ from replydesk.readmodel.records import read_context, read_records
 from replydesk.readmodel.writing import Replacement, StoredRows, read_stored, replace
 from replydesk.runtime import telemetry
 from replydesk.runtime.services import Services
-from replydesk.store.runs import PREFIX as RUN
-from replydesk.store.threads import PREFIX as THREAD
-from replydesk.store.tickets import PREFIX as TICKET
+from replydesk.store.runs import PREFIX as RUN_PREFIX
+from replydesk.store.threads import PREFIX as THREAD_PREFIX
+from replydesk.store.tickets import PREFIX as TICKET_PREFIX
 
+RUN, THREAD, TICKET = RUN_PREFIX, THREAD_PREFIX, TICKET_PREFIX
 KEY_PREFIXES = (RUN, THREAD, TICKET)
 """The items that the read model is made from."""
 
+# A newer format appears during a deploy, if a step gets the new code before the projector does.
+_WORTH_RETRYING = (TransientError, NewerFormat, BotoCoreError, ClientError)
 _BATCH = 50
 _MAX_ATTEMPTS = 6
 _EMAIL_TABLES = (
@@ -55,6 +59,27 @@ def project(keys: Iterable[str], services: Services, *, rewrite: bool = False) -
                 break
         else:
             raise TransientError("Other projectors kept changing the same rows")
+
+
+def skipping_failures(keys: Sequence[str], work: Callable[[Sequence[str]], object]) -> list[str]:
+    """Call `work` on the keys, and return those on which it failed. An outage raises instead.
+
+    An item that can never be projected would otherwise hold up the stream or the fill for good. It sets off an alarm.
+    """
+    try:
+        if keys:
+            work(keys)
+    except _WORTH_RETRYING as error:
+        telemetry.report(error, step="projector")
+        raise
+    except Exception as error:  # noqa: BLE001 - Lambda would log its message, which may quote a customer
+        if len(keys) > 1:
+            half = len(keys) // 2
+            return skipping_failures(keys[:half], work) + skipping_failures(keys[half:], work)
+        telemetry.report(error, step="projector", key=keys[0])
+        telemetry.count("ProjectionSkipped")
+        return list(keys)
+    return []
 
 
 def out_of_date(keys: Sequence[str], services: Services, *, compare: bool = True) -> list[str]:
@@ -125,7 +150,7 @@ def _email_replacement(stored: StoredRows, run: Run | None, services: Services) 
     if (
         hashes is None
         and run.status in AT_REST
-        and mentions.may_be_about_others(run, context and context.email.customer)
+        and mentions.may_be_about_others(run, context.email.customer if context else None)
     ):
         hashes = mentions.read_mention_hashes(services.raw_mail, run.envelope)
     made = rows.email_rows(run, context, hashes, stored.rows[schema.word_lists])

@@ -18,7 +18,7 @@ from replydesk.domain.tasks import FillDue
 from replydesk.readmodel import schema
 from replydesk.readmodel.backfills import store_backfill
 from replydesk.readmodel.progress import FILL, Walk, stored_walk
-from replydesk.readmodel.projector import RUN, THREAD, out_of_date, project, read_threads
+from replydesk.readmodel.projector import RUN, THREAD, out_of_date, project, read_threads, skipping_failures
 from replydesk.readmodel.records import read_records
 from replydesk.readmodel.writing import upsert
 from replydesk.runtime.services import Services
@@ -137,7 +137,7 @@ def _fill_for(budget: timedelta, services: Services) -> Walk | None:
         if walk.is_first or STAGES[walk.stage] == _COPIED:
             _repair(keys, services)
         else:
-            project(keys, services, rewrite=True)
+            skipping_failures(keys, partial(project, services=services, rewrite=True))
         _backfill(services, lambda: True)
         if not _advance(FILL, walk, moved, services):
             return None
@@ -178,7 +178,7 @@ def _repair_by_walk(
 
 def _repair(keys: Iterable[str], services: Services, *, compare: bool = True) -> None:
     for page in batched(keys, _PAGE):
-        project(out_of_date(page, services, compare=compare), services)
+        skipping_failures(out_of_date(page, services, compare=compare), partial(project, services=services))
 
 
 def _next_page(walk: Walk, stages: Sequence[str], services: Services) -> tuple[list[str], Walk]:
@@ -223,16 +223,21 @@ def _store(name: str, walk: Walk, services: Services, connection: Connection) ->
 
 def _backfill(services: Services, has_time: Callable[[], bool]) -> None:
     """Complete the threads that the projector has marked as lacking something."""
-    threads, listed = schema.threads.c, schema.thread_emails.c
-    marked, after = select(threads.thread_id).where(threads.needs_backfill).order_by(threads.thread_id).limit(_PAGE), ""
-    while has_time() and (page := services.database.rows(marked.where(threads.thread_id > after))):
-        thread_ids, after = [row.thread_id for row in page], page[-1].thread_id
-        links = services.database.rows(select(schema.thread_emails).where(listed.thread_id.in_(thread_ids)))
-        for thread_id, (thread, ticket) in read_threads(thread_ids, services).items():
-            if thread:
-                others = (link.email_id for link in links if link.thread_id == thread_id)
-                store_backfill(read_records(thread, ticket, services, others), services)
-        project((THREAD + thread_id for thread_id in thread_ids), services)
+    thread_id = schema.threads.c.thread_id
+    marked, after = select(thread_id).where(schema.threads.c.needs_backfill).order_by(thread_id).limit(_PAGE), ""
+    while has_time() and (page := services.database.rows(marked.where(thread_id > after))):
+        skipping_failures([row.thread_id for row in page], partial(_backfill_threads, services=services))
+        after = page[-1].thread_id
+
+
+def _backfill_threads(thread_ids: Sequence[str], services: Services) -> None:
+    listed = schema.thread_emails
+    links = services.database.rows(select(listed).where(listed.c.thread_id.in_(thread_ids)))
+    for thread_id, (thread, ticket) in read_threads(thread_ids, services).items():
+        if thread:
+            others = (link.email_id for link in links if link.thread_id == thread_id)
+            store_backfill(read_records(thread, ticket, services, others), services)
+    project((THREAD + thread_id for thread_id in thread_ids), services)
 
 
 def _delete_old_tombstones(keys: Sequence[str], services: Services) -> None:

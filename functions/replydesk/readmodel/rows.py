@@ -141,7 +141,7 @@ def _token_usage(run: Run) -> Iterator[Row]:
 
 def _set_aside_rows(run: Run, context: EmailContext | None, word_lists: Sequence[Row]) -> Rows:
     ago, email = schema.ago(run.event.received_at), context.email if context else None
-    address = email and (email.customer or email.sender)
+    address = (email.customer or email.sender) if email else None
     name, subject, text = map(mask_secrets, (email.customer_name, email.subject, email.text) if email else ("", "", ""))
     row = {"email_id": run.email_id, "ago": ago, "heading": heading(run.email_id, address, name, subject)}
     return {schema.set_aside: [row], schema.word_lists: _word_lists(run.email_id, ago, [text], word_lists)}

@@ -1,11 +1,11 @@
 """Turns what a user typed into a condition on the read model, and finds the words that matched in a thread's text."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-from sqlalchemy import ColumnElement, Table, and_, exists, or_
+from sqlalchemy import ColumnElement, Connection, Table, and_, exists, or_, select
 
 from replydesk.mail.subjects import base_subject, strip_reply_prefixes
 from replydesk.readmodel import schema
@@ -16,6 +16,7 @@ _NAME_AND_ADDRESS = re.compile(r"[^<>]*<([^<>\s]+@[^<>\s]+)>[\s,;]*")
 
 _MAX_TERMS, _MAX_TERM_LENGTH, _MAX_LOOK_UPS_PER_TERM = 16, 500, 8
 """These bound the size of a query when a whole paragraph is pasted. Its longest words single it out well enough."""
+_FEW_DOCUMENTS = 200
 _MAX_EXCERPTS = 3
 _BEFORE, _AFTER = 40, 100
 """How many characters an excerpt shows on each side of its first match."""
@@ -58,18 +59,28 @@ class Search:
         longest_first = sorted(dict.fromkeys(word[:_MAX_TERM_LENGTH] for word in words), key=len, reverse=True)
         return cls(tuple(longest_first[:_MAX_TERMS]))
 
-    def conditions(self, documents: Table, first_week: int, last_week: int) -> Iterator[ColumnElement[bool]]:
-        """Yield the conditions on `threads` or `set_aside`, for rows that lie in these weeks."""
+    def rare_words(self, connection: Connection) -> dict[str, set[str]]:
+        """Return the documents of each word that is in only a few, such as an order number."""
+        words = schema.words.c
+        documents = select(words.document_id).limit(_FEW_DOCUMENTS + 1)
+        wanted = {word for term in self.terms for word in _look_ups(term)}
+        found = {word: set(connection.scalars(documents.where(words.word == word))) for word in wanted}
+        return {word: document_ids for word, document_ids in found.items() if len(document_ids) <= _FEW_DOCUMENTS}
+
+    def conditions(
+        self, documents: Table, weeks: Sequence[ColumnElement[bool]], rare_words: Mapping[str, set[str]]
+    ) -> Iterator[ColumnElement[bool]]:
+        """Yield the conditions on `threads` or `set_aside`. `weeks` limits `words` to the rows to be read."""
         words, (document_id,) = schema.words.c, documents.primary_key
-        in_document = (
-            words.week.between(first_week, last_week),
-            words.week == schema.week(documents.c.ago),
-            words.document_id == document_id,
-        )
+        in_document = (*weeks, words.week == schema.week(documents.c.ago), words.document_id == document_id)
         for term in self.terms:
-            in_heading = documents.c.heading.contains(term, autoescape=True)
-            wanted = sorted(words_to_look_up(term), key=len, reverse=True)[:_MAX_LOOK_UPS_PER_TERM]
-            in_text = [exists().where(words.word == word, *in_document) for word in wanted]
+            in_heading, wanted = documents.c.heading.contains(term, autoescape=True), _look_ups(term)
+            in_text: list[ColumnElement[bool]] = [
+                exists().where(words.word == word, *in_document) for word in wanted if word not in rare_words
+            ]
+            if few := [rare_words[word] for word in wanted if word in rare_words]:
+                in_all = set.intersection(*few)
+                in_text = [document_id.in_(sorted(in_all)), *in_text] if in_all else []
             yield or_(in_heading, and_(*in_text)) if in_text else in_heading
 
     def excerpts(self, texts: Iterable[WrittenText]) -> list[Excerpt]:
@@ -83,6 +94,10 @@ class Search:
                 found.append(Excerpt(author, shown, _merged(_spans(shown, patterns))))
                 unseen = [each for each in unseen if each != match[0] and not each.search(fold(shown))]
         return found
+
+
+def _look_ups(term: str) -> list[str]:
+    return sorted(words_to_look_up(term), key=len, reverse=True)[:_MAX_LOOK_UPS_PER_TERM]
 
 
 def _first_match(text: str, patterns: Sequence[re.Pattern[str]]) -> tuple[re.Pattern[str], tuple[int, int]] | None:

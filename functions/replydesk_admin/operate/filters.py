@@ -17,7 +17,7 @@ def require_known_department(services: Services, department: str | None) -> None
 
 def require_known_topic(services: Services, topic: str | None) -> None:
     if topic and not thread_lists.topic_keys(services, topic):
-        names = {name.casefold(): name for name in services.topics.get().in_use}
+        names = {name.casefold(): name for name in services.topics.get().all_names}
         near = [each for each in names if topic.casefold() in each] or difflib.get_close_matches(
             topic.casefold(), names
         )

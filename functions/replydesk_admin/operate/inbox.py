@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from itertools import chain, islice, starmap
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from pydantic import Field
 
@@ -102,7 +102,7 @@ def _selected(entries: Iterable[_InboxEntry], whose: InboxSelection, services: S
         except DatabaseUnavailable:
             stored, is_database_up = {}, False
         unknown = _read_rows((entry for entry in batch if entry.listed_id not in stored), services)
-        facts = {**stored, **{row.email_id or row.thread_id: row for row in unknown}}
+        facts: dict[str, Any] = {**stored, **{row.email_id or row.thread_id: row for row in unknown}}
         yield from (
             it for it in batch if (row := facts.get(it.listed_id)) and whose.matches(row.assignee, row.department)
         )

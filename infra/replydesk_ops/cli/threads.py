@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="See conversations, answer them, and take them from the agent.", no_args_is_help=True)
 
-_COLUMNS = ("thread_id", "customer", "subject", "department", "status", "resolution", "reply_count")
+_COLUMNS = ("thread_id", "customer", "subject", "department", "status", "resolution")
 _FOLLOW_SECONDS = 2
 
 
