@@ -185,6 +185,7 @@ class LocalStack:
             self.lambdas.invoke("reconcile", {"source": "aws.events", "detail-type": "Scheduled Event"})
             self.lambdas.drain()
             sent_copies.forget_erased(self.aws)
+            self.stream.empty_log()
 
     def forget_erased(self) -> None:
         """Remove the local stack's remaining traces of a customer after an erasure.

@@ -8,7 +8,7 @@ filled again from the table.
 
 import sqlite3
 from collections.abc import Callable, Iterable
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -86,6 +86,14 @@ class Stream:
             if self.file.is_file():
                 with closing(sqlite3.connect(self.file)) as connection:
                     connection.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE);")
+
+    def empty_log(self) -> None:
+        """Empty SQLite's write-ahead log, which still holds the rows that retention has just deleted."""
+        with self._aws.lock(), suppress(DatabaseUnavailable, sqlite3.DatabaseError):
+            self.catch_up()
+            if self.file.is_file():
+                with closing(sqlite3.connect(self.file)) as connection:
+                    connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
         if self._database:
