@@ -4,12 +4,12 @@ import re
 
 import pytest
 
+from replydesk_admin.operate import reviews
 from tests.support.command_line import replydesk
-from tests.support.connector_scenarios import ConnectedService, ConnectorScenarios, Write
-from tests.support.fake_service import CUSTOMER
+from tests.support.connector_scenarios import ConnectedService, ConnectorScenarios, Write, ask
 from tests.support.fake_shopify import FakeShopify, connect_clock
 from tests.support.fake_shopify_api import CLIENT_SECRET, CREDENTIALS, error_answer
-from tests.support.harness import body, ending
+from tests.support.harness import body, ending, notes
 from tests.support.model_servers import call, reply
 
 pytestmark = pytest.mark.slow
@@ -32,11 +32,6 @@ WRITES = {
         idempotent=False,
     ),
 }
-
-
-def ask(desk, *steps):
-    desk.models.script("draft", *steps)
-    return desk.ask("Please help with my order.", sender=CUSTOMER, to="help@fernway.example")
 
 
 class TestShopify(ConnectorScenarios):
@@ -96,6 +91,16 @@ class TestShopify(ConnectorScenarios):
         [mail] = desk.sent("reply")
         assert f"Refund {REFUND.replace('96', '12')}" in body(mail)
         assert service.fake.changes == []
+
+    def test_staff_are_told_when_an_order_was_cancelled_and_its_refund_failed(self, desk, service):
+        asked = ask(desk, service.look_up, WRITES["cancel"].call, PROPOSE)
+        service.fake.refund_status = "FAILURE"
+
+        reviews.submit_review(desk.services, asked["email_id"], "approve", "sam@fernway.example")
+        desk.settle()
+
+        assert (desk.ending(asked["email_id"]), desk.sent("reply")) == (("escalated", "action_unknown"), [])
+        assert "cancelled the order, but does not show its refund as paid" in notes(desk.sent()[-1])
 
     def test_connect_names_what_the_app_lacks(self, kb, service):
         service.fake.scopes = {"read_orders", "read_returns"}
