@@ -10,6 +10,7 @@ from replydesk.store.runs import TOMBSTONE
 from replydesk_admin.operate.customer_data import find_customer_data
 from replydesk_admin.operate.customers import erase
 from tests.simulation.sent_mail import markers
+from tests.simulation.stream import stored_text
 from tests.simulation.world import members
 from tests.support.harness import ANA
 
@@ -96,7 +97,8 @@ def _is_tombstone(write):
 
 
 def _stored(world):
-    """Yield the key and text of every item and object. Releases are skipped, as they are built before any mail."""
+    """Yield the key and text of every item, object and SQL table. Releases, which hold no mail, are skipped."""
+    yield from stored_text(world.stack.services.database)
     journal = world.stack.aws.journal
     for key, item in journal.rows("SELECT key, item FROM items"):
         packed = (base64.b64decode(value["B"]) for value in json.loads(item).values() if "B" in value)

@@ -14,16 +14,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from unittest import mock
 
+from replydesk.readmodel import rebuild
 from replydesk.store import contexts
 from replydesk.threads import policy
 from replydesk_admin.operate.actions import list_actions
 from replydesk_ops.local.stack import open_stack
+from tests.simulation import stream
 from tests.simulation.actions import ORDER_SUFFIXES
 from tests.simulation.deletion import RETENTION
 from tests.simulation.fast_transport import FastTransport
 from tests.simulation.knowledge import Knowledge
 from tests.simulation.people import People, script_model
 from tests.simulation.promises import broken_promises
+from tests.simulation.stream import LOSSY, UNORDERED, Projectors, ReadModels, StreamRates
 from tests.simulation.world import FaultRates, World
 from tests.support import fake_actions
 from tests.support.harness import Clock, write_kb
@@ -75,6 +78,8 @@ class Scenario:
 
     Those checks only save work, so the claim must keep the promises without them too.
     """
+    stream_rates: tuple = (StreamRates(), StreamRates(), UNORDERED, LOSSY)
+    """How the table's stream may behave. One is chosen at random."""
 
 
 # A scenario's name is part of its random seed, so renaming one changes all of its schedules.
@@ -148,9 +153,19 @@ SCENARIOS = {
         LIGHT_FAULTS,
         modes=("auto", "review"),
         gaps=(0, 5, 15, 30, 60, 100),
+        stream_rates=(UNORDERED, LOSSY),
     ),
     "retention": Scenario(
-        ("ask", _MEANWHILE, "outlast_retention", _MEANWHILE, "sweep"), LIGHT_FAULTS, gaps=(0, 5, 15, 30, 60)
+        ("ask", _MEANWHILE, "outlast_retention", _MEANWHILE, "sweep"),
+        LIGHT_FAULTS,
+        gaps=(0, 5, 15, 30, 60),
+        stream_rates=(UNORDERED, LOSSY),
+    ),
+    "read model": Scenario(
+        ("ask", _STAFF, ("ask", "thank", "send_out_of_office"), _STAFF_REPLIES, ("erase", "take", "release")),
+        RACES_ONLY,
+        gaps=(15, 30, 60, 200),
+        stream_rates=(UNORDERED, LOSSY),
     ),
     "sync": Scenario(("ask", "sync", "ask", ("ask", "sync", "publish")), LIGHT_FAULTS, gaps=(0, 5, 15, 40, 100)),
 }
@@ -176,6 +191,7 @@ class Simulator:
     def __init__(self, folder, server, site):
         self._folder, self._server, self._site, self._homes = folder, server, site, {}
         self._transport = FastTransport(server)
+        self._read_models = ReadModels(folder)
 
     def run_seed(self, seed, scenario=None, *, early_checks=None, direct=True):
         """Run one seed. Unless a scenario is named, the seed also chooses the scenario."""
@@ -201,18 +217,24 @@ class Simulator:
                 exits.enter_context(mock.patch.object(policy, "why_not_reply", _ignoring_the_thread_before_drafting))
             clock = Clock()
             stack = exits.enter_context(open_stack(home, clock))
+            stack.temporary = True
             if direct:
                 exits.enter_context(self._transport.attached_to(stack))
             stack.services.releases.get = knowledge.releases.__getitem__
             knowledge.say(5)
             fake_actions.call_log(stack.services).unlink(missing_ok=True)
             world = World(stack, clock, rng, scenario.fault_rates, forced or {})
+            database, spare = self._read_models.emptied()
+            projectors = Projectors(world, database, random.Random(name).choice(scenario.stream_rates), name)
+            rebuild.fill(stack.services)
             script_model(self._server, world)
             people = People(world, scenario.modes, knowledge, scenario.order_suffixes)
             _run_script(scenario, people, world)
             calls = world.calls
             _settle(people, world)
+            _settle_read_model(people, world, projectors)
             broken = broken_promises(world, people, scenario.cap, self._server.requests)
+            broken += (f"the read model: {each}" for each in stream.violations(world, people, projectors, spare))
             runs = stack.services.runs.get_many(email.email_id for email in people.emails)
             outcomes = Counter(f"{run.outcome} {run.reason}" for run in runs)
             calls_ended = Counter(f"{action.approval} {action.status}" for action in list_actions(stack.services))
@@ -263,6 +285,15 @@ def _settle(people, world):
             people.sweep(hours=96)
             world.settle()
     people.delete_corrupt_run()
+
+
+def _settle_read_model(people, world, projectors):
+    """Project what is left of the stream. Only if a record was lost does the sweep get a turn to repair the copy."""
+    projectors.settle()
+    if projectors.lost:
+        people.sweep(minutes=15)
+        world.settle()
+        projectors.settle()
 
 
 def _ignoring_the_thread_before_drafting(settings, why_not_reply=policy.why_not_reply, **facts):

@@ -8,6 +8,7 @@ import pytest
 
 from replydesk.domain.events import ReplyDrafted, StaffReplied
 from replydesk.domain.outcomes import Outcome, Reason
+from replydesk.readmodel import rebuild, schema, writing
 from replydesk.steps import intake
 from replydesk.steps.intake import staff
 from replydesk.store.bucket import Bucket
@@ -47,7 +48,17 @@ def answered_whole(self, context):
     return self.finish(Outcome.REPLIED, Reason.ANSWERED)
 
 
+def whatever_the_revision(part, database, connection):
+    values = {"item": part.item, "revision": part.revision + 1, "fingerprint": part.fingerprint}
+    writing.upsert(schema.revisions, [values | {"erased_at": part.erased_at}], database, connection)
+    return True
+
+
 BREAKAGES = [
+    ("read model", patch.object(rebuild, "_repair_by_walk"), "the copy and the table differ"),
+    ("read model", patch.object(writing, "_raise_revision", whatever_the_revision), "a new fill differ"),
+    ("erasure", patch.object(writing, "_raise_revision", whatever_the_revision), "came back"),
+    ("erasure", patch.object(writing, "_delete"), "is still in the read model"),
     ("erasure", patch.object(Bucket, "delete"), "was erased, and is still in inbound"),
     ("retention", patch.object(retention, "delete_expired_mail"), "all had expired"),
     ("retention", patch.object(retention, "_beginning", return_value=None), "a thread lost"),

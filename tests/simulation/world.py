@@ -106,6 +106,8 @@ class World:
         """Whether SES refuses all mail."""
         self.losing = None
         """A function of a message's body, which says whether to drop the message."""
+        self.each_tick = lambda: None
+        """Called before each step. The projectors take their own steps here."""
         self.tick = self.calls = 0
         self._numbers = itertools.count(1)
         self._current = None
@@ -145,6 +147,7 @@ class World:
         """Deliver one message, or let one worker make one AWS call. Return False if nothing is ready."""
         self.tick += 1
         assert self.tick < _MAX_TICKS, "the stack never settles"
+        self.each_tick()
         ready = [worker for worker in self.workers if worker.stalled_until <= self.tick]
         if self._current in ready and self.rng.random() >= self.fault_rates.switch:
             choice = self._current
