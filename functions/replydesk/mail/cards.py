@@ -11,6 +11,8 @@ _DIGIT_RUN = re.compile(rf"\d(?:{_GAP}\d){{12,}}+")
 # Card lengths, likeliest first, because the digits of an expiry date or a security code often follow the number.
 _LENGTHS = (16, 15, 19, 14, 13, 18, 17)
 _NETWORKS = range(2, 7)  # A card's possible first digits. Timestamps and international phone numbers start with 0 or 1.
+# Visa, Mastercard and Mir issue no cards of these lengths, and parcel carriers do use them for tracking numbers.
+_TRACKING_LENGTHS, _NETWORKS_WITHOUT_THEM = (14, 15), ("2", "4", "51", "52", "53", "54", "55")
 # Luhn's value for each digit in a doubled position.
 _DOUBLED = (0, 2, 4, 6, 8, 1, 3, 5, 7, 9)
 _VISIBLE_DIGITS = 4
@@ -72,7 +74,12 @@ def _find_cards(digits: list[int], places: list[int]) -> Iterator[tuple[int, int
     ]
     for start in edges:
         if start < len(digits) and digits[start] in _NETWORKS:
-            for end in (start + length for length in _LENGTHS):
+            for end in (start + length for length in _card_lengths(digits[start : start + 2])):
                 if end in edges and (sums[end % 2][end] - sums[end % 2][start]) % 10 == 0:
                     yield start, end
                     break
+
+
+def _card_lengths(first_digits: list[int]) -> Iterator[int]:
+    never_issued = _TRACKING_LENGTHS if "".join(map(str, first_digits)).startswith(_NETWORKS_WITHOUT_THEM) else ()
+    return (length for length in _LENGTHS if length not in never_issued)
