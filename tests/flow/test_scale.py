@@ -52,7 +52,7 @@ def test_a_waiting_draft_is_counted_and_filtered_without_being_read(harness_with
         sweep(harness)
 
 
-def test_a_draft_that_is_settled_at_once_or_comes_back_to_review_is_not_counted_as_it_was(harness_with):
+def test_a_draft_or_an_action_that_is_approved_at_once_is_not_counted_as_it_was(harness_with):
     harness = harness_with(fake_actions.RULES, mode="review")
     harness.models.always("draft", fake_actions.draft)
     services, quick, action = harness.services, harness.ask(REFUND), harness.ask("Please cancel order E.")
@@ -62,7 +62,7 @@ def test_a_draft_that_is_settled_at_once_or_comes_back_to_review_is_not_counted_
         reviews.submit_review(services, receipt["email_id"], "approve", "sam")
     harness.settle()
     for _ in range(2):
-        assert stats(services).reasons == {"approved": 1, "review": 1}
+        assert stats(services).reasons == {"approved": 1, "answered": 1}
         assert [each.status for each in list_actions(services, "done")] == ["done"]
         sweep(harness)
 
