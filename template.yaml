@@ -175,6 +175,7 @@ Globals:
         REPLYDESK_ESCALATE_QUEUE: !Ref EscalateQueue
         REPLYDESK_RECONCILE_QUEUE: !Ref ReconcileQueue
         REPLYDESK_PUBLISH_QUEUE: !Ref PublishQueue
+        REPLYDESK_SETTINGS_QUEUE: !Ref SettingsQueue
         REPLYDESK_API_KEY_SECRET: !Ref ApiKeySecret
         REPLYDESK_API_KEY_PARAMETER: !Ref ApiKeyParameter
         # These two are empty on AWS. They are declared because `sam local invoke` can only set declared variables.
@@ -1333,6 +1334,14 @@ Resources:
             BatchSize: 1
             FunctionResponseTypes: [ReportBatchItemFailures]
             ScalingConfig: {MaximumConcurrency: 2}
+        # The limit on concurrency is for each queue, so a changed setting never waits for a long build.
+        Settings:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt SettingsQueue.Arn
+            BatchSize: 1
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: {MaximumConcurrency: 2}
         Sync: {Type: Schedule, Properties: {Schedule: rate(1 day)}}
 
   PublishRole:
@@ -1351,7 +1360,7 @@ Resources:
             Statement:
               - Effect: Allow
                 Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:ChangeMessageVisibility]
-                Resource: !GetAtt PublishQueue.Arn
+                Resource: [!GetAtt PublishQueue.Arn, !GetAtt SettingsQueue.Arn]
               - Effect: Allow
                 Action: [s3:GetObject, s3:PutObject]
                 Resource:
@@ -1401,6 +1410,14 @@ Resources:
                 Resource: "*"
 
   PublishQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      SqsManagedSseEnabled: true
+      VisibilityTimeout: 5400
+      MessageRetentionPeriod: 1209600
+      RedrivePolicy: {deadLetterTargetArn: !GetAtt PublishDeadLetters.Arn, maxReceiveCount: 8}
+
+  SettingsQueue:
     Type: AWS::SQS::Queue
     Properties:
       SqsManagedSseEnabled: true
@@ -1473,6 +1490,7 @@ Resources:
         Variables:
           REPLYDESK_CONSOLE: !Ref Console
           REPLYDESK_CONSOLE_URL: !GetAtt ConsoleApi.ApiEndpoint
+          REPLYDESK_USER_POOL: !If [HasUserPool, !Ref UserPool, ""]
           REPLYDESK_OIDC_ISSUER: !If [HasUserPool, !GetAtt UserPool.ProviderURL, !Ref OidcIssuer]
           REPLYDESK_OIDC_CLIENT_ID: !If [HasUserPool, !Ref UserPoolClient, !Ref OidcClientId]
           REPLYDESK_OIDC_CLIENT_SECRET: !If [HasOidcSecret, !Ref OidcClientSecret, ""]
@@ -1480,7 +1498,7 @@ Resources:
           REPLYDESK_DATABASE_ROLE: replydesk
           REPLYDESK_DATABASE_URL_SECRET: !Ref DatabaseUrlSecret
 
-  # The console can read the access list but not change it, and it cannot delete from the audit log.
+  # The console can change who may sign in. It cannot make an API token, or delete from the audit log.
   ConsoleRole:
     Type: AWS::IAM::Role
     Condition: HasConsole
@@ -1510,6 +1528,7 @@ Resources:
                   - !GetAtt EscalateQueue.Arn
                   - !GetAtt ReconcileQueue.Arn
                   - !GetAtt PublishQueue.Arn
+                  - !GetAtt SettingsQueue.Arn
               - {Sid: AnnounceOutcomes, Effect: Allow, Action: "sns:Publish", Resource: !Ref OutcomesTopic}
               - Effect: Allow
                 Action: dynamodb:Query
@@ -1546,6 +1565,25 @@ Resources:
                 Resource: !GetAtt Table.Arn
                 Condition:
                   ForAllValues:StringLike: {dynamodb:LeadingKeys: [incidents, "incidents#*", "incident#*", "affected#*"]}
+              - Sid: ManagePeople
+                Effect: Allow
+                Action: [dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
+                Resource: !GetAtt Table.Arn
+                Condition:
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["user#*"]}
+              - Sid: RememberWhoWasRemoved
+                Effect: Allow
+                Action: dynamodb:PutItem
+                Resource: !GetAtt Table.Arn
+                Condition:
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["removed#*"]}
+              - !If
+                - HasUserPool
+                - Sid: InvitePeople
+                  Effect: Allow
+                  Action: [cognito-idp:AdminGetUser, cognito-idp:AdminCreateUser, cognito-idp:AdminDeleteUser]
+                  Resource: !GetAtt UserPool.Arn
+                - !Ref AWS::NoValue
               - Sid: EraseMail
                 Effect: Allow
                 Action: s3:DeleteObject
@@ -1669,6 +1707,7 @@ Resources:
               - !GetAtt EscalateQueue.Arn
               - !GetAtt ReconcileQueue.Arn
               - !GetAtt PublishQueue.Arn
+              - !GetAtt SettingsQueue.Arn
           - Effect: Allow
             Action: [sqs:ReceiveMessage, sqs:ChangeMessageVisibility, sqs:DeleteMessage]
             Resource:
@@ -2077,6 +2116,7 @@ Outputs:
   EscalateQueue: {Value: !Ref EscalateQueue}
   ReconcileQueue: {Value: !Ref ReconcileQueue}
   PublishQueue: {Value: !Ref PublishQueue}
+  SettingsQueue: {Value: !Ref SettingsQueue}
   DatabaseEndpoint: {Condition: HasCluster, Value: !GetAtt DatabaseCluster.Endpoint}
   DatabaseUrlSecret: {Condition: HasDatabaseUrl, Value: !Ref DatabaseUrlSecret}
   LogGroup: {Value: !Ref LogGroup}

@@ -25,9 +25,13 @@ MODELS = {"intake": Bedrock.CHAT, "retrieve": Bedrock.EMBEDDER, "draft": Bedrock
 
 def asked_by_lambda(function):
     """Return the permissions that the Lambda service itself uses under a function's role."""
-    queue = TEMPLATE.queues[function.queue].arn
+    queues = [TEMPLATE.queues[name].arn for name in function.queues]
     return {
-        *(Need(f"sqs:{action}", queue) for action in ("ReceiveMessage", "DeleteMessage", "GetQueueAttributes")),
+        *(
+            Need(f"sqs:{action}", queue)
+            for action in ("ReceiveMessage", "DeleteMessage", "GetQueueAttributes")
+            for queue in queues
+        ),
         *(
             Need(f"logs:{action}", f"arn:aws:logs:{HERE}:log-group:loggroup:log-stream:1")
             for action in ("CreateLogStream", "PutLogEvents")

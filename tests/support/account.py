@@ -180,7 +180,11 @@ class Account:
             self._operating = before
 
     def _poll(self, name, services):
-        sqs, queue = self.client("sqs"), services.resources.queues[name]
+        queues = [services.resources.queues[name], *[services.resources.settings_queue] * (name == "publish")]
+        return any(self._poll_queue(name, queue, services) for queue in queues)
+
+    def _poll_queue(self, name, queue, services):
+        sqs = self.client("sqs")
         messages = sqs.receive_message(QueueUrl=queue, AttributeNames=["All"]).get("Messages", [])
         for message in messages:
             record = {key[0].lower() + key[1:]: value for key, value in message.items()}

@@ -31,6 +31,7 @@ def variables(origin=ORIGIN, issuer="http://127.0.0.1:1"):
     return {
         "REPLYDESK_CONSOLE": "oidc",
         "REPLYDESK_CONSOLE_URL": origin,
+        "REPLYDESK_USER_POOL": "",
         "REPLYDESK_OIDC_ISSUER": issuer,
         "REPLYDESK_OIDC_CLIENT_ID": "console",
         "REPLYDESK_OIDC_CLIENT_SECRET": "",

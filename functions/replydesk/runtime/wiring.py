@@ -34,6 +34,10 @@ class Resources:
     configuration_set: str
     address: str
     fallback_inbox: str
+    settings_queue: str = ""
+    """The URL of the publish function's second queue, on which a changed setting does not wait behind long builds."""
+    user_pool: str = ""
+    """The id of the Cognito user pool, if staff sign in through one."""
     console_url: str = ""
     """Where the console is, if there is one and this function links to it."""
     database_endpoint: str = ""
@@ -53,6 +57,8 @@ class Resources:
             configuration_set=variables["REPLYDESK_CONFIGURATION_SET"],
             address=variables["REPLYDESK_ADDRESS"],
             fallback_inbox=variables["REPLYDESK_FALLBACK_INBOX"],
+            settings_queue=variables.get("REPLYDESK_SETTINGS_QUEUE", ""),
+            user_pool=variables.get("REPLYDESK_USER_POOL", ""),
             console_url=variables.get("REPLYDESK_CONSOLE_URL", ""),
             database_endpoint=variables.get("REPLYDESK_DATABASE_ENDPOINT", ""),
             database_role=variables.get("REPLYDESK_DATABASE_ROLE", ""),

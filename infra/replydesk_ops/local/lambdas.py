@@ -11,7 +11,7 @@ from replydesk.runtime import telemetry
 from replydesk.runtime.services import Services
 from replydesk_ops import disk
 from replydesk_ops.local.aws import LocalAws, calling_as
-from replydesk_ops.local.template import ACCOUNT, REGION, LambdaFunction, Template
+from replydesk_ops.local.template import ACCOUNT, REGION, Template
 
 Batch = dict[str, Any]
 
@@ -57,11 +57,14 @@ class Lambdas:
         return batch is not None
 
     def take(self, name: str) -> Batch | None:
-        """Receive one batch from the function's queue, as a Lambda event. Return None if no message is visible."""
+        """Receive one batch from one of the function's queues, as a Lambda event. Return None if none is visible."""
         function = self.functions[name]
         with self._aws.lock():
-            messages = self._aws.sqs.receive(function.queue, function.batch_size)
-        return {"Records": [_record(message, function) for message in messages]} if messages else None
+            # The main queue comes last, because any other exists so that its messages do not wait behind that one's.
+            for queue in reversed(function.queues):
+                if messages := self._aws.sqs.receive(queue, function.batch_size):
+                    return {"Records": [_record(message, queue) for message in messages]}
+        return None
 
     def deliver(self, name: str, batch: Batch) -> None:
         """Invoke the function and delete the messages that succeeded.
@@ -71,7 +74,7 @@ class Lambdas:
         try:
             result = self.invoke(name, batch) or {}
         except disk.DiskFull:
-            self._undo_receive(name, batch)
+            self._undo_receive(batch)
             raise
         except Exception as error:  # noqa: BLE001 - Lambda fails the whole batch, whatever was raised
             telemetry.report(error, step=name)
@@ -92,13 +95,13 @@ class Lambdas:
         except _Killed as killed:
             raise disk.DiskFull from killed
 
-    def _undo_receive(self, name: str, batch: Batch) -> None:
+    def _undo_receive(self, batch: Batch) -> None:
         """Undo the receive after a full disk, so that it does not count as one of the message's attempts."""
         uncount = "UPDATE messages SET receives = receives - 1 WHERE queue = ? AND body = ? AND receives = ?"
         with self._aws.lock():
             for record in batch["Records"]:
                 receives = int(record["attributes"]["ApproximateReceiveCount"])
-                self._aws.journal.execute(uncount, self.functions[name].queue, record["body"], receives)
+                self._aws.journal.execute(uncount, record["eventSourceARN"].split(":")[-1], record["body"], receives)
             self._aws.discard_moto_state()
 
 
@@ -107,7 +110,7 @@ def _kill_if_the_disk_is_full(error: Exception) -> None:
         raise _Killed from error
 
 
-def _record(message: dict[str, Any], function: LambdaFunction) -> dict[str, Any]:
+def _record(message: dict[str, Any], queue: str) -> dict[str, Any]:
     return {
         "messageId": message["MessageId"],
         "receiptHandle": message["ReceiptHandle"],
@@ -116,6 +119,6 @@ def _record(message: dict[str, Any], function: LambdaFunction) -> dict[str, Any]
         "messageAttributes": {},
         "md5OfBody": message["MD5OfBody"],
         "eventSource": "aws:sqs",
-        "eventSourceARN": f"arn:aws:sqs:{REGION}:{ACCOUNT}:{function.queue}",
+        "eventSourceARN": f"arn:aws:sqs:{REGION}:{ACCOUNT}:{queue}",
         "awsRegion": REGION,
     }

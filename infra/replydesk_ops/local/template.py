@@ -38,9 +38,14 @@ class LambdaFunction:
     logical_id: str
     handler: str
     timeout: int
-    queue: str
+    queues: tuple[str, ...]
+    """The queues that it reads, its main one first. They share one batch size."""
     batch_size: int
     partial_failures: bool
+
+    @property
+    def queue(self) -> str:
+        return self.queues[0]
 
 
 @dataclass(frozen=True)
@@ -116,15 +121,15 @@ def _queue(name: str, properties: dict[str, Any]) -> QueueSpec:
 
 
 def _function(logical_id: str, properties: dict[str, Any]) -> LambdaFunction:
-    [source] = (event["Properties"] for event in properties["Events"].values() if event["Type"] == "SQS")
+    sources = [event["Properties"] for event in properties["Events"].values() if event["Type"] == "SQS"]
     return LambdaFunction(
         name=logical_id.removesuffix("Function").lower(),
         logical_id=logical_id,
         handler=properties["Handler"],
         timeout=properties["Timeout"],
-        queue=_logical_id(source["Queue"]),
-        batch_size=source["BatchSize"],
-        partial_failures="ReportBatchItemFailures" in source.get("FunctionResponseTypes", ()),
+        queues=tuple(_logical_id(source["Queue"]) for source in sources),
+        batch_size=sources[0]["BatchSize"],
+        partial_failures="ReportBatchItemFailures" in sources[0].get("FunctionResponseTypes", ()),
     )
 
 

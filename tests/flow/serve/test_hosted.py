@@ -60,6 +60,7 @@ def test_every_route_refuses_a_stranger_a_dead_session_another_site_and_an_agent
     expired = session(harness)
     harness.clock.advance(hours=12)
     removed = session(harness, LEE, "admin")
+    access.add_user(harness.services, "max@acme.example", "admin", "sam")
     access.remove_user(harness.services, LEE)
     revoked = program(harness, "old", "admin")
     access.remove_token(harness.services, "old")
@@ -198,6 +199,10 @@ def test_the_commands_take_effect_at_the_next_request_and_store_no_secret(harnes
     stored = str([harness.services.table.get("token#crm"), *(call.body for call in harness.calls)])
     assert not [each for each in (token["token"][8:], secret) if each in stored]
 
+    assert (
+        replydesk("users", "add", KIM, "--role", "agent").status == replydesk("users", "remove", KIM, "-y").status == 2
+    )
+    run("users", "add", LEE, "--role", "admin")
     run("users", "add", KIM, "--role", "agent")
     assert (kim.get("/").status_code, kim.get("/admin").status_code) == (200, 403)
     run("users", "remove", KIM, "--yes")
@@ -259,13 +264,13 @@ def test_signing_in_needs_our_own_attempt_a_verified_address_and_a_listed_user(h
     assert copied.get("/").status_code == 401
 
 
-def test_the_consoles_role_cannot_mail_draft_act_publish_or_let_anybody_in():
+def test_the_consoles_role_cannot_mail_draft_act_publish_or_make_a_token():
     def write(action, key):
         return needs("dynamodb", action, {"TableName": "table", "Key": {"pk": {"S": key}}})[0]
 
     [secret] = needs("secretsmanager", "GetSecretValue", {"SecretId": "client"})
     forbidden = {
-        *(write(action, key) for action in ("PutItem", "UpdateItem", "DeleteItem") for key in ("user#a", "token#a")),
+        *(write(action, "token#a") for action in ("PutItem", "UpdateItem", "DeleteItem")),
         write("DeleteItem", "audit#1"),
         of_model("anthropic.claude-haiku-5-5")[1],
         Need("s3:PutObject", "arn:aws:s3:::bucket/releases/1/manifest.json"),
