@@ -1,6 +1,7 @@
 """The publish function, which builds releases on AWS for saved answers, settings, rollbacks and syncs.
 
-It neither reads nor sends mail.
+It neither reads nor sends mail. Changed settings come on a queue of their own, since Lambda limits concurrency for each
+queue, and long builds can fill the other one's slots.
 """
 
 import os
@@ -42,7 +43,7 @@ _TASKS: dict[type, PublishTask] = {
 
 
 def handler(event: dict[str, Any], context: Any, services: Services | None = None) -> PartialItemFailureResponse | None:
-    """Handles a batch from the publish queue, or else the daily schedule's event, which starts a sync."""
+    """Handles a batch from either of its queues, or else the daily schedule's event, which starts a sync."""
     local = bool(services or os.environ.get("REPLYDESK_AWS_ENDPOINT"))
     services = services or deployed_services()
     deadline = Deadline(context.get_remaining_time_in_millis() / 1000 - _WRITE_SECONDS)
@@ -62,9 +63,10 @@ def _handle_record(record: SQSRecord, services: Services, deadline: Deadline, lo
         _run_attempt(request, services, deadline, local=local)
     except Exception as error:
         telemetry.report(error, step="publish", cause=str(error) if isinstance(error, UserError) else None)
-        services.queues.delay(
-            "publish", record.receipt_handle, back_off(int(record.attributes.approximate_receive_count))
-        )
+        # The message's type does not say which queue it is on: a redriven dead letter is always on the publish queue.
+        is_settings_queue = services.resources.settings_queue.endswith(f"/{record.event_source_arn.split(':')[-1]}")
+        wait = back_off(int(record.attributes.approximate_receive_count))
+        services.queues.delay("settings" if is_settings_queue else "publish", record.receipt_handle, wait)
         raise
 
 
@@ -118,7 +120,7 @@ def _build_release(request: PublishRequest, services: Services, checkpoint: Chec
     if (live := services.releases.live()) is None:
         return
     builder = Builder(services, services.cache.with_name("embeddings"), checkpoint=checkpoint)
-    # Every task starts with this, so that a changed setting does not wait in the queue behind several long builds.
+    # This is all that `SettingsChanged` does. The other tasks start with it too, in case that message was never sent.
     builder.publish_overrides()
     match request:
         case AnswersChanged():

@@ -110,6 +110,18 @@ def test_a_change_saved_during_a_build_is_kept(harness):
     assert answers.list_answers(harness.services)[0].live
 
 
+def test_a_change_does_not_wait_behind_queued_builds_and_none_of_them_undoes_it(harness):
+    for country in ("Norway", "Peru", "Chile"):
+        answers.add_answer(harness.services, f"Do you ship to {country}?", "We do.", "sam")
+    save(harness, "guidance", "Be brief.")
+    harness.step("publish")
+
+    assert harness.services.live_settings().guidance == "Be brief."
+    assert harness.stack.aws.sqs.depth("PublishQueue") == 3
+    assert live(harness).guidance == "Be brief."
+    assert all(each.live for each in answers.list_answers(harness.services))
+
+
 def test_a_failed_publish_is_reported_and_tried_again(harness):
     harness.once("publish", "PutObject", "releases/", before=failing("AccessDenied", 403))
     save(harness, "guidance", "Be brief.")

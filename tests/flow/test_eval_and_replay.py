@@ -34,6 +34,13 @@ def cases_file(kb, cases):
     return kb / "cases.jsonl"
 
 
+def test_eval_uses_the_settings_that_were_changed_in_the_console(kb, home, model_server):
+    assert replydesk("settings", "set", "guidance", "Call it a workspace.", "--kb", kb).status == 0
+
+    assert replydesk("eval", cases_file(kb, CASES[:1]), "--kb", kb).status == 0
+    assert "Call it a workspace." in model_server.asked("draft")[0].text
+
+
 def test_eval_grades_each_case_and_names_those_that_a_change_of_policy_broke(kb, home, tmp_path):
     saved = tmp_path / "run.json"
     ran = replydesk("eval", cases_file(kb, CASES), "--kb", kb, "--save", saved, "--max-wrong", 0.5, "--json")

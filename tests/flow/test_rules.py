@@ -140,12 +140,12 @@ def test_email_goes_to_a_person_if_triage_does_not_say_which_rules_match(harness
 def test_rule_does_not_mail_a_thread_to_someone_who_has_left(harness_with):
     harness = harness_with()
     receipt = harness.ask(REFUND)
-    harness.services.access.put_user(
+    harness.services.access.add_user(
         Grant(name="kim@agency.example", role="agent", added_by=STAFF, added_at=harness.clock())
     )
     tickets.assign(harness.services, receipt["thread_id"], STAFF, "kim")
     harness.settle()
-    harness.services.access.delete_user("kim@agency.example")
+    harness.services.access.delete_agent("kim@agency.example")
     harness.ask("I want a human.", answering=receipt)
     assert [parsed(mail)["To"] for mail in harness.sent_to_staff()] == ["kim@agency.example", "billing@acme.example"]
 
@@ -160,7 +160,7 @@ def test_rule_does_not_mail_a_thread_to_someone_who_has_left(harness_with):
 )
 def test_unknown_assignee_is_refused(harness, name, hint):
     thread_id = harness.ask(REFUND)["thread_id"]
-    harness.services.access.put_user(
+    harness.services.access.add_user(
         Grant(name="kim@agency.example", role="agent", added_by=STAFF, added_at=harness.clock())
     )
     with pytest.raises(UserError, match=hint):

@@ -1,4 +1,4 @@
-"""Checks the Cognito calls of `users add` and `users remove` against Cognito's API model and the operator's policy."""
+"""Checks the Cognito calls that add and remove users against Cognito's API model and the policies that allow them."""
 
 import re
 
@@ -6,7 +6,7 @@ import pytest
 from botocore.stub import ANY, Stubber
 
 from replydesk.runtime.wiring import dummy_session
-from replydesk_ops.deploy.user_pool import UserPool
+from replydesk_admin.operate.user_pool import UserPool
 from replydesk_ops.local.template import load_template
 from tests.support.permissions import Policies, denied, needs
 
@@ -27,6 +27,7 @@ def cognito():
     policies = Policies(load_template().document, {"UserPool": POOL}, Address="*", Console="cognito")
     assert made
     assert not denied(made, policies.of_policy("OperatorPolicy"))
+    assert not denied(made, policies.of_function("console"))
 
 
 def test_somebody_new_is_invited_with_their_address_verified(cognito):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from replydesk.domain.backports import cached_property
 from replydesk.domain.events import Event, ReadEvent
 from replydesk.domain.run import Run
+from replydesk.domain.tasks import SettingsChanged
 from replydesk.runtime.wiring import Connect, Resources
 
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ class Queues:
         bare = event.model_copy(update={"context": ""}) if isinstance(event, ReadEvent) else event
         # The JSON is ASCII, since SQS refuses some characters that a department's name may hold.
         body = json.dumps(bare.model_dump(mode="json", exclude_none=True))
-        url = self._resources.queues[event.step]
+        url = self._url("settings" if isinstance(event, SettingsChanged) else event.step)
         self._sqs.send_message(QueueUrl=url, MessageBody=body, DelaySeconds=delay_seconds)
 
     def publish(self, run: Run) -> None:
@@ -46,10 +47,16 @@ class Queues:
         elif run.outcome:
             self._announce(run)
 
-    def delay(self, step: str, receipt_handle: str, seconds: int) -> None:
+    def delay(self, queue: str, receipt_handle: str, seconds: int) -> None:
         """Make SQS wait this long before it delivers a failed message again."""
-        url = self._resources.queues[step]
+        url = self._url(queue)
         self._sqs.change_message_visibility(QueueUrl=url, ReceiptHandle=receipt_handle, VisibilityTimeout=seconds)
+
+    def _url(self, queue: str) -> str:
+        if queue == "settings":
+            # A command may be run on a stack that was deployed before it had this queue.
+            return self._resources.settings_queue or self._resources.queues["publish"]
+        return self._resources.queues[queue]
 
     def _announce(self, run: Run) -> None:
         filters = {"outcome": run.outcome, "reason": run.reason, "department": run.department}

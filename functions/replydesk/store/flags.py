@@ -1,12 +1,23 @@
 """Stores the flags that control the agent: the live release, the pause, and the addresses that must not be mailed."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from replydesk.store.table import PLAIN_FORMAT, Item, Table, checked_format
 
 _CONTROL = "control"
 _SUPPRESSED = "suppressed#"
+
+Milestone = Literal["tried_email", "had_mail"]
+"""Something that has happened at least once in this stack. The console's first steps are ticked off by these."""
+
+
+class ControlFlags(NamedTuple):
+    """The flags that a page of the console needs. They are in one item, so they cost one read."""
+
+    release: str | None
+    paused: bool
+    milestones: frozenset[Milestone]
 
 
 class ReplyFlags(NamedTuple):
@@ -19,6 +30,14 @@ class ReplyFlags(NamedTuple):
 class Flags:
     def __init__(self, table: Table) -> None:
         self._table = table
+
+    def read(self) -> ControlFlags:
+        item = self._control()
+        milestones = frozenset(name for name in get_args(Milestone) if item.get(name))
+        return ControlFlags(item.get("release"), bool(item.get("paused")), milestones)
+
+    def mark(self, milestone: Milestone) -> None:
+        self._set_control(milestone, True)
 
     def live_release(self) -> str | None:
         release: str | None = self._control().get("release")

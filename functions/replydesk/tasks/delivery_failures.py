@@ -9,6 +9,7 @@ from replydesk.runtime.services import Services
 from replydesk.threads import staff_mail
 from replydesk.threads.incidents import record_bounced_all_clear
 from replydesk.threads.outbox import Outbox
+from replydesk.threads.rules import unassign_if_removed
 from replydesk.threads.transcript import read_transcript
 
 _WHAT = {
@@ -37,6 +38,7 @@ def report_delivery_failure(task: DeliveryFailed, services: Services) -> None:
         elif task.failure in UNDELIVERED and run.email_id in thread.replied | thread.staff_emails:
             wait = Wait(since=run.event.received_at, reason=Reason.REPLY_BOUNCED)
             services.tickets.change(thread.thread_id, lambda old: old.with_wait(wait))
+            unassign_if_removed(thread.thread_id, services)
             summary += " The thread is in the inbox."
     else:
         to, summary = services.resources.fallback_inbox, f"Our mail to staff about this thread {_WHAT[task.failure]}."

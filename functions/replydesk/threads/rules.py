@@ -32,19 +32,38 @@ def matching_rules(settings: Settings, email: Email, department: str | None, abo
 
 
 def is_colleague(address: str, settings: Settings, services: Services) -> bool:
-    """Whether a thread may be assigned and mailed to this address: it is staff's, an inbox or a console user's."""
-    return settings.is_staff(address) or settings.is_inbox(address) or bool(services.access.get_user(address))
+    """Whether a thread may be assigned and mailed to this address: it is staff's, an inbox or a console user's.
+
+    Someone who was removed from the console has probably left, so they do not count, even if `staff` covers them.
+    """
+    if settings.is_inbox(address):
+        return True
+    if settings.is_staff(address):
+        return not services.access.was_removed(address)
+    return bool(services.access.get_user(address))
+
+
+def unassign_if_removed(thread_id: str, services: Services) -> None:
+    """Take a thread from an assignee who has been removed. Call it when a thread comes back to the inbox.
+
+    A removal hands on only the threads that are waiting then, because a colleague may have thousands of closed ones.
+    """
+    assignee = services.tickets.get(thread_id).assignee
+    if assignee and services.access.was_removed(assignee):
+        activity = Activity(verb="assign", by="replydesk", at=services.now())
+        services.tickets.change(thread_id, lambda old: old.with_activity(activity) if old.assignee == assignee else old)
 
 
 def apply_rules(event: ThreadEvent, context: EmailContext, settings: Settings, services: Services) -> None:
     """Record the email's rules on its thread's ticket, with their tags and assignee. Call it once the email has joined.
 
     A rule acts on a thread once, so that it never undoes what staff have changed since, and it does not assign a
-    thread that somebody has already. The assignee is mailed, unless they are about to get a hand-over anyway.
+    thread that somebody has already. The assignee is mailed, unless they are about to get a hand-over anyway. If they
+    are no longer a colleague, the thread still comes to the inbox, unassigned.
     """
     if not (rules := settings.rules_named(context.triage.rules)):
         return
-    wanted = (rule.assign for rule in rules if rule.assign and not context.owner_address)
+    wanted = [rule.assign for rule in rules if rule.assign and not context.owner_address]
     assignee = next((address for address in wanted if is_colleague(address, settings, services)), "")
     assignment = Activity(verb="assign", by=BY_RULE, at=event.received_at, text=assignee)
 
@@ -54,8 +73,8 @@ def apply_rules(event: ThreadEvent, context: EmailContext, settings: Settings, s
             ticket = ticket.with_activity(assignment.model_copy(update={"verb": "rule", "text": rule.name}))
             for tag in (tag for tag in rule.tags if tag not in ticket.tags):
                 ticket = ticket.with_activity(assignment.model_copy(update={"verb": "tag", "text": tag}))
-            if rule.assign == assignee and not ticket.assignee:
-                ticket = ticket.with_activity(assignment)
+            if rule.assign in ([assignee] if assignee else wanted) and not ticket.assignee:
+                ticket = ticket.with_activity(assignment) if assignee else ticket
                 # A hand-over or a review brings the thread to the inbox by itself.
                 ticket = ticket if any(each.then for each in rules) else ticket.with_wait(Wait(since=assignment.at))
         return ticket

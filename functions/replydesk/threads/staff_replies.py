@@ -29,6 +29,7 @@ from replydesk.runtime.runner import advance
 from replydesk.runtime.services import Services
 from replydesk.threads import customer_mail
 from replydesk.threads.outbox import Outbox, SendRefused
+from replydesk.threads.rules import unassign_if_removed
 from replydesk.threads.transcript import read_transcript
 
 MAX_FILES_MB = 18
@@ -189,6 +190,7 @@ def _return_to_inbox(event: ReplyWritten, services: Services, error: StepError) 
         services.tickets.change(
             event.thread_id, lambda old: old.with_wait(Wait(since=event.received_at, reason=reason))
         )
+        unassign_if_removed(event.thread_id, services)
         text += " The thread is in the inbox."
     to = services.settings(event.release).inbox(event.department)
     services.queues.send(StaffNoticeDue(email_id=event.email_id, to=to, text=text))

@@ -171,6 +171,5 @@ def _render_admin(
         problem=error and str(error),
         erased=erased,
         releases=list(islice(releases.list_publishes(request.services), _MAX_RELEASES_SHOWN)),
-        users=list(access.list_users(request.services)),
         tokens=list(access.list_tokens(request.services)),
     )

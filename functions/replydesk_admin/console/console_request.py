@@ -14,11 +14,14 @@ from fastapi import Depends, Request, UploadFile
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
+from replydesk.domain.backports import cached_property
 from replydesk.domain.context import TOOL_PREFIX
 from replydesk.domain.ticket import same_person
 from replydesk.mail.composing import File
 from replydesk.runtime.services import Services
+from replydesk.store.flags import ControlFlags
 from replydesk_admin.console import formatting, static_files
+from replydesk_admin.operate.access import Principal
 from replydesk_admin.operate.inbox import count_waiting
 from replydesk_admin.operate.paging import PageOfRows, page_of
 
@@ -33,6 +36,8 @@ class LocalPages(Protocol):
     def awaits_intake(self, email_id: str) -> bool: ...
 
     def forget_erased(self) -> None: ...
+
+    def uses_sample(self) -> bool: ...
 
 
 @dataclass(frozen=True)
@@ -57,11 +62,17 @@ class ConsoleRequest:
     def __init__(self, request: Request) -> None:
         self.site: ConsoleConfig = request.app.state.site
         self.services = self.site.services
-        self.person: str = request.state.person.name
+        self.principal: Principal = request.state.person
+        self.person = self.principal.name
         """The authenticated user's name. Routes never take the acting user from a form or a parameter."""
         self._state = request.state
         self._path = request.url.path
         self._query = {name: value for name, value in request.query_params.items() if name != "token" and value}
+
+    @cached_property
+    def flags(self) -> ControlFlags:
+        """The flags, read once for both the page and its layout. Do not use it before changing one of them."""
+        return self.services.flags.read()
 
     def add_to_audit(self, *ids: str) -> None:
         """Adds ids to this request's audit entry. Those in the route's path are there already."""
@@ -85,7 +96,11 @@ class ConsoleRequest:
     def render(self, template: str | Template, status: int = 200, /, **values: object) -> HTMLResponse:
         """Renders a page, after reading the inbox count, the pause flag and the live settings for its layout."""
         waiting = count_waiting(self.services, _MAX_INBOX_COUNT)
-        state = {"waiting": waiting, "paused": self.services.flags.paused(), "settings": self.services.live_settings()}
+        state = {
+            "waiting": waiting,
+            "paused": self.flags.paused,
+            "settings": self.services.settings(self.flags.release),
+        }
         return self.render_offline(template, status, **(state | values))
 
     def render_offline(self, template: str | Template, status: int, /, **values: object) -> HTMLResponse:

@@ -15,8 +15,9 @@ from replydesk.runtime import telemetry
 from replydesk_admin.console.console_request import ConsoleRequest, redirect
 from replydesk_admin.console.guard import wants_json
 from replydesk_admin.operate.aws_errors import explaining_aws_errors
+from replydesk_admin.operate.people import TokenNotAllowed
 
-_STATUSES = {NotFound: 404, Conflict: 409}
+_STATUSES = {NotFound: 404, Conflict: 409, TokenNotAllowed: 403}
 _TITLES = {404: "Nothing here", 502: "The stack did not answer", 503: "Not available just now"}
 
 

@@ -1,6 +1,8 @@
 """Manages who may use the console: users, who sign in, and programs, which send an API token.
 
 Nothing is cached. Every request looks up its user or token, so a removal takes effect at once.
+
+`people` has the rest of adding and removing a colleague: their invitation, their threads and their rules.
 """
 
 import hashlib
@@ -26,14 +28,36 @@ class Principal(NamedTuple):
 
     name: str
     role: Role
+    is_token: bool = False
 
 
 def add_user(services: Services, address: str, role: Role, by: str) -> Grant:
     """Let a user sign in. Adding an existing user changes their role and keeps their sessions."""
-    name = user_name(address)
-    old = find_user(services, name)
-    user = Grant(name=name, role=role, added_by=by, added_at=old.added_at if old else services.now())
-    services.access.put_user(user)
+    user = services.access.add_user(Grant(name=user_name(address), role=role, added_by=by, added_at=services.now()))
+    return user if user.role == role else set_role(services, user.name, role)
+
+
+def set_role(services: Services, address: str, role: Role) -> Grant:
+    """Change a user's role. Raises `Conflict` if that would leave no admin."""
+    while (user := require_user(services, address)).role != role:
+        if role == "admin":
+            services.access.promote(user.name)
+        else:
+            _demote(services, user.name)
+    return user
+
+
+def _demote(services: Services, name: str) -> None:
+    """Try once to make an admin an agent. Nothing changes if someone else changes either admin's role first."""
+    other = next((each for each in list_users(services) if each.role == "admin" and each.name != name), None)
+    if other is None:
+        raise Conflict(f"{name} is the only admin, and there must always be one. Make someone else an admin first.")
+    services.access.demote(name, other.name)
+
+
+def require_user(services: Services, address: str) -> Grant:
+    if (user := find_user(services, name := user_name(address))) is None:
+        raise NotFound(f"{name} is not a user.")
     return user
 
 
@@ -46,8 +70,18 @@ def list_users(services: Services) -> Iterator[Grant]:
 
 
 def remove_user(services: Services, address: str) -> bool:
-    """Remove a user, which also ends their sessions. Returns whether there was such a user."""
-    return services.access.delete_user(user_name(address))
+    """Remove a user, which also ends their sessions. Returns whether there was such a user.
+
+    An admin is first made an agent, which raises `Conflict` for the last one.
+    """
+    name, existed = user_name(address), False
+    while user := find_user(services, name):
+        existed = True
+        if user.role == "admin":
+            _demote(services, name)
+        else:
+            services.access.delete_agent(name)
+    return existed
 
 
 def user_name(address: str) -> str:
@@ -103,7 +137,7 @@ def authenticate_token(services: Services, secret: str) -> Principal | None:
     named = re.fullmatch(f"rdk_({_TOKEN_NAME})_[0-9a-f]+", secret)
     token = services.access.get_token(named[1]) if named else None
     if token and secrets.compare_digest(token.digest, _digest(secret)):
-        return Principal(f"token:{token.name}", token.role)
+        return Principal(f"token:{token.name}", token.role, is_token=True)
     return None
 
 

@@ -13,6 +13,7 @@ from replydesk.domain.thread import Thread
 from replydesk.domain.ticket import Rating, Ticket, Wait
 from replydesk.mail.secrets import masked_email
 from replydesk.runtime.services import Services
+from replydesk.threads.rules import unassign_if_removed
 from replydesk.threads.transcript import read_transcript
 from replydesk_admin.operate.threads import change_ticket
 
@@ -43,6 +44,8 @@ def rate(services: Services, run: Run, *, helpful: bool, comment: str = "") -> R
         raise NotFound("No reply has this link.")
     given = Rating(email_id=run.email_id, helpful=helpful, comment=_clean(comment, thread, services), at=services.now())
     change_ticket(thread, lambda old: _with_rating(old, given, thread), services)
+    if not helpful:
+        unassign_if_removed(thread.thread_id, services)
     ticket = services.tickets.get(thread.thread_id)
     rating = ticket.rating or given
     # A repeat queues the mail to staff again only if the first attempt to queue it seems to have failed.

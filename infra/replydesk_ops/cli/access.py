@@ -1,28 +1,24 @@
 """`replydesk users` and `replydesk tokens`: the people and programs that may use the console."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Iterable
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from replydesk.domain.errors import NotFound
 from replydesk_ops.cli import output
 from replydesk_ops.cli.options import By, Json, Kb, Stack, Yes, actor
-from replydesk_ops.target import open_services
+from replydesk_ops.target import open_services, open_target
 
 if TYPE_CHECKING:
-    from replydesk.runtime.services import Services
     from replydesk_admin.operate.access import Grant
-    from replydesk_ops.deploy.user_pool import UserPool
 
 users = typer.Typer(help="Say who may sign in to the hosted console.", no_args_is_help=True)
 tokens = typer.Typer(help="Give programs tokens for the console's JSON routes.", no_args_is_help=True)
 
 Address = Annotated[str, typer.Argument(metavar="ADDRESS")]
 Name = Annotated[str, typer.Argument(metavar="NAME")]
-_ROLE = typer.Option(help="An admin may also pause, roll back, export and erase. By default, agent.")
+_ROLE = typer.Option(help="An admin may also change settings and people, pause, export and erase. By default, agent.")
 Role = Annotated[Literal["agent", "admin"] | None, _ROLE]
 
 
@@ -34,19 +30,20 @@ def add_user(
 
     Example: replydesk users add kim@acme.example --role admin --stack support
     """
-    from replydesk_admin.operate import access, audit
+    from replydesk_admin.operate import access, audit, people
 
-    name = access.user_name(address)
-    with _open_with_user_pool(stack, kb) as (services, pool, console):
-        invited = bool(pool and pool.invite(name))
-        old = access.find_user(services, name)
-        user = access.add_user(services, name, role or (old.role if old else "agent"), actor(by))
-        audit.record_success(services, actor(by), "users add", name, user.role)
+    name, person = access.user_name(address), actor(by)
+    with open_services(stack, kb) as services:
+        record = partial(audit.record_success, services, person, "users add")
+        user, invited = people.add_colleague(services, name, role, access.Principal(person, "admin"), record)
+    console = stack and services.resources.console_url
     sentence = f"{name} is an {user.role}{f' at {console}' if console else ''}."
     sentence += " Cognito has mailed them a temporary password." if invited else ""
     output.result(_row(user, "email") | {"invited": invited}, sentence, as_json=as_json)
     if not console:
         output.remark("This stack has no hosted console to sign in to. Deploy one with Console=cognito.", "yellow")
+    elif not services.resources.user_pool:
+        output.remark("No mail was sent. Send them that link: they sign in with their account at your own provider.")
 
 
 @users.command("list")
@@ -65,24 +62,35 @@ def list_users(stack: Stack = None, kb: Kb = None, as_json: Json = False) -> Non
 
 @users.command("remove")
 def remove_user(
-    address: Address, yes: Yes = False, by: By = None, stack: Stack = None, kb: Kb = None, as_json: Json = False
+    address: Address,
+    give_to: Annotated[
+        str | None,
+        typer.Option(help="The colleague who gets their waiting threads and their rules. By default, nobody."),
+    ] = None,
+    yes: Yes = False,
+    by: By = None,
+    stack: Stack = None,
+    kb: Kb = None,
+    as_json: Json = False,
 ) -> None:
     """Shut a person out, from their next request on. With Cognito, their account is deleted too.
 
-    Example: replydesk users remove kim@acme.example --stack support
-    """
-    from replydesk_admin.operate import access, audit
+    Their waiting threads become unassigned, unless you name a colleague. The last admin cannot be removed.
 
-    name = access.user_name(address)
+    Example: replydesk users remove kim@acme.example --give-to lee@acme.example --stack support
+    """
+    from replydesk_admin.operate import access, audit, people
+
+    name, person = access.user_name(address), actor(by)
     if not yes:
         typer.confirm(f"Remove {name}?", abort=True, err=True)
-    with _open_with_user_pool(stack, kb) as (services, pool, _):
-        # Remove them from our user list first. That alone locks them out, even if the call to Cognito then fails.
-        if listed := access.remove_user(services, name):
-            audit.record_success(services, actor(by), "users remove", name)
-        if not (pool and pool.remove(name)) and not listed:
-            raise NotFound(f"{name} is not a user. `replydesk users list` shows them.")
-    output.result({"email": name, "removed": True}, f"Removed {name}.", as_json=as_json)
+    # With `changes=True`, a mistake in the local knowledge folder would stop the removal.
+    with open_target(stack, kb) as (services, local):
+        record = partial(audit.record_success, services, person, "users remove")
+        removal = people.remove_colleague(services, name, give_to, person, record)
+        if local:
+            local.lambdas.drain()
+    output.result(removal.model_dump(mode="json"), removal.in_words(), as_json=as_json)
 
 
 @tokens.command("add")
@@ -135,22 +143,6 @@ def remove_token(
         access.remove_token(services, name)
         audit.record_success(services, actor(by), "tokens remove", name)
     output.result({"name": name, "removed": True}, f"Revoked {name}.", as_json=as_json)
-
-
-@contextmanager
-def _open_with_user_pool(
-    stack: str | None, kb: Path | None
-) -> Iterator[tuple["Services", "UserPool | None", str | None]]:
-    """Yields the services, the Cognito user pool and the console's URL. The last two are None if the stack has none."""
-    from replydesk_ops.deploy.stack import open_deployment
-    from replydesk_ops.deploy.user_pool import UserPool
-
-    if stack:
-        with open_deployment(stack) as deployment:
-            yield deployment.services, UserPool.of(deployment), deployment.outputs.get("ConsoleUrl")
-    else:
-        with open_services(None, kb) as services:
-            yield services, None, None
 
 
 def _print_grants(grants: Iterable["Grant"], key: str, empty: str, *, as_json: bool) -> None:

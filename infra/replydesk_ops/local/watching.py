@@ -31,6 +31,9 @@ class Watcher:
         self._release = stack.publish_folder(folder).manifest.release if folder else None
         self._edited, self._retry_at = False, 0.0
 
+    def watches(self, folder: Path) -> bool:
+        return self._folder is not None and self._folder.resolve() == folder.resolve()
+
     def check(self) -> None:
         """Check for edits, and publish the folder once they have stopped. The worker calls this regularly."""
         if self._folder is None:

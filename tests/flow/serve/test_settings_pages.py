@@ -136,3 +136,10 @@ def test_hosted_staff_read_the_rules_and_only_an_admin_changes_them(harness, mon
     assert not found(page, 'main [href^="/admin"], main form')
     made = {need for call in harness.calls if call.caller == "console" for need in needs_of(call)}
     assert not denied(made, grants())
+
+
+def test_the_export_route_gives_the_file_with_the_consoles_changes(harness, console):
+    console.post("/api/admin/settings/set", json={"key": "guidance", "value": "Be brief."})
+    exported = console.get("/api/admin/settings/export").json()
+
+    assert (exported["guidance"], exported["address"]) == ("Be brief.", harness.services.live_settings().address)

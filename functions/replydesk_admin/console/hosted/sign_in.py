@@ -63,9 +63,7 @@ def _start_session(services: Services, address: str) -> str:
     # Only ASCII addresses are lower-cased. Lower-casing other letters can turn one person's address into another's.
     user = access.find_user(services, address.lower() if address.isascii() else address)
     if user is None:
-        raise RequestRefused(
-            403, f"{address} may not use this console. An engineer can run `replydesk users add`.", SIGN_IN
-        )
+        raise RequestRefused(403, f"{address} may not use this console. Ask an admin to add you under People.", SIGN_IN)
     audit.record_success(services, user.name, "sign in")
     return access.start_session(services, user)
 

@@ -11,6 +11,7 @@ from replydesk.mail.composing import reply_subject
 from replydesk.threads.customer_mail import references
 from replydesk_admin.operate.emails import find_run
 from replydesk_admin.operate.threads import find_thread
+from replydesk_ops import paths
 from replydesk_ops.local.customer import message_id, write_email
 from replydesk_ops.local.mailboxes import find_mail
 from replydesk_ops.local.smtp import MAX_MAIL_BYTES
@@ -26,6 +27,10 @@ class SimulatedCustomer:
     smtp: str
     watcher: Watcher
     _delivered: set[str] = field(default_factory=set)
+
+    def uses_sample(self) -> bool:
+        """Whether the knowledge is the sample that comes with replydesk."""
+        return self.watcher.watches(paths.bundled("kb"))
 
     def write(self, sender: str, subject: str, text: str) -> str:
         found = mailboxes([sender])

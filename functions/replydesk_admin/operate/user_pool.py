@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
-from replydesk_ops.deploy.stack import Deployment
+from replydesk.runtime.services import Services
 
 # These leave out the characters that are easily misread: I, l, O, o, 0 and 1.
 _ALPHABETS = ("ABCDEFGHJKLMNPQRSTUVWXYZ", "abcdefghijkmnpqrstuvwxyz", "23456789")
@@ -17,10 +17,10 @@ class UserPool:
     pool_id: str
 
     @classmethod
-    def of(cls, deployment: Deployment) -> Self | None:
+    def of(cls, services: Services) -> Self | None:
         """Return the stack's user pool, or None if its console does not use Cognito."""
-        pool_id = deployment.outputs.get("UserPool")
-        return cls(deployment.services.connect("cognito-idp"), pool_id) if pool_id else None
+        pool_id = services.resources.user_pool
+        return cls(services.connect("cognito-idp"), pool_id) if pool_id else None
 
     def invite(self, address: str) -> bool:
         """Have Cognito mail the user a temporary password, and return whether it did.
