@@ -16,6 +16,7 @@ from replydesk_admin.console import (
     inbox,
     incidents,
     knowledge,
+    people,
     previews,
     quality,
     rating_page,
@@ -36,12 +37,12 @@ _DAILY_WORK = (inbox, threads, tags, emails, reviews)
 _KNOWLEDGE = (knowledge, answers, gaps)
 _AUTOMATION = (automation, incidents, previews)
 _REPORTS = (report_page, reports, topics, quality)
-_ADMINISTRATION = (settings, admin, api_docs)
+_ADMINISTRATION = (settings, people, admin, api_docs)
 
 PAGES = [module.router for module in (*_DAILY_WORK, *_KNOWLEDGE, *_AUTOMATION, *_REPORTS, *_ADMINISTRATION)]
 JSON_ROUTES = [
     api.router,
-    *(module.api_router for module in (*_AUTOMATION, report_page, topics, quality, settings, admin)),
+    *(module.api_router for module in (*_AUTOMATION, report_page, topics, quality, settings, people, admin)),
 ]
 
 

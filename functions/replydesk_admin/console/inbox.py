@@ -6,10 +6,11 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Depends, Form, Query, Response
 
 from replydesk.domain.errors import Conflict
+from replydesk.domain.settings import Mode
 from replydesk_admin.console.api import Page
 from replydesk_admin.console.console_request import PAGE_SIZE, CurrentRequest, redirect
 from replydesk_admin.console.incidents import inbox_notices
-from replydesk_admin.operate import tickets
+from replydesk_admin.operate import first_steps, tickets
 from replydesk_admin.operate.inbox import InboxSelection, list_inbox
 from replydesk_admin.operate.threads import summary, unknown_department_message
 
@@ -36,14 +37,23 @@ CurrentFilter = Annotated[InboxFilter, Depends()]
 @router.get("/")
 def show_inbox(request: CurrentRequest, view: CurrentFilter, still_open: StillOpen = "") -> Response:
     wanted = InboxSelection({"mine": request.person, "nobody": ""}.get(view.whose), view.department or None)
+    found = request.paginate(list_inbox(request.services, wanted), view.page)
     return request.render(
         "inbox.html",
-        found=request.paginate(list_inbox(request.services, wanted), view.page),
+        found=found,
+        first_steps=None if found.rows else first_steps.find_first_steps(request.services, request.flags),
         view=view,
         still_open=list(map(summary, request.services.threads.get_many(still_open.split()))),
         problem=unknown_department_message(request.services, wanted.department),
         **inbox_notices(request),
     )
+
+
+@router.post("/admin/mode")
+def submit_first_mode(request: CurrentRequest, mode: Annotated[Mode, Form()]) -> Response:
+    """The last of the first steps, which sets every department's mode at once."""
+    first_steps.choose_mode(request.services, mode, request.person)
+    return redirect("/", done="settings")
 
 
 @router.get("/inbox/next")

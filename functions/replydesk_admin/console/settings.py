@@ -65,6 +65,12 @@ def settings_status(request: CurrentRequest) -> Publication:
     return settings.settings_status(request.services)
 
 
+@api_router.get("/export")
+def export_settings(request: CurrentRequest) -> dict[str, JsonValue]:
+    """For admins. The whole of replydesk.toml as it would be with these changes in it. Defaults are left out."""
+    return settings.export_settings(saved_settings(request.services))
+
+
 @api_router.post("/set")
 def set_setting(request: CurrentRequest, wanted: SettingValue) -> settings.SaveResult:
     """For admins. Change a setting, or add or change `rules.NAME` or `procedures.NAME`. It is live within a minute."""

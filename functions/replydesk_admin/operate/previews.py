@@ -93,7 +93,9 @@ def try_email(
     if settings.is_company(typed.sender):
         raise UserError(f"{typed.sender} is your company's, and the agent answers only customers. Type a customer's.")
     emails = (PreviewedEmail(email_id=secrets.token_hex(10)),)
-    return _start(services, person, _TRY_LIFETIME, settings={"new": settings}, emails=emails, typed=typed)
+    preview = _start(services, person, _TRY_LIFETIME, settings={"new": settings}, emails=emails, typed=typed)
+    services.flags.mark("tried_email")
+    return preview
 
 
 def find_preview(services: Services, preview_id: str) -> Preview:

@@ -94,6 +94,11 @@ def show_setting(saved: SavedSettings, key: str) -> SettingView:
     )
 
 
+def export_settings(saved: SavedSettings) -> dict[str, JsonValue]:
+    """Return the whole of replydesk.toml as it would be with the console's changes in it, without its defaults."""
+    return saved.settings.model_dump(mode="json", exclude_defaults=True, exclude_none=True)
+
+
 def list_entries(saved: SavedSettings, table: str) -> list[SettingView]:
     """List the rules or the procedures, in the order in which they apply."""
     return [show_setting(saved, f"{table}.{name}") for name in saved.names(table)]
@@ -154,8 +159,11 @@ def settings_status(services: Services) -> Publication:
 
 
 def require_known_assignees(services: Services, file: Settings) -> None:
-    """Raise UserError if a rule of a file that is being published assigns threads to someone who is not a colleague."""
-    for rule in (each for each in file.rules if each.assign):
+    """Raise UserError if a rule of a file that is being published assigns threads to someone who is not a colleague.
+
+    Someone whom an admin has removed is no misspelling, and their leaving must not stop the engineer from publishing.
+    """
+    for rule in (each for each in file.rules if each.assign and not services.access.was_removed(each.assign)):
         try:
             check_assignee(services, str(rule.assign), file)
         except UserError as error:

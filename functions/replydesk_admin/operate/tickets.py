@@ -72,6 +72,8 @@ def check_assignee(services: Services, name: str, settings: Settings) -> str:
     name = name.strip().lower()
     if addresses([name]) == [name] and is_colleague(name, settings, services):
         return name
+    if addresses([name]) == [name] and services.access.was_removed(name):
+        raise UserError(f"{name} was removed from the console, so gets no threads. Choose someone else.")
     known = known_colleagues(services, settings)
     if len(meant := [address for address in known if same_person(address, name)]) == 1:
         return meant[0]
@@ -83,7 +85,8 @@ def check_assignee(services: Services, name: str, settings: Settings) -> str:
 
 def known_colleagues(services: Services, settings: Settings) -> list[str]:
     """The addresses of the console's users and of those in the `staff` setting. A whole domain there names nobody."""
-    listed = (entry for entry in settings.staff if not entry.startswith("@"))
+    listed = {entry for entry in settings.staff if not entry.startswith("@")}
+    listed -= services.access.removed_among(listed)
     return sorted({*listed, *(user.name for user in services.access.list_users())})
 
 

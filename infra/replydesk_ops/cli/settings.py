@@ -135,11 +135,12 @@ def export(stack: Stack = None, kb: Kb = None, as_json: Json = False) -> None:
     """
     import tomlkit
 
+    from replydesk_admin.operate.settings import export_settings
     from replydesk_admin.operate.settings_changes import saved_settings
 
     with open_settings(stack, kb) as (services, _):
         saved = saved_settings(services)
-    table = saved.settings.model_dump(mode="json", exclude_defaults=True, exclude_none=True)
+    table = export_settings(saved)
     if as_json:
         output.json_line(table)
     else:

@@ -36,6 +36,8 @@ def escalate(
         return event.finish(Outcome.IGNORED, Reason.AUTO_REPLY)
     thread = services.threads.join(event, context.email, services.now())
     event = event.with_fields(department=thread.department)
+    rules.unassign_if_removed(thread.thread_id, services)
+    context = _without_removed_owner(context, services)
     if isinstance(event, ReviewRequested):
         if not thread.owner:
             waiting = review_mail.request_review(event, context, settings, services)
@@ -68,6 +70,12 @@ def escalate(
     )
     notice.send_notice_if_owed(event, context, thread, settings, services)
     return event.finish(Outcome.ESCALATED, event.reason)
+
+
+def _without_removed_owner(context: EmailContext, services: Services) -> EmailContext:
+    """A colleague who owned the matter may have been removed since, and nobody may read their mailbox."""
+    is_removed = context.owner_address and services.access.was_removed(context.owner_address)
+    return context.model_copy(update={"owner_address": None}) if is_removed else context
 
 
 def _addressed_to_assignee(
