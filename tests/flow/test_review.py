@@ -3,7 +3,7 @@
 import pytest
 
 from replydesk.threads.review import Decision, ReviewResult
-from replydesk_admin.operate import reviews, threads
+from replydesk_admin.operate import access, reviews, threads
 from replydesk_ops.local.customer import message_id
 from tests.support.harness import ADDRESS, ANA, INVOICE, REFUND, STAFF, attachments, body, crash, ending, notes, parsed
 
@@ -40,6 +40,16 @@ def test_inbox_gets_the_question_the_draft_and_its_sources(harness):
     assert all(words in body(request) for words in (REFUND, "5 business days", "billing/refunds.md"))
     assert str(parsed(request)["Reply-To"]).startswith("help+")
     assert [row.draft for row in reviews.list_reviews(harness.services)] == [waiting["draft"]]
+
+
+def test_someone_who_was_removed_from_the_console_cannot_approve_by_email(harness):
+    waiting = harness.ask(REFUND)
+    access.add_user(harness.services, STAFF, "agent", "kim")
+    access.remove_user(harness.services, STAFF)
+    harness.receive(command(harness, waiting, "Approve."))
+
+    assert untouched(harness, waiting)
+    assert not harness.sent("reply")
 
 
 def test_approve_sends_the_draft_once_and_records_who(harness):

@@ -61,7 +61,7 @@ class ConsoleRequest:
 
     def __init__(self, request: Request) -> None:
         self.site: ConsoleConfig = request.app.state.site
-        self.services = self.site.services
+        self.services: Services = self.site.services
         self.principal: Principal = request.state.person
         self.person = self.principal.name
         """The authenticated user's name. Routes never take the acting user from a form or a parameter."""

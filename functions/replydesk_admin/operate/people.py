@@ -44,7 +44,6 @@ class Removal(Frozen):
     given_to: str | None = Field(description="Who got their threads and rules. Null if nobody did.")
     threads: int = Field(description="How many threads in the inbox were assigned to them.")
     rules: list[str] = Field(description="The names of the rules that assigned threads to them.")
-    still_staff: bool = Field(description="The `staff` setting still lets their mailbox approve drafts by email.")
 
     def in_words(self) -> str:
         sentences, rules = [f"Removed {self.email}."], ", ".join(f"“{name}”" for name in self.rules)
@@ -54,10 +53,6 @@ class Removal(Frozen):
             )
         if rules:
             sentences.append(f"Rules that now assign to {self.given_to or 'nobody'}: {rules}.")
-        if self.still_staff:
-            sentences.append(
-                "Their address still counts as staff, so it can approve drafts by email until its mailbox is closed."
-            )
         return " ".join(sentences)
 
 
@@ -105,9 +100,7 @@ def remove_colleague(services: Services, address: str, give_to: str | None, by: 
         if not (had_account or threads or (rules and successor)):
             raise NotFound(f"{name} is not a user.")
         audit(name)
-    return Removal(
-        email=name, given_to=successor, threads=len(threads), rules=rules, still_staff=settings.is_staff(name)
-    )
+    return Removal(email=name, given_to=successor, threads=len(threads), rules=rules)
 
 
 def waiting_threads(services: Services, name: str) -> list[str]:

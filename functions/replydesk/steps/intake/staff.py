@@ -62,7 +62,9 @@ def handle_staff_mail(
     is_direct = writer == email.sender
     is_staff = is_direct and settings.is_staff(writer)
     if token := tokens.review_in(thread_matching.address_tags(event, email, settings)):
-        return _apply_command(event, email, token, settings, services) if is_staff else None
+        # Someone who was removed from the console may still have review requests in their mailbox.
+        may_review = is_staff and not services.access.was_removed(writer)
+        return _apply_command(event, email, token, settings, services) if may_review else None
     outsiders = [to for to in email.others if not settings.is_company(to)]
     if is_direct and outsiders and _is_from_a_person(email, settings):
         return _record_staff_answer(event, email, outsiders, services)
