@@ -8,7 +8,8 @@ from replydesk_admin.operate.customer_data import find_customer_data
 from replydesk_admin.operate.preview_results import preview_report, tried_email
 from replydesk_admin.operate.settings_changes import change_settings, edits_to_set
 from tests.support import fake_actions, simple_model
-from tests.support.harness import ANA, BEN, INVOICE, LONG_PADDING, PASSWORD, REFUND, TRIAL, body, crash
+from tests.support.command_line import replydesk
+from tests.support.harness import ANA, BEN, INVOICE, LONG_PADDING, PASSWORD, REFUND, TRIAL, body, crash, write_kb
 from tests.support.model_servers import HttpError, reply, route
 from tests.support.outage import with_outage_model
 
@@ -263,3 +264,15 @@ def test_a_typed_email_meets_the_rules_on_the_address_that_it_was_written_to(har
     held = tried(harness, TRIAL, to="sales@shop.example", is_admin=False)
     assert (held.result, held.rules) == ("review", ("Sales",))
     assert tried(harness, TRIAL).result == "reply"
+
+
+def test_the_command_prints_each_email_and_saves_nothing(home, model_server, tmp_path):
+    model_server.reset()
+    kb, mail = write_kb(tmp_path / "kb", model_server), tmp_path / "question.eml"
+    mail.write_text(f"From: {ANA}\nTo: help@acme.example\nSubject: Refund\n\n{REFUND}\n")
+    replydesk("receive", mail, "--kb", kb)
+    command = ("settings", "preview", "departments.billing.mode", "review", "--kb", kb)
+
+    [line] = replydesk(*command, "--json").lines
+    assert (line["old"]["result"], line["new"]["result"]) == ("reply", "review")
+    assert "Handled differently: Refund" in replydesk(*command).out

@@ -48,7 +48,7 @@ def host(services, monkeypatch, **where):
 
 def example_path(path, **ids):
     """Fills in a route's path. An id that is not given is `1`, which names nothing."""
-    values = {"page": "departments", "table": "days" if path.endswith(".csv") else "rules"} | ids
+    values = {"page": "departments", "form_name": "rules", "table": "days" if path.endswith(".csv") else "rules"} | ids
     return re.sub(r"\{(\w+)\}", lambda name: values.get(name[1], "1"), path)
 
 

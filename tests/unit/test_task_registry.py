@@ -1,5 +1,5 @@
 from pkgutil import resolve_name
-from typing import get_type_hints
+from typing import get_args, get_type_hints
 
 from replydesk.domain.tasks import Task
 from replydesk.tasks.registry import TASKS
@@ -20,4 +20,6 @@ def test_each_task_names_a_function_that_takes_it():
         task: resolve_name(f"replydesk.tasks.{spec.function}") for task, spec in TASKS.items() if spec.function
     }
 
-    assert [next(iter(get_type_hints(function).values())) for function in functions.values()] == list(functions)
+    for task, function in functions.items():
+        taken = next(iter(get_type_hints(function).values()))
+        assert task in (get_args(taken) or (taken,))

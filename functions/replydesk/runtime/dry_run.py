@@ -1,6 +1,7 @@
 """The `Services` with which a preview runs the real steps. Nothing that they write, queue or send leaves it."""
 
 from collections.abc import Callable, Sequence
+from email.message import EmailMessage
 from typing import TYPE_CHECKING, NoReturn
 
 from replydesk.agent.models import Models
@@ -9,7 +10,7 @@ from replydesk.domain.context import DraftResult, EarlierThread, EmailContext, T
 from replydesk.domain.errors import PermanentError
 from replydesk.domain.events import Event
 from replydesk.domain.message import Email
-from replydesk.domain.previews import Preview, PreviewedEmail, PreviewProgress, Side
+from replydesk.domain.previews import Preview, PreviewedEmail, PreviewProgress, Side, TypedEmail
 from replydesk.domain.run import Run
 from replydesk.runtime.queues import Queues
 from replydesk.runtime.services import Services
@@ -103,6 +104,14 @@ def _key(*inputs: object) -> str:
     return ids.hash_parts(repr(inputs))
 
 
+def _raw_mail(typed: TypedEmail, email_id: str) -> bytes:
+    message = EmailMessage()
+    message["From"], message["To"], message["Subject"] = typed.sender, typed.to, typed.subject
+    message["Message-ID"] = f"<{email_id}@preview.invalid>"
+    message.set_content(typed.text, cte="quoted-printable")
+    return message.as_bytes()
+
+
 class DryRunServices(Services):
     """The stack as one email found it on arrival, with one side's settings and today's documents and incidents.
 
@@ -126,7 +135,8 @@ class DryRunServices(Services):
             sleep=real.sleep,
             connector_secrets=real.connector_secrets,
         )
-        self.table, self.bucket = table, bucket = DryRunTable(real.table), DryRunBucket(real.bucket)
+        typed_mail = {run.envelope.key: _raw_mail(preview.typed, run.email_id)} if preview.typed else {}
+        self.table, self.bucket = table, bucket = DryRunTable(real.table), DryRunBucket(real.bucket, typed_mail)
         self.releases = OneRelease(table, bucket, ReleaseWithSettings(stored, preview.settings[side]))
         self.queues = DroppedQueues(_no_client, real.resources)
         self._threads = RewoundThreads(table, arrived_at if may_read_records else None, run.thread_id)

@@ -56,11 +56,11 @@ class DryRunTable(Table):
 
 
 class DryRunBucket(Bucket):
-    """An object that is written can be read back, and nothing is deleted."""
+    """It adds `objects` and whatever is written to the real bucket's objects, in memory. Nothing is deleted."""
 
-    def __init__(self, real: Bucket) -> None:
+    def __init__(self, real: Bucket, objects: Mapping[str, bytes]) -> None:
         super().__init__(real._client, real._name)
-        self._objects: dict[str, bytes] = {}
+        self._objects = dict(objects)
 
     @contextmanager
     def open(self, key: str) -> Iterator[BinaryIO]:

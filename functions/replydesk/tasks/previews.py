@@ -4,7 +4,6 @@ One task runs one step for one side of the comparison, so it needs no more time 
 step gets `DryRunServices`, and only the email's `PreviewProgress` is stored.
 """
 
-from email.message import EmailMessage
 from pkgutil import resolve_name
 
 from replydesk.domain.events import EmailReceived, Envelope, ReadEvent, ThreadEvent
@@ -16,7 +15,6 @@ from replydesk.domain.previews import (
     PreviewedEmail,
     PreviewProgress,
     Side,
-    TypedEmail,
 )
 from replydesk.domain.run import Run, RunEntry
 from replydesk.domain.settings import untagged
@@ -82,7 +80,7 @@ def _run_step(
     run = runs.pop(side, None) or Run(envelope=original.envelope, event=arrival)
     with counting_tokens(step) as spent:
         try:
-            event = _next_event(step, run, preview.typed, dry_run)
+            event = _next_event(step, run, dry_run)
             context = dry_run.contexts.get(event)
             if event.step in PREVIEW_STEPS:
                 runs[side] = Run(envelope=run.envelope, event=event.with_fields(context=context))
@@ -101,21 +99,11 @@ def _run_step(
     )
 
 
-def _next_event(step: str, run: Run, typed: TypedEmail | None, dry_run: DryRunServices) -> ReadEvent:
+def _next_event(step: str, run: Run, dry_run: DryRunServices) -> ReadEvent:
     """Put in memory what the earlier steps would have stored, and call the step."""
     dry_run.runs.commit(run, run.event, RunEntry(name="preview", at=dry_run.now()))
     if isinstance(run.event, ThreadEvent):
         dry_run.threads.join(run.event, dry_run.contexts.get(run.event).email, dry_run.now())
-    elif typed:
-        dry_run.bucket.write(run.envelope.key, _raw_mail(typed, run.email_id))
     # The steps import the tasks, so this one is found by name. It is the handler of the Lambda that is running.
     event: ReadEvent = resolve_name(f"replydesk.steps.{step}:handler").work(run.event, dry_run)
     return event
-
-
-def _raw_mail(typed: TypedEmail, email_id: str) -> bytes:
-    message = EmailMessage()
-    message["From"], message["To"], message["Subject"] = typed.sender, typed.to, typed.subject
-    message["Message-ID"] = f"<{email_id}@preview.invalid>"
-    message.set_content(typed.text, cte="quoted-printable")
-    return message.as_bytes()

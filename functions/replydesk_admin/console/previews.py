@@ -92,7 +92,8 @@ def get_tried_email(request: CurrentRequest, try_id: str, is_admin: IsAdmin) -> 
     return tried_email(request.services, preview)
 
 
-@router.post("/admin/previews/of/{form_name}")
+@router.post("/admin/settings/{form_name}/preview")
+@router.post("/admin/automation/{form_name}/preview")
 def submit_preview(request: CurrentRequest, form_name: str, typed: TypedForm) -> Response:
     """Takes the form of a page of settings, a rule or a procedure, as its Save button would have sent it."""
     if form_name not in (*PAGES, *NAMED):

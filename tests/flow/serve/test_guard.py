@@ -14,6 +14,7 @@ from tests.support.gateway import example_path
 from tests.support.harness import ADDRESS, ANA, REFUND, UNANSWERABLE
 from tests.support.model_servers import reply
 from tests.support.pages import found, words
+from tests.support.previews import preview_ids
 
 MARKUP = '"></textarea></title><script>alert(1)</script><img src="http://tracker.invalid/p.gif">'
 WRITES = ("PutItem", "UpdateItem", "DeleteItem", "PutObject", "DeleteObject", "SendMessage", "SendEmail", "Publish")
@@ -80,6 +81,7 @@ def test_get_changes_nothing(harness, console):
     [receipt] = harness.receive(mail.as_bytes())
     receipt["answer_id"] = answers.add_answer(harness.services, "Bees?", "No.", "sam").answer_id
     receipt["incident_id"] = incidents.open_incident(harness.services, "Down", "It is down.", "sam").incident_id
+    receipt |= preview_ids(harness.services)
     console.post(f"/emails/{receipt['email_id']}/rerun")
     harness.calls.clear()
     for method, path in every_route(receipt):

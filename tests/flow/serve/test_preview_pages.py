@@ -9,7 +9,7 @@ from tests.support.permissions import denied, needs_of
 
 
 def preview_general(console, **typed):
-    return submit(console, console.get("/admin/settings"), "/admin/previews/of/general", **typed)
+    return submit(console, console.get("/admin/settings"), "/admin/settings/general/preview", **typed)
 
 
 def test_a_preview_shows_progress_and_goes_back_to_what_was_typed(harness, console):
@@ -30,7 +30,7 @@ def test_a_preview_shows_progress_and_goes_back_to_what_was_typed(harness, conso
 
 
 def test_a_mistake_or_a_colleagues_change_returns_to_the_form_with_its_text(harness, console):
-    refused = console.post("/admin/previews/of/rules", data=RULE | {"from": "bigco"})
+    refused = console.post("/admin/automation/rules/preview", data=RULE | {"from": "bigco"})
     assert (refused.status_code, texts(refused, "[name=from]")) == (400, ["bigco"])
 
     preview = preview_general(console, guidance="Mine")
