@@ -103,7 +103,8 @@ def test_a_step_may_send_only_to_the_queues_of_later_steps():
     def senders(queue):
         return who_may(Need("sqs:SendMessage", f"arn:aws:sqs:{HERE}:{queue}Queue"))
 
-    assert senders("Intake") == {"reconcile", "send", "escalate"}, "send and escalate queue a suggested answer"
+    # Send and escalate queue a suggested answer, and intake queues the second side of a preview.
+    assert senders("Intake") == {"reconcile", "send", "escalate", "intake"}
     assert senders("Retrieve").isdisjoint({"draft", "send"})
     assert senders("Send").isdisjoint({"retrieve", "send", "escalate"})
     assert "draft" not in who_may(

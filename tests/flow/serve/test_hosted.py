@@ -20,6 +20,7 @@ from tests.support.command_line import replydesk
 from tests.support.gateway import ORIGIN
 from tests.support.harness import ANA, BEN, INVOICE, PASSWORD, REFUND, UNANSWERABLE, failing
 from tests.support.permissions import Need, Policies, denied, needs, needs_of, of_model
+from tests.support.previews import preview_ids
 
 KIM, LEE = "kim@acme.example", "lee@acme.example"
 
@@ -299,7 +300,7 @@ def test_a_forms_address_opens_the_page_that_it_belongs_to(harness):
     asked, admin = harness.ask(UNANSWERABLE), gateway.client(cookies={SESSION_COOKIE: session(harness, role="admin")})
     thread = f"/threads/{asked['thread_id']}"
     incident_id = open_incident(harness.services, "Down", "It is down.", "sam").incident_id
-    walked = gateway.routes(hosted.deployed_app(), **asked, incident_id=incident_id)
+    walked = gateway.routes(hosted.deployed_app(), **asked, **preview_ids(harness.services), incident_id=incident_id)
     forms = [path for _, path in walked if ("GET", path) not in walked and not path.startswith(("/api/", "/answers/"))]
     opened = {path: admin.get(path, follow_redirects=True) for path in forms}
 
