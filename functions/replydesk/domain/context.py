@@ -261,6 +261,8 @@ class EmailContext(Record):
     """The reply that staff wrote to send instead of the draft. The draft is kept as it was, with its citations."""
     note: str = ""
     """For staff: details of why the email was handed over."""
+    rejected_why: str = ""
+    """For staff: the reason that a reviewer gave for rejecting the draft or the proposal."""
     proposal: Proposal | None = None
     """The actions proposed for this email. Once it is set, a further draft for this email may propose no more."""
 

@@ -7,7 +7,15 @@ from replydesk.domain.outcomes import Reason
 
 
 class UserError(Exception):
-    """A mistake that the user can fix. The message is one line with the cause and the remedy."""
+    """A mistake that the user can fix. The message is one line with the cause and the remedy.
+
+    The message may be shown on a page, so a remedy that is a shell command goes in `hint`, which only the command line
+    prints.
+    """
+
+    def __init__(self, message: str = "", *, hint: str = "") -> None:
+        super().__init__(message)
+        self.hint = hint
 
 
 class NotFound(UserError):

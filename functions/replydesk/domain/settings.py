@@ -111,6 +111,9 @@ class Department(Frozen):
     examples: tuple[str, ...] = Field((), description="Questions that belong to it.")
     guidance: str = Field("", max_length=4000, description="Its own house rules, on top of those for all.")
     mode: Mode | None = Field(None, description="`auto`, `review` or `suggest`. Locally `auto`; needed to publish.")
+    reply_within_hours: float | None = Field(
+        None, gt=0, le=1000, description="The working hours after which a wait in the inbox is marked overdue."
+    )
 
 
 class Limits(Frozen):

@@ -136,7 +136,9 @@ def main() -> None:
     logging.raiseExceptions = False
     try:
         sys.exit(_run())
-    except (UserError, StepError) as error:
+    except UserError as error:
+        output.print_error(f"{error} {error.hint}".rstrip())
+    except StepError as error:
         output.print_error(str(error))
     except typer.Abort:
         output.print_error("Stopped. Nothing was changed.")
