@@ -242,14 +242,17 @@ def _build_schema(job: TriageJob) -> type[BaseModel]:
     """
     extras: dict[str, Any] = {}
     if job.rules:
-        extras["rules"] = (list[_number(1, len(job.rules))], Field(description="The number of each rule that fits."))
+        extras["rules"] = (_numbers(len(job.rules)), Field(description="The number of each rule that fits."))
     if procedures := job.settings.procedures:
         extras["procedures"] = (
-            list[_number(1, len(procedures))],
+            _numbers(len(procedures)),
             Field(description="The number of each procedure that fits."),
         )
     if incidents := job.choices.incidents:
-        extras["incident"] = (_number(0, len(incidents)), Field(description="The incident that it is about, or 0."))
+        extras["incident"] = (
+            Annotated[int, Field(ge=0, le=len(incidents))],
+            Field(description="The incident that it is about, or 0."),
+        )
     if job.follows_our_reply:
         extras["unhappy"] = (Any, _schema_field("True if our last answer did not help.", False, "boolean"))
     if job.awaits_confirmation:
@@ -282,8 +285,8 @@ def _build_schema(job: TriageJob) -> type[BaseModel]:
     )
 
 
-def _number(least: int, most: int) -> Any:
-    return Annotated[int, Field(ge=least, le=most)]
+def _numbers(most: int) -> Any:
+    return list[Annotated[int, Field(ge=1, le=most)]]
 
 
 def _validate_reason(given: str) -> str:
