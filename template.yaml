@@ -1235,13 +1235,13 @@ Resources:
                 Resource: "*"  # This action does not support resource-level permissions.
               - {Sid: ReportLostRecords, Effect: Allow, Action: "sqs:SendMessage", Resource: !GetAtt ProjectorFailures.Arn}
               - Effect: Allow
-                Action: [dynamodb:GetItem, dynamodb:BatchGetItem]
+                Action: dynamodb:BatchGetItem
                 Resource: !GetAtt Table.Arn
                 Condition:
-                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["run#*", "thread#*", "handling#*", control]}
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["run#*", "thread#*", "handling#*"]}
               - Effect: Allow
                 Action: s3:GetObject
-                Resource: [!Sub "${Bucket.Arn}/dossiers/*", !Sub "${Bucket.Arn}/inbound/*", !Sub "${Bucket.Arn}/releases/*"]
+                Resource: [!Sub "${Bucket.Arn}/dossiers/*", !Sub "${Bucket.Arn}/inbound/*"]
               - Effect: Allow
                 Action: s3:ListBucket
                 Resource: !GetAtt Bucket.Arn

@@ -3,8 +3,10 @@
 import json
 import shutil
 import subprocess
+import threading
 from collections import defaultdict
 from contextlib import ExitStack, closing
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -18,17 +20,26 @@ from replydesk_ops.local import events
 from replydesk_ops.local.customer import message_id, write_email
 from replydesk_ops.local.endpoint import serve_aws
 from replydesk_ops.local.stack import LocalStack
+from replydesk_ops.local.stream import stream_event
 from replydesk_ops.local.template import load_template
+from replydesk_ops.local.wire import json_response
 from tests.support import fake_actions, gateway
 from tests.support.account import moto_server
 from tests.support.harness import ADDRESS, ANA, CARDS, INVOICE, REFUND, write_kb
 from tests.support.model_servers import BedrockServer, OpenAIServer, call
-from tests.support.permissions import Policies
+from tests.support.permissions import Policies, logical_name
 from tests.support.runtime import python_in, running
 from tests.support.sam import ROOT, fresh_clone, sam, translated
 from tests.support.sites import Site, Zendesk, article
 
 FUNCTIONS = load_template().functions
+OTHERS = ("console", "projector", "database_setup")
+"""The functions that no queue feeds."""
+HANDLERS = {name: function.handler for name, function in FUNCTIONS.items()} | {
+    name: load_template().document["Resources"][f"{logical_name(name)}Function"]["Properties"]["Handler"]
+    for name in ("projector", "database_setup")
+}
+WITH_DATABASE = {"reconcile", *OTHERS}
 KEY = "sk-in-the-secret"
 # What each function asks of `Services.models`, which imports it only then.
 ASKS = {
@@ -54,19 +65,24 @@ def built(tmp_path_factory):
     sam("build", "--parallel", cwd=clone, scratch=tmp_path_factory.mktemp("sam"))
     build = clone / ".aws-sam" / "build"
     subprocess.run(["chmod", "-R", "a-w", build], check=True)
-    yield {name: build / f"{name.title()}Function" for name in (*FUNCTIONS, "console")}
+    yield {name: build / f"{logical_name(name)}Function" for name in (*FUNCTIONS, *OTHERS)}
     subprocess.run(["chmod", "-R", "u+w", build], check=True)
 
 
 @pytest.fixture(scope="module")
-def lambdas(built, moto_url, tmp_path_factory):
-    """Every function, running with the variables that the template gives it, against the local stack."""
+def lambdas(built, moto_url, postgres, tmp_path_factory):
+    """Every function, running with the variables that the template gives it, against the local stack and PostgreSQL."""
     scratch = tmp_path_factory.mktemp("lambdas")
+    postgres.run("CREATE DATABASE artifacts")
+    secret = json_response({"SecretString": postgres.url("artifacts")})
     with ExitStack() as held:
         stack = held.enter_context(closing(LocalStack(scratch / "home")))
+        handle = stack.aws.handle
+        stack.aws.handle = lambda asked: secret if asked.body == b'{"SecretId": "database"}' else handle(asked)
         url = held.enter_context(serve_aws(stack))
         shared = stack.template.variables() | {
             "REPLYDESK_AWS_ENDPOINT": url,
+            "REPLYDESK_DATABASE_URL_SECRET": "database",
             "AWS_ENDPOINT_URL": moto_url,
             "AWS_DEFAULT_REGION": "us-east-1",
             "AWS_ACCESS_KEY_ID": "role",
@@ -77,9 +93,38 @@ def lambdas(built, moto_url, tmp_path_factory):
         for name, function in FUNCTIONS.items():
             key = {"REPLYDESK_API_KEY_PARAMETER": "/key"} if name == "retrieve" else {"REPLYDESK_API_KEY_SECRET": "key"}
             invoke[name] = held.enter_context(running(built[name], function.handler, scratch / name, shared | key))
+        with running(built["database_setup"], HANDLERS["database_setup"], scratch / "setup", shared) as set_up:
+            assert deploy(set_up)["Status"] == "SUCCESS", (scratch / "setup" / "log").read_text()
+        projector = running(built["projector"], HANDLERS["projector"], scratch / "projector", shared)
+        invoke["projector"] = held.enter_context(projector)
         yield SimpleNamespace(
             stack=stack, url=url, invoke=invoke, shared=shared, log=lambda name: (scratch / name / "log").read_text()
         )
+
+
+def deploy(set_up):
+    """Call the set-up function as CloudFormation does, and return the answer that it uploads."""
+    answers = []
+
+    class Upload(BaseHTTPRequestHandler):
+        def do_PUT(self):
+            answers.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(200)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Upload) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        event = {"RequestType": "Create", "ResponseURL": f"http://127.0.0.1:{server.server_port}/"}
+        event |= {"StackId": "s", "RequestId": "r", "LogicalResourceId": "l", "ResourceProperties": {"IamRoles": []}}
+        set_up(event)
+    return answers[0]
+
+
+def project(lambdas):
+    """Pass what has changed in the table to the built projector."""
+    with lambdas.stack.aws.lock():
+        changes = lambdas.stack.aws.journal.rows("DELETE FROM changes RETURNING key")
+    assert lambdas.invoke["projector"](stream_event(key for (key,) in changes)) == {"skipped": []}
 
 
 def settle(lambdas, models):
@@ -94,6 +139,7 @@ def settle(lambdas, models):
             with lambdas.stack.aws.lock():
                 for record in batch["Records"]:
                     lambdas.stack.aws.sqs.delete(record["receiptHandle"])
+    project(lambdas)
     return asked
 
 
@@ -105,8 +151,8 @@ def test_sam_validates_the_template(options, moto_url, tmp_path):
 def test_translation_leaves_the_roles_as_the_flow_tests_checked_them():
     roles = [name for name, resource in translated()["Resources"].items() if resource["Type"] == "AWS::IAM::Role"]
 
-    assert sorted(roles) == sorted(f"{name.title()}Role" for name in (*FUNCTIONS, "console", "tools", "actions"))
-    for name in (*FUNCTIONS, "console"):
+    assert sorted(roles) == sorted(f"{logical_name(name)}Role" for name in (*FUNCTIONS, *OTHERS, "tools", "actions"))
+    for name in (*FUNCTIONS, *OTHERS):
         documents = (translated(), load_template().document)
         deployed, written = (Policies(document, Address=ADDRESS).of_function(name) for document in documents)
         assert deployed == written
@@ -119,6 +165,7 @@ def test_each_function_holds_only_what_it_needs(built):
     assert holders("chromadb") == {"retrieve", "publish"}
     assert holders("llama_index") == {"retrieve", "publish", "console"}
     assert holders("fastapi") == holders("authlib") == {"console"}
+    assert holders("psycopg") == WITH_DATABASE
     assert holders("openai") == {"intake", "draft"}
     assert holders("tiktoken") == holders("regex") == holders("lxml") == set()
     assert holders("kb/tools.py") == {"draft"}
@@ -129,7 +176,24 @@ def test_each_function_holds_only_what_it_needs(built):
         assert sum(file.stat().st_size for file in artifact.rglob("*") if file.is_file()) <= 245 * 2**20
 
 
-@pytest.mark.parametrize("name", FUNCTIONS)
+@pytest.mark.parametrize("name", sorted(WITH_DATABASE))
+def test_a_function_with_the_database_has_dsqls_dialect_signer_and_certificates(built, name, tmp_path):
+    script = """
+import pathlib
+from replydesk.runtime.wiring import dummy_session
+from replydesk.store.database import Database
+client = dummy_session().client("dsql")
+engine = Database.on_dsql("cluster.dsql.invalid", "replydesk", client).engine
+assert "DbConnect" in client.generate_db_connect_auth_token("cluster.dsql.invalid", "us-east-1")
+assert "Amazon Root CA 1" in pathlib.Path(engine.url.query["sslrootcert"]).read_text()
+"""
+    with python_in(built[name], tmp_path, "-c", script, stdout=subprocess.PIPE, text=True) as process:
+        said = process.stdout.read()
+
+    assert process.returncode == 0, said
+
+
+@pytest.mark.parametrize("name", HANDLERS)
 def test_whatever_a_function_may_import_later_is_there(built, name, tmp_path):
     """An import inside a function fails only on the rare mail that reaches it."""
     graph = grimp.build_graph(
@@ -142,7 +206,11 @@ def test_whatever_a_function_may_import_later_is_there(built, name, tmp_path):
     for behind_the_seam in graph.find_modules_directly_imported_by("replydesk.agent.models"):
         if behind_the_seam.startswith(("replydesk.agent", "replydesk.llm", "replydesk.knowledge")):
             graph.remove_import(importer="replydesk.agent.models", imported=behind_the_seam)
-    used = [FUNCTIONS[name].handler.removesuffix(".handler"), *(f"replydesk.{each}" for each in ASKS.get(name, ()))]
+    if name not in ("draft", "act"):  # Only they call look-ups and actions.
+        graph.remove_import(importer="replydesk.runtime.services", imported="replydesk.tools.functions")
+    if name not in WITH_DATABASE:
+        graph.remove_import(importer="replydesk.runtime.wiring", imported="replydesk.store.database")
+    used = [HANDLERS[name].removesuffix(".handler"), *(f"replydesk.{each}" for each in ASKS.get(name, ()))]
     tasks = (spec.function for task, spec in TASKS.items() if task.step == name and spec.function)
     used += [f"replydesk.tasks.{function.partition(':')[0]}" for function in tasks]
     modules = set(used).union(*map(graph.find_upstream_modules, used)) - OPTIONAL
@@ -259,6 +327,7 @@ def test_the_built_console_signs_a_person_in_and_serves_every_page(built, lambda
         kim.get(gateway.authorise(kim, "kim"))
         thread_id = stack.services.runs.get(email_id).thread_id
         answers = [kim.get(path, params=gateway.PAGE_QUERY) for path in gateway.pages(email_id, thread_id)]
+        assert thread_id in kim.get("/threads", params={"search": "beekeeping"}).text
         answers.append(kim.post(f"/threads/{thread_id}/reply", data={"text": "Gladly."}))
         settle(lambdas, models)
         answers += [kim.post(f"/api/admin/{verb}", json={"address": customer}) for verb in ("export", "erase")]

@@ -16,7 +16,7 @@ from replydesk_ops.local.template import load_template
 from tests.support import fake_actions
 from tests.support.harness import ADDRESS, ANA, BEN, INVOICE, LONG_PADDING, REFUND, STAFF, UNANSWERABLE, crash, write_kb
 from tests.support.model_wire import Bedrock
-from tests.support.permissions import HERE, Need, Policies, denied, needs_of, of_model
+from tests.support.permissions import HERE, Need, Policies, denied, needs, needs_of, of_model
 
 TEMPLATE = load_template()
 SETTINGS = "retention_days = 30" + fake_actions.RULES
@@ -25,13 +25,15 @@ MODELS = {"intake": Bedrock.CHAT, "retrieve": Bedrock.EMBEDDER, "draft": Bedrock
 
 def asked_by_lambda(function):
     """Return the permissions that the Lambda service itself uses under a function's role."""
-    queues = [TEMPLATE.queues[name].arn for name in function.queues]
+    if function is TEMPLATE.projector:
+        stream = f"arn:aws:dynamodb:{HERE}:table/table/stream/1"
+        source = {Need(f"dynamodb:{action}", stream) for action in ("DescribeStream", "GetRecords", "GetShardIterator")}
+        source |= {Need("dynamodb:ListStreams", "*"), Need("sqs:SendMessage", TEMPLATE.queues["ProjectorFailures"].arn)}
+    else:
+        actions = ("ReceiveMessage", "DeleteMessage", "GetQueueAttributes")
+        source = {Need(f"sqs:{action}", TEMPLATE.queues[name].arn) for action in actions for name in function.queues}
     return {
-        *(
-            Need(f"sqs:{action}", queue)
-            for action in ("ReceiveMessage", "DeleteMessage", "GetQueueAttributes")
-            for queue in queues
-        ),
+        *source,
         *(
             Need(f"logs:{action}", f"arn:aws:logs:{HERE}:log-group:loggroup:log-stream:1")
             for action in ("CreateLogStream", "PutLogEvents")
@@ -121,6 +123,7 @@ def messages_at(harness, step):
 def test_each_role_grants_all_that_its_function_needs_and_no_other_action(harness_with):
     harness = harness_with(SETTINGS)
     harness.models.always("draft", fake_actions.draft)
+    harness.stack.stream.catch_up()
     ordinary_mail(harness)
     a_reply_that_only_ses_confirms(harness)
     an_action_that_is_overtaken(harness)
@@ -130,12 +133,19 @@ def test_each_role_grants_all_that_its_function_needs_and_no_other_action(harnes
     a_build_that_takes_two_invocations(harness)
     harness.stack.aws.sqs.send("PublishQueue", "not an event")
     harness.settle()
+    harness.stack.stream.catch_up()
     needed = defaultdict(set)
     for call in harness.calls:
         needed[call.caller].update(needs_of(call))
 
-    for name, function in TEMPLATE.functions.items():
-        needs = needed[name] | asked_by_lambda(function) | set(of_model(MODELS[name]) if name in MODELS else ())
+    for name in ("reconcile", "projector"):  # A token for the database is signed without a call.
+        needed[name].add(Need("dsql:DbConnect", f"arn:aws:dsql:{HERE}:cluster/databasecluster"))
+    for name, access in (("draft", "read"), ("act", "write")):  # The connectors' own tests make these calls.
+        needed[name].update(needs("secretsmanager", "GetSecretValue", {"SecretId": f"replydesk/table/{access}/stripe"}))
+    needed["reconcile"].add(Need("s3:PutObject", "arn:aws:s3:::bucket/dossiers/1"))  # for an all-clear that is long
+
+    for name, function in (TEMPLATE.functions | {"projector": TEMPLATE.projector}).items():
+        wanted = needed[name] | asked_by_lambda(function) | set(of_model(MODELS[name]) if name in MODELS else ())
         grants = Policies(TEMPLATE.document, Address=ADDRESS).of_function(name)
-        assert not denied(needs, grants), name
-        assert {grant.action for grant in grants} == {need.action for need in needs}, name
+        assert not denied(wanted, grants), name
+        assert {grant.action for grant in grants} == {need.action for need in wanted}, name

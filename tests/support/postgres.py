@@ -39,7 +39,9 @@ class Postgres:
         self.folder = Path(tempfile.mkdtemp(prefix="replydesk-pg-"))
         try:
             if self._account:
-                os.chown(self.folder, self._account["user"], self._account["group"])
+                # Our group may enter, for the built functions, which run without root's powers.
+                os.chown(self.folder, self._account["user"], os.getegid())
+                self.folder.chmod(0o750)
             options = ["--no-sync", "--locale=C", "--encoding=UTF8", "--auth=trust", f"--username={USER}"]
             initdb = [programs() / "initdb", *options, "data"]
             ran = subprocess.run(initdb, cwd=self.folder, capture_output=True, text=True, **self._account)

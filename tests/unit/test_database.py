@@ -164,6 +164,10 @@ class TestOnPostgres:
 
         assert names(database) == []
 
+    def test_a_refused_sign_in_says_why(self, postgres):
+        with pytest.raises(DatabaseUnavailable, match=r'refused the connection \(database "absent" does not exist\)'):
+            Database.at_url(lambda: postgres.url("absent")).rows(select(1))
+
     def test_dsql_gets_a_token_for_the_role_over_verified_tls(self, dsql):
         DatabaseSchema(with_notes(dsql.open()), METADATA, 1).grant([])
         names(dsql.open(FUNCTIONS_ROLE))

@@ -5,6 +5,7 @@ Such a function may therefore be called more than once, and should change nothin
 """
 
 import random
+import re
 import sqlite3
 import time
 from collections.abc import Callable, Sequence
@@ -192,7 +193,13 @@ def _outage(error: exc.DBAPIError) -> str | None:
         return f"SQLite says: {error.orig}" if primary_code in _SQLITE_OUTAGES else None
     if state := sqlstate(error):
         return _CAUSES_BY_STATE.get(state) or _CAUSES_BY_STATE.get(state[:2])
-    return "the database cannot be reached" if isinstance(error, exc.OperationalError | exc.InterfaceError) else None
+    if not isinstance(error, exc.OperationalError | exc.InterfaceError):
+        return None
+    # A failed connection has no code, only libpq's message.
+    if refusal := re.search(r"FATAL: +(.+)", str(error.orig)):
+        return f"the database refused the connection ({refusal[1]})"
+    is_tls = re.search(r"\b(SSL|certificate)\b", str(error.orig))
+    return "TLS to the database failed" if is_tls else "the database cannot be reached"
 
 
 def _postgres_url(text: str) -> URL:
