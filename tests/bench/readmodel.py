@@ -4,7 +4,7 @@
 
 Each is a whole request to the console, including its reads of the local table. The projector and the sweep are measured
 too. Everything runs in a new process with a tenth of the mail, and again with all of it, and the benchmark fails if
-memory has grown. `year_of_mail.py` describes the mail. PostgreSQL needs about 15 GB of temporary space.
+memory has grown. `year_of_mail.py` describes the mail. PostgreSQL needs about 20 GB of temporary space.
 """
 
 import argparse
@@ -94,7 +94,7 @@ def measure(folder, url, copy):
         client.get(f"{static_files.prefix()}/icon.svg", params={"token": site.token})
         costs = {name: _cost(partial(_get, client, *page)) for name, page in pages(copy).items()}
         keys = (key for (key,) in stack.aws.journal.rows("SELECT key FROM items WHERE key GLOB 'run#*' LIMIT 100"))
-        costs["projector: 100 emails"] = _cost(partial(_project_anew, stack, list(keys)))
+        costs["projector: erase, add 100"] = _cost(partial(_project_anew, stack, list(keys)))
         costs["sweep's repair"] = _cost(partial(_repair, stack))
     return costs, int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) // 1024
 

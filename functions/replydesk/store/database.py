@@ -121,7 +121,7 @@ class Database:
     def on_dsql(cls, endpoint: str, role: str, client: Any) -> Self:
         """Open Aurora DSQL as a database role. `client` is boto3's for DSQL, which signs each connection's token."""
         # The default, "system", means a folder of the machine on which psycopg's wheel was built.
-        tls = {"sslmode": "verify-full", "sslrootcert": get_cert_path(True)}
+        tls = {"sslmode": "verify-full", "sslrootcert": str(get_cert_path(True))}
         url = URL.create("auroradsql+psycopg", username=role, host=endpoint, database="postgres", query=tls)
         engine = create_engine(url, **_SERVER_OPTIONS)
         sign = (

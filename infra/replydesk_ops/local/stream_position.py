@@ -22,7 +22,7 @@ class StreamPosition:
 
     def read(self) -> str | None:
         """Return the token of the last change that was projected. None means that the tables must be made again."""
-        return self._database.read(lambda connection: connection.scalar(select(_position.c.token)))
+        return next((str(row.token) for row in self._database.rows(select(_position))), None)
 
     def write(self, token: str | None) -> None:
         def replace(connection: Connection) -> None:
