@@ -1,8 +1,8 @@
-"""Parses staff's working hours, as in `Mon-Fri 09:00-17:00, Sat 10:00-14:00`, and finds when they next start or end."""
+"""Parses staff's working hours, as in `Mon-Fri 09:00-17:00, Sat 10:00-14:00`, and measures time in them."""
 
 import re
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 _DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
@@ -47,6 +47,27 @@ def next_change(hours: str, now: datetime) -> HoursChange | None:
             return HoursChange(True, until) if until > now else HoursChange(False, start)
         until = max(until, end)
     return None
+
+
+def has_worked(hours: str | None, since: datetime, now: datetime, target: timedelta) -> bool:
+    """Whether more than `target` of working time lies between two moments. Without `hours`, all time counts.
+
+    Shifts follow the clock in the time zone of `now`, so a night shift is an hour longer or shorter when it changes.
+    """
+    counted_to, end = since.astimezone(UTC), now.astimezone(UTC)
+    if not hours:
+        return end - counted_to > target
+    local, week = since.astimezone(now.tzinfo), sorted(shifts(hours))
+    # The last shift of the week before may run past midnight on Sunday.
+    monday = local.replace(hour=0, minute=0, second=0, microsecond=0, fold=0) - timedelta(local.weekday()) - _WEEK
+    while monday < end and target >= timedelta(0):
+        for shift in week:
+            start = max(counted_to, (monday + shift.start).astimezone(UTC))
+            stop = min(end, (monday + shift.end).astimezone(UTC))
+            if start < stop:
+                target, counted_to = target - (stop - start), stop
+        monday += _WEEK
+    return target < timedelta(0)
 
 
 def _since_midnight(time: str) -> timedelta:

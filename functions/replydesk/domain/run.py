@@ -124,6 +124,10 @@ class Run(Record):
         return self.outcome is Outcome.REPLIED or getattr(self.event, "reason", None) is Reason.PARTLY_ANSWERED
 
     @property
+    def rejected_by(self) -> str | None:
+        return next((entry.by for entry in self.entries if entry.name == "reject"), None)
+
+    @property
     def is_all_clear(self) -> bool:
         """Whether this is the mail that says an incident is over. It goes as staff's, but answers no question."""
         return bool(self.entries) and self.entries[0].name == ALL_CLEAR_ENTRY

@@ -4,14 +4,21 @@ It is stored apart from the thread, so that no internal note can reach a model o
 """
 
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Annotated, Literal, Self
 
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.record import Frozen, Record, stored_as
 from replydesk.domain.thread import Thread
 
-Verb = Literal["note", "assign", "close", "reply", "take", "release", "cancel", "tag", "untag", "rule"]
+Verb = Literal[
+    "note", "assign", "close", "reply", "take", "release", "cancel", "tag", "untag", "rule", "snooze", "reopen"
+]
+ThreadState = Literal["open", "snoozed", "waiting", "closed", "agent"]
+"""Where a thread stands for staff. `waiting` is for the customer, and `agent` means that the agent has it."""
+
+WAITS_FOR_CUSTOMER = timedelta(days=14)
+"""How long after staff's reply a silent thread counts as waiting for the customer. Then it counts as closed."""
 
 
 class Activity(Frozen):
@@ -21,7 +28,9 @@ class Activity(Frozen):
     by: str
     at: datetime
     text: str = ""
-    """The text of a note, the assignee's name, the id of a reply, a tag, or a rule's name, depending on `verb`."""
+    """The text of a note, the assignee's name, the id of a reply, a tag, a rule's name, or the time that a snooze
+    ends, depending on `verb`.
+    """
 
 
 class Wait(Frozen):
@@ -32,6 +41,13 @@ class Wait(Frozen):
     """None if a colleague put the thread in the inbox, as by assigning it."""
     email_id: str | None = None
     """The customer's email that needs an answer, if that is the cause."""
+
+
+class Snooze(Frozen):
+    """Keeps a thread out of the inbox. An email from the customer or a new wait ends it early."""
+
+    until: datetime | None = None
+    """None if it lasts until the customer writes."""
 
 
 class Rating(Frozen):
@@ -87,6 +103,10 @@ class Ticket(Record):
     """The emails whose reply was rated unhelpful, and about which staff have been mailed."""
     checks: tuple[ReplyCheck, ...] = ()
     """The latest check of each reply that staff have checked."""
+    snooze: Snooze | None = None
+    """It stays once its time has passed, since a draft's reminder and time-out count from then."""
+    replied_at: datetime | None = None
+    """When staff replied, if the thread has been waiting for the customer ever since."""
 
     @property
     def waiting_since(self) -> datetime | None:
@@ -96,6 +116,21 @@ class Ticket(Record):
     def replies(self) -> list[str]:
         return [activity.text for activity in self.activities if activity.verb == "reply"]
 
+    def is_snoozed(self, now: datetime) -> bool:
+        return self.snooze is not None and (self.snooze.until is None or now < self.snooze.until)
+
+    def not_before_waking(self, since: datetime) -> datetime:
+        """Return `since`, or the end of the snooze if that is later."""
+        return max(since, self.snooze.until) if self.snooze and self.snooze.until else since
+
+    def state(self, thread: Thread, now: datetime, *, in_review: bool) -> ThreadState:
+        """`in_review` says whether a draft or a proposal for the thread's last email waits for approval."""
+        if self.waits or in_review:
+            return "snoozed" if self.is_snoozed(now) else "open"
+        if self.replied_at and now - self.replied_at < WAITS_FOR_CUSTOMER:
+            return "waiting"
+        return "closed" if thread.owner or not self.settled.isdisjoint(thread.emails[-1:]) else "agent"
+
     def messages(self, thread: Thread) -> int:
         """Count the thread's messages.
 
@@ -104,21 +139,27 @@ class Ticket(Record):
         return len(thread.emails) + len(thread.claimed) + len(thread.staff_emails.union(self.replies))
 
     def with_wait(self, wait: Wait) -> Self:
-        """Return the ticket with this wait added, unless its email already waits or is settled."""
+        """Return the ticket with this wait added, unless its email already waits or is settled. It ends a snooze."""
         known = self.settled | {each.email_id for each in self.waits if each.email_id}
         if wait in self.waits or wait.email_id in known:
             return self
-        return self.model_copy(update={"waits": tuple(sorted((*self.waits, wait), key=lambda each: each.since))})
+        waits = tuple(sorted((*self.waits, wait), key=lambda each: each.since))
+        return self.woken().model_copy(update={"waits": waits})
+
+    def woken(self) -> Self:
+        """Return the ticket once it is neither snoozed nor waiting for the customer, as when they have written."""
+        return self.model_copy(update={"snooze": None, "replied_at": None})
 
     def with_emails_settled(self, seen: Iterable[str]) -> Self:
         """Return the ticket once staff have dealt with the emails in `seen`. Any other email goes on waiting."""
         settled = self.settled | set(seen)
         waits = tuple(wait for wait in self.waits if wait.email_id and wait.email_id not in settled)
-        return self.model_copy(update={"settled": settled, "waits": waits})
+        return self.woken().model_copy(update={"settled": settled, "waits": waits})
 
     def answered(self, at: datetime) -> Self:
         """Return the ticket once staff have mailed the customer at this time, which settles every earlier email."""
-        return self.with_emails_settled(wait.email_id for wait in self.waits if wait.email_id and wait.since <= at)
+        earlier = (wait.email_id for wait in self.waits if wait.email_id and wait.since <= at)
+        return self.with_emails_settled(earlier).model_copy(update={"replied_at": at})
 
     def with_activity(self, activity: Activity) -> Self:
         """Return the ticket with this activity recorded."""

@@ -89,17 +89,37 @@ def thread_results(services: Services, thread_ids: Collection[str]) -> dict[str,
     return {row.thread_id: row for row in services.database.rows(query)}
 
 
-def inbox_owners(services: Services, thread_ids: Collection[str], email_ids: Collection[str]) -> dict[str, Row[Any]]:
-    """Return the `assignee` and `department` of these threads, and of the threads of these emails, by each id given."""
-    threads, emails = schema.threads.c, schema.emails.c
-    facts = (threads.assignee, threads.department)
-    of_threads = select(threads.thread_id, *facts).where(threads.thread_id.in_(thread_ids))
+def inbox_facts(
+    services: Services, thread_ids: Collection[str], email_ids: Collection[str], tag: str | None
+) -> dict[str, Row[Any]]:
+    """Describe these threads, and the threads of these emails, by each id given.
+
+    A row has the `thread_id`, `assignee`, `department`, `last_email` and `last_email_status`, and `has_tag`.
+    """
+    threads, emails, tags, last = schema.threads.c, schema.emails.c, schema.tags.c, schema.emails.alias("last")
+    facts = (
+        threads.thread_id,
+        threads.assignee,
+        threads.department,
+        select(last.c.status).where(last.c.email_id == threads.last_email).scalar_subquery().label("last_email_status"),
+        select(tags.tag).where(tags.thread_id == threads.thread_id, tags.tag == (tag or "")).exists().label("has_tag"),
+        threads.last_email,
+    )
+    of_threads = select(threads.thread_id.label("listed_id"), *facts).where(threads.thread_id.in_(thread_ids))
     of_emails = (
         select(emails.email_id, *facts)
         .join_from(schema.emails, schema.threads, emails.thread_id == threads.thread_id)
         .where(emails.email_id.in_(email_ids))
     )
-    return {row[0]: row for row in services.database.rows(of_threads.union_all(of_emails))}
+    return {row.listed_id: row for row in services.database.rows(of_threads.union_all(of_emails))}
+
+
+def is_assigned_to(name: str) -> Condition:
+    """The condition that `same_person` holds for a thread's assignee. An empty name stands for nobody."""
+    assignee, name = func.lower(schema.threads.c.assignee), name.lower()
+    if not name:
+        return assignee.is_(None)
+    return or_(assignee.in_([name, name.partition("@")[0]]), assignee.startswith(f"{name}@", autoescape=True))
 
 
 def emails_citing(services: Services, document: str, since: datetime | None, until: datetime | None) -> list[str]:

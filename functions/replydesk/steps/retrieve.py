@@ -8,6 +8,7 @@ from replydesk.domain.events import ContextRetrieved, EmailRouted, EscalationReq
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.settings import Settings
 from replydesk.domain.thread import MAX_UNANSWERED
+from replydesk.domain.ticket import Ticket
 from replydesk.mail.secrets import masked_turn
 from replydesk.runtime import coldstart
 from replydesk.runtime.runner import Step
@@ -23,6 +24,8 @@ MAX_PROCEDURES = 3
 def retrieve(event: EmailRouted, services: Services) -> ContextRetrieved | EscalationRequested:
     context = services.contexts.get(event)
     thread = services.threads.join(event, context.email, services.now())
+    if len(thread.emails) > 1 or thread.staff_emails:
+        services.tickets.change(thread.thread_id, Ticket.woken)
     release = services.releases.get(event.release)
     event = event.with_fields(department=thread.department)
     if blocker := policy.why_not_reply(release.settings, thread=thread, before_drafting=True):

@@ -25,12 +25,12 @@ def follow_up_review(task: ReviewOverdue, services: Services) -> None:
         return
     settings = services.settings(waiting.release)
     thread = services.threads.get(waiting.thread_id)
-    now = services.now()
+    now, waited = services.now(), review.time_in_review(waiting, services)
     if thread and thread.is_overtaken(run.email_id):
         advance(run, waiting.finish(Outcome.MERGED, Reason.OVERTAKEN), RunEntry(name="overtaken", at=now), services)
-    elif now - waiting.since >= timedelta(hours=settings.review.escalate_after_hours):
+    elif waited >= timedelta(hours=settings.review.escalate_after_hours):
         advance(run, waiting.escalate(Reason.REVIEW_TIMEOUT), RunEntry(name="time-out", at=now), services)
-    elif not waiting.reminded:
+    elif not waiting.reminded and waited >= timedelta(hours=settings.review.remind_after_hours):
         if not (thread and thread.owner):
             context = services.contexts.get(waiting)
             review_mail.send_review_mail(

@@ -15,6 +15,7 @@ from replydesk.runtime import telemetry
 from replydesk.runtime.services import Services
 from replydesk.tasks import retention, sweep_errors, weekly_summary
 from replydesk.tasks.all_clear import follow_up_incidents
+from replydesk.threads.review import time_in_review
 
 STALLED_AFTER = timedelta(minutes=30)
 QUEUED_AGAIN_AFTER = timedelta(hours=8)
@@ -55,6 +56,8 @@ def _follow_up(run: Run, services: Services) -> None:
     if isinstance(waiting := run.event, AwaitingReview):
         timers = services.settings(waiting.release).review
         hours = (services.now() - waiting.since) / timedelta(hours=1)
+        if hours >= min(timers.remind_after_hours, timers.escalate_after_hours):
+            hours = time_in_review(waiting, services) / timedelta(hours=1)
         timed_out = hours >= timers.escalate_after_hours
         if timed_out or (hours >= timers.remind_after_hours and not waiting.reminded):
             _queue(ReviewOverdue(email_id=run.email_id), services, run.email_id, run.revision, timed_out)

@@ -3,11 +3,13 @@
 The decision is committed conditionally, so if two reviewers decide at once, only one counts.
 """
 
+from datetime import timedelta
 from enum import StrEnum
 from typing import Literal
 
 from replydesk.actions import proposals
 from replydesk.actions.warnings import ApprovalWarning, approval_warnings
+from replydesk.actions.wording import on_one_line, summary_of
 from replydesk.domain import ids
 from replydesk.domain.context import EmailContext
 from replydesk.domain.events import ActionApproved, AwaitingReview, ReplyDrafted
@@ -27,6 +29,16 @@ RESULT_NOT_TOLD = (
     "The customer has not been told how the actions ended. This reply tells them, and needs your approval first."
 )
 
+MAX_REASON_LENGTH = 500
+
+_DECIDED = {"approve": "approved this", "edit": "sent their own text instead", "reject": "rejected this"}
+_CALL_ENDINGS = {
+    "proposed": "About to run",
+    "done": "It ran",
+    "refused": "It was refused, so nothing changed",
+    "unknown": "It may or may not have happened",
+    "void": "It did not run",
+}
 _WARNED = "warned"
 _SHOWN_RELATED = "shown related"
 
@@ -44,6 +56,10 @@ class Decision(Frozen):
     """If the decision came by email, the id of that email."""
     shown: frozenset[str] = frozenset()
     """The keys of the approval warnings on the page that the reviewer was looking at."""
+    version: str | None = None
+    """The `version_of` what the reviewer was shown, if that is known."""
+    why: str = ""
+    """For `reject`: the reviewer's reason, for their colleagues."""
 
 
 class ReviewResult(StrEnum):
@@ -115,10 +131,11 @@ _EXPLANATIONS = {
 
 def apply_decision(run: Run, decision: Decision, services: Services) -> ReviewResult:
     """Apply a decision to a waiting run. Raises UserError if an edit's files or Cc cannot be sent."""
+    shown = decision.version or _version_meant(run, decision, services)
     while True:
         if (repeated := _earlier_result(run, decision, services)) is not None:
             return repeated
-        if not isinstance(run.event, AwaitingReview):
+        if not isinstance(run.event, AwaitingReview) or shown != version_of(run, services.contexts.of(run)):
             return ReviewResult.SETTLED
         if (result := _apply(run, run.event, decision, services)) is not None:
             return result
@@ -126,6 +143,39 @@ def apply_decision(run: Run, decision: Decision, services: Services) -> ReviewRe
         if (current := services.runs.get(run.email_id)) is None:
             return ReviewResult.SETTLED
         run = current
+
+
+def version_of(run: Run, context: EmailContext) -> str:
+    """Name exactly what waits for review. One email may wait twice: with a proposal, and then with its result."""
+    calls = [f"{call} {call.status}" for call in context.proposal.calls] if context.proposal else []
+    return ids.hash_parts(run.email_id, str(run.reason), context.draft.text if context.draft else "", *calls)
+
+
+def what_happened(email_id: str, services: Services) -> str:
+    """Tell a reviewer whose decision came too late who settled the email, and how its actions ended."""
+    run = services.runs.get(email_id)
+    if run is None or (thread := services.threads.of(run)) is None:
+        return ReviewResult.SETTLED.explanation
+    context, said = services.contexts.of(run), []
+    if decided := next((entry for entry in run.entries if entry.name in _DECIDED), None):
+        said.append(f"{decided.by} {_DECIDED[decided.name]}.")
+    if context.rejected_why:
+        said.append(f"The reason for the rejection: “{context.rejected_why}”")
+    proposal = proposals.current_proposal(run, context, thread, services)
+    if proposal and (proposal.approved_by or run.ended):
+        for call in proposal.calls:
+            said.append(f"{_CALL_ENDINGS[call.status]}: {on_one_line(summary_of(call, context.look_ups)).rstrip('.')}.")
+    if not isinstance(run.event, AwaitingReview):
+        return " ".join([ReviewResult.SETTLED.explanation, *said])
+    if reports_results(run.event, context):
+        return " ".join(["Nothing was changed.", *said, "The reply that tells the customer still waits for approval."])
+    return " ".join(["Nothing was changed, because what waits now is not what you were shown.", *said])
+
+
+def time_in_review(waiting: AwaitingReview, services: Services) -> timedelta:
+    """How long a draft has waited, for its reminder and time-out. A snooze stops that, and waking starts it afresh."""
+    ticket, now = services.tickets.get(waiting.thread_id), services.now()
+    return timedelta(0) if ticket.is_snoozed(now) else now - ticket.not_before_waking(waiting.since)
 
 
 def review_blocker(waiting: AwaitingReview, services: Services) -> ReviewResult | None:
@@ -168,6 +218,20 @@ def changed_sources(run: Run, context: EmailContext, live: Release | None, servi
     return sorted(path for path in cited if then.get(path) != now.get(path))
 
 
+def _version_meant(run: Run, decision: Decision, services: Services) -> str | None:
+    """What a decision that names no version is about: whatever waits now, or None if that is in doubt.
+
+    Once a proposal has been approved, a rejection, or a colleague's own text, may have been meant for that proposal.
+    Applied to the reply that waits now, it would keep the result from the customer.
+    """
+    if not isinstance(run.event, AwaitingReview):
+        return None
+    approvers = {entry.by for entry in run.entries if entry.name == "approve"}
+    if approvers and (decision.action == "reject" or (decision.action == "edit" and decision.by not in approvers)):
+        return None
+    return version_of(run, services.contexts.of(run))
+
+
 def _earlier_result(run: Run, decision: Decision, services: Services) -> ReviewResult | None:
     """If this emailed command was applied before, as when intake is retried, return the result that it had then."""
     earlier = next((entry for entry in run.entries if decision.via and entry.via == decision.via), None)
@@ -196,7 +260,8 @@ def _apply(run: Run, waiting: AwaitingReview, decision: Decision, services: Serv
         # If the customer has written again, rejecting only drops this draft. A hand-over would also stop the draft for
         # their newer email.
         rejected = waiting.escalate(Reason.REJECTED, f"Rejected by {decision.by}")
-        ending = merged if blocked is ReviewResult.OVERTAKEN else rejected
+        explained = services.contexts.get(waiting).model_copy(update={"rejected_why": decision.why})
+        ending = services.contexts.put(merged if blocked is ReviewResult.OVERTAKEN else rejected, explained)
         return ReviewResult.ACCEPTED if advance(run, ending, entry("reject"), services) else None
     if blocked is ReviewResult.OVERTAKEN:
         return ReviewResult.OVERTAKEN if advance(run, merged, entry("overtaken"), services) else None

@@ -5,9 +5,11 @@ from urllib.parse import quote
 from fastapi import APIRouter, Response
 
 from replydesk.domain.errors import NotFound
+from replydesk.domain.message import Attachment
 from replydesk.domain.run import Run, RunStatus
 from replydesk.mail.composing import File
 from replydesk.mail.files.finding import is_picture
+from replydesk.store.bucket import Missing
 from replydesk.threads.attachments import files_of
 from replydesk.threads.transcript import turn_of
 from replydesk_admin.console.api import Page
@@ -52,25 +54,38 @@ def show_email(request: CurrentRequest, email_id: str) -> Response:
 
 
 @router.get("/emails/{email_id}/files")
-def list_attachments(request: CurrentRequest, email_id: str) -> Response:
+def list_attachments(request: CurrentRequest, email_id: str, sent: bool = False) -> Response:
     """Returns the HTML fragment that links an email's attachments.
 
-    This is a separate request, because otherwise a thread's page would read every raw email at each refresh.
+    This is a separate request, because otherwise a thread's page would read every raw email at each refresh. With
+    `sent`, it links the files of staff's reply instead, since an edited draft has the id of the email that it answers.
     """
     run = emails.find_run(request.services, email_id)
-    found = [(each.name, _is_inline_image(each)) for each in _files(request, run)]
-    return request.render_offline("files.html", 200, email_id=run.email_id, files=found)
+    if (stored := _sent_files(request, run, sent)) is not None:
+        found = [(each.name, False) for each in stored]
+    else:
+        found = [(each.name, _is_inline_image(each)) for each in _files(request, run)]
+    return request.render_offline("files.html", 200, email_id=run.email_id, files=found, sent=sent)
 
 
 @router.get("/emails/{email_id}/files/{number}")
-def get_attachment(request: CurrentRequest, email_id: str, number: int) -> Response:
-    found = dict(enumerate(_files(request, emails.find_run(request.services, email_id)), 1)).get(number)
+def get_attachment(request: CurrentRequest, email_id: str, number: int, sent: bool = False) -> Response:
+    run = emails.find_run(request.services, email_id)
+    if (stored := _sent_files(request, run, sent)) is not None:
+        if not 1 <= number <= len(stored):
+            raise NotFound("That reply has no such file.")
+        try:
+            return _download(
+                stored[number - 1].name, request.services.contexts.read_file(run.email_id, stored[number - 1])
+            )
+        except Missing:
+            raise NotFound("That file is no longer stored.") from None
+    found = dict(enumerate(_files(request, run), 1)).get(number)
     if found is None:
         raise NotFound("That email has no such file.")
     if _is_inline_image(found):
         return Response(found.data, media_type=found.type)
-    saved_as = f"attachment; filename*=UTF-8''{quote(replace_unsafe_characters(found.name)[-100:], safe='')}"
-    return Response(found.data, media_type="application/octet-stream", headers={"Content-Disposition": saved_as})
+    return _download(found.name, found.data)
 
 
 @router.post("/emails/{email_id}/retry")
@@ -78,6 +93,22 @@ def retry_email(request: CurrentRequest, email_id: str) -> Response:
     run = emails.find_run(request.services, email_id)
     aside.retry(request.services, run.email_id, request.person)
     return redirect(f"/emails/{run.email_id}")
+
+
+def _download(name: str, data: bytes) -> Response:
+    saved_as = f"attachment; filename*=UTF-8''{quote(replace_unsafe_characters(name)[-100:], safe='')}"
+    return Response(data, media_type="application/octet-stream", headers={"Content-Disposition": saved_as})
+
+
+def _sent_files(request: ConsoleRequest, run: Run, sent: bool) -> tuple[Attachment, ...] | None:
+    """The files of a reply that replydesk sent for staff, or None if those of the raw mail are meant.
+
+    A reply that staff sent from their own mail program has its files in the raw mail, as a customer's email does.
+    """
+    context = request.services.contexts.of(run)
+    if context.staff_reply and (sent or not context.unanswered):
+        return context.staff_reply.files
+    return () if sent and context.unanswered else None
 
 
 def _files(request: ConsoleRequest, run: Run) -> list[File]:

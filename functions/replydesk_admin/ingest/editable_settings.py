@@ -141,6 +141,13 @@ FIELDS = {
     "departments.*.inbox": SettingField(
         "Inbox", "line", "Where its team gets the emails that are handed over.", "billing-team@acme.example", most=254
     ),
+    "departments.*.reply_within_hours": SettingField(
+        "Reply within",
+        "number",
+        "Working hours. A thread that has waited longer is marked overdue. Leave it empty for no target.",
+        "8",
+        optional=True,
+    ),
     "departments.*.guidance": SettingField(
         "Guidance",
         "text",

@@ -112,6 +112,8 @@ def actions_in(run: Run, context: EmailContext, thread: Thread | None, services:
     proposal = thread and current_proposal(run, context, thread, services)
     if not (thread and proposal):
         return []
+    # Once the calls are approved, what a reviewer rejects is the reply about them.
+    rejected_by = None if proposal.approved_by else run.rejected_by
     return [
         views.ActionRecord(
             key=proposal.key(at),
@@ -129,6 +131,8 @@ def actions_in(run: Run, context: EmailContext, thread: Thread | None, services:
             approved_by=proposal.approved_by,
             approved_at=proposal.approved_at,
             ran_at=call.ran_at,
+            rejected_by=rejected_by,
+            rejected_why=context.rejected_why or None if rejected_by else None,
         )
         for at, call in enumerate(proposal.calls)
     ]

@@ -48,6 +48,8 @@ def email_detail(run: Run, services: Services) -> views.EmailDetail:
         draft=context.reply_text,
         written_by=context.staff_reply.by if context.staff_reply else None,
         original_draft=context.draft.text if context.draft and context.staff_reply else None,
+        rejected_by=run.rejected_by,
+        rejected_why=context.rejected_why or None,
         passages=context.passages,
         citations=context.draft.citations if context.draft else (),
         steps=[_step_timing(entry, run) for entry in run.entries],
@@ -67,7 +69,7 @@ def find_run(services: Services, email_id: str) -> Run:
     """Return the run for an email id that a user typed. Raises `NotFound` if there is none, or it was erased."""
     run = services.runs.get(email_id.strip().lower()[:64])
     if run is None or run.erased:
-        raise NotFound(f"No email {email_id!r}. `replydesk emails list --all` shows the ids.")
+        raise NotFound(f"No email {email_id!r}.", hint="`replydesk emails list --all` shows the ids.")
     return run
 
 

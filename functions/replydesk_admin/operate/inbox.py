@@ -1,12 +1,16 @@
-"""The inbox: the drafts, proposed actions and handed-over threads that wait for staff, longest wait first."""
+"""The inbox: one row for each thread that waits for staff, is snoozed, or waits for the customer.
+
+These views are listed from partitions of the table's index that hold only such threads. So they need no database, and
+cost the same however much mail is stored.
+"""
 
 import heapq
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 from itertools import chain, islice, starmap
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from pydantic import Field
 
@@ -17,32 +21,46 @@ from replydesk.domain.errors import DatabaseUnavailable
 from replydesk.domain.events import ReadEvent
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.run import Run, RunStatus
+from replydesk.domain.settings import Settings
 from replydesk.domain.thread import Thread
-from replydesk.domain.ticket import Ticket, same_person
+from replydesk.domain.ticket import WAITS_FOR_CUSTOMER, ThreadState, Ticket, same_person
 from replydesk.mail.secrets import masked_excerpt
 from replydesk.readmodel import lists
+from replydesk.readmodel.rows import storable
 from replydesk.runtime.services import Services
-from replydesk_admin.operate import views
+from replydesk.threads.review import version_of
+from replydesk_admin.operate import thread_lists, views
 from replydesk_admin.operate.paging import LazyRows
+from replydesk_admin.operate.threads import is_overdue, threads_in_review, tickets_of
 
 Kind = Literal["draft", "action", "thread"]
+InboxView = Literal["open", "snoozed", "waiting", "all"]
 
 _BATCH = 50
 """How many rows are read at a time. Each batch costs a fixed number of calls to DynamoDB."""
 _FILTER_BATCH = 500
+_MAX_SEARCHED = 200
+"""How far down a view `next_item` looks for a thread whose place it does not know."""
+_MAX_FROM_TABLE = 110
+"""A list with no filter uses the database only beyond this many entries, so its first pages never wait for it."""
 
 
 class InboxRow(views.View):
     kind: Kind = Field(description="A draft or an action to approve, or a thread to answer.")
     thread_id: str
     email_id: str | None = Field(description="For a draft or an action, the id that settles it.")
+    version: str | None = Field(description="For a draft or an action, as its review has it.")
     customer: str | None
     customer_name: str
     subject: views.Subject
     department: str | None
     reason: str | None = Field(description="Null for a thread that a colleague assigned.")
-    waiting_since: views.Time
+    state: ThreadState = Field(description="As a thread has it.")
+    waiting_since: views.Time = Field(description="If nothing waits for staff, the time of the thread's last email.")
+    overdue: bool = Field(description="It has waited for staff for longer than its department's target.")
+    snoozed_until: views.Time | None = Field(description="Null unless it is snoozed until a time.")
     assignee: str | None
+    tags: list[str]
     messages: int = Field(description="As a thread has it.")
     notes: int = Field(description="How many notes staff have left on the thread.")
     preview: str = Field(description="The first words of the customer's last email. It may be empty in a long thread.")
@@ -52,118 +70,228 @@ class InboxRow(views.View):
 
 @dataclass(frozen=True)
 class InboxSelection:
-    """Selects rows of the inbox by assignee and department."""
+    """A view of the inbox, and the filters on it."""
 
     assignee: str | None = None
     """A staff member's name, an empty string for unassigned threads, or None for all threads."""
     department: str | None = None
+    tag: str | None = None
+    view: InboxView = "open"
+    """`open` has the longest wait first, and `snoozed` the soonest to wake. The others have the newest first."""
 
-    def matches(self, assignee: str | None, department: str | None) -> bool:
+    @property
+    def is_filtered(self) -> bool:
+        return self.assignee is not None or bool(self.department or self.tag)
+
+    @property
+    def stored_tag(self) -> str:
+        return " ".join((self.tag or "").lower().split())
+
+    def matches(self, assignee: str | None, department: str | None, has_tag: bool) -> bool:
         theirs = self.assignee is None or same_person(self.assignee, assignee or "")
-        return theirs and self.department in (None, department)
+        return theirs and self.department in (None, department) and (has_tag or not self.tag)
 
 
 class _InboxEntry(NamedTuple):
     listed_id: str
     """The email's id for a draft, and otherwise the thread's id."""
-    since: datetime
+    since: datetime | None = None
+    """When the wait for staff began, if the index says so."""
     is_draft: bool = False
 
 
 def list_inbox(services: Services, whose: InboxSelection) -> LazyRows[InboxRow]:
-    def read(entries: Iterable[_InboxEntry]) -> Iterator[InboxRow]:
-        return (row for row in _read_rows(entries, services) if whose.matches(row.assignee, row.department))
+    return LazyRows(partial(_thread_entries, whose, services), partial(_read_rows, whose, services))
 
-    return LazyRows(partial(_matching_entries, whose, services), read)
+
+def next_item(
+    services: Services, whose: InboxSelection, after: str = "", since: datetime | None = None
+) -> InboxRow | None:
+    """Return the row that follows the thread `after` in a selection, or the first row if that was the last.
+
+    `since` is the `waiting_since` that the thread had. It marks its place once it has left the view.
+    """
+    passed, entries = [], iter(_thread_entries(whose, services, _BATCH))
+    for entry in entries:
+        if entry.listed_id == after:
+            break
+        if since and entry.since and entry.since > since:
+            entries = chain([entry], entries)
+            break
+        passed.append(entry)
+        if len(passed) >= _MAX_SEARCHED and not (since and entry.since):
+            entries = iter(())
+            break
+    following = (entry for entry in chain(entries, passed) if entry.listed_id != after)
+    return next((row for entry in following for row in _read_rows(whose, services, [entry])), None)
 
 
 def count_waiting(services: Services, limit: int) -> int:
-    """Count the rows in the inbox, up to `limit`. This reads only the index, so it may lag by a moment."""
-    return sum(1 for _ in islice(_all_entries(services, expected=limit), limit))
+    """Count the open threads, up to `limit`. This rests on the index, so it may lag by a moment."""
+    return _count(InboxSelection(), services, limit)
 
 
-def _matching_entries(whose: InboxSelection, services: Services, expected: int | None) -> Iterable[_InboxEntry]:
-    if whose == InboxSelection():
-        return _all_entries(services, expected)
-    return _selected(_all_entries(services), whose, services)
+def count_views(services: Services, person: str, limit: int = 100) -> dict[str, int]:
+    """Count the threads that are `open`, those of them that are `mine` and `unassigned`, and the `snoozed` ones."""
+    selections = {
+        "open": InboxSelection(),
+        "mine": InboxSelection(person),
+        "unassigned": InboxSelection(""),
+        "snoozed": InboxSelection(view="snoozed"),
+    }
+    return {name: _count(whose, services, limit) for name, whose in selections.items()}
 
 
-def _selected(entries: Iterable[_InboxEntry], whose: InboxSelection, services: Services) -> Iterator[_InboxEntry]:
-    """Yield the entries that the selection matches.
+def _count(whose: InboxSelection, services: Services, limit: int) -> int:
+    return sum(1 for _ in islice(_thread_entries(whose, services, limit), limit))
+
+
+def _thread_entries(whose: InboxSelection, services: Services, expected: int | None) -> Iterator[_InboxEntry]:
+    """Yield one entry for each thread in a selection, with the thread's id, in the order of the view."""
+    now, wanted = services.now(), None if whose.is_filtered else expected
+    match whose.view:
+        case "all":
+            theirs = [] if whose.assignee is None else [lists.is_assigned_to(storable(whose.assignee))]
+            chosen = thread_lists.Filter(department=whose.department, tag=whose.tag, conditions=theirs)
+            return map(_InboxEntry, thread_lists.list_threads(services, chosen).keys(expected))
+        case "waiting":
+            replied = services.tickets.replied(now - WAITS_FOR_CUSTOMER, expected=wanted)
+            return _selected(map(_InboxEntry, replied), whose, services, expected)
+        case "snoozed":
+            snoozed = services.tickets.snoozed(now + timedelta.resolution, expected=wanted)
+            return _selected((_InboxEntry(thread_id) for thread_id, _ in snoozed), whose, services, expected)
+    return _open_entries(whose, services, expected)
+
+
+def _open_entries(whose: InboxSelection, services: Services, expected: int | None) -> Iterator[_InboxEntry]:
+    """A thread is listed at its oldest wait. One whose snooze has ended goes back to the place that it had."""
+    now, wanted, snoozes = services.now(), None if whose.is_filtered else expected, dict(services.tickets.snoozed())
+    woken = services.tickets.get_many(thread_id for thread_id, until in snoozes.items() if until <= now)
+    by_time = heapq.merge(
+        services.tickets.waiting(expected=wanted),
+        sorted(((it.thread_id, it.waiting_since) for it in woken if it.waiting_since), key=lambda each: each[1]),
+        ((*each, True) for each in services.runs.drafts(expected=wanted)),
+        key=lambda each: each[1],
+    )
+    skipped = {thread_id for thread_id, until in snoozes.items() if until > now}
+    for entry in _selected(starmap(_InboxEntry, by_time), whose, services, expected):
+        if entry.listed_id not in skipped:
+            skipped.add(entry.listed_id)
+            yield entry
+
+
+def _selected(
+    entries: Iterator[_InboxEntry], whose: InboxSelection, services: Services, expected: int | None
+) -> Iterator[_InboxEntry]:
+    """Yield the entries that the filters match, each with its thread's id.
 
     The read model answers for a whole batch at once. Whatever it lacks is read from the table, so that staff can work
-    through their own inbox while the database is down.
+    through their own inbox while the database is down. A draft that a newer email has overtaken cannot be sent, so it
+    counts only for how long the customer has waited, if the newer email waits for review too.
     """
-    is_database_up = True
+    if not whose.is_filtered:
+        for batch in batched(islice(entries, _MAX_FROM_TABLE), min(expected or _BATCH, _MAX_FROM_TABLE)):
+            yield from _with_thread_ids(batch, _select_from_table(batch, whose, services))
+    is_database_up, tag = True, storable(whose.stored_tag)
     for batch in batched(entries, _FILTER_BATCH):
-        thread_ids, drafts = ([it.listed_id for it in batch if it.is_draft == is_draft] for is_draft in (False, True))
+        drafts = [it.listed_id for it in batch if it.is_draft]
+        thread_ids = [it.listed_id for it in batch if whose.is_filtered and not it.is_draft]
         try:
-            stored = lists.inbox_owners(services, thread_ids, drafts) if is_database_up else {}
+            stored = (
+                lists.inbox_facts(services, thread_ids, drafts, tag)
+                if is_database_up and (drafts or thread_ids)
+                else {}
+            )
         except DatabaseUnavailable:
             stored, is_database_up = {}, False
-        unknown = _read_rows((entry for entry in batch if entry.listed_id not in stored), services)
-        facts: dict[str, Any] = {**stored, **{row.email_id or row.thread_id: row for row in unknown}}
-        yield from (
-            it for it in batch if (row := facts.get(it.listed_id)) and whose.matches(row.assignee, row.department)
-        )
+        found = _select_from_table([it for it in batch if it.listed_id not in stored], whose, services)
+        for listed_id, row in stored.items():
+            is_current = listed_id in (row.thread_id, row.last_email) or row.last_email_status == RunStatus.REVIEW
+            if is_current and whose.matches(row.assignee, row.department, row.has_tag):
+                found[listed_id] = row.thread_id
+        yield from _with_thread_ids(batch, found)
 
 
-def _all_entries(services: Services, expected: int | None = None) -> Iterable[_InboxEntry]:
-    drafts = (_InboxEntry(*each, is_draft=True) for each in services.runs.drafts(expected=expected))
-    handed = starmap(_InboxEntry, services.tickets.waiting(expected=expected))
-    return heapq.merge(drafts, handed, key=lambda entry: entry.since)
+def _with_thread_ids(entries: Iterable[_InboxEntry], thread_ids: dict[str, str]) -> Iterator[_InboxEntry]:
+    return (_InboxEntry(thread_ids[it.listed_id], it.since) for it in entries if it.listed_id in thread_ids)
 
 
-def _read_rows(entries: Iterable[_InboxEntry], services: Services) -> Iterator[InboxRow]:
-    """Read the row for each entry, and drop those that have stopped waiting since the index listed them."""
+def _select_from_table(entries: Sequence[_InboxEntry], whose: InboxSelection, services: Services) -> dict[str, str]:
+    """Map the listed id of each entry that the filters match to its thread's id."""
+    runs = services.runs.get_many(it.listed_id for it in entries if it.is_draft)
+    drafts = {run.email_id: str(run.thread_id) for run in runs if run.status is RunStatus.REVIEW}
+    found = {it.listed_id: it.listed_id for it in entries if not it.is_draft} | drafts
+    needed = list((found if whose.is_filtered else drafts).values())
+    threads = {each.thread_id: each for each in services.threads.get_many(needed)}
+    overtaken = (each for each in threads.values() if not drafts.keys().isdisjoint(each.emails[:-1]))
+    in_review = threads_in_review(overtaken, services)
+    for email_id, thread_id in drafts.items():
+        if thread_id not in threads or (threads[thread_id].is_overtaken(email_id) and thread_id not in in_review):
+            del found[email_id]
+    if not whose.is_filtered:
+        return found
+    tickets = tickets_of(list(threads), services)
+    matching = {thread_id for thread_id, thread in threads.items() if _matches(whose, thread, tickets[thread_id])}
+    return {listed_id: thread_id for listed_id, thread_id in found.items() if thread_id in matching}
+
+
+def _matches(whose: InboxSelection, thread: Thread, ticket: Ticket) -> bool:
+    return whose.matches(ticket.assignee, thread.department, whose.stored_tag in ticket.tags)
+
+
+def _read_rows(whose: InboxSelection, services: Services, entries: Iterable[_InboxEntry]) -> Iterator[InboxRow]:
+    """Read the row for each thread, and drop those that have left the selection since they were listed."""
+    settings = services.live_settings()
     for batch in batched(entries, _BATCH):
-        runs = services.runs.get_many(entry.listed_id for entry in batch if entry.is_draft)
-        drafts = {run.email_id: run for run in runs if run.status is RunStatus.REVIEW}
-        thread_ids = [
-            str(drafts[entry.listed_id].thread_id) if entry.listed_id in drafts else entry.listed_id for entry in batch
-        ]
-        threads = {each.thread_id: each for each in services.threads.get_many(thread_ids)}
-        tickets = {each.thread_id: each for each in services.tickets.get_many(thread_ids)}
-        previews = _previews([thread.emails[-1] for thread in threads.values() if thread.emails], drafts, services)
-        for entry, thread_id in zip(batch, thread_ids, strict=True):
-            draft, ticket = drafts.get(entry.listed_id), tickets.get(thread_id) or Ticket(thread_id=thread_id)
-            if thread_id in threads and (draft or ticket.waits):
-                yield _inbox_row(entry.since, draft, threads[thread_id], ticket, previews.get(thread_id, ""), services)
+        since = {entry.listed_id: entry.since for entry in batch}
+        threads, tickets = list(services.threads.get_many(since)), tickets_of(list(since), services)
+        # A damaged run must not hide its thread's row.
+        last_emails = (email_id for thread in threads for email_id in thread.emails[-1:])
+        last = {run.thread_id: run for run in services.runs.get_many_including_erased(last_emails, lambda *_: None)}
+        for thread in threads:
+            ticket = tickets[thread.thread_id]
+            row = _inbox_row(since[thread.thread_id], last.get(thread.thread_id), thread, ticket, settings, services)
+            if whose.view in ("all", row.state) and _matches(whose, thread, ticket):
+                yield row
 
 
-def _previews(email_ids: Sequence[str], known: Mapping[str, Run], services: Services) -> dict[str | None, str]:
-    """Return the first words of each of these emails, by thread id.
-
-    An email gets no preview if its context is in the bucket, which would cost a read for each row, or if its run is
-    damaged, which must not hide the row.
-    """
-    others = services.runs.get_many_including_erased((each for each in email_ids if each not in known), lambda *_: None)
-    return {
-        run.thread_id: masked_excerpt(run.event.context.email.new_text)
-        for run in chain(others, (known[each] for each in email_ids if each in known))
-        if isinstance(run.event, ReadEvent) and isinstance(run.event.context, EmailContext)
-    }
+def _preview(run: Run | None) -> str:
+    """An email's first words, unless its context is in the bucket, which would cost a read for each row."""
+    if run and isinstance(run.event, ReadEvent) and isinstance(run.event.context, EmailContext):
+        return masked_excerpt(run.event.context.email.new_text)
+    return ""
 
 
 def _inbox_row(
-    since: datetime, review: Run | None, thread: Thread, ticket: Ticket, preview: str, services: Services
+    since: datetime | None, last: Run | None, thread: Thread, ticket: Ticket, settings: Settings, services: Services
 ) -> InboxRow:
+    review, now = last if last and last.status is RunStatus.REVIEW else None, services.now()
+    context = services.contexts.of(review) if review else None
     reason = review.reason if review else next(filter(None, (wait.reason for wait in ticket.waits)), None)
-    proposal = services.contexts.of(review).proposal if review and reason is Reason.ACTION_REVIEW else None
+    proposal = context.proposal if context and reason is Reason.ACTION_REVIEW else None
+    # An entry that is older than the draft, and is none of the ticket's waits, is that of an overtaken draft.
+    earlier = since if since != ticket.waiting_since else None
+    draft_since = min(filter(None, (review.event.received_at, earlier))) if review else None
+    state = ticket.state(thread, now, in_review=review is not None)
     return InboxRow(
         kind="action" if proposal else "draft" if review else "thread",
         thread_id=thread.thread_id,
         email_id=review.email_id if review else None,
+        version=version_of(review, context) if review and context else None,
         customer=thread.customer,
         customer_name=thread.customer_name or "",
         subject=thread.subject,
         department=thread.department,
         reason=reason,
-        waiting_since=since,
+        state=state,
+        waiting_since=min(filter(None, (ticket.waiting_since, draft_since)), default=thread.updated_at),
+        overdue=is_overdue(thread, ticket, draft_since, settings, now),
+        snoozed_until=ticket.snooze.until if ticket.snooze and state == "snoozed" else None,
         assignee=ticket.assignee,
+        tags=list(ticket.tags),
         messages=ticket.messages(thread),
         notes=sum(activity.verb == "note" for activity in ticket.activities),
-        preview=preview,
+        preview=_preview(last),
         calls=[str(call) for call in proposal.calls] if proposal else [],
         summaries=[on_one_line(summary_of(call)) for call in proposal.calls] if proposal else [],
     )

@@ -11,7 +11,7 @@ from replydesk.domain.errors import Conflict, UserError
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.run import Run
 from replydesk.domain.thread import Thread
-from replydesk.domain.ticket import Activity, Ticket
+from replydesk.domain.ticket import Activity, Ticket, Wait
 from replydesk.mail.composing import File
 from replydesk.mail.senders import is_unmonitored
 from replydesk.runtime.services import Services
@@ -20,7 +20,7 @@ from replydesk.threads.transcript import MAX_TURN_LENGTH
 from replydesk_admin.operate import views
 from replydesk_admin.operate.emails import email_summary, find_run
 from replydesk_admin.operate.threads import change_ticket, find_thread, withdraw_drafts
-from replydesk_admin.operate.tickets import clean_typed_text, require_no_new_messages
+from replydesk_admin.operate.tickets import clean_typed_text, require_no_new_messages, require_result_seen
 
 
 def reply(
@@ -33,10 +33,13 @@ def reply(
     seen: int | None = None,
     *,
     adopt: bool = False,
+    keep_open: bool = False,
+    version: str | None = None,
 ) -> views.EmailSummary:
     """Queue a staff member's reply, make them the thread's owner, and take the thread out of the inbox.
 
-    With `adopt`, they also become the assignee if the thread has none.
+    With `adopt`, they also become the assignee if the thread has none. With `keep_open`, the thread stays in the inbox.
+    `version` is that of the draft or proposal that they were shown, if any.
 
     `seen` is the thread's `messages` count when the staff member read it. With it, the reply is refused if anyone has
     written since, and a repeat of the request never sends again. Without it, the same text and files from the same
@@ -52,6 +55,8 @@ def reply(
         email_id = ids.hash_parts(email_id)
     if run is None:
         require_no_new_messages(thread, services.tickets.get(thread.thread_id), seen, "nothing was sent")
+        if seen is not None:
+            require_result_seen(thread, version, services)
         _require_reachable(thread, services)
         staff_reply = staff_replies.store_staff_reply(email_id, person, text, services, files, cc)
         services.threads.take_to_reply(thread.thread_id, person, services.now())
@@ -68,10 +73,13 @@ def reply(
         if email_id in old.replies:
             return old
         # The send step may already have failed and put the thread back in the inbox. Keep that wait.
-        failed = tuple(wait for wait in old.waits if wait.since == activity.at)
+        failed = tuple(wait for wait in old.waits if wait.since == activity.at and wait.reason and not wait.email_id)
         new = old.with_emails_settled(answered).with_activity(activity)
         assignee = old.assignee or (person if adopt else None)
-        return new.model_copy(update={"waits": (*new.waits, *failed), "assignee": assignee})
+        waits = (*new.waits, *failed) or ((Wait(since=activity.at),) if keep_open else ())
+        return new.model_copy(
+            update={"waits": waits, "assignee": assignee, "replied_at": None if waits else activity.at}
+        )
 
     change_ticket(thread, replied, services)
     withdraw_drafts(thread.model_copy(update={"emails": tuple(answered)}), person, services)
@@ -101,5 +109,8 @@ def _require_reachable(thread: Thread, services: Services) -> None:
         raise UserError(why)
     assert thread.customer
     if services.flags.reply_flags(ids.customer_key(thread.customer)).suppressed:
-        remedy = "If the address works now, run `replydesk customers unsuppress` with it."
-        raise Conflict(f"Mail to {thread.customer} has bounced or drawn a complaint, so nothing was sent. {remedy}")
+        raise Conflict(
+            f"Mail to {thread.customer} has bounced or drawn a complaint, so nothing was sent. "
+            "If the address works now, it must be unblocked first.",
+            hint="`replydesk customers unsuppress` does that.",
+        )

@@ -19,6 +19,7 @@ from replydesk_admin.operate import views
 from replydesk_admin.operate.actions import actions_in
 from replydesk_admin.operate.emails import email_summary, find_run
 from replydesk_admin.operate.paging import LazyRows
+from replydesk_admin.operate.tickets import clean_typed_text, end_snooze
 
 T = TypeVar("T")
 Action = Literal["approve", "edit", "reject"]
@@ -69,24 +70,45 @@ def submit_review(
     files: Sequence[File] = (),
     cc: Sequence[str] = (),
     shown: Iterable[str] = (),
+    version: str | None = None,
+    why: str = "",
 ) -> None:
     """Like `apply_decision`, but take the decision as a user typed it, and raise `Conflict` if it is not accepted.
 
-    `shown` holds the keys of the warnings about related mail that the reviewer has read.
+    `shown` holds the keys of the warnings about related mail that the reviewer has read. `version` is that of the
+    review that they were shown, and `why` is their reason for a rejection.
     """
     if (files or cc) and action == "approve":
         raise UserError("Files and copies go only with your own text, so nothing was sent. Use `edit`.")
+    if why := " ".join(why.split()):
+        if action != "reject":
+            raise UserError("A reason goes only with a rejection, so nothing was sent.")
+        why = clean_typed_text(why, "reason", review.MAX_REASON_LENGTH)
     text = text.encode(errors="replace").decode().strip()
     decision = review.Decision(
-        action=action, by=person, text=text, files=tuple(files), cc=tuple(cc), shown=frozenset(shown)
+        action=action,
+        by=person,
+        text=text,
+        files=tuple(files),
+        cc=tuple(cc),
+        shown=frozenset(shown),
+        version=version,
+        why=why,
     )
     result = decide(services, email_id, decision)
+    run = find_run(services, email_id)
+    if result is review.ReviewResult.SETTLED:
+        hint = "`replydesk review list` shows it, with the --version to give."
+        raise Conflict(
+            review.what_happened(run.email_id, services), hint=hint if run.status is RunStatus.REVIEW else ""
+        )
     if result is review.ReviewResult.RELATED:
-        related = review_of(find_run(services, email_id), services).related
+        related = review_of(run, services).related
         lines = (f"{each.summary} {each.quote and repr(each.quote)} (thread {each.thread_id})" for each in related)
         raise Conflict(" ".join([result.explanation, *lines]))
     if result is not review.ReviewResult.ACCEPTED:
         raise Conflict(result.explanation)
+    end_snooze(str(run.thread_id), services)
 
 
 def _list_waiting(services: Services, to_rows: Callable[[Iterable[Run]], Iterator[T]]) -> LazyRows[T]:
@@ -120,6 +142,7 @@ class _ReviewViews:
         )
         return views.PendingReview(
             **dict(email_summary(run, services, context)),
+            version=review.version_of(run, context),
             question="\n\n".join(turn.text for turn in context.unanswered),
             actions=actions_in(run, context, thread, services),
             draft=context.draft.text if context.draft else "",

@@ -13,7 +13,6 @@ from replydesk.domain.errors import DatabaseUnavailable
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.resolution import Resolution
 from replydesk.domain.thread import Thread, ThreadStatus
-from replydesk.domain.ticket import Ticket
 from replydesk.mail.addresses import addresses
 from replydesk.readmodel import lists, schema
 from replydesk.readmodel.lists import Condition
@@ -23,7 +22,7 @@ from replydesk.readmodel.search import Search, bare_address
 from replydesk.runtime.services import Services
 from replydesk_admin.operate import views
 from replydesk_admin.operate.paging import LazyRows, page_of
-from replydesk_admin.operate.threads import current_result, summary
+from replydesk_admin.operate.threads import current_result, summaries, summary, threads_in_review, tickets_of
 
 RatingFilter = Literal["helpful", "unhelpful", "any"]
 ReasonFilter = Reason | Literal["any"]
@@ -86,7 +85,7 @@ def other_threads(services: Services, thread: views.ThreadSummary, limit: int) -
             )
             theirs = page_of(listed, 1, limit + 1).rows
     newest = sorted(theirs, key=lambda each: each.updated_at, reverse=True)
-    return [summary(each) for each in newest if each.thread_id != thread.thread_id][:limit]
+    return summaries([each for each in newest if each.thread_id != thread.thread_id][:limit], services)
 
 
 def _thread_ids(wanted: Filter, services: Services, expected: int | None) -> Iterable[str]:
@@ -144,13 +143,14 @@ def _read_threads(wanted: Filter, services: Services, thread_ids: Iterable[str])
     search, topics, is_database_up = Search.of(wanted.search), cache(services.topics.get), True
     for batch in batched(thread_ids, _BATCH):
         threads = [each for each in services.threads.get_many(batch) if wanted.status in (None, each.status)]
-        tickets = {each.thread_id: each for each in services.tickets.get_many(batch)}
+        tickets, in_review = tickets_of(batch, services), threads_in_review(threads, services)
         try:
             stored = lists.thread_results(services, batch) if is_database_up else {}
         except DatabaseUnavailable:
             stored, is_database_up = {}, False
         for thread in threads:
-            ticket = tickets.get(thread.thread_id) or Ticket(thread_id=thread.thread_id)
+            ticket = tickets[thread.thread_id]
+            state = ticket.state(thread, services.now(), in_review=thread.thread_id in in_review)
             if (row := stored.get(thread.thread_id)) and row.fingerprint == thread_fingerprint(thread, ticket):
                 resolution, topic = Resolution(row.resolution), row.topic
             else:
@@ -158,6 +158,6 @@ def _read_threads(wanted: Filter, services: Services, thread_ids: Iterable[str])
                 resolution, topic = result.resolution_at(services.now()), result.topic
             excerpts = search.excerpts(read_records(thread, ticket, services).texts()) if search.terms else []
             yield views.ListedThread(
-                **dict(summary(thread, ticket, resolution, topic and topics().name(topic))),
+                **dict(summary(thread, ticket, resolution, topic and topics().name(topic), state)),
                 matches=[views.SearchMatch(**excerpt._asdict()) for excerpt in excerpts],
             )

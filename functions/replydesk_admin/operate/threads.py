@@ -1,16 +1,20 @@
 """Shows a thread, and lets staff take a thread from the agent or give it back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
 
 from replydesk.domain import ids
 from replydesk.domain.errors import NotFound, UserError
 from replydesk.domain.events import AwaitingReview
+from replydesk.domain.hours import has_worked
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.resolution import Resolution, ThreadResult
 from replydesk.domain.run import Run, RunEntry, RunStatus
+from replydesk.domain.settings import Settings
 from replydesk.domain.tasks import ThreadReleased
 from replydesk.domain.thread import UNDELIVERED, Thread
-from replydesk.domain.ticket import Activity, Ticket, Verb
+from replydesk.domain.ticket import Activity, ThreadState, Ticket, Verb
 from replydesk.readmodel.records import read_records, records_of
 from replydesk.runtime.runner import advance
 from replydesk.runtime.services import Services
@@ -30,10 +34,15 @@ def unknown_department_message(services: Services, name: str | None) -> str | No
 
 
 def summary(
-    thread: Thread, ticket: Ticket | None = None, resolution: Resolution | None = None, topic: str | None = None
+    thread: Thread,
+    ticket: Ticket | None = None,
+    resolution: Resolution | None = None,
+    topic: str | None = None,
+    state: ThreadState | None = None,
 ) -> views.ThreadSummary:
     """Describe a thread. A page that only links to the thread can leave out the other arguments."""
     rating = ticket and ticket.rating
+    staff_replies = thread.staff_emails.union(ticket.replies if ticket else ()) - thread.refused
     return views.ThreadSummary(
         thread_id=thread.thread_id,
         customer=thread.customer,
@@ -42,13 +51,55 @@ def summary(
         department=thread.department,
         status=thread.status,
         owner=thread.owner,
+        state=state,
         reply_count=thread.reply_count,
+        staff_reply_count=len(staff_replies),
         updated_at=thread.updated_at,
         resolution=resolution,
         topic=topic,
         tags=list(ticket.tags) if ticket else [],
         rating=("helpful" if rating.helpful else "unhelpful") if rating else None,
     )
+
+
+def summaries(threads: Sequence[Thread], services: Services) -> list[views.ThreadSummary]:
+    """Describe several threads with their state, in a fixed number of reads. They have no resolution or topic."""
+    tickets, in_review = (
+        tickets_of([each.thread_id for each in threads], services),
+        threads_in_review(threads, services),
+    )
+    return [
+        summary(thread, ticket, state=ticket.state(thread, services.now(), in_review=thread.thread_id in in_review))
+        for thread in threads
+        for ticket in [tickets[thread.thread_id]]
+    ]
+
+
+def tickets_of(thread_ids: Sequence[str], services: Services) -> dict[str, Ticket]:
+    """Return the ticket of each of these threads, which is an empty one if none is stored."""
+    stored = {each.thread_id: each for each in services.tickets.get_many(thread_ids)}
+    return {thread_id: stored.get(thread_id) or Ticket(thread_id=thread_id) for thread_id in thread_ids}
+
+
+def threads_in_review(threads: Iterable[Thread], services: Services) -> set[str]:
+    """Return the ids of those threads whose last email has a draft or a proposal that waits for approval."""
+    last = (email_id for each in threads for email_id in each.emails[-1:] if email_id not in each.claimed)
+    runs = services.runs.get_many_including_erased(last, lambda *_: None)
+    return {str(run.thread_id) for run in runs if run.status is RunStatus.REVIEW}
+
+
+def is_overdue(thread: Thread, ticket: Ticket, draft_since: datetime | None, settings: Settings, now: datetime) -> bool:
+    """Whether a thread has waited for staff past its department's target. A snoozed one never has.
+
+    A customer's wait goes on during a snooze. If it is only staff who keep the thread open, it counts from the waking.
+    """
+    department = settings.departments.get(settings.known_department(thread.department))
+    starts = [wait.since if wait.reason else ticket.not_before_waking(wait.since) for wait in ticket.waits]
+    since = min(filter(None, (*starts, draft_since)), default=None)
+    if not (since and department and department.reply_within_hours) or ticket.is_snoozed(now):
+        return False
+    target = timedelta(hours=department.reply_within_hours)
+    return has_worked(settings.hours, since, now.astimezone(ZoneInfo(settings.timezone)), target)
 
 
 def current_result(thread: Thread, ticket: Ticket, services: Services) -> ThreadResult:
@@ -62,14 +113,30 @@ def thread_with_ticket(thread: Thread, services: Services) -> views.ThreadWithTi
     return _with_ticket(thread, ticket, current_result(thread, ticket, services), services)
 
 
-def _with_result(thread: Thread, ticket: Ticket, result: ThreadResult, services: Services) -> views.ThreadSummary:
-    topic = result.topic and services.topics.get().name(result.topic)
-    return summary(thread, ticket, result.resolution_at(services.now()), topic)
+def _with_result(
+    thread: Thread, ticket: Ticket, result: ThreadResult, draft_since: datetime | None, services: Services
+) -> views.ThreadSummary:
+    topic, now = result.topic and services.topics.get().name(result.topic), services.now()
+    state = ticket.state(thread, now, in_review=draft_since is not None)
+    return summary(thread, ticket, result.resolution_at(now), topic, state)
+
+
+def _draft_since(thread: Thread, services: Services) -> datetime | None:
+    """If the thread's last email waits for review, when the oldest email that waits with it arrived."""
+    if not thread.emails or thread.emails[-1] in thread.claimed | thread.handed_over:
+        return None
+    runs = services.runs.get_many(thread.unanswered(thread.emails[-1]))
+    waiting = {run.email_id: run.event.received_at for run in runs if run.status is RunStatus.REVIEW}
+    return min(waiting.values()) if thread.emails[-1] in waiting else None
 
 
 def _with_ticket(thread: Thread, ticket: Ticket, result: ThreadResult, services: Services) -> views.ThreadWithTicket:
+    draft_since = _draft_since(thread, services)
+    described = _with_result(thread, ticket, result, draft_since, services)
     return views.ThreadWithTicket(
-        **dict(_with_result(thread, ticket, result, services)),
+        **dict(described),
+        overdue=is_overdue(thread, ticket, draft_since, services.live_settings(), services.now()),
+        snoozed_until=ticket.snooze.until if ticket.snooze and described.state == "snoozed" else None,
         assignee=ticket.assignee,
         waiting_since=ticket.waiting_since,
         waiting_for=list(dict.fromkeys(wait.reason for wait in ticket.waits if wait.reason)),
@@ -159,15 +226,18 @@ def change_ticket(thread: Thread, apply: Callable[[Ticket], Ticket], services: S
 def find_thread(services: Services, thread_id: str) -> Thread:
     thread = services.threads.get(thread_id.strip().lower()[:64])
     if thread is None:
-        raise NotFound(f"No thread {thread_id!r}. `replydesk threads list` shows the ids.")
+        raise NotFound(f"No thread {thread_id!r}.", hint="`replydesk threads list` shows the ids.")
     return thread
 
 
 def _record_activity(verb: Verb, thread: Thread, person: str, services: Services) -> views.ThreadSummary:
     activity = Activity(verb=verb, by=person, at=services.now())
-    thread = change_ticket(thread, lambda old: old.with_activity(activity), services)
+    # Once the agent has a thread again, the customer's next email is no longer one that staff wait for.
+    changes = {"replied_at": None} if verb == "release" else {}
+    thread = change_ticket(thread, lambda old: old.with_activity(activity).model_copy(update=changes), services)
     ticket = services.tickets.get(thread.thread_id)
-    return _with_result(thread, ticket, current_result(thread, ticket, services), services)
+    result = current_result(thread, ticket, services)
+    return _with_result(thread, ticket, result, _draft_since(thread, services), services)
 
 
 def _related_runs(thread: Thread, services: Services) -> dict[str, Run]:

@@ -1,28 +1,38 @@
-"""What staff can do with a thread without writing to the customer: add a note, tag it, assign it and close it."""
+"""What staff can do with a thread without writing to the customer: add a note, tag, assign, snooze and close it."""
 
+import re
 from collections.abc import Iterable
+from datetime import UTC, datetime, time, timedelta
 from difflib import get_close_matches
+from zoneinfo import ZoneInfo
 
 from replydesk.domain.errors import Conflict, UserError
-from replydesk.domain.run import RunStatus
+from replydesk.domain.events import AwaitingReview
+from replydesk.domain.hours import next_change
 from replydesk.domain.settings import Settings, clean_tag
 from replydesk.domain.tasks import AssignmentDue
 from replydesk.domain.thread import Thread
-from replydesk.domain.ticket import Activity, Ticket, Wait, same_person
+from replydesk.domain.ticket import Activity, Snooze, Ticket, Wait, same_person
 from replydesk.mail.addresses import addresses
 from replydesk.runtime.services import Services
+from replydesk.threads import review
 from replydesk.threads.rules import is_colleague
 from replydesk_admin.operate import views
 from replydesk_admin.operate.threads import (
     change_ticket,
     find_thread,
     thread_with_ticket,
+    threads_in_review,
     withdraw_drafts,
 )
 
 MAX_NOTE_LENGTH = 5000
 MAX_NAME_LENGTH = 100
 MAX_TAGS = 20
+MAX_SNOOZE = timedelta(days=366)
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+_MORNING = time(9)
 # No note is added beyond this size. A DynamoDB item holds 400 KB, and the rest is left for other activity.
 _MAX_ACTIVITY_BYTES = 200_000
 
@@ -52,7 +62,7 @@ def assign(services: Services, thread_id: str, person: str, to: str | None) -> v
     name = check_assignee(services, name, services.live_settings()) if for_colleague else name and person
     is_new = services.tickets.get(thread.thread_id).assignee != name
     activity = Activity(verb="assign", by=person, at=services.now(), text=name)
-    in_review = any(run.status is RunStatus.REVIEW for run in services.runs.get_many(thread.emails[-1:]))
+    in_review = threads_in_review([thread], services)
 
     def assigned(old: Ticket) -> Ticket:
         new = old if (old.assignee or "") == name else old.with_activity(activity)
@@ -94,11 +104,7 @@ def tag(
     services: Services, thread_id: str, person: str, add: Iterable[str] = (), remove: Iterable[str] = ()
 ) -> views.ThreadWithTicket:
     """Add and remove tags. Raises `UserError` for a name that is no tag, or if the thread would have too many."""
-    try:
-        added, removed = {*map(clean_tag, add)}, {*map(clean_tag, remove)}
-    except ValueError as error:
-        raise UserError(f"{error}.") from error
-    now = services.now()
+    added, removed, now = clean_tags(add), clean_tags(remove), services.now()
 
     def tagged(ticket: Ticket) -> Ticket:
         for name in sorted(removed.intersection(ticket.tags)):
@@ -112,10 +118,104 @@ def tag(
     return thread_with_ticket(change_ticket(find_thread(services, thread_id), tagged, services), services)
 
 
-def close(services: Services, thread_id: str, person: str, seen: int | None = None) -> views.ThreadWithTicket:
-    """Take a thread out of the inbox, and withdraw its waiting drafts. The next hand-over brings it back."""
+def clean_tags(names: Iterable[str]) -> set[str]:
+    try:
+        return set(map(clean_tag, names))
+    except ValueError as error:
+        raise UserError(f"{error}.") from error
+
+
+def snooze(
+    services: Services, thread_id: str, person: str, until: datetime | None, seen: int | None = None
+) -> views.ThreadWithTicket:
+    """Keep a thread out of the inbox until a time, or with None until the customer writes, which ends any snooze.
+
+    A thread in which nothing waits comes to the inbox then too, so that staff can follow it up.
+    """
+    thread, now = find_thread(services, thread_id), services.now()
+    if until and until <= now:
+        raise UserError("That time has passed, so the thread is not snoozed. Choose a later one.")
+    if until and until - now > MAX_SNOOZE:
+        raise UserError("A thread can be snoozed for a year at most. Choose an earlier time.")
+    until, in_review = until and until.astimezone(UTC), threads_in_review([thread], services)
+    activity = Activity(verb="snooze", by=person, at=now, text=until.isoformat() if until else "")
+    before = services.tickets.get(thread.thread_id)
+    require_no_new_messages(thread, before, seen, "the thread is not snoozed")
+
+    def snoozed(old: Ticket) -> Ticket:
+        if any(wait.reason and wait not in before.waits for wait in old.waits):
+            raise Conflict("Something new has come up in the thread, so it is not snoozed. Read that first.")
+        if old.snooze == Snooze(until=until):
+            return old
+        new = old if old.waits or in_review else old.with_wait(Wait(since=now))
+        return new.with_activity(activity).model_copy(update={"snooze": Snooze(until=until)})
+
+    current = change_ticket(thread, snoozed, services)
+    if current.emails != thread.emails:
+        # An email joined just before our write, when there was no snooze yet for it to end.
+        change_ticket(thread, Ticket.woken, services)
+        raise Conflict("The customer has just written, so the thread is not snoozed. Read that first.")
+    return thread_with_ticket(current, services)
+
+
+def parse_snooze_time(text: str, services: Services) -> datetime | None:
+    """Read when a snooze ends, in the company's time zone. `reply` gives None, for until the customer writes.
+
+    A day with no time means when work starts on that day, or 09:00 if nobody works then.
+    """
+    settings, word = services.live_settings(), text.strip().lower()
+    now = services.now().astimezone(zone := ZoneInfo(settings.timezone))
+    if word == "reply":
+        return None
+    if span := re.fullmatch(r"([0-9]{1,4}) ?([mhdw])", word):
+        # Days follow the clock on the wall, and hours do not, which differs when daylight saving starts or ends.
+        start = now if span[2] in "dw" else now.astimezone(UTC)
+        return start + timedelta(**{_UNITS[span[2]]: int(span[1])})
+    if word == "tomorrow" or word in _WEEKDAYS:
+        day = now.date() + timedelta(1 if word == "tomorrow" else (_WEEKDAYS.index(word) - now.weekday() - 1) % 7 + 1)
+    else:
+        try:
+            found = datetime.fromisoformat(word.upper())
+        except ValueError:
+            examples = "2027-03-01T09:30, 2027-03-01, tomorrow, monday, 4h or 3d"
+            raise UserError(f"{text!r} is not a time. Write it like {examples}, or reply.") from None
+        if len(word) > len("2027-03-01") or abs(found.year - now.year) > 1:
+            return found if found.tzinfo else found.replace(tzinfo=zone)
+        day = found.date()
+    change = next_change(settings.hours, datetime.combine(day, time.min, zone)) if settings.hours else None
+    if change and not change.open_now and change.at.date() == day:
+        return change.at
+    return datetime.combine(day, _MORNING, zone)
+
+
+def reopen(services: Services, thread_id: str, person: str) -> views.ThreadWithTicket:
+    """Put a thread in the inbox now, whether it was snoozed, closed or waiting for the customer."""
+    thread, now = find_thread(services, thread_id), services.now()
+    in_review = threads_in_review([thread], services)
+
+    def reopened(old: Ticket) -> Ticket:
+        new = old.model_copy(update={"snooze": Snooze(until=now)}) if old.is_snoozed(now) else old
+        new = new if new.waits or in_review else new.with_wait(Wait(since=now))
+        return old if new == old else new.with_activity(Activity(verb="reopen", by=person, at=now))
+
+    return thread_with_ticket(change_ticket(thread, reopened, services), services)
+
+
+def end_snooze(thread_id: str, services: Services) -> None:
+    """Forget the snooze of a thread that was in the inbox only for a draft, now that the draft is settled."""
+    services.tickets.change(thread_id, lambda old: old if old.waits else old.model_copy(update={"snooze": None}))
+
+
+def close(
+    services: Services, thread_id: str, person: str, seen: int | None = None, *, version: str | None = None
+) -> views.ThreadWithTicket:
+    """Take a thread out of the inbox, and withdraw its waiting drafts. The next hand-over brings it back.
+
+    `version` is that of the draft or proposal that was shown, if one was.
+    """
     thread = find_thread(services, thread_id)
     require_no_new_messages(thread, services.tickets.get(thread.thread_id), seen, "the thread stays open")
+    require_result_seen(thread, version, services)
     activity = Activity(verb="close", by=person, at=services.now())
 
     def closed(old: Ticket) -> Ticket:
@@ -131,6 +231,18 @@ def require_no_new_messages(thread: Thread, ticket: Ticket, seen: int | None, co
     """Raise `Conflict` if anyone has written in the thread since its `messages` count was `seen`."""
     if seen is not None and seen != ticket.messages(thread):
         raise Conflict(f"The customer or a colleague has written since you looked, so {consequence}. Read that first.")
+
+
+def require_result_seen(thread: Thread, version: str | None, services: Services) -> None:
+    """Raise `Conflict` if a draft waits that tells the customer an action's result, unless `version` names it.
+
+    A colleague's approval adds no message, so `seen` cannot tell that an action has run since the thread was shown.
+    """
+    for run in services.runs.get_many(thread.emails[-1:] if thread.claimed_calls else ()):
+        if isinstance(run.event, AwaitingReview):
+            context = services.contexts.of(run)
+            if review.reports_results(run.event, context) and version != review.version_of(run, context):
+                raise Conflict(f"{review.what_happened(run.email_id, services)} Decide on that reply first.")
 
 
 def clean_typed_text(text: str, what: str, max_length: int) -> str:

@@ -15,7 +15,7 @@ from replydesk.domain.context import LookUp, Passage
 from replydesk.domain.outcomes import Outcome
 from replydesk.domain.resolution import Resolution
 from replydesk.domain.thread import ThreadStatus
-from replydesk.domain.ticket import CaseLabels, ReplyCheck, Verb
+from replydesk.domain.ticket import CaseLabels, ReplyCheck, ThreadState, Verb
 from replydesk.mail.secrets import mask_secrets
 
 Time = Annotated[
@@ -40,7 +40,11 @@ class ThreadSummary(View):
     department: str | None
     status: ThreadStatus
     owner: str | None = Field(description="Who has the thread, if not the agent.")
+    state: ThreadState | None = Field(
+        description="`open` for staff, `snoozed`, `waiting` for the customer, `closed`, or with the `agent`."
+    )
     reply_count: int
+    staff_reply_count: int = Field(description="Staff's own replies. An edited draft is in `reply_count` instead.")
     updated_at: Time
     resolution: Resolution | None = Field(description="Whether the customer was helped.")
     topic: str | None = Field(description="What it is about, by the topic's present name.")
@@ -68,7 +72,7 @@ class ActivityEntry(View):
     verb: Verb
     by: str
     at: Time
-    text: str = Field(description="A note's words, the assignee, or the `email_id` of a reply.")
+    text: str = Field(description="A note's words, the assignee, the `email_id` of a reply, or a snooze's end.")
 
 
 class RatingEntry(View):
@@ -95,6 +99,8 @@ class CheckEntry(View):
 class ThreadWithTicket(ThreadSummary):
     assignee: str | None = Field(description="Whose job it is.")
     waiting_since: Time | None = Field(description="Since when it has been in the inbox, if not for a draft.")
+    overdue: bool = Field(description="It has waited for staff for longer than its department's target.")
+    snoozed_until: Time | None = Field(description="Null unless it is snoozed until a time.")
     waiting_for: list[str] = Field(description="The reasons that put it there.")
     messages: int = Field(description="How many were written. Pass it as `seen` to be refused if more have been.")
     activity: list[ActivityEntry] = Field(description="Staff's notes, and who did what.")
@@ -129,6 +135,8 @@ class ActionRecord(View):
     approved_by: str | None = Field(description="A person, `customer` or `nobody`. Null until it is approved.")
     approved_at: Time | None
     ran_at: Time | None
+    rejected_by: str | None
+    rejected_why: str | None = Field(description="The reason that they gave, if any.")
 
 
 class StepTiming(View):
@@ -151,6 +159,8 @@ class EmailDetail(EmailSummary):
     draft: str | None = Field(description="The reply's words: a person's, if they wrote their own.")
     written_by: str | None = Field(description="That person.")
     original_draft: str | None = Field(description="The agent's draft, which theirs replaced. `citations` are its.")
+    rejected_by: str | None = Field(description="Who rejected its draft or its proposed actions.")
+    rejected_why: str | None = Field(description="The reason that they gave, if any.")
     passages: Sequence[Passage]
     citations: Sequence[Passage]
     steps: list[StepTiming]
@@ -193,6 +203,7 @@ class RelatedItem(View):
 
 
 class PendingReview(EmailSummary):
+    version: str = Field(description="Names exactly this draft or proposal. Pass it with your decision.")
     question: str
     actions: list[ActionRecord] = Field(description="With the reason `action_review`, what approving will run.")
     draft: str = Field(description="Empty for `action_review`, whose `citations` are the look-ups and the rules.")

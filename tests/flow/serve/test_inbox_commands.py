@@ -18,7 +18,7 @@ def test_a_thread_is_noted_assigned_tried_again_and_answered(harness, tmp_path):
 
     thread = handed["thread_id"]
     assert run("threads", "note", thread, "--text", "-", typed="Asked.\n").lines[0]["activity"][0]["text"] == "Asked."
-    run("threads", "assign", thread, "--to", "kim")
+    run("threads", "assign", thread, "--to", "kim@acme.example")
     assert [each["thread_id"] for each in run("threads", "inbox", "--assignee", "kim").lines] == [thread]
     assert run("emails", "rerun", handed["email_id"]).lines[0]["new"]["reason"] == "no_answer"
     assert run("threads", "reply", thread, "--text", "Yes.", "--attach", tmp_path / "gone.pdf").status == 2
