@@ -169,6 +169,19 @@ class ActionApproved(RoutedEvent):
     step = "act"
 
 
+class StaffActionConfirmed(RoutedEvent):
+    """Staff confirmed a call of their own, in the console or with a command. Its run starts with this event."""
+
+    step = "act"
+
+
+class StaffActionEnded(RoutedEvent):
+    """A call that staff ran has ended, or has been stopped, and a person must be told."""
+
+    step = "escalate"
+    reason: Reason
+
+
 class ReplyDrafted(RoutedEvent):
     """A reply is ready to be sent."""
 

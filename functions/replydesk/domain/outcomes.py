@@ -76,6 +76,9 @@ class Reason(StrEnum):
     ACTION_UNKNOWN = "action_unknown", "An action may or may not have happened. Check before you answer."
     ACTION_LIMIT = "action_limit", "A daily limit on an action was reached, so it did not run."
     ACTION_CHANGED = "action_changed", "The deployed action is not the one that was proposed, so it did not run."
+    ACTION_REPEATED = "action_repeated", "Somebody else ran the same action meanwhile, so this one did not run."
+    ACTION_DONE = "action_done", "An action that a person ran is done. The customer has not been told."
+    ACTION_NOT_DONE = "action_not_done", "An action that a person ran changed nothing."
 
     SPAM = "spam", "SES judged it to be spam."
     VIRUS = "virus", "SES found a virus."

@@ -23,6 +23,8 @@ from replydesk.domain.record import Frozen, Record
 SET_ASIDE = (Outcome.IGNORED, Outcome.QUARANTINED)
 ALL_CLEAR_ENTRY = "all-clear"
 """The name of the first entry in the run of an incident's all-clear."""
+STAFF_ACTION_ENTRY = "run action"
+"""The name of the first entry in the run of an action that a staff member ran."""
 
 
 class RunStatus(StrEnum):
@@ -131,6 +133,11 @@ class Run(Record):
     def is_all_clear(self) -> bool:
         """Whether this is the mail that says an incident is over. It goes as staff's, but answers no question."""
         return bool(self.entries) and self.entries[0].name == ALL_CLEAR_ENTRY
+
+    @property
+    def is_staff_action(self) -> bool:
+        """Whether this is the run of an action that a staff member ran, and not of an email."""
+        return bool(self.entries) and self.entries[0].name == STAFF_ACTION_ENTRY
 
     @property
     def erased(self) -> bool:

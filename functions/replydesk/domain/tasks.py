@@ -181,6 +181,23 @@ class RerunRetrieved(Task):
     asked_at: datetime
 
 
+class StaffAsked(Task):
+    """The base of the tasks whose result a staff member waits for: see `tasks/staff_requests.py`."""
+
+    step = "draft"
+    thread_id: str
+    slot: str
+    request_id: str
+
+
+class LookUpAsked(StaffAsked):
+    """Staff asked what the look-ups know of a thread's customer."""
+
+
+class CheckAsked(StaffAsked):
+    """Staff asked for a call to be checked and put into words, so that they can confirm it."""
+
+
 class PreviewAsked(Task):
     """One email of a preview should go through intake."""
 
