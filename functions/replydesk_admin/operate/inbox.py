@@ -105,14 +105,20 @@ def list_inbox(services: Services, whose: InboxSelection) -> LazyRows[InboxRow]:
 
 
 def next_item(
-    services: Services, whose: InboxSelection, after: str = "", since: datetime | None = None
+    services: Services,
+    whose: InboxSelection,
+    after: str = "",
+    since: datetime | None = None,
+    *,
+    person: str | None = None,
 ) -> InboxRow | None:
     """Return the row that follows the thread `after` in a selection, or the first row if that was the last.
 
-    `since` is the `waiting_since` that the thread had. It marks its place once it has left the view.
+    `since` is the `waiting_since` that the thread had. It marks its place once it has left the view. With `person`,
+    threads that are assigned to somebody else are passed over, unless the selection asks for that assignee.
     """
     passed, entries = [], iter(_thread_entries(whose, services, _BATCH))
-    for entry in entries:
+    for entry in entries if after or since else ():
         if entry.listed_id == after:
             break
         if since and entry.since and entry.since > since:
@@ -123,7 +129,11 @@ def next_item(
             entries = iter(())
             break
     following = (entry for entry in chain(entries, passed) if entry.listed_id != after)
-    return next((row for entry in following for row in _read_rows(whose, services, [entry])), None)
+    # The very next thread is usually the one, so it is read alone.
+    rows = chain(_read_rows(whose, services, islice(following, 1)), _read_rows(whose, services, following))
+    if person is not None and whose.assignee is None:
+        return next((row for row in rows if not row.assignee or same_person(row.assignee, person)), None)
+    return next(rows, None)
 
 
 def count_waiting(services: Services, limit: int) -> int:

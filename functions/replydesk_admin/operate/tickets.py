@@ -126,11 +126,18 @@ def clean_tags(names: Iterable[str]) -> set[str]:
 
 
 def snooze(
-    services: Services, thread_id: str, person: str, until: datetime | None, seen: int | None = None
+    services: Services,
+    thread_id: str,
+    person: str,
+    until: datetime | None,
+    seen: int | None = None,
+    *,
+    version: str | None = None,
 ) -> views.ThreadWithTicket:
     """Keep a thread out of the inbox until a time, or with None until the customer writes, which ends any snooze.
 
-    A thread in which nothing waits comes to the inbox then too, so that staff can follow it up.
+    A thread in which nothing waits comes to the inbox then too, so that staff can follow it up. `version` is that
+    of the draft or proposal that was shown, if one was.
     """
     thread, now = find_thread(services, thread_id), services.now()
     if until and until <= now:
@@ -141,6 +148,7 @@ def snooze(
     activity = Activity(verb="snooze", by=person, at=now, text=until.isoformat() if until else "")
     before = services.tickets.get(thread.thread_id)
     require_no_new_messages(thread, before, seen, "the thread is not snoozed")
+    require_result_seen(thread, version, services)
 
     def snoozed(old: Ticket) -> Ticket:
         if any(wait.reason and wait not in before.waits for wait in old.waits):
