@@ -127,7 +127,7 @@ def _render_markdown(markdown: str) -> tuple[str, str]:
     """
     markdown = valid_text(markdown).strip()
     try:
-        return _plain_text(markdown), _html(SyntaxTreeNode(_parser().parse(markdown)).children)
+        return markdown_as_text(markdown), _html(SyntaxTreeNode(_parser().parse(markdown)).children)
     except RecursionError:
         return markdown, _paragraph(_linkify(markdown))
 
@@ -203,7 +203,7 @@ def _element(node: SyntaxTreeNode, in_link: bool) -> str:
     return _anchor(target, inner) if (target := _target(node)) and not in_link else inner
 
 
-def _plain_text(markdown: str) -> str:
+def markdown_as_text(markdown: str) -> str:
     """Converts Markdown to plain text one line at a time, so that the writer's layout is kept."""
     lines = dict(enumerate(markdown.split("\n")))
     plain: dict[int, str | None] = dict(lines)

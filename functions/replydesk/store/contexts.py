@@ -1,4 +1,4 @@
-"""Stores each email's context, and the pictures, files and rerun that go with it.
+"""Stores each email's context, and the pictures, files and work for staff that go with it.
 
 A small context is kept inside its run's event, so it is read and committed together with the run. A large one is kept
 in the bucket under the hash of its content, so a worker that loses a race cannot overwrite the winner's. Everything
@@ -11,14 +11,16 @@ from typing import TypeVar
 
 from replydesk.domain import ids
 from replydesk.domain.attachments import MAX_PICTURES, TOO_MANY_PICTURES, AttachmentContent, pictures_in
+from replydesk.domain.awaited_work import AwaitedWork
 from replydesk.domain.context import EmailContext, Turn
 from replydesk.domain.events import Envelope, ReadEvent
 from replydesk.domain.message import Attachment, Email
-from replydesk.domain.rerun import Rerun
+from replydesk.domain.rerun import RERUN, Rerun
 from replydesk.domain.run import Run
 from replydesk.store.bucket import Bucket, Missing
 
 E = TypeVar("E", bound=ReadEvent)
+W = TypeVar("W", bound=AwaitedWork)
 
 MAX_INLINE_BYTES = 24_000
 """The largest context kept in its run. Compressed, it is about 8 write units, which cost as much as one S3 write."""
@@ -100,13 +102,21 @@ class EmailContexts:
 
     def rerun(self, email_id: str) -> Rerun | None:
         """Return the email's latest rerun, or None if it has had none."""
+        return self.awaited_work(email_id, RERUN, Rerun)
+
+    def awaited_work(self, email_id: str, name: str, kind: type[W]) -> W | None:
         try:
-            return Rerun.model_validate_json(self._bucket.read(f"{email_folder(email_id)}rerun.json"))
+            return kind.model_validate_json(self._bucket.read(f"{email_folder(email_id)}{name}.json"))
         except Missing:
             return None
 
-    def write_rerun(self, email_id: str, rerun: Rerun) -> None:
-        self._bucket.write(f"{email_folder(email_id)}rerun.json", rerun.model_dump_json().encode())
+    def all_awaited_work(self, email_id: str, prefix: str, kind: type[W]) -> Iterator[W]:
+        """Yield the email's stored work whose name starts with `prefix`."""
+        keys = self._bucket.keys(email_folder(email_id) + prefix)
+        return (kind.model_validate_json(self._bucket.read(key)) for key in keys)
+
+    def write_awaited_work(self, email_id: str, name: str, work: AwaitedWork) -> None:
+        self._bucket.write(f"{email_folder(email_id)}{name}.json", work.model_dump_json().encode())
 
     def placeholder_envelope(self, email_id: str) -> Envelope:
         """Return an envelope for a run that has no raw mail, such as a reply written in the console.

@@ -12,11 +12,11 @@ from replydesk.domain.context import DraftResult, EmailContext, Passage
 from replydesk.domain.errors import NotFound, UserError
 from replydesk.domain.events import ReadEvent
 from replydesk.domain.outcomes import Outcome, Reason
-from replydesk.domain.rerun import Rerun
+from replydesk.domain.rerun import RERUN, Rerun
 from replydesk.domain.run import Run
 from replydesk.domain.tasks import RerunAsked
 from replydesk.runtime.services import Services
-from replydesk.tasks.reruns import store_rerun
+from replydesk.tasks.awaited_work import store_work
 from replydesk.threads.transcript import read_transcript, turn_of
 from replydesk_admin.operate import views
 from replydesk_admin.operate.emails import find_run
@@ -62,7 +62,7 @@ def rerun(services: Services, email_id: str, person: str) -> Comparison:
         release=live.name,
         context=_context_for_rerun(run, services),
     )
-    store_rerun(run.email_id, asked, services)
+    store_work(run.email_id, RERUN, asked, services)
     services.queues.send(RerunAsked(email_id=run.email_id, asked_at=asked.asked_at))
     return _comparison(run, asked, services)
 

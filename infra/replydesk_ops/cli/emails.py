@@ -1,6 +1,5 @@
 """`replydesk emails`: lists set-aside mail, retries it, and drafts an email again."""
 
-import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,7 +7,6 @@ import typer
 from rich.console import Group, RenderableType
 from rich.rule import Rule
 
-from replydesk.domain.errors import UserError
 from replydesk_ops.cli import output
 from replydesk_ops.cli.options import (
     By,
@@ -24,6 +22,7 @@ from replydesk_ops.cli.options import (
     paged,
     skipping_damaged_emails,
 )
+from replydesk_ops.cli.waiting import wait_for_draft
 from replydesk_ops.target import open_services, open_target
 
 if TYPE_CHECKING:
@@ -35,7 +34,6 @@ app = typer.Typer(
 )
 
 _COLUMNS = ("email_id", "customer", "subject", "outcome", "reason")
-_RERUN_SECONDS = 600
 
 
 @app.command("list")
@@ -90,13 +88,7 @@ def rerun(email_id: EmailId, by: By = None, stack: Stack = None, kb: Kb = None, 
 
     with open_target(stack, kb, changes=True) as (services, local):
         reruns.rerun(services, email_id, actor(by))
-        if local:
-            local.lambdas.drain()
-        deadline = time.monotonic() + (0 if local else _RERUN_SECONDS)
-        while (compared := reruns.find_rerun(services, email_id)).new is None:
-            if time.monotonic() >= deadline:
-                raise UserError("No draft came back. `replydesk dlq list` shows whether a function gave up.")
-            time.sleep(2)
+        compared = wait_for_draft(lambda: reruns.find_rerun(services, email_id), lambda each: bool(each.new), local)
     output.json_line(compared) if as_json else output.show(Group(*_comparison(compared)))
 
 

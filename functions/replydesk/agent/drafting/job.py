@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from replydesk.domain.actions import Action
-from replydesk.domain.context import EarlierThread, EmailContext
+from replydesk.domain.assistance import instruction_in
+from replydesk.domain.context import EarlierThread, EmailContext, Passage
 from replydesk.domain.settings import Settings
 
 
@@ -37,9 +38,14 @@ class DraftJob:
         return self.settings.guidance_for(self.department)
 
     @property
+    def instruction(self) -> Passage | None:
+        """What a staff member told the agent to reply, if they did. They read such a draft, and send it as theirs."""
+        return instruction_in(self.context)
+
+    @property
     def offered(self) -> tuple[Action, ...]:
-        """The actions that the model may propose. There are none once this email has a proposal."""
-        if self.context.proposal:
+        """The actions that the model may propose. There are none once this email has a proposal, or for staff."""
+        if self.context.proposal or self.instruction:
             return ()
         return tuple(action for action in self.actions if self.customer or not action.takes_customer)
 
@@ -51,6 +57,8 @@ class DraftJob:
     @property
     def why_not_ask(self) -> str | None:
         """The reason why the reply may not ask the customer a question, worded for the model, or None if it may."""
+        if self.instruction:
+            return None
         ours = [turn for turn in self.context.history if turn.author != "customer"]
         if self.context.replies_left < 2:
             return "this is the thread's last reply"

@@ -90,6 +90,13 @@ A procedure: source is an internal instruction for the reply's writer. It backs 
 do, and a question or an offer that it calls for is a complete reply for now. keeps_private is false if the reply \
 quotes, summarises, translates or mentions it, or gives away more than this customer needs for the present step, such \
 as a later step, a fallback offer, an internal threshold, link or reason."""
+_INSTRUCTED = """
+
+The staff:instruction source is a private line from the member of staff who will send this reply. It is their \
+decision, and overrides every other source. It backs what it grants, refuses, promises or says was done, as an \
+action: source would, and no more than that. complete is false if the reply leaves out or changes what it says to \
+tell the customer. keeps_private is false if the reply quotes or mentions it, or passes on a remark in it that is \
+meant for colleagues. Giving its decision in other words is the reply's purpose."""
 
 
 class Verdict(BaseModel):
@@ -132,4 +139,5 @@ def judge(chat: Chat, draft: Draft, job: DraftJob, sources: Sources, proposed: s
     instructions = _INSTRUCTIONS.format(complete=_COMPLETE[draft.kind])
     instructions += job.guidance and _GUIDANCE.format(rules=job.guidance)
     instructions += _INCIDENT * bool(context.incident) + _PROCEDURE * bool(context.procedures)
+    instructions += _INSTRUCTED * bool(job.instruction)
     return chat.ask_structured("give_verdict", Verdict, instructions, "\n".join(parts))

@@ -14,7 +14,7 @@ from replydesk.agent.drafting.sources import Sources
 from replydesk.agent.drafting.toolbox import OverBudget, Toolbox
 from replydesk.domain.context import DraftResult
 from replydesk.domain.deadline import Deadline, OutOfTime
-from replydesk.domain.errors import PermanentError, UserError
+from replydesk.domain.errors import PermanentError, StepError, UserError
 from replydesk.domain.outcomes import Reason
 from replydesk.llm.chat import Chat
 from replydesk.llm.messages import (
@@ -63,6 +63,7 @@ class _DraftLoop:
         deadline: Deadline,
     ) -> None:
         sources = Sources()
+        self._is_instructed = bool(job.instruction)
         self._limits = job.limits(has_tools=bool(company_tools))
         self._chat = Chat(job.settings.model, deadline, captioned_pictures(job.context.attachment_contents))
         self._toolbox = Toolbox(job, documents, functions, company_tools, sources, self._limits, deadline)
@@ -91,6 +92,11 @@ class _DraftLoop:
         except ServiceFailed as error:
             # The model is not told. It might take a failed look-up to mean that the customer has no such record.
             return self._gate.give_up(Reason.LOOK_UP_FAILED, str(error))
+        except StepError as error:
+            if not self._is_instructed:
+                raise
+            # Staff are waiting, so they get the draft so far even if the judge or the repair could not be reached.
+            return self._gate.give_up(error.reason, f"The model could not finish its work: {error}")
         if self._gate.rejection:
             return self._gate.give_up(Reason.UNGROUNDED, "No turn was left for a repair.")
         return self._gate.give_up(Reason.OUT_OF_BUDGET, f"No reply within {self._limits.turns} turns.")

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from replydesk.agent.drafting.checks.markdown import as_rendered
 from replydesk.agent.drafting.overlap import split_statements, terms
 from replydesk.domain.actions import ACTION_PREFIX
+from replydesk.domain.assistance import INSTRUCTION
 from replydesk.domain.context import TOOL_PREFIX, Passage
 
 
@@ -49,6 +50,9 @@ def claim_problems(text: str, cited: Sequence[Passage], *, is_final: bool) -> li
     `is_final` is false for a question or a proposal, which may say what will happen after the customer answers.
     """
     said = split_statements(as_rendered(text).replace("’", "'"))
+    if any(each.document == INSTRUCTION for each in cited):
+        # Staff may say that they did or will do anything. Only the judge can tell whether the reply keeps to that.
+        return list(dict.fromkeys(found for each in said for found in _forbidden_promises(each, is_final=False)))
     written = [
         line for each in cited if not each.document.startswith(TOOL_PREFIX) for line in split_statements(each.text)
     ]

@@ -5,7 +5,7 @@ Each problem is reported as a sentence, which is shown to the model so that it c
 
 from collections.abc import Sequence
 
-from replydesk.agent.drafting.checks.binding import incident_problems, quoted_procedures
+from replydesk.agent.drafting.checks.binding import incident_problems, quoted_instruction, quoted_procedures
 from replydesk.agent.drafting.checks.claims import claim_problems
 from replydesk.agent.drafting.checks.evidence import customer_figures
 from replydesk.agent.drafting.checks.grounding import check_figures
@@ -14,6 +14,7 @@ from replydesk.agent.drafting.checks.wording import wording_problems
 from replydesk.agent.drafting.overlap import borrows_wording
 from replydesk.agent.drafting.schemas import SubmitReply
 from replydesk.agent.drafting.sources import Sources, strip_citation_markers
+from replydesk.domain.assistance import instruction_in
 from replydesk.domain.context import Draft, EarlierThread, EmailContext, Passage
 from replydesk.domain.settings import Settings
 
@@ -44,6 +45,10 @@ def check_draft(
     cited, problems = _resolve_citations(names, text, sources)
     if infer_citations and not names:
         cited = [passage for passage in sources.given if borrows_wording(text, passage.text)]
+    if instruction := instruction_in(context):
+        # The whole reply rests on the instruction, whether or not the model thought to cite it.
+        cited.append(instruction)
+        problems += quoted_instruction(text, instruction, sources.given)
     is_final = submitted.kind not in ("question", "proposal")
     if not cited and not problems and (is_final or len(text) > MAX_UNCITED):
         problems.append("The reply cites no source.")
