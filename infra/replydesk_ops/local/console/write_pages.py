@@ -33,9 +33,7 @@ def send_email(
 @router.post("/write/file")
 def send_file(request: CurrentRequest, file: list[UploadFile]) -> Response:
     if len(file) > 1:
-        return _render_form(
-            request, _BLANK, problem="Drop one file at a time, or give them all to `replydesk receive`."
-        )
+        return _render_form(request, _BLANK, problem="Drop one file at a time.")
     return _deliver_and_redirect(request, lambda local_pages: local_pages.deliver_file(file[0].file.read()), _BLANK)
 
 
