@@ -63,7 +63,7 @@ def read_command(new_text: str, names: tuple[str, str] = ("", "")) -> Command | 
     """Read the command in a reviewer's new text, or return None. `names` are their address and display name, which help
     to recognise their signature.
     """
-    match = _COMMAND.fullmatch(_MAIL_CLIENT_LINE.sub("", new_text).strip(f"{string.whitespace}\xa0\u200b\ufeff"))
+    match = _match_command(new_text)
     if match is None:
         return None
     word, rest = match[1].lower(), match[2]
@@ -79,6 +79,17 @@ def read_command(new_text: str, names: tuple[str, str] = ("", "")) -> Command | 
         if _is_only_courtesy(words) and is_only_signature(signature, *names, any_title=True)
         else None
     )
+
+
+def rejection_reason(new_text: str, names: tuple[str, str]) -> str:
+    """What a reviewer wrote after `reject`, on one line and without their signature."""
+    match = _match_command(new_text)
+    words, _ = split_signature(match[2].lstrip(" ,.!:;-–—") if match else "", names)
+    return "" if _is_only_courtesy(words) else " ".join(words.split())
+
+
+def _match_command(new_text: str) -> re.Match[str] | None:
+    return _COMMAND.fullmatch(_MAIL_CLIENT_LINE.sub("", new_text).strip(f"{string.whitespace}\xa0\u200b\ufeff"))
 
 
 def changes_draft(text: str, draft: str) -> bool:

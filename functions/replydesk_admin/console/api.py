@@ -18,6 +18,7 @@ from replydesk.mail.composing import File
 from replydesk_admin.console.console_request import CurrentRequest
 from replydesk_admin.operate import (
     actions,
+    bulk,
     citations,
     emails,
     gaps,
@@ -46,6 +47,10 @@ ThreadAction = Literal["take", "release", "cancel"]
 Seen = Annotated[
     int | None, Field(description="The thread's `messages` as you read it. If anyone has written since, you get 409.")
 ]
+Version = Annotated[
+    str | None,
+    Field(description="The `version` of the review that you read. If something else waits now, you get 409."),
+]
 
 
 class RequestBody(BaseModel):
@@ -56,6 +61,8 @@ class DecisionBody(RequestBody):
     action: reviews.Action = Field(examples=["approve"])
     text: str = Field("", description="For `edit` alone: what to send instead of the draft.")
     shown: list[str] = Field([], description="The `key` of each entry of the review's `related` that was read.")
+    version: Version = None
+    why: str = Field("", description="For `reject` alone: your reason, which only staff see.")
 
 
 class Upload(RequestBody):
@@ -69,6 +76,8 @@ class OwnReply(RequestBody):
     files: list[Upload] = []
     cc: list[str] = []
     seen: Seen = None
+    version: Version = None
+    keep_open: bool = Field(False, description="Leave the thread in the inbox.")
 
 
 class Note(RequestBody):
@@ -86,6 +95,36 @@ class TagChange(RequestBody):
 
 class Closing(RequestBody):
     seen: Seen = None
+    version: Version = None
+
+
+class Snoozing(RequestBody):
+    until: str = Field(
+        description="A time or a day in the company's time zone, a span such as `4h`, or `reply` for no set time.",
+        examples=["tomorrow"],
+    )
+    seen: Seen = None
+    version: Version = None
+
+
+class ChosenThreads(RequestBody):
+    threads: dict[str, int | None] = Field(
+        description=f"Up to {bulk.MAX_THREADS} thread ids, each with its `messages` as you read it, or null.",
+        examples=[{"5f0c1d2e3a4b5c6d7e8f": 1}],
+    )
+
+
+class BulkAssignment(ChosenThreads, Assignment):
+    pass
+
+
+class BulkTagChange(ChosenThreads, TagChange):
+    pass
+
+
+class BulkReply(ChosenThreads):
+    text: str = Field(examples=["Your refund left today."])
+    keep_open: bool = Field(False, description="Leave the threads in the inbox.")
 
 
 class ErrorBody(BaseModel):
@@ -157,7 +196,17 @@ def show_thread(request: CurrentRequest, thread_id: str) -> views.ThreadDetail:
 def reply_in_thread(request: CurrentRequest, thread_id: str, reply: OwnReply) -> views.EmailSummary:
     """Mail the customer your own words, and take the thread. The same request again sends nothing more."""
     files = [File(each.name, each.type, each.content) for each in reply.files]
-    return replying.reply(request.services, thread_id, request.person, reply.text, files, reply.cc, reply.seen)
+    return replying.reply(
+        request.services,
+        thread_id,
+        request.person,
+        reply.text,
+        files,
+        reply.cc,
+        reply.seen,
+        keep_open=reply.keep_open,
+        version=reply.version,
+    )
 
 
 @router.post("/threads/{thread_id}/note")
@@ -183,7 +232,20 @@ def close_thread(
     request: CurrentRequest, thread_id: str, closing: Annotated[Closing, Body(default_factory=Closing)]
 ) -> views.ThreadWithTicket:
     """Take a thread out of the inbox, and withdraw its waiting drafts. The body may be left out."""
-    return tickets.close(request.services, thread_id, request.person, closing.seen)
+    return tickets.close(request.services, thread_id, request.person, closing.seen, version=closing.version)
+
+
+@router.post("/threads/{thread_id}/snooze", dependencies=[Depends(_refuse_seen_in_query)])
+def snooze_thread(request: CurrentRequest, thread_id: str, snoozing: Snoozing) -> views.ThreadWithTicket:
+    """Keep a thread out of the inbox until a time. An email from the customer always brings it back."""
+    until = tickets.parse_snooze_time(snoozing.until, request.services)
+    return tickets.snooze(request.services, thread_id, request.person, until, snoozing.seen, version=snoozing.version)
+
+
+@router.post("/threads/{thread_id}/reopen")
+def reopen_thread(request: CurrentRequest, thread_id: str) -> views.ThreadWithTicket:
+    """Put a thread in the inbox now, whether it was snoozed, closed or waiting for the customer."""
+    return tickets.reopen(request.services, thread_id, request.person)
 
 
 @router.post("/threads/{thread_id}/{action}")
@@ -205,7 +267,14 @@ def decide_review(request: CurrentRequest, email_id: str, decision: DecisionBody
     if decision.text and decision.action != "edit":
         raise UserError(f"`{decision.action}` takes no text. To send yours, the action is `edit`.")
     reviews.submit_review(
-        request.services, email_id, decision.action, request.person, decision.text, shown=decision.shown
+        request.services,
+        email_id,
+        decision.action,
+        request.person,
+        decision.text,
+        shown=decision.shown,
+        version=decision.version,
+        why=decision.why,
     )
     return emails.email_summary(emails.find_run(request.services, email_id), request.services)
 
@@ -244,12 +313,49 @@ def list_inbox(
     request: CurrentRequest,
     assignee: Annotated[str | None, Query(description="Only this person's. Empty for what is nobody's.")] = None,
     department: str | None = None,
+    tag: str | None = None,
+    view: Annotated[inbox.InboxView, Query(description="`waiting` is for the customer.")] = "open",
     limit: Limit = 50,
     page: Page = 1,
 ) -> list[inbox.InboxRow]:
-    """Drafts, proposed actions and threads that need a person, longest wait first."""
+    """The threads that need a person, longest wait first, each with its draft or proposed action."""
     require_known_department(request.services, department)
-    return page_of(inbox.list_inbox(request.services, inbox.InboxSelection(assignee, department)), page, limit).rows
+    whose = inbox.InboxSelection(assignee, department, tag, view)
+    return page_of(inbox.list_inbox(request.services, whose), page, limit).rows
+
+
+@router.post("/bulk/close")
+def close_many(request: CurrentRequest, chosen: ChosenThreads) -> list[bulk.BulkResult]:
+    """Close several threads. The answer says what happened to each."""
+    return _audited(request, bulk.close(request.services, chosen.threads, request.person))
+
+
+@router.post("/bulk/assign")
+def assign_many(request: CurrentRequest, chosen: BulkAssignment) -> list[bulk.BulkResult]:
+    """Assign several threads. The answer says what happened to each."""
+    return _audited(request, bulk.assign(request.services, chosen.threads, request.person, chosen.to))
+
+
+@router.post("/bulk/tags")
+def tag_many(request: CurrentRequest, chosen: BulkTagChange) -> list[bulk.BulkResult]:
+    """Add tags to several threads, or take them off. The answer says what happened to each."""
+    return _audited(request, bulk.tag(request.services, chosen.threads, request.person, chosen.add, chosen.remove))
+
+
+@router.post("/bulk/reply")
+def reply_to_many(request: CurrentRequest, chosen: BulkReply) -> list[bulk.BulkResult]:
+    """Mail the same words in several threads. The same request again sends nothing more."""
+    results = bulk.reply(request.services, chosen.threads, request.person, chosen.text, keep_open=chosen.keep_open)
+    return _audited(request, results)
+
+
+def _audited(request: CurrentRequest, results: list[bulk.BulkResult]) -> list[bulk.BulkResult]:
+    for result in results:
+        if result.done:
+            request.add_to_audit(result.thread_id)
+    if not any(result.done for result in results):
+        request.audit_as_refused()
+    return results
 
 
 @router.post("/emails/{email_id}/rerun", status_code=202)

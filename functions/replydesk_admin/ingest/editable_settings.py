@@ -299,7 +299,9 @@ def require_editable(key: str, settings: Settings, actions: Sequence[Action]) ->
         top, leads = key.partition(".")[0], {pattern.partition(".")[0] for pattern in FIELDS}
         if top in Settings.model_fields.keys() - leads:
             raise UserError(f"Only an engineer can change {key}, in replydesk.toml.")
-        raise UserError(f"No setting {key!r}. {_suggest_key(key, list(editable_keys(settings, actions)))}")
+        if suggestion := _suggest_key(key, list(editable_keys(settings, actions))):
+            raise UserError(f"No setting {key!r}. {suggestion}")
+        raise UserError(f"No setting {key!r}.", hint="`replydesk settings show` lists them.")
     if parts.table == "departments":
         settings.department(parts.name)
     if parts.table == "actions" and parts.name not in (names := [action.name for action in actions]):
@@ -311,4 +313,4 @@ def _suggest_key(key: str, keys: list[str]) -> str:
     """Suggests a key that ends as this one does, or is spelt like it. There are too many keys to list them all."""
     related = [each for each in keys if each.endswith(f".{key}") or each.startswith(f"{key}.")]
     hint = f"Did you mean {related[0]!r}?" if related else did_you_mean(key, keys)
-    return hint if hint.endswith("?") else "`replydesk settings show` lists them."
+    return hint if hint.endswith("?") else ""

@@ -129,7 +129,7 @@ def list_tokens(services: Services) -> Iterator[Token]:
 
 def remove_token(services: Services, name: str) -> None:
     if not (re.fullmatch(_TOKEN_NAME, name) and services.access.delete_token(name)):
-        raise NotFound(f"No token named {name!r}. `replydesk tokens list` shows them.")
+        raise NotFound(f"No token named {name!r}.", hint="`replydesk tokens list` shows them.")
 
 
 def authenticate_token(services: Services, secret: str) -> Principal | None:

@@ -48,7 +48,7 @@ def publication_status(services: Services) -> Publication:
     if current == (release.manifest.built_from.answers if release else None):
         return Publication()
     if release is None:
-        return Publication(pending=True, problem="There is no release yet. `replydesk kb publish` makes the first.")
+        return Publication(pending=True, problem="There is no release yet. An engineer must publish the first.")
     if (attempt := services.publish_attempts.last("answers")) and attempt.answers == current:
         problem, waits_since = attempt.problem(now), attempt.started_at
     else:
@@ -56,7 +56,7 @@ def publication_status(services: Services) -> Publication:
         unpublished = set(services.inputs.answers(current)) - _live_answers(services)
         problem, waits_since = None, max((each.saved_at for each in unpublished), default=now)
     if problem is None and now - waits_since > _MAX_PUBLISH_WAIT:
-        problem = "The publish function has not started on this. `replydesk doctor` checks its queue and dead letters."
+        problem = "The publish function has not started on this. Ask an engineer to check its queue and dead letters."
     return Publication(pending=True, problem=problem)
 
 
@@ -129,7 +129,7 @@ def _find_at_version(saved: dict[str, SavedAnswer], answer_id: str, version: int
 def _find(saved: dict[str, SavedAnswer], answer_id: str) -> SavedAnswer:
     if found := saved.get(answer_id.strip().lower().removeprefix("answers/")):
         return found
-    raise NotFound(f"No saved answer {answer_id!r}. `replydesk answers list` shows them.")
+    raise NotFound(f"No saved answer {answer_id!r}.", hint="`replydesk answers list` shows them.")
 
 
 def _checked_fields(question: str | None, answer: str | None, url: str | None) -> dict[str, object]:

@@ -65,7 +65,7 @@ def retry(services: Services, email_id: str, person: str) -> None:
     """Send an email that was set aside through the pipeline, as if a human had written it. Other checks still apply."""
     run = find_run(services, email_id)
     if run.status is not RunStatus.ASIDE:
-        raise UserError(f"Email {email_id} was not set aside. `replydesk emails list` shows those that were.")
+        raise UserError(f"Email {email_id} was not set aside.", hint="`replydesk emails list` shows those that were.")
     if run.reason is Reason.VIRUS:
         where = services.raw_mail.url(run.envelope)
         raise UserError(f"SES found a virus in email {email_id}, so it stays in quarantine. The original is {where}.")

@@ -37,24 +37,29 @@ def explaining_aws_errors() -> Iterator[None]:
     try:
         yield
     except boto.ClientError as error:
-        raise UserError(_describe_client_error(error)) from error
+        raise _client_error(error) from error
     except boto.NoRegionError as error:
         raise UserError("No AWS region is set. Set AWS_DEFAULT_REGION to the stack's region.") from error
     except _NO_CREDENTIALS as error:
-        raise UserError(f"No usable AWS credentials ({_one_line(error)}). {_SIGN_IN}") from error
+        raise UserError(f"No usable AWS credentials ({_one_line(error)}).", hint=_SIGN_IN) from error
     except (boto.ConnectionError, boto.HTTPClientError) as error:
         raise UserError(f"Cannot reach AWS: {_one_line(error)}. Check the network and the region.") from error
     except boto.BotoCoreError as error:
         raise UserError(f"{_one_line(error)}. Check AWS_PROFILE and your AWS configuration.") from error
 
 
-def _describe_client_error(error: boto.ClientError) -> str:
+def _client_error(error: boto.ClientError) -> UserError:
     message = _one_line(error.response.get("Error", {}).get("Message") or error_code(error))
     if error_code(error) in _BAD_CREDENTIALS:
-        return f"AWS does not accept your credentials ({error_code(error)}). {_SIGN_IN}"
+        return UserError(f"AWS does not accept your credentials ({error_code(error)}).", hint=_SIGN_IN)
     if error_code(error).startswith(("AccessDenied", "AuthorizationError")) or error_code(error) == "403":
-        return f"AWS denied {error.operation_name}: {message}. Use a role that has the stack's OperatorPolicy."
-    return f"AWS refused {error.operation_name} ({error_code(error)}): {message}. Try again, or run `replydesk doctor`."
+        return UserError(
+            f"AWS denied {error.operation_name}: {message}. Use a role that has the stack's OperatorPolicy."
+        )
+    return UserError(
+        f"AWS refused {error.operation_name} ({error_code(error)}): {message}. Try again.",
+        hint="If it goes on, run `replydesk doctor`.",
+    )
 
 
 def _one_line(message: object) -> str:

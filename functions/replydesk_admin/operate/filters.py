@@ -21,8 +21,9 @@ def require_known_topic(services: Services, topic: str | None) -> None:
         near = [each for each in names if topic.casefold() in each] or difflib.get_close_matches(
             topic.casefold(), names
         )
-        remedy = f"Did you mean {names[near[0]]!r}?" if near else "`replydesk stats` shows the topics in use."
-        raise UserError(f"No topic {topic!r}. {remedy}")
+        if near:
+            raise UserError(f"No topic {topic!r}. Did you mean {names[near[0]]!r}?")
+        raise UserError(f"No topic {topic!r}.", hint="`replydesk stats` shows the topics in use.")
 
 
 def known_reason(word: str | None) -> thread_lists.ReasonFilter | None:

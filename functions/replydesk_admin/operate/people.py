@@ -141,7 +141,7 @@ def _require_person(by: Principal) -> None:
     if by.is_token:
         raise TokenNotAllowed(
             "A token cannot add a person or make an admin, because that access would outlast the token. "
-            "Do it signed in as an admin, or with `replydesk users add`."
+            "Do it signed in as an admin."
         )
 
 

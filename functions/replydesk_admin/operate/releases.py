@@ -88,7 +88,8 @@ def request_rollback(services: Services, name: str | None) -> str:
     ):
         raise Conflict(
             f"Release {manifest.release} has other models or addresses, which the stack may no longer allow. "
-            f"An engineer can run `replydesk kb rollback {manifest.release}`, which checks that."
+            "Ask an engineer to go back to it.",
+            hint=f"`replydesk kb rollback {manifest.release}` checks that first.",
         )
     services.queues.send(RollbackAsked(release=manifest.release, instead_of=live))
     return manifest.release
@@ -122,9 +123,9 @@ def _target_name(services: Services, name: str | None) -> str:
         published = _published(live, services)
         if chosen := next((each.release for each in earlier if each.published != published), None):
             return chosen
-        raise UserError("There is no earlier release to go back to. `replydesk kb releases` lists them.")
+        raise UserError("There is no earlier release to go back to.", hint="`replydesk kb releases` lists them.")
     if (wanted := name.strip().lower()) not in (release for release, _ in services.releases.history()):
-        raise UserError(f"No release {name!r}. `replydesk kb releases` lists them.")
+        raise UserError(f"No release {name!r}.", hint="`replydesk kb releases` lists them.")
     return wanted
 
 

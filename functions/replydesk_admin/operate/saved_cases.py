@@ -58,7 +58,7 @@ def remove_case(services: Services, email_id: str) -> CheckedReply:
 
     def unlabelled(old: ReplyCheck | None) -> ReplyCheck:
         if not (old and old.case):
-            raise NotFound(f"Email {email_id!r} is not a saved case. `replydesk cases list` shows the ids.")
+            raise NotFound(f"Email {email_id!r} is not a saved case.", hint="`replydesk cases list` shows the ids.")
         return old.model_copy(update={"case": None})
 
     checked = quality.change_check(quality.find_reply(services, email_id), unlabelled, services)

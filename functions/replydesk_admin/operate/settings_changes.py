@@ -69,7 +69,7 @@ class SavedSettings:
 
 def saved_settings(services: Services, overrides: Overrides | None = None) -> SavedSettings:
     if (live := services.releases.live()) is None:
-        raise NotFound("Nothing is published yet, so there are no settings. `replydesk kb publish` does that.")
+        raise NotFound("Nothing is published yet, so there are no settings.", hint="`replydesk kb publish` does that.")
     base = services.releases.get(live.base).manifest
     overrides = overrides or services.inputs.overrides(services.inputs.current_overrides())
     return SavedSettings.of(base.settings, base.actions, overrides)
@@ -256,7 +256,9 @@ def _checked(services: Services, settings: Settings, actions: Sequence[Action], 
         if field.kind == "amounts" and isinstance(value, dict):
             value = {name: parse_number(most) if isinstance(most, str) else most for name, most in value.items()}
     except UserError as error:
-        raise InvalidSetting({(key, ""): str(error)}) from error
+        invalid = InvalidSetting({(key, ""): str(error)})
+        invalid.hint = error.hint
+        raise invalid from error
     if parts.table in NAMED and value is not None:
         value = entry = _parse_entry(key, value)
         if isinstance(assignee := entry.get("assign"), str):

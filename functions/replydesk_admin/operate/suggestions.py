@@ -47,7 +47,9 @@ def dismiss(services: Services, suggestion_id: str) -> SuggestionView:
 def _find(services: Services, suggestion_id: str) -> SuggestionView:
     if found := services.suggestions.get(suggestion_id.strip().lower()[:64]):
         return _view(found)
-    raise NotFound(f"No suggestion {suggestion_id!r} is waiting. `replydesk answers suggestions` shows those that are.")
+    raise NotFound(
+        f"No suggestion {suggestion_id!r} is waiting.", hint="`replydesk answers suggestions` shows those that are."
+    )
 
 
 def _view(each: Suggestion) -> SuggestionView:

@@ -21,6 +21,13 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="Approve, edit or reject the drafts and actions that wait for a person.", no_args_is_help=True)
 
+Version = Annotated[
+    str | None,
+    typer.Option(
+        "--version", metavar="VERSION", help="As `review list` showed it. Refused if something else waits now."
+    ),
+]
+
 
 @app.command("list")
 def list_(limit: Limit = None, page: Page = 1, stack: Stack = None, kb: Kb = None, as_json: Json = False) -> None:
@@ -36,12 +43,14 @@ def list_(limit: Limit = None, page: Page = 1, stack: Stack = None, kb: Kb = Non
 
 
 @app.command()
-def approve(email_id: EmailId, by: By = None, stack: Stack = None, kb: Kb = None, as_json: Json = False) -> None:
+def approve(
+    email_id: EmailId, version: Version = None, by: By = None, stack: Stack = None, kb: Kb = None, as_json: Json = False
+) -> None:
     """Send a draft as it is, or run the actions that are proposed.
 
     Example: replydesk review approve 9a8b7c6d5e4f3a2b1c0d
     """
-    _decide(email_id, "approve", "", by, stack, kb, as_json)
+    _decide(email_id, "approve", by, stack, kb, as_json, version)
 
 
 @app.command()
@@ -50,6 +59,7 @@ def edit(
     text: Annotated[
         str | None, typer.Option(help="What to send. By default, standard input, or the draft in your editor.")
     ] = None,
+    version: Version = None,
     by: By = None,
     stack: Stack = None,
     kb: Kb = None,
@@ -59,18 +69,27 @@ def edit(
 
     Example: replydesk review edit 9a8b7c6d5e4f3a2b1c0d --text "Yes, until Friday."
     """
-    if text is None:
-        text = _from_editor(email_id, stack, kb) if sys.stdin.isatty() else sys.stdin.read()
-    _decide(email_id, "edit", text, by, stack, kb, as_json)
+    if text is None and sys.stdin.isatty():
+        text, opened = _from_editor(email_id, stack, kb)
+        version = version or opened
+    _decide(email_id, "edit", by, stack, kb, as_json, version, text=sys.stdin.read() if text is None else text)
 
 
 @app.command()
-def reject(email_id: EmailId, by: By = None, stack: Stack = None, kb: Kb = None, as_json: Json = False) -> None:
+def reject(
+    email_id: EmailId,
+    why: Annotated[str, typer.Option(metavar="TEXT", help="Your reason, which only staff see.")] = "",
+    version: Version = None,
+    by: By = None,
+    stack: Stack = None,
+    kb: Kb = None,
+    as_json: Json = False,
+) -> None:
     """Send the customer nothing, and hand the thread to the department's inbox.
 
-    Example: replydesk review reject 9a8b7c6d5e4f3a2b1c0d
+    Example: replydesk review reject 9a8b7c6d5e4f3a2b1c0d --why "Outside the 30 days."
     """
-    _decide(email_id, "reject", "", by, stack, kb, as_json)
+    _decide(email_id, "reject", by, stack, kb, as_json, version, why=why)
 
 
 def _review(review: "PendingReview") -> Iterator[RenderableType]:
@@ -79,6 +98,7 @@ def _review(review: "PendingReview") -> Iterator[RenderableType]:
     sources = ", ".join(dict.fromkeys(passage.document for passage in review.citations))
     yield Rule(output.plain(review.email_id, "bold"))
     yield output.plain(f"{review.customer}: {review.subject}", "bold")
+    yield output.plain(f"Version {review.version}", "dim")
     yield output.indented(review.question)
     yield from map(action_text, review.actions)
     if review.actions and not review.draft:
@@ -102,25 +122,35 @@ def _review(review: "PendingReview") -> Iterator[RenderableType]:
 
 
 def _decide(
-    email_id: str, action: "Action", text: str, by: str | None, stack: str | None, kb: Path | None, as_json: bool
+    email_id: str,
+    action: "Action",
+    by: str | None,
+    stack: str | None,
+    kb: Path | None,
+    as_json: bool,
+    version: str | None,
+    *,
+    text: str = "",
+    why: str = "",
 ) -> None:
     from replydesk_admin.operate.reviews import submit_review
     from replydesk_ops.cli.act_on_email import act_on_email
 
     act_on_email(
         email_id,
-        lambda services: submit_review(services, email_id, action, actor(by), text),
+        lambda services: submit_review(services, email_id, action, actor(by), text, version=version, why=why),
         stack,
         kb,
         as_json=as_json,
     )
 
 
-def _from_editor(email_id: str, stack: str | None, kb: Path | None) -> str:
+def _from_editor(email_id: str, stack: str | None, kb: Path | None) -> tuple[str, str]:
+    """Returns the text that the user saved, and the version of the review that they edited."""
     import click
 
     from replydesk.domain.events import AwaitingReview
-    from replydesk.threads.review import ReviewResult, review_blocker
+    from replydesk.threads.review import ReviewResult, review_blocker, version_of
     from replydesk_admin.operate.emails import find_run
 
     with open_services(stack, kb) as services:
@@ -131,8 +161,8 @@ def _from_editor(email_id: str, stack: str | None, kb: Path | None) -> str:
             else ReviewResult.SETTLED
         ):
             raise Conflict(blocked.warning)
-        draft = services.contexts.of(run).draft
-    edited = click.edit(draft.text if draft else "")
+        context = services.contexts.of(run)
+    edited = click.edit(context.draft.text if context.draft else "")
     if edited is None:
         raise UserError("The draft was not saved, so nothing was sent. Save it, or give --text.")
-    return edited
+    return edited, version_of(run, context)

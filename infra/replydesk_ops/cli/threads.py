@@ -140,7 +140,16 @@ def cancel(thread_id: ThreadId, by: By = None, stack: Stack = None, kb: Kb = Non
     output.result(thread, "The agent will send nothing more in the thread.", as_json=as_json)
 
 
-for command in (tickets.inbox, tickets.reply, tickets.note, tickets.tag, tickets.assign, tickets.close):
+for command in (
+    tickets.inbox,
+    tickets.reply,
+    tickets.note,
+    tickets.tag,
+    tickets.assign,
+    tickets.snooze,
+    tickets.reopen,
+    tickets.close,
+):
     app.command()(command)
 
 

@@ -1,9 +1,10 @@
-"""The inbox commands of `replydesk threads`: `inbox`, `reply`, `note`, `tag`, `assign` and `close`."""
+"""The inbox commands of `replydesk threads`, such as `inbox`, `reply`, `assign`, `snooze` and `close`."""
 
 import mimetypes
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
+from zoneinfo import ZoneInfo
 
 import typer
 
@@ -17,8 +18,9 @@ if TYPE_CHECKING:
 
 ThreadId = Annotated[str, typer.Argument(metavar="THREAD_ID")]
 TextOption = Annotated[str, typer.Option("--text", metavar="TEXT", help="What to say, or - to read it from stdin.")]
+KeepOpen = Annotated[bool, typer.Option("--keep-open", help="Leave the thread in the inbox.")]
 
-_COLUMNS = ("thread_id", "kind", "customer", "subject", "reason", "assignee")
+_COLUMNS = ("thread_id", "kind", "customer", "subject", "reason", "assignee", "overdue")
 _RESULT_MESSAGES = {
     None: "Your reply to {to} is queued. `replydesk threads show` follows it.",
     "takeover": "Your reply was sent to {to}, and you own the thread.",
@@ -30,21 +32,32 @@ _RESULT_MESSAGES = {
 
 def inbox(
     assignee: Annotated[str | None, typer.Option(metavar="NAME", help="Only theirs. '' is nobody's.")] = None,
+    view: Annotated[
+        Literal["open", "snoozed", "waiting", "all"], typer.Option(help="`waiting` is for the customer.")
+    ] = "open",
+    department: Annotated[str | None, typer.Option(metavar="NAME", help="Only this department's.")] = None,
+    tag: Annotated[str | None, typer.Option(metavar="NAME", help="Only those with this tag.")] = None,
     limit: Limit = None,
     page: Page = 1,
     stack: Stack = None,
     kb: Kb = None,
     as_json: Json = False,
 ) -> None:
-    """List the drafts, proposed actions and threads that need a person, longest wait first.
+    """List the threads that need a person, longest wait first, each with its draft or proposed action.
 
     Example: replydesk threads inbox --assignee kim
     """
+    from replydesk_admin.operate.filters import require_known_department
     from replydesk_admin.operate.inbox import InboxSelection, list_inbox
 
     with open_target(stack, kb) as (services, _), skipping_damaged_emails():
-        rows = paged(list_inbox(services, InboxSelection(assignee)), limit, page, as_json=as_json)
-        output.table(rows, _COLUMNS, as_json=as_json, empty="Nothing needs a person.")
+        require_known_department(services, department)
+        rows = paged(
+            list_inbox(services, InboxSelection(assignee, department, tag, view)), limit, page, as_json=as_json
+        )
+        output.table(
+            rows, _COLUMNS, as_json=as_json, empty="Nothing needs a person." if view == "open" else "No threads."
+        )
 
 
 def reply(
@@ -52,6 +65,7 @@ def reply(
     text: TextOption,
     attach: Annotated[list[Path] | None, typer.Option(metavar="FILE", help="A file to send with it.")] = None,
     cc: Annotated[list[str] | None, typer.Option(metavar="ADDRESS", help="Who else gets it.")] = None,
+    keep_open: KeepOpen = False,
     by: By = None,
     stack: Stack = None,
     kb: Kb = None,
@@ -65,7 +79,7 @@ def reply(
 
     text, files = _text_or_stdin(text), _read_attachments(attach or [])
     with open_target(stack, kb, changes=True) as (services, local):
-        queued = replying.reply(services, thread_id, actor(by), text, files, cc or [])
+        queued = replying.reply(services, thread_id, actor(by), text, files, cc or [], keep_open=keep_open)
         if local:
             local.lambdas.drain()
         email = emails.email_summary(emails.find_run(services, queued.email_id), services)
@@ -129,6 +143,45 @@ def tag(
     with open_services(stack, kb) as services:
         thread = tickets.tag(services, thread_id, actor(by), tags or (), remove or ())
     output.result(thread, f"Its tags: {', '.join(thread.tags) or 'none'}.", as_json=as_json)
+
+
+def snooze(
+    thread_id: ThreadId,
+    until: Annotated[
+        str,
+        typer.Option(
+            metavar="TIME",
+            help="In the company's time zone: 2027-03-01T09:30, 2027-03-01, tomorrow, monday, 4h or 3d. "
+            "`reply` is until the customer writes.",
+        ),
+    ] = "reply",
+    by: By = None,
+    stack: Stack = None,
+    kb: Kb = None,
+    as_json: Json = False,
+) -> None:
+    """Keep a thread out of the inbox until a time. An email from the customer always brings it back.
+
+    Example: replydesk threads snooze 5f0c1d2e3a4b5c6d7e8f --until monday
+    """
+    from replydesk_admin.operate import tickets
+
+    with open_services(stack, kb) as services:
+        thread = tickets.snooze(services, thread_id, actor(by), tickets.parse_snooze_time(until, services))
+        zone = ZoneInfo(services.live_settings().timezone)
+    time = f"{thread.snoozed_until.astimezone(zone):%a %Y-%m-%d %H:%M %Z}, or until " if thread.snoozed_until else ""
+    output.result(thread, f"Snoozed until {time}the customer writes.", as_json=as_json)
+
+
+def reopen(thread_id: ThreadId, by: By = None, stack: Stack = None, kb: Kb = None, as_json: Json = False) -> None:
+    """Put a thread in the inbox now, whether it was snoozed, closed or waiting for the customer.
+
+    Example: replydesk threads reopen 5f0c1d2e3a4b5c6d7e8f
+    """
+    from replydesk_admin.operate import tickets
+
+    with open_services(stack, kb) as services:
+        output.result(tickets.reopen(services, thread_id, actor(by)), "It is in the inbox.", as_json=as_json)
 
 
 def close(thread_id: ThreadId, by: By = None, stack: Stack = None, kb: Kb = None, as_json: Json = False) -> None:

@@ -37,7 +37,7 @@ def run_checks(deployment: Deployment, *, with_probe: bool) -> Iterator[tuple[st
                 finding = check(deployment)
         except (UserError, StepError) as error:
             # The first sentence of these errors gives the cause, and the rest gives the remedy.
-            cause, _, remedy = str(error).partition(". ")
+            cause, _, remedy = f"{error} {getattr(error, 'hint', '')}".rstrip().partition(". ")
             finding = fail(f"{cause.rstrip('.')}.", remedy or "Try again.")
         yield check.__name__, finding
 

@@ -5,6 +5,7 @@ not add the email to its thread: retrieve or escalate does that, once intake has
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import BinaryIO, TypeVar
 
 from replydesk.domain import ids
@@ -44,6 +45,7 @@ from replydesk.steps.intake.triage import triage_email, will_read_attachments, w
 from replydesk.tasks.registry import run_task
 from replydesk.threads import policy
 from replydesk.threads.rules import matching_rules
+from replydesk.threads.thanks import may_only_thank_staff
 from replydesk.threads.transcript import Transcript, read_transcript
 
 E = TypeVar("E", bound=ReadEvent)
@@ -104,9 +106,21 @@ def _from_customer(  # noqa: C901 - a flat list of decisions reads best in one p
         blocker = why_not_reply(email)
 
     # 3. Triage reads the email. If the model would not take its pictures, there may be nothing left to answer.
-    context, department = triage_email(
-        placement, email, thread, transcript, None if _always_goes_to_staff(blocker) else choices, services
+    # In a thread that staff own, the model is asked only if the email may be a thank-you for their answer.
+    may_thank_staff = (
+        blocker is not None
+        and blocker.reason is Reason.HUMAN_OWNED
+        and may_only_thank_staff(email, transcript.turns)
+        and not (email.doubt or policy.why_not_reply(settings, email=email))
     )
+    triage_with = partial(triage_email, placement, email, thread, transcript, services=services)
+    try:
+        context, department = triage_with(choices if may_thank_staff or not _always_goes_to_staff(blocker) else None)
+    except StepError:
+        if not may_thank_staff:
+            raise
+        # Staff's mail must not wait for a model that is down.
+        context, department = triage_with(None)
     triage, event = context.triage, event.with_fields(context=context)
     if choices.incidents and not triage.incident_id:
         limit = limit or _reached_limit(email, thread, transcript.turns, settings, services, any_text=False)
@@ -114,7 +128,7 @@ def _from_customer(  # noqa: C901 - a flat list of decisions reads best in one p
         blocker = why_not_reply(context.email)
 
     # 4. Automatic mail that only its wording gave away is set aside.
-    if triage.automated and not triage.needs_person:
+    if triage.automated and not (triage.needs_person or may_thank_staff):
         automatic = context.email.model_copy(update={"automated": triage.automated})
         if finished := set_aside(event, automatic, services):
             return finished
@@ -124,6 +138,9 @@ def _from_customer(  # noqa: C901 - a flat list of decisions reads best in one p
 
     # 5. A person gets the email if code found a reason, if it chases a thread that staff own, or if it is urgent.
     event = event.with_fields(department=department if event.release else None)
+    if may_thank_staff and triage.only_thanks and not (triage.needs_person or triage.follows_up_thread):
+        # Escalate adds a thank-you for staff's answer to the transcript, and tells nobody.
+        return event.escalate(Reason.THANKS)
     if blocker and _always_goes_to_staff(blocker):
         return event.escalate(*blocker)
     if triage.follows_up_thread and not triage.is_urgent:
@@ -133,7 +150,9 @@ def _from_customer(  # noqa: C901 - a flat list of decisions reads best in one p
 
     # 6. A plain thank-you closes, even at the cap.
     if triage.only_thanks and not triage.needs_person and _may_close(thread, transcript.turns):
-        return event.finish(Outcome.CLOSED, Reason.THANKS)
+        # Any email ends a snooze, and it is escalate that may write the ticket.
+        is_snoozed = services.tickets.get(event.thread_id).is_snoozed(services.now())
+        return event.escalate(Reason.THANKS) if is_snoozed else event.finish(Outcome.CLOSED, Reason.THANKS)
 
     # 7. A rule of the support lead's hands it over.
     if rule := next((it for it in settings.rules_named(triage.rules) if it.then == "hand_over"), None):

@@ -138,6 +138,9 @@ def _apply_command(
     if isinstance(run.event, ReviewRequested):
         raise TransientError("The review that this answers is not recorded yet")
     if isinstance(run.event, AwaitingReview) and not secrets.compare_digest(run.event.secret, token.secret):
+        if any(entry.name == "approve" for entry in run.entries):
+            # This answers the request about a proposal. What waits now is the reply that tells its result.
+            return _explain(event, email, review.what_happened(run.email_id, services), Reason.COMMAND, services)
         return _explain(event, email, _NO_TOKEN, Reason.NOT_UNDERSTOOD, services)
     # A second copy of one approval must not count as approving again after a warning.
     event, duplicate = thread_matching.record_message_id(event, about.thread_id, email, services)
@@ -152,6 +155,8 @@ def _apply_command(
         return _explain(event, email, str(error), Reason.NOT_UNDERSTOOD, services, again)
     if result is review.ReviewResult.ACCEPTED:
         return event.finish(Outcome.STAFF, Reason.COMMAND)
+    if result is review.ReviewResult.SETTLED:
+        return _explain(event, email, review.what_happened(run.email_id, services), Reason.COMMAND, services, again)
     return _explain(event, email, result.explanation, Reason.COMMAND, services, again)
 
 
@@ -175,7 +180,22 @@ def _read_decision(
     # Reply All adds the inbox that got the request, which must not be copied on the customer's reply.
     inboxes = set(map(settings.inbox, settings.departments))
     cc = tuple(to for to in email.others if to not in inboxes)
-    return review.Decision(**command._asdict(), by=by, name=email.customer_name, files=files, cc=cc, via=event.email_id)
+    why = (
+        review_commands.rejection_reason(email.new_text, (by, email.customer_name))
+        if command.action == "reject"
+        else ""
+    )
+    return review.Decision(
+        **command._asdict(),
+        by=by,
+        name=email.customer_name,
+        files=files,
+        cc=cc,
+        via=event.email_id,
+        # The token's secret has shown that the command is about what waits now.
+        version=review.version_of(run, services.contexts.of(run)),
+        why="" if token.secret in why.lower() else why[: review.MAX_REASON_LENGTH],
+    )
 
 
 def _files(event: EmailRead, services: Services) -> tuple[File, ...]:
