@@ -98,8 +98,9 @@ def write_zip(stream: IO[bytes], files: Iterable[File], largest: int | None = No
         for name, data in files:
             archive.writestr(name, data)
             if largest and stream.tell() > largest:
-                remedy = "An engineer can run `replydesk customers export`."
-                raise UserError(f"The export is over the {largest // 10**6} MB that can be downloaded here. {remedy}")
+                raise UserError(
+                    f"The export is over the {largest // 10**6} MB that can be downloaded here. Ask an engineer for it."
+                )
 
 
 def _export_thread(thread: Thread, services: Services) -> ExportedThread:

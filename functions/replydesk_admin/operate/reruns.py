@@ -49,7 +49,9 @@ def rerun(services: Services, email_id: str, person: str) -> Comparison:
     """Queue a rerun, which replaces any earlier one of this email. `find_rerun` returns the result once it is ready."""
     run, live = find_run(services, email_id), services.releases.live()
     if live is None:
-        raise UserError("No knowledge is published, so there is nothing to draft from. Run `replydesk kb publish`.")
+        raise UserError(
+            "No knowledge is published, so there is nothing to draft from.", hint="Run `replydesk kb publish`."
+        )
     if not isinstance(run.event, ReadEvent):
         raise UserError(f"Email {run.email_id} has not been read yet. Try again in a moment.")
     if run.outcome in (Outcome.QUARANTINED, Outcome.STAFF) or not run.event.customer_key:
@@ -70,7 +72,7 @@ def rerun(services: Services, email_id: str, person: str) -> Comparison:
 def find_rerun(services: Services, email_id: str) -> Comparison:
     run = find_run(services, email_id)
     if (found := last_rerun(run, services)) is None:
-        raise NotFound(f"Email {run.email_id} has not been tried again. `replydesk emails rerun` does that.")
+        raise NotFound(f"Email {run.email_id} has not been tried again.", hint="`replydesk emails rerun` does that.")
     return found
 
 

@@ -17,10 +17,10 @@ from replydesk.runtime.services import Services
 from replydesk.steps.escalate import handover, inbox_loops, notice
 from replydesk.tasks import held_mail
 from replydesk.tasks.registry import run_task
-from replydesk.threads import review_mail, rules
+from replydesk.threads import review_mail, rules, thanks
 
 
-def escalate(
+def escalate(  # noqa: C901 - a flat list of decisions reads best in one place
     event: EscalationRequested | ReviewRequested | StaffReplied, services: Services
 ) -> Finished | AwaitingReview | Held:
     settings = services.settings(event.release)
@@ -34,6 +34,10 @@ def escalate(
         event, context.email, settings, services
     ):
         return event.finish(Outcome.IGNORED, Reason.AUTO_REPLY)
+    if isinstance(event, EscalationRequested) and event.reason is Reason.THANKS:
+        if thanks.record_thanks(event, context.email, services):
+            return event.finish(Outcome.CLOSED, Reason.THANKS)
+        event = event.escalate(Reason.HUMAN_OWNED)
     thread = services.threads.join(event, context.email, services.now())
     event = event.with_fields(department=thread.department)
     rules.unassign_if_removed(thread.thread_id, services)
