@@ -26,7 +26,10 @@ settings.register_profile(
 settings.register_profile("long", settings.get_profile("quick"), max_examples=3000, derandomize=False)
 settings.load_profile("quick")
 
-_LONG_FLOWS = ("customers", "eval_conversations", "eval_and_replay", "real_mail", "retention", "roles")
+_LONG_FLOWS = (
+    *("all_clear", "console_settings", "customers", "eval_conversations", "eval_and_replay", "full_disk", "previews"),
+    *("read_model", "real_mail", "retention", "roles", "stream", "sync"),
+)
 _SLOW = ("e2e", "formats", "flow/serve", *(f"flow/test_{name}.py" for name in _LONG_FLOWS))
 SLOW_PATHS = [Path(__file__).parent / name for name in _SLOW]
 

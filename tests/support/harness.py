@@ -12,11 +12,14 @@ The chat and embedding models are faked by a loopback server, so nothing here lo
 """
 
 import shutil
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from email import message_from_bytes, policy
 from pathlib import Path
+from unittest import mock
 
+from replydesk.readmodel import rebuild
 from replydesk_ops.local import receiving
 from replydesk_ops.local.customer import message_id, write_email
 from replydesk_ops.local.ses import passing_verdicts
@@ -165,7 +168,14 @@ class Harness:
 
     def receive(self, *mails, verdicts=None, burst=False):
         named = [(f"mail {number}", raw) for number, raw in enumerate(mails)]
-        return list(receiving.receive(self.stack, named, passing_verdicts(**verdicts or {}), burst=burst))
+        with self._without_read_model_upkeep():
+            return list(receiving.receive(self.stack, named, passing_verdicts(**verdicts or {}), burst=burst))
+
+    @contextmanager
+    def _without_read_model_upkeep(self):
+        """`receive` ends with a sweep, which would project all mail. A test of that upkeep calls `stack.sweep`."""
+        with mock.patch.object(rebuild, "keep_in_step"), mock.patch.object(self.stack.stream, "empty_log"):
+            yield
 
     def queue(self, raw):
         """Deliver an email without running any function, and return its id."""
