@@ -1543,7 +1543,7 @@ Resources:
                 Action: dynamodb:UpdateItem
                 Resource: !GetAtt Table.Arn
                 Condition:
-                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["thread#*", "present#*", control]}
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["thread#*", "present#*", "count#assist#*", control]}
               - Effect: Allow
                 Action: dynamodb:DeleteItem
                 Resource: !GetAtt Table.Arn

@@ -198,6 +198,24 @@ class CheckAsked(StaffAsked):
     """Staff asked for a call to be checked and put into words, so that they can confirm it."""
 
 
+class InstructionGiven(Task):
+    """Staff told the agent what to reply. The first half of that draft is the search."""
+
+    step = "retrieve"
+    email_id: str
+    name: str
+    asked_at: datetime
+
+
+class AssistanceDue(Task):
+    """The model should write an instructed draft, a summary or a translation. `name` names its stored record."""
+
+    step = "draft"
+    email_id: str
+    name: str
+    asked_at: datetime
+
+
 class PreviewAsked(Task):
     """One email of a preview should go through intake."""
 

@@ -40,6 +40,8 @@ TASKS: dict[type[tasks.Task], TaskSpec] = {
     tasks.RatedUnhelpful: TaskSpec(("customer",), "ratings:report_unhelpful_rating"),
     tasks.RerunAsked: TaskSpec(("staff",), "reruns:retrieve_again"),
     tasks.RerunRetrieved: TaskSpec(("retrieve",), "reruns:draft_again"),
+    tasks.InstructionGiven: TaskSpec(("staff",), "assistance:search_for_instruction"),
+    tasks.AssistanceDue: TaskSpec(("staff", "retrieve"), "assistance:write_assistance"),
     tasks.PreviewAsked: TaskSpec(("staff", "intake"), "previews:continue_preview"),
     tasks.PreviewRouted: TaskSpec(("intake", "retrieve"), "previews:continue_preview"),
     tasks.PreviewRetrieved: TaskSpec(("retrieve", "draft"), "previews:continue_preview"),

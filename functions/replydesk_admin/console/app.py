@@ -9,6 +9,7 @@ from replydesk_admin.console import (
     answers,
     api,
     api_docs,
+    assistance,
     auditing,
     automation,
     emails,
@@ -41,6 +42,8 @@ _ADMINISTRATION = (settings, people, admin, api_docs)
 
 PAGES = [module.router for module in (*_DAILY_WORK, *_KNOWLEDGE, *_AUTOMATION, *_REPORTS, *_ADMINISTRATION)]
 JSON_ROUTES = [
+    # These come first, because `api` has a route that matches any POST below a thread.
+    assistance.api_router,
     api.router,
     *(module.api_router for module in (*_AUTOMATION, report_page, topics, quality, settings, people, admin)),
 ]

@@ -43,6 +43,7 @@ def email_detail(run: Run, services: Services) -> views.EmailDetail:
     return views.EmailDetail(
         **dict(email_summary(run, services, context)),
         waits_at=run.event.step,
+        language=context.triage.language,
         release=run.release,
         note=context.note or None,
         draft=context.reply_text,

@@ -13,6 +13,7 @@ from replydesk.runtime.services import Services
 from replydesk.store.bucket import Missing
 from replydesk.threads.transcript import read_transcript
 from replydesk_admin.operate import views
+from replydesk_admin.operate.assistance import ModelText, stored_in
 from replydesk_admin.operate.customer_data import CustomerData
 from replydesk_admin.operate.emails import email_detail
 from replydesk_admin.operate.reruns import Comparison, last_rerun
@@ -29,6 +30,8 @@ class ExportedThread(views.ThreadWithTicket):
     transcript: list[views.TranscriptEntry]
     cases: list[dict[str, Any]]
     """The `eval` cases that staff saved from this thread."""
+    assistance: list[ModelText]
+    """The drafts, summaries and translations that staff asked the model for, with their instructions."""
 
 
 class ExportedEmail(views.EmailDetail):
@@ -107,4 +110,10 @@ def _export_thread(thread: Thread, services: Services) -> ExportedThread:
     turns = [views.TranscriptEntry(**dict(turn)) for turn in read_transcript(thread, services).turns]
     facts = thread_with_ticket(thread, services)
     cases = [each.case for each in cases_among((check.email_id for check in facts.checks), services)]
-    return ExportedThread(**dict(facts), delivery_failures=sorted(thread.failures), transcript=turns, cases=cases)
+    return ExportedThread(
+        **dict(facts),
+        delivery_failures=sorted(thread.failures),
+        transcript=turns,
+        cases=cases,
+        assistance=stored_in(thread, services),
+    )

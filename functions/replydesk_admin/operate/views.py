@@ -154,6 +154,7 @@ class StepTiming(View):
 
 class EmailDetail(EmailSummary):
     waits_at: str | None = Field(description="The step that has it now.")
+    language: str | None = Field(None, description="The tag of the language that it is written in, if triage said.")
     release: str | None
     note: str | None
     draft: str | None = Field(description="The reply's words: a person's, if they wrote their own.")

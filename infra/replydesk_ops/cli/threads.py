@@ -10,7 +10,7 @@ from rich.padding import Padding
 from rich.rule import Rule
 from rich.text import Text
 
-from replydesk_ops.cli import output, tickets
+from replydesk_ops.cli import assistance, output, tickets
 from replydesk_ops.cli.actions import action_text
 from replydesk_ops.cli.options import By, Json, Kb, Limit, Page, Since, Stack, Until, actor, paged
 from replydesk_ops.cli.receive import outcome_text
@@ -143,6 +143,7 @@ def cancel(thread_id: ThreadId, by: By = None, stack: Stack = None, kb: Kb = Non
 for command in (
     tickets.inbox,
     tickets.reply,
+    assistance.draft,
     tickets.note,
     tickets.tag,
     tickets.assign,
