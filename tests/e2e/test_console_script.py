@@ -1,54 +1,27 @@
 """What the console's scripts do, in a real browser. A test that waits for a timer moves the page's clock."""
 
-from contextlib import closing
 from email import message_from_bytes, policy
 from itertools import pairwise
 
 import pytest
 from playwright.sync_api import expect
 
-from replydesk_admin.console.hosted.sign_in import SESSION_COOKIE
-from replydesk_admin.operate import access, answers, reruns, tickets
-from replydesk_ops.local.stack import LocalStack
-from tests.support import gateway
-from tests.support.harness import ANA, BEN, INVOICE, REFUND, UNANSWERABLE, Clock, Harness, write_kb
-from tests.support.model_servers import OpenAIServer
-
-KIM = "kim@acme.example"
+from replydesk_admin.operate import answers, reruns, tickets
+from tests.support import browser
+from tests.support.browser import KIM
+from tests.support.harness import ANA, BEN, INVOICE, REFUND, UNANSWERABLE
 
 
 @pytest.fixture
 def harness(home, tmp_path):
-    clock = Clock()
-    with OpenAIServer() as models, closing(LocalStack(home, clock)) as stack:
-        harness = Harness(stack, clock, write_kb(tmp_path / "kb", models, mode="review"), models)
-        stack.publish_folder(harness.kb)
+    with browser.reviewing_harness(home, tmp_path / "kb") as harness:
         yield harness
 
 
 @pytest.fixture
 def tab(page, harness, monkeypatch):
-    """Opens a page in a new tab of one browser, in which an admin is signed in."""
-    crashes = []
-    with gateway.gateway() as origin, page.context.browser.new_context(base_url=origin) as browser:
-        gateway.host(harness.services, monkeypatch, origin=origin)
-        secret = access.start_session(harness.services, access.add_user(harness.services, KIM, "admin", "sam"))
-        browser.add_cookies(
-            [{"name": SESSION_COOKIE, "value": secret, "domain": "127.0.0.1", "path": "/", "secure": True}]
-        )
-        browser.route(lambda url: not url.startswith(origin), lambda route: route.abort())
-        browser.on("weberror", lambda crash: crashes.append(crash.error))
-
-        def open_tab(path, *, clock_stopped=False):
-            opened = browser.new_page()
-            if clock_stopped:
-                opened.clock.install(time=0)
-                opened.clock.pause_at(3600)
-            opened.goto(path)
-            return opened
-
+    with browser.tabs(page.context.browser, harness, monkeypatch) as open_tab:
         yield open_tab
-    assert crashes == []
 
 
 def test_forms_still_post_after_a_download(harness, tab):
@@ -66,12 +39,12 @@ def test_forms_still_post_after_a_download(harness, tab):
 
 
 def test_a_second_click_or_repeated_keys_do_not_approve_the_next_draft(harness, tab):
-    drafts = [harness.ask(REFUND, sender=f"{name}@customer.example")["email_id"] for name in ("ann", "bob", "cyd")]
-    page = tab(f"/review/{drafts[0]}", clock_stopped=True)
+    drafts = [harness.ask(REFUND, sender=f"{name}@customer.example") for name in ("ann", "bob", "cyd")]
+    page = tab(f"/threads/{drafts[0]['thread_id']}", clock_stopped=True)
     posted = []
-    page.on("request", lambda request: "/review/" in request.url and request.post_data and posted.append(request.url))
+    page.on("request", lambda request: "/review/" in request.url and posted.append(request.url))
     for current, following in pairwise(drafts):
-        assert current in page.url
+        assert current["thread_id"] in page.url
         with page.expect_navigation():
             page.get_by_role("button", name="Approve and send").click()
         place = page.get_by_role("button", name="Approve and send").bounding_box()
@@ -80,12 +53,12 @@ def test_a_second_click_or_repeated_keys_do_not_approve_the_next_draft(harness, 
             page.mouse.click(place["x"] + 9, place["y"] + 9)
             page.clock.run_for(700)
             page.locator("[data-main]").press("Control+Enter")
-        assert following in page.url
+        assert following["thread_id"] in page.url
         expect(page.get_by_text("that press did nothing")).to_be_visible()
         page.clock.run_for(1000)
     page.reload()
-    assert [url.rpartition("/")[2] for url in posted] == drafts[:2]
-    assert harness.ending(drafts[2]) == ("review", "review")
+    assert [url.rpartition("/")[2] for url in posted] == [each["email_id"] for each in drafts[:2]]
+    assert harness.ending(drafts[2]["email_id"]) == ("review", "review")
 
 
 @pytest.mark.parametrize("in_bulk", [False, True])
@@ -93,9 +66,9 @@ def test_a_refresh_does_not_count_a_new_email_as_seen(harness, tab, in_bulk):
     first = harness.ask(UNANSWERABLE, subject="Bees")
     page = tab("/" if in_bulk else f"/threads/{first['thread_id']}", clock_stopped=True)
     harness.ask("Well?", answering=first)
-    tickets.assign(harness.services, first["thread_id"], KIM, "newcomer")
+    tickets.assign(harness.services, first["thread_id"], KIM, "newcomer@acme.example")
     page.clock.run_for(6000)
-    expect(page.locator("#inbox, #summary")).to_contain_text("newcomer")
+    expect(page.locator("#inbox" if in_bulk else "#summary")).to_contain_text("newcomer")
     if in_bulk:
         page.get_by_label("Choose Bees").check()
     page.get_by_role("button", name="Close").click()
@@ -106,7 +79,7 @@ def test_a_refresh_does_not_count_a_new_email_as_seen(harness, tab, in_bulk):
 def test_closing_leads_back_to_the_same_part_of_the_inbox(harness, tab):
     for subject in ("Bees", "Wasps"):
         harness.ask(UNANSWERABLE, subject=subject)
-    page = tab("/?whose=nobody")
+    page = tab("/?view=unassigned")
     page.get_by_label("Choose Bees").check()
     with page.expect_navigation():
         page.get_by_role("button", name="Close").click()
@@ -114,7 +87,7 @@ def test_closing_leads_back_to_the_same_part_of_the_inbox(harness, tab):
     with page.expect_navigation():
         page.get_by_role("button", name="Close").click()
     expect(page.get_by_text("Nothing here needs a person")).to_be_visible()
-    assert "/?whose=nobody" in page.url
+    assert "/?view=unassigned" in page.url
 
 
 def test_after_back_a_filter_says_what_the_list_shows(tab):
@@ -130,6 +103,7 @@ def test_tabs_share_their_typed_text_and_none_offers_it_again_once_it_is_sent(ha
     thread = f"/threads/{harness.ask(UNANSWERABLE)['thread_id']}"
     one = tab(thread)
     one.get_by_label("Your reply").fill("Gladly.")
+    one.get_by_text("Attach or copy in").click()
     one.get_by_label("Cc").fill(BEN)
     two = tab(thread)
     expect(two.get_by_label("Cc")).to_have_value(BEN)
@@ -150,33 +124,34 @@ def test_a_refused_reply_stays_kept_when_a_change_to_it_is_undone(harness, tab):
     page = tab(thread)
     page.get_by_label("Your reply").fill("Run this.")
     page.locator("[type=file]").set_input_files({"name": "a.exe", "mimeType": "text/plain", "buffer": b"MZ"})
-    with page.expect_navigation():
-        page.get_by_role("button", name="Send reply").click()
+    page.get_by_role("button", name="Send reply").click()
+    expect(page.get_by_role("alert")).to_contain_text("a.exe")
     for text in ("Run this.x", "Run this."):
         page.get_by_label("Your reply").fill(text)
     page.goto(thread)
     expect(page.get_by_label("Your reply")).to_have_value("Run this.")
 
 
-def test_an_edit_of_a_draft_is_dropped_once_its_thread_is_answered_by_hand(harness, tab):
+def test_an_edit_of_a_draft_is_kept_until_it_is_sent(harness, tab):
     thread = f"/threads/{harness.ask(REFUND)['thread_id']}"
-    page = tab("/review")
-    page.locator("[data-main]").fill("By Friday.")
-    page.goto(thread)
-    page.get_by_label("Your reply").fill("By Monday.")
-    with page.expect_navigation():
-        page.get_by_role("button", name="Send reply").click()
-    harness.settle()
+    page = tab(thread)
+    page.get_by_label("Your reply").fill("By Friday.")
     page.reload()
+    expect(page.get_by_label("Your reply")).to_have_value("By Friday.")
+    with page.expect_navigation():
+        page.get_by_role("button", name="Send my version").click()
+    harness.settle()
+    page.goto(thread)
     expect(page.get_by_label("Your reply")).to_have_value("")
 
 
 def test_the_reply_box_gains_a_rejected_edit_and_a_new_draft_once(harness, tab):
     waiting = harness.ask(REFUND)
-    page = tab("/review")
+    page = tab(f"/threads/{waiting['thread_id']}")
     page.locator("[data-main]").fill("By Friday.")
     page.get_by_role("button", name="Reject").click()
-    page.get_by_role("link", name="See its thread").click()
+    page.get_by_role("button", name="Reject the draft").click()
+    expect(page.get_by_role("button", name="Send reply")).to_be_visible()
     expect(page.get_by_label("Your reply")).to_have_value("By Friday.")
 
     reruns.rerun(harness.services, waiting["email_id"], KIM)
@@ -194,19 +169,20 @@ def test_long_names_fit_a_phone_and_a_file_is_listed_once(harness, tab):
     mail = message_from_bytes(harness.mail(INVOICE, sender="a" * 60 + "@customer.example"), policy=policy.default)
     mail.add_attachment(b"PK", "application", "zip", filename=name)
     [asked] = harness.receive(mail.as_bytes())
-    for path in (f"/threads/{asked['thread_id']}", "/review"):
-        page = tab(path)
-        page.set_viewport_size({"width": 375, "height": 700})
-        expect(page.get_by_role("link", name=name)).to_be_visible()
-        expect(page.get_by_text(name).filter(visible=True)).to_have_count(1)
-        assert page.evaluate("document.documentElement.scrollWidth") == 375
+    page = tab("/")
+    page.set_viewport_size({"width": 375, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") == 375
+    page.goto(f"/threads/{asked['thread_id']}")
+    expect(page.get_by_role("link", name=name)).to_be_visible()
+    expect(page.get_by_text(name).filter(visible=True)).to_have_count(1)
+    assert page.evaluate("document.documentElement.scrollWidth") == 375
 
 
 def test_a_long_thread_opens_at_the_customers_last_words(harness, tab):
     first = harness.ask(UNANSWERABLE + "\n\nWe keep bees." * 80)
     harness.ask("Any news?", answering=first)
     page = tab(f"/threads/{first['thread_id']}")
-    expect(page.get_by_text("Any news?")).to_be_in_viewport()
+    expect(page.locator("#conversation").get_by_text("Any news?")).to_be_in_viewport()
     expect(page.get_by_label("Your reply")).to_be_in_viewport()
 
 

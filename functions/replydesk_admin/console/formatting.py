@@ -14,16 +14,22 @@ from replydesk_admin.operate.formatting import counted, format_dollars, format_d
 SUCCESS_MESSAGES = {
     "approve": "Approved. The reply is queued to be sent.",
     "edit": "Your version of the reply is queued to be sent.",
-    "reject": "Rejected. The customer gets nothing, and the department's inbox gets the thread.",
-    "take": "You own this thread. The agent will not reply in it.",
-    "release": "The agent has this thread again. Its earlier replies still count toward the cap.",
+    "reject": "Rejected. The customer is sent nothing.",
+    "take": "The agent will not reply in this thread.",
+    "release": "The agent may reply in this thread again. Its earlier replies still count toward its limit.",
     "run": "Approved. It is queued to run, and the agent will then tell the customer how it ended.",
     "reply": "Your reply is queued to be sent.",
     "note": "Your note is added. Only staff see it.",
-    "assign": "Assigned.",
-    "unassign": "It is nobody's now.",
-    "close": "Closed. It comes back to the inbox with the next email that needs a person.",
-    "closed": "Closed. Each comes back to the inbox with its next email that needs a person.",
+    "assign": "The last thread is assigned.",
+    "mine": "This thread is yours now.",
+    "assigned": "The chosen threads are assigned.",
+    "tagged": "The chosen threads are tagged.",
+    "replied": "Your reply is queued for each of the chosen threads.",
+    "snooze": "The last thread is snoozed.",
+    "reopen": "This thread is open again.",
+    "unassign": "The last thread is unassigned.",
+    "close": "The last thread is closed.",
+    "closed": "The chosen threads are closed.",
     "saved": "Saved. The agent uses it as soon as it is published.",
     "removed": "Removed. The agent stops using it as soon as that is published.",
     "resume": "Automatic replies are on. Threads that went to staff meanwhile stay with them.",
@@ -79,14 +85,23 @@ _AUDIT_LABELS = {
     "approve": "Approve a draft or an action",
     "edit": "Edit a draft and send it",
     "reject": "Reject a draft or an action",
-    "take": "Take a thread",
-    "release": "Release a thread",
+    "take": "Stop the agent replying in a thread",
+    "release": "Let the agent reply in a thread again",
     "cancel": "Cancel a thread's drafts",
     "threads reply": "Reply to a customer",
     "threads note": "Add a note",
     "threads assign": "Assign a thread",
     "threads close": "Close a thread",
+    "threads snooze": "Snooze a thread",
+    "threads reopen": "Reopen a thread",
+    "threads look ups": "Look up a customer",
+    "threads action checks": "Check an action",
+    "threads staff actions": "Run an action",
+    "threads staff actions seen": "Read how an action ended",
     "inbox close": "Close several threads",
+    "inbox assign": "Assign several threads",
+    "inbox tag": "Tag several threads",
+    "inbox reply": "Reply to several customers",
     "emails retry": "Send an email through",
     "emails rerun": "Try an email again",
     "emails check": "Check a reply",
@@ -198,6 +213,10 @@ def format_time(moment: datetime) -> str:
     return f"{at.day} {at:%b, %H:%M} UTC"
 
 
+def parse_time(text: str) -> datetime:
+    return datetime.fromisoformat(text)
+
+
 def audit_label(did: str) -> str:
     """Describes an audit entry's action, command or route: `POST /threads/{thread_id}/note` is `Add a note`."""
     name = " ".join(re.sub(r"^[A-Z]+ (/api)?|\{\w+\}|[/-]", " ", did).split())
@@ -219,6 +238,7 @@ FILTERS = {
         explain_reason,
         explain_resolution,
         format_time,
+        parse_time,
         format_duration,
         format_dollars,
         counted,

@@ -1,52 +1,38 @@
-"""The inbox, which is the console's home page: the drafts and threads that are waiting for staff."""
+"""The inbox with no thread open, which is the console's home page, and the forms that work on many threads at once."""
 
-from dataclasses import dataclass
-from typing import Annotated, Literal
+from collections.abc import Sequence
+from typing import Annotated
 
-from fastapi import APIRouter, Depends, Form, Query, Response
+from fastapi import APIRouter, Depends, Form, Response
 
-from replydesk.domain.errors import Conflict
+from replydesk.domain.errors import UserError
 from replydesk.domain.settings import Mode
-from replydesk_admin.console.api import Page
-from replydesk_admin.console.console_request import PAGE_SIZE, CurrentRequest, redirect
-from replydesk_admin.console.incidents import inbox_notices
-from replydesk_admin.operate import first_steps, tickets
-from replydesk_admin.operate.inbox import InboxSelection, list_inbox
-from replydesk_admin.operate.threads import summary, unknown_department_message
-
-StillOpen = Annotated[str, Query(alias="open", max_length=1000)]
+from replydesk_admin.console.console_request import CurrentRequest, redirect
+from replydesk_admin.console.inbox_view import CurrentInbox, InboxRequest
+from replydesk_admin.operate import bulk, first_steps
+from replydesk_admin.operate.threads import summary
 
 router = APIRouter()
 
 
-@dataclass(frozen=True)
-class InboxFilter:
-    """The inbox's filters and page number. A form that closes a thread carries them, to return to the same view."""
-
-    whose: Literal["", "mine", "nobody"] = ""
-    department: str = ""
-    page: Page = 1
-
-    def redirect_to_inbox(self, **notices: object) -> Response:
-        return redirect("/", whose=self.whose, department=self.department, page=self.page > 1 and self.page, **notices)
+def _read_chosen(chosen: Annotated[list[str], Form(default_factory=list)]) -> dict[str, int | None]:
+    """Reads the ticked rows. Each is `THREAD_ID:MESSAGE_COUNT`, with the count that the list showed."""
+    if not chosen:
+        raise UserError("No thread is chosen. Tick some in the queue first.")
+    parts = (each.partition(":") for each in chosen)
+    return {thread_id: int(seen) if seen.isdecimal() and len(seen) < 10 else None for thread_id, _, seen in parts}
 
 
-CurrentFilter = Annotated[InboxFilter, Depends()]
+Chosen = Annotated[dict[str, int | None], Depends(_read_chosen)]
+FormField = Annotated[str, Form()]
 
 
 @router.get("/")
-def show_inbox(request: CurrentRequest, view: CurrentFilter, still_open: StillOpen = "") -> Response:
-    wanted = InboxSelection({"mine": request.person, "nobody": ""}.get(view.whose), view.department or None)
-    found = request.paginate(list_inbox(request.services, wanted), view.page)
-    return request.render(
-        "inbox.html",
-        found=found,
-        first_steps=None if found.rows else first_steps.find_first_steps(request.services, request.flags),
-        view=view,
-        still_open=list(map(summary, request.services.threads.get_many(still_open.split()))),
-        problem=unknown_department_message(request.services, wanted.department),
-        **inbox_notices(request),
-    )
+def show_inbox(inbox: CurrentInbox) -> Response:
+    request, values = inbox.request, inbox.queue()
+    if not values["found"].rows:
+        values["first_steps"] = first_steps.find_first_steps(request.services, request.flags)
+    return request.render("inbox.html", **values)
 
 
 @router.post("/admin/mode")
@@ -57,31 +43,45 @@ def submit_first_mode(request: CurrentRequest, mode: Annotated[Mode, Form()]) ->
 
 
 @router.get("/inbox/next")
-def open_next(request: CurrentRequest, after: str = "") -> Response:
-    """Redirects to the user's longest-waiting item, or else to the longest-waiting unassigned one."""
-    waiting = (each for whose in (request.person, "") for each in list_inbox(request.services, InboxSelection(whose)))
-    if found := next((each for each in waiting if each.thread_id != after), None):
-        return redirect(f"/review/{found.email_id}" if found.email_id else f"/threads/{found.thread_id}")
-    return redirect("/")
+def open_next(inbox: CurrentInbox, after: str = "") -> Response:
+    return inbox.go_to_next(after)
 
 
 @router.post("/inbox/close")
-def close_threads(
-    request: CurrentRequest, view: CurrentFilter, chosen: Annotated[list[str], Form(default_factory=list)]
-) -> Response:
-    """Closes the ticked threads, except any in which someone has written since the list was shown.
+def close_threads(inbox: CurrentInbox, chosen: Chosen) -> Response:
+    request = inbox.request
+    return _report(inbox, bulk.close(request.services, chosen, request.person), done="closed")
 
-    Each value of `chosen` is `THREAD_ID:MESSAGE_COUNT`, with the count that the list had.
-    """
-    closed, refused = [], []
-    for thread_id, _, seen in (each.partition(":") for each in chosen[:PAGE_SIZE]):
-        try:
-            done = tickets.close(request.services, thread_id, request.person, int(seen) if seen.isdecimal() else None)
-        except Conflict:
-            refused.append(thread_id)
-        else:
-            request.add_to_audit(done.thread_id)
-            closed.append(thread_id)
-    if refused and not closed:
-        request.audit_as_refused()
-    return view.redirect_to_inbox(done=closed and "closed", open=" ".join(refused))
+
+@router.post("/inbox/assign")
+def assign_threads(inbox: CurrentInbox, chosen: Chosen, to: FormField = "") -> Response:
+    request = inbox.request
+    return _report(inbox, bulk.assign(request.services, chosen, request.person, to), done="assigned")
+
+
+@router.post("/inbox/tag")
+def tag_threads(inbox: CurrentInbox, chosen: Chosen, tag: FormField = "") -> Response:
+    request = inbox.request
+    return _report(inbox, bulk.tag(request.services, chosen, request.person, [tag], ()), done="tagged")
+
+
+@router.post("/inbox/reply")
+def reply_to_threads(inbox: CurrentInbox, chosen: Chosen, text: FormField = "") -> Response:
+    request = inbox.request
+    results = bulk.reply(request.services, chosen, request.person, text, adopt=True)
+    return _report(inbox, results, done="replied", saved="bulk-reply")
+
+
+def _report(inbox: InboxRequest, results: Sequence[bulk.BulkResult], **notices: object) -> Response:
+    """Returns to the queue. If any thread was refused, the page names it and says why."""
+    request = inbox.request
+    request.add_to_audit(*(each.thread_id for each in results if each.done))
+    refused = {each.thread_id: each.detail for each in results if not each.done}
+    if not refused:
+        return inbox.go_to("/", **notices)
+    skipped = [(summary(each), refused[each.thread_id]) for each in request.services.threads.get_many(refused)]
+    done = len(results) - len(refused)
+    values = inbox.queue() | {"skipped": skipped, "done": done and f"Done for {done} of the {len(results)} threads."}
+    if not (done or skipped):
+        values["problem"] = "Those threads have been erased."
+    return request.render("inbox.html", 200 if done else 409, **values)

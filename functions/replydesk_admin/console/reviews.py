@@ -1,4 +1,4 @@
-"""The review queue, where staff approve, edit or reject drafts and proposed actions.
+"""The form with which staff approve, edit or reject the draft or the proposed action on a thread's page.
 
 The text in the reply box is what gets sent. If a decision is refused, the page comes back with that text in it.
 """
@@ -9,122 +9,74 @@ from fastapi import APIRouter, Form, Response
 
 from replydesk.domain.errors import UserError
 from replydesk.domain.outcomes import Reason
-from replydesk.domain.run import Run, RunStatus
-from replydesk_admin.console.api import Page
-from replydesk_admin.console.console_request import ConsoleRequest, CurrentRequest, redirect, uploaded_files
-from replydesk_admin.console.errors import http_status
+from replydesk_admin.console.console_request import redirect, uploaded_files
 from replydesk_admin.console.formatting import replace_unsafe_characters
-from replydesk_admin.console.threads import Uploads
-from replydesk_admin.operate.actions import actions_of
+from replydesk_admin.console.inbox import FormField
+from replydesk_admin.console.inbox_view import CurrentInbox
+from replydesk_admin.console.thread_page import render_thread
+from replydesk_admin.console.threads import KeepOpen, Since, Uploads, Version, leave_after_sending, split_addresses
+from replydesk_admin.operate import tickets
 from replydesk_admin.operate.emails import find_run
-from replydesk_admin.operate.reviews import (
-    Action,
-    result_may_need_review,
-    result_not_told,
-    review_of,
-    submit_review,
-    waiting_runs,
-)
+from replydesk_admin.operate.reviews import Action, result_may_need_review, submit_review
 
 router = APIRouter()
 
 
 @router.get("/review")
-def show_queue(request: CurrentRequest, page: Page = 1) -> Response:
-    return _render_review(request, None, page)
+def open_inbox() -> Response:
+    return redirect("/")
 
 
 @router.get("/review/{email_id}")
-def show_draft(request: CurrentRequest, email_id: str, page: Page = 1) -> Response:
-    return _render_review(request, find_run(request.services, email_id), page)
+def open_thread_of_draft(inbox: CurrentInbox, email_id: str) -> Response:
+    run = find_run(inbox.request.services, email_id)
+    return inbox.stay(run.thread_id) if run.thread_id else redirect(f"/emails/{run.email_id}")
 
 
 @router.post("/review/{email_id}")
 def submit_decision(
-    request: CurrentRequest,
+    inbox: CurrentInbox,
     email_id: str,
     action: Annotated[Literal["approve", "reject"], Form()],
     files: Uploads,
-    text: Annotated[str, Form()] = "",
-    related: Annotated[str, Form()] = "",
-    page: Page = 1,
+    text: FormField = "",
+    cc: FormField = "",
+    why: FormField = "",
+    related: FormField = "",
+    version: Version = None,
+    since: Since = None,
+    keep_open: KeepOpen = False,
 ) -> Response:
-    """Applies a decision. Approving with changed text or an attachment counts as an edit.
+    """Applies a decision. Approving with changed text, a file or a Cc counts as an edit.
 
     `related` holds the keys of the warnings that the page showed under "Before you approve".
     """
-    run = find_run(request.services, email_id)
-    context, text, attached = request.services.contexts.of(run), _normalise_line_breaks(text), uploaded_files(files)
+    request, services = inbox.request, inbox.request.services
+    run = find_run(services, email_id)
+    context, thread_id = services.contexts.of(run), str(run.thread_id)
+    text, attached, copies = _normalise_line_breaks(text), uploaded_files(files), split_addresses(cc)
     proposes = run.reason is Reason.ACTION_REVIEW or context.draft is None
-    shown = (
-        _normalise_line_breaks(replace_unsafe_characters(context.draft.text)) if context.draft and not proposes else ""
-    )
-    edited = action == "approve" and (text != shown or bool(attached))
-    done: Action = "edit" if edited else action
+    shown = context.draft.text if context.draft and not proposes else ""
+    changed = text != _normalise_line_breaks(replace_unsafe_characters(shown)) or bool(attached or copies)
+    done: Action = "edit" if action == "approve" and changed else action
     request.add_to_audit(done)
-    typed = text if edited else ""
+    own = (text, attached, copies) if done == "edit" else ("", [], [])
     try:
         submit_review(
-            request.services,
-            run.email_id,
-            done,
-            request.person,
-            typed,
-            attached if edited else (),
-            shown=related.split(),
+            services, run.email_id, done, request.person, *own, shown=related.split(), version=version, why=why
         )
     except UserError as error:
-        problem = f"{error}{' Choose your files again.' if attached else ''}"
-        return _render_review(request, find_run(request.services, email_id), page, http_status(error), problem, typed)
-    if proposes and done == "approve" and result_may_need_review(run, context, request.services):
-        return redirect(f"/review/{run.email_id}")
-    # Open the next draft and not the oldest, so that one that the reviewer skipped does not return after each decision.
-    later = request.services.runs.with_status(RunStatus.REVIEW, since=run.event.received_at)
-    following = next((f"/{each.email_id}" for each in later), "")
-    return redirect(
-        f"/review{following}",
-        done="run" if proposes and done == "approve" else done,
-        about=f"emails/{run.email_id}",
-        saved=action == "approve" and f"reply:{run.email_id}",
-        page=following and page > 1 and page,
-    )
-
-
-def _render_review(
-    request: ConsoleRequest,
-    chosen: Run | None,
-    page: int,
-    status: int = 200,
-    problem: str | None = None,
-    typed: str = "",
-) -> Response:
-    """Renders the queue with one draft open: `chosen`, or else the first on the page."""
-    services = request.services
-    found = request.paginate(waiting_runs(services), page)
-    chosen = chosen or next(iter(found.rows), None)
-    waiting = chosen if chosen and chosen.status is RunStatus.REVIEW else None
-    # The threads have everything that the list shows, which saves reading each email's context from S3.
-    threads = {each.thread_id: each for each in services.threads.get_many(str(run.thread_id) for run in found.rows)}
-    context = services.contexts.of(chosen) if chosen and (waiting or chosen.actions) else None
-    actions = actions_of(chosen, context, services) if chosen and context and not waiting else []
-    # Calls that the customer was asked to confirm run with their next email, so this one says nothing of how they went.
-    is_asking = chosen and chosen.reason is Reason.CONFIRMING
-    approved = [action for action in actions if action.approved_by and not is_asking]
-    return request.render(
-        "review.html",
-        status,
-        found=found._replace(rows=[(run, threads[run.thread_id]) for run in found.rows if run.thread_id in threads]),
-        chosen=chosen and chosen.email_id,
-        review=waiting and review_of(waiting, services),
-        context=context,
-        result_not_told=waiting and result_not_told(waiting, services),
-        approved=approved,
-        running=bool(approved and chosen and chosen.status is RunStatus.OPEN),
-        told=bool(chosen and chosen.replied),
-        ticket=waiting and services.tickets.get(str(waiting.thread_id)),
-        problem=problem,
-        typed=typed,
-    )
+        return render_thread(inbox, thread_id, error, {"reply": own[0], "cc": cc}, had_files=bool(attached))
+    if done == "reject":
+        return inbox.stay(thread_id, done="reject")
+    if proposes and done == "approve":
+        # If the reply that tells the result may need approval too, stay for it.
+        if result_may_need_review(run, context, services):
+            return inbox.stay(thread_id, done="run")
+        return inbox.go_to_next(thread_id, since, done="run")
+    if keep_open:
+        tickets.reopen(services, thread_id, request.person)
+    return leave_after_sending(inbox, thread_id, since, done, keep_open=keep_open)
 
 
 def _normalise_line_breaks(text: str) -> str:

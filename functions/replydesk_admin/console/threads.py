@@ -1,55 +1,41 @@
-"""The list of threads, and the page on which staff read a thread, reply, add notes, assign it and close it.
+"""The filtered list of threads that reports link to, a thread's page in the inbox, and the forms on that page.
 
-If a reply or a note is refused, the page comes back with the text still in its box.
+Sending, closing, snoozing and assigning to someone else open the next thread. If a form is refused, the page comes back
+with its text still in the box.
 """
 
-from collections.abc import Iterator
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, File, Form, Request, Response, UploadFile
+from pydantic import AwareDatetime
 
 from replydesk.domain.errors import UserError
 from replydesk.domain.resolution import Resolution
 from replydesk.domain.thread import ThreadStatus
+from replydesk.domain.ticket import same_person
 from replydesk_admin.console.api import Page, Period, ThreadAction, act_on_thread
-from replydesk_admin.console.console_request import ConsoleRequest, CurrentRequest, redirect, uploaded_files
-from replydesk_admin.console.errors import http_status
-from replydesk_admin.console.inbox import CurrentFilter
+from replydesk_admin.console.console_request import CurrentRequest, uploaded_files
+from replydesk_admin.console.inbox import FormField
+from replydesk_admin.console.inbox_view import CurrentInbox
 from replydesk_admin.console.report_filter import ReportFilter
-from replydesk_admin.operate import access, presence, replying, reruns, tickets, views
-from replydesk_admin.operate.thread_lists import (
-    Filter,
-    RatingFilter,
-    ReasonFilter,
-    count_threads,
-    list_threads,
-    other_threads,
-)
-from replydesk_admin.operate.threads import (
-    find_thread,
-    show_thread,
-    undelivered,
-    unknown_department_message,
-)
+from replydesk_admin.console.thread_page import render_thread
+from replydesk_admin.operate import presence, replying, reruns, tickets
+from replydesk_admin.operate.thread_lists import Filter, RatingFilter, ReasonFilter, count_threads, list_threads
+from replydesk_admin.operate.threads import find_thread, unknown_department_message
 
 router = APIRouter()
 
-FormField = Annotated[str, Form()]
 Seen = Annotated[int | None, Form()]
+"""How many messages the page showed."""
+Version = Annotated[str | None, Form()]
+"""Names the draft or the proposed action that the page showed."""
+Since = Annotated[AwareDatetime | None, Form()]
+"""The thread's place in the queue, from which the next thread is found once this one has left it."""
+KeepOpen = Annotated[bool, Form()]
 Uploads = Annotated[list[UploadFile | str], File(default_factory=list)]
 
-_MAX_OTHER_THREADS = 5
 _FORM_FIELDS = ("search", "status", "department", "resolution", "topic", "tag", "since", "until", "page")
 """The list's form sets these query parameters, and carries any other along unchanged."""
-
-
-class TimelineMessage(NamedTuple):
-    """One message in a thread's timeline. `turn` is None for an email outside the transcript, such as a thank-you."""
-
-    turn: views.TranscriptEntry | None
-    email: views.EmailDetail
-    unsent: bool = False
-    """True if the email has a draft that was never sent."""
 
 
 @router.get("/threads")
@@ -98,50 +84,111 @@ def show_thread_list(
 
 
 @router.get("/threads/{thread_id}")
-def show_thread_page(request: CurrentRequest, thread_id: str, rerun: str = "") -> Response:
+def show_thread_page(inbox: CurrentInbox, thread_id: str, rerun: str = "", done: str = "") -> Response:
     """Shows a thread. If `rerun` is an email's id, the draft from that email's rerun is added to the reply box."""
-    tried = reruns.find_rerun(request.services, rerun) if rerun else None
+    tried = reruns.find_rerun(inbox.request.services, rerun) if rerun else None
     draft = tried.new.draft if tried and tried.new and tried.thread_id == thread_id else None
-    return _render_thread(request, thread_id, typed={"added": draft or ""})
+    return render_thread(inbox, thread_id, typed={"added": draft or ""}, writing_note=done == "note")
 
 
 @router.post("/threads/{thread_id}/reply")
 def send_reply(
-    request: CurrentRequest, thread_id: str, files: Uploads, text: FormField = "", cc: FormField = "", seen: Seen = None
+    inbox: CurrentInbox,
+    thread_id: str,
+    files: Uploads,
+    text: FormField = "",
+    cc: FormField = "",
+    seen: Seen = None,
+    version: Version = None,
+    since: Since = None,
+    keep_open: KeepOpen = False,
 ) -> Response:
-    attached = uploaded_files(files)
+    request, attached = inbox.request, uploaded_files(files)
     try:
-        copies = cc.replace(",", " ").split()
-        queued = replying.reply(request.services, thread_id, request.person, text, attached, copies, seen, adopt=True)
+        queued = replying.reply(
+            request.services,
+            thread_id,
+            request.person,
+            text,
+            attached,
+            split_addresses(cc),
+            seen,
+            adopt=True,
+            keep_open=keep_open,
+            version=version,
+        )
     except UserError as error:
-        return _render_thread(request, thread_id, error, {"reply": text, "cc": cc}, lost_files=bool(attached))
-    return redirect(
-        f"/threads/{queued.thread_id}", done="reply", saved=f"reply:{queued.thread_id} cc:{queued.thread_id}"
-    )
+        return render_thread(inbox, thread_id, error, {"reply": text, "cc": cc}, had_files=bool(attached))
+    return leave_after_sending(inbox, str(queued.thread_id), since, "reply", keep_open=keep_open)
+
+
+def split_addresses(typed: str) -> list[str]:
+    return typed.replace(",", " ").split()
+
+
+def leave_after_sending(inbox: CurrentInbox, thread_id: str, since: Since, done: str, *, keep_open: bool) -> Response:
+    """Opens the next thread, or this one afresh, and lets the browser forget the text that was sent."""
+    saved = f"reply:{thread_id} cc:{thread_id}"
+    if keep_open:
+        return inbox.go_to(f"/threads/{thread_id}", done=done, saved=saved)
+    return inbox.go_to_next(thread_id, since, done=done, saved=saved)
 
 
 @router.post("/threads/{thread_id}/note")
-def add_note(request: CurrentRequest, thread_id: str, text: FormField = "") -> Response:
+def add_note(inbox: CurrentInbox, thread_id: str, text: FormField = "") -> Response:
     try:
-        noted = tickets.note(request.services, thread_id, request.person, text)
+        noted = tickets.note(inbox.request.services, thread_id, inbox.request.person, text)
     except UserError as error:
-        return _render_thread(request, thread_id, error, {"note": text})
-    return redirect(f"/threads/{noted.thread_id}", done="note", saved=f"note:{noted.thread_id}")
+        return render_thread(inbox, thread_id, error, {"note": text}, writing_note=True)
+    return inbox.stay(noted.thread_id, done="note", saved=f"note:{noted.thread_id}")
 
 
 @router.post("/threads/{thread_id}/assign")
-def assign_thread(request: CurrentRequest, thread_id: str, to: FormField = "") -> Response:
-    assigned = tickets.assign(request.services, thread_id, request.person, to)
-    return redirect(f"/threads/{assigned.thread_id}", done="assign" if assigned.assignee else "unassign")
+def assign_thread(inbox: CurrentInbox, thread_id: str, to: FormField = "", since: Since = None) -> Response:
+    """Whoever assigns a thread to themselves means to answer it, so that does not open the next."""
+    request = inbox.request
+    try:
+        assigned = tickets.assign(request.services, thread_id, request.person, to)
+    except UserError as error:
+        return render_thread(inbox, thread_id, error)
+    if assigned.assignee and same_person(assigned.assignee, request.person):
+        return inbox.stay(assigned.thread_id, done="mine")
+    return inbox.go_to_next(assigned.thread_id, since, done="assign" if assigned.assignee else "unassign")
 
 
 @router.post("/threads/{thread_id}/close")
-def close_thread(request: CurrentRequest, view: CurrentFilter, thread_id: str, seen: Seen = None) -> Response:
+def close_thread(
+    inbox: CurrentInbox, thread_id: str, seen: Seen = None, version: Version = None, since: Since = None
+) -> Response:
     try:
-        closed = tickets.close(request.services, thread_id, request.person, seen)
+        closed = tickets.close(inbox.request.services, thread_id, inbox.request.person, seen, version=version)
     except UserError as error:
-        return _render_thread(request, thread_id, error)
-    return view.redirect_to_inbox(done="close", about=f"threads/{closed.thread_id}")
+        return render_thread(inbox, thread_id, error)
+    return inbox.go_to_next(closed.thread_id, since, done="close")
+
+
+@router.post("/threads/{thread_id}/snooze")
+def snooze_thread(
+    inbox: CurrentInbox,
+    thread_id: str,
+    until: FormField = "",
+    seen: Seen = None,
+    version: Version = None,
+    since: Since = None,
+) -> Response:
+    services = inbox.request.services
+    try:
+        snoozed = tickets.snooze(
+            services, thread_id, inbox.request.person, tickets.parse_snooze_time(until, services), seen, version=version
+        )
+    except UserError as error:
+        return render_thread(inbox, thread_id, error)
+    return inbox.go_to_next(snoozed.thread_id, since, done="snooze")
+
+
+@router.post("/threads/{thread_id}/reopen")
+def reopen_thread(inbox: CurrentInbox, thread_id: str) -> Response:
+    return inbox.stay(tickets.reopen(inbox.request.services, thread_id, inbox.request.person).thread_id, done="reopen")
 
 
 @router.post("/threads/{thread_id}/here")
@@ -157,54 +204,5 @@ def update_presence(
 
 
 @router.post("/threads/{thread_id}/{action}")
-def change_owner(request: CurrentRequest, thread_id: str, action: ThreadAction) -> Response:
-    return redirect(f"/threads/{act_on_thread(request, thread_id, action).thread_id}", done=action)
-
-
-def _render_thread(
-    request: ConsoleRequest,
-    thread_id: str,
-    error: UserError | None = None,
-    typed: dict[str, str] | None = None,
-    *,
-    lost_files: bool = False,
-) -> Response:
-    shown = show_thread(request.services, thread_id)
-    return request.render(
-        "thread.html",
-        http_status(error) if error else 200,
-        thread=shown,
-        timeline=list(_with_activities(_timeline_messages(shown), shown)),
-        others=other_threads(request.services, shown, _MAX_OTHER_THREADS),
-        unreachable=replying.why_unreachable(shown.customer, request.services),
-        undelivered=undelivered(shown),
-        team=[user.name for user in access.list_users(request.services)],
-        problem=error and f"{error}{' Choose your files again.' if lost_files else ''}",
-        typed=typed or {},
-    )
-
-
-def _with_activities(
-    timeline: Iterator[TimelineMessage], thread: views.ThreadDetail
-) -> Iterator[TimelineMessage | views.ActivityEntry]:
-    """Merges notes, assignments and other staff activity into the timeline, by time. Replies are there already."""
-    activities = [activity for activity in thread.activity if activity.verb != "reply"]
-    for entry in timeline:
-        while activities and activities[0].at < (entry.turn.at if entry.turn else entry.email.received_at):
-            yield activities.pop(0)
-        yield entry
-    yield from activities
-
-
-def _timeline_messages(thread: views.ThreadDetail) -> Iterator[TimelineMessage]:
-    """Yields the transcript in its own order, with the thread's other emails inserted by time of arrival."""
-    turns, emails = thread.transcript, {email.email_id: email for email in thread.emails}
-    in_transcript = {turn.email_id for turn in turns}
-    answered = {turn.email_id for turn in turns if turn.is_reply}
-    outside_transcript = [email for email in emails.values() if email.email_id not in in_transcript]
-    for turn in turns:
-        email = emails[turn.email_id]
-        while outside_transcript and outside_transcript[0].received_at < email.received_at:
-            yield TimelineMessage(None, outside_transcript.pop(0))
-        yield TimelineMessage(turn, email, unsent=bool(email.draft) and email.email_id not in answered)
-    yield from (TimelineMessage(None, email) for email in outside_transcript)
+def change_owner(inbox: CurrentInbox, thread_id: str, action: ThreadAction) -> Response:
+    return inbox.stay(act_on_thread(inbox.request, thread_id, action).thread_id, done=action)

@@ -1,4 +1,4 @@
-"""Staff can see, approve and look up an action from the command line, the JSON routes and the review page."""
+"""Staff can see, approve and look up an action from the command line, the JSON routes and the inbox."""
 
 import re
 
@@ -9,6 +9,7 @@ from replydesk_admin.operate.customer_data import find_customer_data
 from tests.support import fake_actions
 from tests.support.command_line import replydesk
 from tests.support.harness import ANA
+from tests.support.pages import found
 
 CALL = 'cancel_order(order="A")'
 
@@ -53,7 +54,7 @@ def test_json_route_approves_once_and_the_export_has_the_call(shop, console_of):
     assert [(action.call, action.status, action.approved_by) for action in email.actions] == [(CALL, "done", "sam")]
 
 
-def test_review_page_shows_a_newer_email_and_its_approver_is_not_stopped(shop, console_of):
+def test_thread_page_shows_a_newer_email_and_its_approver_is_not_stopped(shop, console_of):
     console, address = console_of(shop), f"/review/{shop.ask('Please cancel order A.')['email_id']}"
     shop.ask("Do NOT go ahead <b>after</b> all", subject="Stop")
 
@@ -78,18 +79,18 @@ def test_pages_show_the_call_in_words_and_keep_the_exact_call(shop, console_of):
     assert "Cancel order A1" in console.get("/admin/audit").text
 
 
-@pytest.mark.parametrize(("order", "then"), [("A", "has been told"), ("shipped", "has not been told how")])
-def test_approver_in_a_review_department_is_shown_whether_the_customer_was_told(shop_with, console_of, order, then):
+@pytest.mark.parametrize(("order", "told"), [("A", True), ("shipped", False)])
+def test_approver_in_a_review_department_is_shown_whether_the_customer_was_told(shop_with, console_of, order, told):
     shop = shop_with("review")
-    console, address = console_of(shop), f"/review/{shop.ask(f'Please cancel order {order}.')['email_id']}"
+    console, asked = console_of(shop), shop.ask(f"Please cancel order {order}.")
 
-    approved = console.post(address, data={"action": "approve"}, follow_redirects=False)
-    assert approved.headers["location"] == address
-    assert 'http-equiv="refresh"' in console.get(address).text
+    approved = console.post(f"/review/{asked['email_id']}", data={"action": "approve"})
+    assert (approved.url.path, "data-busy" in approved.text) == (f"/threads/{asked['thread_id']}", True)
     shop.settle()
 
-    page = console.get(address).text
-    assert (f"The customer {then}" in page, 'http-equiv="refresh"' in page) == (True, False)
+    page = console.get(approved.url.path)
+    assert (bool(found(page, ".message.agent")), "The customer has not been told" in page.text) == (told, not told)
+    assert "data-busy" not in page.text
 
 
 def test_command_line_says_when_the_reply_needs_a_second_approval(shop_with):

@@ -11,7 +11,7 @@ from tests.support.traces import stored_keys
 
 
 def inbox(console, **wanted):
-    return texts(console.get("/", params=wanted), ".rows b")
+    return texts(console.get("/", params=wanted), ".thread-rows b")
 
 
 def test_the_inbox_lists_drafts_and_hand_overs_by_their_longest_wait(harness_with, console_of):
@@ -21,12 +21,15 @@ def test_the_inbox_lists_drafts_and_hand_overs_by_their_longest_wait(harness_wit
     draft = harness.ask(REFUND, subject="Refund", sender=BEN)
     harness.ask("Well?", subject="Bees", answering=bees)
     page = console.get("/")
-    assert texts(page, ".rows b") == ["Bees", "Refund"]
-    assert (texts(page, ".rows .badge"), words(page, "#waiting")) == (["No answer found", "Draft to approve"], "2")
+    assert texts(page, ".thread-rows b") == ["Bees", "Refund"]
+    assert (texts(page, ".thread-rows .badge"), words(page, "#waiting")) == (
+        ["No answer found", "Draft to approve"],
+        "2",
+    )
     assert "The documents do not answer it" in words(console.get(f"/threads/{bees['thread_id']}"), ".notice")
 
     console.post(f"/threads/{draft['thread_id']}/assign", data={"to": "Sam"})
-    assert (inbox(console, whose="mine"), inbox(console, whose="nobody")) == (["Refund"], ["Bees"])
+    assert (inbox(console, view="mine"), inbox(console, view="unassigned")) == (["Refund"], ["Bees"])
     console.post(f"/api/reviews/{draft['email_id']}", json={"action": "approve"})
     harness.ask("Yes, we would.", sender=STAFF, to=ANA, answering=bees)
     assert (inbox(console), len(harness.sent("reply"))) == ([], 1)
@@ -69,7 +72,7 @@ def test_a_note_reaches_no_mail_and_is_exported_and_erased_with_the_customer(har
     harness.ask(UNANSWERABLE, answering=first)
     assert not [mail for mail in harness.sent() if "Zeppelin" in mail.path.read_text()]
     too_long = console.post(f"/threads/{first['thread_id']}/note", data={"text": "x" * (tickets.MAX_NOTE_LENGTH + 1)})
-    assert (too_long.status_code, len(words(too_long, "form.note textarea"))) == (400, tickets.MAX_NOTE_LENGTH + 1)
+    assert (too_long.status_code, len(words(too_long, "#note textarea"))) == (400, tickets.MAX_NOTE_LENGTH + 1)
 
     harness.stack.sweep()
     customer_data = find_customer_data(harness.services, ANA)
@@ -116,22 +119,22 @@ def test_a_proposed_action_shows_its_call_is_approved_and_shows_its_ending(harne
     harness = harness_with(fake_actions.RULES)
     harness.models.always("draft", fake_actions.draft)
     console, asked = console_of(harness), harness.ask("Please cancel order A.")
-    for path in ("/", f"/review/{asked['email_id']}", f"/threads/{asked['thread_id']}"):
-        assert 'cancel_order(order="A")' in words(console.get(path))
+    assert words(console.get("/"), ".proposed-call") == 'Cancel order "A"'
+    for path in (f"/review/{asked['email_id']}", f"/threads/{asked['thread_id']}"):
+        assert 'cancel_order(order="A")' in words(console.get(path), ".decision")
     assert "queued to run" in words(console.post(f"/review/{asked['email_id']}", data={"action": "approve"}))
     harness.settle()
     for path in ("/actions?status=done", f"/threads/{asked['thread_id']}"):
         assert "Done Approved by sam" in words(console.get(path), ".calls")
 
 
-def test_next_is_the_longest_wait_of_ones_own_and_never_a_colleagues(harness, console):
+def test_next_follows_the_queue_in_the_same_view_and_is_never_a_colleagues(harness, console):
     theirs, free, mine = (harness.ask(UNANSWERABLE, subject=name)["thread_id"] for name in ("Theirs", "Free", "Mine"))
-    for thread_id, person in ((theirs, "kim"), (mine, "sam")):
+    for thread_id, person in ((theirs, "kim@acme.example"), (mine, "sam")):
         console.post(f"/threads/{thread_id}/assign", data={"to": person})
-    assert [words(console.get(f"/inbox/next?after={after}"), "h1") for after in ("", mine)] == ["Mine", "Free"]
-    for thread_id in (mine, free):
-        console.post(f"/threads/{thread_id}/close")
-    assert words(console.get("/inbox/next"), "h1") == "Inbox"
+    queries = ("", f"after={free}", f"after={mine}", "view=mine")
+    assert [words(console.get(f"/inbox/next?{each}"), "h1") for each in queries] == ["Free", "Mine", "Free", "Mine"]
+    assert [words(console.post(f"/threads/{each}/close"), "h1") for each in (mine, free)] == ["Free", "Inbox"]
 
 
 def test_a_long_thread_opens_on_its_latest_messages_and_offers_the_whole_team(harness, console):
@@ -140,9 +143,13 @@ def test_a_long_thread_opens_on_its_latest_messages_and_offers_the_whole_team(ha
     for number in range(7):
         console.post(f"{here}/note", data={"text": f"<b>{number}"})
     page = console.get(here)
-    assert texts(page, "#earlier .message .text") == [UNANSWERABLE, "<b>0", "<b>1"]
-    assert texts(page, "#conversation > .two-columns .text") == [f"<b>{number}" for number in range(2, 7)]
-    assert [each.attrs["value"] for each in found(page, "#people option")] == ["sam", "lee@acme.example"]
+    assert texts(page, "#earlier .message > .text") == [UNANSWERABLE, "<b>0", "<b>1"]
+    assert texts(page, "#conversation > .outgoing .text") == [f"<b>{number}" for number in range(2, 7)]
+    assert [each.attrs["value"] for each in found(page, "#assign .choices button")] == [
+        "sam",
+        "lee@acme.example",
+        "",
+    ]
 
 
 def test_close_takes_seen_in_a_json_body_and_refuses_it_anywhere_else(harness, console):
@@ -171,10 +178,13 @@ def test_close_takes_seen_in_a_json_body_and_refuses_it_anywhere_else(harness, c
 
 
 def test_a_users_short_name_is_theirs_and_the_page_says_when_a_name_is_nobodys(harness, console, console_of):
-    thread = f"/threads/{harness.ask(UNANSWERABLE, subject='Bees')['thread_id']}"
+    thread_id = harness.ask(UNANSWERABLE, subject="Bees")["thread_id"]
+    thread = f"/threads/{thread_id}"
 
     def assign(name):
-        assignee = console.post(f"/api{thread}/assign", json={"to": name}).json()["assignee"]
+        # The console refuses a name that it does not know, but a stored ticket may hold one.
+        harness.services.tickets.change(thread_id, lambda old: old.model_copy(update={"assignee": name}))
+        assignee = console.get(f"/api{thread}").json()["assignee"]
         assert len(console.get("/api/inbox", params={"assignee": name}).json()) == 1
         return assignee, "not a user's name" in words(console.get(thread))
 
@@ -182,26 +192,47 @@ def test_a_users_short_name_is_theirs_and_the_page_says_when_a_name_is_nobodys(h
     access.add_user(harness.services, "lee@acme.example", "agent", "sam")
     lee = console_of(harness, "lee@acme.example")
     for name, is_lees in {"Finance": False, "lee@other.example": False, "Lee": True, "lee@acme.example": True}.items():
-        assert (assign(name), inbox(lee, whose="mine")) == ((name, not is_lees), ["Bees"] * is_lees)
+        assert (assign(name), inbox(lee, view="mine")) == ((name, not is_lees), ["Bees"] * is_lees)
     assert len(console.get("/api/inbox", params={"assignee": "lee"}).json()) == 1
 
 
 def test_whoever_replies_in_nobodys_thread_gets_the_customers_next_email(harness, console):
     free, kims, programs = (harness.ask(UNANSWERABLE, subject=name) for name in ("Free", "Kim's", "Program's"))
-    console.post(f"/threads/{kims['thread_id']}/assign", data={"to": "kim"})
+    console.post(f"/threads/{kims['thread_id']}/assign", data={"to": "kim@acme.example"})
     for receipt, prefix, kind in ((free, "", "data"), (kims, "", "data"), (programs, "/api", "json")):
         console.post(f"{prefix}/threads/{receipt['thread_id']}/reply", **{kind: {"text": "Yes."}})
         harness.settle()
         harness.ask("When?", cites=[harness.id_of(harness.sent("reply")[-1])])
-    assert (inbox(console, whose="mine"), inbox(console, whose="nobody")) == (["Free"], ["Program's"])
+    assert (inbox(console, view="mine"), inbox(console, view="unassigned")) == (["Free"], ["Program's"])
 
 
-def test_a_threads_page_says_when_nothing_waits_and_when_its_subject_is_cut(harness, console):
+def test_a_threads_page_says_whether_it_is_open_and_when_its_subject_is_cut(harness, console):
     short, long = (f"/threads/{harness.ask(UNANSWERABLE, subject='Bees ' * n)['thread_id']}" for n in (1, 40))
     assert [words(console.get(thread), "h1").endswith("…") for thread in (short, long)] == [False, True]
-    assert texts(console.get(short), "#summary .badge") == ["With a person"]
+    assert texts(console.get(short), "#summary .badge") == ["Open"]
     console.post(f"{short}/close")
     console.post(f"{long}/reply", data={"text": "Yes."})
     harness.settle()
-    for thread in (short, long):
-        assert texts(console.get(thread), "#summary .badge") == ["With a person", "Nothing waits"]
+    states = [words(console.get(thread), "#summary .badge") for thread in (short, long)]
+    assert states == ["Closed", "Waiting for the customer"]
+    assert words(console.post(f"{short}/reopen"), "#summary .badge") == "Open"
+
+
+def test_chosen_threads_are_assigned_tagged_and_closed_and_the_filters_stay(harness, console):
+    for subject in ("Bees", "Wasps", "Ants"):
+        harness.ask(UNANSWERABLE, subject=subject)
+    chosen = [each.attrs["value"] for each in found(console.get("/"), "[name=chosen]")[:2]]
+    console.post("/inbox/tag", data={"chosen": chosen, "tag": "stings"})
+    assert inbox(console, tag="stings") == ["Bees", "Wasps"]
+    assigned = console.post("/inbox/assign?view=mine", data={"chosen": chosen[1:], "to": "sam"})
+    assert texts(assigned, ".thread-rows b") == ["Wasps"]
+    assert texts(console.post("/inbox/close", data={"chosen": chosen}), ".thread-rows b") == ["Ants"]
+    assert console.post("/inbox/close").status_code == 400
+
+
+def test_search_results_stay_beside_the_thread_that_is_opened_from_them(harness, console):
+    harness.ask(UNANSWERABLE, subject="Bees")
+    harness.ask(REFUND, subject="Money", sender=BEN)
+    [result] = found(console.get("/", params={"search": "refund"}), ".thread-rows a")
+    page = console.get(result.attrs["href"])
+    assert (words(page, "h1"), texts(page, ".thread-rows [aria-current] b")) == ("Money", ["Money"])

@@ -37,8 +37,8 @@ def test_a_reply_goes_once_past_the_cap_and_a_pause_with_its_file_and_the_answer
     harness.services.flags.set_paused(True)
     form = {"data": {"text": WORDS, "seen": 7}, "files": {"files": ("note.pdf", b"%PDF-1.7", "application/pdf")}}
     for _ in range(2):
-        page = console.post(f"/threads/{first['thread_id']}/reply", **form)
-    assert texts(page, ".staff h2") == ["sam Sending"]
+        console.post(f"/threads/{first['thread_id']}/reply", **form)
+    assert texts(console.get(f"/threads/{first['thread_id']}"), ".staff h2") == ["sam Sending"]
     harness.settle()
     assert console.post(f"/threads/{first['thread_id']}/reply", **form).status_code == 200
     harness.settle()

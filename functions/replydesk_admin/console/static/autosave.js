@@ -7,10 +7,16 @@ const MAX_AGE_MS = 7 * 24 * 3600 * 1000;
 
 const keysIn = (names = "") => names.split(" ").filter(Boolean).map((name) => PREFIX + name);
 const textAt = (key) => JSON.parse(localStorage.getItem(key))?.text;
-const versionOf = (field) => field.form.elements.version?.value;
-const save = (field) =>
-  localStorage.setItem(PREFIX + field.dataset.autosave, JSON.stringify({ text: field.value, at: Date.now(), version: versionOf(field) }));
+// A reply belongs to its thread, whichever draft waits there.
+const versionOf = (field) => (field.form.id === "reply" ? undefined : field.form.elements.version?.value);
 const showRestoredNotice = (field, visible) => field.form.querySelector(".restored")?.toggleAttribute("hidden", !visible);
+
+function save(field) {
+  const key = PREFIX + field.dataset.autosave;
+  // An empty box is not stored, or it would later be restored over a draft that has arrived since.
+  if (!field.value && !field.defaultValue) localStorage.removeItem(key);
+  else localStorage.setItem(key, JSON.stringify({ text: field.value, at: Date.now(), version: versionOf(field) }));
+}
 
 function isOutdated(field) {
   const stored = JSON.parse(localStorage.getItem(PREFIX + field.dataset.autosave));
@@ -28,25 +34,13 @@ function showOutdatedText(text) {
 function restore(field) {
   if (isOutdated(field)) return;
   field.value = textAt(PREFIX + field.dataset.autosave) ?? field.defaultValue;
-  showRestoredNotice(field, field.value !== field.defaultValue || (field.readOnly && field.value));
+  showRestoredNotice(field, field.value !== field.defaultValue);
 }
 
 // Appends a draft or a saved answer to the field, so that it never replaces what the user typed.
 function append(field, text) {
   field.value = [field.value.trim(), text].filter(Boolean).join("\n\n");
   save(field);
-}
-
-// When a draft can no longer be approved, moves the user's edit of it into the thread's reply box. The edit is dropped
-// if a reply has just been sent from that box.
-function adoptDraftEdits(field, isSent) {
-  for (const key of keysIn(field.dataset.inherit)) {
-    const edit = textAt(key);
-    localStorage.removeItem(key);
-    if (!edit || isSent || field.value.includes(edit)) continue;
-    append(field, edit);
-    showRestoredNotice(field, true);
-  }
 }
 
 const saved = keysIn(document.body.dataset.saved);
@@ -63,7 +57,6 @@ for (const field of document.querySelectorAll("[data-autosave]")) {
   if (stored === undefined && field.value !== field.defaultValue) save(field);
   if (stored && stored !== field.value && isOutdated(field)) showOutdatedText(stored);
   if (stored !== undefined && stored !== field.value) restore(field);
-  adoptDraftEdits(field, saved.includes(key));
   if (field.dataset.add && !field.value.includes(field.dataset.add)) append(field, field.dataset.add);
   field.addEventListener("input", () => save(field));
   addEventListener("storage", (event) => event.key === key && restore(field));

@@ -1,24 +1,24 @@
-// Prevents double and accidental form submissions, and keeps the inbox's filters across a close.
+// Prevents double and accidental form submissions.
 
 const DISABLED_MS = 1000;
-const TOO_SOON = "This is a new page, so that press did nothing. Wait a second, and press again.";
+const TOO_SOON = "The page has just changed, so that press did nothing. Wait a second, and press again.";
 
 const tooSoon = document.getElementById("too-soon");
 const isPostButton = (button) => button?.type === "submit" && button.form?.method === "post";
-const buttons = [...document.querySelectorAll("main button")].filter(isPostButton);
+const buttons = () => [...document.querySelectorAll("main button")].filter(isPostButton);
 let sending = false;
 let enableTimer;
 
 // The second click of a double click can land on the next page's button, and approve the next draft unread or undo a
 // pause. So after a POST, submit buttons are disabled until clicks have stopped for a second, or the user types.
-function disableBriefly() {
-  for (const button of buttons) button.ariaDisabled = "true";
+export function disableBriefly() {
+  for (const button of buttons()) button.ariaDisabled = "true";
   clearTimeout(enableTimer);
   enableTimer = setTimeout(enableButtons, DISABLED_MS);
 }
 
 function enableButtons() {
-  for (const button of buttons) button.ariaDisabled = null;
+  for (const button of buttons()) button.ariaDisabled = null;
 }
 
 if (sessionStorage.posted) disableBriefly();
@@ -39,7 +39,8 @@ addEventListener("click", (event) => {
 
 // Ignore a second submit while the first is under way. It would send a second email, or hide the first response.
 addEventListener("submit", (event) => {
-  if (event.target.method !== "post") return;
+  // inbox.js posts the inbox's forms itself.
+  if (event.target.method !== "post" || event.target.closest(".screen")) return;
   if (sending) event.preventDefault();
   else if (!event.target.hasAttribute("data-download")) sessionStorage.posted = sending = true;
 });
@@ -50,9 +51,3 @@ addEventListener("pageshow", () => {
   // After Back, a browser restores the filter fields as the user left them, which no longer matches the list.
   for (const form of document.querySelectorAll("form[action]:not([method])")) form.reset();
 });
-
-// Remember this tab's inbox filters, so that closing a thread returns to the same view.
-const inbox = document.getElementById("inbox");
-if (inbox) sessionStorage.view = new URL(inbox.action).search;
-const closeForm = document.getElementById("close");
-if (closeForm) closeForm.action += sessionStorage.view ?? "";

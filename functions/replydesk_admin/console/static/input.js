@@ -1,64 +1,43 @@
-// Keyboard shortcuts, the saved-answer picker and file uploads. On a page with a reply box, a plain key is never a
-// shortcut. It is typed into the box, so a sentence typed with the focus elsewhere cannot press a button.
+// The keys that every page has, the saved-answer picker and file uploads. The inbox's own keys are in inbox_keys.js.
 
 const main = document.querySelector("main");
 const drop = document.getElementById("drop");
 const picker = document.getElementById("answer-picker");
-const replyBox = () => main.querySelector("textarea[data-main]");
 
-function adjacentDraft(step) {
-  const links = [...document.querySelectorAll(".queue a")];
-  const at = links.findIndex((link) => link.hasAttribute("aria-current"));
-  return links[at + step] ?? document.querySelector(`#queue [rel=${step > 0 ? "next" : "prev"}]`);
+export const fieldOf = (event) => event.target.closest("textarea, select, input:not([type=checkbox], [type=file])");
+export const hasCommandKey = (event) => (event.ctrlKey || event.metaKey) && !event.getModifierState("AltGraph");
+
+export function moveFocus(among, step, from = document.activeElement) {
+  among[Math.max(0, among.indexOf(from) + step)]?.focus();
 }
 
-function moveInList(step) {
-  const links = [...main.querySelectorAll(".rows a")];
-  links[Math.max(0, links.indexOf(document.activeElement) + step)]?.focus();
-}
-
-function send(event, field) {
+// Presses the main button of the field's own form, and never that of another form.
+function submitFrom(field, event) {
   event.preventDefault();
-  const form = field ? field.form : event.target === main ? replyBox()?.form : null;
   // Ignore key repeat. Holding the keys down would go on to approve the next draft, unread.
-  if (!event.repeat) (form?.querySelector("button.main") ?? form?.querySelector("button:not([type])"))?.click();
-}
-
-function typeIntoReplyBox(event) {
-  // Space scrolls or toggles as usual, except on a submit button, which it would press.
-  if (event.key === " " && !event.target.closest("form[method=post] button")) return;
-  replyBox().focus();
-  replyBox().setSelectionRange(replyBox().value.length, replyBox().value.length);
-}
-
-function blurButton(event) {
-  event.preventDefault();
-  main.focus({ preventScroll: true });
+  if (event.repeat || field.hasAttribute("data-no-send-key")) return;
+  (field.form?.querySelector("button.main") ?? field.form?.querySelector("button:not([type])"))?.click();
 }
 
 addEventListener("keydown", (event) => {
   if (event.isComposing) return;
-  const field = event.target.closest("textarea, select, input:not([type=checkbox], [type=file])");
-  const command = (event.ctrlKey || event.metaKey) && !event.getModifierState("AltGraph");
-  const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-  if (command && event.key === "Enter" && !event.target.closest("a")) send(event, field);
+  const field = fieldOf(event);
+  if (field && hasCommandKey(event) && event.key === "Enter") submitFrom(field, event);
   else if (event.key === "Enter" && event.repeat && !field) event.preventDefault();
   // By default, Enter in the Cc field or the saved-answer search would submit the reply.
   else if (event.key === "Enter" && field?.matches("#reply input")) event.preventDefault();
-  else if (field && event.key === "Escape") main.focus({ preventScroll: true });
-  else if (field || command) return;
-  else if (event.altKey && step) adjacentDraft(step)?.click();
-  else if (replyBox() && ([...event.key].length === 1 || event.key === "Dead")) typeIntoReplyBox(event);
-  // The review page of an action has no reply box. Typing moves the focus off its buttons, so a space cannot press one.
-  else if (event.key.length === 1 && event.target.closest("form[method=post] button")) blurButton(event);
-  else if (event.key === "j" || event.key === "k") moveInList(event.key === "j" ? 1 : -1);
+  else if (field && event.key === "Escape" && !field.closest(":popover-open")) main.focus({ preventScroll: true });
+  else if (field || hasCommandKey(event) || main.querySelector(".screen")) return;
+  // Typing moves the focus off a submit button, so that a space cannot press it.
+  else if (event.key.length === 1 && event.target.closest("form[method=post] button")) {
+    event.preventDefault();
+    main.focus({ preventScroll: true });
+  } else if (event.key === "j" || event.key === "k") moveFocus([...main.querySelectorAll(".rows a")], event.key === "j" ? 1 : -1);
   else if (event.key === "/" && main.querySelector("[type=search]")) {
     event.preventDefault();
     main.querySelector("[type=search]").focus();
   }
 });
-
-if (replyBox()) main.focus({ preventScroll: true });
 
 if (picker) {
   const [search, list] = picker.querySelectorAll("input, div");

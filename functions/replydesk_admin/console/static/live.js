@@ -11,16 +11,17 @@ const PRESENCE_MS = 15000;
 const follow = document.body.dataset.follow;
 const parts = [...document.querySelectorAll("[data-live]")];
 const rendered = new Map(parts.map((part) => [part, part.innerHTML]));
-const clock = new Intl.DateTimeFormat(undefined, { day: "numeric", month: "short", hour: "numeric", minute: "2-digit" });
+export const clock = new Intl.DateTimeFormat(undefined, { day: "numeric", month: "short", hour: "numeric", minute: "2-digit" });
 const colleagues = document.getElementById("colleagues");
 const pictures = new Map();
 const seen = new Map();
 let lastActiveAt = Date.now();
 let lastTypedAt = 0;
+let updates = 0;
 
 const isAway = () => document.hidden || Date.now() - lastActiveAt > AWAY_MS;
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
-const parse = (text) => new DOMParser().parseFromString(text, "text/html");
+export const parse = (text) => new DOMParser().parseFromString(text, "text/html");
 
 async function untilUserReturns() {
   while (isAway()) await sleep(300);
@@ -32,7 +33,7 @@ function waited(since) {
   return minutes < 48 * 60 ? `${Math.floor(minutes / 60)} h` : `${Math.floor(minutes / 1440)} days`;
 }
 
-function localiseTimes(root) {
+export function localiseTimes(root) {
   for (const time of root.querySelectorAll("time")) {
     const at = new Date(time.dateTime);
     time.title = at.toLocaleString();
@@ -63,17 +64,20 @@ function keepSeenCounts(root) {
   }
 }
 
-function replaceIfChanged(part, fresh) {
+function replaceIfChanged(part, fresh, evenIfSelected) {
   const selection = getSelection();
-  const beingCopied = !selection.isCollapsed && selection.containsNode(part, true);
+  const beingCopied = !evenIfSelected && !selection.isCollapsed && selection.containsNode(part, true);
   if (!fresh || fresh.innerHTML === rendered.get(part) || beingCopied || part.querySelector(":checked")) return false;
   const controls = () => [...part.querySelectorAll("a, button, summary, input")];
   const opened = [...part.querySelectorAll("details[open]")].map((details) => details.id);
+  const typedIn = [...part.querySelectorAll("input[id]")].filter((input) => input.value !== input.defaultValue);
+  const kept = [...part.querySelectorAll("[data-keep]"), ...typedIn];
   const focused = part.contains(document.activeElement) && document.activeElement;
   const sameAs = (old) => (control) =>
     control.cloneNode().isEqualNode(old.cloneNode()) && control.parentElement.id === old.parentElement?.id;
   rendered.set(part, fresh.innerHTML);
   part.replaceChildren(...fresh.childNodes);
+  for (const element of kept) document.getElementById(element.id)?.replaceWith(element);
   showPictures(part);
   keepSeenCounts(part);
   for (const id of opened) document.getElementById(id)?.setAttribute("open", "");
@@ -81,16 +85,24 @@ function replaceIfChanged(part, fresh) {
   return true;
 }
 
-async function refresh() {
+// Takes the live parts from a newer copy of this page, and returns whether any had changed.
+export function update(page, evenIfSelected = false) {
+  updates += 1;
+  const changed = parts.filter((part) => replaceIfChanged(part, page.getElementById(part.id), evenIfSelected));
+  localiseTimes(document);
+  dispatchEvent(new CustomEvent("refreshed", { detail: page }));
+  return changed.length > 0;
+}
+
+export async function refresh() {
+  const updatesBefore = updates;
   const answer = await fetch(follow, { redirect: "manual" });
   // An email's page redirects to its thread once the email has joined one.
   if (answer.type === "opaqueredirect") return location.replace(follow);
   if (!answer.ok) throw new Error(answer.statusText);
   const page = parse(await answer.text());
-  if (document.getElementById("no-drafts") && page.getElementById("queue")) return location.replace(follow);
-  const changed = parts.filter((part) => replaceIfChanged(part, page.getElementById(part.id)));
-  localiseTimes(document);
-  return changed.length > 0;
+  // If a form was posted meanwhile, its response is newer than this one.
+  return updates === updatesBefore && update(page);
 }
 
 async function pollForChanges() {
@@ -129,18 +141,12 @@ document.querySelector("[data-main]")?.addEventListener("input", () => (lastType
 
 // Remove the token, which is in a cookie by now, and the one-time notices from the address bar.
 const address = new URL(location.href);
-for (const name of ["token", "done", "about", "saved", "rerun", "open"]) address.searchParams.delete(name);
+for (const name of ["token", "done", "about", "saved", "rerun"]) address.searchParams.delete(name);
 history.replaceState(null, "", address);
 
 // On a phone the navigation is one row that may be wider than the screen. Scroll it to the current page.
 const current = document.querySelector(".sidebar [aria-current]");
 if (current) current.parentElement.scrollLeft = current.offsetLeft - innerWidth / 2;
-
-// Scroll a long thread to the customer's last message, unless there is a notice to read or a position to restore.
-const latest = [...document.querySelectorAll("#conversation > :has(> .customer), #earlier")].at(-1);
-const arrived = performance.getEntriesByType("navigation")[0]?.type === "navigate" && !location.hash;
-const hasNotice = document.querySelector("main > .notice:not([hidden])");
-if (arrived && !hasNotice && latest?.getBoundingClientRect().top > innerHeight) latest.scrollIntoView();
 
 localiseTimes(document);
 showPictures(document);
