@@ -22,12 +22,13 @@ def signature(step: str) -> tuple[tuple[type[Event], ...], tuple[type[Event], ..
 
 def edges() -> list[Edge]:
     inner = [Edge(step, event.__name__, event.step) for step in STEPS for event in signature(step)[1]]
-    # These are not returned by a step: they come from SES, a reviewer, `emails retry` and a person's own reply.
+    # These are not returned by a step: they come from SES, a reviewer, `emails retry` and a person's own reply or call.
     by_people = (
         Edge("AwaitingReview", "ReplyDrafted", "send"),
         Edge("AwaitingReview", "ActionApproved", "act"),
         Edge("Finished", "EmailRead", "intake"),
         Edge("staff", "ReplyWritten", "send"),
+        Edge("staff", "StaffActionConfirmed", "act"),
     )
     return [Edge("SES", "EmailReceived", "intake"), *inner, *by_people]
 

@@ -11,7 +11,7 @@ from decimal import Decimal
 
 from pydantic import JsonValue
 
-from replydesk.actions.other_requests import OtherRequests, other_requests
+from replydesk.actions.other_requests import OtherRequests, is_replaced_by, other_requests
 from replydesk.actions.records import words_of
 from replydesk.domain import ids
 from replydesk.domain.actions import ActionCall, Proposal
@@ -30,8 +30,8 @@ def amounts_for_staff(event: RoutedEvent, proposal: Proposal, services: Services
         if not (limits := settings.action(name).staff_above):
             continue
         # Record the request before reading, so that of two emails that are drafted at once, one finds the other.
+        record_action(event, name, services)
         today, yesterday = (_request_key(event, name, day) for day in (now, now - WINDOW))
-        services.requested_calls.add(today, event.email_id, now)
         recorded = set().union(*services.requested_calls.emails_by_call([today, yesterday]).values())
         others = other_requests(event, proposal, recorded, WINDOW, services)
         own = [call for call in proposal.calls if call.name == name]
@@ -41,6 +41,12 @@ def amounts_for_staff(event: RoutedEvent, proposal: Proposal, services: Services
             problems = ["the customer asked for this in another email at the same moment, so the total is not known."]
         found += [f"{' '.join(words_of(name)).capitalize()}: {problem}" for problem in problems if problem]
     return found
+
+
+def record_action(event: RoutedEvent, action: str, services: Services) -> None:
+    """Record that this run asks for an action today, so that a sum finds it before the customer index lists it."""
+    now = services.now()
+    services.requested_calls.add(_request_key(event, action, now), event.email_id, now)
 
 
 def _request_key(event: RoutedEvent, action: str, day: datetime) -> str:
@@ -57,8 +63,7 @@ def _counted_calls(event: RoutedEvent, others: OtherRequests, services: Services
         has_lapsed = run.ended and now - run.moved_at > longest_wait
         for call in other.calls:
             has_run = call.status in ("done", "unknown") and now - (call.ran_at or run.moved_at) <= WINDOW
-            # In the email's own thread, an earlier call that has not run never will: this email has replaced it.
-            if has_run or (call.status == "proposed" and run.thread_id != event.thread_id and not has_lapsed):
+            if has_run or (call.status == "proposed" and not is_replaced_by(run, event) and not has_lapsed):
                 yield call
 
 

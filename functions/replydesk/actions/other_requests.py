@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from replydesk.actions.proposals import current_proposal
 from replydesk.domain.actions import Proposal
-from replydesk.domain.events import ContextRetrieved, RoutedEvent
+from replydesk.domain.events import ContextRetrieved, RoutedEvent, StaffActionConfirmed
 from replydesk.domain.run import Run
 from replydesk.domain.thread import Thread
 from replydesk.runtime.services import Services
@@ -31,17 +31,23 @@ def other_requests(
     recorded = set(recorded)
     newest = services.runs.get_many(recorded - {event.email_id})
     threads = _recent_threads(event, [str(run.thread_id) for run in newest], window, services)
-    runs = list(services.runs.get_many(email_id for thread in threads.values() for email_id in thread.emails))
+    members = (each for thread in threads.values() for each in (*thread.emails, *sorted(thread.staff_actions)))
+    runs = list(services.runs.get_many(members))
     found = [
         (run, current_proposal(run, services.contexts.of(run), threads[str(run.thread_id)], services))
         for run in runs
         if run.actions
     ]
     return OtherRequests(
-        runs,
+        [run for run in runs if not run.is_staff_action],
         [(run, other) for run, other in found if other and other.hash != proposal.hash],
         [run for run in runs if run.email_id in recorded and run.thread_id != event.thread_id and _is_at_draft(run)],
     )
+
+
+def is_replaced_by(run: Run, event: RoutedEvent) -> bool:
+    """Whether a run's waiting calls will never be made, because this is a later email in the same thread."""
+    return run.thread_id == event.thread_id and not (run.is_staff_action or isinstance(event, StaffActionConfirmed))
 
 
 def _recent_threads(

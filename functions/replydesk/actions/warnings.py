@@ -11,11 +11,12 @@ from decimal import Decimal
 
 from pydantic import JsonValue
 
-from replydesk.actions.other_requests import other_requests
+from replydesk.actions.other_requests import is_replaced_by, other_requests
+from replydesk.actions.proposals import current_proposal
 from replydesk.actions.wording import on_one_line, summary_of
 from replydesk.domain import ids
 from replydesk.domain.actions import Action, ActionCall, Proposal
-from replydesk.domain.events import RoutedEvent
+from replydesk.domain.events import RoutedEvent, StaffActionConfirmed
 from replydesk.domain.run import Run
 from replydesk.mail.secrets import mask_secrets
 from replydesk.runtime.services import Services
@@ -64,6 +65,26 @@ def approval_warnings(event: RoutedEvent, proposal: Proposal, services: Services
     return list({each.key: each for each in found}.values())
 
 
+def has_unseen_repeat(event: RoutedEvent, proposal: Proposal, services: Services) -> bool:
+    """Whether a call that staff ran and an equal call were approved without either approver knowing of the other.
+
+    Act asks this before each claim. Both runs are stored before they reach act, so at least one finds the other.
+    """
+    call = proposal.calls[proposal.waiting[0]]
+    wanted = _fingerprints(event, [call], services)
+    recorded = set().union(*services.requested_calls.emails_by_call(wanted).values()) - {event.email_id}
+    own_key = _repeat_key(proposal.email_id, call, "approved")
+    by_staff = isinstance(event, StaffActionConfirmed)
+    for run in services.runs.get_many(sorted(recorded)):
+        thread = services.threads.of(run) if by_staff or run.is_staff_action else None
+        other = thread and current_proposal(run, services.contexts.of(run), thread, services)
+        if other and other.approved_by and own_key not in other.acknowledged:
+            repeats = _repeats_in(other, run, event, wanted, services)
+            if any(each.key not in proposal.acknowledged for each in repeats):
+                return True
+    return False
+
+
 def _is_newer(run: Run, event: RoutedEvent) -> bool:
     return run.thread_id != event.thread_id and run.event.received_at > event.received_at
 
@@ -72,8 +93,7 @@ def _repeats_in(
     other: Proposal, run: Run, event: RoutedEvent, wanted: Iterable[str], services: Services
 ) -> Iterator[ApprovalWarning]:
     for fingerprint, call in zip(_fingerprints(event, other.calls, services), other.calls, strict=True):
-        # In the email's own thread, an earlier call that has not run never will: this email has replaced it.
-        may_yet_run = call.status == "proposed" and run.thread_id != event.thread_id
+        may_yet_run = call.status == "proposed" and not is_replaced_by(run, event)
         is_recent = services.now() - (call.ran_at or run.event.received_at) <= REPEAT_WINDOW
         if fingerprint in wanted and is_recent and (may_yet_run or call.status in ("done", "unknown")):
             yield _repeat(run, other.email_id, call, "approved" if may_yet_run and other.approved_by else call.status)
@@ -82,7 +102,11 @@ def _repeats_in(
 def _repeat(run: Run, asked_in: str, call: ActionCall, state: str) -> ApprovalWarning:
     when = f" on {_time(call.ran_at)}" if call.ran_at else ""
     summary = f"The same call for this customer {_STATES[state]}{when}: {on_one_line(summary_of(call))}"
-    return ApprovalWarning(ids.hash_parts(asked_in, str(call), str(state == "proposed")), str(run.thread_id), summary)
+    return ApprovalWarning(_repeat_key(asked_in, call, state), str(run.thread_id), summary)
+
+
+def _repeat_key(asked_in: str, call: ActionCall, state: str) -> str:
+    return ids.hash_parts(asked_in, str(call), str(state == "proposed"))
 
 
 def _newer_email(run: Run, services: Services) -> ApprovalWarning:

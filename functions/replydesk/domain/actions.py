@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, Literal, Self
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
 from replydesk.domain import ids
 from replydesk.domain.record import Frozen
@@ -106,6 +106,8 @@ class Proposal(Frozen):
     approved_at: datetime | None = None
     why_staff: tuple[str, ...] = ()
     """Sentences for staff on why they must approve it, beyond the actions' own `approval`."""
+    acknowledged: tuple[str, ...] = Field((), exclude_if=lambda keys: not keys)
+    """The keys of the warnings that its approver went ahead in spite of: see `actions/warnings.py`."""
 
     @property
     def hash(self) -> str:
@@ -129,8 +131,9 @@ class Proposal(Frozen):
         """Return a copy that staff must approve, for these reasons."""
         return self.model_copy(update={"approval": "staff", "why_staff": tuple(reasons)})
 
-    def approved(self, by: str, at: datetime) -> Self:
-        return self.model_copy(update={"approved_by": by, "approved_at": at})
+    def approved(self, by: str, at: datetime, acknowledged: Iterable[str] = ()) -> Self:
+        changes = {"approved_by": by, "approved_at": at, "acknowledged": tuple(sorted(acknowledged))}
+        return self.model_copy(update=changes)
 
     def ended(self, at: int, status: CallStatus, result: str = "", ran_at: datetime | None = None) -> Self:
         """Return a copy in which the call at index `at` has this status and result."""

@@ -29,7 +29,7 @@ class Claim(Enum):
 
 
 class Thread(Record):
-    FORMAT = 2
+    FORMAT = 3
 
     thread_id: str
     customer: str | None = None
@@ -59,6 +59,10 @@ class Thread(Record):
     """The email that the latest notice answered. Older versions did not record it."""
     claimed_calls: Annotated[frozenset[str], stored_as("acted")] = frozenset()
     """The keys of the action calls that were claimed, and so may have been made. These are never released either."""
+    staff_actions: frozenset[str] = frozenset()
+    """The ids of the runs of the actions that staff ran themselves."""
+    stopped_calls: frozenset[str] = frozenset()
+    """The keys of staff's calls that were stopped before they were claimed, and so can never be made."""
     last_email_when_released: Annotated[str | None, stored_as("interrupted")] = None
     """The thread's last email when staff last gave the thread back. Actions proposed up to then may no longer run."""
     related_emails: Annotated[frozenset[str], stored_as("beside")] = frozenset()

@@ -9,6 +9,7 @@ never undone, so a retry cannot repeat the act.
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
+from itertools import islice
 from typing import NamedTuple
 
 from replydesk.domain.errors import PermanentError, TransientError
@@ -23,6 +24,7 @@ _PARTITION = "threads"
 SUBJECT_LENGTH = 120
 # This list is capped because every write to a thread is billed for the size of the whole item.
 MAX_RELATED_EMAILS = 100
+_MAX_ITEMS = 400
 
 _KNOWN_FORMAT = "#format <= :format"
 CLAIM_CONDITIONS = {
@@ -43,6 +45,15 @@ ACTION_CONDITIONS = {
 """What must all be true to claim an action call.
 
 `interrupted` is the email that was last when staff released the thread.
+"""
+STAFF_ACTION_CONDITIONS = {
+    "confirmed": "contains(staff_actions, :id)",
+    "same customer": "customer = :customer",
+    "not claimed": "NOT contains(acted, :key)",
+    "not stopped": "NOT contains(stopped_calls, :key)",
+}
+"""What must all be true to claim a call that staff run. Draft, which runs the company's code, can forge a run, but it
+cannot add to `staff_actions`.
 """
 
 
@@ -95,6 +106,11 @@ class Threads:
         pks = self._table.of_customer(customer_key)
         return self._load(pk for pk in pks if pk.startswith(PREFIX) and pk != PREFIX + but)
 
+    def some_of_customer(self, customer_key: str) -> tuple[list[Thread], bool]:
+        """Return the threads among a customer's first few hundred items, and whether those are all of their items."""
+        pks = list(islice(self._table.of_customer(customer_key, expected=_MAX_ITEMS + 1), _MAX_ITEMS + 1))
+        return list(self._load(pk for pk in pks if pk.startswith(PREFIX))), len(pks) <= _MAX_ITEMS
+
     def of_customer_if_few(self, customer_key: str) -> Iterator[Thread] | None:
         """Return all of a customer's threads, or None if the customer has too much mail to read for one page."""
         pks = self._table.of_customer_if_few(customer_key)
@@ -140,6 +156,20 @@ class Threads:
         if won or key in thread.claimed_calls:
             return Claim.WON if won else Claim.ALREADY_CLAIMED
         return Claim.OVERTAKEN if thread.is_overtaken(email_id) else Claim.HUMAN_OWNED
+
+    def add_staff_action(self, thread_id: str, run_id: str, person: str, now: datetime) -> None:
+        """List an action that a staff member confirmed, and make them the owner, which stops the agent's own calls."""
+        change = f"SET person = :person, #format = :format, {INDEX_TIME} = :now ADD staff_actions :ids"
+        self._change(thread_id, change, person=person, now=stamp(now), ids={run_id})
+
+    def claim_staff_action(self, thread_id: str, run_id: str, customer: str | None, key: str) -> bool:
+        """Claim the right to make a call that staff confirmed. Neither an owner nor a newer email prevents this."""
+        values = {"id": run_id, "customer": customer, "key": key, "keys": {key}}
+        return self._change(thread_id, "ADD acted :keys", *STAFF_ACTION_CONDITIONS.values(), **values).won
+
+    def stop_staff_action(self, thread_id: str, key: str) -> bool:
+        """Make sure that a call of staff's is never made. Returns False if it has been claimed already."""
+        return self._change(thread_id, "ADD stopped_calls :keys", "NOT contains(acted, :key)", key=key, keys={key}).won
 
     def claim_staff_reply(self, thread_id: str, email_id: str, now: datetime) -> bool:
         """Claim the right to send a staff member's own reply. Neither the reply cap nor an owner prevents this."""

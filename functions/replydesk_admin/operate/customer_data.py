@@ -100,7 +100,8 @@ def _own_mail(address: str, services: Services) -> tuple[list[Thread], list[Run]
 
 
 def _members(threads: Iterable[Thread]) -> Iterator[str]:
-    return (each for thread in threads for each in (*thread.emails, *thread.staff_emails, *thread.related_emails))
+    for thread in threads:
+        yield from (*thread.emails, *thread.staff_emails, *thread.staff_actions, *thread.related_emails)
 
 
 def _add_mentions(customer_data: CustomerData, settings: Settings, services: Services, progress: Progress) -> None:

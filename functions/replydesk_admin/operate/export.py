@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import IO, Any
 
 from replydesk.domain.errors import UserError
+from replydesk.domain.staff_requests import CheckRequest, LookUpRequest
 from replydesk.domain.thread import Thread
 from replydesk.runtime.services import Services
 from replydesk.store.bucket import Missing
@@ -37,6 +38,8 @@ class ExportedThread(views.ThreadWithTicket):
 class ExportedEmail(views.EmailDetail):
     text: str
     rerun: Comparison | None
+    staff_requests: list[dict[str, Any]]
+    """On a thread's first email: what staff last had looked up or checked in that thread."""
 
 
 class WithheldEmail(views.View):
@@ -70,6 +73,7 @@ def build_export(services: Services, customer_data: CustomerData) -> Export:
                 **dict(email_detail(run, services)),
                 text=services.contexts.of(run).email.text,
                 rerun=last_rerun(run, services),
+                staff_requests=_staff_requests(run.email_id, services),
             )
             for run in customer_data.runs
         ],
@@ -104,6 +108,14 @@ def write_zip(stream: IO[bytes], files: Iterable[File], largest: int | None = No
                 raise UserError(
                     f"The export is over the {largest // 10**6} MB that can be downloaded here. Ask an engineer for it."
                 )
+
+
+def _staff_requests(email_id: str, services: Services) -> list[dict[str, Any]]:
+    return [
+        each.model_dump(mode="json", exclude={"format", "drafted", "usage", "offered"})
+        for kind in (LookUpRequest, CheckRequest)
+        for each in services.contexts.all_awaited_work(email_id, kind.FOLDER, kind)
+    ]
 
 
 def _export_thread(thread: Thread, services: Services) -> ExportedThread:

@@ -1,4 +1,4 @@
-"""`replydesk actions`: lists the calls that the agent proposed to a company's own actions."""
+"""`replydesk actions`: lists the calls to a company's own actions, and runs one."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -7,14 +7,15 @@ import typer
 from rich.console import RenderableType
 from rich.text import Text
 
-from replydesk_ops.cli import output
+from replydesk_ops.cli import customer_records, output
 from replydesk_ops.cli.options import Json, Kb, Limit, Page, Since, Stack, Until, paged, skipping_damaged_emails
 from replydesk_ops.target import open_services
 
 if TYPE_CHECKING:
     from replydesk_admin.operate.views import ActionRecord
 
-app = typer.Typer(help="See what the agent proposed to do, and how each call ended.", no_args_is_help=True)
+app = typer.Typer(help="See what the agent proposed to do, and how each call ended, or run one.", no_args_is_help=True)
+app.command()(customer_records.run)
 
 _COLOURS = {"proposed": "cyan", "done": "green", "refused": "yellow", "unknown": "red", "void": "dim"}
 

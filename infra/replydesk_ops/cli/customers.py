@@ -8,14 +8,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from replydesk_admin.operate.formatting import counted
-from replydesk_ops.cli import output
+from replydesk_ops.cli import customer_records, output
 from replydesk_ops.cli.options import Json, Kb, Stack, Yes
 from replydesk_ops.target import open_services, open_target
 
 if TYPE_CHECKING:
     from replydesk_admin.operate.customer_data import CustomerData
 
-app = typer.Typer(help="Export or erase what is stored about a customer.", no_args_is_help=True)
+app = typer.Typer(help="Look a customer up, or export or erase what is stored about them.", no_args_is_help=True)
+app.command("look-up")(customer_records.look_up)
 
 Address = Annotated[str, typer.Argument(metavar="ADDRESS")]
 

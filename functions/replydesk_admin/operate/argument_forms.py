@@ -1,0 +1,105 @@
+"""Makes a form from a function's parameters, and reads what was typed into it as that function's arguments."""
+
+import json
+import math
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from pydantic import JsonValue
+
+from replydesk.actions.records import words_of
+from replydesk.domain.errors import UserError
+from replydesk_admin.operate import views
+
+FieldKind = Literal["text", "integer", "number", "choice", "lines", "json"]
+_KINDS: dict[str, FieldKind] = {"string": "text", "integer": "integer", "number": "number"}
+
+
+class ArgumentField(views.View):
+    name: str
+    label: str
+    kind: FieldKind
+    """`lines` is a list with one entry on each line, and `json` is anything that has no simpler field."""
+    required: bool
+    description: str
+    choices: dict[str, Any]
+    """The value for each text that may be chosen."""
+    entry: "ArgumentField | None" = None
+    """For `lines`, what each line is."""
+
+
+class FunctionForm(views.View):
+    name: str
+    label: str
+    description: str
+    fields: list[ArgumentField]
+
+
+def form_for(name: str, description: str, schema: Mapping[str, Any], labels: Mapping[str, str]) -> FunctionForm:
+    """`labels` are the company's own words. One that is a sentence with arguments in it cannot name a form."""
+
+    def label(key: str) -> str:
+        own = labels.get(key, "")
+        return own if own and "{" not in own else " ".join(words_of(key)).capitalize()
+
+    fields = [
+        _field(key, label(key), each, schema, required=key in schema.get("required", ()))
+        for key, each in schema.get("properties", {}).items()
+    ]
+    return FunctionForm(name=name, label=label(name), description=description, fields=fields)
+
+
+def read_arguments(form: FunctionForm, typed: Mapping[str, str]) -> dict[str, JsonValue]:
+    """Convert typed text to each parameter's type. A field that was left empty keeps its default."""
+    fields = {field.name: field for field in form.fields}
+    if unknown := sorted(typed.keys() - fields.keys()):
+        raise UserError(f"{form.label} has no argument {unknown[0]!r}. It has: {', '.join(fields) or 'none'}.")
+    given = {name: text.strip() for name, text in typed.items() if text.strip()}
+    if missing := [field.label for field in form.fields if field.required and field.name not in given]:
+        raise UserError(f"{missing[0]} is needed.")
+    return {name: _value(field, given[name]) for name, field in fields.items() if name in given}
+
+
+def _field(
+    name: str, label: str, schema: Mapping[str, Any], root: Mapping[str, Any], *, required: bool
+) -> ArgumentField:
+    plain = _plain(schema, root)
+    choices = plain.get("enum") or ([plain["const"]] if "const" in plain else [])
+    choices = [True, False] if plain.get("type") == "boolean" else choices
+    kind, entry = "choice" if choices else _KINDS.get(str(plain.get("type")), "json"), None
+    if plain.get("type") == "array" and (items := _plain(plain.get("items", {}), root)).get("type") != "array":
+        entry = _field(name, label, items, root, required=True)
+        kind, entry = ("json", None) if entry.kind == "json" else ("lines", entry)
+    return ArgumentField(
+        name=name,
+        label=label,
+        kind=kind,
+        required=required,
+        description=schema.get("description", ""),
+        choices={("yes" if each else "no") if isinstance(each, bool) else str(each): each for each in choices},
+        entry=entry,
+    )
+
+
+def _plain(schema: Mapping[str, Any], root: Mapping[str, Any]) -> Mapping[str, Any]:
+    """The schema that a reference names, or the first alternative that is not null."""
+    if "$ref" in schema:
+        return _plain(root["$defs"][schema["$ref"].rpartition("/")[2]], root)
+    if alternatives := [each for each in schema.get("anyOf", ()) if each.get("type") != "null"]:
+        return _plain(alternatives[0], root)
+    return schema
+
+
+def _value(field: ArgumentField, text: str) -> JsonValue:
+    if field.entry:
+        return [_value(field.entry, line.strip()) for line in text.splitlines() if line.strip()]
+    if field.kind == "text":
+        return text
+    try:
+        value: JsonValue = field.choices[text] if field.choices else json.loads(text)
+        if field.kind in ("integer", "number") and not (isinstance(value, int | float) and math.isfinite(value)):
+            raise ValueError(text)
+    except (KeyError, ValueError, OverflowError, RecursionError) as error:
+        wanted = {"choice": f"one of {', '.join(field.choices)}", "json": "valid JSON", "integer": "a whole number"}
+        raise UserError(f"{field.label} must be {wanted.get(field.kind, 'a plain number, such as 12.50')}.") from error
+    return value
