@@ -186,8 +186,9 @@ class StaffAsked(Task):
 
     step = "draft"
     thread_id: str
-    slot: str
-    request_id: str
+    email_id: str
+    name: str
+    asked_at: datetime
 
 
 class LookUpAsked(StaffAsked):

@@ -268,6 +268,7 @@ def _apply(run: Run, waiting: AwaitingReview, decision: Decision, services: Serv
     if blocked:
         return blocked
     context = services.contexts.get(waiting)
+    warned_of: list[ApprovalWarning] = []
     if decision.action == "edit":
         staff_reply = staff_replies.store_staff_reply(
             run.email_id, decision.by, decision.text, services, decision.files, decision.cc
@@ -284,14 +285,14 @@ def _apply(run: Run, waiting: AwaitingReview, decision: Decision, services: Serv
         )
     elif gives_resolved_incident(context, services):
         return ReviewResult.INCIDENT_OVER
-    elif unseen := _unseen(warnings_for(run, context, services), waiting, decision):
+    elif unseen := _unseen(warned_of := warnings_for(run, context, services), waiting, decision):
         shown = waiting.with_fields(shown=waiting.shown | unseen)
         return ReviewResult.RELATED if advance(run, shown, entry(_SHOWN_RELATED), services) else None
     elif not _was_warned(run, decision.by) and changed_sources(run, context, services.releases.live(), services):
         return ReviewResult.SOURCE_CHANGED if advance(run, waiting, entry(_WARNED), services) else None
     approved: ReplyDrafted | ActionApproved = waiting.then(ReplyDrafted, approved_by=decision.by)
     if decision.action == "approve" and waiting.reason is Reason.ACTION_REVIEW and context.proposal:
-        proposal = context.proposal.approved(decision.by, services.now())
+        proposal = context.proposal.approved(decision.by, services.now(), (each.key for each in warned_of))
         approved = proposals.store_proposal(waiting, context, proposal, services).then(ActionApproved)
     return ReviewResult.ACCEPTED if advance(run, approved, entry(decision.action), services) else None
 

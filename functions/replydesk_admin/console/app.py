@@ -12,6 +12,7 @@ from replydesk_admin.console import (
     assistance,
     auditing,
     automation,
+    customer_panel,
     emails,
     gaps,
     inbox,
@@ -34,7 +35,8 @@ from replydesk_admin.console.console_request import ConsoleConfig
 from replydesk_admin.console.errors import add_error_handlers
 from replydesk_admin.console.guard import Guard, LoopbackGuard
 
-_DAILY_WORK = (inbox, threads, tags, emails, reviews)
+# The panel comes first, since `/threads/{thread_id}/{action}` would match its paths too.
+_DAILY_WORK = (customer_panel, inbox, threads, tags, emails, reviews)
 _KNOWLEDGE = (knowledge, answers, gaps)
 _AUTOMATION = (automation, incidents, previews)
 _REPORTS = (report_page, reports, topics, quality)
@@ -44,6 +46,7 @@ PAGES = [module.router for module in (*_DAILY_WORK, *_KNOWLEDGE, *_AUTOMATION, *
 JSON_ROUTES = [
     # These come first, because `api` has a route that matches any POST below a thread.
     assistance.api_router,
+    customer_panel.api_router,
     api.router,
     *(module.api_router for module in (*_AUTOMATION, report_page, topics, quality, settings, people, admin)),
 ]

@@ -150,8 +150,8 @@ def _with_ticket(thread: Thread, ticket: Ticket, result: ThreadResult, services:
 def show_thread(services: Services, thread_id: str) -> views.ThreadDetail:
     thread = find_thread(services, thread_id)
     ticket, transcript = services.tickets.get(thread.thread_id), read_transcript(thread, services)
-    # Read staff's replies by id, since the index may not list one that was queued a moment ago.
-    queued = services.runs.get_many(ticket.replies)
+    # Read staff's replies and actions by id, since the index may not list one that was queued a moment ago.
+    queued = services.runs.get_many([*ticket.replies, *sorted(thread.staff_actions)])
     runs = {**_related_runs(thread, services), **{run.email_id: run for run in queued}, **transcript.runs}
     # A transcript leaves out the earliest emails of a very long thread.
     earlier = services.runs.get_many(email_id for email_id in thread.emails if email_id not in runs)

@@ -4,9 +4,18 @@ It adds the email to its thread, makes staff the owner, mails them, and commits.
 after a crash staff may get it twice, but they always get it.
 """
 
+from replydesk.actions import staff_actions
 from replydesk.domain.actions import Proposal
 from replydesk.domain.context import EmailContext
-from replydesk.domain.events import AwaitingReview, EscalationRequested, Finished, Held, ReviewRequested, StaffReplied
+from replydesk.domain.events import (
+    AwaitingReview,
+    EscalationRequested,
+    Finished,
+    Held,
+    ReviewRequested,
+    StaffActionEnded,
+    StaffReplied,
+)
 from replydesk.domain.outcomes import Outcome, Reason
 from replydesk.domain.settings import Settings
 from replydesk.domain.tasks import SuggestionDue
@@ -21,8 +30,10 @@ from replydesk.threads import review_mail, rules, thanks
 
 
 def escalate(  # noqa: C901 - a flat list of decisions reads best in one place
-    event: EscalationRequested | ReviewRequested | StaffReplied, services: Services
+    event: EscalationRequested | ReviewRequested | StaffReplied | StaffActionEnded, services: Services
 ) -> Finished | AwaitingReview | Held:
+    if isinstance(event, StaffActionEnded):
+        return staff_actions.report_ending(event, services)
     settings = services.settings(event.release)
     context = services.contexts.get(event)
     if isinstance(event, StaffReplied):
