@@ -64,46 +64,42 @@ def test_in_a_browser_an_email_is_written_its_draft_is_edited_and_approved_and_t
             httpx.post(served.console.replace("/?", "/answers/new?"), data=form, headers=signed, **PATIENT)
         page.goto(served.console)
         assert served.token not in page.url
-        page.get_by_role("link", name="Write an email").click()
-        page.get_by_label("Subject").fill("Refund <img src=x onerror=alert(1)>")
-        page.get_by_label("Message").fill(REFUND)
+        page.locator(".queue-links").get_by_role("link", name="Simulate a customer").click()
+        page.get_by_label("Their subject").fill("Refund <img src=x onerror=alert(1)>")
+        page.get_by_label("What they wrote").fill(REFUND)
         page.keyboard.press("Control+Enter")
-        page.get_by_role("link", name="Review it").click()
 
-        expect(page.locator("main")).to_be_focused()
-        box = page.locator("#decision textarea")
+        box = page.get_by_label("Your reply to")
+        expect(page.get_by_role("button", name="Approve and send")).to_be_visible()
         draft = box.input_value()
-        for outside in ("main", "[value=approve]", "[value=reject]"):
-            for sentence in ("Hi Dana, ", "Sorry about that.\n", " a \n", "Just a sec, ok?\n"):
-                if outside == "main" and sentence.startswith(" "):
-                    continue
+        for outside in ("main", "#reply-buttons .main", "#summary [form=close]"):
+            for sentence in ("Hi Dana, ", "Sorry about that.\n", " a \n", "Give me a sec, ok?\n"):
                 page.locator(outside).focus()
                 page.keyboard.type(sentence)
-                expect(box).to_have_value(draft + sentence)
-                box.fill(draft)
-        page.locator("[value=reject]").press("Control+Enter")
+                expect(box).to_have_value(draft)
+        page.keyboard.press("Control+Enter")
+        expect(box).to_be_focused()
         box.press("Control+End")
         page.keyboard.type(" Yours left today.")
         page.keyboard.press("Control+Enter")
-        page.get_by_role("link", name="See its thread").click()
+        page.get_by_role("link", name="Open it").click()
         expect(page.locator(".staff")).to_contain_text("5 business days. Yours left today.")
         expect(page.locator(".progress")).to_contain_text("A person approved the reply.")
         expect(page.get_by_role("heading", level=1)).to_have_text("Refund <img src=x onerror=alert(1)>")
 
-        page.get_by_label("Reply as the customer").fill(INVOICE)
+        page.get_by_text("Simulate this customer").click()
+        page.get_by_label("What the customer writes").fill(INVOICE)
         page.keyboard.press("Control+Enter")
-        page.get_by_role("link", name="Review it").click()
-        expect(page.locator("main")).to_be_focused()
         page.get_by_role("button", name="Reject").press("Enter")
-        page.get_by_role("link", name="See its thread").click()
+        page.get_by_role("button", name="Reject the draft").click()
         expect(page.locator(".progress").last).to_contain_text("A reviewer rejected the draft.")
 
-        page.keyboard.type("It is on its way.")
-        page.get_by_role("link", name="Inbox").click()
-        page.locator(".inbox a").wait_for()
+        box.fill("It is on its way.")
+        with page.expect_navigation():
+            page.locator(".sidebar").get_by_role("link", name="Inbox").click()
         page.keyboard.press("j")
         page.keyboard.press("Enter")
-        expect(page.get_by_label("Your reply to")).to_have_value("It is on its way.")
+        expect(box).to_have_value("It is on its way.")
         page.get_by_text("Add a saved answer").press("Enter")
         expect(page.get_by_label("Search the saved answers")).to_be_focused()
         page.keyboard.type("parcel\n")
@@ -112,6 +108,7 @@ def test_in_a_browser_an_email_is_written_its_draft_is_edited_and_approved_and_t
         page.keyboard.press("Enter")
         expect(page.get_by_label("Your reply to")).to_have_value("It is on its way.\n\nPost takes a week.")
         page.get_by_role("button", name="Send reply").dblclick()
+        page.get_by_role("link", name="Open it").click()
         expect(page.locator(".staff h2").last).to_have_text("sam Sent")
         expect(page.get_by_label("Your reply to")).to_be_empty()
 

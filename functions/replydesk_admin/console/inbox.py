@@ -10,6 +10,7 @@ from replydesk.domain.settings import Mode
 from replydesk_admin.console.console_request import CurrentRequest, redirect
 from replydesk_admin.console.inbox_view import CurrentInbox, InboxRequest
 from replydesk_admin.operate import bulk, first_steps
+from replydesk_admin.operate.inbox import count_views
 from replydesk_admin.operate.threads import summary
 
 router = APIRouter()
@@ -40,6 +41,12 @@ def submit_first_mode(request: CurrentRequest, mode: Annotated[Mode, Form()]) ->
     """The last of the first steps, which sets every department's mode at once."""
     first_steps.choose_mode(request.services, mode, request.person)
     return redirect("/", done="settings")
+
+
+@router.get("/inbox/counts")
+def count_threads_in_views(request: CurrentRequest) -> dict[str, int]:
+    """The browser fetches these after the page, which must not wait for the database that they may need."""
+    return count_views(request.services, request.person)
 
 
 @router.get("/inbox/next")

@@ -77,7 +77,6 @@ class InboxRequest:
             "view": self.view,
             "found": found,
             "list_problem": problem,
-            "counts": inbox.count_views(services, request.person),
             "team": tickets.known_colleagues(services, services.settings(request.flags.release)),
             "thread": None,
             "first_steps": None,

@@ -51,7 +51,7 @@ def test_a_better_answer_is_written_beside_the_wrong_one_with_no_card_number(har
 
 def test_a_replys_source_is_read_and_documents_are_searched_with_their_problems(harness, console):
     thread = console.get(f"/threads/{harness.ask(REFUND)['thread_id']}")
-    source = console.get(found(thread, ".agent + .sources a")[0].attrs["href"])
+    source = console.get(found(thread, ".agent .sources a")[0].attrs["href"])
     assert words(source, ".reading .text") == "A refund can take as long as 5 business days."
     (harness.kb / "billing/broken.pdf").write_bytes(b"%PDF-1.7")
     harness.stack.publish_folder(harness.kb)

@@ -30,6 +30,7 @@ def test_the_inbox_lists_drafts_and_hand_overs_by_their_longest_wait(harness_wit
 
     console.post(f"/threads/{draft['thread_id']}/assign", data={"to": "Sam"})
     assert (inbox(console, view="mine"), inbox(console, view="unassigned")) == (["Refund"], ["Bees"])
+    assert console.get("/inbox/counts").json() == {"open": 2, "mine": 1, "unassigned": 1, "snoozed": 0}
     console.post(f"/api/reviews/{draft['email_id']}", json={"action": "approve"})
     harness.ask("Yes, we would.", sender=STAFF, to=ANA, answering=bees)
     assert (inbox(console), len(harness.sent("reply"))) == ([], 1)

@@ -12,7 +12,7 @@ def test_an_empty_console_says_what_to_do(console):
     hints = {
         "/": "Nothing needs a person",
         "/threads": "127.0.0.1:1025",
-        "/review": 'mode = "review"',
+        "/review": "Drafts to approve",
         "/aside": "Nothing is set aside",
         "/reports": "No mail in this period",
         "/gaps": "No gaps",
@@ -61,7 +61,7 @@ def test_an_email_is_followed_through_the_steps_to_a_reply_beside_its_passage(ha
     assert [step.split()[0] for step in texts(page, ".progress li")] == ["Intake", "Retrieve", "Draft", "Send"]
     assert "5 business days" in words(page, ".agent")
     assert (
-        words(page, ".agent + .sources .passage")
+        words(page, ".agent .sources .passage")
         == "Refunds billing/refunds.md A refund can take as long as 5 business days."
     )
 
@@ -95,9 +95,9 @@ def test_what_cannot_be_sent_is_explained_and_the_text_is_kept(harness, console)
 
 def test_a_thread_is_taken_and_released(harness, console):
     first = harness.ask(REFUND)
-    assert "Owned by sam" in words(console.post(f"/threads/{first['thread_id']}/take"))
+    assert "Silent here, since you have the thread" in words(console.post(f"/threads/{first['thread_id']}/take"))
     assert harness.ask(INVOICE, answering=first)["reason"] == "human_owned"
-    assert "Owned by" not in words(console.post(f"/threads/{first['thread_id']}/release"))
+    assert "May reply here" in words(console.post(f"/threads/{first['thread_id']}/release"))
     assert harness.thread(first["email_id"]).owner is None
 
 
@@ -162,7 +162,7 @@ def test_mistakes_get_a_page_that_names_them(console):
     for path, (status, why) in mistakes.items():
         page = console.get(path)
         assert (page.status_code, why in words(page)) == (status, True), path
-    assert texts(console.get("/threads/nope"), ".empty code") == ["replydesk threads list"]
+    assert "replydesk threads" not in words(console.get("/threads/nope"))
 
 
 def test_a_refusal_by_aws_is_explained_and_the_console_goes_on(harness, console):

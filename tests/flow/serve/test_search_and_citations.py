@@ -150,10 +150,11 @@ def test_with_the_database_stopped_mail_and_the_inbox_work_and_search_says_that_
         answered, handed = harness.ask(REFUND), harness.ask(UNANSWERABLE, subject="Bees", sender=BEN)
         console.post(f"/threads/{handed['thread_id']}/assign", data={"to": "sam"})
         assert answered["outcome"] == "replied"
-        for path in ("/", "/?whose=mine", "/threads", f"/threads/{handed['thread_id']}"):
+        for path in ("/", "/?view=mine", "/threads", f"/threads/{handed['thread_id']}"):
             assert "Bees" in words(console.get(path)), path
-        assert texts(console.get("/?whose=nobody"), ".rows b") == []
+        assert texts(console.get("/?view=unassigned"), ".thread-rows b") == []
         assert [each["resolution"] for each in console.get("/api/threads").json()] == ["open", "open"]
+        assert "not available just now" in words(console.get("/?search=bees"), "#inbox")
         for path in ("/threads?search=bees", "/api/threads?status=open", "/aside?search=x", "/actions"):
             refused = console.get(path)
             assert (refused.status_code, "unavailable" in refused.text) == (503, True), path

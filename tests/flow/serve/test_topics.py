@@ -31,7 +31,7 @@ def test_renaming_and_merging_apply_to_past_threads_and_to_new_mail(harness, con
     ask_about(harness, "Money back")
 
     assert texts(console.get("/reports/topics"), "#topics li") == ["<Refunds> 4 threads Edit", "Invoices 1 thread Edit"]
-    assert words(console.get(f"/threads/{first['thread_id']}"), "#topic") == "Topic: <Refunds>"
+    assert words(console.get(f"/threads/{first['thread_id']}"), "#topic") == "Topic <Refunds>"
 
 
 def test_archiving_makes_room_for_a_new_topic(harness, console):

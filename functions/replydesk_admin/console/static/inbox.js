@@ -16,6 +16,7 @@ const tabs = [...screen.querySelectorAll("#composer [role=tab]")];
 const checkboxes = () => [...screen.querySelectorAll("[name=chosen]")];
 const chosen = () => checkboxes().filter((box) => box.checked);
 const isThisThread = (page) => page.querySelector(".screen")?.dataset.thread === screen.dataset.thread;
+let countedRows = byId("inbox").firstElementChild;
 let latestPage;
 let posting = false;
 
@@ -153,6 +154,23 @@ function choose(all) {
   describeChosen();
 }
 
+// The views' counts
+
+// The tab's last counts show at once, so that the views do not jump about from one thread to the next.
+function showCounts() {
+  const counts = JSON.parse(sessionStorage.counts ?? "{}");
+  for (const place of screen.querySelectorAll("[data-count]")) {
+    const count = counts[place.dataset.count];
+    place.textContent = count > 99 ? "99+" : count || "";
+  }
+}
+
+async function fetchCounts() {
+  const answer = await fetch("/inbox/counts", { redirect: "manual" }).catch(() => null);
+  if (answer?.ok) sessionStorage.counts = await answer.text().catch(() => "{}");
+  showCounts();
+}
+
 // Snoozing
 
 function offerSnoozeTimes() {
@@ -165,6 +183,13 @@ function offerSnoozeTimes() {
   }
 }
 
+showCounts();
+fetchCounts();
+addEventListener("refreshed", () => {
+  const rows = byId("inbox").firstElementChild;
+  if (rows !== countedRows) fetchCounts();
+  countedRows = rows;
+});
 addEventListener("submit", post);
 addEventListener("pageshow", () => {
   posting = screen.ariaBusy = false;
