@@ -46,7 +46,11 @@ def test_fourth_email_goes_to_a_person_with_the_whole_thread(harness):
     assert (forward["kind"], forward["to"]) == ("forward", ["billing@acme.example"])
     assert parsed(forward)["Reply-To"] == ANA
     seven = [REFUND, "5 business days", INVOICE, "Billing page", CARDS, "Visa and Mastercard", "by cheque"]
-    places = [body(forward).index(words) for words in seven]
+    opening, _, transcript = body(forward).replace("\r\n", "\n").partition("\n\n")
+    why, still_open, excerpt = opening.splitlines()
+    assert why.startswith("Why this came to the team: The conversation has gone on after our automatic replies")
+    assert (still_open, "by cheque" in excerpt) == ("Still open: this message.", True)
+    places = [transcript.index(words) for words in seven]
     assert places == sorted(places)
     assert "reply_cap" in notes(forward)
     assert "reply_cap" not in body(forward)

@@ -165,3 +165,21 @@ def test_release_tells_the_inbox_of_an_email_that_nobody_has_answered(harness):
     threads.release(harness.services, first["thread_id"])
     harness.settle()
     assert harness.sent()[-1] == reminder
+
+
+@pytest.mark.parametrize(
+    ("heading", "prefix"),
+    [
+        (f"On Mon, 1 Mar 2027 at 01:00, replydesk <{ADDRESS}> wrote:", "> "),
+        (f"From: replydesk <{ADDRESS}>\nSent: Monday, March 1, 2027 1:00 AM\nTo: {INBOX}\nSubject: Question\n", ""),
+    ],
+)
+def test_staff_answer_that_quotes_the_hand_over_joins_without_its_opening(harness, heading, prefix):
+    first = harness.ask(UNANSWERABLE)
+    quoted = "".join(f"{prefix}{line}\n" for line in body(first["sent"][0]).splitlines())
+    assert "Still open" in quoted
+
+    answer = harness.ask(f"We will not.\n\n{heading}\n{quoted}", sender=STAFF, to=ANA, Cc=ADDRESS, answering=first)
+
+    assert ending(answer) == ("staff", "takeover")
+    assert threads.show_thread(harness.services, first["thread_id"]).transcript[-1].text == "We will not."

@@ -1,7 +1,7 @@
 """The hand-over mail, which gives a thread to staff.
 
-Staff answer it with Reply, which quotes its body to the customer. So the body is only the transcript, and everything
-internal goes in attachments.
+Staff answer it with Reply, which quotes its body to the customer. So the body is only a harmless opening and the
+transcript, and everything internal goes in attachments.
 """
 
 from collections.abc import Iterator, Sequence
@@ -16,6 +16,7 @@ from replydesk.domain.settings import Settings
 from replydesk.domain.thread import Thread
 from replydesk.mail.composing import File
 from replydesk.runtime.services import Services
+from replydesk.steps.escalate.opening import opening_lines
 from replydesk.store.bucket import Missing
 from replydesk.threads import attachments, customer_mail, staff_mail
 from replydesk.threads.outbox import Outbox, SendRefused, SendThrottled
@@ -35,6 +36,7 @@ def send_handover(
     actions = calls and f"\n\nActions in this thread:\n\n{staff_mail.indented(calls)}"
     new = [turn for run in runs for turn in transcript.turns if turn.email_id == run.email_id]
     unread = "".join(f"\n{line}" for line in attachments.unread_attachment_notes(context.unanswered or new))
+    opening = opening_lines(event.reason, event.email_id, transcript.turns)
 
     def mail(originals: Sequence[File], pictures: Sequence[File]) -> None:
         files = [_text_file("notes.txt", _notes(event, context, thread, runs, originals, services) + unread + actions)]
@@ -44,7 +46,7 @@ def send_handover(
             "forward",
             to,
             _subject(event, email.subject),
-            staff_mail.transcript_text(transcript, thread.customer, settings),
+            f"{opening}\n\n{staff_mail.transcript_text(transcript, thread.customer, settings)}",
             settings,
             reply_to=email.customer,
             cc=() if to == inbox else (inbox,),
