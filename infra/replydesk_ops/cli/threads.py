@@ -184,7 +184,8 @@ def _thread(thread: "ThreadDetail", shown: "ThreadDetail | None") -> Iterator[Re
     yield Rule(output.plain(thread.subject or "(no subject)", "bold"))
     owner = f", owned by {thread.owner}" if thread.owner else ""
     facts = f"{thread.customer}, {thread.department}, {thread.status}{owner}"
-    yield output.plain(f"{facts}. Automatic replies: {thread.reply_count}\n")
+    counts = f"Automatic replies: {thread.reply_count}. Staff's replies: {thread.staff_reply_count}"
+    yield output.plain(f"{facts}. {counts}. State: {thread.state}{', overdue' if thread.overdue else ''}\n")
     for failure in thread.delivery_failures:
         yield output.plain(f"Delivery failed ({failure.failure}) for email {failure.email_id}\n", "red")
     for turn in thread.transcript:
