@@ -74,7 +74,7 @@ def open_deployed_database(resources: Resources, connect: Connect) -> "Database"
         secrets = connect("secretsmanager")
         return Database.at_url(lambda: secrets.get_secret_value(SecretId=secret).get("SecretString", ""))
     if not resources.database_endpoint:
-        raise DatabaseUnavailable("the stack has no database yet. `sam deploy` adds it")
+        raise DatabaseUnavailable("the stack has no database yet. An engineer adds it by deploying again")
     return Database.on_dsql(resources.database_endpoint, resources.database_role or DSQL_ADMIN, connect("dsql"))
 
 

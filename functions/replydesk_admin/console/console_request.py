@@ -27,7 +27,7 @@ from replydesk_admin.operate.paging import PageOfRows, page_of
 
 PAGE_SIZE = 25
 _MAX_INBOX_COUNT = 100
-_NOTICE_PARAMETERS = ("done", "about", "saved", "open")
+NOTICE_PARAMETERS = ("done", "about", "saved", "open")
 
 
 class LocalPages(Protocol):
@@ -85,7 +85,7 @@ class ConsoleRequest:
     def link(self, **changes: object) -> str:
         """Returns this page's URL with some query parameters changed, and without its one-time notices."""
         query = {
-            name: value for name, value in (self._query | dict.fromkeys(_NOTICE_PARAMETERS) | changes).items() if value
+            name: value for name, value in (self._query | dict.fromkeys(NOTICE_PARAMETERS) | changes).items() if value
         }
         return f"{self._path}?{urlencode(query)}" if query else self._path
 
@@ -105,7 +105,7 @@ class ConsoleRequest:
 
     def render_offline(self, template: str | Template, status: int, /, **values: object) -> HTMLResponse:
         """Renders a fragment or an error page. It makes no AWS call, so it works when the stack is unreachable."""
-        notices = {name: self._query.get(name, "") for name in _NOTICE_PARAMETERS}
+        notices = {name: self._query.get(name, "") for name in NOTICE_PARAMETERS}
         notices["done"] = formatting.SUCCESS_MESSAGES.get(notices["done"], "")
         blank = {"waiting": 0, "paused": False, "problem": None, "left_out": getattr(self._state, "left_out", ())}
         frame = {"site": self.site, "person": self.person, "role": self._state.person.role, "link": self.link} | blank

@@ -1,7 +1,7 @@
 """Turns exceptions into HTTP responses: an error page for a browser, or a JSON `detail` for a program."""
 
 from pathlib import PurePosixPath
-from urllib.parse import quote
+from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 
 from botocore.exceptions import BotoCoreError, ClientError
 from fastapi import FastAPI, Request, Response
@@ -12,13 +12,13 @@ from starlette.routing import Match
 
 from replydesk.domain.errors import Conflict, DatabaseUnavailable, NotFound, StepError, UserError
 from replydesk.runtime import telemetry
-from replydesk_admin.console.console_request import ConsoleRequest, redirect
+from replydesk_admin.console.console_request import NOTICE_PARAMETERS, ConsoleRequest, redirect
 from replydesk_admin.console.guard import wants_json
 from replydesk_admin.operate.aws_errors import explaining_aws_errors
 from replydesk_admin.operate.people import TokenNotAllowed
 
 _STATUSES = {NotFound: 404, Conflict: 409, TokenNotAllowed: 403}
-_TITLES = {404: "Nothing here", 502: "The stack did not answer", 503: "Not available just now"}
+_TITLES = {403: "Not allowed", 404: "Nothing here", 502: "Something went wrong", 503: "Not available just now"}
 
 
 def add_error_handlers(app: FastAPI) -> None:
@@ -51,9 +51,21 @@ def _respond(request: Request, error: Exception) -> Response:
         return JSONResponse({"detail": message}, status, headers)
     if (request.method, status) == ("GET", 405):
         return redirect(_parent_page(request))
+    title = _TITLES.get(status, "That did not work")
     return ConsoleRequest(request).render_offline(
-        "error.html", status, title=_TITLES.get(status, "That did not work"), why=message
+        "error.html", status, title=title, why=message, status=status, came_from=_previous_page(request)
     )
+
+
+def _previous_page(request: Request) -> str | None:
+    """Returns the address of the console's page that led to this request, without its one-time notices."""
+    referrer, origin = request.headers.get("referer", ""), f"{request.url.scheme}://{request.url.netloc}/"
+    if not referrer.startswith(origin) or (request.method == "GET" and referrer == str(request.url)):
+        return None
+    parts = urlsplit(referrer)
+    query = urlencode([each for each in parse_qsl(parts.query) if each[0] not in (*NOTICE_PARAMETERS, "token")])
+    # Browsers read an address that starts with two slashes, or with a slash and a backslash, as another site's.
+    return "/" + quote(unquote(parts.path).lstrip("/")) + (f"?{query}" if query else "")
 
 
 def _parent_page(request: Request) -> str:

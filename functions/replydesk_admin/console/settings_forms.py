@@ -44,6 +44,8 @@ class FormInput:
     """For `staff_above`, the text for each numeric argument."""
     is_conflict: bool = False
     """A colleague has saved another value since the form was opened."""
+    is_edited: bool = False
+    """The field holds what was typed, and not what is saved."""
 
 
 @dataclass(frozen=True)
@@ -136,9 +138,8 @@ def _setting_input(saved: SavedSettings, key: str, edit: SettingEdit | None, err
     is_conflict = bool(edit and isinstance(error, Conflict) and setting.version not in (seen, version_of(value)))
     reason = error.reasons.get((key, "")) if isinstance(error, InvalidSetting) else None
     # Once the form has shown the colleague's value, its next save may replace that.
-    return FormInput(
-        key, described, as_text(value), reason, setting, setting.version if is_conflict else seen, amounts, is_conflict
-    )
+    seen = setting.version if is_conflict else seen
+    return FormInput(key, described, as_text(value), reason, setting, seen, amounts, is_conflict, edit is not None)
 
 
 def edits_in_entry_form(table: str, typed: Mapping[str, str]) -> list[SettingEdit]:

@@ -188,7 +188,7 @@ class Builder:
                 documents.setdefault(article.path, article)
         saved = map(_saved_answer_document, self.services.inputs.answers(wanted.answers))
         if not (everything := (*documents.values(), *saved)):
-            raise UserError("There is no document to answer from yet. `replydesk kb sync` fetches the sources.")
+            raise UserError("There is no document to answer from yet.", hint="`replydesk kb sync` fetches the sources.")
         return Library(documents=everything)
 
 

@@ -206,7 +206,7 @@ def _refuse_mass_removal(before: Articles, after: Articles) -> None:
     if 3 * (lost := len(before.keys() - after.keys())) > len(before):
         raise FetchFailed(
             f"It would remove {lost} of {len(before)} articles, which is over a third. "
-            "If they are really gone, run `replydesk kb sync --force`."
+            "If they are really gone, an engineer can run `replydesk kb sync --force`."
         )
 
 

@@ -174,7 +174,7 @@ def describe_mailing(services: Services, incident_id: str) -> tuple[int, str]:
     suppressed = len(services.suppressions.among(waiting))
     mailed = len(waiting) - suppressed
     sentences = {
-        f"This mails {counted(mailed, 'customer')}, once each, and cannot be undone.": mailed,
+        f"This sends the all-clear to {counted(mailed, 'customer')}, and cannot be undone.": mailed,
         "Nobody will be mailed, unless they are writing just now.": not mailed,
         f"It leaves out {counted(suppressed, 'address', 'addresses')} that bounced or complained.": suppressed,
         "Replies are paused, but this is your own mail, so it still goes.": mailed and services.flags.paused(),

@@ -46,7 +46,7 @@ class ShopifyClient:
         if "ACCESS_DENIED" in codes:
             self.forget_token()
             lacks = "The Shopify app lacks a scope, or access to protected customer data."
-            raise ServiceFailed(f"{lacks} `replydesk doctor` names it.", final=True)
+            raise ServiceFailed(f"{lacks} An engineer can find which with `replydesk doctor`.", final=True)
         if codes or not body.get("data"):
             named = ", ".join(sorted(codes & {"MAX_COST_EXCEEDED", "INTERNAL_SERVER_ERROR", "SHOP_INACTIVE"}))
             raise ServiceFailed(f"Shopify answered with an error{f' ({named})' if named else ''}.")

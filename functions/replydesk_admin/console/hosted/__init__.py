@@ -23,7 +23,7 @@ _MAX_RESPONSE_BYTES = 6 * 2**20
 _TOO_LARGE = {
     "statusCode": 413,
     "headers": {"content-type": "application/json"},
-    "body": json.dumps({"detail": "The answer is over Lambda's 6 MB. Ask for less, or use `replydesk serve --stack`."}),
+    "body": json.dumps({"detail": "The answer is over Lambda's 6 MB. Ask for less, or ask your engineer to fetch it."}),
 }
 
 

@@ -103,7 +103,8 @@ class _Crawl:
             "The site gave what looks like a bot check, a sign-in page or an error page for "
             f"{list_examples(blocked, 3)}, so nothing was taken from there. Let the user agent `replydesk` through."
         )
-        remedy = None if self._job.force else "If the pages have really changed so, run `replydesk kb sync --force`."
+        forcing = "If the pages have really changed so, an engineer can run `replydesk kb sync --force`."
+        remedy = None if self._job.force else forcing
         fetched.partial_failure = " ".join(filter(None, [cause, remedy, fetched.partial_failure]))
         fetched.stopped |= 3 * (len(restored) + len(self._failures)) > len(seen)
 
