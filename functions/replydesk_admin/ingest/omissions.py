@@ -26,8 +26,11 @@ class Omission(Enum):
     NO_VALUE = "incomplete", "Cells with an error or an uncalculated formula are left out: {}. Fix them, and save."
     UNREAD = "incomplete", "What these show cannot be read: {}. Write it out if replies need it."
     UNLABELLED = "incomplete", "Tabs whose names cannot be found are left out: {}. Give each a heading."
-    NEW_TABLE = "doubtful", "It is unclear whether a new table starts at: {}. Check how the document was read."
-    COMPONENT = "doubtful", "Components are read by their names and settings alone: {}. Check how the document was read."
+    NEW_TABLE = "doubtful", "It is unclear whether a new table starts at: {}. Check what was read."
+    COMPONENT = (
+        "doubtful",
+        "Components are read by their names and settings alone: {}. Check what was read.",
+    )
     TAG_IN_CODE = "doubtful", "Code is quoted as written, with these template tags: {}. Write the real values."
 
     def of(self, *things: object) -> str:

@@ -98,7 +98,9 @@ class StoredSecrets(ConnectorSecrets):
         return secret
 
     def remedy(self, name: str, purpose: Purpose = "read") -> str:
-        return f"An engineer can run `replydesk connect {name}{' --write' if purpose == 'write' else ''} --stack STACK`."
+        return (
+            f"An engineer can run `replydesk connect {name}{' --write' if purpose == 'write' else ''} --stack STACK`."
+        )
 
     def store(self, name: str, settings: ConnectorSettings, purpose: Purpose, secret: str) -> None:
         secret_id, value = self.secret_id(name, purpose), json.dumps({"secret": secret, "address": settings.address})

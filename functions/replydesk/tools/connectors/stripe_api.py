@@ -76,7 +76,9 @@ def _failure(error: stripe.StripeError) -> ServiceFailed:
     if isinstance(error, stripe.AuthenticationError):
         return ServiceFailed("Stripe does not accept the key. Check that it is whole, and has not expired.", final=True)
     if isinstance(error, stripe.PermissionError):
-        return ServiceFailed("The Stripe key lacks a permission. An engineer can find which with `replydesk doctor`.", final=True)
+        return ServiceFailed(
+            "The Stripe key lacks a permission. An engineer can find which with `replydesk doctor`.", final=True
+        )
     if isinstance(error, stripe.RateLimitError):
         return ServiceFailed("Stripe is limiting the rate of requests.")
     detail = f" ({_code(error)})" if _code(error).isidentifier() else ""
