@@ -5,6 +5,7 @@ from fastapi.staticfiles import StaticFiles
 
 from replydesk.domain import rating_links
 from replydesk_admin.console import (
+    account,
     admin,
     answers,
     api,
@@ -40,7 +41,7 @@ _DAILY_WORK = (customer_panel, inbox, threads, tags, emails, reviews)
 _KNOWLEDGE = (knowledge, answers, gaps)
 _AUTOMATION = (automation, incidents, previews)
 _REPORTS = (report_page, reports, topics, quality)
-_ADMINISTRATION = (settings, people, admin, api_docs)
+_ADMINISTRATION = (settings, people, admin, account, api_docs)
 
 PAGES = [module.router for module in (*_DAILY_WORK, *_KNOWLEDGE, *_AUTOMATION, *_REPORTS, *_ADMINISTRATION)]
 JSON_ROUTES = [
