@@ -1,7 +1,7 @@
 """The menu is short, every page can be reached from it, and no page for staff shows a shell command."""
 
 import re
-from urllib.parse import urlsplit
+from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from botocore.exceptions import NoCredentialsError
@@ -17,9 +17,14 @@ SHELL_COMMAND = re.compile(r"\b(?:replydesk|kb|aws|sam|curl) [a-z-]+|(?<![\w-])-
 
 NOT_PAGES = {
     *("/automation", "/inbox/next", "/review", "/review/{email_id}", "/openapi.json"),
-    *("/answers/picks", "/automation/incidents/suggestions"),
+    *(
+        "/answers/picks",
+        "/emails/{email_id}/files",
+        "/emails/{email_id}/files/{number}",
+        "/automation/incidents/suggestions",
+    ),
 }
-"""Routes that only redirect, or that give a script a part of a page."""
+"""Routes that only redirect, or that give a part of a page, such as an email's files."""
 OPENED_BY_A_BUTTON = {"/admin/previews/{preview_id}", "/admin/previews/{preview_id}/edit", "/automation/try/{try_id}"}
 
 
@@ -42,10 +47,16 @@ def crawl(client):
     while waiting:
         address = waiting.pop(0)
         path = urlsplit(address).path
-        if not address.startswith("/") or path in seen:
+        # Of all the parameters, only a document's name makes a different page of the same path.
+        key = (path, *parse_qs(urlsplit(address).query).get("document", ()))
+        if not address.startswith("/") or key in seen:
             continue
-        seen.add(path)
-        page = pages[path] = client.get(address, follow_redirects=True)
+        seen.add(key)
+        page = client.get(address, follow_redirects=False)
+        if page.is_redirect:
+            waiting.append(page.headers["location"])
+            continue
+        pages[path] = page
         assert page.status_code == 200, address
         if "html" in page.headers["content-type"]:
             waiting += [link.attrs["href"] for link in found(page, "a[href]")]
@@ -86,7 +97,9 @@ def test_every_page_is_reached_from_the_menu_and_none_quotes_a_shell_command(har
     assert routes - NOT_PAGES - OPENED_BY_A_BUTTON - {route_of(path) for path in pages} == set()
     assert "/write" in pages
     # The API reference says that it is for engineers.
-    for_staff = {path: page for path, page in pages.items() if "html" in page.headers["content-type"] and path != "/docs"}
+    for_staff = {
+        path: page for path, page in pages.items() if "html" in page.headers["content-type"] and path != "/docs"
+    }
     assert {path: quoted for path, page in for_staff.items() if (quoted := shell_commands(page))} == {}
 
 
