@@ -85,7 +85,7 @@ def test_closing_leads_back_to_the_same_part_of_the_inbox(harness, tab):
         page.get_by_role("button", name="Close").click()
     page.get_by_role("link", name="Wasps").click()
     with page.expect_navigation():
-        page.get_by_role("button", name="Close").click()
+        page.get_by_role("button", name="Close", exact=True).click()
     expect(page.get_by_text("Nothing here needs a person")).to_be_visible()
     assert "/?view=unassigned" in page.url
 

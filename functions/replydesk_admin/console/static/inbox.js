@@ -35,6 +35,7 @@ function describeReply() {
   const edited = hasExtras || replyBox.value.trim() !== byId("decisions").dataset.draft.trim();
   const label = screen.querySelector("[data-if-edited]");
   if (label) label.textContent = edited ? label.dataset.ifEdited : label.dataset.ifUnedited;
+  byId("agents-draft")?.toggleAttribute("hidden", !edited);
   // A file or a Cc that will be sent must be in sight.
   if (hasExtras) byId("reply-extras").open = true;
 }
@@ -98,7 +99,7 @@ async function showResponse(answer, form, data) {
     const message = page.querySelector("[role=alert]") ?? page.querySelector("main .empty p, body > p");
     return showProblem(message?.textContent ?? NO_ANSWER, answer.status === 401 && signInLink());
   }
-  if (answer.redirected && !isThisThread(page)) return leaveFor(answer.url);
+  if (answer.redirected && (!isThisThread(page) || form.hasAttribute("data-reloads"))) return leaveFor(answer.url);
   byId("notices").replaceChildren(...page.getElementById("notices").childNodes);
   if (answer.ok && form.id !== "bulk-reply") clearAccepted(form, data);
   if (data.has("chosen")) choose(false);
@@ -107,6 +108,8 @@ async function showResponse(answer, form, data) {
   // The response to a decision, or to a stale button, has just told the user how things stand.
   const decided = data.has("seen") || data.has("version");
   if (decided && (answer.ok || answer.status === 409)) acceptChanges();
+  // Stopping the agent, or starting it again, changes whether its draft can be sent.
+  else if (form.id === "agent-switch" && byId("changed").hidden) acceptChanges();
 }
 
 // Loading this page again leads through the sign-in and back, and autosave then restores the text.
@@ -224,5 +227,7 @@ if (screen.dataset.thread) {
   // Open a long thread at the customer's last message, unless there is a position to restore.
   const latest = [...screen.querySelectorAll("#conversation > .customer, #earlier")].at(-1);
   const arrived = performance.getEntriesByType("navigation")[0]?.type === "navigate" && !location.hash;
-  if (arrived && latest?.getBoundingClientRect().top > innerHeight / 3) latest.scrollIntoView();
+  // On a phone the whole page scrolls, which would take a summary out of sight.
+  const startsWithSummary = byId("model-summary") && getComputedStyle(screen.querySelector(".thread-body")).overflowY === "visible";
+  if (arrived && !startsWithSummary && latest?.getBoundingClientRect().top > innerHeight / 3) latest.scrollIntoView();
 }

@@ -12,8 +12,11 @@ const currentRow = () => document.activeElement.closest(".thread-rows li")?.quer
 const isSubmitButton = (element) => element.closest("button")?.type === "submit" && element.closest("button").form;
 const isVisible = (element) => element.checkVisibility();
 // Somebody who starts a sentence with the focus outside a box is not giving commands. Until they pause, no letter is one.
-let strayKeyAt = -Infinity;
-let hasTypedOutsideBox = false;
+// A sentence that starts with J goes on in the next thread, so that page is told of it.
+let hasTypedOutsideBox = Boolean(sessionStorage.isTyping);
+let strayKeyAt = hasTypedOutsideBox ? performance.now() : -Infinity;
+delete sessionStorage.isTyping;
+const isTyping = () => performance.now() - strayKeyAt <= TYPING_PAUSE_MS;
 
 function moveInQueue(step) {
   const isChoosing = screen.querySelector("[name=chosen]:checked") || document.activeElement.closest(".thread-rows");
@@ -62,19 +65,23 @@ addEventListener("keydown", (event) => {
     else moveInQueue(step);
   } else if (event.key === "Escape" && !menu) {
     main.focus({ preventScroll: true });
-  } else if (event.key === " ") {
-    // Space scrolls or toggles as usual, except on a submit button, which it would press.
-    if (isSubmitButton(event.target)) event.preventDefault();
   } else if ([...event.key].length === 1 && !event.altKey) {
+    // Space scrolls or toggles as usual, except on a submit button, which it would press.
+    if (event.key === " " && !isSubmitButton(event.target)) return;
     event.preventDefault();
-    const key = event.shiftKey && !"jk".includes(event.key.toLowerCase()) ? event.key : event.key.toLowerCase();
-    if (!menu && event.timeStamp - strayKeyAt > TYPING_PAUSE_MS && runShortcut(key)) return;
-    strayKeyAt = event.timeStamp;
+    // Caps Lock makes no difference, but Shift and a letter is the start of a sentence.
+    const key = event.shiftKey ? event.key : event.key.toLowerCase();
+    if (!menu && !isTyping() && runShortcut(key)) return;
+    strayKeyAt = performance.now();
     hasTypedOutsideBox = true;
     // The sentence may end with Enter, which must not find a button under the focus.
     menu?.hidePopover();
     main.focus({ preventScroll: true });
   }
+});
+
+addEventListener("pagehide", () => {
+  if (isTyping()) sessionStorage.isTyping = true;
 });
 
 if (screen.dataset.thread && document.activeElement === document.body) main.focus({ preventScroll: true });
