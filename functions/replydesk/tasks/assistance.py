@@ -18,6 +18,7 @@ from replydesk.threads import answering
 from replydesk.threads.transcript import read_transcript
 
 _SEARCHED_EMAILS = 3
+_STAFF_ACTIONS = 3
 _ERASED = "The thread has been deleted."
 
 
@@ -63,17 +64,24 @@ def _instructed_draft(asked: Assistance, thread: Thread, services: Services) -> 
     # A person has the thread now, so triage's reasons for wanting one no longer apply.
     turns = tuple(turn.model_copy(update={"needs_person": None}) for turn in transcript.turns)
     answered = len(turns) - _count_unanswered(turns)
+    results = () if email.doubt else _results_of_staff_actions(thread, services)
     context = EmailContext(
         email=email,
         triage=Triage(secret_hashes=tuple(transcript.secret_hashes)),
         history=turns[:answered],
         unanswered=turns[answered:],
-        passages=(Passage(document=INSTRUCTION, text=asked.instruction), *asked.passages),
+        passages=(Passage(document=INSTRUCTION, text=asked.instruction), *results, *asked.passages),
         look_ups=() if email.doubt else transcript.look_ups,
         today=release.settings.today(services.now()),
     )
     department = release.settings.known_department(thread.department)
     return answering.write_draft(services.contexts.with_pictures(context), release, department, services)
+
+
+def _results_of_staff_actions(thread: Thread, services: Services) -> list[Passage]:
+    """How the latest actions that staff ran themselves ended, so that "tell her it is refunded" can give the amount."""
+    runs = sorted(services.runs.get_many(thread.staff_actions), key=lambda run: run.event.received_at)
+    return [result for run in runs[-_STAFF_ACTIONS:] for result in services.contexts.of(run).results]
 
 
 def _count_unanswered(turns: Sequence[Turn]) -> int:

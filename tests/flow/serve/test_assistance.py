@@ -3,12 +3,13 @@
 import pytest
 
 from replydesk.domain.errors import UserError
-from replydesk_admin.operate import assistance, tickets
+from replydesk_admin.operate import assistance, running_actions, tickets
 from replydesk_admin.operate.customer_data import find_customer_data
 from replydesk_admin.operate.export import build_export
 from tests.support import fake_actions
 from tests.support.harness import ANA, REFUND, UNANSWERABLE
 from tests.support.model_servers import HttpError, call, hand_over, reply, verdict
+from tests.support.pages import words as page_words
 
 LINE = "fine, give her 60 days"
 GRANTED = "Hello Ana,\n\nI have extended your trial, so you now have 60 days."
@@ -88,6 +89,29 @@ def test_an_unverified_sender_s_account_is_not_looked_up(harness, console, monke
     monkeypatch.setattr(loop, "draft_reply", lambda job, *rest: jobs.append(job) or draft_reply(job, *rest))
     assert told(harness, console, receipt, reply(GRANTED))["text"] == GRANTED
     assert [job.customer for job in jobs] == [ANA if verified else None]
+
+
+def test_an_action_that_staff_ran_is_a_source(harness_with, console_of):
+    harness = harness_with(fake_actions.RULES)
+    services, receipt = harness.services, harness.ask(UNANSWERABLE)
+    thread_id = receipt["thread_id"]
+    asked = running_actions.ask_check(services, thread_id, "sam", "refund_order", {"order": "A"})
+    harness.settle()
+    checked = running_actions.find_check(services, thread_id, "sam", asked.request_id)
+    running_actions.run_action(services, thread_id, "sam", asked.request_id, checked.confirmation)
+    harness.settle()
+
+    told(harness, console_of(harness), receipt, reply(GRANTED))
+    assert 'document="action:refund_order" title="done"' in chats(harness)[0].text
+
+
+def test_without_a_chat_model_the_controls_say_that_they_need_one(harness, console, monkeypatch):
+    receipt = harness.ask(UNANSWERABLE + " Thank you kindly." * 200)
+    monkeypatch.setitem(vars(harness.services.live_settings()), "model", None)
+    page = page_words(console.get(f"/threads/{receipt['thread_id']}"))
+    assert page.count("needs a chat model") == 2
+    refused = console.post(f"/api/emails/{receipt['email_id']}/translation", json={})
+    assert (refused.status_code, "need a chat model" in refused.json()["detail"]) == (400, True)
 
 
 def test_a_summary_is_made_once_for_each_state_of_the_thread(harness, console):

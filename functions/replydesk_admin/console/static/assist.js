@@ -47,7 +47,9 @@ function say(text, className = "muted") {
 }
 
 function describe(draft, isBelowTyping) {
-  const written = `The agent wrote a reply${isBelowTyping ? " below what you had typed" : ""}.`;
+  const titles = new Set(draft.citations.filter((each) => !each.document.includes(":")).map((each) => each.title || each.document));
+  const from = new Intl.ListFormat("en").format(["your line", ...[...titles].map((title) => `“${title}”`)]);
+  const written = `The agent wrote a reply from ${from}${isBelowTyping ? ", below what you had typed" : ""}.`;
   const doubts = [draft.outdated && "The thread has a newer message.", draft.objection].filter(Boolean);
   if (doubts.length) say(`${written} Check it before you send it. ${doubts.join(" ")}`, "notice warn");
   else say(`${written} Nothing is sent or carried out until you do it.`);
