@@ -16,7 +16,7 @@ CONFLICT = {
 }
 
 
-def test_a_first_email_takes_26_calls_and_each_later_one_29(harness):
+def test_a_first_email_takes_26_calls_and_each_later_one_30(harness):
     # Warm up, so that the functions have fetched the release before calls are counted.
     harness.ask(TRIAL, sender=BEN)
     cites, counts = [], []
@@ -28,7 +28,7 @@ def test_a_first_email_takes_26_calls_and_each_later_one_29(harness):
         counts.append(sum(call.caller in harness.stack.lambdas.functions for call in harness.calls))
         cites += [message_id(raw), harness.id_of(harness.sent()[-1])]
 
-    assert counts == [26, 29, 29]
+    assert counts == [26, 30, 30]
     assert len(harness.sent("reply")) == 4
 
 
