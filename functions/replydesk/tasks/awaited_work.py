@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from datetime import datetime
-from typing import ClassVar, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 from replydesk.domain.awaited_work import AwaitedWork
 from replydesk.domain.context import DraftResult
@@ -14,7 +14,8 @@ W = TypeVar("W", bound=AwaitedWork)
 
 
 class AwaitedTask(Protocol):
-    step: ClassVar[str | None]
+    @property
+    def step(self) -> str | None: ...
 
     @property
     def email_id(self) -> str: ...
