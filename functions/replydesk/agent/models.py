@@ -84,6 +84,16 @@ class Models:
 
         return suggested_answer(asked, draft, reply, settings)
 
+    def summarise(self, turns: Sequence[Turn], language: str, settings: Settings) -> str:
+        from replydesk.agent.reading_aids import summarise
+
+        return summarise(turns, language, settings)
+
+    def translate(self, turn: Turn, language: str, settings: Settings) -> str:
+        from replydesk.agent.reading_aids import translate
+
+        return translate(turn, language, settings)
+
     def embedder(self, provider: Provider | None) -> "Embedder":
         from replydesk.llm.embedding import make_embedder
 

@@ -89,13 +89,11 @@ def _count_unanswered(turns: Sequence[Turn]) -> int:
 
 
 def _summary_or_translation(asked: Assistance, email_id: str, thread: Thread, services: Services) -> DraftResult:
-    from replydesk.agent import reading_aids
-
     settings, turns = services.settings(asked.release), read_transcript(thread, services).turns
     if asked.kind == "summary":
-        text = reading_aids.summarise(turns, asked.language, settings)
+        text = services.models.summarise(turns, asked.language, settings)
     elif turn := next((each for each in turns if (each.email_id, each.author) == (email_id, "customer")), None):
-        text = reading_aids.translate(turn, asked.language, settings)
+        text = services.models.translate(turn, asked.language, settings)
     else:
         raise PermanentError("That email is no longer in the thread's transcript.")
     return DraftResult(draft=Draft(text=text))
