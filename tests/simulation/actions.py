@@ -10,6 +10,7 @@ from dataclasses import replace
 from functools import partial
 
 from replydesk_admin.operate.actions import list_actions
+from tests.simulation.staff_actions import STAFF_ORDER
 from tests.simulation.world import added, members
 from tests.support import fake_actions
 from tests.support.harness import REFUND, attachments, notes
@@ -96,7 +97,11 @@ def violations(world, people):
     made = defaultdict(list)
     for each in fake_actions.calls_made(services):
         made[each["order"]].append(each)
-    actions = list(list_actions(services))
+    # `staff_actions.violations` checks the orders that staff act on themselves.
+    made = {order: calls for order, calls in made.items() if not order.startswith(STAFF_ORDER)}
+    every = list(list_actions(services))
+    by_staff = {each.key for each in every if each.email_id in {check.request_id for check in people.checks}}
+    actions = [each for each in every if not each.arguments["order"].startswith(STAFF_ORDER)]
     recorded = {action.arguments["order"]: action for action in actions if action.arguments["order"] != REPEATED}
     yield from _uninformed_repeats(made.pop(REPEATED, []), actions, services, sent)
     yield from _answers_taken_for_a_loop(people, services)
@@ -111,7 +116,7 @@ def violations(world, people):
         status = recorded[order].status if order in recorded else None
         if status not in _truthful(order, order in made):
             yield f"{order} is recorded as {status}, which is not what happened"
-    yield from _stale_claims(world, people, {action.key: action.email_id for action in actions})
+    yield from _stale_claims(world, people, {action.key: action.email_id for action in every}, by_staff)
 
 
 def _uninformed_repeats(calls, actions, services, sent):
@@ -169,13 +174,13 @@ def _truthful(order, was_called):
     return {"unknown", "refused" if "shipped" in order else "unknown" if re.search("broken|forget", order) else "done"}
 
 
-def _stale_claims(world, people, proposed_for):
+def _stale_claims(world, people, proposed_for, by_staff):
     """Check that no call is claimed after staff owned the thread, or after any newer email except one yes."""
     yeses = {email.email_id for email in people.emails if email.kind == "yes"}
     held = set()
     for write in world.writes_to("thread#"):
         emails = members(write.after, "emails")
-        for key in added(write, "acted"):
+        for key in sorted(set(added(write, "acted")) - by_staff):
             since = emails[emails.index(proposed_for[key]) + 1 :]
             if proposed_for[key] in held:
                 yield f"a call for {world.names[proposed_for[key]]} was claimed after a person had the thread"

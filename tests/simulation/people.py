@@ -22,6 +22,7 @@ from tests.simulation.deletion import DeletionMixin
 from tests.simulation.knowledge import KnowledgeMixin
 from tests.simulation.sent_mail import markers
 from tests.simulation.staff import StaffMixin
+from tests.simulation.staff_actions import StaffActionsMixin
 from tests.simulation.sweep import SweepMixin
 from tests.support import simple_model
 from tests.support.harness import ADDRESS, ANA, BEN, PASSWORD, REFUND, TRIAL, UNANSWERABLE, Crash
@@ -54,7 +55,7 @@ class CustomerEmail:
     """Whether the customer had had a reply from us when they wrote it."""
 
 
-class People(ActionsMixin, StaffMixin, DeletionMixin, KnowledgeMixin, SweepMixin):
+class People(ActionsMixin, StaffMixin, StaffActionsMixin, DeletionMixin, KnowledgeMixin, SweepMixin):
     """Everyone outside the stack. A scenario's script names the public methods of this class and its mixins."""
 
     def __init__(self, world, modes, knowledge, order_suffixes):
@@ -65,6 +66,8 @@ class People(ActionsMixin, StaffMixin, DeletionMixin, KnowledgeMixin, SweepMixin
         """When each staff email arrived; the staff emails that answer a customer; and the console's replies."""
         self.activities, self.decisions = defaultdict(list), {}
         """The workers that ran staff commands, by command name; and when each review in the console began."""
+        self.checks = []
+        """The calls that staff have had checked, in order to run them."""
         self.approved, self.said_yes_to = set(), set()
         """The emails whose drafts staff approved; and, for each yes, the latest reply at the time it was written."""
 

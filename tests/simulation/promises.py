@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from tests.simulation import actions, deletion, knowledge, staff, sweep
+from tests.simulation import actions, deletion, knowledge, staff, staff_actions, sweep
 from tests.simulation.people import INVENTED
 from tests.simulation.sent_mail import markers, read
 from tests.simulation.world import added, members
@@ -25,6 +25,7 @@ def broken_promises(world, people, cap, model_requests):
         "customers stay apart": _customers_stay_apart(people, mails, model_requests),
         "actions": actions.violations(world, people),
         "staff": staff.violations(world, people, mails, replies, cap),
+        "staff's actions": staff_actions.violations(world, people),
         "deletion": deletion.violations(world, people),
         "knowledge": knowledge.violations(world, people, replies),
         "the sweep": sweep.violations(world),

@@ -123,6 +123,17 @@ SCENARIOS = {
         FaultRates(fault=0.008, duplicate=0.3, stall=0.25, switch=0.5, lag=0.5),
         gaps=(0, 0, 10, 40, 200),
     ),
+    "staff run it": Scenario(
+        ("ask", "check_a_call", *[("confirm_the_call", "confirm_the_call", "ask", "release")] * 3, "confirm_the_call"),
+        FaultRates(fault=0.02, duplicate=0.5, stall=0.3, switch=0.5, lag=0.3),
+        gaps=(0, 5, 20, 100),
+    ),
+    "both run it": Scenario(
+        ("request_what_staff_will_run", "check_the_requested_call", "confirm_the_call", "approve"),
+        RACES_ONLY,
+        modes=("auto",),
+        gaps=(0, 0, 3),
+    ),
     "all say yes": Scenario(
         ("all_request_an_action", "all_say_a_plain_yes"), LIGHT_FAULTS, modes=("auto", "auto"), gaps=(0, 300)
     ),
