@@ -9,9 +9,6 @@ from pydantic import JsonValue
 
 from replydesk.actions import amounts, confirmation, staff_actions, warnings
 from replydesk.actions.records import words_of
-from replydesk.agent.drafting.sources import MAX_LOOK_UP
-from replydesk.agent.drafting.toolbox import TOOL_SECONDS
-from replydesk.agent.prompting import clipped
 from replydesk.domain.actions import Action, ActionCall
 from replydesk.domain.context import EmailContext, LookUp
 from replydesk.domain.deadline import Deadline, OutOfTime
@@ -27,6 +24,8 @@ from replydesk.tasks.staff_requests import answer_request
 from replydesk.tools.functions import Functions
 from replydesk.tools.results import Declined, InvalidArguments, Returned, ServiceFailed, TimedOut
 
+_MAX_RESULT = 100_000
+_CALL_SECONDS = 15
 _SECONDS = 120
 """For all the look-ups of one request. The draft function is stopped after 180."""
 
@@ -70,7 +69,7 @@ def _checked(
         field = " ".join(words_of(str(error.path[0]))).capitalize() if error.path else "The form"
         raise UserError(f"{field}: {error.message[:200]}.")
     try:
-        checked = functions.check(call, customer, TOOL_SECONDS)
+        checked = functions.check(call, customer, _CALL_SECONDS)
     except ServiceFailed as failure:
         raise UserError(f"The service could not be reached to check this. {failure}") from failure
     if isinstance(checked, Declined):
@@ -116,17 +115,18 @@ class _LookUps:
         if name not in self._by_name:
             raise UserError(f"There is no look-up {name!r}. There are: {', '.join(self._by_name) or 'none'}.")
         try:
-            result = self._by_name[name][1].look_up(name, arguments, self._customer, self._deadline.left(TOOL_SECONDS))
+            result = self._by_name[name][1].look_up(name, arguments, self._customer, self._deadline.left(_CALL_SECONDS))
         except ServiceFailed as failure:
             return LookUpResult(name=name, arguments=arguments, problem=f"The service is not available. {failure}")
         except OutOfTime:
             result = TimedOut()
         match result:
             case Returned(text=text):
-                shown = clipped(mask_cards(text).strip() or "(nothing)", MAX_LOOK_UP)
+                whole = mask_cards(text).strip() or "(nothing)"
+                shown = whole[:_MAX_RESULT] + "…" * (len(whole) > _MAX_RESULT)
                 return LookUpResult(name=name, arguments=arguments, text=shown)
             case Declined(why=why) | InvalidArguments(errors=why):
-                problem = clipped(mask_cards(why), 500) or "There is no such record."
+                problem = mask_cards(why)[:500] or "There is no such record."
             case TimedOut():
                 problem = "The service did not answer in time."
             case _:
