@@ -223,7 +223,7 @@ if (screen.dataset.thread) {
   byId("snooze").addEventListener("beforetoggle", offerSnoozeTimes);
   // An unfinished note opens on its own tab, so that the rest of it cannot be typed into the reply.
   if (noteBox.value && !location.hash) showTab(tabs.at(-1));
-  screen.querySelector(".thread-rows [aria-current]")?.scrollIntoView({ block: "nearest" });
+  screen.querySelector(".thread-rows [aria-current]")?.scrollIntoView({ block: "center" });
   // Open a long thread at the customer's last message, unless there is a position to restore.
   const latest = [...screen.querySelectorAll("#conversation > .customer, #earlier")].at(-1);
   const arrived = performance.getEntriesByType("navigation")[0]?.type === "navigate" && !location.hash;
