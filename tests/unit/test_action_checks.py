@@ -23,7 +23,7 @@ def refund(customer: str, order: str, idempotency_key: str, cents: int = 1):
         ('def hand_over():\n "Give up."', "", {}, "hand_over() has the name of a tool"),
         (REFUND, 'def refund(customer):\n "Look."', {}, "refund() has the name of a tool"),
         (REFUND, "", {"refnud": {}}, "Did you mean 'refund'?"),
-        (REFUND, "", {"refund": {"staff_above": {"cent": 5}}}, "no parameter of refund(). Did you mean 'cents'?"),
+        (REFUND, "", {"refund": {"staff_above": {"cent": 5}}}, "no numeric argument 'cent'. Did you mean 'cents'?"),
         ("", "", {"refund": {}}, "Remove that table"),
     ],
 )

@@ -1,26 +1,29 @@
 """The layout of the column charts on the reports page."""
 
 from datetime import date
+from types import SimpleNamespace
 
 import pytest
 
+from replydesk.domain.resolution import Resolution
 from replydesk_admin.console import charts
-from replydesk_admin.operate.views import Day
 
 
-def day(name, cost=0.0, **outcomes):
-    return Day(day=name, emails=sum(outcomes.values()), outcomes=outcomes, tokens_in=0, tokens_out=0, cost=cost)
+def report(*days, cost=0.0):
+    """The parts of a report that the charts read, with a count for each resolution on each day from 1 March."""
+    counts = {date(2027, 3, n): dict.fromkeys(map(str, Resolution), 0) | day for n, day in enumerate(days, 1)}
+    first_day = SimpleNamespace(day=date(2027, 3, 1), cost=cost)
+    return SimpleNamespace(resolutions_by_day=counts, mail_by_day=[first_day])
 
 
 def test_columns_stack_to_scale_and_a_day_with_no_mail_keeps_its_place():
-    days = [day("2027-03-01", replied=30, escalated=15, ignored=4, closed=2), day("2027-03-03", review=6)]
-    chart = charts.volume_chart(charts.totals_by_day(days, date(2027, 3, 1), 3))
+    chart = charts.resolutions_chart(report({"confirmed": 30, "by_staff": 15, "open": 6}, {}, {"assumed": 6}))
 
     assert chart.ticks == [(100, "0"), (50, "30"), (0, "60")]
     assert [column.segments for column in chart.columns] == [
-        [("replied", "30", 50, 50), ("escalated", "15", 25, 25), ("other", "6", 15, 10)],
+        [("confirmed", "30", 50, 50), ("by_staff", "15", 25, 25), ("open", "6", 15, 10)],
         [],
-        [("review", "6", 90, 10)],
+        [("assumed", "6", 90, 10)],
     ]
 
 
@@ -34,5 +37,5 @@ def test_columns_stack_to_scale_and_a_day_with_no_mail_keeps_its_place():
     ],
 )
 def test_the_cost_axis_is_never_rounded(cost, axis):
-    chart = charts.cost_chart(charts.totals_by_day([day("2027-03-01", cost)], date(2027, 3, 1), 1))
+    chart = charts.cost_chart(report({}, cost=cost))
     assert " ".join(text for _, text in chart.ticks) == axis

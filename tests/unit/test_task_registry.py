@@ -6,8 +6,13 @@ from replydesk.tasks.registry import TASKS
 from replydesk_ops import graph
 
 
+def concrete(kind):
+    """The classes below this one that have no subclass of their own."""
+    return {leaf for each in kind.__subclasses__() for leaf in concrete(each) or {each}}
+
+
 def test_every_task_is_registered_and_drawn():
-    assert set(TASKS) == set(Task.__subclasses__())
+    assert set(TASKS) == concrete(Task)
     assert [task for task in TASKS if f"|{task.__name__}| to_{task.step}" not in graph.mermaid()] == []
 
 

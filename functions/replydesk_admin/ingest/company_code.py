@@ -32,8 +32,7 @@ def check_company_code(folder: Path, settings: Settings) -> Iterator[tuple[str, 
     yield from (("actions", problem) for problem in _unknown_parameters(actions, settings))
     for name in sorted(names & taken):
         yield "actions", f"{name}() has the name of a tool, so the model could not tell them apart. Rename it."
-    described = (action for action, _ in functions.actions().values())
-    yield from (("actions", f"staff_above: {each.reason}") for each in staff_above_mistakes(settings, described))
+    yield from (("actions", f"staff_above: {each.reason}") for each in staff_above_mistakes(settings, actions))
     # The sample's settings name the sample's actions, which are left out once there is a connector.
     names |= {action.name for action in describe_actions(folder / ACTIONS_FILE)}
     yield from (("actions", problem) for problem in _unknown_tables("actions", settings, names))
@@ -57,14 +56,12 @@ def _unknown_tables(kind: str, settings: Settings, functions: set[str]) -> Itera
 
 
 def _unknown_parameters(actions: Iterable[Action], settings: Settings) -> Iterator[str]:
-    """Finds each `staff_above`, and each sentence in `labels`, that names a parameter that its action does not have."""
+    """Finds each sentence in `labels` that names a parameter that its action does not have."""
     for action in actions:
         known = action.parameters.get("properties", {})
-        named = [(f"`staff_above` in [actions.{action.name}]", key) for key in settings.action(action.name).staff_above]
         for language, phrases in settings.wording.items():
-            sentence = phrases.labels.get(action.name, "")
-            named += [(f"`labels` in [wording.{language}]", key) for key in PLACEHOLDER.findall(sentence)]
-        for place, key in named:
-            if key not in known:
-                remedy = did_you_mean(key, known) if known else "Remove it."
-                yield f"{place} names {key!r}, which is no parameter of {action.name}(). {remedy}"
+            for key in PLACEHOLDER.findall(phrases.labels.get(action.name, "")):
+                if key not in known:
+                    place = f"`labels` in [wording.{language}]"
+                    remedy = did_you_mean(key, known) if known else "Remove it."
+                    yield f"{place} names {key!r}, which is no parameter of {action.name}(). {remedy}"
