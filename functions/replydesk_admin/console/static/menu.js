@@ -1,3 +1,4 @@
-// On a narrow screen a section's tabs scroll sideways. This brings the current one into view.
+// On a narrow screen a section's tabs scroll sideways. This keeps the current one in view.
 const current = document.querySelector(".section-tabs [aria-current]");
-if (current) current.parentElement.scrollLeft = current.offsetLeft - (current.parentElement.clientWidth - current.offsetWidth) / 2;
+const tabs = current?.parentElement;
+if (tabs) new ResizeObserver(() => (tabs.scrollLeft = current.offsetLeft - (tabs.clientWidth - current.offsetWidth) / 2)).observe(tabs);
