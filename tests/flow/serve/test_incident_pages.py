@@ -51,7 +51,7 @@ def test_an_admin_opens_changes_and_resolves_an_incident_within_the_consoles_rol
     assert MESSAGE in body(hosted.ask(SYNC)["sent"][0])
     assert ABOUT in words(admin.get("/"), "#incidents")
     assert ANA in words(admin.get(page))
-    assert "This mails 1 customer" in words(admin.get(f"{page}/resolve"))
+    assert "This sends the all-clear to 1 customer" in words(admin.get(f"{page}/resolve"))
     assert admin.post(f"{page}/resolve", data={"text": " "}).status_code == 400
 
     admin.post(f"{page}/resolve", data={"text": ALL_CLEAR})
@@ -111,7 +111,7 @@ def test_the_command_says_how_many_it_will_mail_and_asks_first(harness):
     resolve = ("incidents", "resolve", opened["incident_id"], *kb)
 
     declined = replydesk(*resolve, "--text", ALL_CLEAR, typed="n\n")
-    assert (declined.status, "This mails 2 customers" in declined.err) == (2, True)
+    assert (declined.status, "This sends the all-clear to 2 customers" in declined.err) == (2, True)
     assert replydesk(*resolve).status == replydesk(*resolve, "--text", "x", "--no-mail").status == 2
     assert replydesk("incidents", "list", "--json", *kb).lines[0]["resolved_at"] is None
 
