@@ -11,6 +11,8 @@ RERUN = "rerun"
 
 
 class Rerun(AwaitedWork):
+    FORMAT = 2
+
     department: str
     context: Annotated[EmailContext, stored_as("dossier")]
     """What the model is given. The retrieve function adds the passages."""
