@@ -17,16 +17,17 @@ from fastapi import FastAPI
 
 from replydesk.domain.outcomes import Outcome, Reason
 from replydesk.domain.settings import Settings
-from replydesk_admin.console import admin, api
+from replydesk_admin.console.app import JSON_ROUTES
 from replydesk_admin.mcp import create_server
 from replydesk_ops.cli.main import app
 from replydesk_ops.local.customer import message_id, write_email
 from replydesk_ops.local.stack import open_stack
 from replydesk_ops.local.template import load_template
+from tests.support import fake_actions, fake_stripe, model_servers, outage
 from tests.support.account import STACK, Account, moto_server, raising
 from tests.support.command_line import replydesk
 from tests.support.harness import ADDRESS, ANA, BEN, PASSWORD, REFUND, STAFF, UNANSWERABLE, write_kb
-from tests.support.model_servers import BedrockServer, OpenAIServer
+from tests.support.model_servers import BedrockServer, OpenAIServer, reply
 
 _SCHEMA_SUFFIXES = {
     "string": "",
@@ -37,6 +38,11 @@ _SCHEMA_SUFFIXES = {
     "object": "{}",
 }
 _VALUE_SUFFIXES = {str: "", type(None): "", int: ":number", float: ":number", bool: ":bool", list: "[]", dict: "{}"}
+_TOOLS = '''
+def get_plan(customer: str) -> str:
+    """The customer's plan."""
+    return "Team"
+'''
 
 
 def commands():
@@ -45,8 +51,8 @@ def commands():
 
 def routes():
     served = FastAPI()
-    served.include_router(api.router)
-    served.include_router(admin.api_router)
+    for router in JSON_ROUTES:
+        served.include_router(router)
     document = served.openapi()
     return {
         f"{method.upper()} {path}": list(_route_facts(route, document))
@@ -82,8 +88,8 @@ def printed_json(run_commands):
     """Calls `run_commands` in the current folder, and lists the fields that each command prints with `--json`."""
     found = defaultdict(set)
 
-    def run(command, *arguments):
-        ran = replydesk(*command.split(), *arguments, "--json")
+    def run(command, *arguments, typed=""):
+        ran = replydesk(*command.split(), *arguments, "--json", typed=typed)
         assert ran.lines, f"{command}: {ran.err}"
         found[command].update(fact for line in ran.lines for fact in _value_facts(line))
         return ran.lines
@@ -101,7 +107,8 @@ def _command_facts(name, command):
         else:
             spellings = [option if param.is_flag else f"{option}={repeats}" for option in param.opts]
         for spelling in spellings:
-            facts += [spelling, *(spelling + choice for choice in param.type_descriptor.choices or ())]
+            choices = (f"{spelling.removesuffix('=')}={choice}" for choice in param.type_descriptor.choices or ())
+            facts += [spelling, *choices]
             facts += [f"{spelling}!"] * param.required
     yield name, facts
     for word, subcommand in getattr(command, "commands", {}).items():
@@ -122,14 +129,19 @@ def _route_facts(route, document):
             yield from _schema_facts(content.get("schema", {}), document, name, is_input=name == "body")
 
 
-def _schema_facts(schema, document, path="", *, is_input):
+def _schema_facts(schema, document, path="", *, is_input, within=()):
     """Flattens a JSON schema. Only an input, which the caller supplies, has choices and required fields."""
     if "$ref" in schema:
+        if schema["$ref"] in within:
+            return  # A schema that contains itself, as "any JSON value" does.
+        within = (*within, schema["$ref"])
         keys, schema = schema["$ref"].split("/")[1:], document
         for key in keys:
             schema = schema[key]
     if path and schema.get("type", "null") != "null":
         yield path + _SCHEMA_SUFFIXES[schema["type"]]
+    elif path and "type" not in schema and "anyOf" not in schema:
+        yield path
     if is_input:
         yield from (f"{path}={choice}" for choice in schema.get("enum", ()))
         yield from (f"{_join(path, name)}!" for name in schema.get("required", ()))
@@ -138,7 +150,7 @@ def _schema_facts(schema, document, path="", *, is_input):
     children += [(f"{path}[]", schema.get("items")), (f"{path}.*", schema.get("additionalProperties"))]
     for child_path, child in children:
         if isinstance(child, dict):
-            yield from _schema_facts(child, document, child_path, is_input=is_input)
+            yield from _schema_facts(child, document, child_path, is_input=is_input, within=within)
 
 
 def _value_facts(value, path=""):
@@ -172,11 +184,30 @@ def run_local_commands(run):
         _run_quality_commands(run)
 
 
+def run_team_commands(run):
+    with OpenAIServer() as models, fake_stripe.FakeStripe() as stripe:
+        models.always("triage", outage.triage)
+        models.always("draft", outage.draft)
+        write_kb(Path("connected"), None, stripe.settings)
+        run("connect", "billing", "--kb", "connected", typed=fake_stripe.READ_KEY)
+        write_kb(Path("kb"), models, fake_actions.RULES)
+        Path("kb/tools.py").write_text(_TOOLS)
+        answered, handed = run("receive", _write_eml("ana", REFUND), _write_eml("ben", UNANSWERABLE))
+        _run_incident_and_topic_commands(run, models)
+        _run_check_commands(run, answered["email_id"])
+        _run_settings_commands(run)
+        models.script("draft", reply("Hello,\n\nNot this year."))
+        _run_inbox_commands(run, handed["thread_id"])
+        run("threads list", "--search", "refund")
+        for command in ("report", "database rebuild", "database status"):
+            run(command)
+
+
 def run_demo_and_stack_commands(run):
     run("demo")
     with moto_server() as url, BedrockServer() as models, pytest.MonkeyPatch.context() as patch:
         patch.setattr("dns.resolver.resolve", Mock(side_effect=NXDOMAIN))
-        account = Account(url, patch)
+        account = Account(url, patch, Path.cwd() / "readmodel.sqlite")
         account.deploy()
         account.answers["GetAccount"] = raising("AccessDeniedException", "GetAccount")
         write_kb(Path("kb"), models)
@@ -238,3 +269,56 @@ def _run_quality_commands(run):
     run("kb rollback")
     Path("kb/billing/empty.md").touch()
     run("kb check")
+
+
+def _run_incident_and_topic_commands(run, models):
+    [opened] = run("incidents open", "--about", outage.ABOUT, "--text", outage.MESSAGE)
+    incident_id = opened["incident_id"]
+    run("receive", _write_eml("cy", outage.SYNC))
+    run("incidents update", incident_id, "--hours", "6")
+    run("incidents resolve", incident_id, "--text", outage.ALL_CLEAR, "--yes")
+    run("incidents retry", incident_id)
+    run("incidents show", incident_id)
+    run("incidents list")
+    run("topics rename", "Sync", "Syncing")
+    run("topics archive", "Syncing")
+    run("topics restore", "Syncing")
+    models.script("triage", model_servers.route("billing", topic="Refunds"))
+    run("receive", _write_eml("di", REFUND))
+    run("topics merge", "Syncing", "Refunds", "--yes")
+    run("topics list")
+
+
+def _run_check_commands(run, email_id):
+    run("quality sample")
+    run("quality check", email_id, "right", "--sampled")
+    run("cases save", email_id, "--must-say", "5 business days")
+    for command in ("quality show", "quality list", "cases list"):
+        run(command)
+    run("cases export", "saved.jsonl")
+    run("cases remove", email_id)
+
+
+def _run_settings_commands(run):
+    run("settings preview", "departments.billing.mode", "review")
+    run("settings set", "guidance", "Be brief.")
+    run("settings undo")
+    run("settings set", "signature", "Acme")
+    run("settings reset", "signature")
+    run("settings set", "rules.Key accounts", '{from = "@bigco.example", then = "hand_over"}')
+    run("settings remove", "rules.Key accounts")
+    for command in ("settings show", "settings history", "settings export"):
+        run(command)
+
+
+def _run_inbox_commands(run, thread_id):
+    run("threads draft", thread_id, "--instruction", "say not this year")
+    run("threads tag", thread_id, "vip")
+    run("threads snooze", thread_id, "--until", "monday")
+    run("threads reopen", thread_id)
+    run("threads inbox")
+    run("customers look-up", thread_id)
+    run("actions run", thread_id, "resend_receipt", "order=A", "--yes")
+    run("actions list")
+    run("users add", STAFF)
+    run("users remove", STAFF, "--yes")

@@ -23,14 +23,19 @@ def expand(text):
             yield word
 
 
+def still_holds(fact, now):
+    """An input that was required may become optional, but it must still be accepted."""
+    suffixes = ("", ":number", ":bool", "[]", "{}") if fact.endswith("!") else ("",)
+    return any(fact.removesuffix("!") + suffix in now for suffix in suffixes)
+
+
 def breaking_changes(promised, current):
     for subject, text in promised.items():
         if subject not in current:
             yield f"{subject} is gone"
             continue
         before, now = list(expand(text)), current[subject]
-        # An input that was required may become optional, but it must still be accepted.
-        yield from (f"{subject} lost {fact}" for fact in before if fact.removesuffix("!") not in now)
+        yield from (f"{subject} lost {fact}" for fact in before if not still_holds(fact, now))
         for fact in now:
             if fact.endswith("!") and fact not in before:
                 # A new optional table or object may have required fields, since no existing caller sends it.
@@ -40,8 +45,8 @@ def breaking_changes(promised, current):
 
 
 def test_a_loss_or_a_new_requirement_is_a_break_and_an_addition_is_not():
-    promised = {"a": "--x --relaxed=! --mode=on|off size:number old.name", "b": ""}
-    kept = ["--relaxed=", "--mode=on", "size", "old.name"]
+    promised = {"a": "--x --relaxed=! --mode=on|off size:number old.name ids!", "b": ""}
+    kept = ["--relaxed=", "--mode=on", "size", "old.name", "ids[]"]
     current = {"a": [*kept, "old.key!", "new.key!", "--y=...!", "--z"], "c": []}
 
     assert list(breaking_changes(promised, current)) == [
@@ -63,6 +68,7 @@ def test_what_is_declared_keeps_its_promises(section):
     ("section", "run_commands"),
     [
         ("json", public_interface.run_local_commands),
+        ("team_json", public_interface.run_team_commands),
         ("demo_and_stack_json", public_interface.run_demo_and_stack_commands),
     ],
 )

@@ -3,33 +3,9 @@
 from pydantic_core import to_jsonable_python
 
 from replydesk_admin.operate import citations, gaps, reviews, stats, thread_lists, threads
+from tests.formats.test_public_interface import PROMISED
 from tests.support.harness import BEN, INVOICE, REFUND, UNANSWERABLE
 from tests.support.pages import texts
-
-PUBLIC = [
-    "GET /api/threads",
-    "GET /api/threads/{thread_id}",
-    "POST /api/threads/{thread_id}/reply",
-    "POST /api/threads/{thread_id}/note",
-    "POST /api/threads/{thread_id}/assign",
-    "POST /api/threads/{thread_id}/close",
-    "POST /api/threads/{thread_id}/{action}",
-    "GET /api/reviews",
-    "POST /api/reviews/{email_id}",
-    "GET /api/stats",
-    "GET /api/gaps",
-    "GET /api/citations",
-    "GET /api/inbox",
-    "POST /api/emails/{email_id}/rerun",
-    "GET /api/emails/{email_id}/rerun",
-    "GET /api/actions",
-    "POST /api/admin/pause",
-    "POST /api/admin/resume",
-    "POST /api/admin/rollback",
-    "POST /api/admin/export",
-    "POST /api/admin/erase",
-    "GET /api/admin/audit",
-]
 
 
 def test_each_route_answers_as_the_function_behind_the_cli_does(harness_with, console_of):
@@ -78,7 +54,8 @@ def test_a_decision_that_cannot_count_says_why_and_sends_nothing(harness_with, c
     assert [reply.text()[:10] for reply in harness.sent("reply")] == ["By Friday."]
 
 
-def test_the_public_routes_are_these_and_the_reference_shows_each(console):
+def test_every_route_that_is_served_is_promised_and_the_reference_shows_each(console):
     paths = console.get("/openapi.json").json()["paths"]
-    assert [f"{method.upper()} {path}" for path in paths for method in paths[path]] == PUBLIC
-    assert texts(console.get("/docs"), ".panel h2") == PUBLIC
+    served = [f"{method.upper()} {path}" for path in paths for method in paths[path]]
+    assert sorted(served) == sorted(PROMISED["routes"]), "tests/formats/public_interface.toml lists the public routes"
+    assert texts(console.get("/docs"), ".panel h2") == served
