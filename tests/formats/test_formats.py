@@ -102,6 +102,8 @@ def test_every_kind_of_queued_message_and_stored_run_carries_on(archive, home):
         sent = [(mail.kind, mail.to[0].partition("@")[0], parsed(mail)["Subject"]) for mail in harness.sent()[before:]]
         held = ("forward", facts.get("held for", "billing"), "[Loop limit] 1 more email not answered")
         notices = [("notice", "unanswerable", "Re: Question")] if facts.get("sends notices") else []
+        if archive.name >= "format-5":
+            notices.append(("notice", "support", "[Weekly] The support mailbox, 22 Feb to 28 Feb 2027"))
         assert sorted(sent) == sorted([*EXPECTED_MAIL, held, *notices])
         assert not any(map(harness.dead_letters, stack.lambdas.functions))
 

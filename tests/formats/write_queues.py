@@ -42,10 +42,10 @@ class HomeBuilder:
             self.harness.stack.aws.sqs.send(queue, body)
 
     def park(self):
-        for name, function in self.harness.stack.lambdas.functions.items():
+        for name in self.harness.stack.lambdas.functions:
             while batch := self.harness.stack.lambdas.take(name):
                 for record in batch["Records"]:
-                    self.parked.append((function.queue, record["body"]))
+                    self.parked.append((record["eventSourceARN"].rpartition(":")[2], record["body"]))
                     self.harness.stack.aws.sqs.delete(record["receiptHandle"])
 
     def mail(self, name, text, **mail):
