@@ -13,7 +13,7 @@ from replydesk.domain.tasks import AssignmentDue
 from replydesk.domain.ticket import Activity, Ticket, Wait
 from replydesk.runtime.services import Services
 
-BY_RULE = "a rule"
+BY_RULE = "A rule"
 """Stands in a ticket's activity where a staff member's name would."""
 
 
