@@ -49,6 +49,30 @@ def test_enter_writes_a_reply_and_sends_nothing_and_typed_text_is_kept(harness, 
     assert harness.sent("reply") == []
 
 
+def test_on_a_phone_an_objection_comes_into_view_and_its_draft_is_sent_only_after_a_question(harness, tab):
+    thread = f"/threads/{harness.ask(UNANSWERABLE + ' We keep bees.' * 20)['thread_id']}"
+    page = tab(thread)
+    page.set_viewport_size({"width": 375, "height": 700})
+    tell(page, harness, "make it 30 days", "Enter", reply(GRANTED), reply(GRANTED))
+    expect(page.locator("#assist-status .warn")).to_be_in_viewport(ratio=0.99)
+    box, buttons = (page.locator(name).bounding_box() for name in ("#reply-text", "#reply-buttons"))
+    assert box["y"] + box["height"] <= buttons["y"]
+
+    page.get_by_role("button", name="Send reply").dblclick()
+    expect(page.get_by_role("dialog")).to_contain_text("'60 days' is in no cited source")
+    page.get_by_role("button", name="Go back and edit it").click()
+    expect(page.locator("#reply-text")).to_be_focused()
+    harness.settle()
+    assert harness.sent("reply") == []
+
+    other = tab(thread)
+    other.get_by_role("button", name="Send and keep open").click()
+    with other.expect_navigation(url=f"**{thread}*"):
+        other.get_by_role("button", name="Send it anyway").click()
+    harness.settle()
+    assert len(harness.sent("reply")) == 1
+
+
 def test_a_long_thread_is_summarised_and_a_foreign_email_translated_as_text(harness, tab):
     harness.models.script("triage", route("support", language="de"))
     receipt = harness.ask(UNANSWERABLE + " Viele Grüße aus Köln." * 150)

@@ -128,7 +128,7 @@ def split_addresses(typed: str) -> list[str]:
 
 def leave_after_sending(inbox: CurrentInbox, thread_id: str, since: Since, done: str, *, keep_open: bool) -> Response:
     """Opens the next thread, or this one afresh, and lets the browser forget the text that was sent."""
-    saved = f"reply:{thread_id} cc:{thread_id}"
+    saved = f"reply:{thread_id} cc:{thread_id} objection:{thread_id}"
     if keep_open:
         return inbox.go_to(f"/threads/{thread_id}", done=done, saved=saved)
     return inbox.go_to_next(thread_id, since, done=done, saved=saved)

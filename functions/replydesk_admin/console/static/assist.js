@@ -5,6 +5,7 @@ import "./autosave.js";
 
 const POLL_MS = 600;
 const MAX_POLL_MS = 4000;
+const CONFIRM_AFTER_MS = 1000;
 const NO_ANSWER = "The console did not answer. Try again.";
 
 const byId = (id) => document.getElementById(id);
@@ -40,7 +41,10 @@ const remembered = {
   set: (draft) => sessionStorage.setItem(threadRoute, JSON.stringify(draft)),
   forget: () => sessionStorage.removeItem(threadRoute),
 };
+// The reply box's text is shared by all tabs, so an objection to it is too. autosave.js expires the key with its own.
+const objectionKey = `replydesk:${document.body.dataset.person}:objection:${document.querySelector(".screen").dataset.thread}`;
 let isWriting = false;
+let isOverruled = false;
 
 function say(text, className = "muted") {
   byId("assist-status").replaceChildren(Object.assign(document.createElement("p"), { className, textContent: text }));
@@ -66,6 +70,28 @@ function putInBox(draft, earlierText) {
   if (typed) replyBox.setSelectionRange(selectionStart, selectionEnd);
   replyBox.dispatchEvent(new Event("input", { bubbles: true }));
   describe(draft, Boolean(typed));
+  // The reply first, so that if both do not fit, the objection and the reply's start are what is on screen.
+  for (const part of [replyBox, byId("assist-status")]) part.scrollIntoView({ block: "nearest" });
+}
+
+// Asks before sending a draft that the checks objected to, unless the user has rewritten it.
+function askBeforeSending(event) {
+  const draft = JSON.parse(localStorage.getItem(objectionKey));
+  if (!draft || isOverruled || !replyBox.value.includes(draft.text.trim())) return;
+  event.preventDefault();
+  byId("objection-text").textContent = draft.objection;
+  const question = byId("objection");
+  question.returnValue = "";
+  question.onclose = () => {
+    if (question.returnValue !== "send") return replyBox.focus();
+    isOverruled = true;
+    replyBox.form.requestSubmit(event.submitter?.isConnected ? event.submitter : replyBox.form.querySelector("button.main"));
+  };
+  question.showModal();
+  // The second click of a double click may land on "Send it anyway".
+  const anyway = question.querySelector("[value=send]");
+  anyway.disabled = true;
+  setTimeout(() => (anyway.disabled = false), CONFIRM_AFTER_MS);
 }
 
 async function write(start) {
@@ -80,6 +106,9 @@ async function write(start) {
     const draft = await finished(asked, route);
     if (draft.asked_at !== asked.asked_at) throw new Error("Your later instruction, from another tab, replaced this one.");
     remembered.set(draft);
+    if (draft.objection) localStorage.setItem(objectionKey, JSON.stringify({ text: draft.text, objection: draft.objection, at: Date.now() }));
+    else if (JSON.parse(localStorage.getItem(objectionKey))?.text === draft.text) localStorage.removeItem(objectionKey);
+    isOverruled = false;
     putInBox(draft, earlierText);
     // The line has been used, so autosave may forget it. It stays in its field, to be refined.
     const { value } = form.elements.instruction;
@@ -107,6 +136,7 @@ if (form) {
     event.preventDefault();
     if (!isWriting) write((route) => call(route, { instruction: form.elements.instruction.value }));
   });
+  replyBox.form.addEventListener("submit", askBeforeSending);
   replyBox.form.addEventListener("reset", () => {
     remembered.forget();
     form.reset();

@@ -54,7 +54,7 @@ function sendFromOutsideBox() {
 addEventListener("keydown", (event) => {
   const menu = screen.querySelector(":popover-open");
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-  if (event.isComposing || fieldOf(event)) return;
+  if (event.isComposing || fieldOf(event) || screen.querySelector("dialog[open]")) return;
   if (hasCommandKey(event)) {
     if (event.key !== "Enter" || event.target.closest("a")) return;
     event.preventDefault();
