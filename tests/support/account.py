@@ -94,12 +94,18 @@ def raising(code, operation, message="Injected"):
 
 
 def _template_for_moto():
-    """moto cannot make a DSQL cluster, and would start a Docker container for a custom resource."""
+    """moto cannot make a DSQL cluster. It would try to run a function in Docker for a custom resource, and for each
+    record of the stream, even once that event source mapping has been deleted.
+    """
     text = json.dumps(translated())
     for attribute, value in {"Endpoint": ENDPOINT, "ResourceArn": _CLUSTER_ARN}.items():
         text = text.replace(json.dumps({"Fn::GetAtt": ["DatabaseCluster", attribute]}), json.dumps(value))
     template = json.loads(text)
-    del template["Resources"]["DatabaseSetup"]
+    template["Resources"] = {
+        name: resource
+        for name, resource in template["Resources"].items()
+        if name != "DatabaseSetup" and "StartingPosition" not in resource.get("Properties", {})
+    }
     return template
 
 
