@@ -34,6 +34,7 @@ def test_threads_stats_gaps_and_search_work_on_a_deployed_stack(running):
     assert "5 business days" in str(on_stack("threads", "show", thread["thread_id"]))
     for command, owned in [("take", True), ("release", False), ("cancel", True)]:
         on_stack("threads", command, thread["thread_id"])
+        running.settle()
         assert bool(on_stack("threads", "list", "--customer", ANA, "--status", "escalated")) is owned
     assert on_stack("stats")[0]["outcomes"] == {"replied": 1, "escalated": 1}
     assert "beekeeping" in str(on_stack("gaps"))
