@@ -11,6 +11,7 @@ from replydesk.domain.run import RunStatus
 from replydesk_admin.console.errors import http_status
 from replydesk_admin.console.inbox_view import InboxRequest
 from replydesk_admin.operate import replying, views
+from replydesk_admin.operate.customer_panel import action_forms
 from replydesk_admin.operate.reviews import result_not_told, review_of
 from replydesk_admin.operate.threads import show_thread, undelivered
 
@@ -42,6 +43,8 @@ def render_thread(
     )
     reviews = [review_of(run, services) for run in waiting]
     latest = reviews[-1] if reviews else None
+    proposing = (run for run in waiting if run.reason is Reason.ACTION_REVIEW and run.release)
+    forms = {run.email_id: action_forms(services.releases.get(str(run.release))) for run in proposing}
     # A form that was posted in the background still has its files.
     lost_files = had_files and not inbox.replydesk_background
     values = {
@@ -52,6 +55,8 @@ def render_thread(
         "version": latest.version if latest else "",
         "draft": latest if latest and latest.reason != Reason.ACTION_REVIEW and not latest.blocked else None,
         "result_not_told": waiting and result_not_told(waiting[-1], services),
+        "action_forms": forms,
+        "untold_actions": _untold_actions(thread),
         "unreachable": replying.why_unreachable(thread.customer, services),
         "undelivered": undelivered(thread),
         "problem": error and f"{error}{' Choose your files again.' if lost_files else ''}",
@@ -59,6 +64,19 @@ def render_thread(
         "writing_note": writing_note,
     }
     return request.render("thread.html", http_status(error) if error else 200, **inbox.queue() | values)
+
+
+def _untold_actions(thread: views.ThreadDetail) -> list[views.ActionRecord]:
+    """Returns the actions that were carried out since the last reply that reached the customer.
+
+    While an email is on its way there are none, since its reply may be about to tell them.
+    """
+    if any(email.waits_at and email.outcome is not Outcome.REVIEW for email in thread.emails):
+        return []
+    failed = undelivered(thread)
+    replies = [turn.at for turn in thread.transcript if turn.author != "customer" and turn.email_id not in failed]
+    done = {action.key: action for email in thread.emails for action in email.actions if action.status == "done"}
+    return [action for action in done.values() if action.ran_at and all(at < action.ran_at for at in replies)]
 
 
 def _with_activities(

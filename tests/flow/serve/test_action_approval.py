@@ -9,7 +9,7 @@ from replydesk_admin.operate.customer_data import find_customer_data
 from tests.support import fake_actions
 from tests.support.command_line import replydesk
 from tests.support.harness import ANA
-from tests.support.pages import found
+from tests.support.pages import found, words
 
 CALL = 'cancel_order(order="A")'
 
@@ -91,6 +91,27 @@ def test_approver_in_a_review_department_is_shown_whether_the_customer_was_told(
     page = console.get(approved.url.path)
     assert (bool(found(page, ".message.agent")), "The customer has not been told" in page.text) == (told, not told)
     assert "data-busy" not in page.text
+
+
+def test_a_proposal_says_what_its_action_does(shop, console_of):
+    page = console_of(shop).get(f"/threads/{shop.ask('Please cancel order A.')['thread_id']}")
+    assert "Cancel one of this customer's orders." in words(page)
+
+
+def test_a_thread_says_first_that_an_action_ran_untold_until_somebody_replies(shop_with, console_of):
+    shop = shop_with("review")
+    console, asked = console_of(shop), shop.ask("Please cancel order A.")
+    thread = f"/threads/{asked['thread_id']}"
+    assert not found(console.get(thread), "#untold")
+    console.post(f"/review/{asked['email_id']}", data={"action": "approve"})
+    shop.services.flags.set_paused(True)
+    shop.settle()
+    assert len(fake_actions.calls_made(shop.services)) == 1
+    assert found(console.get(thread), "#warnings > *")[0].attrs["id"] == "untold"
+
+    console.post(f"{thread}/reply", data={"text": "It is cancelled."})
+    shop.settle()
+    assert not found(console.get(thread), "#untold")
 
 
 def test_command_line_says_when_the_reply_needs_a_second_approval(shop_with):
