@@ -251,6 +251,26 @@ def test_one_reply_goes_to_each_chosen_customer_except_one_who_has_written_since
     assert [mail.to for mail in harness.sent("reply")] == [[ANA]]
 
 
+def test_keys_work_on_the_ticked_rows_and_a_key_that_does_not_send_says_so(harness, tab):
+    anas, _ = harness.ask(UNANSWERABLE), harness.ask(UNANSWERABLE, sender=BEN)
+    kim = tab(address(anas))
+    kim.keyboard.type("rDear")
+    for key in ("Control+a", "Escape", "Control+Enter"):
+        kim.keyboard.press(key)
+    expect(kim.get_by_text("Press Ctrl+Enter again to send")).to_be_visible()
+    kim.keyboard.type(" Ana")
+    expect(kim.locator("#reply-text")).to_have_value("Dear Ana")
+
+    kim.locator("[name=chosen]").last.check()
+    kim.keyboard.press("c")
+    expect(button(kim, "Close the chosen threads")).to_be_focused()
+    kim.keyboard.type("rGladly.")
+    with kim.expect_navigation():
+        kim.keyboard.press("Control+Enter")
+    harness.settle()
+    assert [mail.to for mail in harness.sent("reply")] == [[BEN]]
+
+
 def test_on_a_phone_the_main_button_is_in_reach_however_long_the_thread(harness, tab):
     padding = "\n\nWe keep bees." * 60
     for question, name in ((REFUND, "Approve and send"), ("Please cancel order A.", "Approve and run")):

@@ -17,6 +17,13 @@ export function disableBriefly() {
   enableTimer = setTimeout(enableButtons, DISABLED_MS);
 }
 
+// Says why a press did nothing, until the user types.
+export function showHint(text) {
+  const hint = Object.assign(document.createElement("p"), { className: "notice warn", textContent: text });
+  tooSoon.replaceChildren(hint);
+  return hint;
+}
+
 function enableButtons() {
   for (const button of buttons()) button.ariaDisabled = null;
 }
@@ -33,7 +40,7 @@ addEventListener("click", (event) => {
   const button = event.target.closest("button");
   if (!isPostButton(button) || !button.ariaDisabled) return;
   event.preventDefault();
-  tooSoon.replaceChildren(Object.assign(document.createElement("p"), { className: "notice warn", textContent: TOO_SOON }));
+  showHint(TOO_SOON);
   disableBriefly();
 });
 

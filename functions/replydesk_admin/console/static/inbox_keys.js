@@ -1,6 +1,7 @@
 // The inbox's keys. A letter only moves the focus, opens a menu or opens another thread, and is never typed into a box.
 // Whatever sends or changes something takes Enter or Ctrl+Enter.
 
+import { showHint } from "./forms.js";
 import { fieldOf, hasCommandKey, moveFocus } from "./input.js";
 
 const TYPING_PAUSE_MS = 800;
@@ -33,10 +34,13 @@ function goTo(control) {
 }
 
 function runShortcut(key) {
-  const control = [...screen.querySelectorAll("[data-key]")].findLast((each) => each.dataset.key === key && isVisible(each));
+  const controls = [...screen.querySelectorAll("[data-key]")].filter((each) => each.dataset.key === key && isVisible(each));
+  // The buttons for the chosen rows show only while some are ticked, and then their keys win over the open thread's.
+  const control = controls.find((each) => each.closest("#bulk")) ?? controls.at(-1);
+  const firstForChosen = screen.querySelector("#bulk [data-key]");
   if (key === "j" || key === "k") moveInQueue(key === "j" ? 1 : -1);
   else if (key === "x") currentRow()?.parentElement.querySelector("[name=chosen]")?.click();
-  else if (key === "b") control?.focus();
+  else if (key === "b") firstForChosen.focus();
   else if (control) goTo(control);
   else return false;
   return true;
@@ -47,8 +51,19 @@ function runShortcut(key) {
 function sendFromOutsideBox() {
   const box = screen.querySelector("[role=tabpanel]:not([hidden]) :is(#reply-text, #note-text)");
   const isUntouchedDraft = box?.id === "reply-text" && box.value && box.value === box.defaultValue;
-  if (isUntouchedDraft && !hasTypedOutsideBox) box.form.querySelector("button.main").click();
-  else ((box?.id === "reply-text" && !box.value && screen.querySelector("[data-key=p]")) || box)?.focus();
+  if (isUntouchedDraft && !hasTypedOutsideBox) return box.form.querySelector("button.main").click();
+  const approve = box?.id === "reply-text" && !box.value && screen.querySelector("[data-key=p]");
+  if (approve) return focusWithHint(approve, "Nothing has run yet. Press Enter to approve and run it.");
+  if (!box?.value) return box?.focus();
+  focusWithHint(box, box.id === "note-text" ? "Not added yet. Press Ctrl+Enter again to add the note." : "Not sent yet. Press Ctrl+Enter again to send.");
+  // If any text were selected, the next key would replace it.
+  box.setSelectionRange(box.value.length, box.value.length);
+}
+
+function focusWithHint(control, text) {
+  control.focus();
+  const hint = showHint(text);
+  control.addEventListener("blur", () => hint.remove(), { once: true });
 }
 
 addEventListener("keydown", (event) => {

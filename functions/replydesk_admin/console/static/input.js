@@ -15,7 +15,7 @@ export function moveFocus(among, step, from = document.activeElement) {
 function submitFrom(field, event) {
   event.preventDefault();
   // Ignore key repeat. Holding the keys down would go on to approve the next draft, unread.
-  if (event.repeat || field.hasAttribute("data-no-send-key")) return;
+  if (event.repeat) return;
   (field.form?.querySelector("button.main") ?? field.form?.querySelector("button:not([type])"))?.click();
 }
 
