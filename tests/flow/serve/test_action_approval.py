@@ -9,6 +9,7 @@ from replydesk_admin.operate.customer_data import find_customer_data
 from tests.support import fake_actions
 from tests.support.command_line import replydesk
 from tests.support.harness import ANA
+from tests.support.model_servers import call
 from tests.support.pages import found, words
 
 CALL = 'cancel_order(order="A")'
@@ -98,13 +99,12 @@ def test_a_proposal_says_what_its_action_does(shop, console_of):
     assert "Cancel one of this customer's orders." in words(page)
 
 
-def test_a_thread_says_first_that_an_action_ran_untold_until_somebody_replies(shop_with, console_of):
-    shop = shop_with("review")
+def test_a_thread_says_first_that_an_action_ran_untold_until_somebody_replies(shop, console_of):
     console, asked = console_of(shop), shop.ask("Please cancel order A.")
     thread = f"/threads/{asked['thread_id']}"
     assert not found(console.get(thread), "#untold")
     console.post(f"/review/{asked['email_id']}", data={"action": "approve"})
-    shop.services.flags.set_paused(True)
+    shop.models.always("draft", lambda _: call("hand_over", why="I cannot say."))
     shop.settle()
     assert len(fake_actions.calls_made(shop.services)) == 1
     assert found(console.get(thread), "#warnings > *")[0].attrs["id"] == "untold"
