@@ -271,6 +271,29 @@ def test_keys_work_on_the_ticked_rows_and_a_key_that_does_not_send_says_so(harne
     assert [mail.to for mail in harness.sent("reply")] == [[BEN]]
 
 
+def test_after_closing_the_page_names_the_customer_and_can_put_the_thread_back(harness, tab):
+    bens, _ = harness.ask(UNANSWERABLE, sender=BEN), harness.ask(UNANSWERABLE)
+    kim = tab(address(bens))
+    name = kim.locator(".customer-name h2").inner_text()
+    kim.set_viewport_size({"width": 375, "height": 700})
+    press_and_leave(kim, button(kim, "Close"))
+    expect(kim.locator(".toast")).to_contain_text(f"The thread with {name} is closed.")
+    toast, mail = (kim.locator(part).bounding_box() for part in (".toast", "#conversation"))
+    assert toast["y"] + toast["height"] <= mail["y"]
+    press_and_leave(kim, button(kim, "Put it back in the queue"))
+    expect(kim.locator(".customer-name")).to_contain_text(BEN)
+    expect(kim.locator("#summary .state")).to_have_text("Open")
+
+
+def test_on_a_phone_a_reply_that_keeps_the_thread_open_is_shown_and_is_no_news(harness, tab):
+    kim = tab(address(harness.ask(REFUND + "\n\nWe keep bees." * 60)))
+    kim.set_viewport_size({"width": 375, "height": 700})
+    press_and_leave(kim, button(kim, "Send and keep open"))
+    harness.settle()
+    expect(kim.locator("#conversation > .agent")).to_be_in_viewport(timeout=30_000)
+    expect(kim.get_by_text("This thread has changed")).to_be_hidden()
+
+
 def test_on_a_phone_the_main_button_is_in_reach_however_long_the_thread(harness, tab):
     padding = "\n\nWe keep bees." * 60
     for question, name in ((REFUND, "Approve and send"), ("Please cancel order A.", "Approve and run")):

@@ -55,6 +55,18 @@ SUCCESS_MESSAGES = {
 }
 """A redirect passes a key and not the text, so that a crafted link cannot make the console say anything else."""
 
+NAMED_SUCCESS_MESSAGES = {
+    "approve": "Approved. The reply is queued to be sent to {}.",
+    "edit": "Your version of the reply is queued to be sent to {}.",
+    "run": "Approved. It is queued to run, and the agent will then tell {} how it ended.",
+    "reply": "Your reply is queued to be sent to {}.",
+    "assign": "The thread with {} is assigned.",
+    "unassign": "The thread with {} is unassigned.",
+    "snooze": "The thread with {} is snoozed.",
+    "close": "The thread with {} is closed.",
+}
+"""The same with the customer's name, for when another customer's thread has taken the place of theirs."""
+
 _LABELS = {
     "escalated": "With a person",
     "review": "In review",

@@ -7,14 +7,15 @@ from urllib.parse import urlencode
 
 from fastapi import Depends, Header, Response
 
-from replydesk.domain.errors import DatabaseUnavailable
+from replydesk.domain.errors import DatabaseUnavailable, NotFound
 from replydesk_admin.console.api import Page
 from replydesk_admin.console.console_request import ConsoleRequest, CurrentRequest, redirect
+from replydesk_admin.console.formatting import NAMED_SUCCESS_MESSAGES
 from replydesk_admin.console.incidents import inbox_notices
 from replydesk_admin.operate import inbox, tickets
 from replydesk_admin.operate.paging import PageOfRows
 from replydesk_admin.operate.thread_lists import Filter, list_threads
-from replydesk_admin.operate.threads import unknown_department_message
+from replydesk_admin.operate.threads import find_thread, unknown_department_message
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,9 @@ class InboxRequest:
     view: Annotated[InboxView, Depends()]
     replydesk_background: Annotated[bool, Header()] = False
     """Whether `inbox.js` posted the form, and the page that has it is still open."""
+    done: str = ""
+    about: str = ""
+    """With `done`, the notice that `go_to_next` passed on: what was done, and the path of that thread."""
 
     def queue(self) -> dict[str, Any]:
         """Returns the values that `inbox.html` needs."""
@@ -81,7 +85,24 @@ class InboxRequest:
             "thread": None,
             "first_steps": None,
             "skipped": [],
+            "previous": self._previous_thread(),
             **inbox_notices(request),
+        }
+
+    def _previous_thread(self) -> dict[str, Any] | None:
+        """Describes the thread that the user has just left. It is read here so that no address holds a name."""
+        thread_id = self.about.removeprefix("threads/")
+        if self.done not in NAMED_SUCCESS_MESSAGES or not thread_id.isalnum():
+            return None
+        try:
+            thread = find_thread(self.request.services, thread_id)
+        except NotFound:
+            return None
+        return {
+            "thread_id": thread.thread_id,
+            "customer": thread.customer_name or thread.customer or "the customer",
+            "words": NAMED_SUCCESS_MESSAGES[self.done].split("{}"),
+            "can_reopen": self.done in ("close", "snooze"),
         }
 
     def stay(self, thread_id: str, **notices: object) -> Response:

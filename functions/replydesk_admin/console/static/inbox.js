@@ -19,6 +19,11 @@ const isThisThread = (page) => page.querySelector(".screen")?.dataset.thread ===
 let countedRows = byId("inbox").firstElementChild;
 let latestPage;
 let posting = false;
+// After "Send and keep open", the address that the reply was posted to. For a draft it ends in its email's id.
+const keptOpen = sessionStorage.keptOpen;
+delete sessionStorage.keptOpen;
+const approvedReplyIn = (page) => [...page.querySelectorAll("[data-answers]")].find((reply) => keptOpen?.endsWith(`/${reply.dataset.answers}`));
+let awaitsApprovedReply = Boolean(keptOpen?.startsWith("/review/")) && !approvedReplyIn(document);
 
 // The reply box and the note box
 
@@ -63,6 +68,12 @@ function acceptChanges() {
 function noticeChanges({ detail: page }) {
   latestPage = page;
   const [shown, current] = [byId("decisions"), page.getElementById("decisions")].map((each) => each.dataset.shows.trim());
+  // An approved draft counts as a message only once it is sent, which may be after this page has loaded.
+  if (awaitsApprovedReply && approvedReplyIn(document)) {
+    awaitsApprovedReply = false;
+    if (!screen.contains(document.activeElement)) approvedReplyIn(document).scrollIntoView();
+    if (shown !== current && Number(current) === parseInt(shown) + 1) return acceptChanges();
+  }
   // A draft for an email that is already on screen may fill the box, if the user has not begun a reply of their own.
   const onlyGainedDraft = current.startsWith(`${shown} `) && !shown.includes(" ");
   if (onlyGainedDraft && !replyBox?.value && document.activeElement !== replyBox) acceptChanges();
@@ -134,6 +145,7 @@ async function post(event) {
     const answer = await fetch(address, { method: "POST", body, headers: { "Replydesk-Background": "1" } });
     form.closest(":popover-open")?.hidePopover();
     const outcome = answer.status === 204 ? leaveFor(answer.headers.get("Location")) : await showResponse(answer, form, body);
+    if (outcome === "left" && body.has("keep_open")) sessionStorage.keptOpen = address.split("?")[0];
     if (outcome === "left") return;
   } catch {
     showProblem(NO_ANSWER);
@@ -224,10 +236,8 @@ if (screen.dataset.thread) {
   // An unfinished note opens on its own tab, so that the rest of it cannot be typed into the reply.
   if (noteBox.value && !location.hash) showTab(tabs.at(-1));
   screen.querySelector(".thread-rows [aria-current]")?.scrollIntoView({ block: "center" });
-  // Open a long thread at the customer's last message, unless there is a position to restore.
-  const latest = [...screen.querySelectorAll("#conversation > .customer, #earlier")].at(-1);
+  // Open a long thread at the customer's last message, or at the reply just sent, unless there is a position to restore.
+  const latest = [...screen.querySelectorAll(`#conversation > :is(.customer${keptOpen ? ", .staff, .agent" : ""}), #earlier`)].at(-1);
   const arrived = performance.getEntriesByType("navigation")[0]?.type === "navigate" && !location.hash;
-  // On a phone the whole page scrolls, which would take a summary out of sight.
-  const startsWithSummary = byId("model-summary") && getComputedStyle(screen.querySelector(".thread-body")).overflowY === "visible";
-  if (arrived && !startsWithSummary && latest?.getBoundingClientRect().top > innerHeight / 3) latest.scrollIntoView();
+  if (arrived && latest?.getBoundingClientRect().top > innerHeight / 3) latest.scrollIntoView();
 }
