@@ -42,7 +42,7 @@ def test_staff_look_a_customer_up_and_run_an_action_without_losing_their_reply(p
             panel.locator("summary", has_text="Refund payment").click()
             panel.get_by_label("Invoice", exact=True).fill("FW-1188")
             tab.keyboard.press("Enter")
-            after_work("Checking", "This takes the thread")
+            after_work("Preparing", "This takes the thread")
             panel.get_by_role("button", name="Run it").dblclick()
             with tab.expect_response(lambda response: response.url.endswith("/seen")):
                 after_work("Running.", "is on its way back")

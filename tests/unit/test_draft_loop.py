@@ -109,7 +109,7 @@ def test_staff_get_the_better_of_two_failed_drafts(server):
     server.script("judge", verdict(complete=False))
     result = draft(server)
     assert (result.reason, result.draft.text) == (Reason.UNGROUNDED, TRUE)
-    assert result.note == "The judge found a question unanswered. The repair failed too."
+    assert result.note == "The judge found a question unanswered. A second try failed its checks too."
 
 
 def test_code_and_the_judge_share_the_one_repair(server):

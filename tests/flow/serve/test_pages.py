@@ -95,7 +95,7 @@ def test_what_cannot_be_sent_is_explained_and_the_text_is_kept(harness, console)
 
 def test_a_thread_is_taken_and_released(harness, console):
     first = harness.ask(REFUND)
-    assert "Silent here, since you have the thread" in words(console.post(f"/threads/{first['thread_id']}/take"))
+    assert "Silent since you took over from it" in words(console.post(f"/threads/{first['thread_id']}/take"))
     assert harness.ask(INVOICE, answering=first)["reason"] == "human_owned"
     assert "May reply here" in words(console.post(f"/threads/{first['thread_id']}/release"))
     assert harness.thread(first["email_id"]).owner is None

@@ -144,7 +144,7 @@ class Gate:
             return f"Not sent. {self.rejection}\nYou have one more try: {how}, or call hand_over."
         if draft.kind == "proposal" and self.can_propose_without_reply:
             return self.propose()
-        return self.give_up(Reason.UNGROUNDED, "The repair failed too.")
+        return self.give_up(Reason.UNGROUNDED, "A second try failed its checks too.")
 
     def _draft_for_staff(self, arguments: SubmitReply, reason: Reason, note: str) -> DraftResult:
         """Hand over with a draft for staff to start from. They will read it, so it is neither judged nor repaired."""

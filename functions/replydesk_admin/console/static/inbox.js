@@ -176,7 +176,8 @@ function showCounts() {
   const counts = JSON.parse(sessionStorage.counts ?? "{}");
   for (const place of screen.querySelectorAll("[data-count]")) {
     const count = counts[place.dataset.count];
-    place.textContent = count > 99 ? "99+" : count || "";
+    // The menu's badge counts the open threads too, and is refreshed with the page.
+    place.textContent = place.dataset.count === "open" ? byId("waiting").textContent : count > 99 ? "99+" : count || "";
   }
 }
 
@@ -202,8 +203,9 @@ showCounts();
 fetchCounts();
 addEventListener("refreshed", () => {
   const rows = byId("inbox").firstElementChild;
-  if (rows !== countedRows) fetchCounts();
+  if (rows !== countedRows || screen.querySelector("[data-count=open]").textContent !== byId("waiting").textContent) fetchCounts();
   countedRows = rows;
+  showCounts();
 });
 addEventListener("submit", post);
 addEventListener("pageshow", () => {
