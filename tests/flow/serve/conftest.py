@@ -4,6 +4,7 @@ from contextlib import closing
 
 import pytest
 from fastapi.testclient import TestClient
+from starlette.routing import Mount, Route
 
 from replydesk_admin.console import static_files
 from replydesk_admin.console.app import create_app
@@ -20,8 +21,22 @@ def opener():
     return lambda home, clock: closing(LocalStack(home, clock))
 
 
+@pytest.fixture(scope="session")
+def with_shared_routes():
+    """FastAPI analyses every route on an app's first request. The routes hold no state, so the apps can share them."""
+    first = {}
+
+    def share(app):
+        for place, route in enumerate(app.router.routes):
+            if not isinstance(route, Mount | Route):
+                app.router.routes[place] = first.setdefault(place, route)
+        return app
+
+    return share
+
+
 @pytest.fixture
-def console_of():
+def console_of(with_shared_routes):
     """Returns a function that opens an office's console in a test client, signed in as `sam` by default."""
 
     def open_console(harness, person="sam"):
@@ -31,7 +46,8 @@ def console_of():
             local_pages=SimulatedCustomer(harness.stack, "127.0.0.1:1025", Watcher(harness.stack, harness.kb)),
         )
         origin = "http://127.0.0.1:8025"
-        client = TestClient(create_app(site, 8025, write_pages.router), base_url=origin, headers={"Origin": origin})
+        app = with_shared_routes(create_app(site, 8025, write_pages.router))
+        client = TestClient(app, base_url=origin, headers={"Origin": origin})
         client.get(f"{static_files.prefix()}/icon.svg", params={"token": site.token})
         client.site = site
         return client
