@@ -208,6 +208,8 @@ addEventListener("refreshed", () => {
   showCounts();
 });
 addEventListener("submit", post);
+// A menu's first control gets `autofocus` only as it opens. In the HTML, the browser would try it while the page loads.
+addEventListener("beforetoggle", ({ target }) => target.querySelector("[data-menu-focus]")?.setAttribute("autofocus", ""), true);
 addEventListener("pageshow", () => {
   posting = screen.ariaBusy = false;
   describeChosen();
