@@ -302,6 +302,7 @@ def test_a_forms_address_opens_the_page_that_it_belongs_to(harness):
     incident_id = open_incident(harness.services, "Down", "It is down.", "sam").incident_id
     walked = gateway.routes(hosted.deployed_app(), **asked, **preview_ids(harness.services), incident_id=incident_id)
     forms = [path for _, path in walked if ("GET", path) not in walked and not path.startswith(("/api/", "/answers/"))]
+    forms.remove(f"{thread}/staff-actions/1/seen")  # Its page exists only once an action has been run.
     opened = {path: admin.get(path, follow_redirects=True) for path in forms}
 
     assert [path for path, page in opened.items() if page.status_code != 200] == []
