@@ -7,8 +7,8 @@ from botocore import exceptions as boto
 
 from replydesk.domain.errors import UserError
 
-_SIGN_IN = "Sign in with `aws sso login` or `aws configure`, or set AWS_PROFILE."
-"""Pages show this too, since only someone who started the console in their own shell can meet it."""
+_SIGN_IN = "Sign in to AWS again."
+_HOW_TO_SIGN_IN = "Use `aws sso login` or `aws configure`, or set AWS_PROFILE."
 _BAD_CREDENTIALS = {
     "ExpiredToken",
     "ExpiredTokenException",
@@ -42,7 +42,7 @@ def explaining_aws_errors() -> Iterator[None]:
     except boto.NoRegionError as error:
         raise UserError("No AWS region is set. Set AWS_DEFAULT_REGION to the stack's region.") from error
     except _NO_CREDENTIALS as error:
-        raise UserError(f"No usable AWS credentials ({_one_line(error)}). {_SIGN_IN}") from error
+        raise UserError(f"No usable AWS credentials ({_one_line(error)}). {_SIGN_IN}", hint=_HOW_TO_SIGN_IN) from error
     except (boto.ConnectionError, boto.HTTPClientError) as error:
         raise UserError(f"Cannot reach AWS: {_one_line(error)}. Check the network and the region.") from error
     except boto.BotoCoreError as error:
@@ -52,7 +52,9 @@ def explaining_aws_errors() -> Iterator[None]:
 def _client_error(error: boto.ClientError) -> UserError:
     message = _one_line(error.response.get("Error", {}).get("Message") or error_code(error))
     if error_code(error) in _BAD_CREDENTIALS:
-        return UserError(f"AWS does not accept your credentials ({error_code(error)}). {_SIGN_IN}")
+        return UserError(
+            f"AWS does not accept your credentials ({error_code(error)}). {_SIGN_IN}", hint=_HOW_TO_SIGN_IN
+        )
     if error_code(error).startswith(("AccessDenied", "AuthorizationError")) or error_code(error) == "403":
         return UserError(
             f"AWS denied {error.operation_name}: {message}. Use a role that has the stack's OperatorPolicy."

@@ -86,7 +86,9 @@ def test_get_changes_nothing(harness, console):
     harness.calls.clear()
     for method, path in every_route(receipt):
         answer = console.get(path, params={"document": "billing/refunds.md", "action": "approve"})
-        assert answer.status_code in ((200,) if method == "GET" else (200, 405)), path
+        # Nobody has asked for a look-up or an action here, so the pages of their results are not found.
+        found = 404 if re.search("/(look-ups|action-checks|staff-actions)/1", path) else 200
+        assert answer.status_code in ((found,) if method == "GET" else (found, 405)), path
     assert harness.calls
     assert not [call.operation for call in harness.calls if call.operation in WRITES]
 

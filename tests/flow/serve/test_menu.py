@@ -22,6 +22,11 @@ NOT_PAGES = {
         "/emails/{email_id}/files",
         "/emails/{email_id}/files/{number}",
         "/automation/incidents/suggestions",
+        "/inbox/counts",
+        "/threads/{thread_id}/customer",
+        "/threads/{thread_id}/look-ups/{request_id}",
+        "/threads/{thread_id}/action-checks/{request_id}",
+        "/threads/{thread_id}/staff-actions/{request_id}",
     ),
 }
 """Routes that only redirect, or that give a part of a page, such as an email's files."""

@@ -173,5 +173,5 @@ def test_a_refusal_by_aws_is_explained_and_the_console_goes_on(harness, console)
     page = console.get("/")
     assert (page.status_code, "AWS denied Query" in words(page)) == (502, True)
     harness.once("operator", "Query", before=signed_out)
-    assert "aws sso login" in console.get("/api/threads").json()["detail"]
+    assert "Sign in to AWS again" in console.get("/api/threads").json()["detail"]
     assert console.get("/").status_code == 200

@@ -52,7 +52,9 @@ def test_spam_can_be_read_and_searched_and_a_robot_is_sent_through_with_a_warnin
         assert texts(console.get("/aside?search=shop.example"), ".rows b") == ["Receipt"]
         swept(harness)
     harness.ask(PASSWORD)
-    assert texts(console.get("/reports"), ".figures b")[:2] == ["3", "100%"]
+    # Mail that was set aside is counted among the emails, and is no thread.
+    assert texts(console.get("/reports"), ".figures b")[0] == "1"
+    assert console.get("/api/report").json()["mail"]["emails"] == 3
 
 
 def test_an_old_edited_reply_is_counted_and_exported_as_text(harness_with, console_of):
