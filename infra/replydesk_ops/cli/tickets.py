@@ -50,7 +50,10 @@ def inbox(
     from replydesk_admin.operate.filters import require_known_department
     from replydesk_admin.operate.inbox import InboxSelection, list_inbox
 
-    with open_target(stack, kb) as (services, _), skipping_damaged_emails():
+    with open_target(stack, kb) as (services, local), skipping_damaged_emails():
+        if local and not local.stream.file.exists():
+            # The first fill also puts in the inbox the hand-overs that an older version stored.
+            local.update_read_model(fill=True)
         require_known_department(services, department)
         rows = paged(
             list_inbox(services, InboxSelection(assignee, department, tag, view)), limit, page, as_json=as_json

@@ -200,10 +200,10 @@ class LocalStack:
             # Delete the event files that `replydesk local event` wrote, because SES's reports name the recipient.
             shutil.rmtree(self.home / "events", ignore_errors=True)
 
-    def update_read_model(self) -> None:
-        """Project what a command has changed. The command's own work is done, so a failure here is only a warning."""
+    def update_read_model(self, *, fill: bool = False) -> None:
+        """Project what a command has changed, or with `fill` all that is missing. A failure is only a warning."""
         try:
-            if not self.temporary and self.stream.is_behind():
+            if fill or (not self.temporary and self.stream.is_behind()):
                 self.stream.catch_up()
         except (StepError, UserError) as error:
             output.remark(f"{str(error).rstrip('.')}. The next command will try to update search again.", "yellow")
