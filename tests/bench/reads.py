@@ -55,7 +55,7 @@ UNFILTERED = f"""
 /automation/incidents /automation/incidents/suggestions /automation/try /api/rules /api/procedures /api/incidents
 /api/incidents/suggestions /admin/automation/rules /admin/settings /admin/settings/departments /admin/settings/history
 /api/admin/settings /api/admin/settings/status /api/admin/settings/export /api/admin/settings/history /admin/people
-/api/admin/people /reports/quality/cases /api/cases
+/api/admin/people /reports/quality/cases /api/cases /account
 """
 GETS = {path: {} for path in UNFILTERED.split()} | {
     "/": {"view": ["mine", "unassigned", "snoozed", "waiting", "all"], "tag": ["vip"]} | DEPARTMENT | PAGE,

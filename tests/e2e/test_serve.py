@@ -97,8 +97,7 @@ def test_in_a_browser_an_email_is_written_its_draft_is_edited_and_approved_and_t
         box.fill("It is on its way.")
         with page.expect_navigation():
             page.locator(".sidebar").get_by_role("link", name="Inbox").click()
-        page.keyboard.press("j")
-        page.keyboard.press("Enter")
+        page.locator(".thread-rows a").click()
         expect(box).to_have_value("It is on its way.")
         page.get_by_text("Add a saved answer").press("Enter")
         expect(page.get_by_label("Search the saved answers")).to_be_focused()
