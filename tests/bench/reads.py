@@ -148,6 +148,8 @@ NOT_MEASURED = re.compile(
 class Cost(NamedTuple):
     reads: int
     cpu: float
+    is_empty: bool
+    """The answer is an empty list, as for a page past the small store's end. It had no rows to read."""
 
 
 def requests():
@@ -189,7 +191,7 @@ def measure(home, names, asked):
                 method, f"{path}{'&' if '?' in path else '?'}{query}", follow_redirects=False, **sent
             )
             reads = sum(bool(READS.match(call.operation)) for call in harness.calls)
-            costs[name, query] = Cost(reads, time.process_time() - started)
+            costs[name, query] = Cost(reads, time.process_time() - started, answer.content == b"[]")
             assert answer.status_code < 400, (name, query, answer.text)
         offered = {(method, each.path) for each in iter_route_contexts(app.routes) for method in each.methods or ()}
         missed = sorted(" ".join(route) for route in offered - reached)
@@ -207,7 +209,9 @@ def compare(scratch, few, many, asked):
 
 def over(small, large):
     return {
-        asked: (cost.reads, large[asked].reads) for asked, cost in small.items() if large[asked].reads > 2 * cost.reads
+        asked: (cost.reads, large[asked].reads)
+        for asked, cost in small.items()
+        if large[asked].reads > 2 * cost.reads and cost.is_empty == large[asked].is_empty
     }
 
 
