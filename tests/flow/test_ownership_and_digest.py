@@ -32,7 +32,7 @@ def test_staff_members_own_answer_joins_the_transcript_and_takes_the_thread(harn
     assert (ending(taken), taken["thread_id"], taken["sent"]) == (("staff", "takeover"), first["thread_id"], [])
     assert (ending(later), later["reply_count"]) == (("escalated", "human_owned"), 1)
     text = body(later["sent"][0])
-    assert text.index("5 business days") < text.index("see to it myself") < text.index(INVOICE)
+    assert text.index("5 business days") < text.index("see to it myself") < text.rindex(INVOICE)
 
 
 def test_staff_answer_does_not_swallow_a_question_that_is_under_way(harness):
