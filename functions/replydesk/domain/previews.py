@@ -50,6 +50,8 @@ class TypedEmail(Frozen):
 class Preview(Record):
     """What was asked for. It holds no words of a real email: those are in each email's `PreviewProgress`."""
 
+    FORMAT = 2
+
     preview_id: str
     by: str
     started_at: datetime

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 from replydesk.domain.deadline import Deadline
 from replydesk.domain.errors import PermanentError, UserError
 from replydesk.domain.outcomes import Reason
-from replydesk.domain.settings import Provider
+from replydesk.domain.settings import Provider, Settings
 from replydesk.domain.usage import Tokens, record_tokens
 from replydesk.llm.catalogue import chat_model_name
 from replydesk.llm.messages import (
@@ -62,12 +62,19 @@ class Chat:
         self._timeout = provider.timeout
         self._deadline = deadline
         self._images = tuple(images)
+        self.tokens_used = 0
+        """The input and output tokens of all calls so far."""
+
+    def for_judge(self, settings: Settings) -> "Chat":
+        """Return a chat with the model that judges, which has this chat's deadline and images."""
+        return Chat(settings.judge_model, self._deadline, self._images) if settings.judge else self
 
     def ask(self, messages: Sequence[ChatMessage], tools: Sequence[ToolSpec]) -> AssistantMessage:
         """Get the model's next turn. The model is never forced to call a tool, because some models refuse that."""
         with http.exchange(self.name, self._timeout, self._deadline):
             response, tokens = self._api.complete(self._with_images(messages), tools, MAX_OUTPUT_TOKENS)
         record_tokens(self.name, *tokens)
+        self.tokens_used += tokens.sent + tokens.written
         text = strip_thinking(response.text)
         return replace(response, text=text, calls=response.calls or _calls_in_text(text, tools))
 

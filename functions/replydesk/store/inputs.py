@@ -27,7 +27,7 @@ _CHANGES_PER_PAGE = 25
 class FolderInput(Record):
     """A knowledge folder after its files have been read and split into passages."""
 
-    FORMAT = 3
+    FORMAT = 4
 
     settings: Settings
     library: Library

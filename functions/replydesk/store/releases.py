@@ -63,7 +63,7 @@ class Inputs(Frozen):
 class Manifest(Record):
     """Describes a release: its settings, its size, and what it was built from."""
 
-    FORMAT = 4
+    FORMAT = 5
 
     release: str
     built_at: datetime
