@@ -39,6 +39,12 @@ Parameters:
     Description: The Bedrock chat model that the functions may call, without a prefix such as "global.". * is a wildcard, and "none" allows no model.
     AllowedPattern: "(?!(global|us|us-gov|eu|apac|jp|au|ca)\\.)[a-z0-9.:*-]+"
     ConstraintDescription: must be none, or a model id without its profile's prefix, such as anthropic.claude-haiku-5-5
+  JudgeModel:
+    Type: String
+    Default: none
+    Description: If [judge] names another Bedrock model than ChatModel, that model, written in the same way.
+    AllowedPattern: "(?!(global|us|us-gov|eu|apac|jp|au|ca)\\.)[a-z0-9.:*-]+"
+    ConstraintDescription: must be none, or a model id without its profile's prefix, such as anthropic.claude-haiku-5-5
   EmbeddingModel:
     Type: String
     Default: amazon.titan-embed-text-v2:0
@@ -57,6 +63,12 @@ Parameters:
     Description: Instead of ApiKeySecret, the path of the SSM SecureString that holds the API key, such as /replydesk/api-key.
     AllowedPattern: "(/[\\w/.-]+)?"
     ConstraintDescription: must be empty, or start with /
+  JudgeApiKeySecret:
+    Type: String
+    Default: ""
+    Description: If [judge] is on an OpenAI-compatible server of its own, the name of the Secrets Manager secret that holds its key.
+    AllowedPattern: "[\\w/+=.@-]*"
+    ConstraintDescription: must be a secret's name, not its ARN
   ToolsPolicyArn:
     Type: String
     Default: ""
@@ -139,6 +151,7 @@ Conditions:
   HasKeySecret: !Not [!Equals [!Ref ApiKeySecret, ""]]
   HasKeyParameter: !Not [!Equals [!Ref ApiKeyParameter, ""]]
   HasKey: !Or [!Condition HasKeySecret, !Condition HasKeyParameter]
+  HasJudgeKey: !Not [!Equals [!Ref JudgeApiKeySecret, ""]]
   HasToolsPolicy: !Not [!Equals [!Ref ToolsPolicyArn, ""]]
   HasActionsSecret: !Not [!Equals [!Ref ActionsSecret, ""]]
   HasActionsPolicy: !Not [!Equals [!Ref ActionsPolicyArn, ""]]
@@ -178,9 +191,11 @@ Globals:
         REPLYDESK_SETTINGS_QUEUE: !Ref SettingsQueue
         REPLYDESK_API_KEY_SECRET: !Ref ApiKeySecret
         REPLYDESK_API_KEY_PARAMETER: !Ref ApiKeyParameter
-        # These two are empty on AWS. They are declared because `sam local invoke` can only set declared variables.
+        REPLYDESK_JUDGE_API_KEY_SECRET: !Ref JudgeApiKeySecret
+        # These three are empty on AWS. They are declared because `sam local invoke` can only set declared variables.
         REPLYDESK_AWS_ENDPOINT: ""
         OPENAI_API_KEY: ""
+        REPLYDESK_JUDGE_API_KEY: ""
 
 Resources:
   # Storage. The table and the bucket are kept when the stack is deleted, unless their first deploy is rolled back.
@@ -536,6 +551,18 @@ Resources:
               Action: ssm:GetParameter
               Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter${ApiKeyParameter}
 
+  JudgeApiKeyPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: HasJudgeKey
+    Properties:
+      Description: Reads the key of the judge's OpenAI-compatible API
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: secretsmanager:GetSecretValue
+            Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${JudgeApiKeySecret}-??????
+
   DatabasePolicy:
     Type: AWS::IAM::ManagedPolicy
     Properties:
@@ -754,11 +781,18 @@ Resources:
         - !Ref RunnerPolicy
         - !Ref ChatModelPolicy
         - !If [HasKey, !Ref ApiKeyPolicy, !Ref AWS::NoValue]
+        - !If [HasJudgeKey, !Ref JudgeApiKeyPolicy, !Ref AWS::NoValue]
       Policies:
         - PolicyName: draft
           PolicyDocument:
             Version: "2012-10-17"
             Statement:
+              - Sid: CallTheJudge
+                Effect: Allow
+                Action: bedrock:InvokeModel
+                Resource:
+                  - !Sub arn:${AWS::Partition}:bedrock:*::foundation-model/${JudgeModel}
+                  - !Sub arn:${AWS::Partition}:bedrock:${AWS::Region}:${AWS::AccountId}:inference-profile/*.${JudgeModel}
               - Effect: Allow
                 Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:ChangeMessageVisibility]
                 Resource: !GetAtt DraftQueue.Arn
@@ -1765,6 +1799,8 @@ Resources:
               - !Sub arn:${AWS::Partition}:bedrock:*::foundation-model/${ChatModel}
               - !Sub arn:${AWS::Partition}:bedrock:${AWS::Region}::foundation-model/${EmbeddingModel}
               - !Sub arn:${AWS::Partition}:bedrock:${AWS::Region}:${AWS::AccountId}:inference-profile/*.${ChatModel}
+              - !Sub arn:${AWS::Partition}:bedrock:*::foundation-model/${JudgeModel}
+              - !Sub arn:${AWS::Partition}:bedrock:${AWS::Region}:${AWS::AccountId}:inference-profile/*.${JudgeModel}
               - !Sub arn:${AWS::Partition}:bedrock:${AWS::Region}:${AWS::AccountId}:project/*
 
   Dashboard:
@@ -2122,6 +2158,7 @@ Outputs:
   LogGroup: {Value: !Ref LogGroup}
   OperatorPolicy: {Value: !Ref OperatorPolicy}
   ApiKeyPolicy: {Condition: HasKey, Value: !Ref ApiKeyPolicy}
+  JudgeApiKeyPolicy: {Condition: HasJudgeKey, Value: !Ref JudgeApiKeyPolicy}
   Dashboard: {Value: !Ref Dashboard}
   ConsoleUrl: {Condition: HasConsole, Value: !GetAtt ConsoleApi.ApiEndpoint}
   UserPool: {Condition: HasUserPool, Value: !Ref UserPool}

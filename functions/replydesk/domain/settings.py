@@ -22,6 +22,9 @@ SHARED = "shared"
 MAX_RULES = 50
 MAX_PROCEDURES = 30
 """Triage reads every rule's `about` and every procedure's `when` with each email, so their number is limited."""
+MAX_STACK_TIMEOUT = 60
+MAX_STACK_DEADLINE = 150
+"""The most seconds that a model call and a draft may take on a stack, so that each ends before its function does."""
 _DOMAIN = r"@[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)+"
 _LOCAL_PART = r"[a-z0-9!#$%&'*+/=?^_`{|}~.-]+"
 
@@ -97,12 +100,23 @@ class Provider(Frozen):
     provider: Literal["openai", "bedrock"] = Field(description="`bedrock`, or `openai` for any compatible API.")
     name: str | None = Field(None, description="The model's id. Bedrock has a default; see models.md.")
     base_url: str | None = Field(None, description="An OpenAI-compatible server, or a Bedrock endpoint.")
-    timeout: float = Field(30, gt=0, le=60, description="Seconds to wait for one call.")
+    timeout: float = Field(30, gt=0, le=1800, description="Seconds to wait for one call. A stack allows up to 60.")
     price_in: float | None = Field(None, ge=0, description="Dollars per million input tokens, for reports.")
     price_out: float | None = Field(None, ge=0, description="Dollars per million output tokens.")
     price_cache_read: float | None = Field(None, ge=0, description="The same for input read from the prompt cache.")
     price_cache_write: float | None = Field(None, ge=0, description="The same for input written to it.")
     extra: dict[str, JsonValue] = Field({}, description="More fields for each request.")
+
+    def is_same_server(self, other: "Provider | None") -> bool:
+        return other is not None and self._server == other._server
+
+    @property
+    def _server(self) -> tuple[str, str]:
+        return self.provider, (self.base_url or "").strip().rstrip("/")
+
+
+class SeparateJudge(Provider):
+    """A `[judge]` on a server that no other model uses. It has an API key of its own, and is never sent theirs."""
 
 
 class Department(Frozen):
@@ -237,6 +251,7 @@ class Settings(Frozen):
         None, description="The pattern of a link after `site_url`, as in `/help/:name/`. See knowledge.md."
     )
     model: Provider | None = Field(None, description="The chat model. Leave out for the keyless default.")
+    judge: Provider | None = Field(None, description="The model that checks each reply. By default, `[model]`.")
     embedding: Provider | None = Field(None, description="The embedder. Leave out for the keyless default.")
     departments: dict[str, Department] = Field(default_factory=dict, description="One table a folder.")
     wording: dict[Language, Phrases] = Field(
@@ -289,6 +304,22 @@ class Settings(Frozen):
         if repeated := next((name for name in names if names.count(name) > 1), None):
             raise ValueError(f"two rules are named {repeated!r}. Give each rule a name of its own")
         return self
+
+    @property
+    def judge_model(self) -> Provider | None:
+        """The model that judges replies: `[judge]`, or else `[model]`. Call the judge through this, for its API key."""
+        if self.judge is None or self.judge.is_same_server(self.model) or self.judge.is_same_server(self.embedding):
+            return self.judge or self.model
+        return SeparateJudge(**dict(self.judge))
+
+    @property
+    def slowness(self) -> float:
+        """The factor by which every wait for the models' work is stretched.
+
+        The usual waits suit a `timeout` of 30 seconds. The factor is 1 for any `timeout` that a stack allows.
+        """
+        timeout = max((each.timeout for each in (self.model, self.judge) if each), default=0)
+        return timeout / 30 if timeout > MAX_STACK_TIMEOUT else 1
 
     @property
     def team(self) -> str:
