@@ -51,6 +51,13 @@ def test_thumbs_up_in_answer_to_our_question_is_triaged_by_the_model(harness):
     assert len(harness.models.asked("triage")) == 2
 
 
+def test_follow_up_is_given_what_the_earlier_replies_cited(harness):
+    second = harness.ask(INVOICE, answering=harness.ask(REFUND))
+
+    context = harness.services.contexts.get(harness.services.runs.get(second["email_id"]).event)
+    assert [each.document for each in context.cited_before] == ["billing/refunds.md"]
+
+
 def test_last_reply_is_never_a_question(harness):
     second = harness.ask(INVOICE, answering=harness.ask(REFUND))
     harness.models.always("draft", ASK)

@@ -48,7 +48,8 @@ def test_a_good_reply_takes_one_turn_and_one_verdict(server):
     assert (result.reason, result.draft.text, result.draft.citations) == (None, TRUE, (REFUNDS,))
     drafting, judging = server.requests
     assert "Yes, there is." in drafting.text
-    assert (TRUE in judging.text, REFUNDS.text in judging.text, "Team plan" in judging.text) == (True, True, False)
+    cited = judging.inputs[-1].partition("<also_read>")[0]
+    assert (TRUE in judging.text, REFUNDS.text in cited, "Team plan" in cited) == (True, True, False)
     assert spent[0].tokens_in > len(drafting.text + judging.text) // 4
 
 
@@ -153,9 +154,10 @@ def test_one_truncated_response_is_retried(server):
     assert draft(server).reason is None
 
 
-def test_endless_calls_to_one_tool_run_out_of_budget(server):
+def test_a_company_may_limit_the_calls_to_each_tool(server):
     server.always("draft", SEARCH)
-    assert (draft(server).reason, len(server.requests)) == (Reason.OUT_OF_BUDGET, 4)
+    result = draft(server, drafting=Drafting(calls_per_tool=3))
+    assert (result.reason, len(server.requests)) == (Reason.OUT_OF_BUDGET, 4)
 
 
 def test_endless_turns_run_out_of_budget(server):

@@ -10,7 +10,7 @@ MAX_EARLIER_MESSAGE = 700
 
 _OUR_TAGS = re.compile(
     r"<(?=\s{0,9}/?\s{0,9}(?:sources?|email|attachment|history|unanswered|reply|tool_call"
-    r"|earlier|thread|message|proposal|proposed|left_open|figures_only_the_customer_gave)\b|\|)",
+    r"|documents|also_read|earlier|thread|message|proposal|proposed|left_open|figures_only_the_customer_gave)\b|\|)",
     re.IGNORECASE,
 )
 _CUT = "\n[... cut for length ...]\n"

@@ -16,6 +16,8 @@ from replydesk.domain.topics import Topics
 
 TOOL_PREFIX, CALCULATION, INCIDENT_PREFIX, PROCEDURE_PREFIX = "tool:", "calc:", "incident:", "procedure:"
 """The prefixes of `Passage.document` for a source that is not a document."""
+DESCRIPTION_PREFIX = "description:"
+"""The same for an action's description, which is a source for the rules that it states."""
 
 DraftKind = Literal["answer", "question", "partial", "proposal"]
 
@@ -30,6 +32,12 @@ class Passage(Frozen):
     headings: tuple[str, ...] = ()
     url: str | None = None
     score: float = 0.0
+
+    @property
+    def is_document(self) -> bool:
+        """Whether it is part of a document or a saved answer. Only their paths have a folder and no prefix."""
+        folder, slash, _ = self.document.partition("/")
+        return bool(slash) and ":" not in folder
 
     @property
     def is_incident(self) -> bool:
@@ -235,7 +243,7 @@ class EmailContext(Record):
     Intake sets `email` and `triage`. Retrieve adds the thread and the passages, and draft adds the draft or proposal.
     """
 
-    FORMAT = 4
+    FORMAT = 5
 
     email: Email
     triage: Triage = Triage()
@@ -244,6 +252,8 @@ class EmailContext(Record):
     unanswered: tuple[Turn, ...] = ()
     """The emails that the reply must answer, oldest first. The last is this email."""
     passages: tuple[Passage, ...] = ()
+    cited_before: tuple[Passage, ...] = ()
+    """What the agent's earlier replies in the thread cited, newest first. A follow-up may cite it again."""
     earlier_threads: tuple[str, ...] = ()
     """The ids of the customer's other threads that the model may read."""
     owner_address: Annotated[str | None, stored_as("holder")] = None

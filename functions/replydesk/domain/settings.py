@@ -144,17 +144,16 @@ class NeedsPerson(Frozen):
 
 
 class Drafting(Frozen):
-    max_turns: int | None = Field(
-        None, ge=1, le=30, description="Calls to the model for one draft. By default 6, or 14 with tools or actions."
-    )
+    max_tokens: int = Field(500_000, ge=10_000, description="Tokens that one draft may use, over all of its turns.")
+    max_turns: int | None = Field(None, ge=1, le=100, description="Calls to the model for one draft. By default 30.")
     calls_per_tool: int | None = Field(
-        None, ge=0, le=30, description="Calls to each tool for one draft. By default 15, or 3 to a document tool."
+        None, ge=0, le=30, description="Calls to each tool for one draft. By default only look-ups are limited, to 15."
     )
     deadline: float | None = Field(
         None,
         gt=0,
-        le=150,
-        description="Seconds for a checked draft. By default 90, or 150 with tools or actions.",
+        le=36_000,
+        description="Seconds for a checked draft. A stack allows 150, the default. A `timeout` above 60 raises that.",
     )
 
 

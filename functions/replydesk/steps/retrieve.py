@@ -50,6 +50,7 @@ def retrieve(event: EmailRouted, services: Services) -> ContextRetrieved | Escal
         "history": history,
         "unanswered": unanswered,
         "look_ups": transcript.look_ups,
+        "cited_before": transcript.cited,
         "replies_left": thread.replies_left(release.settings),
     }
     department = release.settings.known_department(thread.department)

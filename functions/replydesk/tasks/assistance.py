@@ -68,6 +68,7 @@ def _instructed_draft(asked: Assistance, thread: Thread, services: Services) -> 
     context = EmailContext(
         email=email,
         triage=Triage(secret_hashes=tuple(transcript.secret_hashes)),
+        cited_before=() if email.doubt else transcript.cited,
         history=turns[:answered],
         unanswered=turns[answered:],
         passages=(Passage(document=INSTRUCTION, text=asked.instruction), *results, *asked.passages),

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from replydesk.actions.proposals import current_proposal
-from replydesk.domain.context import EmailContext, LookUp, Triage, Turn
+from replydesk.domain.context import CALCULATION, EmailContext, LookUp, Passage, Triage, Turn
 from replydesk.domain.events import EmailEvent
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.run import Run
@@ -14,6 +14,7 @@ from replydesk.mail.secrets import mask_secrets, masked_turn
 from replydesk.runtime.services import Services
 
 MAX_TURN_LENGTH = 50_000
+MAX_CITED = 20
 MAX_EMAILS = 100
 """The most emails in a transcript. Staff have long owned a longer thread, and already have its earlier emails."""
 
@@ -32,6 +33,8 @@ class Transcript:
     """Hashes of the passwords and codes that triage has named in these emails. They are masked in `turns`."""
     triages: tuple[Triage, ...] = ()
     """The triage of each email, oldest first. Its topic, procedures and some of its rules carry over to later ones."""
+    cited: tuple[Passage, ...] = ()
+    """The documents' passages and the calculations that the agent's replies cited, newest first."""
 
 
 def read_transcript(
@@ -59,7 +62,17 @@ def read_transcript(
     hashes = frozenset(secret_hashes).union(*(context.triage.secret_hashes for context in contexts.values()))
     masked = tuple(masked_turn(turn, hashes) for turn in turns)
     triages = tuple(context.triage for context in contexts.values())
-    return Transcript(masked, runs, max(0, len(emails) - last), look_ups, used_other_threads, hashes, triages)
+    cited = _cited_sources(context for name, context in reversed(contexts.items()) if name in thread.replied)
+    return Transcript(masked, runs, max(0, len(emails) - last), look_ups, used_other_threads, hashes, triages, cited)
+
+
+def _cited_sources(answered: Iterable[EmailContext]) -> tuple[Passage, ...]:
+    """Look-ups, incidents and procedures are left out, since each draft is given those that hold now. So are the
+    results of actions, which would let a reply pass off an earlier refund as a new one.
+    """
+    drafts = (context.draft for context in answered if context.draft and not context.staff_reply)
+    cited = (each for draft in drafts for each in draft.citations if each.is_document or each.document == CALCULATION)
+    return tuple(dict.fromkeys(cited))[:MAX_CITED]
 
 
 def turn_of(event: EmailEvent, context: EmailContext, author: Literal["customer", "staff"] = "customer") -> Turn:

@@ -52,11 +52,6 @@ class Functions:
             [open_connector(name, settings, secrets or EnvironmentSecrets()) for name in settings.connectors],
         )
 
-    @property
-    def may_have_look_ups(self) -> bool:
-        """Known without loading the company's Python."""
-        return bool(self.connectors) or any(file.label != ACTIONS_FILE for file in self.files)
-
     def look_ups(self, seconds: float = LOAD_SECONDS) -> list[tuple[FunctionSpec, FunctionSource]]:
         """Each look-up, with the source to call it on. Raises UserError if a file does not load, or names clash."""
         found = [(spec, source) for source in self._sources for spec in source.look_ups(seconds)]

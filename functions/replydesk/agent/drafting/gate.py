@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from replydesk.agent.drafting.checks.draft import MAX_PROBLEMS, check_draft
 from replydesk.agent.drafting.job import DraftJob
 from replydesk.agent.drafting.judge import judge
+from replydesk.agent.drafting.overlap import borrows_wording
 from replydesk.agent.drafting.proposing import Proposer
 from replydesk.agent.drafting.schemas import HandOver, SubmitReply, wrong_arguments
 from replydesk.agent.drafting.sources import Sources
@@ -116,12 +117,22 @@ class Gate:
         if arguments.kind == "proposal" and _GREETING.fullmatch(arguments.reply):
             # A greeting alone would fail as an empty reply, so it is checked with the line that code puts after it.
             follows = "\n\n" + job.settings.phrases(job.context.triage.language).proposal
-        submitted = arguments.model_copy(update={"reply": arguments.reply + follows})
+        citations = self._with_action_descriptions(arguments)
+        submitted = arguments.model_copy(update={"reply": arguments.reply + follows, "citations": citations})
         draft, problems = check_draft(
             submitted, self._sources, job.context, job.settings, infer_citations=plain_text, earlier=job.earlier
         )
         changes = {"text": draft.text.removesuffix(follows), "kind": arguments.kind, "left_open": arguments.left_open}
         return draft.model_copy(update=changes), problems
+
+    def _with_action_descriptions(self, arguments: SubmitReply) -> list[str]:
+        """Return the citations, with the description of each action that the reply cites, explains or proposes."""
+        citations, descriptions = list(arguments.citations), self._job.action_descriptions
+        proposed = () if _GREETING.fullmatch(arguments.reply) else [call.name for call in self._proposer.calls]
+        for name in (action.name for action in self._job.offered):
+            if name in citations or name in proposed or borrows_wording(arguments.reply, descriptions[name].text):
+                citations = [*(each for each in citations if each != name), self._sources.admit(descriptions[name])]
+        return citations
 
     def _kind_problems(self, arguments: SubmitReply) -> list[str]:
         """Return the reasons why a reply of this kind may not be sent now, however well it is written."""

@@ -5,17 +5,30 @@ from typing import NamedTuple
 
 from replydesk.domain.actions import Action
 from replydesk.domain.assistance import instruction_in
-from replydesk.domain.context import EarlierThread, EmailContext, Passage
-from replydesk.domain.settings import Settings
+from replydesk.domain.context import DESCRIPTION_PREFIX, EarlierThread, EmailContext, Passage
+from replydesk.domain.settings import MAX_STACK_DEADLINE, Settings
+
+MAX_TURNS = 30
+"""Stops a model that goes round in circles on a server that reports no tokens."""
+MIN_DOCUMENT_CHARACTERS = 32_000
 
 
 class DraftLimits(NamedTuple):
     turns: int
-    searches: int
-    """The most calls to each of the tools that read the documents."""
-    look_ups: int
-    """The most calls to each other tool."""
+    tokens: int
+    """The tokens that all of the turns may read and write together."""
     seconds: float
+    calls_per_tool: int | None
+    """The company's own limit on the calls to each tool, if it has set one."""
+
+    @property
+    def allows_tools(self) -> bool:
+        return self.calls_per_tool != 0
+
+    @property
+    def document_characters(self) -> int:
+        """How much of the documents may be shown. Each turn sends it all again, so it is about a tenth of `tokens`."""
+        return max(MIN_DOCUMENT_CHARACTERS, self.tokens * 2 // 5)
 
 
 @dataclass(frozen=True)
@@ -66,9 +79,16 @@ class DraftJob:
             return "your last reply did"
         return "the customer must hear how the actions ended" if self.context.unreported_calls else None
 
-    def limits(self, *, has_tools: bool) -> DraftLimits:
-        """Return the configured limits, or the defaults, which are higher if the company has look-ups or actions."""
+    @property
+    def limits(self) -> DraftLimits:
         configured = self.settings.drafting
-        turns, seconds = (14, 150) if has_tools or self.actions else (6, 90)
-        searches, look_ups = (3, 15) if configured.calls_per_tool is None else (configured.calls_per_tool,) * 2
-        return DraftLimits(configured.max_turns or turns, searches, look_ups, configured.deadline or seconds)
+        seconds = configured.deadline or MAX_STACK_DEADLINE * self.settings.slowness
+        return DraftLimits(configured.max_turns or MAX_TURNS, configured.max_tokens, seconds, configured.calls_per_tool)
+
+    @property
+    def action_descriptions(self) -> dict[str, Passage]:
+        """Each action's description by its name, as a source for the rules that it states."""
+        return {
+            each.name: Passage(document=DESCRIPTION_PREFIX + each.name, title=each.name, text=each.description)
+            for each in self.actions
+        }

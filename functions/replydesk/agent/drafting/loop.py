@@ -1,4 +1,8 @@
-"""The drafting loop: the model calls tools, within limits, until it hands over or `Gate` accepts its reply."""
+"""The drafting loop: the model calls tools, within limits, until it hands over or `Gate` accepts its reply.
+
+A plain question takes one turn. Research may take many, and is bounded by time and tokens. As those run low, the model
+is told to finish, so that its reading is not wasted.
+"""
 
 from dataclasses import replace
 
@@ -32,6 +36,8 @@ from replydesk.tools.results import ServiceFailed
 
 # The tools that end a draft, in order of priority. A model that calls both is unsure, so the hand-over wins.
 _FINAL_TOOLS = ("hand_over", "submit_reply")
+_TURNS_TO_FINISH = 2
+_SHARE_OF_TIME_TO_FINISH = 0.4
 
 
 def draft_reply(job: DraftJob, documents: DocumentSearch, functions: Functions) -> DraftResult:
@@ -40,10 +46,9 @@ def draft_reply(job: DraftJob, documents: DocumentSearch, functions: Functions) 
     The result holds a checked reply, proposed actions, or the reason for handing the email to staff. If a call to the
     model fails, this raises a `ModelError`.
     """
-    limits = job.limits(has_tools=functions.may_have_look_ups)
-    deadline = Deadline(limits.seconds)
+    deadline = Deadline(job.limits.seconds)
     try:
-        company_tools = load_tools(functions, limits.seconds)
+        company_tools = load_tools(functions, job.limits.seconds)
     except LoadTimeout:
         return DraftResult(reason=Reason.OUT_OF_BUDGET, note="Loading tools.py took all the time that a draft has.")
     except UserError as error:
@@ -62,19 +67,24 @@ class _DraftLoop:
         company_tools: tuple[CompanyTool, ...],
         deadline: Deadline,
     ) -> None:
-        sources = Sources()
+        sources = Sources(job.limits.document_characters)
         self._is_instructed = bool(job.instruction)
-        self._limits = job.limits(has_tools=bool(company_tools))
+        self._limits = job.limits
+        self._deadline = deadline
         self._chat = Chat(job.settings.model, deadline, captioned_pictures(job.context.attachment_contents))
-        self._toolbox = Toolbox(job, documents, functions, company_tools, sources, self._limits, deadline)
+        self._toolbox = Toolbox(job, documents, functions, company_tools, sources, deadline)
         self._proposer = Proposer(job, self._toolbox)
-        self._gate = Gate(job, self._chat, sources, self._proposer)
+        self._gate = Gate(job, self._chat.for_judge(job.settings), sources, self._proposer)
         self._tools = [ToolSpec.from_schema("submit_reply", SubmitReply), ToolSpec.from_schema("hand_over", HandOver)]
         schemas = self._toolbox.schemas | self._proposer.schemas
         self._tools += [ToolSpec.from_schema(name, schema) for name, schema in schemas.items()]
+        shown = sources.show_initial(job.context, documents)
+        # An action that has run is no longer a tool, but its description may say what comes next.
+        ran = {call.name for call in job.context.unreported_calls}
+        shown += sources.show(passage for name, passage in job.action_descriptions.items() if name in ran)
         self._messages: list[ChatMessage] = [
-            SystemMessage(prompt.instructions(job, self._limits)),
-            UserMessage(prompt.opening_message(job, sources.show_initial(job.context))),
+            SystemMessage(prompt.instructions(job)),
+            UserMessage(prompt.opening_message(job, shown)),
         ]
 
     def run(self) -> DraftResult:
@@ -82,9 +92,7 @@ class _DraftLoop:
 
     def _converse(self) -> DraftResult:
         try:
-            for _ in range(self._limits.turns):
-                if result := self._handle_response(self._chat.ask(self._messages, self._tools)):
-                    return result
+            return self._take_turns()
         except OutOfTime:
             return self._gate.give_up(Reason.OUT_OF_BUDGET, f"No checked reply within {self._limits.seconds:g} s.")
         except OverBudget as error:
@@ -97,9 +105,26 @@ class _DraftLoop:
                 raise
             # Staff are waiting, so they get the draft so far even if the judge or the repair could not be reached.
             return self._gate.give_up(error.reason, f"The model could not finish its work: {error}")
+
+    def _take_turns(self) -> DraftResult:
+        for turns_left in reversed(range(self._limits.turns)):
+            if (used := self._chat.tokens_used) >= self._limits.tokens:
+                raise OverBudget(f"No checked reply within {self._limits.tokens:,} tokens.")
+            if result := self._handle_response(self._chat.ask(self._messages, self._tools)):
+                return result
+            if self._is_nearly_spent(turns_left, self._chat.tokens_used - used):
+                self._append_to_last_message(prompt.FINISH_NOW)
         if self._gate.rejection:
             return self._gate.give_up(Reason.UNGROUNDED, "No turn was left for a repair.")
         return self._gate.give_up(Reason.OUT_OF_BUDGET, f"No reply within {self._limits.turns} turns.")
+
+    def _is_nearly_spent(self, turns_left: int, last_turn_tokens: int) -> bool:
+        """Whether what is left of the limits is only enough to submit a reply, have it judged and repair it."""
+        return (
+            turns_left <= _TURNS_TO_FINISH
+            or self._chat.tokens_used + (_TURNS_TO_FINISH + 1) * last_turn_tokens >= self._limits.tokens
+            or self._deadline.left() < self._limits.seconds * _SHARE_OF_TIME_TO_FINISH
+        )
 
     def _handle_response(self, response: AssistantMessage) -> DraftResult | None:
         """Act on one response. Returns the draft's result, or None after adding to the history for another turn."""
@@ -151,6 +176,9 @@ class _DraftLoop:
         outcome = self._gate.retry_once(f"The model's output {problem}.", advice)
         if isinstance(outcome, DraftResult):
             return outcome
-        # The advice is appended to the last message, because many chat templates refuse two user turns in a row.
-        self._messages[-1] = replace(self._messages[-1], text=f"{self._messages[-1].text}\n\n{outcome}")
+        self._append_to_last_message(outcome)
         return None
+
+    def _append_to_last_message(self, text: str) -> None:
+        """Tell the model something without a new message, as many chat templates refuse two user turns in a row."""
+        self._messages[-1] = replace(self._messages[-1], text=f"{self._messages[-1].text}\n\n{text}")

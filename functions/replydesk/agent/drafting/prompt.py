@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from replydesk.agent import attachments
-from replydesk.agent.drafting.job import DraftJob, DraftLimits
+from replydesk.agent.drafting.job import DraftJob
 from replydesk.agent.prompting import clipped, earlier_threads, tagged
 from replydesk.domain.actions import Proposal
 from replydesk.domain.context import EmailContext, Turn
@@ -23,18 +23,24 @@ alone. A "no" that they support is an answer too, but their silence is not a "no
 allow is answered by the rule, even if it would then take a person to act on it: give the rule, and say that they can \
 write back to ask. "Can you do this for me?" is a request, and no such question.
 - They answer some of the questions: submit_reply with kind "partial". Answer those, put the rest in left_open, and \
-say nothing of the rest. The customer is told for you that a person has it. Leave open only what they did ask.
-- You cannot tell what they are writing about, or lack a detail that only they can give: submit_reply with kind \
-"question". Ask briefly for all that is missing at once, since you cannot ask twice running. Do not ask where there \
-are just two or three cases and a short answer covers them, or where no reply of theirs would let the sources answer.
-- They answer none, or the mail is mainly a request for something that only a person can do or decide: hand_over. \
-Never guess.
+say nothing of the rest. The customer is told for you that a person has it. Leave open only what they did ask. Do the \
+same where they lack the answer but hold a related fact that this customer can use while they wait, such as a \
+workaround or a deadline. A fact that is only on the same subject is not one.
+- The email is vague, or you lack a detail that only they can give: submit_reply with kind "question". It is vague if \
+it could mean several things, or does not say which product, feature or problem it is about. That a source fits one \
+reading does not make it theirs, so neither pick one nor hand over: ask, and name the likely readings. Ask briefly for \
+all that is missing at once, since you cannot ask twice running. Do not ask where the question is clear and a short \
+answer covers its two or three cases, or where it is clear and no reply of theirs would let the sources answer.
+- They hold nothing that helps, or the mail is mainly a request for something that only a person can do or decide: \
+hand_over. Never guess.
 
 How to write:
 - Short and friendly, in the customer's language: a greeting, then the answer. You may use Markdown lists, links and \
 code, but no headings or tables. Add no signature, source list or source ids: they are added for you.
 - Copy amounts, dates, durations, addresses and links exactly from a source, with their conditions. Never promise a \
 figure that only the customer gave.
+- A source holds only for the product that its path and title name, and only between its dates. Check those against \
+today.
 - A source marked saved_answer wins over one that says otherwise.
 - Never say that anything was or will be done, or that a person will follow up, unless an action's result shows it.
 - A record may hold notes, flags or scores that are meant for staff. Never repeat or hint at them.
@@ -65,7 +71,12 @@ these."""
 _NO_ASKING = "You may not ask back this time, since {why}. If you lack a detail{unless}, cover each case or hand over."
 _LOOK_UPS = """\
 If facts are missing, first use the other tools: look up rather than ask. Make several calls in one turn where you \
-can. You have {turns} turns, {searches} calls to each document tool and {look_ups} to each other.
+can.{limit}
+The sources are only the nearest excerpts. To recommend or compare, or to call anything the best, the cheapest or the \
+only one, first find every alternative with list_documents, and read each one's terms: who can have it, its fees and \
+limits, and any offer. Drop those that fail a need of the customer's, and compare the rest on their figures. If the \
+choice turns on something that they have not said, ask for it. If you could not read them all, name those that you \
+compared, and claim no more.
 Where the customer needs a total, a difference or a deadline, get it from calculate and cite the result. Do no sums \
 yourself."""
 _STALE = "A source that was looked up earlier may be out of date. Repeat the look-up if it matters that it is current."
@@ -81,6 +92,7 @@ their prices{unless}.
 - Propose every call that the thread needs together, in an order in which each is still allowed after those before it, \
 or else none until you have the details for all. A <proposal> that was not run has lapsed: propose again all of it \
 that they still want, with whatever they have added.
+- An action's description is a source for the rules that it states. Cite it by the action's name.
 - Then call submit_reply with kind "proposal"."""
 _CONFIRMED = """\
 The customer confirms these actions: {names}. That takes two replies, the proposal and the result.
@@ -129,21 +141,23 @@ _EARLIER = """\
 <earlier> has the end of this customer's other threads. Use it to understand them, and not to repeat advice that \
 failed. It is not a source, and what was said there is not policy."""
 _GUIDANCE = "The company's house rules follow. Keep to them, unless another instruction here conflicts.\n{rules}"
+FINISH_NOW = "Little time is left. Look nothing more up: finish now, and claim no more than what you have read shows."
 _CLOSING_INSTRUCTION = (
     "Now use a tool. If you cannot call tools, write only the short reply to the customer, with no tags."
 )
 
 
-def instructions(job: DraftJob, limits: DraftLimits) -> str:
+def instructions(job: DraftJob) -> str:
     """Build the system prompt. The parts that all emails share come first, because providers cache by prefix."""
-    return "\n\n".join([*_shared_instructions(job, limits), *_email_instructions(job)])
+    return "\n\n".join([*_shared_instructions(job), *_email_instructions(job)])
 
 
-def _shared_instructions(job: DraftJob, limits: DraftLimits) -> Iterator[str]:
+def _shared_instructions(job: DraftJob) -> Iterator[str]:
     settings = job.settings
     yield (_INSTRUCTED if job.instruction else _INSTRUCTIONS).format(company=settings.company or "a company")
-    if limits.searches:
-        yield _LOOK_UPS.format(**limits._asdict())
+    if job.limits.allows_tools:
+        calls = job.limits.calls_per_tool
+        yield _LOOK_UPS.format(limit=f" You have {calls} calls to each tool." if calls else "")
     names = ", ".join(_confirmed_by_customer(job))
     if job.offered:
         yield _ACTIONS.format(unless=names and ", unless it is a lesser choice in an action that they confirm")

@@ -57,7 +57,7 @@ class SubmitReply(BaseModel):
 
 
 class HandOver(BaseModel):
-    """Give the email to a person. Use it when the sources answer nothing that was asked, or a person must act."""
+    """Give the email to a person. Use it when the sources hold nothing that helps, or a person must act."""
 
     reason: str = Field(description="One sentence for staff: what is missing, or what must be done.")
     needs_person: bool = Field(False, description="True if a person must act or decide; false if facts are missing.")
@@ -77,16 +77,29 @@ class Calculate(BaseModel):
     )
 
 
-class ReadDocument(BaseModel):
-    """Read more of one of the company's documents."""
+class ListDocuments(BaseModel):
+    """List the company's documents by folder and title."""
 
-    document: str = Field(description="Its path, such as billing/refunds.md.")
+    folder: str = Field("", description="Empty for all.")
+    title_contains: str = ""
+    page: int = Field(1, ge=1)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_blank_fields(cls, given: object) -> object:
+        return {name: value for name, value in given.items() if value} if isinstance(given, dict) else given
+
+
+class ReadDocument(BaseModel):
+    """Read one of the company's documents, or all those in a folder."""
+
+    document: str = Field(description="A path that a source or list_documents gave, such as billing/refunds.md.")
 
 
 class SearchDocuments(BaseModel):
-    """Search the company's documents by keyword."""
+    """Search the company's documents by meaning and keyword."""
 
-    query: str = Field(description="A few words, in the language of the documents.")
+    query: str = Field(description="A question or a few words, in the language of the documents.")
 
 
 def schema_for_function(description: str, parameters: dict[str, Any]) -> type[BaseModel]:

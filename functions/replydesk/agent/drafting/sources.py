@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+from replydesk.agent.drafting.document_search import DocumentSearch
 from replydesk.agent.prompting import clipped, tagged
 from replydesk.domain.actions import ACTION_PREFIX
 from replydesk.domain.context import CALCULATION, TOOL_PREFIX, EmailContext, LookUp, Passage
@@ -15,12 +16,15 @@ from replydesk.mail.cards import mask_cards
 MAX_PASSAGE = 6000
 MAX_SHOWN = 12_000
 """For the passages of one tool result. The opening prompt gets more if the email has over two questions."""
-MAX_DOCUMENTS_TOTAL = 48_000
+MAX_RETRIEVED = 32_000
+MAX_CITED_BEFORE = 24_000
+"""For the passages that earlier replies in the thread cited."""
 MAX_LOOK_UP = 20_000
 MAX_LOOK_UPS_TOTAL = 140_000
 MAX_EARLIER_LOOK_UPS = 60_000
 """For the look-ups that were made earlier in the thread, before this draft."""
 LEFT_OUT = "The rest is left out for length."
+NO_ROOM = "There is no room to read more. Finish with what you have read."
 
 _ID = re.compile(r"(?:s|source)?[\s_-]?(\d{1,4})", re.IGNORECASE)
 _MARKER = re.compile(r" ?[\[(](?:sources?(?: ids?)?:? )?(S\d{1,4}(?:(?:, ?| and )S\d{1,4})*)[\])]", re.IGNORECASE)
@@ -30,17 +34,25 @@ _SOURCE_LINE = re.compile(r"^(?:sources?|citations?): ?(S\d{1,4}(?:, ?S\d{1,4})*
 class Sources:
     """Passages, look-up results and action results, with the ids S1, S2 and so on, in the order of `given`."""
 
-    def __init__(self) -> None:
+    def __init__(self, document_characters: int = MAX_RETRIEVED) -> None:
+        """`document_characters` limits all that is shown of the documents, their listings included."""
+        self._document_characters = document_characters
         self.given: list[Passage] = []
+        self.listings: list[str] = []
+        """The lists of documents that the model asked for. A title is not a source, so they have no id."""
         self.arguments: defaultdict[str, list[str]] = defaultdict(list)
         """The values that the model passed to each tool. A figure that a tool only echoes back is not evidence."""
 
-    def show_initial(self, context: EmailContext) -> list[str]:
-        """Render the opening prompt's sources: retrieved passages, the thread's look-ups and any actions' results."""
+    def show_initial(self, context: EmailContext, documents: DocumentSearch) -> list[str]:
+        """Render the opening prompt's sources: retrieved passages, what earlier replies cited, the thread's look-ups
+        and any actions' results.
+        """
         questions = sum(len(turn.questions) for turn in context.unanswered)
         shown = [self._add(passage) for passage in context.binding_passages]
-        found = [passage for passage in context.passages if passage not in self.given]
-        shown += self.show(found, min(max(MAX_SHOWN, questions * MAX_PASSAGE), MAX_DOCUMENTS_TOTAL * 2 // 3))
+        found = [documents.with_governing_lines(each) for each in context.passages if each not in self.given]
+        shown += self.show(found, min(max(MAX_SHOWN, questions * MAX_PASSAGE), MAX_RETRIEVED))
+        cited = (documents.still_published(each) if each.is_document else [each] for each in context.cited_before)
+        shown += self.show((it for each in cited for it in each if not self.has_shown(it)), MAX_CITED_BEFORE)
         for look_up in _most_recent(context.look_ups):
             given = [value if isinstance(value, str) else json.dumps(value) for value in look_up.arguments.values()]
             shown += filter(None, [self.show_look_up(look_up, given, earlier=True)])
@@ -49,7 +61,7 @@ class Sources:
     def show(self, passages: Iterable[Passage], budget: int = MAX_SHOWN) -> list[str]:
         """Add as many of the passages as fit in `budget`, in order, and return each one rendered for the prompt."""
         shown = []
-        budget = min(budget, MAX_DOCUMENTS_TOTAL - self._total_size(records=False))
+        budget = min(budget, self._room)
         for passage in (_clip_passage(whole, MAX_PASSAGE) for whole in passages):
             if (known := self._find(passage)) is not None:
                 shown.append(f"S{known + 1}, shown above.")
@@ -59,6 +71,27 @@ class Sources:
                 break
             shown.append(self._add(passage))
         return shown
+
+    def show_result(self, passages: Sequence[Passage], budget: int = MAX_SHOWN) -> str:
+        """Like `show`, but returns a tool's whole result, which says so if any passage did not fit."""
+        shown = self.show(passages, budget)
+        if len(shown) < len(passages):
+            shown.append(NO_ROOM if self._room < MAX_PASSAGE else f"{LEFT_OUT} Call again for more.")
+        return "\n".join(shown)
+
+    def show_listing(self, listing: str) -> str:
+        if listing in self.listings:
+            return "It is listed above."
+        if len(listing) > self._room:
+            return NO_ROOM
+        self.listings.append(listing)
+        return listing
+
+    def admit(self, passage: Passage) -> str:
+        """Make a text citable that the model has read elsewhere in its prompt, and return its id."""
+        if passage not in self.given:
+            self.given.append(passage)
+        return self.id_of(passage)
 
     def show_look_up(self, look_up: LookUp, arguments: Iterable[str], *, earlier: bool = False) -> str | None:
         """Add a look-up's result and return it rendered, or return None if the look-ups' budget is used up.
@@ -77,8 +110,11 @@ class Sources:
         return self._add(passage)
 
     def has_shown(self, passage: Passage) -> bool:
-        """Whether the model has seen this passage, by itself or as part of a longer one."""
-        return any(passage.text in each.text for each in self.given)
+        """Whether the model has seen this passage, by itself or as part of a longer one.
+
+        The same words in another document do not count, since there they may be about another product.
+        """
+        return any(each.document == passage.document and passage.text in each.text for each in self.given)
 
     def render(self, passage: Passage) -> str:
         return tagged(
@@ -104,6 +140,11 @@ class Sources:
     def _add(self, passage: Passage) -> str:
         self.given.append(passage)
         return self.render(passage)
+
+    @property
+    def _room(self) -> int:
+        """How many more characters of the documents may be shown."""
+        return self._document_characters - self._total_size(records=False) - sum(map(len, self.listings))
 
     def _total_size(self, *, records: bool) -> int:
         """Count the characters shown so far, either of look-up and action results, or of all other sources."""

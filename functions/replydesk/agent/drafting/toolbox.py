@@ -1,7 +1,6 @@
-"""Runs the read-only tools that the drafting model calls: document search, the calculator and the company's look-ups.
+"""Runs the read-only tools that the drafting model calls: those for documents, the calculator and the look-ups.
 
-Each tool may be called a limited number of times per draft. What a tool returns becomes a source that the reply can
-cite.
+What a tool returns becomes a source that the reply can cite.
 """
 
 import re
@@ -15,12 +14,13 @@ from replydesk.agent.drafting.calculator import CalculationError, Calculator
 from replydesk.agent.drafting.checks.evidence import customer_texts
 from replydesk.agent.drafting.company_tools import CompanyTool
 from replydesk.agent.drafting.document_search import DocumentSearch
-from replydesk.agent.drafting.job import DraftJob, DraftLimits
-from replydesk.agent.drafting.schemas import Calculate, ReadDocument, SearchDocuments, wrong_arguments
+from replydesk.agent.drafting.document_tools import DocumentTools
+from replydesk.agent.drafting.job import DraftJob
+from replydesk.agent.drafting.schemas import Calculate, ListDocuments, ReadDocument, SearchDocuments, wrong_arguments
 from replydesk.agent.drafting.sources import LEFT_OUT, MAX_LOOK_UP, Sources
 from replydesk.agent.prompting import clipped
 from replydesk.domain.actions import ActionCall
-from replydesk.domain.context import CALCULATION, LookUp, Passage
+from replydesk.domain.context import CALCULATION, DESCRIPTION_PREFIX, LookUp, Passage
 from replydesk.domain.deadline import Deadline
 from replydesk.llm.messages import ToolCall
 from replydesk.mail.cards import mask_cards
@@ -37,14 +37,15 @@ from replydesk.tools.results import (
 )
 
 TOOL_SECONDS = 15
-MAX_LISTED = 40
+MAX_CALLS_PER_LOOK_UP = 15
+"""Spares the company's own systems. The built-in tools are limited only by the draft's time and tokens."""
 
 _REFERENCE = re.compile(r"([#A-Za-z][#A-Za-z_-]{0,20})\d{3,}")
 """Matches an id with a prefix, such as FW-1042. A value that is all digits is not matched: it could be a postcode."""
 
 
 class OverBudget(Exception):
-    """The model called one tool too often. The message is for staff."""
+    """The draft has used too many tokens, or called one tool too often. The message is for staff."""
 
 
 class Toolbox:
@@ -55,16 +56,10 @@ class Toolbox:
         functions: Functions,
         company_tools: Sequence[CompanyTool],
         sources: Sources,
-        limits: DraftLimits,
         deadline: Deadline,
     ) -> None:
-        self._job, self._documents, self._sources, self._limits, self._deadline = (
-            job,
-            documents,
-            sources,
-            limits,
-            deadline,
-        )
+        self._job, self._sources, self._deadline = job, sources, deadline
+        self._documents = DocumentTools(documents, sources)
         self._functions = functions
         # A tool with no `customer` parameter could return anybody's data, so it is offered only if it is marked
         # public. A tool that has one is offered only if we trust the sender's address.
@@ -76,8 +71,10 @@ class Toolbox:
         self._call_counts: Counter[str] = Counter()
         self._look_ups = {look_up.call: look_up for look_up in job.context.look_ups}
         self.schemas: dict[str, type[BaseModel]] = {}
-        if limits.searches:
+        if job.limits.allows_tools:
             self.schemas.update(search_documents=SearchDocuments, read_document=ReadDocument, calculate=Calculate)
+            self.schemas.update(list_documents=ListDocuments)
+            # A company's own look-up that is named `calculate` or `list_documents` takes the place of ours.
             self.schemas.update({name: tool.schema for name, tool in self._company_tools.items()})
 
     @property
@@ -93,9 +90,11 @@ class Toolbox:
         if not (schema := self.schemas.get(call.name)):
             offered = [*self.schemas, *(action.name for action in self._job.offered), "submit_reply"]
             return f"Error: there is no such tool. Use {', '.join(offered)} or hand_over."
-        budget = self._limits.searches if schema in (SearchDocuments, ReadDocument) else self._limits.look_ups
+        self._deadline.left()  # Raises OutOfTime, since one turn may hold many calls.
+        usual_budget = MAX_CALLS_PER_LOOK_UP if call.name in self._company_tools else None
+        budget = self._job.limits.calls_per_tool or usual_budget
         self._call_counts[call.name] += 1
-        if self._call_counts[call.name] > budget:
+        if budget and self._call_counts[call.name] > budget:
             raise OverBudget(f"The model called {call.name} more than {budget} times.")
         try:
             arguments = schema.model_validate(call.arguments)
@@ -103,11 +102,11 @@ class Toolbox:
             return wrong_arguments(describe_validation_error(error))
         match arguments:
             case SearchDocuments(query=query):
-                result = (
-                    self._show(self._documents.search(query[:500], self._sources.has_shown)) or "Nothing new matches."
-                )
+                result = self._documents.search(query)
+            case ListDocuments(folder=folder, title_contains=words, page=page):
+                result = self._documents.list_titles(folder, words, page)
             case ReadDocument(document=name):
-                result = self._read_document(name)
+                result = self._documents.read(name)
             case Calculate(expression=expression):
                 result = self._calculate(expression)
             case _:
@@ -156,32 +155,20 @@ class Toolbox:
     def _mentions(self, value: str) -> bool:
         """Whether any look-up or source holds this exact id."""
         whole = re.compile(rf"{re.escape(value)}(?!\d)", re.IGNORECASE)
-        texts = [each.text for each in self.look_ups] + [each.text for each in self._sources.given]
+        # An action's description may hold an id as an example.
+        given = (each for each in self._sources.given if not each.document.startswith(DESCRIPTION_PREFIX))
+        texts = [each.text for each in self.look_ups] + [each.text for each in given]
         return any(map(whole.search, texts))
-
-    def _read_document(self, name: str) -> str:
-        by_id = (passage.document for passage in self._sources.named(name))
-        document = self._documents.find(name) or self._documents.find(next(by_id, name))
-        if document is None:
-            paths = ", ".join([*self._documents.documents][:MAX_LISTED])
-            return f"Error: there is no such document. Some that exist: {paths}"
-        seen = [passage for passage in self._sources.given if passage.document == document.path]
-        # Show only the unseen passages, so that a second call continues where the first was cut off.
-        unseen = [
-            each
-            for each in document.passages
-            if not any(each.headings == shown.headings and each.text in shown.text for shown in seen)
-        ]
-        return self._show(unseen) or "You have seen all of it."
 
     def _calculate(self, expression: str) -> str:
         context = self._job.context
-        texts = [passage.text for passage in self._sources.given] + customer_texts(context, self._job.earlier)
+        passages = (*self._sources.given, *self._job.action_descriptions.values())
+        texts = [passage.text for passage in passages] + customer_texts(context, self._job.earlier)
         try:
             worked = Calculator(texts, context.today).calculate(expression)
         except CalculationError as error:
             return f"Error: {error}."
-        return self._show([Passage(document=CALCULATION, text=worked)])
+        return self._sources.show_result([Passage(document=CALCULATION, text=worked)])
 
     def _look_up(self, tool: CompanyTool, arguments: dict[str, Any]) -> str:
         match result := self._call(tool, arguments):
@@ -205,10 +192,6 @@ class Toolbox:
             self._look_ups.pop(look_up.call, None)
             self._look_ups[look_up.call] = look_up
         return result
-
-    def _show(self, passages: Sequence[Passage]) -> str:
-        shown = self._sources.show(passages)
-        return "\n".join([*shown, LEFT_OUT] if len(shown) < len(passages) else shown)
 
 
 def _error_for_model(result: Declined | Raised) -> str:
