@@ -44,6 +44,11 @@ def embedding_model_name(provider: Provider | None) -> str:
     return _model_name(provider, "embedding", BEDROCK_EMBEDDER, OPENAI_EMBEDDER)
 
 
+def without_profile(model: str) -> str:
+    """Return a Bedrock model's id without the prefix of its inference profile, such as `global.` or `eu.`."""
+    return _INFERENCE_PROFILE.sub("", model)
+
+
 def cost(usage: Iterable[Usage], settings: Settings) -> float | None:
     """Return the cost of the usage in dollars, or None if a model that was used has no known price."""
     total = 0.0
@@ -69,7 +74,7 @@ def _prices(model: str, settings: Settings) -> tuple[float | None, ...]:
 
     A price in the settings overrides the list price.
     """
-    model_id = _INFERENCE_PROFILE.sub("", model)
+    model_id = without_profile(model)
     listed = (0.0, 0.0) if model.endswith(LOCAL_EMBEDDER) else BEDROCK_PRICES.get(model_id, (None, None))
     configured: tuple[float | None, ...] = (None,) * 4
     for provider, default in ((settings.embedding, BEDROCK_EMBEDDER), (settings.model, BEDROCK_CHAT)):

@@ -48,12 +48,15 @@ class _SettingsError(Exception):
         self.mistakes = list(mistakes) or [Mistake((), message)]
 
 
-def load_settings(folder: Path) -> Settings:
-    """Returns the folder's settings, with an entry for every department and with `default_department` filled in."""
+def load_settings(folder: Path, text: str | None = None) -> Settings:
+    """Returns the folder's settings, with an entry for every department and with `default_department` filled in.
+
+    `text` is read in place of the settings file, so that an edit can be checked before it is saved.
+    """
     places = layout.folders(folder)
     file = folder / layout.SETTINGS_FILE
     try:
-        stated = _validate(_parse_toml(file))
+        stated = _validate(_parse_toml(read_settings_text(folder) if text is None else text))
         folders = [
             layout.document_name(path, folder)
             for path in places
@@ -114,19 +117,26 @@ def _unknown_names(settings: Settings) -> Iterator[Mistake]:
                 yield Mistake(("rules", at, "to"), f"{address} is not one of our addresses. {remedy}")
 
 
-def _parse_toml(file: Path) -> dict[str, Any]:
+def read_settings_text(folder: Path) -> str:
+    """Returns the text of the folder's settings file, which is empty if there is no such file."""
+    file = folder / layout.SETTINGS_FILE
     try:
         data = file.read_bytes()
         # The file is too short to detect an encoding from, so fall back to cp1252, unless NUL bytes show it is UTF-16.
         text = decode_text(data, None if b"\0" in data else "cp1252")
         # Settings that were copied from a web page often have no-break spaces, which TOML rejects.
-        return tomllib.loads(text.replace("\xa0", " "))
+        return text.replace("\xa0", " ")
     except FileNotFoundError:
-        return {}
+        return ""
     except OSError as error:
-        raise _SettingsError(f"{error.strerror}. Make it a file that you may read.") from error
+        raise UserError(f"{file}: {error.strerror}. Make it a file that you may read.") from error
     except UnicodeError as error:
-        raise _SettingsError("This is not a text file. Save it as plain text in UTF-8.") from error
+        raise UserError(f"{file}: This is not a text file. Save it as plain text in UTF-8.") from error
+
+
+def _parse_toml(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise _SettingsError(
             f'Not valid TOML: {error}. Give each setting once, as name = "value", with straight quotes.'

@@ -7,6 +7,8 @@ from botocore import exceptions as boto
 
 from replydesk.domain.errors import UserError
 
+OPERATOR = "a role that has the stack's OperatorPolicy"
+ADMINISTRATOR = "an administrator's role"
 _SIGN_IN = "Sign in to AWS again."
 _HOW_TO_SIGN_IN = "Use `aws sso login` or `aws configure`, or set AWS_PROFILE."
 _BAD_CREDENTIALS = {
@@ -33,12 +35,15 @@ def error_code(error: boto.ClientError) -> str:
 
 
 @contextmanager
-def explaining_aws_errors() -> Iterator[None]:
-    """Within this block, raise any botocore error as a `UserError` that gives its cause and a remedy."""
+def explaining_aws_errors(role: str = OPERATOR) -> Iterator[None]:
+    """Within this block, raise any botocore error as a `UserError` that gives its cause and a remedy.
+
+    `role` is what to advise when AWS denies a call.
+    """
     try:
         yield
     except boto.ClientError as error:
-        raise _client_error(error) from error
+        raise _client_error(error, role) from error
     except boto.NoRegionError as error:
         raise UserError("No AWS region is set. Set AWS_DEFAULT_REGION to the stack's region.") from error
     except _NO_CREDENTIALS as error:
@@ -49,16 +54,14 @@ def explaining_aws_errors() -> Iterator[None]:
         raise UserError(f"{_one_line(error)}. Check AWS_PROFILE and your AWS configuration.") from error
 
 
-def _client_error(error: boto.ClientError) -> UserError:
+def _client_error(error: boto.ClientError, role: str) -> UserError:
     message = _one_line(error.response.get("Error", {}).get("Message") or error_code(error))
     if error_code(error) in _BAD_CREDENTIALS:
         return UserError(
             f"AWS does not accept your credentials ({error_code(error)}). {_SIGN_IN}", hint=_HOW_TO_SIGN_IN
         )
     if error_code(error).startswith(("AccessDenied", "AuthorizationError")) or error_code(error) == "403":
-        return UserError(
-            f"AWS denied {error.operation_name}: {message}. Use a role that has the stack's OperatorPolicy."
-        )
+        return UserError(f"AWS denied {error.operation_name}: {message}. Use {role}.")
     return UserError(
         f"AWS refused {error.operation_name} ({error_code(error)}): {message}. Try again.",
         hint="If it goes on, run `replydesk doctor`.",

@@ -1,6 +1,6 @@
 """`replydesk setup` and `doctor`. They work only on a deployed stack, since the local one needs no setting up."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich.text import Text
@@ -9,7 +9,10 @@ from replydesk_ops import paths
 from replydesk_ops.cli import output
 from replydesk_ops.cli.options import Json, Kb
 
-DeployedStack = Annotated[str, typer.Option("--stack", metavar="NAME", help="The name given to `sam deploy`.")]
+if TYPE_CHECKING:
+    from replydesk_ops.deploy.findings import Finding
+
+DeployedStack = Annotated[str, typer.Option("--stack", metavar="NAME", help="The deployed stack's name.")]
 
 _COLOURS = {"ok": "green", "warn": "yellow", "fail": "bold red", "skip": "dim"}
 
@@ -29,11 +32,12 @@ def setup(
 
     It is safe to run again. Example: replydesk setup --stack support
     """
+    from replydesk_admin.operate.aws_errors import ADMINISTRATOR
     from replydesk_ops.deploy.setup import set_up
     from replydesk_ops.deploy.stack import open_deployment
 
     folder = None if no_publish else paths.kb_folder(kb)
-    with open_deployment(stack) as deployment:
+    with open_deployment(stack, ADMINISTRATOR) as deployment:
         done = set_up(deployment, folder, replace_rule_set=replace_rule_set)
     if as_json:
         output.json_line(done._asdict() | {"records": [record._asdict() for record in done.records]})
@@ -68,12 +72,16 @@ def doctor(
     with open_deployment(stack) as deployment:
         for check, finding in run_checks(deployment, with_probe=probe):
             failed |= finding.status == "fail"
-            if as_json:
-                output.json_line({"check": check, **finding._asdict()})
-                continue
-            status = (f"{finding.status:<6}", _COLOURS[finding.status])
-            output.show(Text.assemble(status, f"{check.replace('_', ' '):<14}", output.plain(finding.detail)))
-            if finding.remedy:
-                output.show(output.plain(f"{'':<20}{finding.remedy}", "bold"))
+            print_finding(check, finding, as_json=as_json)
     if failed:
         raise typer.Exit(1)
+
+
+def print_finding(check: str, finding: "Finding", *, as_json: bool) -> None:
+    if as_json:
+        output.json_line({"check": check, **finding._asdict()})
+        return
+    status = (f"{finding.status:<6}", _COLOURS[finding.status])
+    output.show(Text.assemble(status, f"{check.replace('_', ' '):<14}", output.plain(finding.detail)))
+    if finding.remedy:
+        output.show(output.plain(f"{'':<20}{finding.remedy}", "bold"))

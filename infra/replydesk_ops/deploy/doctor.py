@@ -3,13 +3,11 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 
-from replydesk.domain.errors import StepError, UserError
-from replydesk_admin.operate.aws_errors import explaining_aws_errors
 from replydesk_admin.operate.dead_letters import list_dead_letters
 from replydesk_ops.deploy import mail_checks
 from replydesk_ops.deploy.connector_checks import connectors
 from replydesk_ops.deploy.database_checks import database
-from replydesk_ops.deploy.findings import Finding, fail, ok, warn
+from replydesk_ops.deploy.findings import Finding, fail, ok, run_check, warn
 from replydesk_ops.deploy.model_checks import embedder, model
 from replydesk_ops.deploy.probe import probe
 from replydesk_ops.deploy.release_checks import release_problems, require_same_version
@@ -19,10 +17,7 @@ Check = Callable[[Deployment], Finding]
 
 
 def run_checks(deployment: Deployment, *, with_probe: bool) -> Iterator[tuple[str, Finding]]:
-    """Yield each check's name and finding.
-
-    A check that raises, even for a denied call, fails without stopping the rest.
-    """
+    """Yield each check's name and finding."""
     mail: list[Check] = [
         mail_checks.identity,
         mail_checks.dkim,
@@ -32,14 +27,7 @@ def run_checks(deployment: Deployment, *, with_probe: bool) -> Iterator[tuple[st
     ]
     stack: list[Check] = [release, model, embedder, connectors, database, dead_letters, alarms]
     for check in (*mail, *stack, *([probe] if with_probe else [])):
-        try:
-            with explaining_aws_errors():
-                finding = check(deployment)
-        except (UserError, StepError) as error:
-            # The first sentence of these errors gives the cause, and the rest gives the remedy.
-            cause, _, remedy = f"{error} {getattr(error, 'hint', '')}".rstrip().partition(". ")
-            finding = fail(f"{cause.rstrip('.')}.", remedy or "Try again.")
-        yield check.__name__, finding
+        yield check.__name__, run_check(check, deployment)
 
 
 def release(deployment: Deployment) -> Finding:

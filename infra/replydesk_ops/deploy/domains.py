@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from botocore.exceptions import ClientError
 
 from replydesk_admin.operate.aws_errors import error_code
+from replydesk_ops.deploy.mail_routes import domain_of, other_hosts, ses_host
 from replydesk_ops.deploy.stack import Deployment
 
 
@@ -38,7 +39,7 @@ class Identity(NamedTuple):
 def required_domains(deployment: Deployment) -> list[str]:
     """Return the domains that we send from or receive at. A parent domain is listed before its subdomains."""
     addresses = (deployment.services.resources.address, deployment.receives_at, *deployment.aliases)
-    return sorted({address.partition("@")[2] for address in addresses}, key=lambda domain: (len(domain), domain))
+    return sorted(set(map(domain_of, addresses)), key=lambda domain: (len(domain), domain))
 
 
 def find_identity(domain: str, deployment: Deployment) -> Identity | None:
@@ -55,9 +56,15 @@ def create_identity(domain: str, deployment: Deployment) -> Identity:
     return _parse_identity(domain, created)
 
 
-def mx_record(deployment: Deployment) -> DnsRecord:
-    domain = deployment.receives_at.partition("@")[2]
-    return DnsRecord("MX", domain, f"10 inbound-smtp.{deployment.region}.amazonaws.com")
+def mx_record(address: str, deployment: Deployment) -> DnsRecord:
+    return DnsRecord("MX", domain_of(address), f"10 {ses_host(deployment.region)}")
+
+
+def other_mail_hosts(address: str, deployment: Deployment) -> list[str]:
+    """Return the hosts that would lose mail if the `mx_record` for one of the stack's addresses were set."""
+    is_made_up = address == deployment.parameters["ForwardedTo"]
+    parent = domain_of(deployment.services.resources.address) if is_made_up else None
+    return other_hosts(domain_of(address), deployment.region, forwarded_from=parent)
 
 
 def _covering_identities(domain: str, deployment: Deployment) -> Iterator[Identity]:

@@ -3,14 +3,9 @@
 Each check function's name is shown to the user.
 """
 
-import dns.exception
-import dns.resolver
-
-from replydesk_ops.deploy import domains, rule_sets
-from replydesk_ops.deploy.findings import Finding, fail, ok, warn
+from replydesk_ops.deploy import domains, mail_routes, rule_sets
+from replydesk_ops.deploy.findings import Finding, fail, from_error, ok
 from replydesk_ops.deploy.stack import Deployment
-
-_DNS_TIMEOUT_SECONDS = 5
 
 
 def identity(deployment: Deployment) -> Finding:
@@ -43,22 +38,20 @@ def dkim(deployment: Deployment) -> Finding:
 
 def mx(deployment: Deployment) -> Finding:
     """Check that the receiving domain's preferred MX record points to SES."""
-    record = domains.mx_record(deployment)
-    wanted = record.value.split()[1]
+    record = domains.mx_record(deployment.receives_at, deployment)
     try:
-        answers = list(dns.resolver.resolve(f"{record.name}.", "MX", lifetime=_DNS_TIMEOUT_SECONDS))
-    except (dns.resolver.NXDOMAIN, dns.resolver.NoAnswer):
-        return fail(f"{record.name} has no MX record.", f"Add: {' '.join(record)}.")
-    except dns.exception.DNSException:
-        return warn(f"DNS gave no answer for {record.name}.", f"Try again, or run `dig MX {record.name}`.")
-    first = min(answer.preference for answer in answers)
-    hosts = {str(answer.exchange).rstrip(".").lower() for answer in answers if answer.preference == first}
-    if hosts == {wanted}:
-        return ok(f"Mail for {record.name} goes to SES.")
-    return fail(
-        f"Mail for {record.name} goes to {', '.join(sorted(hosts - {wanted}))}.",
-        f"If people have mailboxes there, leave it, and deploy with ForwardedTo. If not, set: {' '.join(record)}.",
-    )
+        if others := domains.other_mail_hosts(deployment.receives_at, deployment):
+            free = mail_routes.forwarding_address(deployment.services.resources.address, deployment.region)
+            return fail(
+                f"Mail for {record.name} goes to {', '.join(others)}.",
+                "Leave that MX record, since the domain's mailboxes depend on it, and have mail forwarded: "
+                f"`replydesk deploy --stack {deployment.name} --parameter ForwardedTo={free}`.",
+            )
+        if mail_routes.mail_hosts(record.name) != {mail_routes.ses_host(deployment.region)}:
+            return fail(f"{record.name} has no MX record.", f"Add: {' '.join(record)}.")
+    except mail_routes.NoDnsAnswer as error:
+        return from_error(error)._replace(status="warn")
+    return ok(f"Mail for {record.name} goes to SES.")
 
 
 def sandbox(deployment: Deployment) -> Finding:

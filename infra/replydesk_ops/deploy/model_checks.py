@@ -28,13 +28,21 @@ class _TodaysWord(Frozen):
 def model(deployment: Deployment) -> Finding:
     if (provider := deployment.services.live_settings().model) is None:
         return _NO_RELEASE
-    with deployment.api_key(), _showing_server_message():
-        return _check_two_turns(provider)
+    return check_chat_model(provider, deployment)
 
 
 def embedder(deployment: Deployment) -> Finding:
     if (provider := deployment.services.live_settings().embedding) is None:
         return _NO_RELEASE
+    return check_embedder(provider, deployment)
+
+
+def check_chat_model(provider: Provider, deployment: Deployment) -> Finding:
+    with deployment.api_key(), _showing_server_message():
+        return _check_two_turns(provider)
+
+
+def check_embedder(provider: Provider, deployment: Deployment) -> Finding:
     from replydesk.llm.embedding import make_embedder
 
     with deployment.api_key(), _showing_server_message():

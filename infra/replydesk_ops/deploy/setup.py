@@ -38,5 +38,5 @@ def set_up(deployment: Deployment, folder: Path | None, *, replace_rule_set: boo
     # Check again, because indexing may have taken minutes and another rule set may have become active.
     rule_sets.require_no_other_active(deployment, replace=replace_rule_set)
     rule_sets.activate(deployment)
-    records = [*dict.fromkeys(records), domains.mx_record(deployment)]
+    records = [*dict.fromkeys(records), domains.mx_record(deployment.receives_at, deployment)]
     return SetupResult(rule_sets.stack_rule_set(deployment), services.flags.live_release(), records)

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any, NamedTuple, Self
 from urllib.parse import urlsplit
 
 from botocore.exceptions import ClientError
@@ -15,10 +16,28 @@ from botocore.exceptions import ClientError
 from replydesk.domain.errors import UserError
 from replydesk.runtime import telemetry
 from replydesk.runtime.services import Services
-from replydesk.runtime.wiring import Resources, connect_from_environment
+from replydesk.runtime.wiring import Connect, Resources, connect_from_environment
 from replydesk.tools.connectors.secrets import StoredSecrets
-from replydesk_admin.operate.aws_errors import error_code, explaining_aws_errors
+from replydesk_admin.operate.aws_errors import OPERATOR, error_code, explaining_aws_errors
 from replydesk_ops import paths
+
+
+class StackDescription(NamedTuple):
+    """What CloudFormation says of a stack, in any state."""
+
+    name: str
+    id: str
+    status: str
+    parameters: Mapping[str, str]
+    outputs: Mapping[str, str]
+    tags: Mapping[str, str]
+
+    @classmethod
+    def of(cls, found: Mapping[str, Any]) -> Self:
+        parameters = {each["ParameterKey"]: each.get("ParameterValue", "") for each in found.get("Parameters", [])}
+        outputs = {each["OutputKey"]: each["OutputValue"] for each in found.get("Outputs", [])}
+        tags = {each["Key"]: each["Value"] for each in found.get("Tags", [])}
+        return cls(found["StackName"], found["StackId"], found["StackStatus"], parameters, outputs, tags)
 
 
 @dataclass(frozen=True)
@@ -72,40 +91,59 @@ def open_deployed(name: str) -> Iterator[Services]:
 
 
 @contextmanager
-def open_deployment(name: str) -> Iterator[Deployment]:
+def open_deployment(name: str, role: str = OPERATOR) -> Iterator[Deployment]:
     """Yield the stack called `name`. An AWS error, here or in the caller's block, is turned into a `UserError`."""
-    with explaining_aws_errors(), _logs_discarded():
+    with explaining_aws_errors(role), _logs_discarded():
         yield _find_deployment(name)
 
 
-def _find_deployment(name: str) -> Deployment:
+def connect_as_operator() -> Connect:
     if region := os.environ.get("AWS_REGION"):
         # SAM and the AWS CLI prefer AWS_REGION, but boto3 reads only AWS_DEFAULT_REGION.
         os.environ["AWS_DEFAULT_REGION"] = region
-    connect = cache(connect_from_environment())
-    client = connect("cloudformation")
-    region = client.meta.region_name
-    unknown = f"No stack {name!r} in {region}. Check --stack, AWS_PROFILE and AWS_DEFAULT_REGION, or run `sam deploy`."
+    return cache(connect_from_environment())
+
+
+def describe_stack(name: str, connect: Connect) -> StackDescription | None:
+    """Return the stack with this name or id, or None if there is none."""
     try:
-        [found] = client.describe_stacks(StackName=name)["Stacks"]
+        [found] = connect("cloudformation").describe_stacks(StackName=name)["Stacks"]
     except ClientError as error:
         if error_code(error) != "ValidationError":
             raise
-        raise UserError(unknown) from error
-    outputs = {each["OutputKey"]: each["OutputValue"] for each in found.get("Outputs", [])}
-    parameters = {each["ParameterKey"]: each.get("ParameterValue", "") for each in found.get("Parameters", [])}
+        return None
+    return StackDescription.of(found)
+
+
+def is_emulated(connect: Connect) -> bool:
+    return urlsplit(connect("cloudformation").meta.endpoint_url).hostname in ("localhost", "127.0.0.1", "::1")
+
+
+def _find_deployment(name: str) -> Deployment:
+    connect = connect_as_operator()
+    region = connect("cloudformation").meta.region_name
+    if (found := describe_stack(name, connect)) is None:
+        raise UserError(
+            f"No stack {name!r} in {region}. Check --stack, AWS_PROFILE and AWS_DEFAULT_REGION, or run "
+            "`replydesk deploy`."
+        )
+    return deployment_of(found, connect)
+
+
+def deployment_of(stack: StackDescription, connect: Connect) -> Deployment:
+    """Connect to a stack's resources. Raises UserError if its outputs do not name them all."""
     try:
-        resources = Resources.from_variables({_variable_name(key): value for key, value in outputs.items()})
+        resources = Resources.from_variables({_variable_name(key): value for key, value in stack.outputs.items()})
     except KeyError:
         raise UserError(
-            f"Stack {name!r} ({found['StackStatus']}) lacks replydesk's outputs. "
-            "Check --stack, or run `sam deploy` and let it finish."
+            f"Stack {stack.name!r} ({stack.status}) lacks replydesk's outputs. "
+            "Check --stack, or run `replydesk deploy` and let it finish."
         ) from None
-    emulated = urlsplit(client.meta.endpoint_url).hostname in ("localhost", "127.0.0.1", "::1")
+    region, emulated = connect("cloudformation").meta.region_name, is_emulated(connect)
     secrets = StoredSecrets(connect, resources.table, emulated=emulated)
     # A release's name is a hash of its content, so all stacks can share one cache of unpacked releases.
     services = Services(resources, connect, cache=paths.home() / "releases", connector_secrets=secrets)
-    return Deployment(found["StackName"], region, parameters, outputs, services, emulated)
+    return Deployment(stack.name, region, stack.parameters, stack.outputs, services, emulated)
 
 
 def _variable_name(output: str) -> str:
