@@ -99,3 +99,13 @@ def test_home_from_a_later_version_is_refused_and_left_untouched(home):
     with pytest.raises(NewerFormat, match="Upgrade replydesk"):
         LocalStack(home)
     assert (home / "state.sqlite").read_bytes() == before
+
+
+def test_bucket_lists_every_key_of_a_prefix_once_over_several_pages(home):
+    keys = [f"inbound/{number:04} <é&+%41>" for number in range(2001)]
+    with open_stack(home) as stack:
+        for key in ("inbound", "inbox/a", *keys):
+            stack.aws.s3.put(key, b"")
+
+        assert list(stack.services.bucket.keys("inbound/")) == keys
+        assert list(stack.services.bucket.keys("none/")) == []

@@ -2,12 +2,14 @@
 
 Writes go through moto, which evaluates their conditions and update expressions. An item is loaded into moto when it is
 first needed, and saved after each write. Key look-ups and index queries read the journal directly, because they need
-none of moto's logic and moto is slow at both.
+none of moto's logic and moto is slow at both. So a command that only reads does not even import moto.
 """
 
 import json
 import re
 from collections.abc import Iterable
+from copy import deepcopy
+from functools import cached_property
 from typing import Any
 
 from replydesk.domain.backports import batched
@@ -18,7 +20,6 @@ from replydesk_ops.local.wire import (
     AwsResponse,
     error_response,
     json_response,
-    moto,
     moto_action,
     moto_json,
     reset_moto,
@@ -26,7 +27,6 @@ from replydesk_ops.local.wire import (
 )
 
 _TABLE_PROPERTIES = ("AttributeDefinitions", "KeySchema", "GlobalSecondaryIndexes", "BillingMode")
-_CREATE_TABLE_HEADERS = {"x-amz-target": "DynamoDB_20120810.CreateTable", "content-type": "application/x-amz-json-1.0"}
 
 
 class DynamoDb:
@@ -35,16 +35,13 @@ class DynamoDb:
         self._journal = journal
         self._name = template.variables()["REPLYDESK_TABLE"]
         self._key = declared["KeySchema"][0]["AttributeName"]
-        self._loaded: set[str] = set()
+        self._properties = {name: declared[name] for name in _TABLE_PROPERTIES}
         self._indexes = {
             index["IndexName"]: [key["AttributeName"] for key in index["KeySchema"]]
             for index in declared["GlobalSecondaryIndexes"]
         }
         for name, keys in self._indexes.items():
             journal.execute(f"CREATE INDEX IF NOT EXISTS {name} ON items ({', '.join(map(_column, keys))})")
-        reset_moto("dynamodb")
-        table = {"TableName": self._name, **{name: declared[name] for name in _TABLE_PROPERTIES}}
-        moto(AwsCall("dynamodb", "POST", "/", _CREATE_TABLE_HEADERS, json.dumps(table).encode()))
 
     def handle(self, call: AwsCall) -> AwsResponse:
         request = call.json()
@@ -123,17 +120,25 @@ class DynamoDb:
         more = {"LastEvaluatedKey": items[-1]} if len(items) == query.get("Limit") else {}
         return json_response({"Items": items, "Count": len(items), **more})
 
+    @cached_property
+    def _loaded(self) -> set[str]:
+        """The keys whose items moto has. The first use creates moto's table, which is empty."""
+        reset_moto("dynamodb")
+        moto_json("dynamodb", "CreateTable", TableName=self._name, **deepcopy(self._properties))
+        return set()
+
     def _load_keys(self, keys: Iterable[dict[str, Any]]) -> None:
         new = {key[self._key]["S"] for key in keys} - self._loaded
         self._load(row for key in new for row in self._journal.rows("SELECT key, item FROM items WHERE key = ?", key))
         self._loaded |= new
 
     def _load(self, rows: Iterable[tuple[str, str]]) -> None:
-        new = {key: item for key, item in rows if key not in self._loaded}
+        loaded = self._loaded
+        new = {key: item for key, item in rows if key not in loaded}
         puts = [{"PutRequest": {"Item": json.loads(item)}} for item in new.values()]
         for batch in batched(puts, 25):
             moto_json("dynamodb", "BatchWriteItem", RequestItems={self._name: batch})
-        self._loaded.update(new)
+        loaded.update(new)
 
 
 def _column(attribute: str) -> str:

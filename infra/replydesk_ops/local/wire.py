@@ -4,6 +4,7 @@ import base64
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
@@ -56,8 +57,8 @@ def json_response(payload: object, status: int = 200) -> AwsResponse:
     return AwsResponse(status, _JSON, json.dumps(payload, default=_encoded).encode())
 
 
-def _encoded(data: bytes) -> str:
-    return base64.b64encode(data).decode()
+def _encoded(value: bytes | datetime) -> str | float:
+    return value.timestamp() if isinstance(value, datetime) else base64.b64encode(value).decode()
 
 
 def error_response(code: str, message: str, status: int = 400) -> AwsResponse:
