@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from replydesk.mail.secrets import mask_secrets
 from replydesk_ops import paths
 from replydesk_ops.cli import options, output
 
@@ -45,6 +44,8 @@ def inspect(
 
 
 def _fields(name: str, email: "Email") -> dict[str, object]:
+    from replydesk.mail.secrets import mask_secrets
+
     shown = {"customer", "subject", "text", "new_text", "automated", "attachments", "doubt", "unreadable"}
     return {"source": name, **email.model_dump(mode="json", include=shown), "subject": mask_secrets(email.subject)}
 

@@ -1,5 +1,7 @@
 """Registers the commands, and turns a user's error or a full disk into a one-line message and exit status 2."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -130,7 +132,17 @@ def _run() -> int | None:
     return status
 
 
+def _collect_garbage_less_often() -> None:
+    """The libraries make many objects that last as long as the command. By default Python scans them many times."""
+    gc.set_threshold(1_000_000)
+    # A command that reaches that threshold is a long one, such as `serve`. From then on, keep its garbage small.
+    gc.callbacks.append(lambda phase, info: gc.set_threshold(10_000))
+    # Python scans every object again at exit, unless it is frozen. The process's memory is about to be freed anyway.
+    atexit.register(gc.freeze)
+
+
 def main() -> None:
+    _collect_garbage_less_often()
     _hide_python_types()
     # Without this, logging prints a traceback for each line that it cannot write to a full disk.
     logging.raiseExceptions = False

@@ -97,5 +97,7 @@ def _map_weights(file: Path) -> dict[str, Floats]:
         if tensor.get("dtype") == "F32":
             begin, end = tensor["data_offsets"]
             numbers = content[start + begin : start + end].view("<f4").reshape(tensor["shape"])
-            weights[re.sub(r"^(bert|electra)\.", "", name)] = np.require(numbers, requirements=["ALIGNED"])
+            # BLAS needs aligned numbers, which can mean a copy. Only a few rows of the large word table are ever read.
+            usable = numbers if "word_embeddings" in name else np.require(numbers, requirements=["ALIGNED"])
+            weights[re.sub(r"^(bert|electra)\.", "", name)] = usable
     return weights
