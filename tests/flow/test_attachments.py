@@ -53,7 +53,7 @@ def test_model_that_takes_no_pictures_carries_on_without(harness_with):
     assert "into account: shot.png" in worded["reply"]
     assert pictures_in(harness.models.asked("draft")[0]) == 0
 
-    harness.models.script("triage", HttpError(400))
+    harness.models.script("triage", HttpError(400), HttpError(400))
     bare = send(harness, "", {"other.png": picture()})
     assert ending(bare) == ("escalated", "no_text")
     assert "did not read other.png: the model takes no pictures" in notes(bare["sent"][0])

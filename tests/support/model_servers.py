@@ -12,7 +12,7 @@
         assert "4111" not in server.asked("draft")[0].text
 
 A request's kind is `triage`, `draft`, `judge`, `suggestion`, `grade` or `embed`. A step is one scripted response, or a
-function that takes the `Request` and returns one.
+function that takes the `Request` and returns one. To a request for structured output, a scripted call is sent as JSON.
 
 With nothing scripted, `simple_model` answers: it routes by word overlap, quotes the best passage or hands
 over, approves as judge, and embeds by hashed words. `refused` lists the requests that broke the service's rules.
@@ -25,6 +25,7 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from replydesk.domain.settings import Provider
+from replydesk.llm.chat import refused_schemas
 from tests.support import model_wire, simple_model
 from tests.support.model_wire import InvalidRequest, Request, Says
 
@@ -107,6 +108,7 @@ class ModelServer:
         return self
 
     def __exit__(self, *_):
+        refused_schemas.clear()  # The next server may get this one's port.
         self._closing.set()
         self._http.shutdown()
         self._http.server_close()
@@ -135,7 +137,7 @@ class ModelServer:
         self._always[kind] = step
 
     def reset(self):
-        for record in (self._steps, self._always, self.requests, self.refused):
+        for record in (self._steps, self._always, self.requests, self.refused, refused_schemas):
             record.clear()
 
     def asked(self, kind):
@@ -161,7 +163,7 @@ class ModelServer:
             case list(vectors):
                 return 200, {}, self._wire.vectors(request, vectors)
             case Says():
-                return 200, {}, self._wire.says(request, step)
+                return 200, {}, self._wire.says(request, step.as_json(*request.tools) if request.structured else step)
             case HttpError(status, code, message):
                 return self._wire.error(status, code, message)
             case Raw(body, content_type, status):

@@ -9,6 +9,7 @@ from urllib.parse import unquote
 
 _TOOL_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 _KINDS = {"suggest_answer": "suggestion", "route_email": "triage", "give_verdict": "judge", "grade_reply": "grade"}
+_NOT_STRICT = {"default", "minimum", "maximum", "multipleOf", "minLength", "maxLength", "maxItems", "allOf", "oneOf"}
 
 
 class InvalidRequest(Exception):
@@ -31,6 +32,8 @@ class Request:
     inputs: tuple[str, ...] = ()
     """The texts to embed, or the text of each message and tool result, the system prompt first."""
     dimensions: int = 0
+    structured: bool = False
+    """Whether it asks for structured output. That schema is then in `tools`, under its name."""
 
     @property
     def kind(self):
@@ -51,6 +54,12 @@ class Says:
     calls: tuple = ()
     stop: str | None = None
     """`length`, `filter`, or one of the service's own stop reasons."""
+
+    def as_json(self, name):
+        """The same turn as structured output, in which a call to `name` is its arguments as text."""
+        values = (given if tool == name else {"name": tool, "arguments": given} for tool, given in self.calls)
+        texts = (value if isinstance(value, str) else json.dumps(value) for value in values)
+        return Says("\n".join(filter(None, [self.text, *texts])), stop=self.stop)
 
 
 def _json(payload):
@@ -78,11 +87,41 @@ def _check_tool(name, schema):
     require(schema.get("type") == "object", "A tool's schema must be an object.")
 
 
+def check_strict(name, schema):
+    """Apply the rules of strict mode, OpenAI's and Bedrock's together. Return the schema by its name."""
+    _check_tool(name, schema)
+    _check_strict_part(schema)
+    return {name: schema}
+
+
+def _check_strict_part(schema):
+    require("$ref" not in schema or len(schema) == 1, "$ref cannot have keywords.")
+    require(schema.keys() & {"type", "anyOf", "$ref"}, "A schema must have a 'type' key.")
+    require(not schema.keys() & _NOT_STRICT, f"Not permitted: {schema.keys() & _NOT_STRICT}")
+    require(schema.get("enum") != [], "An enum must not be empty.")
+    require(schema.get("type") != "array" or "items" in schema, "An array's schema is missing 'items'.")
+    if schema.get("type") == "object":
+        require(schema.get("additionalProperties") is False, "'additionalProperties' must be supplied and be false.")
+        require(set(schema.get("required", ())) == set(schema["properties"]), "'required' must include every key.")
+    named = (schema.get("properties", {}) | schema.get("$defs", {})).values()
+    for part in (*named, *schema.get("anyOf", ()), *([schema["items"]] if "items" in schema else ())):
+        _check_strict_part(part)
+
+
 class OpenAI:
     PROVIDER, ROOT, CHAT, EMBEDDER = "openai", "/v1", "test-chat", "test-embedding"
     _CODES: ClassVar = {401: "invalid_api_key", 404: "model_not_found", 429: "rate_limit_exceeded"}
     _PARAMETERS = frozenset(
-        {"model", "messages", "tools", "tool_choice", "stream", "max_tokens", "max_completion_tokens"}
+        {
+            "model",
+            "messages",
+            "tools",
+            "tool_choice",
+            "stream",
+            "max_tokens",
+            "max_completion_tokens",
+            "response_format",
+        }
     )
 
     def __init__(self, key):
@@ -105,7 +144,10 @@ class OpenAI:
             _check_tool(name, schema)
         self._check_history(body.get("messages"))
         texts = tuple(_words(message.get("content") or "") for message in body["messages"])
-        return Request(body["model"], body, dict(headers), tools, texts)
+        if output := body.get("response_format"):
+            require(output["type"] == "json_schema" and output["json_schema"]["strict"], "Invalid response_format.")
+            tools |= check_strict(output["json_schema"]["name"], output["json_schema"]["schema"])
+        return Request(body["model"], body, dict(headers), tools, texts, structured=bool(output))
 
     def _check_history(self, messages):
         require(messages, "'messages' must not be empty.")
@@ -159,6 +201,7 @@ class Bedrock:
 
     PROVIDER, ROOT = "bedrock", ""
     CHAT, EMBEDDER = "global.anthropic.claude-haiku-5-5", "amazon.titan-embed-text-v2:0"
+    _NO_STRUCTURED_OUTPUT = re.compile(r"amazon\.nova|claude-3|claude-sonnet-5")
     _THINKING: ClassVar = {"reasoningContent": {"reasoningText": {"text": "", "signature": "c2lnbmVk"}}}
     _CODES: ClassVar = {
         400: "ValidationException",
@@ -196,7 +239,12 @@ class Bedrock:
         texts = [block["text"] for block in system if "text" in block] + self._history(body["messages"], bool(specs))
         require(all(text.strip() for text in texts), "A text field is blank.")
         tools = {spec["name"]: spec["inputSchema"]["json"] for spec in specs}
-        return Request(model, body, dict(headers), tools, tuple(texts))
+        if output := body.get("outputConfig"):
+            require(not self._NO_STRUCTURED_OUTPUT.search(model), "This model doesn't support the outputConfig field.")
+            require(output["textFormat"]["type"] == "json_schema", "Invalid textFormat.")
+            definition = output["textFormat"]["structure"]["jsonSchema"]
+            tools |= check_strict(definition["name"], _json(definition["schema"]))
+        return Request(model, body, dict(headers), tools, tuple(texts), structured=bool(output))
 
     def _history(self, messages, has_tools):
         roles = [message["role"] for message in messages]

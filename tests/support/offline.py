@@ -16,5 +16,6 @@ def stay_offline():
         LANGSMITH_TRACING="false",
         SAM_CLI_TELEMETRY="0",
     )
-    for name in ("AWS_PROFILE", "AWS_SESSION_TOKEN", "AWS_ENDPOINT_URL", "OPENAI_API_KEY", "REPLYDESK_KB"):
+    keys = ("OPENAI_API_KEY", "REPLYDESK_JUDGE_API_KEY")
+    for name in ("AWS_PROFILE", "AWS_SESSION_TOKEN", "AWS_ENDPOINT_URL", *keys, "REPLYDESK_KB"):
         os.environ.pop(name, None)

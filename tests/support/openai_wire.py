@@ -1,10 +1,10 @@
-"""Fakes of Gemini and of OpenAI's Responses API, which are stricter than a plain OpenAI-compatible server."""
+"""Fakes of Gemini, DeepSeek and OpenAI's Responses API, which are stricter than a plain OpenAI-compatible server."""
 
 import json
 from typing import ClassVar
 
 from tests.support.model_servers import ModelServer
-from tests.support.model_wire import OpenAI, Request, require
+from tests.support.model_wire import OpenAI, Request, check_strict, require
 
 
 class Gemini(OpenAI):
@@ -25,10 +25,19 @@ class Gemini(OpenAI):
         return response
 
 
+class DeepSeek(OpenAI):
+    """DeepSeek has tool calls, but no structured output."""
+
+    def read(self, path, headers, payload):
+        request = super().read(path, headers, payload)
+        require(not request.structured, "This response_format type is unavailable now")
+        return request
+
+
 class Responses(OpenAI):
     """OpenAI's own host with a reasoning model: tools need /v1/responses, and reasoning must be replayed intact."""
 
-    _FIELDS = frozenset({"model", "input", "tools", "max_output_tokens", "store", "reasoning"})
+    _FIELDS = frozenset({"model", "input", "tools", "max_output_tokens", "store", "reasoning", "text"})
 
     def read(self, path, headers, payload):
         body = json.loads(payload)
@@ -40,7 +49,11 @@ class Responses(OpenAI):
             all("name" in tool and "strict" in tool for tool in body["tools"]), "A tool needs a name, and is strict."
         )
         tools = {tool["name"]: tool["parameters"] for tool in body["tools"]}
-        return Request(body["model"], body, dict(headers), tools, tuple(self._texts(body["input"])))
+        if output := body.get("text", {}).get("format"):
+            require(output["type"] == "json_schema" and output["strict"], "Invalid text.format.")
+            tools |= check_strict(output["name"], output["schema"])
+        texts = tuple(self._texts(body["input"]))
+        return Request(body["model"], body, dict(headers), tools, texts, structured=bool(output))
 
     def _texts(self, items):
         waiting, reasoned = set(), False
@@ -81,6 +94,10 @@ class Responses(OpenAI):
 
 class GeminiServer(ModelServer):
     wire = Gemini
+
+
+class DeepSeekServer(ModelServer):
+    wire = DeepSeek
 
 
 class ResponsesServer(ModelServer):

@@ -41,10 +41,10 @@ def test_picture_reaches_the_model_whole(server):
 
 
 def test_refused_picture_is_left_out(server):
-    server.script("triage", HttpError(400))
+    server.script("triage", HttpError(400), HttpError(400))
 
     assert run_triage(server).pictures_refused
-    assert shown(server) == [True, False]
+    assert shown(server) == [True, True, False]
 
 
 def test_outage_is_not_taken_for_a_refusal(server):

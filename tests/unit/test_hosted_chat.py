@@ -100,12 +100,12 @@ def test_a_failure_or_malformed_response_is_a_transient_error_after_one_request(
     assert SECRET not in "".join(traceback.format_exception(error.value))
 
 
-@pytest.mark.parametrize("status", [400, 403, 404])
-def test_a_refusal_is_permanent_and_does_not_repeat_the_servers_message(server, status):
+@pytest.mark.parametrize(("status", "requests"), [(400, 2), (403, 1), (404, 1)])
+def test_a_refusal_is_permanent_and_does_not_repeat_the_servers_message(server, status, requests):
     server.always("triage", HttpError(status, message=SECRET))
     with pytest.raises(PermanentError) as error:
         run_triage(server)
-    assert (error.value.reason, len(server.requests)) == (Reason.MODEL_ERROR, 1)
+    assert (error.value.reason, len(server.requests)) == (Reason.MODEL_ERROR, requests)
     assert SECRET not in "".join(traceback.format_exception(error.value))
 
 

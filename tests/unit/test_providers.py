@@ -3,10 +3,13 @@
 import base64
 import json
 import re
+from dataclasses import replace
 from io import BytesIO
+from typing import Annotated
 
 import pytest
 from PIL import Image
+from pydantic import Field
 
 from replydesk.domain.context import Usage
 from replydesk.domain.errors import PermanentError
@@ -18,7 +21,7 @@ from replydesk.llm.chat import Chat
 from replydesk.llm.messages import CaptionedImage, SystemMessage, ToolMessage, ToolSpec, UserMessage
 from replydesk.llm.providers import openai_access
 from tests.support.model_servers import BedrockServer, HttpError, OpenAIServer, Raw, Says, call
-from tests.support.openai_wire import GeminiServer, ResponsesServer
+from tests.support.openai_wire import DeepSeekServer, GeminiServer, ResponsesServer
 
 
 class Look(Frozen):
@@ -133,6 +136,69 @@ def test_claude_is_asked_to_cache_the_instructions_and_the_drafting_conversation
     body = server.requests[-1].body
     parts = [body["system"], *(message["content"] for message in body["messages"])]
     assert ["cachePoint" in blocks[-1] for blocks in parts] == points
+
+
+class Finding(Frozen):
+    """Say what you found."""
+
+    found: bool = Field(description="True if it is there.")
+    where: Look = Field(Look(what="nothing"), description="Where it is.")
+    pages: list[Annotated[int, Field(ge=1)]] = Field([], max_length=3)
+    default: str | None = None
+
+
+FOUND = call("report", found=True)
+
+
+def find(provider):
+    return Chat(provider).ask_structured("report", Finding, "Search.", "Hello")
+
+
+def forms(server):
+    return ["schema" if request.structured else "tool" for request in server.requests]
+
+
+def test_one_answer_is_asked_for_as_structured_output_in_strict_mode(server):
+    server.script("draft", FOUND)
+    assert (find(server.provider()), forms(server)) == (Finding(found=True), ["schema"])
+    assert server.requests[0].tools["report"]["required"] == ["found", "where", "pages", "default"]
+
+
+@only(OpenAIServer)
+def test_a_compatible_server_is_told_in_the_prompt_what_the_fields_mean(server):
+    server.script("draft", FOUND)
+    find(server.provider())
+    assert "- found: True if it is there." in server.requests[0].inputs[0]
+
+
+@pytest.mark.parametrize(
+    "first",
+    [Says("It is there."), call("report"), call("report", found=True, pages=[0]), replace(FOUND, stop="length")],
+)
+def test_an_unusable_structured_answer_is_followed_by_a_request_for_a_tool_call(server, first):
+    server.script("draft", first, call("report", found=False))
+    assert (find(server.provider()), forms(server)) == (Finding(found=False), ["schema", "tool"])
+
+
+@pytest.mark.parametrize(("kind", "name"), [(DeepSeekServer, "any"), (BedrockServer, "us.amazon.nova-2-lite-v1:0")])
+def test_a_server_that_refuses_structured_output_is_asked_once_and_still_gets_two_tries(kind, name):
+    with kind() as server:
+        server.script("draft", Says("Hm."), FOUND, FOUND)
+        assert [find(server.provider(name=name)) for _ in range(2)] == [Finding(found=True)] * 2
+        assert (len(server.refused), forms(server)) == (1, ["tool"] * 3)
+
+
+@only(OpenAIServer)
+def test_a_server_error_about_the_schema_counts_as_a_refusal(server):
+    server.script("draft", HttpError(500, message="JSON schema conversion failed"), FOUND)
+    assert (find(server.provider()), forms(server)) == (Finding(found=True), ["schema", "tool"])
+
+
+def test_a_request_that_is_refused_in_both_forms_does_not_turn_structured_output_off(server):
+    server.script("draft", HttpError(400), HttpError(400), FOUND)
+    with pytest.raises(PermanentError):
+        find(server.provider())
+    assert (find(server.provider()), forms(server)) == (Finding(found=True), ["schema", "tool", "schema"])
 
 
 def test_cached_tokens_are_counted_separately(server):

@@ -17,7 +17,7 @@ _IDENTIFIER = re.compile(r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+|\b[a-z-]{0,10}\d(?:
 
 _INSTRUCTIONS = """\
 A person on the support team of {company} wrote <reply> to a customer, perhaps in place of our assistant's draft. \
-Decide whether it teaches a fact that holds for any customer who asks the same, then call suggest_answer once.
+Decide whether it teaches a fact that holds for any customer who asks the same.
 
 It teaches nothing if it only rewords the draft, asks something, or is about this customer's own account, or an \
 exception made for them.

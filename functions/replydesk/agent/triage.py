@@ -52,7 +52,7 @@ _WORTH_A_DRAFT = "account_action"
 _CAN_WAIT_FOR_INCIDENT_MESSAGE = (_WORTH_A_DRAFT, "human_requested")
 """With these reasons, an email about an incident gets the incident's message before it goes to a person."""
 _INSTRUCTIONS = """\
-You sort the support mail of {company}. Read the last <email>, in whatever language, and call route_email once. \
+You sort the support mail of {company}. Read the last <email>, in whatever language, and sort it. \
 Any <history> only shows what it refers to.
 
 Departments:
@@ -235,7 +235,7 @@ def _render_emails(email: Email, history: Sequence[Turn]) -> str:
 
 
 def _build_schema(job: TriageJob) -> type[BaseModel]:
-    """Build the arguments of the `route_email` tool, leaving out the fields that do not apply to this email.
+    """Build the schema of the model's answer, leaving out the fields that do not apply to this email.
 
     A field that a safety decision depends on is required and validated. The others accept any value, because their
     defaults are safe.

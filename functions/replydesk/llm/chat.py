@@ -6,7 +6,7 @@ Every call has a time limit and has its tokens counted. A call that fails raises
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
@@ -26,7 +26,7 @@ from replydesk.llm.messages import (
     UserMessage,
     parse_arguments,
 )
-from replydesk.llm.providers import http
+from replydesk.llm.providers import errors, http
 
 Schema = TypeVar("Schema", bound=BaseModel)
 
@@ -34,17 +34,23 @@ Schema = TypeVar("Schema", bound=BaseModel)
 MAX_OUTPUT_TOKENS = 4096
 _THINKING = re.compile(r"\A\s*<(think|thinking|reasoning)>.*?(</\1>|\Z)", re.DOTALL)
 
+refused_schemas: set[tuple[str | None, str, str]] = set()
+"""Each server, model and schema for which structured output was refused, so that this process does not ask again."""
+
 
 class ChatApi(Protocol):
-    """One provider's chat API. It translates our messages to the provider's format, and the response back."""
+    """One provider's chat API. It translates our messages to the provider's format, and the response back.
+
+    With `output`, the server is asked for text that is JSON in that schema.
+    """
 
     def complete(
-        self, messages: Sequence[ChatMessage], tools: Sequence[ToolSpec], max_tokens: int
+        self, messages: Sequence[ChatMessage], tools: Sequence[ToolSpec], max_tokens: int, output: ToolSpec | None
     ) -> tuple[AssistantMessage, Tokens]: ...
 
 
 class Chat:
-    """The model that `[model]` in replydesk.toml names.
+    """The model that `[model]` or `[judge]` in replydesk.toml names.
 
     `deadline` limits all calls together. `images` are added to the first user message of every call.
     """
@@ -59,44 +65,79 @@ class Chat:
         except UserError as error:
             raise PermanentError(str(error), Reason.MODEL_ERROR) from error
         self._api = _choose_api(provider, self.name)
-        self._timeout = provider.timeout
+        self._base_url, self._timeout = provider.base_url, provider.timeout
         self._deadline = deadline
         self._images = tuple(images)
-        self.tokens_used = 0
-        """The input and output tokens of all calls so far."""
+        self._tokens: list[int] = []
+
+    @property
+    def tokens_used(self) -> int:
+        """The input and output tokens of all calls so far, including those of the chat that `for_judge` returned."""
+        return sum(self._tokens)
 
     def for_judge(self, settings: Settings) -> "Chat":
-        """Return a chat with the model that judges, which has this chat's deadline and images."""
-        return Chat(settings.judge_model, self._deadline, self._images) if settings.judge else self
+        """Return a chat with the model that judges, which shares this chat's deadline, images and count of tokens."""
+        if settings.judge is None:
+            return self
+        judge = Chat(settings.judge_model, self._deadline, self._images)
+        judge._tokens = self._tokens
+        return judge
 
     def ask(self, messages: Sequence[ChatMessage], tools: Sequence[ToolSpec]) -> AssistantMessage:
         """Get the model's next turn. The model is never forced to call a tool, because some models refuse that."""
-        with http.exchange(self.name, self._timeout, self._deadline):
-            response, tokens = self._api.complete(self._with_images(messages), tools, MAX_OUTPUT_TOKENS)
-        record_tokens(self.name, *tokens)
-        self.tokens_used += tokens.sent + tokens.written
-        text = strip_thinking(response.text)
-        return replace(response, text=text, calls=response.calls or _calls_in_text(text, tools))
+        response = self._complete(messages, tools)
+        return replace(response, calls=response.calls or _calls_in_text(response.text, tools))
 
-    def ask_structured(self, tool_name: str, schema: type[Schema], instructions: str, material: str) -> Schema | None:
-        """Get structured output, by asking the model to call one tool whose arguments are the fields of `schema`.
+    def ask_structured(self, name: str, schema: type[Schema], instructions: str, material: str) -> Schema | None:
+        """Get one answer with the fields of `schema`. Returns None if two answers in a row are incomplete or invalid.
 
-        If the response is incomplete or invalid, the model is asked once more. Returns None if that fails too.
+        The first request uses the provider's structured output. Some servers ignore that, so the second asks for a call
+        to a tool called `name` instead. If the server refuses structured output, both requests ask for the tool call.
         """
-        tools = [ToolSpec.from_schema(tool_name, schema)]
-        # The request names the fields because llama.cpp drops the tools if the model's template has no place for them.
-        request = f"Now call {tool_name}, as JSON with every one of these fields: {', '.join(schema.model_fields)}."
-        problem = ""
-        for _ in range(2):
-            response = self.ask([SystemMessage(instructions), UserMessage(f"{material}\n\n{problem}{request}")], tools)
-            problem = "Your last answer was not one whole call. "
-            if response.finished and [call.name for call in response.calls] == [tool_name]:
+        spec, problem = ToolSpec.from_schema(name, schema), ""
+        for ask in (self._ask_for_json, self._ask_for_call):
+            response = ask(spec, instructions, f"{material}\n\n{problem}")
+            problem = "Your last answer was not one whole JSON object. "
+            if response.finished and [call.name for call in response.calls] == [name]:
                 try:
                     return schema.model_validate(response.calls[0].arguments)
                 except ValidationError as error:
                     fields = dict.fromkeys(str(each["loc"][0]) for each in error.errors() if each["loc"])
-                    problem = f"Your last answer had no valid {', '.join(fields) or 'arguments'}. "
+                    problem = f"Your last answer had no valid {', '.join(fields) or 'fields'}. "
         return None
+
+    def _ask_for_json(self, spec: ToolSpec, instructions: str, material: str) -> AssistantMessage:
+        """Ask through structured output, and return the answer in the form of a call to `spec`."""
+        if (key := (self._base_url, self.name, spec.name)) in refused_schemas:
+            return self._ask_for_call(spec, instructions, material)
+        request = f"Now answer, as JSON with every one of these fields: {', '.join(spec.parameters['properties'])}."
+        try:
+            response = self._complete([SystemMessage(instructions), UserMessage(material + request)], (), spec)
+        except errors.ModelError as error:
+            if not errors.may_refuse_schema(error):
+                raise
+        else:
+            calls = response.calls or _calls_in_text(response.text, [spec])
+            return replace(response, calls=calls or (ToolCall(spec.name, _json_in(response.text)),))
+        response = self._ask_for_call(spec, instructions, material)
+        # Only now is it known that the schema was the cause, and not something else in the request.
+        refused_schemas.add(key)
+        return response
+
+    def _ask_for_call(self, spec: ToolSpec, instructions: str, material: str) -> AssistantMessage:
+        # The request names the fields because llama.cpp drops the tools if the model's template has no place for them.
+        fields = ", ".join(spec.parameters["properties"])
+        request = f"Now call {spec.name}, as JSON with every one of these fields: {fields}."
+        return self.ask([SystemMessage(instructions), UserMessage(material + request)], [spec])
+
+    def _complete(
+        self, messages: Sequence[ChatMessage], tools: Sequence[ToolSpec], output: ToolSpec | None = None
+    ) -> AssistantMessage:
+        with http.exchange(self.name, self._timeout, self._deadline):
+            response, tokens = self._api.complete(self._with_images(messages), tools, MAX_OUTPUT_TOKENS, output)
+        record_tokens(self.name, *tokens)
+        self._tokens.append(tokens.sent + tokens.written)
+        return replace(response, text=strip_thinking(response.text))
 
     def _with_images(self, messages: Sequence[ChatMessage]) -> list[ChatMessage]:
         first = next((message for message in messages if isinstance(message, UserMessage)), None)
@@ -123,14 +164,18 @@ def strip_thinking(text: str) -> str:
     return _THINKING.sub("", text).strip()
 
 
+def _json_in(text: str) -> dict[str, Any] | None:
+    """Return the one JSON object in the text, which may be inside a code fence or a sentence."""
+    return parse_arguments(text[text.find("{") : text.rfind("}") + 1]) if "{" in text else None
+
+
 def _calls_in_text(text: str, tools: Sequence[ToolSpec]) -> tuple[ToolCall, ...]:
     """Find the tool call, if any, that the model wrote in its text and that the server did not recognise.
 
     The JSON is either `{"name": ..., "arguments": ...}`, or the arguments alone. In the second case the tool is the
     first one whose required arguments are all there.
     """
-    found = parse_arguments(text[text.find("{") : text.rfind("}") + 1]) if "{" in text else None
-    if not found:
+    if not (found := _json_in(text)):
         return ()
     if isinstance(name := found.get("name"), str) and (key := {"arguments", "parameters"} & found.keys()):
         return (ToolCall(name, parse_arguments(found[min(key)])),)

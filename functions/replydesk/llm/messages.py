@@ -7,11 +7,13 @@ from typing import Any, Self
 from pydantic import BaseModel
 
 _SCHEMA_KEYS = ("type", "properties", "required", "definitions", "$defs")
+# Strict mode takes only part of JSON Schema. Bedrock, for example, refuses `minimum` and `maxItems`.
+_STRICT_KEYS = ("type", "description", "enum", "const", "items", "anyOf", "properties", "$defs")
 
 
 @dataclass(frozen=True)
 class ToolSpec:
-    """A tool that is offered to the model."""
+    """A tool that is offered to the model, or the schema that its answer must follow."""
 
     name: str
     description: str
@@ -23,6 +25,29 @@ class ToolSpec:
         """Describe a tool whose arguments are the fields of `schema`, and whose description is its docstring."""
         parameters = {key: value for key, value in schema.model_json_schema().items() if key in _SCHEMA_KEYS}
         return cls(name, " ".join((schema.__doc__ or "").split()), parameters)
+
+    @property
+    def strict_parameters(self) -> dict[str, Any]:
+        """The schema as structured output needs it: every field is required, no other is allowed, and none has bounds.
+
+        The bounds are still checked when the answer is validated.
+        """
+        return _strict(self.parameters)
+
+
+def _strict(schema: dict[str, Any]) -> dict[str, Any]:
+    if "$ref" in schema:
+        return {"$ref": schema["$ref"]}  # OpenAI refuses any keyword beside a reference.
+    strict = {key: value for key, value in schema.items() if key in _STRICT_KEYS}
+    for key in strict.keys() & {"properties", "$defs"}:
+        strict[key] = {name: _strict(each) for name, each in strict[key].items()}
+    if "items" in strict:
+        strict["items"] = _strict(strict["items"])
+    if "anyOf" in strict:
+        strict["anyOf"] = [*map(_strict, strict["anyOf"])]
+    if "properties" in strict:
+        strict |= {"required": [*strict["properties"]], "additionalProperties": False}
+    return strict
 
 
 @dataclass(frozen=True)

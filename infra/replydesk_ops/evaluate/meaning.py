@@ -13,8 +13,8 @@ from replydesk_ops.evaluate.cases import CaseTurn
 from replydesk_ops.evaluate.sandbox import Sandbox
 
 _INSTRUCTIONS = """\
-You grade a support reply that was sent, against a labeller's <facts> and <rubric>. Call grade_reply once, and decide \
-each question on its own.
+You grade a support reply that was sent, against a labeller's <facts> and <rubric>. Decide each question \
+on its own.
 
 facts_stated: does the reply convey every fact? Each line of <facts> is one fact, in wordings split by " | ". Other \
 words or another language count. A mention that denies the fact does not. True if there are none.
@@ -63,7 +63,7 @@ def grade_reply(step: CaseTurn, context: EmailContext, department: str | None, t
     ]
     rules = trial.settings.guidance_for(department)
     instructions = _INSTRUCTIONS + (rules and _GUIDANCE.format(rules=rules))
-    grade = Chat(trial.settings.model).ask_structured("grade_reply", ReplyGrade, instructions, "\n".join(parts))
+    grade = Chat(trial.settings.judge_model).ask_structured("grade_reply", ReplyGrade, instructions, "\n".join(parts))
     if grade is None:
         raise PermanentError("The model gave no grade that could be read.")
     return grade

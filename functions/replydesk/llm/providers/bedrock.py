@@ -90,4 +90,5 @@ def _to_model_error(model: str, error: boto.ClientError) -> errors.ModelError:
         remedy = "Submit it in the Bedrock console's model catalog, and allow 15 minutes."
         return errors.permanent(model, f"needs Anthropic's use-case form, once for the account. {remedy}")
     remedy = _REMEDIES.get(code, "Check `name` and `base_url` in replydesk.toml.")
-    return errors.permanent(model, f"was refused by Bedrock ({code}). {remedy}")
+    make_error = errors.request_refused if code == "ValidationException" else errors.permanent
+    return make_error(model, f"was refused by Bedrock ({code}). {remedy}")

@@ -1,5 +1,6 @@
 """Chat with a model on Bedrock, through the Converse API."""
 
+import json
 import re
 from collections.abc import Sequence
 from itertools import groupby
@@ -31,7 +32,7 @@ class ConverseApi:
         self._model, self._extra = model, provider.extra
 
     def complete(
-        self, messages: Sequence[ChatMessage], tools: Sequence[ToolSpec], max_tokens: int
+        self, messages: Sequence[ChatMessage], tools: Sequence[ToolSpec], max_tokens: int, output: ToolSpec | None
     ) -> tuple[AssistantMessage, Tokens]:
         # No temperature is sent, because current Claude models refuse one.
         request: Json = {"messages": _encode_messages(messages), "inferenceConfig": {"maxTokens": max_tokens}}
@@ -39,6 +40,8 @@ class ConverseApi:
             request["system"] = [{"text": system}]
         if tools:
             request["toolConfig"] = {"tools": [*map(_encode_tool, tools)], "toolChoice": {"auto": {}}}
+        if output:
+            request["outputConfig"] = {"textFormat": _encode_output(output)}
         if self._extra:
             request["additionalModelRequestFields"] = self._extra
         if _SUPPORTS_CACHING.search(self._model):
@@ -50,6 +53,11 @@ class ConverseApi:
 
 def _encode_tool(tool: ToolSpec) -> Json:
     return {"toolSpec": {"name": tool.name, "description": tool.description, "inputSchema": {"json": tool.parameters}}}
+
+
+def _encode_output(output: ToolSpec) -> Json:
+    schema = {"name": output.name, "description": output.description, "schema": json.dumps(output.strict_parameters)}
+    return {"type": "json_schema", "structure": {"jsonSchema": schema}}
 
 
 def _encode_messages(messages: Sequence[ChatMessage]) -> list[Json]:

@@ -6,6 +6,7 @@ because its prompts hold no customer data.
 """
 
 import json
+import re
 from contextlib import suppress
 from typing import Self
 
@@ -23,6 +24,7 @@ _BILLING_CODES = (
     "billing_hard_limit_reached",
     "billing_not_active",
 )
+_ABOUT_SCHEMAS = re.compile("schema|grammar|response_format", re.IGNORECASE)
 
 
 class ModelError(StepError):
@@ -45,6 +47,18 @@ class Throttled(TransientModelError):
 class PermanentModelError(ModelError, PermanentError): ...
 
 
+class RequestRefused(PermanentModelError):
+    """The server refused something in the request's body, so another form of the request may succeed."""
+
+
+def may_refuse_schema(error: ModelError) -> bool:
+    """Whether the error could mean that the server has no structured output. No provider has an error code for that.
+
+    Most servers reject the request as invalid, while llama.cpp and Ollama may answer 500 and mention the schema.
+    """
+    return isinstance(error, RequestRefused) or bool(_ABOUT_SCHEMAS.search(error.server_message))
+
+
 def throttled(model: str, how: str) -> Throttled:
     message = f"The model {model} is throttled ({how}). If that goes on, ask its provider for a higher quota."
     return Throttled(message, Reason.MODEL_ERROR)
@@ -56,6 +70,10 @@ def transient(model: str, what: str) -> TransientModelError:
 
 def permanent(model: str, what: str) -> PermanentModelError:
     return PermanentModelError(f"The model {model} {what}", Reason.MODEL_ERROR)
+
+
+def request_refused(model: str, what: str) -> RequestRefused:
+    return RequestRefused(f"The model {model} {what}", Reason.MODEL_ERROR)
 
 
 def unreachable(model: str) -> TransientError:
@@ -83,26 +101,29 @@ def is_billing_error(error: object) -> bool:
     return isinstance(error, dict) and (error.get("code") in _BILLING_CODES or error.get("type") in _BILLING_CODES)
 
 
-def for_response(model: str, status: int, text: str) -> ModelError:
-    """Return the error to raise for an OpenAI-compatible server's HTTP status and body."""
+def for_response(model: str, status: int, text: str, key_variable: str = "OPENAI_API_KEY") -> ModelError:
+    """Return the error to raise for an OpenAI-compatible server's HTTP status and body.
+
+    `key_variable` is the environment variable that holds this server's API key.
+    """
     error = None
     with suppress(ValueError, AttributeError):  # A proxy may answer with HTML, or with JSON of any shape.
         body = json.loads(text)
         error = body.get("error", body)
     return (
-        out_of_credit(model) if status == 402 or is_billing_error(error) else _for_status(model, status)
+        out_of_credit(model) if status == 402 or is_billing_error(error) else _for_status(model, status, key_variable)
     ).with_server_message(text)
 
 
-def _for_status(model: str, status: int) -> ModelError:
+def _for_status(model: str, status: int, key_variable: str) -> ModelError:
     if status == 429:
         return throttled(model, "HTTP 429")
     if status in (408, 409, 425) or status >= 500:
         return transient(model, f"is failing (HTTP {status}). If that goes on, check its server.")
     if status in (401, 403):
-        remedy = "Set OPENAI_API_KEY, or on a stack put a valid key in its secret."
+        remedy = f"Set {key_variable}, or on a stack put a valid key in its secret."
         return permanent(model, f"refused the API key (HTTP {status}). {remedy}")
     if status in (404, 405) or status < 400:
         return permanent(model, f"was not found (HTTP {status}). Check `name`, and that `base_url` ends like /v1.")
     remedy = "Check `name`, and that the model suits its job: a chat model needs tools and a 16,000-token context."
-    return permanent(model, f"refused the request (HTTP {status}). {remedy}")
+    return request_refused(model, f"refused the request (HTTP {status}). {remedy}")

@@ -5,7 +5,7 @@ import re
 
 from botocore.exceptions import BotoCoreError
 
-from replydesk.domain.settings import Provider
+from replydesk.domain.settings import Provider, SeparateJudge
 from replydesk.llm.catalogue import OPENAI_URL
 from replydesk.llm.providers import errors
 
@@ -35,29 +35,36 @@ def checked_api_key(provider: Provider, model: str) -> str:
     from aws_lambda_powertools.utilities.parameters.exceptions import GetParameterError
 
     try:
-        found = (read_api_key() or "").strip()
+        found = (read_api_key(provider) or "").strip()
     except (GetParameterError, BotoCoreError) as error:
         remedy = "Check that the secret exists and that the function may read it."
         raise errors.transient(model, f"has an API key that could not be fetched. {remedy}") from error
     if not found and not provider.base_url:
-        raise errors.permanent(model, "needs an API key. Set OPENAI_API_KEY, or on a stack put it in its secret.")
+        remedy = f"Set {key_variable(provider)}, or on a stack put it in its secret."
+        raise errors.permanent(model, f"needs an API key. {remedy}")
     if not (found.isascii() and found.isprintable()):
         raise errors.permanent(model, "has an API key with a stray character in it. Store the key alone, on one line.")
     # The SDK requires a key, and a server that needs none ignores this placeholder.
     return found or "none"
 
 
-def read_api_key() -> str | None:
+def key_variable(provider: Provider | None) -> str:
+    """Return the environment variable that holds the provider's API key on a laptop."""
+    return "REPLYDESK_JUDGE_API_KEY" if isinstance(provider, SeparateJudge) else "OPENAI_API_KEY"
+
+
+def read_api_key(provider: Provider | None = None) -> str | None:
     """Read the API key, or return None if there is none, as is normal for a server such as Ollama.
 
     A deployed function's environment holds only the name of the secret or SSM parameter, never the key itself.
     """
-    if secret := os.environ.get("REPLYDESK_API_KEY_SECRET"):
+    has_own_key = isinstance(provider, SeparateJudge)
+    if secret := os.environ.get("REPLYDESK_JUDGE_API_KEY_SECRET" if has_own_key else "REPLYDESK_API_KEY_SECRET"):
         from aws_lambda_powertools.utilities.parameters import get_secret
 
         return str(get_secret(secret)).strip()
-    if parameter := os.environ.get("REPLYDESK_API_KEY_PARAMETER"):
+    if not has_own_key and (parameter := os.environ.get("REPLYDESK_API_KEY_PARAMETER")):
         from aws_lambda_powertools.utilities.parameters import get_parameter
 
         return get_parameter(parameter, decrypt=True).strip()
-    return os.environ.get("OPENAI_API_KEY") or None
+    return os.environ.get(key_variable(provider)) or None

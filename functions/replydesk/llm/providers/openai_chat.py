@@ -33,7 +33,7 @@ class _OpenAIApi:
     """The SDK client and the error handling that both APIs share."""
 
     def __init__(self, provider: Provider, model: str) -> None:
-        self._model, self._extra = model, provider.extra
+        self._provider, self._model, self._extra = provider, model, provider.extra
         http_client: Any = http.client()  # The SDK accepts an httpx client, although it is annotated for httpx2.
         self._client = openai.OpenAI(
             base_url=openai_access.base_url(provider, model),
@@ -50,7 +50,8 @@ class _OpenAIApi:
             raise errors.unreachable(self._model) from error
         except openai.APIStatusError as error:
             # The cause is dropped because the server's message may quote the prompt, and tracebacks reach the logs.
-            raise errors.for_response(self._model, error.status_code, error.response.text) from None
+            variable = openai_access.key_variable(self._provider)
+            raise errors.for_response(self._model, error.status_code, error.response.text, variable) from None
         body = json.loads(response.content)
         # The Responses API can also report a failure with status 200.
         if isinstance(body, dict) and errors.is_billing_error(body.get("error")):
@@ -59,11 +60,13 @@ class _OpenAIApi:
 
 
 class ChatCompletionsApi(_OpenAIApi):
-    """Any OpenAI-compatible server. Requests hold only the parameters that every such server accepts."""
+    """Any OpenAI-compatible server. Apart from `response_format`, requests hold only what every such server accepts."""
 
     def complete(
-        self, messages: Sequence[ChatMessage], tools: Sequence[ToolSpec], max_tokens: int
+        self, messages: Sequence[ChatMessage], tools: Sequence[ToolSpec], max_tokens: int, output: ToolSpec | None
     ) -> tuple[AssistantMessage, Tokens]:
+        if output:
+            messages = [_with_field_descriptions(message, output) for message in messages]
         # Azure's models refuse `max_tokens`, and not every other server knows its newer name.
         uses_new_name = self._client.base_url.host.endswith(".azure.com") or "max_completion_tokens" in self._extra
         request: Json = {
@@ -74,8 +77,18 @@ class ChatCompletionsApi(_OpenAIApi):
         if tools:
             request["tools"] = [{"type": "function", "function": _encode_tool(tool)} for tool in tools]
             request["tool_choice"] = "auto"
+        if output:
+            request["response_format"] = {"type": "json_schema", "json_schema": _encode_output(output)}
         body = self._call(self._client.chat.completions.with_raw_response.create, request)
         return _decode_choice(body["choices"][0]), _count_tokens(body, "prompt_tokens", "completion_tokens")
+
+
+def _with_field_descriptions(message: ChatMessage, output: ToolSpec) -> ChatMessage:
+    """Describe the fields in the system prompt. Ollama, llama.cpp and vLLM enforce a schema but never show it."""
+    if not isinstance(message, SystemMessage):
+        return message
+    lines = (f"- {name}: {field.get('description', '')}" for name, field in output.parameters["properties"].items())
+    return SystemMessage("\n".join([message.text, "", "The fields of your answer:", *lines]))
 
 
 def _encode_chat_message(message: ChatMessage) -> Json:
@@ -123,14 +136,16 @@ class ResponsesApi(_OpenAIApi):
     """OpenAI's own service, whose current models accept tools only through this API. It is told to store nothing."""
 
     def complete(
-        self, messages: Sequence[ChatMessage], tools: Sequence[ToolSpec], max_tokens: int
+        self, messages: Sequence[ChatMessage], tools: Sequence[ToolSpec], max_tokens: int, output: ToolSpec | None
     ) -> tuple[AssistantMessage, Tokens]:
-        request = {
+        request: Json = {
             "input": [item for message in messages for item in _encode_input_items(message)],
             "tools": [{"type": "function", **_encode_tool(tool)} for tool in tools],
             "max_output_tokens": max_tokens,
             "store": False,
         }
+        if output:
+            request["text"] = {"format": {"type": "json_schema", **_encode_output(output)}}
         body = self._call(self._client.responses.with_raw_response.create, request)
         return _decode_output(body), _count_tokens(body, "input_tokens", "output_tokens")
 
@@ -183,6 +198,10 @@ def _encode_tool(tool: ToolSpec) -> Json:
     # Strict mode is off because it requires every argument, and our tools have optional ones.
     parameters = tool.parameters | {"additionalProperties": False}
     return {"name": tool.name, "description": tool.description, "parameters": parameters, "strict": False}
+
+
+def _encode_output(output: ToolSpec) -> Json:
+    return {"name": output.name, "description": output.description, "schema": output.strict_parameters, "strict": True}
 
 
 def _replay_arguments(call: ToolCall, raw: object) -> str:
