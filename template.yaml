@@ -780,6 +780,7 @@ Resources:
       ManagedPolicyArns:
         - !Ref RunnerPolicy
         - !Ref ChatModelPolicy
+        - !Ref EmbeddingModelPolicy
         - !If [HasKey, !Ref ApiKeyPolicy, !Ref AWS::NoValue]
         - !If [HasJudgeKey, !Ref JudgeApiKeyPolicy, !Ref AWS::NoValue]
       Policies:
@@ -1425,7 +1426,7 @@ Resources:
                   ForAllValues:StringLike: {dynamodb:LeadingKeys: ["release#*"]}
               - Effect: Allow
                 Action: s3:DeleteObject
-                Resource: !Sub ${Bucket.Arn}/releases/*/index.tar
+                Resource: [!Sub "${Bucket.Arn}/releases/*/index.tar", !Sub "${Bucket.Arn}/releases/*/vectors.tar"]
               - Effect: Allow
                 Action: dynamodb:PutItem
                 Resource: !GetAtt Table.Arn

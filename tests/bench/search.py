@@ -36,8 +36,8 @@ def vectors(count):
 
 
 class Instant(Embedder):
-    def _get_text_embedding(self, query):
-        return vectors(1)[0].tolist()
+    def _embed(self, texts):
+        return vectors(len(texts)).tolist()
 
 
 def build(folder, size):

@@ -32,7 +32,7 @@ def harness(harness_with, monkeypatch):
     return harness_with()
 
 
-def test_draft_searches_without_fetching_the_vectors(harness, monkeypatch):
+def test_draft_searches_without_fetching_chromas_database(harness, monkeypatch):
     bucket, opened, shares = harness.services.bucket, harness.services.bucket.open, []
 
     @contextmanager
@@ -58,6 +58,19 @@ def test_draft_searches_an_index_that_an_older_version_packed(harness):
 
     assert "14 days long" in draft_with_a_search(harness)
     assert not list(harness.services.cache.rglob("*"))
+
+
+def test_draft_embeds_its_query(harness):
+    draft_with_a_search(harness)
+
+    assert harness.models.asked("embed")[-1].text == "free trial"
+
+
+def test_draft_searches_a_release_that_has_no_vectors_by_keyword(harness):
+    harness.services.bucket.delete(f"releases/{harness.services.flags.live_release()}/vectors.tar")
+
+    assert "14 days long" in draft_with_a_search(harness)
+    assert "free trial" not in [request.text for request in harness.models.asked("embed")]
 
 
 def test_half_an_index_that_a_killed_function_left_is_removed(harness, monkeypatch):

@@ -10,6 +10,7 @@ from replydesk.domain.documents import Document, Library
 from replydesk.domain.message import Email
 from replydesk.domain.settings import Department, Settings
 from replydesk.knowledge.keywords import Keywords
+from replydesk.knowledge.library_search import LibrarySearch
 from replydesk.tools.functions import Functions
 
 CUSTOMER = "dana@customer.example"
@@ -77,7 +78,7 @@ def draft(
     email = email or Email(customer=CUSTOMER, customer_name="Dana", text=question)
     context = EmailContext(email=email, history=history, unanswered=(turn(question),), passages=passages)
     settings = settings or settings_for(server, **changes)
-    rows = [passage for document in library.documents for passage in document.passages]
     job = DraftJob(context.model_copy(update=dict(known)), settings, "billing", offered, earlier)
-    documents = DocumentSearch(lambda: library, lambda: Keywords.of(rows), settings, "billing")
+    by_keyword = LibrarySearch(library, Keywords.of(library.passages), None, None)
+    documents = DocumentSearch(lambda: library, lambda: by_keyword, settings, "billing")
     return draft_reply(job, documents, Functions.of(tools, settings))

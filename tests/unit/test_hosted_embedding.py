@@ -88,9 +88,9 @@ def test_bedrock_defaults_to_titan_and_honours_botocores_endpoint_variable(monke
         assert server.requests[0].model == embedder.model_name == "amazon.titan-embed-text-v2:0"
 
 
-def test_embedding_loads_no_chat_library():
+def test_embedding_loads_no_chat_or_search_library():
     code = (
         "import sys, replydesk.llm.embedding;"
-        "sys.exit(any(name.startswith(('openai', 'llama_index.llms.', 'chromadb')) for name in sys.modules))"
+        "sys.exit(any(name.startswith(('openai', 'llama_index', 'chromadb')) for name in sys.modules))"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -82,7 +82,7 @@ def test_only_the_functions_that_use_a_model_may_call_it_or_read_its_key():
     parameter = needs("ssm", "GetParameter", {"Name": "/key"})
 
     assert who_may(*of_model("eu.anthropic.claude-haiku-5-5")) == {"intake", "draft"}
-    assert who_may(*of_model("amazon.titan-embed-text-v2:0")) == {"retrieve", "publish"}
+    assert who_may(*of_model("amazon.titan-embed-text-v2:0")) == {"retrieve", "draft", "publish"}
     assert who_may(*of_model("amazon.nova-lite-v1:0")) == who_may(*secret) == who_may(*parameter) == set()
     assert who_may(*secret, ApiKeySecret="key") == {"intake", "retrieve", "draft", "publish"}
     assert who_may(*parameter, ApiKeyParameter="/key") == {"intake", "retrieve", "draft", "publish"}

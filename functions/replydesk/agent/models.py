@@ -26,18 +26,23 @@ if TYPE_CHECKING:
 
     from replydesk.knowledge.embedder import Embedder
     from replydesk.knowledge.keywords import Keywords
+    from replydesk.knowledge.library_search import LibrarySearch
     from replydesk.knowledge.search import Searcher
+    from replydesk.knowledge.vectors import CompactVectors
     from replydesk.tools.functions import Functions
 
 Embed = Callable[[Provider | None, Sequence[str], str], "NDArray[float32]"]
 """Embeds texts while a release is built. It takes the embedding provider, the texts and a progress message."""
+
+_QUERY_SECONDS = 10
+"""The longest that a draft waits for the embedder. It then searches by keyword alone."""
 
 
 class Models:
     def __init__(self) -> None:
         # Two releases are cached, because runs on the old release are still finishing just after a publish.
         self.searcher = lru_cache(maxsize=2)(self._open_index)
-        self._keywords = lru_cache(maxsize=2)(_open_keywords)
+        self._library_search = lru_cache(maxsize=2)(self._open_library_search)
 
     def triage(
         self,
@@ -73,7 +78,7 @@ class Models:
 
         job = DraftJob(context, release.settings, department, release.manifest.actions, tuple(earlier))
         documents = DocumentSearch(
-            lambda: release.library, lambda: self._keywords(release), release.settings, department
+            lambda: release.library, lambda: self._library_search(release), release.settings, department
         )
         return draft_reply(job, documents, functions)
 
@@ -109,6 +114,24 @@ class Models:
 
         return Searcher(release.folder("index"), release.settings, self.embedder(release.settings.embedding))
 
+    def _open_library_search(self, release: Release) -> "LibrarySearch":
+        from replydesk.knowledge.library_search import LibrarySearch
+
+        if provider := release.settings.embedding:
+            seconds = min(provider.timeout, _QUERY_SECONDS * release.settings.slowness)
+            provider = provider.model_copy(update={"timeout": seconds})
+        return LibrarySearch(release.library, _open_keywords(release), _open_vectors(release), self.embedder(provider))
+
+
+def _open_vectors(release: Release) -> "CompactVectors | None":
+    from replydesk.knowledge.vectors import CompactVectors
+
+    try:
+        with release.extract("vectors") as folder:
+            return CompactVectors.load(folder)
+    except Missing:
+        return None
+
 
 def _open_keywords(release: Release) -> "Keywords":
     from replydesk.knowledge.keywords import Keywords
@@ -117,4 +140,4 @@ def _open_keywords(release: Release) -> "Keywords":
     with suppress(Missing), release.extract("index", Keywords.FILES) as index:
         if Keywords.is_current(index):
             return Keywords.load(index)
-    return Keywords.of([passage for document in release.library.documents for passage in document.passages])
+    return Keywords.of(release.library.passages)

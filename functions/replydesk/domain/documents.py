@@ -32,3 +32,8 @@ class Library(Record):
     """All the documents of a release, or of one of its inputs."""
 
     documents: tuple[Document, ...]
+
+    @property
+    def passages(self) -> list[Passage]:
+        """Every passage, in the order in which an index numbers them."""
+        return [passage for document in self.documents for passage in document.passages]

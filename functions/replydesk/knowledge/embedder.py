@@ -1,13 +1,26 @@
-"""The base class of our embedding models, which adapts LlamaIndex's interface so that each needs only one method."""
+"""The interface of an embedding model. It imports no library, since the draft step embeds queries too."""
 
-from llama_index.core.base.embeddings.base import BaseEmbedding
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from replydesk.domain.backports import batched
+
+Vector = list[float]
 
 
-class Embedder(BaseEmbedding):
-    """A subclass implements `_get_text_embedding`. Queries are embedded in the same way as passages."""
+class Embedder(ABC):
+    """Turns texts into vectors. Queries are embedded in the same way as passages."""
 
-    def _get_query_embedding(self, query: str) -> list[float]:
-        return self._get_text_embedding(query)
+    model_name: str
+    embed_batch_size = 32
+    """The most texts that one call to `_embed` is given."""
 
-    async def _aget_query_embedding(self, query: str) -> list[float]:
-        return self._get_text_embedding(query)
+    @abstractmethod
+    def _embed(self, texts: list[str]) -> list[Vector]:
+        """Returns a vector for each text."""
+
+    def get_query_embedding(self, query: str) -> Vector:
+        return self._embed([query])[0]
+
+    def get_text_embedding_batch(self, texts: Sequence[str]) -> list[Vector]:
+        return [vector for batch in batched(texts, self.embed_batch_size) for vector in self._embed(list(batch))]

@@ -34,10 +34,8 @@ from replydesk.domain.context import Passage
 from replydesk.domain.record import Record, Stored
 from replydesk.knowledge.formats import INDEX_FORMAT
 from replydesk.knowledge.keywords import Keywords
+from replydesk.knowledge.ranking import Scores
 from replydesk.knowledge.words import folder_of, searchable_text
-
-DEPTH = 40
-"""How many candidate passages each vector search or keyword search returns."""
 
 _COLLECTION = "passages"
 _BATCH = 2000
@@ -52,9 +50,6 @@ _ROWS_FILE = "rows.json"
 """Maps a position in the keyword index to a row. Only an index that an older version patched in place has this file."""
 # Chroma builds a different HNSW graph each time. With a search this wide, they all find the same nearest passages.
 _HNSW_SEARCH = {"ef_search": 800}
-
-Scores = dict[int, float]
-"""The scores of passages, by row."""
 
 
 class IndexManifest(Record):

@@ -6,7 +6,7 @@ Short passages are easier to find, but the answer, or an exception to it, is oft
 from collections.abc import Collection, Iterable, Mapping
 
 from replydesk.domain.context import Passage
-from replydesk.knowledge.index import Scores
+from replydesk.knowledge.ranking import Scores
 
 _MAX_WORDS = 250
 _MAX_CHARACTERS = 2000

@@ -8,32 +8,26 @@ import math
 from abc import abstractmethod
 from typing import Any
 
-from pydantic import PrivateAttr
-
 from replydesk.domain.settings import Provider
 from replydesk.domain.usage import record_tokens
-from replydesk.knowledge.embedder import Embedder
+from replydesk.knowledge.embedder import Embedder, Vector
 from replydesk.llm.catalogue import embedding_model_name
 from replydesk.llm.providers import bedrock, errors, http, openai_access
-
-Vector = list[float]
 
 # Titan and OpenAI refuse more than about 8,192 tokens. A token is at least one byte, in any script.
 MAX_BYTES = 8000
 
 
 def make_embedder(provider: Provider) -> Embedder:
-    if provider.provider == "bedrock":
-        return TitanEmbedding(provider=provider, model_name=embedding_model_name(provider), embed_batch_size=1)
-    return OpenAIEmbedding(provider=provider, model_name=embedding_model_name(provider), embed_batch_size=32)
+    return TitanEmbedding(provider) if provider.provider == "bedrock" else OpenAIEmbedding(provider)
 
 
 class HostedEmbedding(Embedder):
     """Cuts each text to a size that the service accepts, and rejects vectors that would corrupt an index."""
 
-    provider: Provider
-    _dimensions: int = PrivateAttr(0)
-    _client: Any = PrivateAttr(None)
+    def __init__(self, provider: Provider) -> None:
+        self.provider, self.model_name = provider, embedding_model_name(provider)
+        self._dimensions = 0
 
     @abstractmethod
     def _request(self, texts: list[str]) -> tuple[list[Any], int]:
@@ -59,12 +53,12 @@ class HostedEmbedding(Embedder):
             raise errors.bad_response(self.model_name, "vectors of different lengths")
         self._dimensions = dimensions
 
-    def _get_text_embedding(self, text: str) -> Vector:
-        return self._embed([text])[0]
-
 
 class TitanEmbedding(HostedEmbedding):
     """Amazon Titan on Bedrock, which takes one text in each call."""
+
+    embed_batch_size = 1
+    _client: Any = None
 
     def _request(self, texts: list[str]) -> tuple[list[Any], int]:
         (text,) = texts
@@ -81,9 +75,6 @@ class TitanEmbedding(HostedEmbedding):
 
 
 class OpenAIEmbedding(HostedEmbedding):
-    def _get_text_embeddings(self, texts: list[str]) -> list[Vector]:
-        return self._embed(texts) if texts else []
-
     def _request(self, texts: list[str]) -> tuple[list[Any], int]:
         response = http.client().post(
             f"{openai_access.base_url(self.provider, self.model_name)}/embeddings",

@@ -126,15 +126,15 @@ class Release:
         return target
 
     @contextmanager
-    def extract(self, part: str, names: Collection[str]) -> Iterator[Path]:
-        """Unpacks only the named top-level files and folders of a part, into a temporary folder."""
+    def extract(self, part: str, names: Collection[str] | None = None) -> Iterator[Path]:
+        """Unpacks a part, or only its named top-level files and folders, into a temporary folder."""
         with self._bucket.open(_key(self._owner(part), f"{part}.tar")) as body, _staging(self._cache) as unpacked:
             _unpack(body, unpacked, names)
             yield unpacked
 
     def _owner(self, part: str) -> str:
         """The release that stores a part. The keyless classifier learns from settings, so it may differ."""
-        may_differ = part != "index" and self.name != self.base
+        may_differ = part == "routing" and self.name != self.base
         return self.name if may_differ and any(self._bucket.keys(_key(self.name, f"{part}.tar"))) else self.base
 
 
@@ -166,10 +166,10 @@ class Releases:
         Their manifests, documents and inputs stay, so a rollback can build any of these indexes again.
         """
         old = filter(self._has_more_than_a_folder, self._long_unused_bases(now))
-        indexes = (_key(name, "index.tar") for name in old)
         # Delete the oldest first, so that the next prune can stop looking at the first index that is already gone.
-        for index in reversed(list(takewhile(lambda key: any(self._bucket.keys(key)), indexes))):
-            self._bucket.delete(index)
+        for name in reversed(list(takewhile(lambda name: any(self._bucket.keys(_key(name, "index.tar"))), old))):
+            self._bucket.delete(_key(name, "vectors.tar"))
+            self._bucket.delete(_key(name, "index.tar"))
 
     def _long_unused_bases(self, now: datetime) -> Iterator[str]:
         """Yields the releases whose index no live release has used for a long time, the last used first."""

@@ -12,6 +12,7 @@ from replydesk.domain.documents import Library
 from replydesk.domain.errors import UserError
 from replydesk.domain.settings import Provider, Settings
 from replydesk.knowledge import index
+from replydesk.knowledge.vectors import CompactVectors
 from replydesk.knowledge.words import searchable_text
 from replydesk_admin.ingest.checkpoints import Checkpoint
 from replydesk_admin.ingest.vectors import CachingEmbedder
@@ -36,16 +37,18 @@ def write_index(
     earlier: Path | None = None,
     checkpoint: Checkpoint | None = None,
 ) -> IndexCounts:
-    """Writes a release's parts in `folder`: the index, and whatever `models` adds. All are closed and ready to copy.
+    """Writes a release's parts in `folder`: the index, its vectors again for draft, and whatever `models` adds.
 
     Vectors are reused from `earlier`, which is a writable copy of an index made with the same embedder settings, and
     from the `cache` folder. In Lambda the cache may not survive until the next invocation, so there is a `checkpoint`.
     """
-    if not (passages := [passage for document in library.documents for passage in document.passages]):
+    if not (passages := library.passages):
         raise UserError("The knowledge folder has no text to index. Add a document to a department's folder.")
     vectors = CachingEmbedder(models.embedder(settings.embedding), settings.embedding, cache, progress, checkpoint)
     texts = list(map(searchable_text, passages))
-    index.write(folder / "index", passages, _reuse_or_embed(texts, earlier, vectors), vectors.model)
+    rows = _reuse_or_embed(texts, earlier, vectors)
+    index.write(folder / "index", passages, rows, vectors.model)
+    CompactVectors.of(rows).save(folder / "vectors")
     prepare_models(library, settings, folder, cache, models, progress, checkpoint)
     return IndexCounts(len(passages), vectors.embedded)
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from replydesk.domain.settings import Settings
 from replydesk.domain.usage import record_tokens
-from replydesk.knowledge.embedder import Embedder
+from replydesk.knowledge.embedder import Embedder, Vector
 from replydesk_ops.keyless.downloads import EMBEDDER, RERANKER, damaged, has_judge
 from replydesk_ops.keyless.tokens import Tokenizer
 
@@ -60,13 +60,12 @@ def _embed_cached(text: str) -> NDArray[np.float32]:
 
 
 class MiniLM(Embedder):
-    model_name: str = EMBEDDER.name
-    embed_batch_size: int = 32
+    model_name = EMBEDDER.name
 
-    def _get_text_embedding(self, text: str) -> list[float]:
-        return list(embed(text).tolist())
+    def get_query_embedding(self, query: str) -> Vector:
+        return list(embed(query).tolist())
 
-    def _get_text_embeddings(self, texts: list[str]) -> list[list[float]]:
+    def _embed(self, texts: list[str]) -> list[Vector]:
         _load_model()
         with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as cores:
             return [vector.tolist() for vector in cores.map(_embed_cached, texts)]

@@ -6,7 +6,7 @@ from pathlib import Path
 from replydesk.domain.context import Passage, Turn
 from replydesk.domain.settings import Settings
 from replydesk.knowledge.embedder import Embedder
-from replydesk.knowledge.index import Scores
+from replydesk.knowledge.ranking import Scores
 from replydesk.knowledge.search import Searcher, Wordings
 from replydesk.knowledge.words import searchable_text
 from replydesk_ops.keyless import crossencoders

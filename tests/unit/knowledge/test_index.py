@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 from replydesk.domain.context import Passage
-from replydesk.knowledge.index import DEPTH, Index, write
+from replydesk.knowledge.index import Index, write
 from replydesk.knowledge.keywords import Keywords
+from replydesk.knowledge.ranking import DEPTH
 from replydesk.knowledge.words import folder_of, stems
 from replydesk_ops.local.stack import open_stack
 

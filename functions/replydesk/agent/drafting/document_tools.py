@@ -69,7 +69,7 @@ class DocumentTools:
 
     def _new_matches(self, query: str) -> Iterator[Passage]:
         shown_whole = set()
-        for passage in self._documents.search(query):
+        for passage in self._documents.search(query, self._sources.given):
             if passage.document in shown_whole or self._sources.has_shown(passage):
                 continue
             document = self._documents.documents[passage.document]
