@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from replydesk.llm.catalogue import OPENAI_CHAT, OPENAI_EMBEDDER
 
-_OLLAMA = 'provider = "openai"\nbase_url = "http://localhost:11434/v1"\ntimeout = 60'
+_OLLAMA = 'provider = "openai"\nbase_url = "http://localhost:11434/v1"'
 _OLLAMA_CHAT, _OLLAMA_EMBEDDER = "gpt-oss:20b", "nomic-embed-text"
 _MODEL_COMMENT = re.compile(r"^# With no \[model\].*\n(#.*\n)*", re.MULTILINE)
 

@@ -69,7 +69,7 @@ def test_the_variables_are_declared_and_name_the_running_server(mail, home):
         ran = replydesk("local", "event", "ReconcileFunction", mail(REFUND), "--json")
     variables = json.loads(Path(ran.lines[0]["env_vars"]).read_text())["Parameters"]
 
-    assert set(variables) == set(load_template().variables()) - {"OPENAI_API_KEY"}
+    assert set(variables) == set(load_template().variables()) - {"OPENAI_API_KEY", "REPLYDESK_JUDGE_API_KEY"}
     assert variables["REPLYDESK_AWS_ENDPOINT"].endswith(url.rpartition(":")[2])
     assert "replydesk serve" not in ran.err
     assert replydesk("customers", "erase", ANA, "--yes").status == 0

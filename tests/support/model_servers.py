@@ -6,8 +6,8 @@
 
         server.script("draft", call("search_documents", query="refund"), reply("It takes 5 days.", "S1"))
         server.script("judge", verdict(supported=False))
-        server.script("triage", Fault(429), Slow(2), Raw("<html>"))
-        server.always("embed", Fault(500))            # until `reset`
+        server.script("triage", HttpError(429), Slow(2), Raw("<html>"))
+        server.always("embed", HttpError(500))            # until `reset`
         ...
         assert "4111" not in server.asked("draft")[0].text
 
@@ -31,7 +31,7 @@ from tests.support.model_wire import InvalidRequest, Request, Says
 
 __all__ = [
     *("BedrockServer", "OpenAIServer", "Request"),
-    *("Drop", "Fault", "Raw", "Says", "Slow", "call", "hand_over", "reply", "route", "verdict"),
+    *("Drop", "HttpError", "Raw", "Says", "Slow", "call", "hand_over", "reply", "route", "verdict"),
 ]
 
 
@@ -119,12 +119,14 @@ class ModelServer:
 
     def provider(self, embedding=False, **settings):
         name = self.wire.EMBEDDER if embedding else self.wire.CHAT
-        return Provider(**{"provider": self.wire.PROVIDER, "name": name, "base_url": self.url, **settings})
+        return Provider(
+            **{"provider": self.wire.PROVIDER, "name": name, "base_url": self.url, "timeout": 30, **settings}
+        )
 
     def toml(self, model=True, embedding=True):
         tables = [("model", self.wire.CHAT)] * model + [("embedding", self.wire.EMBEDDER)] * embedding
         return "".join(
-            f'\n[{table}]\nprovider = "{self.wire.PROVIDER}"\nname = "{name}"\nbase_url = "{self.url}"\n'
+            f'\n[{table}]\nprovider = "{self.wire.PROVIDER}"\nname = "{name}"\nbase_url = "{self.url}"\ntimeout = 30\n'
             for table, name in tables
         )
 

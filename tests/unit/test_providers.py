@@ -11,8 +11,10 @@ import pytest
 from PIL import Image
 from pydantic import Field
 
-from replydesk.domain.context import Usage
+from replydesk.agent.drafting.job import DraftJob
+from replydesk.domain.context import EmailContext, Usage
 from replydesk.domain.errors import PermanentError
+from replydesk.domain.message import Email
 from replydesk.domain.record import Frozen
 from replydesk.domain.settings import Provider, Settings
 from replydesk.domain.usage import counting_tokens
@@ -98,6 +100,25 @@ def test_an_image_is_in_every_turn(server):
 )
 def test_only_openais_own_host_gets_the_responses_api(url, own):
     assert openai_access.is_openai(Provider(provider="openai", base_url=url), "any") is own
+
+
+@pytest.mark.parametrize(
+    ("given", "timeout", "draft_seconds"),
+    [
+        ({"base_url": "http://localhost:11434/v1"}, 600, 3000),
+        ({"base_url": "http://[::1]:8080/v1"}, 600, 3000),
+        ({"base_url": "http://127.0.0.1:8080/v1", "timeout": 30}, 30, 150),
+        ({"base_url": "http://gpu.example/v1", "timeout": 120}, 120, 600),
+        ({"base_url": "https://localhost.example/v1"}, 30, 150),
+        ({"timeout": 60}, 60, 150),
+    ],
+)
+@pytest.mark.parametrize("table", ["model", "judge"])
+def test_a_local_model_gets_minutes_for_a_call_and_for_a_draft(table, given, timeout, draft_seconds):
+    settings = Settings(**{"model": {"provider": "bedrock"}, table: {"provider": "openai", **given}})
+    stored = Settings.model_validate_json(settings.model_dump_json())
+    job = DraftJob(EmailContext(email=Email()), stored, "billing")
+    assert (stored.judge_model.timeout, job.limits.seconds) == (timeout, draft_seconds)
 
 
 @only(ResponsesServer, BedrockServer)

@@ -70,7 +70,7 @@ class Preview(Record):
     stopped: bool = False
 
     def may_continue(self, now: datetime) -> bool:
-        return not self.stopped and now - self.started_at < TIME_LIMIT
+        return not self.stopped and now - self.started_at < TIME_LIMIT * self.settings["new"].slowness
 
 
 class Prediction(Frozen):

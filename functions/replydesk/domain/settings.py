@@ -1,10 +1,12 @@
 """What a company sets in `replydesk.toml`. Each description here is the text of docs/reference/settings.md."""
 
 import difflib
+import ipaddress
 import re
 from collections.abc import Collection, Iterable
 from datetime import date, datetime
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import AfterValidator, Field, JsonValue, StringConstraints, model_validator
@@ -25,6 +27,8 @@ MAX_PROCEDURES = 30
 MAX_STACK_TIMEOUT = 60
 MAX_STACK_DEADLINE = 150
 """The most seconds that a model call and a draft may take on a stack, so that each ends before its function does."""
+LOCAL_TIMEOUT = 600
+"""The default `timeout` of a server on this computer, which may have to load its model and run it without a GPU."""
 _DOMAIN = r"@[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)+"
 _LOCAL_PART = r"[a-z0-9!#$%&'*+/=?^_`{|}~.-]+"
 
@@ -96,16 +100,39 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     return f"Choose from: {', '.join(names)}."
 
 
+def _is_local(provider: object, base_url: object) -> bool:
+    if provider != "openai" or not isinstance(base_url, str):
+        return False
+    try:
+        host = urlsplit(base_url).hostname or ""
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
 class Provider(Frozen):
     provider: Literal["openai", "bedrock"] = Field(description="`bedrock`, or `openai` for any compatible API.")
     name: str | None = Field(None, description="The model's id. Bedrock has a default; see models.md.")
     base_url: str | None = Field(None, description="An OpenAI-compatible server, or a Bedrock endpoint.")
-    timeout: float = Field(30, gt=0, le=1800, description="Seconds to wait for one call. A stack allows up to 60.")
+    timeout: float = Field(
+        30, gt=0, le=1800, description="Seconds to wait for one call; 600 on `localhost`. A stack allows up to 60."
+    )
     price_in: float | None = Field(None, ge=0, description="Dollars per million input tokens, for reports.")
     price_out: float | None = Field(None, ge=0, description="Dollars per million output tokens.")
     price_cache_read: float | None = Field(None, ge=0, description="The same for input read from the prompt cache.")
     price_cache_write: float | None = Field(None, ge=0, description="The same for input written to it.")
     extra: dict[str, JsonValue] = Field({}, description="More fields for each request.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _wait_longer_for_a_local_server(cls, given: Any) -> Any:
+        is_local = isinstance(given, dict) and _is_local(given.get("provider"), given.get("base_url"))
+        return {"timeout": LOCAL_TIMEOUT} | given if is_local else given
+
+    @property
+    def is_local(self) -> bool:
+        """Whether it is an OpenAI-compatible server on this computer, such as Ollama."""
+        return _is_local(self.provider, self.base_url)
 
     def is_same_server(self, other: "Provider | None") -> bool:
         return other is not None and self._server == other._server

@@ -1,9 +1,7 @@
 """Default model names, and model prices. It imports no model SDK, so any command can use it at no start-up cost."""
 
-import ipaddress
 import re
 from collections.abc import Iterable
-from urllib.parse import urlsplit
 
 from replydesk.domain.context import Usage
 from replydesk.domain.errors import UserError
@@ -77,23 +75,13 @@ def _prices(model: str, settings: Settings) -> tuple[float | None, ...]:
     model_id = without_profile(model)
     listed = (0.0, 0.0) if model.endswith(LOCAL_EMBEDDER) else BEDROCK_PRICES.get(model_id, (None, None))
     configured: tuple[float | None, ...] = (None,) * 4
-    for provider, default in ((settings.embedding, BEDROCK_EMBEDDER), (settings.model, BEDROCK_CHAT)):
+    tables = (settings.embedding, BEDROCK_EMBEDDER), (settings.judge, BEDROCK_CHAT), (settings.model, BEDROCK_CHAT)
+    for provider, default in tables:
         if provider and model == (provider.name or default).strip():
-            listed = (0.0, 0.0) if _is_local(provider) else listed
+            listed = (0.0, 0.0) if provider.is_local else listed
             configured = (provider.price_in, provider.price_out, provider.price_cache_read, provider.price_cache_write)
     price_in = listed[0] if configured[0] is None else configured[0]
     cached = (
         price_in and price_in * multiplier for multiplier in _CACHE_MULTIPLIERS.get(model_id.partition(".")[0], (1, 1))
     )
     return tuple(usual if own is None else own for own, usual in zip(configured, (*listed, *cached), strict=True))
-
-
-def _is_local(provider: Provider) -> bool:
-    """Whether the provider is an OpenAI-compatible server on this machine, such as Ollama, which costs nothing."""
-    if provider.provider != "openai":
-        return False
-    try:
-        host = urlsplit(provider.base_url or OPENAI_URL).hostname or ""
-        return host == "localhost" or ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return False

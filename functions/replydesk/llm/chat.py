@@ -83,6 +83,11 @@ class Chat:
         judge._tokens = self._tokens
         return judge
 
+    def drop_images(self) -> bool:
+        """Send no images from now on. Returns whether there were any."""
+        had_images, self._images = bool(self._images), ()
+        return had_images
+
     def ask(self, messages: Sequence[ChatMessage], tools: Sequence[ToolSpec]) -> AssistantMessage:
         """Get the model's next turn. The model is never forced to call a tool, because some models refuse that."""
         response = self._complete(messages, tools)

@@ -19,7 +19,7 @@ from replydesk.tasks.awaited_work import continue_work, store_work
 R = TypeVar("R", bound=StaffRequest)
 
 _GIVE_UP_AFTER = timedelta(minutes=4)
-"""Longer than the draft function may run."""
+"""Longer than the draft function may run on a stack. A local model gets longer."""
 
 
 def queue_request(thread: Thread, request: StaffRequest, task: type[StaffAsked], services: Services) -> None:
@@ -34,7 +34,8 @@ def find_request(thread: Thread, kind: type[R], person: str, request_id: str, se
     request = services.contexts.awaited_work(thread.emails[0], _name(kind, person), kind) if thread.emails else None
     if request is None or request.request_id != request_id:
         raise NotFound("That request has been replaced by a newer one of yours. Ask again.")
-    if not request.finished and services.now() - request.asked_at > _GIVE_UP_AFTER:
+    waited = services.now() - request.asked_at
+    if not request.finished and waited > _GIVE_UP_AFTER * services.live_settings().slowness:
         return request.model_copy(update={"drafted": DraftResult(note="No answer came back. Try again.")})
     return request
 

@@ -153,7 +153,9 @@ def _validate(table: dict[str, Any]) -> Settings:
         first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
         mistakes = [Mistake(each["loc"], _reason(each)) for each in error.errors()]
         raise _SettingsError(_explain_error(first), mistakes) from error
-    for key, provider in (("model", settings.model), ("embedding", settings.embedding)):
+    if settings.judge and not settings.model:
+        raise _SettingsError("[judge] checks the replies that [model] writes. Add [model], or remove [judge].")
+    for key, provider in (("model", settings.model), ("judge", settings.judge), ("embedding", settings.embedding)):
         if provider and provider.provider == "openai" and not (provider.name or "").strip():
             raise _SettingsError(f'[{key}] uses the openai provider but has no name. Add name = "the model\'s id".')
         if provider and provider.base_url and not provider.base_url.startswith(("http://", "https://")):

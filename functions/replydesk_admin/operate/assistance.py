@@ -183,7 +183,9 @@ def _view(stored: Assistance, thread: Thread, services: Services) -> ModelText:
         tokens_in=sum(used.tokens_in for used in stored.usage),
         tokens_out=sum(used.tokens_out for used in stored.usage),
     )
-    result = stored.drafted or (_NO_RESULT if services.now() - stored.asked_at > MAX_WAIT else None)
+    result = stored.drafted
+    if result is None and services.now() - stored.asked_at > MAX_WAIT * services.live_settings().slowness:
+        result = _NO_RESULT
     if result is None:
         return view
     if (draft := result.draft) is None:

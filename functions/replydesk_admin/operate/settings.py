@@ -153,7 +153,8 @@ def settings_status(services: Services) -> Publication:
     saved_at = next(services.inputs.settings_changes()).at
     attempt = services.publish_attempts.last("settings")
     problem = attempt.problem(now) if attempt and attempt.started_at >= saved_at else None
-    if problem is None and now - saved_at > _MAX_PUBLISH_WAIT:
+    # On a laptop, publishing waits for any step that is running.
+    if problem is None and now - saved_at > _MAX_PUBLISH_WAIT * live.settings.slowness:
         problem = "Publishing has not started on it. It may be busy with a large change to the documents."
     return Publication(pending=True, problem=problem)
 

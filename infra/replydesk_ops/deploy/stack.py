@@ -63,13 +63,13 @@ class Deployment:
 
     @property
     def key_variables(self) -> dict[str, str]:
-        """The environment variables that tell the functions where their API key is. Empty if there is no key."""
-        names = ("ApiKeySecret", "ApiKeyParameter")
-        return {_variable_name(name): self.parameters[name] for name in names if self.parameters[name]}
+        """The environment variables that tell the functions where their API keys are. Empty if there are none."""
+        names = ("ApiKeySecret", "ApiKeyParameter", "JudgeApiKeySecret")
+        return {_variable_name(name): self.parameters[name] for name in names if self.parameters.get(name)}
 
     @contextmanager
     def api_key(self) -> Iterator[None]:
-        """Make model calls inside this block use the stack's API key.
+        """Make model calls inside this block use the stack's API keys.
 
         A wrong key then fails in the operator's command, and not later on a customer's email.
         """

@@ -47,8 +47,8 @@ def prepare(stack: LocalStack, name: str, raw: bytes, endpoint: str) -> Invocati
     function = stack.lambdas.functions[name].logical_id
     reachable = endpoint if ON_LINUX else endpoint.replace("127.0.0.1", "host.docker.internal")
     variables = stack.template.variables() | {"REPLYDESK_AWS_ENDPOINT": reachable}
-    # Leave the key out, so that SAM takes it from the shell and it is never written to a file.
-    del variables["OPENAI_API_KEY"]
+    # Leave the keys out, so that SAM takes them from the shell and they are never written to a file.
+    del variables["OPENAI_API_KEY"], variables["REPLYDESK_JUDGE_API_KEY"]
     folder = stack.home / "events"
     event, env_vars = _write(folder / f"{name}.json", batch), _write(folder / "env.json", {"Parameters": variables})
     return Invocation(function, email_id, event, env_vars)

@@ -57,7 +57,13 @@ class Exchange(NamedTuple):
 
     @property
     def tools(self):
-        return {tool["function"]["name"]: tool["function"]["description"] for tool in self.request["tools"]}
+        return {each["name"]: each["description"] for each in self.schemas}
+
+    @property
+    def schemas(self):
+        """The tools that were offered, or else the schema of the structured output."""
+        tools = [tool["function"] for tool in self.request.get("tools", ())]
+        return tools or [self.request["response_format"]["json_schema"]]
 
     @property
     def texts(self):
@@ -81,7 +87,7 @@ def usage(exchanges, *, warm):
     """One email's calls in order, cached as `ConverseApi` asks. If `warm`, other mail just had its instructions."""
     seen = {}
     for each in exchanges:
-        tools, (instructions, *rest) = json.dumps(each.request["tools"]), each.texts
+        tools, (instructions, *rest) = json.dumps(each.request.get("tools") or each.schemas), each.texts
         stable, sent = count(tools, instructions), count(tools, instructions, *rest)
         marked = sent if len(each.tools) > 1 else stable
         read = seen.get(instructions, stable if warm else 0)

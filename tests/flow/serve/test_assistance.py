@@ -155,6 +155,25 @@ def test_bad_input_and_too_many_requests_are_refused_and_lost_work_fails(harness
     assert console.get(f"{route}/draft").json()["status"] == "failed"
 
 
+def test_a_local_model_that_takes_half_an_hour_is_waited_for(harness_with, model_server, console_of):
+    harness = harness_with(f'[judge]\nprovider = "openai"\nname = "slow"\nbase_url = "{model_server.url}"')
+    console, thread_id = console_of(harness), harness.ask(UNANSWERABLE)["thread_id"]
+    route = f"/api/threads/{thread_id}/draft"
+
+    def slow_verdict(request):
+        harness.clock.advance(minutes=30)
+        harness.stack.aws.sqs._skipped += 30 * 60  # The message's visibility timeout passes too.
+
+    harness.models.script("draft", reply(GRANTED))
+    harness.models.script("judge", slow_verdict)
+    console.post(route, json={"instruction": LINE})
+    harness.clock.advance(minutes=30)
+    assert console.get(route).json()["status"] != "failed"
+    harness.settle()
+    assert console.get(route).json()["text"] == GRANTED
+    assert [request.model for request in harness.models.asked("judge")] == ["slow"]
+
+
 def test_what_is_stored_is_exported_and_then_deleted_with_the_thread(harness_with, console_of):
     from replydesk.tasks.retention import delete_expired_mail
 
