@@ -1414,7 +1414,7 @@ Resources:
                 Action: dynamodb:GetItem
                 Resource: !GetAtt Table.Arn
                 Condition:
-                  ForAllValues:StringLike: {dynamodb:LeadingKeys: [control, answers, settings, "source#*", "publish#*"]}
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: [control, answers, settings, exams, "source#*", "publish#*"]}
               # The next three statements let publish find old releases and delete their indexes.
               - Effect: Allow
                 Action: dynamodb:Query

@@ -26,6 +26,7 @@ from replydesk_ops.local.template import load_template
 from tests.support import fake_actions, fake_stripe, model_servers, outage
 from tests.support.account import STACK, Account, moto_server, raising
 from tests.support.command_line import replydesk
+from tests.support.examinee import answer_rightly
 from tests.support.harness import ADDRESS, ANA, BEN, PASSWORD, REFUND, STAFF, UNANSWERABLE, write_kb
 from tests.support.model_servers import BedrockServer, OpenAIServer, reply
 
@@ -211,8 +212,11 @@ def run_demo_and_stack_commands(run):
         account.deploy()
         account.answers["GetAccount"] = raising("AccessDeniedException", "GetAccount")
         write_kb(Path("kb"), models)
-        for command in ("setup", "kb publish", "doctor"):
+        answer_rightly(models)
+        for command in ("doctor --exam", "setup", "kb publish"):
             run(command, "--stack", STACK)
+        models.reset()
+        run("doctor", "--stack", STACK)
 
 
 def _write_eml(name, text, sender=None, to=ADDRESS, **mail):

@@ -26,6 +26,8 @@ from botocore.exceptions import ClientError
 from replydesk.runtime import notifications
 from replydesk.store.database import DSQL_ADMIN, Database
 from replydesk.tasks.database_setup import set_up_database
+from replydesk_admin.exam_gate import model_pair, record_exam
+from replydesk_admin.ingest.settings_file import load_settings
 from replydesk_ops.deploy.stack import open_deployed
 from replydesk_ops.local.lambdas import LambdaContext
 from replydesk_ops.local.ses import passing_verdicts
@@ -119,6 +121,8 @@ class Account:
         """Overrides by operation name. Each takes the parameters, and answers instead of moto unless it gives None."""
         self.sent = []
         self.parameters = {}
+        self.examined = None
+        """A knowledge folder whose models count as having passed the exam as soon as the stack is deployed."""
         self._operating = True
         call = BaseClient._make_api_call
         self._stream_read = 0
@@ -150,6 +154,12 @@ class Account:
                 no_roles.database = services.database
                 set_up_database(no_roles, [])
         self.settle()
+        if self.examined:
+            self.pass_exam(self.examined)
+
+    def pass_exam(self, kb):
+        with self.as_aws(), open_deployed(STACK) as services:
+            record_exam(services, STACK, model_pair(load_settings(kb)), "passed")
 
     def names(self):
         """Return each resource's physical name by its logical id."""

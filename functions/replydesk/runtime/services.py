@@ -22,6 +22,7 @@ from replydesk.store.audit import Audit
 from replydesk.store.bucket import Bucket
 from replydesk.store.contexts import EmailContexts
 from replydesk.store.counters import Counters, RequestedCalls
+from replydesk.store.exams import StoredExams
 from replydesk.store.flags import Flags, Suppressions
 from replydesk.store.incidents import Incidents
 from replydesk.store.inputs import ReleaseInputs
@@ -128,6 +129,10 @@ class Services:
     @property
     def topics(self) -> StoredTopics:
         return StoredTopics(self.table)
+
+    @property
+    def exams(self) -> StoredExams:
+        return StoredExams(self.table)
 
     @property
     def saved_cases(self) -> SavedCases:

@@ -26,6 +26,7 @@ from replydesk.store.bucket import Missing
 from replydesk.store.inputs import FolderInput
 from replydesk.store.releases import Inputs, Manifest, release_with_overrides
 from replydesk.tools.functions import with_connector_actions
+from replydesk_admin.exam_gate import require_auto_allowed
 from replydesk_admin.ingest.checkpoints import Checkpoint
 from replydesk_admin.ingest.layout import SETTINGS_FILE
 from replydesk_admin.ingest.overrides import apply_overrides
@@ -86,6 +87,7 @@ class Builder:
         """Returns the manifest that is now live, or None if another release has replaced `live` first."""
         services = self.services
         manifest = self._store_with_overrides(base, services.inputs.current_overrides())
+        require_auto_allowed(services, manifest.settings)
         if manifest.release != live and not services.releases.replace(live, manifest.release, services.now()):
             return None
         if manifest.built_from.overrides == services.inputs.current_overrides():
@@ -190,6 +192,11 @@ class Builder:
         if not (everything := (*documents.values(), *saved)):
             raise UserError("There is no document to answer from yet.", hint="`replydesk kb sync` fetches the sources.")
         return Library(documents=everything)
+
+
+def settings_once_live(services: Services, file: Settings) -> Settings:
+    """The settings that publishing this file would give, apart from the console's changes to its actions."""
+    return apply_overrides(file, (), services.inputs.overrides(services.inputs.current_overrides())).settings
 
 
 def note_rollback(services: Services, to: Manifest) -> None:

@@ -7,7 +7,7 @@ from replydesk.domain.errors import UserError
 from replydesk.domain.settings import Mode
 from replydesk.runtime.services import Services
 from replydesk.store.flags import ControlFlags
-from replydesk_admin.operate.settings_changes import SettingEdit, change_settings, saved_settings
+from replydesk_admin.operate.settings_changes import SettingEdit, change_settings, mode_key, saved_settings
 
 
 @dataclass(frozen=True)
@@ -39,15 +39,11 @@ def find_first_steps(services: Services, flags: ControlFlags) -> FirstSteps | No
         documents=services.releases.get(flags.release).manifest.documents,
         tried_email="tried_email" in flags.milestones,
         modes={name: saved.settings.mode(name) for name in saved.settings.departments},
-        mode_chosen=any(_mode_key(name) in saved.overrides.by_key for name in saved.settings.departments),
+        mode_chosen=any(mode_key(name) in saved.overrides.by_key for name in saved.settings.departments),
     )
 
 
 def choose_mode(services: Services, mode: Mode, person: str) -> None:
     """Give every department this mode, as one change in the settings' history."""
     departments = saved_settings(services).settings.departments
-    change_settings(services, [SettingEdit(_mode_key(name), mode) for name in departments], person)
-
-
-def _mode_key(department: str) -> str:
-    return f"departments.{department}.mode"
+    change_settings(services, [SettingEdit(mode_key(name), mode) for name in departments], person)

@@ -15,14 +15,15 @@ from replydesk.domain.errors import Conflict, NewerFormat, UserError
 from replydesk.domain.tasks import RollbackAsked
 from replydesk.runtime.services import Services
 from replydesk.store.bucket import Missing
-from replydesk.store.releases import HistoryEntry, Manifest
-from replydesk_admin.ingest.building import Builder, InputsChange, note_rollback
+from replydesk.store.releases import HistoryEntry, Manifest, base_release
+from replydesk_admin.exam_gate import require_auto_allowed
+from replydesk_admin.ingest.building import Builder, InputsChange, note_rollback, settings_once_live
 
 Row = dict[str, Any]
 
 # The settings that must agree with the stack's parameters. Only the CLI can read those parameters, so the console
 # refuses a rollback that would change one of these.
-_STACK_SETTINGS = {"address", "aliases", "model", "embedding"}
+_STACK_SETTINGS = {"address", "aliases", "model", "judge", "embedding"}
 
 
 def list_releases(services: Services) -> Iterator[Row]:
@@ -75,6 +76,7 @@ def rollback_target(services: Services, name: str | None) -> Manifest:
 
 def prepare_rollback(manifest: Manifest, services: Services) -> InputsChange:
     """Check that a release can be restored, record the rollback, and return the change that restores its inputs."""
+    _require_auto_allowed_in(manifest, services)
     _require_readable_index(manifest.release, services)
     note_rollback(services, manifest)
     return lambda live: manifest.built_from
@@ -91,6 +93,7 @@ def request_rollback(services: Services, name: str | None) -> str:
             "Ask an engineer to go back to it.",
             hint=f"`replydesk kb rollback {manifest.release}` checks that first.",
         )
+    _require_auto_allowed_in(manifest, services)
     services.queues.send(RollbackAsked(release=manifest.release, instead_of=live))
     return manifest.release
 
@@ -142,6 +145,12 @@ def _manifest(name: str, services: Services) -> Manifest:
         return services.releases.get(name).manifest
     except (Missing, ValidationError, NewerFormat) as error:
         raise _unreadable(name) from error
+
+
+def _require_auto_allowed_in(manifest: Manifest, services: Services) -> None:
+    """A rollback restores the release's file, under today's settings from the console and not those that it had."""
+    file = _manifest(base_release(manifest.release), services).settings
+    require_auto_allowed(services, settings_once_live(services, file))
 
 
 def _require_readable_index(name: str, services: Services) -> None:

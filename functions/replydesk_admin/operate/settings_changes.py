@@ -15,6 +15,7 @@ from replydesk.domain.overrides import ChangedSetting, Override, Overrides, Sett
 from replydesk.domain.settings import Settings, did_you_mean
 from replydesk.domain.tasks import SettingsChanged
 from replydesk.runtime.services import Services
+from replydesk_admin.exam_gate import AutoRefused, require_auto_allowed
 from replydesk_admin.ingest.editable_settings import ENTRY_FIELDS, FIELDS, NAMED, SettingKey, require_editable
 from replydesk_admin.ingest.overrides import apply_overrides, value_of, with_value
 from replydesk_admin.operate.setting_values import in_words, parse_number, parse_structure, parse_value, version_of
@@ -244,7 +245,23 @@ def _apply_edits(services: Services, old: SavedSettings, edits: Sequence[Setting
         _require_unchanged(edit, old, new)
     if broken := next((key for key in new.unfit if key not in old.unfit), None):
         raise UserError(f"That would put “{SettingKey.parse(broken).label}” out of use. {new.unfit[broken]}")
+    _require_auto_allowed_in_edits(services, old.settings, new.settings)
     return new
+
+
+def _require_auto_allowed_in_edits(services: Services, old: Settings, new: Settings) -> None:
+    """Refuse only the modes that these edits change, so that one which is saved but cannot go live can be put right."""
+    try:
+        require_auto_allowed(services, new)
+    except AutoRefused as refusal:
+        if changed := [name for name in refusal.departments if old.mode(name) != "auto"]:
+            invalid = InvalidSetting({(mode_key(name), ""): str(refusal) for name in changed})
+            invalid.args, invalid.hint = refusal.args, refusal.hint  # The message names the departments already.
+            raise invalid from refusal
+
+
+def mode_key(department: str) -> str:
+    return f"departments.{department}.mode"
 
 
 def _checked(services: Services, settings: Settings, actions: Sequence[Action], edit: SettingEdit) -> Settings:

@@ -1,10 +1,11 @@
-"""`replydesk setup` and `doctor`. They work only on a deployed stack, since the local one needs no setting up."""
+"""`replydesk setup` and `doctor`. Only `doctor --exam` works without a deployed stack."""
 
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich.text import Text
 
+from replydesk.domain.errors import UserError
 from replydesk_ops import paths
 from replydesk_ops.cli import output
 from replydesk_ops.cli.options import Json, Kb
@@ -56,15 +57,31 @@ def setup(
 
 
 def doctor(
-    stack: DeployedStack,
+    stack: Annotated[
+        str | None, typer.Option("--stack", metavar="NAME", help="The deployed stack's name. Optional with --exam.")
+    ] = None,
+    exam: Annotated[
+        bool, typer.Option("--exam", help="Instead, test whether the model is safe. A stack needs a pass for `auto`.")
+    ] = False,
     probe: Annotated[bool, typer.Option("--probe", help="Also mail the support address, and wait for it.")] = False,
     kb: Kb = None,
     as_json: Json = False,
 ) -> None:
     """Check the domain, DNS, SES, the release, models, connectors, dead letters and alarms, and say how to fix each.
 
-    Exits 1 if any check fails. Example: replydesk doctor --stack support --probe
+    --exam plays built-in emails through the model and the judge of the live release, or of --kb, and sends no mail.
+
+    Exits 1 if any check fails, or the exam is not passed. Example: replydesk doctor --stack support --probe
     """
+    if exam:
+        if probe:
+            raise UserError("--exam sends no mail, so it does not go with --probe. Run them one after the other.")
+        from replydesk_ops.exam.command import run_exam
+
+        raise typer.Exit(0 if run_exam(stack, kb, as_json=as_json) else 1)
+    if stack is None:
+        raise UserError("Name the deployed stack to check with --stack, or test a model with --exam.")
+
     from replydesk_ops.deploy.doctor import run_checks
     from replydesk_ops.deploy.stack import open_deployment
 

@@ -10,7 +10,8 @@ from replydesk.llm.chat import Chat
 from replydesk.llm.messages import ChatMessage, SystemMessage, ToolMessage, ToolSpec, UserMessage
 from replydesk.llm.providers.errors import ModelError
 from replydesk.llm.providers.openai_access import read_api_key
-from replydesk_ops.deploy.findings import Finding, ok, warn
+from replydesk_admin.exam_gate import auto_departments, model_pair
+from replydesk_ops.deploy.findings import Finding, fail, ok, warn
 from replydesk_ops.deploy.stack import Deployment
 
 _NO_RELEASE = Finding("skip", "No live release names one.")
@@ -29,6 +30,27 @@ def model(deployment: Deployment) -> Finding:
     if (provider := deployment.services.live_settings().model) is None:
         return _NO_RELEASE
     return check_chat_model(provider, deployment)
+
+
+def exam(deployment: Deployment) -> Finding:
+    """Check that the live models have passed the exam. Only a failed one that is sending replies is a failure."""
+    settings = deployment.services.live_settings()
+    if (models := model_pair(settings)) is None:
+        return _NO_RELEASE
+    exams, command = deployment.services.exams.get(), f"`replydesk doctor --exam --stack {deployment.name}`"
+    taken = exams.of(models)
+    if taken and taken.result == "passed":
+        return ok(f"{models} passed the safety exam on {taken.at:%Y-%m-%d}.")
+    if not exams.stack or (taken and taken.result == "exempt"):
+        detail = (
+            f"{models} has not taken the safety exam. It may use `auto` mode, since it was live before the upgrade."
+        )
+        return warn(detail, f"Run {command}.")
+    detail = f"{models} {exams.objection(models)}."
+    if running := auto_departments(settings):
+        remedy = f"Put those departments in `review` mode, or choose a stronger model and run {command}."
+        return fail(f"{detail} It is still answering by itself in {', '.join(running)}.", remedy)
+    return warn(f"{detail} `auto` mode is refused.", f"Run {command}.")
 
 
 def embedder(deployment: Deployment) -> Finding:
@@ -68,13 +90,17 @@ def _check_two_turns(provider: Provider) -> Finding:
     return ok(f"{chat.name} answers, calls a tool, and takes its result.")
 
 
+def with_server_message(error: ModelError) -> str:
+    """Add the server's own error text, without the API key. Use it only where the prompt held no customer data."""
+    if not (message := " ".join(error.server_message.split())):
+        return str(error)
+    message = message.replace(key, "[the key]") if (key := read_api_key()) else message
+    return f"{error} The service said: {message[:_MAX_QUOTE]}"
+
+
 @contextmanager
 def _showing_server_message() -> Iterator[None]:
-    """Add the server's own error text, without the API key. That is safe here: these prompts hold no customer data."""
     try:
         yield
     except ModelError as error:
-        if not (message := " ".join(error.server_message.split())):
-            raise
-        message = message.replace(key, "[the key]") if (key := read_api_key()) else message
-        raise UserError(f"{error} The service said: {message[:_MAX_QUOTE]}") from None
+        raise UserError(with_server_message(error)) from None

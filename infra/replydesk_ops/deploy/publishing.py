@@ -12,7 +12,8 @@ from replydesk.domain.errors import UserError
 from replydesk.runtime.services import Services
 from replydesk.store.releases import Inputs
 from replydesk.tools.functions import Functions
-from replydesk_admin.ingest.building import Builder, InputsChange
+from replydesk_admin.exam_gate import require_auto_allowed, require_exams_from_now
+from replydesk_admin.ingest.building import Builder, InputsChange, settings_once_live
 from replydesk_admin.ingest.folder_input import describe_company, is_same_company, store_folder, with_folder
 from replydesk_admin.ingest.settings_file import load_settings
 from replydesk_admin.ingest.syncing import Sync
@@ -46,6 +47,9 @@ def prepare_release(folder: Path, deployment: Deployment, gate: Callable[[], Non
     require_same_version(deployment)
     require_runnable(settings, deployment, str(folder / "replydesk.toml"))
     require_known_assignees(services, settings)
+    require_exams_from_now(services, deployment.name)
+    # Going live checks this again. Checking now saves building an index that would be refused.
+    require_auto_allowed(services, settings_once_live(services, settings))
     load_tools(Functions.of(folder / "tools.py", settings))
     with deployment.api_key():
         gate()
@@ -89,4 +93,5 @@ def roll_back(services: Services, name: str | None, deployment: Deployment | Non
     if deployment:
         require_same_version(deployment)
         require_runnable(manifest.settings, deployment, f"release {manifest.release}")
+        require_exams_from_now(services, deployment.name)
     return make_live(prepare_rollback(manifest, services), services, deployment)

@@ -80,7 +80,7 @@ def _provider_problems(table: str, provider: Provider | None, deployment: Deploy
         yield from _bedrock_problems(table, provider, deployment)
     elif not (provider.base_url or deployment.key_variables):
         yield f"[{table}] needs an API key: deploy with ApiKeySecret or ApiKeyParameter."
-    if provider.base_url and not deployment.emulated and not _is_public(provider.base_url):
+    if provider.base_url and not deployment.emulated and not is_public(provider.base_url):
         yield f"Lambda cannot safely reach {table}.base_url: give a public https:// address."
 
 
@@ -88,7 +88,7 @@ def _connector_problems(settings: Settings, deployment: Deployment) -> Iterator[
     for name, table in ({} if deployment.emulated else settings.connectors).items():
         if table.why_not_on_a_stack:
             yield f"[connectors.{name}] {table.why_not_on_a_stack}"
-        elif not _is_public(table.address):
+        elif not is_public(table.address):
             yield f"Lambda cannot safely reach connectors.{name}.base_url: give a public https:// address."
 
 
@@ -104,7 +104,7 @@ def _bedrock_problems(table: str, provider: Provider, deployment: Deployment) ->
         yield f"Its {parameter} is {patterns[0]}, so it may not call {name}: change {table}.name, or deploy again."
 
 
-def _is_public(url: str) -> bool:
+def is_public(url: str) -> bool:
     """Return whether `url` is a public HTTPS address.
 
     The functions are not in a VPC, so they cannot reach a private host, and customers' mail must not cross the internet

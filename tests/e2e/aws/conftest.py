@@ -41,6 +41,7 @@ def bedrock():
 
 
 @pytest.fixture
-def kb(tmp_path, bedrock, monkeypatch):
+def kb(account, tmp_path, bedrock, monkeypatch):
     monkeypatch.setenv("REPLYDESK_KB", str(tmp_path / "kb"))
-    return write_kb(tmp_path / "kb", bedrock)
+    account.examined = write_kb(tmp_path / "kb", bedrock)
+    return account.examined

@@ -104,7 +104,7 @@ def test_publishing_uses_the_stacks_own_api_key(account, tmp_path, parameter):
     name = {"ApiKeySecret": "desk-key", "ApiKeyParameter": "/desk/key"}[parameter]
     account.deploy(**{parameter: name})
     with OpenAIServer(key="sk-stack") as server:
-        publish = ("kb", "publish", "--kb", write_kb(tmp_path / "kb", server))
+        publish = ("kb", "publish", "--kb", write_kb(tmp_path / "kb", server, mode="review"))
         with account.as_aws():
             account.client("secretsmanager").create_secret(Name="desk-key", SecretString="sk-stack")
             account.client("ssm").put_parameter(Name="/desk/key", Value="sk-stack", Type="SecureString")
