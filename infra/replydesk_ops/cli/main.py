@@ -6,6 +6,7 @@ import logging
 import os
 import sys
 from collections.abc import Callable
+from functools import cache
 from typing import Annotated
 
 import typer
@@ -132,11 +133,12 @@ def _run() -> int | None:
     return status
 
 
+@cache
 def _collect_garbage_less_often() -> None:
     """The libraries make many objects that last as long as the command. By default Python scans them many times."""
     gc.set_threshold(1_000_000)
     # A command that reaches that threshold is a long one, such as `serve`. From then on, keep its garbage small.
-    gc.callbacks.append(lambda phase, info: gc.set_threshold(10_000))
+    gc.callbacks.append(lambda phase, info: gc.set_threshold(50_000))
     # Python scans every object again at exit, unless it is frozen. The process's memory is about to be freed anyway.
     atexit.register(gc.freeze)
 
