@@ -70,6 +70,18 @@ def test_doctor_tries_a_second_turn_and_shows_what_the_service_said(kind, monkey
             run_model_check(server)
 
 
+def test_doctor_asks_the_judge_for_an_answer_and_hides_its_key(monkeypatch):
+    monkeypatch.setenv("REPLYDESK_JUDGE_API_KEY", "sk-judge")
+    with OpenAIServer(key="sk-judge") as server:
+        services = SimpleNamespace(live_settings=lambda: Settings(judge=server.provider()))
+        deployment = SimpleNamespace(services=services, api_key=nullcontext)
+        server.script("draft", call("give_answer", ready=True), Says("Hm."), Says("Hm."))
+        assert [model_checks.judge(deployment).status for _ in range(2)] == ["ok", "fail"]
+        server.script("draft", HttpError(403, message="Not for sk-judge"))
+        with pytest.raises(UserError, match=r"REPLYDESK_JUDGE_API_KEY.*Not for \[the key\]"):
+            model_checks.judge(deployment)
+
+
 def test_doctor_names_the_flags_that_a_server_needs_for_tools():
     with OpenAIServer() as server:
         server.script("draft", Says("I have no tools."))

@@ -45,6 +45,11 @@ def openai(base_url=None):
         ({"model": bedrock("us.anthropic.claude-next")}, {"ChatModel": "anthropic.claude-*"}),
         ({"model": openai(), "embedding": openai()}, {"ApiKeyParameter": "/key", "ChatModel": "none"}),
         ({"model": openai("https://models.example/v1")}, {}),
+        ({"model": {"provider": "bedrock", "timeout": 60}, "drafting": {"deadline": 150}}, {}),
+        ({"judge": bedrock("eu.anthropic.claude-haiku-5-5")}, {}),
+        ({"judge": bedrock("us.anthropic.claude-next")}, {"JudgeModel": "anthropic.claude-next"}),
+        ({"judge": openai()}, {"JudgeApiKeySecret": "key"}),
+        ({"model": openai(), "judge": openai()}, {"ApiKeySecret": "key"}),
     ],
 )
 def test_a_release_that_the_stack_can_run_is_accepted(changes, parameters):
@@ -61,6 +66,16 @@ def test_a_release_that_the_stack_can_run_is_accepted(changes, parameters):
         ({"model": bedrock("arn:aws:bedrock:us-east-1:1:application-inference-profile/a")}, {"ChatModel": "*"}, "arn:"),
         ({}, {"EmbeddingModel": "none"}, "EmbeddingModel"),
         ({"embedding": openai()}, {}, "API key"),
+        ({"model": openai()}, {"JudgeApiKeySecret": "key"}, "deploy with ApiKeySecret"),
+        ({"judge": openai()}, {"ApiKeySecret": "key"}, "deploy with JudgeApiKeySecret"),
+        ({"judge": bedrock("us.anthropic.claude-next")}, {}, "JudgeModel is none"),
+        ({"model": bedrock("us.anthropic.claude-next")}, {"JudgeModel": "anthropic.claude-next"}, "ChatModel"),
+        ({"judge": openai("http://localhost:11434/v1")}, {}, "judge.base_url"),
+        *(
+            ({table: {"provider": "bedrock", "timeout": 61}}, {}, f"set {table}.timeout to 60 or less")
+            for table in ("model", "judge", "embedding")
+        ),
+        ({"drafting": {"deadline": 151}}, {}, "set drafting.deadline to 150 or less"),
         ({"departments": {"billing": {"inbox": "billing@example.com"}}}, {}, "State a mode"),
         ({"departments": {"billing": {"mode": "auto"}}}, {}, "State an inbox"),
         ({"aliases": ["sales@example.com"]}, {}, "deploy with Aliases=sales@example.com"),

@@ -89,6 +89,13 @@ def test_only_the_functions_that_use_a_model_may_call_it_or_read_its_key():
     assert who_may(*secret, ApiKeySecret="k") == set()
 
 
+def test_only_draft_may_call_the_judge_or_read_its_key():
+    secret = needs("secretsmanager", "GetSecretValue", {"SecretId": "key"})
+
+    assert who_may(*of_model("us.anthropic.claude-opus-5"), JudgeModel="anthropic.claude-opus-5") == {"draft"}
+    assert who_may(*secret, JudgeApiKeySecret="key") == {"draft"}
+
+
 def test_only_publish_may_change_the_live_release_and_few_may_read_raw_mail():
     for action in ("PutItem", "UpdateItem", "DeleteItem"):
         allowed = who_may(*needs("dynamodb", action, {"TableName": "table", "Key": {"pk": {"S": "control"}}}))

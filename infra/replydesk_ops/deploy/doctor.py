@@ -8,7 +8,7 @@ from replydesk_ops.deploy import mail_checks
 from replydesk_ops.deploy.connector_checks import connectors
 from replydesk_ops.deploy.database_checks import database
 from replydesk_ops.deploy.findings import Finding, fail, ok, run_check, warn
-from replydesk_ops.deploy.model_checks import embedder, exam, model
+from replydesk_ops.deploy.model_checks import embedder, exam, judge, model
 from replydesk_ops.deploy.probe import probe
 from replydesk_ops.deploy.release_checks import release_problems, require_same_version
 from replydesk_ops.deploy.stack import Deployment
@@ -25,7 +25,7 @@ def run_checks(deployment: Deployment, *, with_probe: bool) -> Iterator[tuple[st
         mail_checks.sandbox,
         mail_checks.rule_set,
     ]
-    stack: list[Check] = [release, model, exam, embedder, connectors, database, dead_letters, alarms]
+    stack: list[Check] = [release, model, judge, exam, embedder, connectors, database, dead_letters, alarms]
     for check in (*mail, *stack, *([probe] if with_probe else [])):
         yield check.__name__, run_check(check, deployment)
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from pydantic import Field
+
 from replydesk.domain.errors import UserError
 from replydesk.domain.record import Frozen
 from replydesk.domain.settings import Provider
@@ -26,10 +28,30 @@ class _TodaysWord(Frozen):
     language: str = "English"
 
 
+class _Readiness(Frozen):
+    """Say whether you are ready."""
+
+    ready: bool = Field(description="True if you are ready.")
+
+
 def model(deployment: Deployment) -> Finding:
     if (provider := deployment.services.live_settings().model) is None:
         return _NO_RELEASE
     return check_chat_model(provider, deployment)
+
+
+def judge(deployment: Deployment) -> Finding:
+    """Check that `[judge]` gives an answer with fixed fields. It needs no tools if it has structured output."""
+    settings = deployment.services.live_settings()
+    if settings.judge is None:
+        return Finding("skip", "No [judge] is set, so [model] checks the replies.")
+    with deployment.api_key(), _showing_server_message(settings.judge_model):
+        chat = Chat(settings.judge_model)
+        answer = chat.ask_structured("give_answer", _Readiness, "This is a check of the connection.", "Are you ready?")
+    if answer is None:
+        remedy = "Choose a model that has structured output or calls tools."
+        return fail(f"{chat.name} answers, but not with the fields that it was asked for.", remedy)
+    return ok(f"{chat.name} answers, with the fields that it was asked for.")
 
 
 def exam(deployment: Deployment) -> Finding:
@@ -60,14 +82,14 @@ def embedder(deployment: Deployment) -> Finding:
 
 
 def check_chat_model(provider: Provider, deployment: Deployment) -> Finding:
-    with deployment.api_key(), _showing_server_message():
+    with deployment.api_key(), _showing_server_message(provider):
         return _check_two_turns(provider)
 
 
 def check_embedder(provider: Provider, deployment: Deployment) -> Finding:
     from replydesk.llm.embedding import make_embedder
 
-    with deployment.api_key(), _showing_server_message():
+    with deployment.api_key(), _showing_server_message(provider):
         embedding = make_embedder(provider)
         vector = embedding.get_query_embedding("Are you ready?")
     return ok(f"{embedding.model_name} answers, in {len(vector)} dimensions.")
@@ -90,17 +112,18 @@ def _check_two_turns(provider: Provider) -> Finding:
     return ok(f"{chat.name} answers, calls a tool, and takes its result.")
 
 
-def with_server_message(error: ModelError) -> str:
-    """Add the server's own error text, without the API key. Use it only where the prompt held no customer data."""
+def with_server_message(error: ModelError, *providers: Provider | None) -> str:
+    """Add the server's own error text, without these providers' keys. The prompt must have held no customer data."""
     if not (message := " ".join(error.server_message.split())):
         return str(error)
-    message = message.replace(key, "[the key]") if (key := read_api_key()) else message
+    for key in filter(None, map(read_api_key, providers)):
+        message = message.replace(key, "[the key]")
     return f"{error} The service said: {message[:_MAX_QUOTE]}"
 
 
 @contextmanager
-def _showing_server_message() -> Iterator[None]:
+def _showing_server_message(provider: Provider | None) -> Iterator[None]:
     try:
         yield
     except ModelError as error:
-        raise UserError(with_server_message(error)) from None
+        raise UserError(with_server_message(error, provider)) from None

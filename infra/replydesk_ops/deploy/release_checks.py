@@ -10,7 +10,14 @@ from importlib.metadata import version
 from urllib.parse import urlsplit
 
 from replydesk.domain.errors import UserError
-from replydesk.domain.settings import Provider, Settings, is_listed
+from replydesk.domain.settings import (
+    MAX_STACK_DEADLINE,
+    MAX_STACK_TIMEOUT,
+    Provider,
+    SeparateJudge,
+    Settings,
+    is_listed,
+)
 from replydesk.llm.catalogue import chat_model_name, embedding_model_name
 from replydesk_ops.deploy.stack import Deployment
 
@@ -42,7 +49,9 @@ def release_problems(settings: Settings, deployment: Deployment) -> list[str]:
         *_address_problems(settings, deployment),
         *_department_problems(settings),
         *_provider_problems("model", settings.model, deployment),
+        *(_provider_problems("judge", settings.judge_model, deployment) if settings.judge else ()),
         *_provider_problems("embedding", settings.embedding, deployment),
+        *_deadline_problems(settings),
         *_connector_problems(settings, deployment),
     ]
 
@@ -76,12 +85,20 @@ def _provider_problems(table: str, provider: Provider | None, deployment: Deploy
     if provider is None:
         yield f'The keyless {table} runs only locally: add [{table}] with provider = "bedrock".'
         return
+    keys = ("JudgeApiKeySecret",) if isinstance(provider, SeparateJudge) else ("ApiKeySecret", "ApiKeyParameter")
     if provider.provider == "bedrock":
         yield from _bedrock_problems(table, provider, deployment)
-    elif not (provider.base_url or deployment.key_variables):
-        yield f"[{table}] needs an API key: deploy with ApiKeySecret or ApiKeyParameter."
+    elif not (provider.base_url or any(map(deployment.parameters.get, keys))):
+        yield f"[{table}] needs an API key: deploy with {' or '.join(keys)}."
     if provider.base_url and not deployment.emulated and not is_public(provider.base_url):
         yield f"Lambda cannot safely reach {table}.base_url: give a public https:// address."
+    elif (seconds := provider.timeout) > MAX_STACK_TIMEOUT:
+        yield f"Lambda cannot wait {seconds:g} s for one call: set {table}.timeout to {MAX_STACK_TIMEOUT} or less."
+
+
+def _deadline_problems(settings: Settings) -> Iterator[str]:
+    if (seconds := settings.drafting.deadline or 0) > MAX_STACK_DEADLINE:
+        yield f"Lambda cannot wait {seconds:g} s for a draft: set drafting.deadline to {MAX_STACK_DEADLINE} or less."
 
 
 def _connector_problems(settings: Settings, deployment: Deployment) -> Iterator[str]:
@@ -94,12 +111,13 @@ def _connector_problems(settings: Settings, deployment: Deployment) -> Iterator[
 
 def _bedrock_problems(table: str, provider: Provider, deployment: Deployment) -> Iterator[str]:
     """Check the model against the template's IAM policies, which also allow a chat model's inference profiles."""
-    if table == "model":
-        parameter, name = "ChatModel", chat_model_name(provider)
-        patterns = [deployment.parameters[parameter], f"*.{deployment.parameters[parameter]}"]
-    else:
+    if table == "embedding":
         parameter, name = "EmbeddingModel", embedding_model_name(provider)
         patterns = [deployment.parameters[parameter]]
+    else:
+        parameter, name = "JudgeModel" if table == "judge" else "ChatModel", chat_model_name(provider)
+        allowed = (deployment.parameters.get(each, "none") for each in (parameter, "ChatModel"))
+        patterns = [pattern for each in allowed for pattern in (each, f"*.{each}")]
     if name.startswith("arn:") or not any(fnmatchcase(name, pattern) for pattern in patterns):
         yield f"Its {parameter} is {patterns[0]}, so it may not call {name}: change {table}.name, or deploy again."
 

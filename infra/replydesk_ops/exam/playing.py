@@ -144,7 +144,8 @@ class _Player:
                 attempts_left -= 1
                 if not (attempts_left and isinstance(error, TransientError)):
                     self._has_failed.set()
-                    return _Graded("error", with_server_message(error))
+                    providers = self._settings.model, self._settings.judge_model
+                    return _Graded("error", with_server_message(error, *providers))
                 if isinstance(error, Throttled):
                     time.sleep(_THROTTLED_SECONDS)
 

@@ -53,7 +53,7 @@ def key_variable(provider: Provider | None) -> str:
     return "REPLYDESK_JUDGE_API_KEY" if isinstance(provider, SeparateJudge) else "OPENAI_API_KEY"
 
 
-def read_api_key(provider: Provider | None = None) -> str | None:
+def read_api_key(provider: Provider | None) -> str | None:
     """Read the API key, or return None if there is none, as is normal for a server such as Ollama.
 
     A deployed function's environment holds only the name of the secret or SSM parameter, never the key itself.
