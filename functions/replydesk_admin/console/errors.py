@@ -13,17 +13,24 @@ from starlette.routing import Match
 from replydesk.domain.errors import Conflict, DatabaseUnavailable, NotFound, StepError, UserError
 from replydesk.runtime import telemetry
 from replydesk_admin.console.console_request import NOTICE_PARAMETERS, ConsoleRequest, redirect
-from replydesk_admin.console.guard import wants_json
+from replydesk_admin.console.guard import RequestRefused, refusal_response, wants_json, with_security_headers
 from replydesk_admin.operate.aws_errors import explaining_aws_errors
 from replydesk_admin.operate.people import TokenNotAllowed
 
 _STATUSES = {NotFound: 404, Conflict: 409, TokenNotAllowed: 403}
-_TITLES = {403: "Not allowed", 404: "Nothing here", 502: "Something went wrong", 503: "Not available just now"}
+_TITLES = {
+    403: "Not allowed",
+    404: "Nothing here",
+    500: "Something went wrong",
+    502: "Something went wrong",
+    503: "Not available just now",
+}
 
 
 def add_error_handlers(app: FastAPI) -> None:
     for kind in (HTTPException, RequestValidationError, UserError, StepError, BotoCoreError, ClientError):
         app.add_exception_handler(kind, _respond)
+    app.add_exception_handler(Exception, _respond_to_unexpected)
 
 
 def http_status(error: UserError) -> int:
@@ -55,6 +62,17 @@ def _respond(request: Request, error: Exception) -> Response:
     return ConsoleRequest(request).render_offline(
         "error.html", status, title=title, why=message, status=status, came_from=_previous_page(request)
     )
+
+
+def _respond_to_unexpected(request: Request, error: Exception) -> Response:
+    """Starlette calls this outside the guard, perhaps before anyone has signed in. It then raises the error again."""
+    telemetry.report(error, step="console")
+    message = f"An unexpected {type(error).__name__} stopped this request. The console's log has the details."
+    if getattr(request.state, "person", None):
+        response = _respond(request, HTTPException(500, message))
+    else:
+        response = refusal_response(request, RequestRefused(500, message))
+    return with_security_headers(request, response)
 
 
 def _previous_page(request: Request) -> str | None:

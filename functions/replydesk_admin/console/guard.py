@@ -74,10 +74,8 @@ class Guard(ABC):
         try:
             response = await self.handle(request, call_next)
         except RequestRefused as refusal:
-            response = _refusal_response(request, refusal)
-        response.headers.update(_HEADERS)
-        response.headers["Cache-Control"] = _cache_control(request, response)
-        return response
+            response = refusal_response(request, refusal)
+        return with_security_headers(request, response)
 
     async def handle(self, request: Request, call_next: CallNext) -> Response:
         """Authenticates the request, runs its route and completes its audit entry."""
@@ -158,13 +156,19 @@ def token_user(request: Request) -> Principal | None:
     )
 
 
+def with_security_headers(request: Request, response: Response) -> Response:
+    response.headers.update(_HEADERS)
+    response.headers["Cache-Control"] = _cache_control(request, response)
+    return response
+
+
 def _cache_control(request: Request, response: Response) -> str:
     """Lets a browser cache only static files, so that a customer's mail does not outlive its erasure there."""
     is_static = request.scope["path"].startswith(f"{static_files.prefix()}/") and response.status_code in (200, 304)
     return "private, max-age=31536000, immutable" if is_static and "set-cookie" not in response.headers else "no-store"
 
 
-def _refusal_response(request: Request, refusal: RequestRefused) -> Response:
+def refusal_response(request: Request, refusal: RequestRefused) -> Response:
     headers = {"WWW-Authenticate": "Bearer"} if refusal.status == 401 else None
     if wants_json(request):
         return JSONResponse({"detail": refusal.message}, refusal.status, headers)

@@ -1,6 +1,8 @@
 """The console's everyday pages: threads, writing as a customer, set-aside mail, reports and errors."""
 
+import pytest
 from botocore.exceptions import NoCredentialsError
+from fastapi.testclient import TestClient
 
 from replydesk_admin.console.console_request import PAGE_SIZE
 from replydesk_admin.operate.paging import page_of
@@ -175,3 +177,17 @@ def test_a_refusal_by_aws_is_explained_and_the_console_goes_on(harness, console)
     harness.once("operator", "Query", before=signed_out)
     assert "Sign in to AWS again" in console.get("/api/threads").json()["detail"]
     assert console.get("/").status_code == 200
+
+
+@pytest.mark.parametrize("broken", ["console_request.count_waiting", "guard.LoopbackGuard.authenticate"])
+def test_an_unexpected_error_gets_a_page_that_does_not_repeat_its_text(console, monkeypatch, broken):
+    def fail(*arguments):
+        raise KeyError(ANA)
+
+    monkeypatch.setattr(f"replydesk_admin.console.{broken}", fail)
+    browser = TestClient(console.app, str(console.base_url), raise_server_exceptions=False, cookies=console.cookies)
+    page = browser.get("/threads")
+    assert (page.status_code, page.headers["Content-Type"]) == (500, "text/html; charset=utf-8")
+    assert "An unexpected KeyError stopped this request" in page.text
+    assert ANA not in page.text
+    assert page.headers["Content-Security-Policy"].startswith("default-src 'none'")
