@@ -211,6 +211,11 @@ def label(word: str | None) -> str:
     return _LABELS.get(word) or word.replace("_", " ").capitalize()
 
 
+def role_name(role: str) -> str:
+    """Returns a role's display name. The pages call only the AI "the agent", so the role `agent` is shown as Staff."""
+    return "Staff" if role == "agent" else role.capitalize()
+
+
 def explain_reason(reason: str) -> str:
     return Reason(reason).meaning
 
@@ -247,6 +252,7 @@ FILTERS = {
         audit_label,
         code_spans,
         label,
+        role_name,
         explain_reason,
         explain_resolution,
         format_time,
