@@ -37,8 +37,9 @@ def test_demo_shows_every_kind_of_outcome_and_leaves_nothing_behind(home):
         ("replied", "answered", "support"),
         ("replied", "answered", "sales"),
     ]
-    shown = replydesk("demo").out
-    assert all(words in shown for words in ("retrieve", "escalated (no_answer)", "ignored (auto-reply)"))
+    shown = replydesk("demo")
+    assert shown.err.endswith(" serve --demo\n\n")
+    assert all(words in shown.out for words in ("retrieve", "escalated (no_answer)", "ignored (auto-reply)"))
     assert not home.exists()
 
 

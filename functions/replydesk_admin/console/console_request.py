@@ -52,6 +52,8 @@ class ConsoleConfig:
     """Set only on the local stack, where the user can also write as a customer."""
     token: str = field(default_factory=lambda: secrets.token_urlsafe(24))
     hosted: bool = False
+    demo: bool = False
+    """The mail is the invented week of `serve --demo`, and every page says so."""
     max_file_bytes: int | None = None
     """The most bytes of files that one request or response can carry, if the host has a limit."""
 

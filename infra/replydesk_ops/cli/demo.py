@@ -1,5 +1,8 @@
 """`replydesk demo`: runs sample emails through the pipeline and shows each step."""
 
+import shlex
+import shutil
+import sys
 import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -16,7 +19,7 @@ from replydesk_ops.cli.actions import action_text
 from replydesk_ops.cli.options import Json
 from replydesk_ops.cli.receive import outcome_text
 from replydesk_ops.cli.threads import step_text
-from replydesk_ops.demo import REFUND_SCENE, SCENES, Scene
+from replydesk_ops.demo.scenes import LEAD, REFUND_SCENE, SCENES, Scene
 
 if TYPE_CHECKING:
     from replydesk_ops.local.ses import Sent
@@ -45,7 +48,10 @@ def demo(
             _play_scene(scene, stack, as_json=as_json)
         if kb is None:
             _play_refund_scene(stack, as_json=as_json)
-    output.remark("Next: `replydesk init kb` makes a folder to edit, and `replydesk serve` opens the console.")
+    # `make demo` runs the program from a virtual environment that may not be on PATH.
+    program = "replydesk" if shutil.which("replydesk") else shlex.quote(sys.argv[0])
+    output.remark(f"To try your own documents, `{program} init kb` makes a folder to edit.")
+    output.remark(f"Next, open the console on a week of invented mail:\n\n    {program} serve --demo\n", "bold")
 
 
 def _play_scene(scene: Scene, stack: "LocalStack", *, as_json: bool) -> None:
@@ -75,19 +81,18 @@ def _play_refund_scene(stack: "LocalStack", *, as_json: bool) -> None:
     """Plays the scene in which the agent proposes a refund and staff approve it."""
     from replydesk.domain.actions import ActionCall
     from replydesk_admin.operate import actions, emails, reviews
-    from replydesk_ops.keyless.scripted import ScriptedModels
+    from replydesk_ops.demo.scripted import Script, ScriptedModels
     from replydesk_ops.local.receiving import receipt_of
 
     if not as_json:
         output.show(Rule(Text(REFUND_SCENE.title, "bold")))
     output.remark("Choosing an action takes a chat model, so in this scene the model's part is scripted.", "yellow")
-    stack.services.models = ScriptedModels(
-        "billing", ActionCall(name="refund_payment", arguments={"invoice": "FW-1188"})
-    )
+    refund = ActionCall(name="refund_payment", arguments={"invoice": "FW-1188"})
+    stack.services.models = ScriptedModels({REFUND_SCENE.subject: Script(action=refund)}, stack.services)
     _play_scene(REFUND_SCENE, stack, as_json=as_json)
     [waiting], before = actions.list_actions(stack.services), stack.aws.ses.last_number()
     shown = len(emails.find_run(stack.services, waiting.email_id).entries)
-    reviews.submit_review(stack.services, waiting.email_id, "approve", "sam@fernway.example")
+    reviews.submit_review(stack.services, waiting.email_id, "approve", LEAD)
     if as_json:
         stack.lambdas.drain()
         output.json_line(receipt_of(stack, REFUND_SCENE.title, waiting.email_id, stack.aws.ses.sent(before)))

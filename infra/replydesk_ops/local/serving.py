@@ -27,8 +27,8 @@ class Addresses(NamedTuple):
 
 
 @contextmanager
-def serve_local(kb: Path | None, port: int, smtp_port: int, person: str) -> Iterator[Addresses]:
-    """Run the console, the SMTP server, the AWS endpoint and the worker on the local stack."""
+def serve_local(kb: Path | None, port: int, smtp_port: int, person: str, *, demo: bool = False) -> Iterator[Addresses]:
+    """Run the console, the SMTP server, the AWS endpoint and the worker on the local stack, or on the demo's."""
     with ExitStack() as running:
         web = running.enter_context(listen(port, "--port"))
         mail = running.enter_context(listen(smtp_port, "--smtp-port"))
@@ -43,14 +43,20 @@ def serve_local(kb: Path | None, port: int, smtp_port: int, person: str) -> Iter
         from replydesk_ops.local.stack import LocalStack
         from replydesk_ops.local.worker import Worker
 
-        stack = running.enter_context(closing(LocalStack(paths.home())))
         url = f"http://{HOST}:{port_of(web)}"
-        stack.services.resources = replace(stack.services.resources, console_url=url)
+        if demo:
+            from replydesk_ops.demo.week import open_demo_stack
+
+            stack, kb = running.enter_context(open_demo_stack(url)), paths.bundled("kb")
+        else:
+            stack = running.enter_context(closing(LocalStack(paths.home())))
+            stack.services.resources = replace(stack.services.resources, console_url=url)
         running.enter_context(announcing_console(stack.home, url))
         endpoint = running.enter_context(serve_aws(stack, 0))
         worker = Worker(stack, stack.folder_to_refresh(kb))
         smtp = f"{HOST}:{port_of(mail)}"
-        site = ConsoleConfig(stack.services, person, local_pages=SimulatedCustomer(stack, smtp, worker.watcher))
+        local_pages = SimulatedCustomer(stack, smtp, worker.watcher)
+        site = ConsoleConfig(stack.services, person, local_pages=local_pages, demo=demo)
         running.enter_context(worker.running())
         running.enter_context(serve_smtp(stack, mail))
         console = running.enter_context(serve_console(site, web, write_pages.router))

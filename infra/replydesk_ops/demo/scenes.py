@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass, field
 
+LEAD = "sam@fernway.example"
+"""The support lead of the invented company."""
+
 
 @dataclass(frozen=True)
 class Scene:
