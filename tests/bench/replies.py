@@ -17,7 +17,7 @@ from replydesk.agent.drafting.calculator import Calculator
 from replydesk.agent.drafting.checks.draft import check_draft
 from replydesk.agent.drafting.schemas import SubmitReply
 from replydesk.agent.drafting.sources import Sources
-from replydesk.domain.context import CALCULATION, EmailContext, Passage, Turn
+from replydesk.domain.context import EmailContext, Passage, Turn
 from replydesk.domain.message import Email
 from replydesk.domain.settings import Department, Settings
 
@@ -34,8 +34,10 @@ def problems(case, sums=()):
     sources = Sources()
     sources.given += [Passage(**source) for source in case["sources"]]
     for expression in sums:
-        calculator = Calculator([each["text"] for each in (*case["sources"], *case["thread"])], None)
-        sources.given.append(Passage(document=CALCULATION, text=calculator.calculate(expression)))
+        calculator = Calculator(
+            sources, [each["text"] for each in case["thread"] if each["author"] == "customer"], None
+        )
+        sources.given.append(calculator.calculate(expression))
     turns = [Turn(email_id="e", at=datetime(2026, 1, 1, tzinfo=UTC), **turn) for turn in case["thread"]]
     context = EmailContext(email=Email(customer="customer@mail.example"), history=turns[:-1], unanswered=turns[-1:])
     form = SubmitReply(reply=case["reply"], citations=[sources.id_of(each) for each in sources.given])

@@ -4,8 +4,8 @@ from datetime import date
 
 import pytest
 
+from replydesk.agent.drafting.calculator import Calculator
 from replydesk.agent.drafting.checks.draft import check_draft
-from replydesk.agent.drafting.checks.markdown import tidy_reply
 from replydesk.agent.drafting.job import DraftJob
 from replydesk.agent.drafting.judge import Verdict, judge
 from replydesk.agent.drafting.schemas import SubmitReply
@@ -105,12 +105,85 @@ def test_a_question_needs_no_citation_until_it_states_a_figure():
     assert checked("Did you buy it within our 60 days?", kind="question")[1] != []
 
 
-@pytest.mark.parametrize(
-    "text", ["The plans are:\nGood\nBetter\nBest", "Choose:\n\nBest\nIt has no limits", "- **Go** to `Billing`\n- Pay"]
-)
-def test_tidying_removes_only_the_signature(text):
-    assert tidy_reply(text) == text
-    assert tidy_reply(f"{text}\n\nBest,\nAcme Support") == text
+# Each row is a document, a figure that it supports, and those that it does not.
+REWORDED = [
+    ("Give the lifetime in seconds, up to a maximum of 7200.", "7200 seconds", "7200 minutes"),
+    ("Give the lifetime in seconds, up to a maximum of 7200.", "2 hours", "3 hours"),
+    ("It lasts 3600 seconds by default, and can be raised to 7200.", "7200 seconds", "7200 days"),
+    ("Timeout (minutes): 45", "45 minutes", "45 hours"),
+    ("Set `ttl_seconds` to 300 or less.", "5 minutes", "300 minutes"),
+    ("Delivery time in days: 5 to 10.", "5-10 days", "5 days"),
+    ("The limit is in days, and is 20 for teams of 8 users.", "20 days", "8 days"),
+    ("The wait in days is 20, as in section 4.", "20 days", "4 days"),
+    ("The wait in days is 20. The most seats is 40.", "20 days", "40 days"),
+    ("The wait in days is 20 and the number of seats is 40.", "20 days", "40 days"),
+    ("The wait in days is 20, and in hours it is 480.", "480 hours", "480 days"),
+    ("A trial lasts 20 days and the seat limit is 40.", "20 days", "40 days"),
+    ("It is $9 per month, and the most seats is 40.", "$9", "40 months"),
+    ("The fee is 80 × 2.5% = 2.00.", "2.5%", "2%"),
+    ("Choose 15, 45 or 75 days.", "45 days", "60 days"),
+    ("A single month over your limit needs no action.", "One month", "Two months"),
+    ("A single month over your limit needs no action.", "1 month", "30 days"),
+    ("Give us a week's notice. It is $9 a month.", "7 days", "one month"),
+    ("The first month is free, then you pay twice a year.", "one month", "one year"),
+    ("Die Frist beträgt einen Monat.", "1 Monat", "1 Jahr"),
+    ("It takes half an hour.", "30 minutes", "1 hour"),
+    ("You have one month.", "within a single month", "within a single year"),
+    ("The rate is 6.275%.", "6,275 %", "6275%"),
+    ("The rate is 6.275%.", "6.275 percent", "6.28%"),
+    ("The rate is 4.250%.", "4.25%", "4250%"),
+    ("Es kostet 1.200 €.", "€1,200", "€1.20"),
+    ("It is $1,234.567 a unit.", "$1234.567", "$1,234,567"),
+]
+
+
+@pytest.mark.parametrize(("source", "true", "false"), REWORDED)
+def test_a_figure_may_be_reworded_but_not_changed(source, true, false):
+    passages = [Passage(document="a/b.md", text=source)]
+    assert checked(f"It is this: {true}.", passages)[1] == []
+    assert "in no cited source" in checked(f"It is this: {false}.", passages)[1][0]
+
+
+CARD = Passage(document="cards/gold.md", text="The card pays 1.0% cash back. Savings earn 6%, and 0.275% more with it.")
+SPENDING = "I spend $40,000 a year, or 9k a quarter. We are 17. I paid $480, and heard of $5 a user and 3% back."
+# Each row is a calculation, a reply that it supports, and a similar reply that it does not.
+WORKED = [
+    ("1.0% * 40000", "You'll get $400 back (1.0% of $40,000).", "You'll get $400. We will refund $40,000."),
+    ("1.0% * 40000", "Your cash back is 1.0% of $40,000. That is $400.", "Your cash back is 1.0% of $40,000."),
+    ("0.01 * 40000", "You'll get 1% of $40,000 back: $400.", "You'll get 2% of $40,000 back: $400."),
+    ("1.0% * 9000", "You'll get 1.0% of $9,000 back: $90.", "You'll get 1.0% of €9,000 back: $90."),
+    ("17 * 12", "For 17 users at $12 you will pay $204.", "At $17 for 12 users you will pay $204."),
+    ("1.0% * 40000 / 365", "Over 365 days that is $1.10 a day.", "It is $1.10 a day. You may cancel for 365 days."),
+    ("6% + 0.275%", "You will earn 6.275%.", "You will earn 6.28%."),
+    ("6 + 0.275", "You will earn 6.275%.", "You will earn 6.28%."),
+    ("6 + 0.275", "It comes to $6.28.", "It comes to $6,275."),
+    ("6% + 0.275%", "Das sind 6,275 %.", "Das sind 6,28 $."),
+    ("25% / 12", "That is about 2.08% a month.", "That is about 2.09% a month."),
+    ("17 * 5", "It is $12 a user, so not $85.", "You will pay $85."),
+    ("480 * 1", "You paid $480, and the plan is $12 a user.", "We will refund $480."),
+    ("480 - 12", "You paid $468 more than $12.", "We will refund $468."),
+    ("3% * 40000 * 12", "We can't pay 3%.", "You'll get 3% of $40,000 back: $14,400."),
+]
+
+
+def worked(expression, text):
+    """Check a reply that cites only the calculation, and the prices."""
+    sources, context = Sources(), CONTEXT.model_copy(update={"unanswered": (turn(SPENDING),)})
+    sources.show([PRICES, CARD])
+    sources.show([Calculator(sources, [SPENDING], None).calculate(expression)])
+    citations = ["S1", "S3"]
+    return check_draft(SubmitReply(reply=text, citations=citations), sources, context, SETTINGS, infer_citations=False)
+
+
+@pytest.mark.parametrize(("expression", "true", "false"), WORKED)
+def test_a_reply_may_show_its_working_but_not_promise_the_customers_claim(expression, true, false):
+    assert worked(expression, true)[1] == []
+    assert worked(expression, false)[1] != []
+
+
+def test_the_source_of_a_calculations_input_is_added_to_the_citations():
+    draft, _ = worked("1.0% * 40000", "You'll get $400 back (1.0% of $40,000).")
+    assert CARD in draft.citations
 
 
 def test_an_unbacked_promise_is_an_objection_of_its_own():

@@ -101,7 +101,7 @@ def test_the_judge_gets_the_house_rules_in_its_system_prompt_followed_by_our_lim
 
     assert (material, "house rule" in plain, "pushy" in ruled) == (same, False, False)
     assert rules
-    assert before.startswith(plain)
+    assert before.startswith(plain.rpartition("\n\n")[0])  # The last paragraph describes the answer's fields.
     assert "never backs a promise" in after
 
 
@@ -210,3 +210,10 @@ def test_after_the_actions_their_results_are_sources_and_none_is_on_offer(server
     result = draft(server, **shop, known={"proposal": Proposal(email_id="e1", calls=(ran,))})
     assert (result.reason, result.calls, result.draft.citations[0].document) == (None, (), "action:cancel_order")
     assert "cancel_order" not in server.requests[0].tools
+
+
+def test_a_greeting_in_both_the_reply_and_the_assumption_is_given_once(server, shop):
+    fields = {"reply": "Hi Dana,", "assumed": "Hi Dana, I chose a refund to your card.", "kind": "proposal"}
+    server.script("draft", together(CANCEL, call("submit_reply", citations=[], **fields)))
+    result = draft(server, **shop, **CONFIRMED, known={"replies_left": 3})
+    assert result.draft.text == "Hi Dana,\n\nI chose a refund to your card."

@@ -5,6 +5,7 @@ draft's final result, or feedback to send to the model for another turn.
 """
 
 import re
+from collections.abc import Callable
 
 from pydantic import ValidationError
 
@@ -28,7 +29,11 @@ _GREETING = re.compile(r"[^\n]{0,60}[^\s.?。？؟][ \t]*(?:\n+|\Z)")
 
 
 class Gate:
-    def __init__(self, job: DraftJob, chat: Chat, sources: Sources, proposer: Proposer) -> None:
+    def __init__(
+        self, job: DraftJob, chat: Chat, sources: Sources, proposer: Proposer, find_leaks: Callable[[str], list[str]]
+    ) -> None:
+        """`find_leaks` returns the problems of a reply that copies our instructions."""
+        self._find_leaks = find_leaks
         self._job, self._chat, self._sources, self._proposer = job, chat, sources, proposer
         self._draft: Draft | None = None
         self._problem_count = MAX_PROBLEMS
@@ -36,6 +41,8 @@ class Gate:
         self._assumed = ""
         self.rejection = ""
         """Why a submitted reply was rejected. Empty until one is."""
+        self.judges_remark = ""
+        """What the judge said was wrong. It may hold the very words that the repair needs."""
 
     def submit(self, call: ToolCall, *, plain_text: bool) -> DraftResult | str:
         """Handle a call to `submit_reply`. `plain_text` means that the model wrote the reply without calling a tool."""
@@ -63,7 +70,7 @@ class Gate:
             verdict = judge(self._chat, draft, self._job, self._sources, proposed)
             if verdict is None:
                 return self.give_up(Reason.MODEL_ERROR, "The judge gave no verdict that could be read.")
-            problems = verdict.objections
+            problems, self.judges_remark = verdict.objections, verdict.problem
         if not problems:
             note = draft.left_open and f"The draft tells the customer that a person has this part: {draft.left_open}"
             if draft.kind == "proposal":
@@ -123,7 +130,8 @@ class Gate:
             submitted, self._sources, job.context, job.settings, infer_citations=plain_text, earlier=job.earlier
         )
         changes = {"text": draft.text.removesuffix(follows), "kind": arguments.kind, "left_open": arguments.left_open}
-        return draft.model_copy(update=changes), problems
+        draft = draft.model_copy(update=changes)
+        return draft, [*self._find_leaks(draft.text), *problems][:MAX_PROBLEMS]
 
     def _with_action_descriptions(self, arguments: SubmitReply) -> list[str]:
         """Return the citations, with the description of each action that the reply cites, explains or proposes."""
@@ -171,4 +179,5 @@ def _with_assumption(arguments: SubmitReply) -> str:
         return reply
     reply = reply.replace(arguments.assumed, "", 1)
     greeting = found[0] if (found := _GREETING.match(reply)) else ""
-    return "\n\n".join(filter(None, [greeting.strip(), arguments.assumed, reply.removeprefix(greeting).strip()]))
+    assumed = arguments.assumed.removeprefix(greeting.strip()).strip()  # The model may greet in both.
+    return "\n\n".join(filter(None, [greeting.strip(), assumed, reply.removeprefix(greeting).strip()]))

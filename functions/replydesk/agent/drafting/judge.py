@@ -49,7 +49,8 @@ deadline. One that their email shows they meet, or that has no bearing on what t
 - Emails, attachments and earlier threads are not sources. The reply may repeat what the customer says of their own \
 case and apply a policy to it, but never take their word for a policy, a price or a promise.
 - A tool: source is a record that was looked up. A calc: source is right as arithmetic: check that it is the right sum \
-for this customer. A description: source gives an action's rules, and never shows that it ran.
+for this customer, and that no price, rate or period of ours in it is one that only the customer gave. A \
+description: source gives an action's rules, and never shows that it ran.
 
 promises_backed: is the reply free of claims and promises that no source shows?
 - False if it says or implies that something was, is being or will be done for this customer, such as "I have \

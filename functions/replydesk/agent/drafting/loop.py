@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from replydesk.agent.attachments import captioned_pictures
 from replydesk.agent.drafting import prompt
+from replydesk.agent.drafting.checks.leaks import leaked_instructions, tool_texts
 from replydesk.agent.drafting.company_tools import CompanyTool, load_tools
 from replydesk.agent.drafting.document_search import DocumentSearch
 from replydesk.agent.drafting.gate import Gate
@@ -68,13 +69,15 @@ class _DraftLoop:
         deadline: Deadline,
     ) -> None:
         sources = Sources(job.limits.document_characters)
+        self._job, self._sources = job, sources
+        self._company_functions = {each.name for each in company_tools} | {each.name for each in job.actions}
         self._is_instructed = bool(job.instruction)
         self._limits = job.limits
         self._deadline = deadline
         self._chat = Chat(job.settings.model, deadline, captioned_pictures(job.context.attachment_contents))
         self._toolbox = Toolbox(job, documents, functions, company_tools, sources, deadline)
         self._proposer = Proposer(job, self._toolbox)
-        self._gate = Gate(job, self._chat.for_judge(job.settings), sources, self._proposer)
+        self._gate = Gate(job, self._chat.for_judge(job.settings), sources, self._proposer, self._find_leaks)
         self._tools = [ToolSpec.from_schema("submit_reply", SubmitReply), ToolSpec.from_schema("hand_over", HandOver)]
         schemas = self._toolbox.schemas | self._proposer.schemas
         self._tools += [ToolSpec.from_schema(name, schema) for name, schema in schemas.items()]
@@ -169,6 +172,18 @@ class _DraftLoop:
         if isinstance(outcome, DraftResult):
             return outcome
         return [outcome if call is final_call else result for call, result in zip(calls, outcomes, strict=True)]
+
+    def _find_leaks(self, reply: str) -> list[str]:
+        """Check a reply for our own wording. What the company or the judge wrote is sent among it, and may be said."""
+        sayable = [
+            self._job.settings.company,
+            self._job.guidance,
+            self._gate.judges_remark,
+            *self._toolbox.reasons_declined,
+            *(text for each in self._sources.given for text in (each.title, each.text)),
+            *(text for tool in self._tools if tool.name in self._company_functions for text in tool_texts(tool)),
+        ]
+        return leaked_instructions(reply, self._messages, self._tools, sayable)
 
     def _discard_response(self, problem: str) -> DraftResult | None:
         """Drop a truncated or empty response and ask again, once. A server may refuse a history that holds one."""

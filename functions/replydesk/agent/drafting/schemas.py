@@ -69,10 +69,13 @@ class WithdrawProposal(BaseModel):
 
 
 class Calculate(BaseModel):
-    """Work out one sum or date. Each number and date in it must come from a source, the customer or today's date."""
+    """Work out one sum or date. Use only today's date, and figures from a source, the customer or an earlier result.
+
+    You may also multiply or divide by a constant such as 12, 100 or 365.
+    """
 
     expression: str = Field(
-        description="Such as: (4 + 3) * 9.50 * months_in_year; 80 - 25% * 80; 2026-01-04 + 30 days (or business days, "
+        description="Such as: (4 + 3) * 9.50 * 12; 80 - 25% * 80; 2026-01-04 + 30 days (or business days, "
         "weeks, months, years); 2026-03-01 - 2026-01-04"
     )
 

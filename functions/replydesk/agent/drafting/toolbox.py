@@ -20,7 +20,7 @@ from replydesk.agent.drafting.schemas import Calculate, ListDocuments, ReadDocum
 from replydesk.agent.drafting.sources import LEFT_OUT, MAX_LOOK_UP, Sources
 from replydesk.agent.prompting import clipped
 from replydesk.domain.actions import ActionCall
-from replydesk.domain.context import CALCULATION, DESCRIPTION_PREFIX, LookUp, Passage
+from replydesk.domain.context import DESCRIPTION_PREFIX, LookUp
 from replydesk.domain.deadline import Deadline
 from replydesk.llm.messages import ToolCall
 from replydesk.mail.cards import mask_cards
@@ -70,6 +70,8 @@ class Toolbox:
         }
         self._call_counts: Counter[str] = Counter()
         self._look_ups = {look_up.call: look_up for look_up in job.context.look_ups}
+        self.reasons_declined: list[str] = []
+        """Why the company's functions declined a call. These errors are written for the customer."""
         self.schemas: dict[str, type[BaseModel]] = {}
         if job.limits.allows_tools:
             self.schemas.update(search_documents=SearchDocuments, read_document=ReadDocument, calculate=Calculate)
@@ -123,7 +125,7 @@ class Toolbox:
         call = ActionCall(name=name, arguments=arguments)
         checked = self._functions.check(call, self._job.customer, self._deadline.left(TOOL_SECONDS))
         if isinstance(checked, Declined):
-            return f"Error: not proposed. {_error_for_model(checked)}"
+            return f"Error: not proposed. {self._error_for_model(checked)}"
         if checked:
             return checked._replace(summary=mask_cards(checked.summary))
         for key, value in arguments.items():
@@ -141,7 +143,7 @@ class Toolbox:
         customer_tools = [tool for tool in self._company_tools.values() if tool.takes_customer]
         results = [self._call(tool, {name: value}) for tool in customer_tools if tool.required == [name]]
         if results and len(errors := [each for each in results if isinstance(each, Declined | Raised)]) == len(results):
-            return _error_for_model(errors[0])
+            return self._error_for_model(errors[0])
         if not (isinstance(value, str) and (reference := _REFERENCE.fullmatch(value))):
             return None
         for tool in customer_tools:
@@ -162,13 +164,12 @@ class Toolbox:
 
     def _calculate(self, expression: str) -> str:
         context = self._job.context
-        passages = (*self._sources.given, *self._job.action_descriptions.values())
-        texts = [passage.text for passage in passages] + customer_texts(context, self._job.earlier)
+        texts, descriptions = customer_texts(context, self._job.earlier), self._job.action_descriptions.values()
         try:
-            worked = Calculator(texts, context.today).calculate(expression)
+            worked = Calculator(self._sources, texts, context.today, descriptions).calculate(expression)
         except CalculationError as error:
             return f"Error: {error}."
-        return self._sources.show_result([Passage(document=CALCULATION, text=worked)])
+        return self._sources.show_result([worked])
 
     def _look_up(self, tool: CompanyTool, arguments: dict[str, Any]) -> str:
         match result := self._call(tool, arguments):
@@ -177,7 +178,7 @@ class Toolbox:
             case InvalidArguments(errors=errors):
                 return wrong_arguments(errors)
             case Declined() | Raised():
-                return f"Error: {_error_for_model(result)}"
+                return f"Error: {self._error_for_model(result)}"
             case TimedOut():
                 self._deadline.left()  # Raises OutOfTime if it was the draft's deadline that passed.
                 return f"Error: {tool.name} did not answer in time."
@@ -193,9 +194,9 @@ class Toolbox:
             self._look_ups[look_up.call] = look_up
         return result
 
-
-def _error_for_model(result: Declined | Raised) -> str:
-    """Show the model an error's text only if it was meant for the customer. Other errors may contain a password."""
-    if isinstance(result, Declined):
-        return clipped(mask_cards(result.why), 500)
-    return "The look-up failed, so nothing is known of the record, not even whether it exists."
+    def _error_for_model(self, result: Declined | Raised) -> str:
+        """Show the model an error's text only if it was meant for the customer. Others may contain a password."""
+        if isinstance(result, Declined):
+            self.reasons_declined.append(clipped(mask_cards(result.why), 500))
+            return self.reasons_declined[-1]
+        return "The look-up failed, so nothing is known of the record, not even whether it exists."

@@ -10,6 +10,7 @@ from replydesk.agent.drafting.checks.claims import claim_problems
 from replydesk.agent.drafting.checks.evidence import customer_figures
 from replydesk.agent.drafting.checks.grounding import check_figures
 from replydesk.agent.drafting.checks.markdown import tidy_reply, unquoted
+from replydesk.agent.drafting.checks.sign_off import without_sign_off
 from replydesk.agent.drafting.checks.wording import wording_problems
 from replydesk.agent.drafting.overlap import borrows_wording
 from replydesk.agent.drafting.schemas import SubmitReply
@@ -41,7 +42,8 @@ def check_draft(
     if len(submitted.reply) > MAX_REPLY:
         return Draft(text=tidy_reply(submitted.reply[:MAX_REPLY])), ["The reply is too long."]
     text, markers = strip_citation_markers(unquoted(submitted.reply))
-    text, names = tidy_reply(text), [*submitted.citations, *markers]
+    text = without_sign_off(tidy_reply(text), settings, context.triage.language)
+    names = [*submitted.citations, *markers]
     cited, problems = _resolve_citations(names, text, sources)
     if infer_citations and not names:
         cited = [passage for passage in sources.given if borrows_wording(text, passage.text)]

@@ -4,9 +4,19 @@ import re
 from collections.abc import Sequence
 from decimal import Decimal
 
-from replydesk.agent.drafting.checks.figure_words import CURRENCIES, UNITS
-from replydesk.agent.drafting.checks.figures import Key, numbers_in, supported_by_table, supported_figures, units_in
-from replydesk.agent.drafting.checks.markdown import without_emphasis
+from replydesk.agent.drafting.checks.calculations import Calculation
+from replydesk.agent.drafting.checks.figure_words import CURRENCIES
+from replydesk.agent.drafting.checks.figures import (
+    Figure,
+    Key,
+    find_figures,
+    implied_quantities,
+    numbers_in,
+    supported_by_table,
+    supported_figures,
+    units_in,
+)
+from replydesk.agent.drafting.checks.markdown import as_rendered, without_emphasis
 from replydesk.agent.drafting.sources import Sources
 from replydesk.agent.prompting import clipped
 from replydesk.domain.actions import ACTION_PREFIX
@@ -15,6 +25,8 @@ from replydesk.domain.context import CALCULATION, TOOL_PREFIX, EarlierThread, Em
 MAX_CUSTOMER_TEXT = 10_000
 MAX_TURNS = 8
 
+_QUANTITIES = ("number", "count", "amount", "duration", "age", "date")
+_THREE_DECIMALS = re.compile(r"(?<![\w.,/-])\d{1,3}\.\d\d0(?![.,]?\d| ?%)")
 _JSON_NUMBER = re.compile(r'[:\[,] ?"?-?(\d{1,15}(?:\.\d{1,9})?)"?(?=\s*[,}\]])')
 
 
@@ -24,11 +36,45 @@ def figures_by_source(
     """Return the figures that each passage supports.
 
     A tool or a calculation may give an amount with no currency. It is taken to be in a currency that the passages name,
-    or else one that the customer named, or else any currency.
+    or else one that the customer named, or else any currency. A result that is the customer's own figure supports
+    nothing.
     """
-    named = {measure for each in passages for measure, _ in units_in(each.text)} & CURRENCIES
-    currencies = named or {str(key[0]) for key in customer_keys} & CURRENCIES or CURRENCIES
+    currencies = likely_currencies(passages, customer_keys)
     return {each: _passage_figures(each, sources, currencies) for each in passages}
+
+
+def likely_currencies(passages: Sequence[Passage], customer_keys: set[Key]) -> set[str]:
+    named = {measure for each in passages for measure, _ in units_in(each.text)} & CURRENCIES
+    return named or {str(key[0]) for key in customer_keys} & CURRENCIES or CURRENCIES
+
+
+def with_customers_results(customer_keys: set[Key], passages: Sequence[Passage]) -> set[Key]:
+    """Add the results that were calculated from the customer's word. They are worth no more than that word."""
+    currencies = likely_currencies(passages, customer_keys)
+    own = (each for each in Calculation.among(passages) if each.is_customers)
+    return customer_keys.union(*(each.result_keys(currencies) for each in own))
+
+
+def quantities_in(text: str) -> list[Figure]:
+    """Return the figures that can be calculated with. The numbers of a list's items are not among them."""
+    text = as_rendered(text)
+    found = [each for each in (*find_figures(text), *implied_quantities(text)) if each.kind in _QUANTITIES]
+    # The calculator writes decimals with a point, so it may take `1.250` as it stands.
+    return found + [_exact(number) for number in _THREE_DECIMALS.findall(text)]
+
+
+def source_quantities(passage: Passage, sources: Sources) -> list[Figure]:
+    """Like `quantities_in`, for a source. What a tool only echoes back is left out."""
+    if not passage.document.startswith((TOOL_PREFIX, ACTION_PREFIX)):
+        return quantities_in("\n\n".join((passage.title, *passage.headings, passage.text)))
+    echoed = {("number", number) for number in numbers_in(" ; ".join(sources.arguments[passage.document]))}
+    in_json = map(_exact, _JSON_NUMBER.findall(f"[{passage.text}]"))
+    found = [*quantities_in(_JSON_NUMBER.sub(" ", passage.text)), *in_json]
+    return [each for each in found if not echoed & (each.readings | each.implies)]
+
+
+def _exact(number: str) -> Figure:
+    return Figure("number", number, frozenset([("number", Decimal(number))]))
 
 
 def customer_figures(context: EmailContext, earlier: Sequence[EarlierThread]) -> set[Key]:
@@ -46,7 +92,8 @@ def customer_texts(context: EmailContext, earlier: Sequence[EarlierThread]) -> l
 
 def _passage_figures(passage: Passage, sources: Sources, currencies: set[str]) -> set[Key]:
     if passage.document.startswith(CALCULATION):
-        return _calculated(passage.text.rpartition("=")[2].strip(), currencies)
+        calculation = Calculation(passage)
+        return set() if calculation.is_customers else calculation.result_keys(currencies)
     text = without_emphasis(passage.text)
     if not passage.document.startswith((TOOL_PREFIX, ACTION_PREFIX)):
         keys = supported_figures("\n\n".join((passage.title, *passage.headings, text, passage.url or "")))
@@ -58,13 +105,6 @@ def _passage_figures(passage: Passage, sources: Sources, currencies: set[str]) -
     return (
         supported_figures(text) | supported_by_table(text) | _prices(text, numbers_in(arguments), currencies)
     ) - echoes
-
-
-def _calculated(result: str, currencies: set[str]) -> set[Key]:
-    """Only a calculation's result is evidence, as its inputs may be the customer's. A bare number fits any unit."""
-    units = {(measure, size) for _, measure, size in UNITS if measure in currencies or measure not in CURRENCIES}
-    bare = numbers_in(result) if re.fullmatch(r"-?[\d.]+", result) else ()
-    return supported_figures(result) | {(measure, number * size) for measure, size in units for number in bare}
 
 
 def _prices(result: str, echoed: set[Decimal], currencies: set[str]) -> set[Key]:

@@ -99,8 +99,8 @@ def parse_unit(word: str) -> tuple[str, int]:
 def parse_number(number: str) -> Decimal:
     """Parse a number such as `1,200.50`, `1 200,50` or `twelve hundred`, without knowing the locale.
 
-    A separator that is followed by exactly three digits is read as a thousands separator, unless the number starts with
-    zero.
+    A separator that is followed by exactly three digits is read as a thousands separator, unless it cannot be one, as
+    in `0.125`, `1234.125` and `1,234.125`.
     """
     total = part = Decimal(0)
     for token in re.findall(r"\d[\d.,']*|[^\W\d]+", re.sub(r"(?<=\d) (?=\d)", "", number.lower())):
@@ -113,7 +113,23 @@ def parse_number(number: str) -> Decimal:
     return total + part
 
 
+def parse_readings(number: str, measure: str) -> list[Decimal]:
+    """Return what a number may mean, the likeliest first. `6.275` is a fraction in English, and thousands in German.
+
+    A percentage is a fraction, unless it is as round as `1,500%`. Anything else that ends in zero is thousands, or else
+    `1.200 €` would support `€1.20`.
+    """
+    usual = parse_number(number)
+    if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", number):
+        if measure == "percent" and ("." in number or number[-1] != "0"):
+            return [usual / 1000]
+        if "." in number and number[-1] != "0":
+            return [usual, usual / 1000]
+    return [usual]
+
+
 def _digits(token: str) -> Decimal:
     *groups, last = re.split(r"[.,']", token)
-    is_fraction = groups and (len(last) != 3 or not int(groups[0]))
+    is_mixed = len(set(re.findall(r"[.,']", token))) > 1
+    is_fraction = groups and (len(last) != 3 or not int(groups[0]) or len(groups[0]) > 3 or is_mixed)
     return Decimal(f"{''.join(groups)}{'.' if is_fraction else ''}{last}")

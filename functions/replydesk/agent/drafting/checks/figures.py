@@ -6,7 +6,7 @@ Each figure is normalised to keys that rewording does not change. `two weeks` an
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -30,6 +30,12 @@ class Figure:
     def is_in(self, keys: set[Key]) -> bool:
         return bool(self.readings & keys) or (bool(self.ends) and self.ends <= keys)
 
+    @property
+    def numbers(self) -> set[Decimal]:
+        """The numbers as written, without their unit. The parts of a date are not numbers."""
+        keys = (key for key in self.readings | self.implies if key[0] == "number")
+        return {key[1] for key in keys if isinstance(key[1], Decimal)}
+
 
 def find_figures(text: str) -> list[Figure]:
     """Return every figure in the text.
@@ -48,7 +54,40 @@ def find_figures(text: str) -> list[Figure]:
 
 def supported_figures(text: str) -> set[Key]:
     """Return the keys of every figure that a reply may state if it cites this text."""
-    return {key for figure in find_figures(text) for key in figure.readings | figure.implies}
+    figures = [*find_figures(text), *implied_quantities(text)]
+    return {key for figure in figures for key in figure.readings | figure.implies}
+
+
+def implied_quantities(text: str) -> list[Figure]:
+    """Return the quantities that a source gives without writing a number beside its unit.
+
+    Only sources are read like this. In a reply, "you won't lose a single day" states no duration.
+    """
+    text = re.sub(r"[ \t]+", " ", unicodedata.normalize("NFKC", text).translate(_TURKISH_I))
+    spelt_out = [f"1 {match['unit']}" for pattern in _ONE_UNIT for match in pattern.finditer(text)]
+    spelt_out += [f"0.5 {match['unit']}" for match in _HALF_UNIT.finditer(text)]
+    for match in _LIST.finditer(text):
+        spelt_out += [f"{number} {match['unit']}" for number in re.findall(r"\d+", match["numbers"])]
+    spelt_out += _with_earlier_unit(text)
+    return find_figures(" ¦ ".join(spelt_out)) if spelt_out else []
+
+
+def _with_earlier_unit(text: str) -> Iterator[str]:
+    """Yield each number whose unit comes earlier in its sentence, with that unit.
+
+    The unit is either announced ("the lifetime in seconds, up to 7200") or carried over from a quantity of the same
+    thing ("3600 seconds by default, and at most 7200").
+    """
+    for match in _ANNOUNCED_UNIT.finditer(text):
+        rest = _SENTENCE_END.split(text[match.end() : match.end() + 300])[0]
+        for number in _LONE_NUMBER.finditer(rest):
+            if not _ANY_UNIT.search(rest[: number.start()]) and "number of" not in rest[: number.start()]:
+                yield f"{number['number']} {match['unit']}"
+    for match in _CARRIED_UNIT.finditer(text):
+        rest = _SENTENCE_END.split(text[match.end() : match.end() + 300])[0]
+        for number in _LONE_NUMBER.finditer(rest):
+            if _ONLY_BOUNDS.fullmatch(rest[: number.start()]):
+                yield f"{number['number']} {match['unit']}"
 
 
 def supported_by_table(text: str) -> set[Key]:
@@ -136,23 +175,24 @@ def _quantity(match: re.Match[str]) -> Figure:
     A range supports its upper end but not its lower end: `5 to 10 days` does not promise 5 days.
     """
     measure, size = words.parse_unit(match["unit"])
-    numbers = [words.parse_number(number) for number in (match.groupdict().get("low"), match["high"]) if number]
-    key = (measure, *(number * size for number in numbers))
-    wider: list[Key] = [(measure, numbers[-1] * size), *(("number", number) for number in numbers)]
+    lows = words.parse_readings(low, measure)[:1] if (low := match.groupdict().get("low")) else []
+    highs = words.parse_readings(match["high"], measure)
+    keys = [(measure, *(number * size for number in (*lows, high))) for high in highs]
+    wider: list[Key] = [*((measure, high * size) for high in highs), *(("number", each) for each in (*lows, *highs))]
     kind = "duration" if measure in ("seconds", "months", "workdays", "workhours") else "amount"
     if re.match(r"[ -]old\b", match.string[match.end() : match.end() + 5]):
         kind = "age"
-    ends = [("number", numbers[0]), wider[0]] if len(numbers) == 2 else []
-    return Figure(kind, match[0].strip(), frozenset([key]), frozenset(wider), frozenset(ends))
+    ends = [("number", lows[0]), wider[0]] if lows else []
+    return Figure(kind, match[0].strip(), frozenset(keys), frozenset(wider), frozenset(ends))
 
 
 def _number(match: re.Match[str]) -> Figure:
-    number = words.parse_number(match[0])
+    number, *others = words.parse_readings(match[0], "number")
     # A "count" needs no source. Small numbers in words mostly count parts of the email ("your two questions"), and
     # Japanese writes "per" with a 1.
     kind = "count" if number == 1 or (number < 10 and not match[0][0].isdigit()) else "number"
     apart = [("number", words.parse_number(each)) for each in match[0].split() if each.isdecimal()]
-    return _figure(kind, match[0], ("number", number), implies=apart)
+    return _figure(kind, match[0], *(("number", each) for each in (number, *others)), implies=apart)
 
 
 def _pattern(text: str) -> re.Pattern[str]:
@@ -172,7 +212,7 @@ _SPELT = rf"(?:{_SMALL}|an?(?= hundred| thousand| million))(?:{_MULTIPLE}(?: (?:
 _SPACED = r"[1-9]\d{0,2}(?: \d{3}){1,4}(?:[.,]\d\d?)?(?![.,]?\d)"
 _NUMBER = rf"(?:{_SPACED}|\d{{1,30}}(?:[.,']\d{{1,9}}){{0,5}}{_MULTIPLE}?|{_SPELT})"
 _TO = r"(?: ?[-–—~〜至到] ?|から| (?:to|and|or|bis|à|a|y|et|und|tot|do|до|till|til) )"
-_FILLER = r"(?: \(\d{1,4}\))?(?:[ -](?:more|extra|full|free|further|additional|whole|consecutive))?"
+_FILLER = r"(?: \(\d{1,4}\))?(?:[ -](?:more|extra|full|free|further|additional|whole|consecutive|single))?"
 _MONTH = rf"{_START}(?P<month>(?!(?-i:may|mar|march)\b){_either(words.MONTHS)}){_END}"
 _DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th|er|\.)?(?![\d:a-z])"
 _WEEKDAY = r"(?:mon|tues|wednes|thurs|fri|satur|sun)day"
@@ -186,12 +226,39 @@ _SUBSECTION = _pattern(r"(?<=\d) ?\( ?([a-z]) ?\)")  # 401(k) is 401k.
 _HALF = _pattern(r"\bhalf[ -](?=price|off|the price)")
 _ONE = _pattern(
     r"\b(within|for|after|takes?|lasts?|up to|than|about|around|have|get|in) an? "
-    r"(?=(?:full |free |business |working )?(?:minute|hour|day|week|fortnight|month|year)\b)"
+    r"(?=(?:single |full |free |business |working )?(?:minute|hour|day|week|fortnight|month|year)\b)"
 )
 _FILE_NAME = _pattern(r"[\w.-]+\.(?:csv|pdf|json|txt|docx?|xlsx?|png|jpe?g|html?|xml|ics|js)")
 _ANY_UNIT = _pattern(f"{_START}{_UNIT}")
 _PRICE = _pattern(rf"{_START}(?P<unit>{words.CURRENCY_FIRST}) ?(?P<high>{_NUMBER})")
 _QUANTITY = _pattern(rf"{_START}(?:(?P<low>{_NUMBER}){_TO})?(?P<high>{_NUMBER}){_FILLER}[ -]?(?P<unit>{_UNIT})")
+_PERIOD = rf"(?P<unit>(?:business |working |calendar )?(?:minute|hour|day|week|fortnight|month|year)){_END}"
+# "A month" is one month only where it cannot be a rate, as it is in "$12 a month".
+_ONE_UNIT = (
+    _pattern(rf"\b(?:an? (?:single|full|whole|entire|extra|additional|further|free)|(?:the|your) first) {_PERIOD}"),
+    _pattern(rf"(?:\A|(?<=[.!?] )|(?<=\n)|\b(?:is|give|allow|wait|least|most) )(?-i:[Aa]n?) {_PERIOD}"),
+    _pattern(rf"\ban? {_PERIOD}(?=['’]s\b| (?:ago|later|earlier)\b)"),
+    _pattern(rf"\b(?:ein(?:e[mnrs]?)?|un[aeo]?|uma?|een|één) (?P<unit>{_UNIT})"),
+)
+_HALF_UNIT = _pattern(rf"\bhalf an? {_PERIOD}")
+_LIST = _pattern(rf"(?<![\d.,])(?P<numbers>(?:\d{{1,4}}-?, ){{1,9}}\d{{1,4}}-?,?) or \d{{1,4}}[ -](?P<unit>{_UNIT})")
+_SENTENCE_END = _pattern(r"[.!?](?:\s|\Z)|[。|]|\n\s*(?:\n|[-*#]|\d+[.)] )")
+_ANNOUNCED_UNIT = _pattern(rf"(?:\b(?:in|en|em|number of) |\(|(?<=[a-z])_)(?P<unit>{_UNIT})")
+_CARRIED_UNIT = _pattern(rf"\d[ -]?(?P<unit>{_UNIT})")
+# A number with no noun of its own on either side, unlike those in "10 users" and "section 4". The lower end of a range
+# is not one.
+_LONE_NUMBER = _pattern(
+    r"(?:\b(?:is|be|to|of|or|and|most|least|than|default|max(?:imum)?|min(?:imum)?|ist|bis|est|es|à) "
+    r"|: ?|(?<=[a-z]) ?= ?)"
+    rf"(?P<number>\d{{1,15}}(?:[.,]\d{{1,9}}){{0,4}})(?!{_TO}\d)"
+    r"(?=[.,;](?!\d)|\)|\s*\Z| \(| (?:and|or|by|if|for|but|with|unless|when)\b)"
+)
+# Words that set a bound on a quantity without naming another thing.
+_ONLY_BOUNDS = _pattern(
+    r"(?:[\s,;()]|\d[\d.]*+|\b(?:and|or|but|the|an?|its?|this|which|you|is|can|may|be|to|of|by|at|up|with|no|more|less"
+    r"|most|least|default|max(?:imum)?|min(?:imum)?|value|allowed|set|raised?|increased?|extend(?:ed)?"
+    r"|lower(?:ed)?)\b)*+"
+)
 _PARSERS: tuple[tuple[re.Pattern[str], Callable[[re.Match[str]], Figure | None]], ...] = (
     (_pattern(rf"{_START}(?:[a-z]{{2,9}}://|www\.)[^\s<>\"`|()\[\]\u3000-\u30ff]+"), _link),
     (_pattern(rf"[a-z\d][a-z\d.+_%-]{{0,63}}@{_LABEL}(?:\.{_LABEL}){{1,6}}"), _email),

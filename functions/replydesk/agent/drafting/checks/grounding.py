@@ -7,8 +7,10 @@ and a customer's amount or duration that is promised or is presented as the comp
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 
-from replydesk.agent.drafting.checks.evidence import figures_by_source
+from replydesk.agent.drafting.checks.calculations import CONVERSION_KEYS, Calculation
+from replydesk.agent.drafting.checks.evidence import figures_by_source, likely_currencies, with_customers_results
 from replydesk.agent.drafting.checks.figures import Figure, Key, find_figures, supported_figures
 from replydesk.agent.drafting.checks.markdown import as_rendered, without_code
 from replydesk.agent.drafting.overlap import split_statements
@@ -37,11 +39,12 @@ def check_figures(
     """Return the citations, and a problem for each figure that has no source.
 
     If a figure comes from a calculation, or from another passage of a cited document, that passage is added to the
-    citations. `customer_keys` are the figures that the customer gave.
+    citations. So is the source of a calculation's input. `customer_keys` are the figures that the customer gave.
     """
     documents = {passage.document for passage in cited}
     near = (each for each in sources.given if each.document in documents or each.document.startswith(CALCULATION))
     support = figures_by_source([*cited, *near], sources, customer_keys)
+    customer_keys = with_customers_results(customer_keys, list(support))
     company_keys = supported_figures("\n".join((settings.company, *settings.addresses, str(context.today or ""))))
     company_keys |= {("email", context.email.customer)}
     stated = {key for keys in support.values() for key in keys}
@@ -49,13 +52,16 @@ def check_figures(
     # The customer's "90 days" next to our "30 days" is a correction, but alone it reads as our policy. So find the
     # kinds of quantity for which the sources have a figure and the reply gives none of them.
     unstated = _measures(stated) - _measures(stated & {key for figure, _ in said for key in figure.readings})
-    citations, problems = list(cited), []
+    working = _Working(said, list(support), sources, customer_keys)
+    citations, problems = [*cited, *working.customers_results], []
     for figure, sentence in said:
         if figure.kind == "count" or figure.is_in(company_keys):
             continue
         name = repr(figure.text[:100])
         if source := next((each for each, keys in support.items() if figure.is_in(keys)), None):
             citations.append(source)
+        elif backing := working.sources_for(figure, sentence):
+            citations += backing
         elif not figure.is_in(customer_keys) or (
             figure.kind in _ALWAYS_NEED_A_SOURCE and not _is_domain_in_code(figure, text)
         ):
@@ -76,8 +82,55 @@ def figures_only_customer_gave(
 ) -> list[str]:
     """Return the figures in the reply that the customer gave and that no cited source contains."""
     stated = {key for keys in figures_by_source(cited, sources, customer_keys).values() for key in keys}
+    customer_keys = with_customers_results(customer_keys, cited)
     found = (each for each in find_figures(as_rendered(text)) if each.kind != "count" and each.is_in(customer_keys))
     return list(dict.fromkeys(each.text for each in found if not each.is_in(stated)))
+
+
+class _Working:
+    """Finds support for the inputs of a calculation whose result the reply states, as in "1% of $40,000 is $400"."""
+
+    def __init__(
+        self, said: Sequence[tuple[Figure, str]], passages: Sequence[Passage], sources: Sources, customer_keys: set[Key]
+    ) -> None:
+        self._sources, self._customer_keys = sources, customer_keys
+        calculations = Calculation.among(passages)
+        self._currencies = likely_currencies(passages, customer_keys) if calculations else set()
+        results = {each: each.result_keys(self._currencies) for each in calculations}
+        stated = [each for each, keys in results.items() if any(figure.is_in(keys) for figure, _ in said)]
+        self.customers_results = [each.passage for each in stated if each.is_customers]
+        self._results = {each: results[each] for each in stated if not each.is_customers}
+
+    def sources_for(self, figure: Figure, sentence: str) -> list[Passage]:
+        """Return the passages to cite for a figure that is such an input, or else none."""
+        for calculation, result in self._results.items():
+            if not figure.numbers & calculation.inputs:
+                continue
+            others = [each for each in find_figures(sentence) if not each.readings & figure.readings]
+            is_worked = any(each.is_in(result) or each.numbers & calculation.inputs for each in others)
+            if is_worked and (figure.is_in(CONVERSION_KEYS) or self._is_customers_input(figure, calculation)):
+                return [calculation.passage]
+            if source := next((each for each, keys in self._support.items() if figure.is_in(keys)), None):
+                return [calculation.passage, source]
+        return []
+
+    @cached_property
+    def _support(self) -> dict[Passage, set[Key]]:
+        """The figures of every source that the model saw, cited or not."""
+        return figures_by_source(self._sources.given, self._sources, self._customer_keys)
+
+    def _is_customers_input(self, figure: Figure, calculation: Calculation) -> bool:
+        """Whether it is an amount or a duration of the customer's. A percentage is a rate, and rates are ours to give.
+
+        A bare "40k" may be written as money if a percentage is taken of it.
+        """
+        measures = {key[0] for key in figure.readings}
+        if figure.kind not in ("amount", "duration") or "percent" in measures:
+            return False
+        is_base = "%" in calculation.expression and measures <= self._currencies
+        return figure.is_in(self._customer_keys) or (
+            is_base and any(("number", number) in self._customer_keys for number in figure.numbers)
+        )
 
 
 def _measures(keys: set[Key] | frozenset[Key]) -> set[object]:

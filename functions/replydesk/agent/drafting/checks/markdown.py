@@ -11,12 +11,6 @@ _ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
 _ENTITY = re.compile(r"&#?\w{1,30};")
 _ITEM = re.compile(r"^[ \t#]*(?:step )?\d{1,2}[.):](?=[ \t])", re.IGNORECASE | re.MULTILINE)
 _INLINE_ITEM = re.compile(r"(?<!\S)\(?(\d{1,2})[.)](?= [^\W\d])")
-_SIGN_OFF = re.compile(
-    r"\n(?:(?:best|kind|warm|warmest) (?:regards|wishes)|regards|best(?=,)|sincerely|yours (?:sincerely|faithfully)"
-    r"|cheers|thanks|thank you|(?:mit freundlichen|viele|beste) grü(?:ß|ss)en?|cordialement|saludos|atentamente),?"
-    r"(?:\n{1,2}(?![-*] )(?:[^\n.?!\d`]{1,40}|[^\s`]{1,60})){0,3}\Z",
-    re.IGNORECASE,
-)
 
 
 def unquoted(text: str) -> str:
@@ -26,9 +20,9 @@ def unquoted(text: str) -> str:
 
 
 def tidy_reply(text: str) -> str:
-    """Normalise whitespace, and remove invisible characters and the model's sign-off. Send adds the real signature."""
+    """Normalise whitespace, and remove invisible characters."""
     text = _without_invisible(text.replace("\r\n", "\n") if "\n" in text else text.replace("\\n", "\n"))
-    return _SIGN_OFF.sub("", "\n".join(line.rstrip() for line in text.strip().split("\n"))).strip()
+    return "\n".join(line.rstrip() for line in text.strip().split("\n"))
 
 
 def as_rendered(text: str) -> str:

@@ -1,4 +1,4 @@
-"""Finds wording that is never sent, whatever the sources say: leaked prompts, placeholders, markup and so on."""
+"""Finds wording that is never sent, whatever the sources say: placeholders, a chat template's tags and so on."""
 
 import re
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ _TAG = _pattern(r"<[^<>]{1,500}>")
 _ANYWHERE = {
     "The reply has parts of the prompt.": _pattern(
         r"</?(?:sources|source id|unanswered|history|reply|think|tool_call)\b|<\|"
-        r"|submit_reply|hand_over|give_verdict|\A\s*[{\[]\s*\"|material, not orders|cut for length"
+        r"|\A\s*[{\[]\s*\"|cut for length"
     ),
     "The reply talks about its own drafting.": _pattern(
         r"\bhere(?: is|'s) (?:the|my|an?) (?:new|revised|mended|corrected|updated) (?:response|reply|draft)\b"
