@@ -12,7 +12,7 @@ def home() -> Path:
 
 
 def bundled(name: str) -> Path:
-    """Return the path of the sample `kb` or of `template.yaml`, inside the installed wheel or at a checkout's root."""
+    """Return the path of the sample `kb`, the template or a build file, in the installed wheel or in a checkout."""
     package = Path(__file__).parent
     return (package / "bundled" if (package / "bundled").is_dir() else package.parents[1]) / name
 

@@ -17,6 +17,7 @@ _PLACES = {
     "infra/replydesk_ops/": "replydesk_ops/",
     "kb/": "replydesk_ops/bundled/kb/",
     "template.yaml": "replydesk_ops/bundled/template.yaml",
+    **{f"infra/{name}": f"replydesk_ops/bundled/infra/{name}" for name in ("Makefile", "package.py", "requirements/")},
 }
 
 
@@ -31,7 +32,7 @@ def wheel(tmp_path_factory):
     return next(folder.glob("*.whl"))
 
 
-def test_wheel_holds_both_packages_the_template_and_the_sample_and_nothing_else(wheel):
+def test_wheel_holds_both_packages_the_build_files_and_the_sample_and_nothing_else(wheel):
     tracked = run("git", "ls-files", "--cached", "--others", "--exclude-standard").splitlines()
     expected = {path.replace(old, new, 1) for path in tracked for old, new in _PLACES.items() if path.startswith(old)}
 

@@ -29,6 +29,7 @@ from tests.support.command_line import replydesk
 from tests.support.examinee import answer_rightly
 from tests.support.harness import ADDRESS, ANA, BEN, PASSWORD, REFUND, STAFF, UNANSWERABLE, write_kb
 from tests.support.model_servers import BedrockServer, OpenAIServer, reply
+from tests.support.new_account import beyond_moto
 
 _SCHEMA_SUFFIXES = {
     "string": "",
@@ -217,6 +218,11 @@ def run_demo_and_stack_commands(run):
             run(command, "--stack", STACK)
         models.reset()
         run("doctor", "--stack", STACK)
+        account.answers |= beyond_moto()
+        patch.setattr("replydesk_ops.deploy.sam.missing_programs", list)
+        patch.setattr("replydesk_ops.deploy.sam._run", Mock())
+        with account.as_aws():
+            run("deploy", "--yes")
 
 
 def _write_eml(name, text, sender=None, to=ADDRESS, **mail):

@@ -21,10 +21,11 @@ class CommandResult(NamedTuple):
         return [json.loads(line) for line in self.out.splitlines()]
 
 
-def replydesk(*arguments, typed=""):
-    out, err = io.StringIO(), io.StringIO()
+def replydesk(*arguments, typed="", terminal=False):
+    keyboard, out, err = io.StringIO(typed), io.StringIO(), io.StringIO()
+    keyboard.isatty = lambda: terminal
     argv = patch("sys.argv", ["replydesk", *map(str, arguments)])
-    streams = patch("sys.stdin", io.StringIO(typed)), redirect_stdout(out), redirect_stderr(err)
+    streams = patch("sys.stdin", keyboard), redirect_stdout(out), redirect_stderr(err)
     with argv, streams[0], streams[1], streams[2], pytest.raises(SystemExit) as ended:
         main()
     return CommandResult(ended.value.code or 0, out.getvalue(), err.getvalue())

@@ -50,15 +50,20 @@ def fresh_clone(folder):
     return folder
 
 
-def sam(*arguments, cwd, scratch, **variables):
-    """Run `sam` with only sam, make, uv and python3.12 on PATH. Assert that it succeeds, and return its output."""
+def sam_variables(scratch, **variables):
+    """Return the environment variables that leave only sam, make, uv and python3.12 on PATH."""
     programs = {"sam": tool("sam"), "make": shutil.which("make"), "uv": Path(sys.executable).with_name("uv")}
     (scratch / "bin").mkdir(parents=True)
     for name, program in {**programs, "python3.12": lambda_python()}.items():
         (scratch / "bin" / name).symlink_to(program)
     # A last version check in the future stops SAM CLI from looking online for a newer version.
     (scratch / "metadata.json").write_text(json.dumps({"lastVersionCheck": 2**32, "telemetryEnabled": False}))
-    environment = os.environ | {"PATH": str(scratch / "bin"), "__SAM_CLI_APP_DIR": str(scratch), **variables}
+    return {"PATH": str(scratch / "bin"), "__SAM_CLI_APP_DIR": str(scratch), **variables}
+
+
+def sam(*arguments, cwd, scratch, **variables):
+    """Run `sam`, assert that it succeeds, and return its output."""
+    environment = os.environ | sam_variables(scratch, **variables)
     ran = subprocess.run(
         [scratch / "bin" / "sam", *arguments], cwd=cwd, env=environment, capture_output=True, text=True
     )

@@ -22,6 +22,7 @@ from replydesk_ops.cli import (
     customers,
     database,
     demo,
+    deploy,
     dlq,
     emails,
     evaluate,
@@ -76,7 +77,7 @@ app.add_typer(actions.app, name="actions", rich_help_panel="Daily work")
 app.add_typer(review.app, name="review", rich_help_panel="Daily work")
 app.add_typer(incidents.app, name="incidents", rich_help_panel="Daily work")
 app.command(rich_help_panel="Daily work")(mcp.mcp)
-for command in (setup.setup, connect.connect, setup.doctor, pause.pause, pause.resume):
+for command in (deploy.deploy, setup.setup, connect.connect, setup.doctor, pause.pause, pause.resume):
     app.command(rich_help_panel="Operating")(command)
 app.add_typer(access.users, name="users", rich_help_panel="Operating")
 app.add_typer(access.tokens, name="tokens", rich_help_panel="Operating")

@@ -26,7 +26,7 @@ def publish(
     kb: Kb = None,
     as_json: Json = False,
 ) -> None:
-    """Make the folder's settings and documents the live release. tools.py is code, and ships with `sam deploy`.
+    """Make the folder's settings and documents the live release. tools.py is code, and ships with `deploy`.
 
     Example: replydesk kb publish --stack support --eval kb/cases.jsonl --max-wrong 0.02
     """

@@ -47,7 +47,7 @@ def setup(
     output.remark(f"{live}, and the rule set {done.rule_set!r} is active. Add these records to your DNS:", "")
     for record in done.records:
         # Rich would wrap this line, and the user needs to copy it.
-        print(f"{record.type:<5}  {record.name}  {record.value}")
+        print(record.line())
     output.remark(
         f"The MX record takes all mail for {done.records[-1].name}. If people have mailboxes there, leave it out and "
         "deploy with ForwardedTo. Add it last, once SES has granted production access: until then, mail would come in "

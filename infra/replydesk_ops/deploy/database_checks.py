@@ -21,7 +21,10 @@ def database(deployment: Deployment) -> Finding:
     services = deployment.services
     try:
         if not DatabaseSchema(services.database, schema.metadata, schema.VERSION).is_current():
-            return fail("The database does not have this version's tables.", "Run `sam build` and `sam deploy`.")
+            return fail(
+                "The database does not have this version's tables.",
+                f"Run `replydesk deploy --stack {deployment.name}`.",
+            )
         fill = services.database.read(partial(stored_walk, FILL))
         if fill is None or not fill.is_finished:
             detail = f"The database is being filled, and has read {fill.visited if fill else 0} emails and threads."

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from botocore.exceptions import ClientError
 
 from replydesk_admin.operate.aws_errors import error_code
-from replydesk_ops.deploy.mail_routes import domain_of, other_hosts, ses_host
+from replydesk_ops.deploy.mail_routes import domain_of, mail_hosts, other_hosts, ses_host
 from replydesk_ops.deploy.stack import Deployment
 
 
@@ -18,6 +18,9 @@ class DnsRecord(NamedTuple):
     type: str
     name: str
     value: str
+
+    def line(self) -> str:
+        return f"{self.type:<5}  {self.name}  {self.value}"
 
 
 class Identity(NamedTuple):
@@ -61,7 +64,14 @@ def mx_record(address: str, deployment: Deployment) -> DnsRecord:
 
 
 def other_mail_hosts(address: str, deployment: Deployment) -> list[str]:
-    """Return the hosts that would lose mail if the `mx_record` for one of the stack's addresses were set."""
+    """Return the hosts that would lose mail if the `mx_record` for one of the stack's addresses were set.
+
+    A domain can have mailboxes without an MX record, since its mail then goes to its A record. We know that it has if
+    the staff inbox is there.
+    """
+    inbox = deployment.services.resources.fallback_inbox
+    if domain_of(inbox) == domain_of(address) and not mail_hosts(domain_of(address)):
+        return [f"the host of {inbox}"]
     is_made_up = address == deployment.parameters["ForwardedTo"]
     parent = domain_of(deployment.services.resources.address) if is_made_up else None
     return other_hosts(domain_of(address), deployment.region, forwarded_from=parent)

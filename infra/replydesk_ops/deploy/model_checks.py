@@ -41,12 +41,16 @@ def model(deployment: Deployment) -> Finding:
 
 
 def judge(deployment: Deployment) -> Finding:
-    """Check that `[judge]` gives an answer with fixed fields. It needs no tools if it has structured output."""
     settings = deployment.services.live_settings()
     if settings.judge is None:
         return Finding("skip", "No [judge] is set, so [model] checks the replies.")
-    with deployment.api_key(), _showing_server_message(settings.judge_model):
-        chat = Chat(settings.judge_model)
+    return check_judge(settings.judge_model, deployment)
+
+
+def check_judge(provider: Provider | None, deployment: Deployment) -> Finding:
+    """Check that `[judge]` gives an answer with fixed fields. It needs no tools if it has structured output."""
+    with deployment.api_key(), _showing_server_message(provider):
+        chat = Chat(provider)
         answer = chat.ask_structured("give_answer", _Readiness, "This is a check of the connection.", "Are you ready?")
     if answer is None:
         remedy = "Choose a model that has structured output or calls tools."

@@ -39,7 +39,7 @@ def require_same_version(deployment: Deployment) -> None:
     if deployed != installed:
         raise UserError(
             f"Stack {deployment.name} runs replydesk {deployed}, and this command is {installed}. "
-            "Run `sam build` and `sam deploy` from this version, or install the stack's."
+            "Run `replydesk deploy` from this version, or install the stack's."
         )
 
 

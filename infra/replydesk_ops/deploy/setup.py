@@ -29,14 +29,20 @@ def set_up(deployment: Deployment, folder: Path | None, *, replace_rule_set: boo
         publishing.prepare_release(folder, deployment) if folder and not services.flags.live_release() else None
     )
 
-    records: list[DnsRecord] = []
-    for domain in domains.required_domains(deployment):
-        identity = domains.find_identity(domain, deployment) or domains.create_identity(domain, deployment)
-        records += identity.records()
+    records = register_domains(deployment)
     if first_release:
         publishing.make_live(first_release, services, deployment)
     # Check again, because indexing may have taken minutes and another rule set may have become active.
     rule_sets.require_no_other_active(deployment, replace=replace_rule_set)
     rule_sets.activate(deployment)
-    records = [*dict.fromkeys(records), domains.mx_record(deployment.receives_at, deployment)]
+    records = [*records, domains.mx_record(deployment.receives_at, deployment)]
     return SetupResult(rule_sets.stack_rule_set(deployment), services.flags.live_release(), records)
+
+
+def register_domains(deployment: Deployment) -> list[DnsRecord]:
+    """Create each SES identity that the stack lacks, and return the DKIM records of all that it uses."""
+    records: list[DnsRecord] = []
+    for domain in domains.required_domains(deployment):
+        identity = domains.find_identity(domain, deployment) or domains.create_identity(domain, deployment)
+        records += identity.records()
+    return list(dict.fromkeys(records))

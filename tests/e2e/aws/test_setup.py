@@ -1,10 +1,8 @@
 """`replydesk setup` turns a new stack into a working mailbox, and `replydesk doctor` reports what is wrong."""
 
 from datetime import timedelta
-from types import SimpleNamespace
 from unittest.mock import patch
 
-import dns.resolver
 import pytest
 
 from replydesk.readmodel import schema
@@ -17,30 +15,13 @@ from tests.support.account import FALLBACK, STACK, on_stack, raising, refused
 from tests.support.command_line import replydesk
 from tests.support.harness import ADDRESS, ANA, REFUND
 from tests.support.model_servers import HttpError, call
-
-SES = "inbound-smtp.us-east-1.amazonaws.com"
-TOKENS = ["one", "two", "three"]
-VERIFIED = {"VerifiedForSendingStatus": True, "DkimAttributes": {"Status": "SUCCESS", "SigningEnabled": True}}
-PENDING = {"VerifiedForSendingStatus": False, "DkimAttributes": {"Status": "PENDING", "Tokens": TOKENS}}
-PRODUCTION = {
-    "SendingEnabled": True,
-    "ProductionAccessEnabled": True,
-    "SendQuota": {"MaxSendRate": 14.0, "Max24HourSend": 50000.0},
-}
+from tests.support.new_account import PENDING, PRODUCTION, SES, TOKENS, VERIFIED, fake_dns
 
 
 @pytest.fixture(autouse=True)
 def mx(monkeypatch):
     """Fake DNS: the hosts in each domain's MX record. No test asks a real resolver."""
-    records = {"acme.example.": [SES]}
-
-    def resolve(name, kind, lifetime):
-        if name not in records:
-            raise dns.resolver.NXDOMAIN
-        return [SimpleNamespace(preference=10, exchange=f"{host}.") for host in records[name]]
-
-    monkeypatch.setattr(dns.resolver, "resolve", resolve)
-    return records
+    return fake_dns(monkeypatch, {"acme.example": [SES]})
 
 
 @pytest.fixture
@@ -147,19 +128,19 @@ def test_a_stack_that_cannot_be_opened_gives_a_one_line_error(account, monkeypat
 
 
 def test_doctor_names_what_a_new_stack_lacks(account, mx):
-    account.deploy()
+    account.deploy(ForwardedTo="help@in.acme.example")
     account.answers["GetAccount"] = lambda _: PRODUCTION | {"ProductionAccessEnabled": False}
     mx.clear()
     found = doctor_problems()
 
     assert set(found) == {"identity", "mx", "sandbox", "rule_set", "release", "alarms"}
-    assert f"MX acme.example 10 {SES}" in found["mx"]
+    assert f"MX in.acme.example 10 {SES}" in found["mx"]
     assert FALLBACK in found["release"]
 
 
 def test_doctor_finds_each_problem_introduced_into_a_healthy_stack(healthy, mx, bedrock):
     assert doctor_problems() == {}
-    mx["acme.example."] = ["smtp.google.com"]
+    mx["acme.example"] = ["smtp.google.com"]
     healthy.answers |= {"GetEmailIdentity": lambda _: PENDING, "GetAccount": raising("AccessDenied", "GetAccount")}
     bedrock.always("draft", HttpError(403))
     bedrock.always("embed", HttpError(404))
@@ -212,6 +193,6 @@ def test_doctor_tells_a_database_that_is_behind_from_one_that_is_filling_outdate
         begin_fill(services)
     assert "being filled" in doctor_problems()["database"]
     monkeypatch.setattr(schema, "VERSION", schema.VERSION + 1)
-    assert "sam deploy" in doctor_problems()["database"]
+    assert "replydesk deploy" in doctor_problems()["database"]
     monkeypatch.setattr(Database, "on_dsql", lambda *_: Database.at_url(lambda: ""))
     assert "Mail is not affected" in doctor_problems()["database"]
