@@ -25,7 +25,7 @@ def company(folder, copy, url, name):
     tables = settings.read_text(encoding="utf-8").split("\n[")
     kept = "\n[".join(table for table in tables if own or not table.startswith("actions."))
     settings.chmod(0o600)
-    model = f'[model]\nprovider = "openai"\nname = "{name}"\nbase_url = "{url}"\n'
+    model = f'[model]\nprovider = "openai"\nname = "{name}"\nbase_url = "{url}"\ntimeout = 1800\n'
     settings.write_text(f"{added}\n{kept}\n{model}", encoding="utf-8")
     return copy
 
