@@ -30,7 +30,7 @@ class Problem:
     document: str
     """The file's path in the knowledge folder."""
     kind: str
-    """A stable identifier such as "unreadable". docs/knowledge.md lists them."""
+    """A stable identifier such as "unreadable". docs/reference/documents.md lists them."""
     message: str
     """The cause and the fix, on one line."""
     minor: bool = False

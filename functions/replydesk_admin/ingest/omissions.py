@@ -14,7 +14,7 @@ from replydesk_admin.ingest.reading import ReadProblem, list_examples
 class Omission(Enum):
     """A reason for a note. Each value is the problem's kind and its message, with `{}` for the examples."""
 
-    PRIVATE = "ignored", "Marked as not for customers, and left out: {}. Rename what they may see."
+    PRIVATE = "ignored", "Marked as not for customers, and left out: {}. Remove the mark if they may see it."
     PRIVATE_DOCUMENT = (
         "ignored",
         "Marked as not for customers, so none of it is used: {}. Remove the mark if they may see it.",

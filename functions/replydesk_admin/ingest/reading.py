@@ -68,4 +68,6 @@ def list_examples(examples: Iterable[object], most: int = 5) -> str:
     """Formats the first few examples, shortened and on one line, for a problem's message."""
     lines = [" ".join(str(example).split()) for example in dict.fromkeys(examples)]
     shown = ", ".join(line if len(line) <= 80 else f"{line[:77]}..." for line in lines[:most])
-    return shown if len(lines) <= most else f"{shown} and {len(lines) - most} more"
+    if len(lines) > most:
+        return f"{shown} and {len(lines) - most} more"
+    return shown if shown.endswith("...") else shown.removesuffix(".")  # The message adds its own full stop.

@@ -72,7 +72,7 @@ def _read_picture(data: bytes, formats: list[str] = _FORMATS) -> Content:
 
 
 def _read_heic(data: bytes) -> Content:
-    """Decodes a HEIC photo. The company must install the decoder, whose wheels are GPL: see docs/answering.md."""
+    """Decodes a HEIC photo. The company must install the decoder, whose wheels are GPL: see docs/reference/mail.md."""
     try:
         import pillow_heif
     except ImportError:
