@@ -1,4 +1,4 @@
-"""What a sync costs: the first of a large site, one with ten articles changed, and a saved answer.
+"""What a sync costs: the first of a large site, one with ten articles changed, saved answers and a new setting.
 
     python -m tests.bench.sync [ARTICLES]
 
@@ -49,6 +49,11 @@ def cpu_seconds():
     return sum(os.times()[:4])
 
 
+def stored_bytes(stack):
+    """The size of every release and of every input that one was built from."""
+    return stack.aws.journal.value("SELECT coalesce(sum(length(data)), 0) FROM objects")
+
+
 def main(articles=2000):
     stay_offline()
     rng = random.Random(0)
@@ -68,11 +73,14 @@ def main(articles=2000):
             site.hits.clear()
             models.reset()
             shutil.rmtree(stack.home / "embeddings", ignore_errors=True)
-            wall, cpu = time.perf_counter(), cpu_seconds()
+            wall, cpu, stored = time.perf_counter(), cpu_seconds(), stored_bytes(stack)
             yield
             wall, cpu = time.perf_counter() - wall, cpu_seconds() - cpu
             sent = sum(len(request.text) for request in models.asked("embed"))
-            print(f"{name:13} {wall:6.1f} s {cpu:6.1f} CPU s {len(site.hits):5} requests {sent:8} characters embedded")
+            print(
+                f"{name:13} {wall:6.1f} s {cpu:6.1f} CPU s {len(site.hits):5} requests {sent:8} characters embedded "
+                f"{stored_bytes(stack) - stored:13,} bytes stored"
+            )
 
         with open_stack(Path(scratch, "home")) as stack:
             with patch.dict(os.environ, AWS_LAMBDA_FUNCTION_NAME="publish"):
@@ -85,9 +93,15 @@ def main(articles=2000):
                     built = stack.publish_folder(kb, then=syncing.change)
                 assert len(report.added + report.changed) == (len(changed) or articles), report.error
                 print(f"{'':14}{built.embedded} of {built.manifest.passages} passages embedded")
-            with measured("saved answer"):
-                add_answer(stack.services, "Do you ship to Norway?", "We ship to Norway in 5 days.", "bench")
-                stack.lambdas.drain()
+            for country in ("Norway", "Peru"):
+                with measured("saved answer"):
+                    add_answer(
+                        stack.services, f"Do you ship to {country}?", f"We ship to {country} in 5 days.", "bench"
+                    )
+                    stack.lambdas.drain()
+            with measured("new setting"):
+                (kb / "replydesk.toml").write_text(f'guidance = "Be brief."\n{table}{models.toml()}')
+                stack.publish_folder(kb)
 
 
 if __name__ == "__main__":
