@@ -103,7 +103,7 @@ def test_a_change_saved_during_a_build_is_kept(harness):
         harness.step("publish")
 
     answers.add_answer(harness.services, "Do you ship to Norway?", "We do.", "sam")
-    harness.once("publish", "PutObject", "index.tar", before=save_and_publish)
+    harness.once("publish", "PutObject", "answers.tar", before=save_and_publish)
 
     assert live(harness).guidance == "Be brief."
     assert harness.all_hooks_fired()

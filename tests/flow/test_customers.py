@@ -267,7 +267,7 @@ def test_the_sweep_finishes_what_an_erase_began(harness, home):
 
 def test_no_memory_of_the_process_is_left_in_the_index(harness, home):
     harness.ask(QUESTION)
-    packed = harness.services.bucket.read(f"releases/{harness.services.flags.live_release()}/index.tar")
+    packed = harness.services.bucket.read(f"releases/{harness.services.releases.live().index}/index.tar")
     with tarfile.open(fileobj=io.BytesIO(packed)) as tar:
         built = [tar.extractfile(file).read() for file in tar if file.name.endswith(UNINITIALISED)]
     searched = [file.read_bytes() for file in home.glob("releases/**/*.bin") if file.name in UNINITIALISED]

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import pytest
 
 from replydesk.store import releases
+from replydesk_admin.operate.answers import add_answer
 from tests.support.harness import REFUND, Crash
 from tests.support.model_servers import call, reply
 
@@ -54,7 +55,7 @@ def test_draft_searches_an_index_that_an_older_version_packed(harness):
     live = harness.services.releases.live()
     with tarfile.open(fileobj=(packed := io.BytesIO()), mode="w") as archive:
         archive.add(live.folder("index"), arcname=".")
-    harness.services.bucket.write(f"releases/{live.name}/index.tar", packed.getvalue())
+    harness.services.bucket.write(f"releases/{live.index}/index.tar", packed.getvalue())
 
     assert "14 days long" in draft_with_a_search(harness)
     assert not list(harness.services.cache.rglob("*"))
@@ -67,10 +68,23 @@ def test_draft_embeds_its_query(harness):
 
 
 def test_draft_searches_a_release_that_has_no_vectors_by_keyword(harness):
-    harness.services.bucket.delete(f"releases/{harness.services.flags.live_release()}/vectors.tar")
+    harness.services.bucket.delete(f"releases/{harness.services.releases.live().index}/vectors.tar")
 
     assert "14 days long" in draft_with_a_search(harness)
     assert "free trial" not in [request.text for request in harness.models.asked("embed")]
+
+
+def test_a_saved_answer_is_searched_with_the_index_that_retrieve_already_has(harness):
+    harness.ask(REFUND, sender="earlier@customer.example")
+    add_answer(harness.services, "Is there a free trial for schools?", "Schools get a whole term.", "sam")
+    add_answer(harness.services, "Can a refund go to another card?", "It cannot.", "sam")
+    harness.settle()
+    harness.calls.clear()
+    harness.ask(REFUND, sender="later@customer.example")
+
+    assert not [call.path for call in harness.calls if call.path.endswith("index.tar")]
+    assert "a whole term" not in harness.models.asked("draft")[-1].text
+    assert "a whole term" in draft_with_a_search(harness)
 
 
 def test_half_an_index_that_a_killed_function_left_is_removed(harness, monkeypatch):

@@ -1,6 +1,7 @@
 """Saved answers survive publishes and rollbacks, and builds that race each other lose none."""
 
 import json
+import shutil
 
 import pytest
 
@@ -114,3 +115,43 @@ def test_an_edit_never_overwrites_one_that_its_author_has_not_seen(harness):
         with pytest.raises(UserError):
             answers.edit_answer(harness.services, saved.answer_id, "sam", **fields)
     assert [each.answer for each in answers.list_answers(harness.services)] == ["We ship in 3 days."]
+
+
+def test_an_answer_or_a_setting_stores_no_index_and_embeds_only_what_is_new(harness):
+    bucket = harness.services.bucket
+    before = {key for key in bucket.keys("releases/") if key.endswith(("index.tar", "vectors.tar"))}
+    save(harness, NORWAY)
+    harness.settle()
+    shutil.rmtree(harness.stack.home / "embeddings")
+    harness.models.reset()
+    save(harness, CANADA)
+    harness.settle()
+    settings = harness.kb / "replydesk.toml"
+    settings.write_text(f'guidance = "Be brief."\n{settings.read_text()}')
+    harness.stack.publish_folder(harness.kb)
+
+    assert {key for key in bucket.keys("releases/") if key.endswith(("index.tar", "vectors.tar"))} == before
+    assert [request.text for request in harness.models.asked("embed")] == ["\n".join(CANADA)]
+    assert harness.services.live_settings().guidance == "Be brief."
+    assert NORWAY[1] in harness.ask(NORWAY[0])["reply"]
+
+
+def test_an_index_is_kept_while_a_later_release_shares_it(harness):
+    for pair in (NORWAY, CANADA):
+        save(harness, pair)
+        harness.settle()
+        harness.clock.advance(days=40)
+    shared = harness.services.flags.live_release()
+    for days in (8, 9):
+        (harness.kb / "billing/refunds.md").write_text(f"# Refunds\n\nA refund takes {days} days.\n")
+        harness.stack.publish_folder(harness.kb)
+
+    assert harness.services.releases.has(shared)
+
+
+def test_answers_are_never_laid_over_an_index_of_another_model(harness):
+    harness.models.always("embed", [[0.6, 0.8]])
+    save(harness, CANADA)
+
+    with pytest.raises(UserError, match=r"now gives 2\. Name the new model"):
+        harness.stack.publish_folder(harness.kb, force=True)

@@ -49,9 +49,11 @@ def test_old_releases_leave_the_cache_and_one_in_use_stays(harness):
     releases, cache = harness.services.releases, harness.services.cache
     live = releases.live()
     live.folder("index")
-    index = harness.services.bucket.read(f"releases/{live.name}/index.tar")
+    index = harness.services.bucket.read(f"releases/{live.index}/index.tar")
     for name in "abcdef":
         harness.services.bucket.write(f"releases/{name}/index.tar", index)
+        manifest = live.manifest.model_copy(update={"release": name, "index": name})
+        harness.services.bucket.write(f"releases/{name}/manifest.json", manifest.model_dump_json().encode())
         releases.get(name).folder("index")
 
-    assert {folder.name for folder in cache.iterdir()} == {live.name, "e", "f"}
+    assert {folder.name for folder in cache.iterdir()} == {live.index, "e", "f"}

@@ -10,6 +10,7 @@ from replydesk.domain.errors import NewerFormat
 from replydesk.domain.run import Run
 from replydesk.domain.thread import Thread
 from replydesk_admin.operate import thread_lists, threads
+from replydesk_admin.operate.answers import add_answer
 from replydesk_admin.operate.aside import retry
 from replydesk_ops.local.ses import passing_verdicts
 from replydesk_ops.local.stack import open_stack
@@ -84,6 +85,18 @@ def test_stored_state_opens_and_its_threads_carry_on(archive, home):
         retry(harness.services, facts["set aside"], "sam")
         harness.settle()
         assert harness.ending(facts["set aside"])[0] == "replied"
+
+
+def test_an_answer_is_saved_over_a_release_that_has_its_own_index(home):
+    unpacked(Path(__file__).with_name("format-5.tar.xz"), home)
+    with open_stack(home, clock := an_hour_later()) as stack:
+        harness = Harness(stack, clock, None, None)
+        old = harness.services.releases.live()
+        add_answer(harness.services, "Do you ship to Norway?", "We ship to Norway in 5 days.", "sam")
+        harness.settle()
+
+        assert "Norway in 5 days" in harness.ask("Do you ship to Norway?")["reply"]
+        assert (old.index, harness.services.releases.has(old.name)) == (old.name, True)
 
 
 @pytest.mark.parametrize("archive", QUEUE_ARCHIVES, ids=lambda archive: archive.name)

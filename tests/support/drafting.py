@@ -79,6 +79,6 @@ def draft(
     context = EmailContext(email=email, history=history, unanswered=(turn(question),), passages=passages)
     settings = settings or settings_for(server, **changes)
     job = DraftJob(context.model_copy(update=dict(known)), settings, "billing", offered, earlier)
-    by_keyword = LibrarySearch(library, Keywords.of(library.passages), None, None)
+    by_keyword = LibrarySearch(library, Keywords.of(library.passages))
     documents = DocumentSearch(lambda: library, lambda: by_keyword, settings, "billing")
     return draft_reply(job, documents, Functions.of(tools, settings))

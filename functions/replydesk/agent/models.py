@@ -5,7 +5,6 @@ called, because each Lambda function's zip holds only the libraries of its own s
 """
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,7 +16,6 @@ from replydesk.domain.message import Email
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.saved_answers import SuggestedAnswer
 from replydesk.domain.settings import Provider, Settings
-from replydesk.store.bucket import Missing
 from replydesk.store.releases import Release
 
 if TYPE_CHECKING:
@@ -25,10 +23,8 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from replydesk.knowledge.embedder import Embedder
-    from replydesk.knowledge.keywords import Keywords
     from replydesk.knowledge.library_search import LibrarySearch
     from replydesk.knowledge.search import Searcher
-    from replydesk.knowledge.vectors import CompactVectors
     from replydesk.tools.functions import Functions
 
 Embed = Callable[[Provider | None, Sequence[str], str], "NDArray[float32]"]
@@ -110,9 +106,11 @@ class Models:
         """Add any files that these models need to the release being built in `folder`. Hosted models need none."""
 
     def _open_index(self, release: Release) -> "Searcher":
+        from replydesk.knowledge.answer_layer import AnswerLayer
         from replydesk.knowledge.search import Searcher
 
-        return Searcher(release.folder("index"), release.settings, self.embedder(release.settings.embedding))
+        embedder = self.embedder(release.settings.embedding)
+        return Searcher(release.folder("index"), release.settings, embedder, AnswerLayer.of(release))
 
     def _open_library_search(self, release: Release) -> "LibrarySearch":
         from replydesk.knowledge.library_search import LibrarySearch
@@ -120,24 +118,4 @@ class Models:
         if provider := release.settings.embedding:
             seconds = min(provider.timeout, _QUERY_SECONDS * release.settings.slowness)
             provider = provider.model_copy(update={"timeout": seconds})
-        return LibrarySearch(release.library, _open_keywords(release), _open_vectors(release), self.embedder(provider))
-
-
-def _open_vectors(release: Release) -> "CompactVectors | None":
-    from replydesk.knowledge.vectors import CompactVectors
-
-    try:
-        with release.extract("vectors") as folder:
-            return CompactVectors.load(folder)
-    except Missing:
-        return None
-
-
-def _open_keywords(release: Release) -> "Keywords":
-    from replydesk.knowledge.keywords import Keywords
-
-    # An old release's index may have been pruned.
-    with suppress(Missing), release.extract("index", Keywords.FILES) as index:
-        if Keywords.is_current(index):
-            return Keywords.load(index)
-    return Keywords.of(release.library.passages)
+        return LibrarySearch.of(release, self.embedder(provider))

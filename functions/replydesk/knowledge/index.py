@@ -2,7 +2,7 @@
 
 Each passage is identified by a row number, which is also its node id in Chroma. A document's passages have consecutive
 rows in reading order, so a passage's neighbours are found by row. Each node's metadata names the passage's folder,
-which is what a search by department filters on.
+which is what a search by department filters on. A layer of saved answers has the rows after Chroma's last.
 """
 
 import json
@@ -32,10 +32,11 @@ from pydantic import Field
 from replydesk.domain.backports import batched
 from replydesk.domain.context import Passage
 from replydesk.domain.record import Record, Stored
+from replydesk.knowledge.answer_layer import AnswerLayer
 from replydesk.knowledge.formats import INDEX_FORMAT
 from replydesk.knowledge.keywords import Keywords
-from replydesk.knowledge.ranking import Scores
-from replydesk.knowledge.words import folder_of, searchable_text
+from replydesk.knowledge.ranking import Scores, top_scores
+from replydesk.knowledge.words import SAVED_ANSWERS_FOLDER, folder_of, searchable_text
 
 _COLLECTION = "passages"
 _BATCH = 2000
@@ -101,8 +102,8 @@ def read_vectors(folder: Path) -> dict[str, NDArray[np.float32]]:
 class Index:
     """An open index. `folder` must be a writable copy: Chroma needs that, and an older format is upgraded in place."""
 
-    def __init__(self, folder: Path) -> None:
-        self.manifest = read_manifest(folder)
+    def __init__(self, folder: Path, layer: AnswerLayer | None = None) -> None:
+        self.manifest, self._layer = read_manifest(folder), layer
         with _report_full_disk(folder):
             self._open(folder)
 
@@ -117,13 +118,15 @@ class Index:
         self._vector_index = VectorStoreIndex.from_vector_store(self._store, **_without_default_models())
         self._in_memory_index = cache(partial(_in_memory_index, collection))
         self._rows_in = cache(partial(_rows_in, collection))
+        layered = self._layer.passages if self._layer else []
+        self._layered = dict(enumerate(layered, start=collection.count()))
         if self.manifest.outdated:
             self._upgrade_from_format_1(folder)
-        self._keywords = Keywords.load(folder)
+        self._keywords = Keywords.load(folder, layered)
         rows_file = folder / _ROWS_FILE
         self._keyword_rows: list[int] | None = json.loads(rows_file.read_bytes()) if rows_file.exists() else None
         # Chroma loads the collection, and writes its placeholder files, at the first search.
-        self.by_meaning([1.0] * self.manifest.dimension, None, 1)
+        self._retriever(None, 1).retrieve(QueryBundle("", embedding=[1.0] * self.manifest.dimension))
         _zero_placeholder_files(folder)
 
     def by_meaning(self, vector: list[float], folders: Collection[str] | None, depth: int) -> Scores:
@@ -133,13 +136,15 @@ class Index:
             # Many identical passages can cut others off from Chroma's HNSW graph, and so hide a whole small folder.
             return self.by_meaning_exactly(vector, folders, depth)
         # ChromaVectorStore scores a node as exp(-distance), and the cosine distance is 1 - similarity.
-        return {int(hit.node_id): 1 + math.log(hit.get_score(raise_error=True)) for hit in hits}
+        scores = {int(hit.node_id): 1 + math.log(hit.get_score(raise_error=True)) for hit in hits}
+        return top_scores(scores | self._layer_by_meaning(vector, folders), depth)
 
     def by_meaning_exactly(self, vector: list[float], folders: Collection[str], depth: int) -> Scores:
         """Like `by_meaning`, but compares `vector` with every passage in `folders`, so it suits only small folders."""
         retriever = self._in_memory_index(*folders).as_retriever(similarity_top_k=depth)
         hits = retriever.retrieve(QueryBundle("", embedding=vector))
-        return {int(hit.node_id): hit.get_score(raise_error=True) for hit in hits}
+        scores = {int(hit.node_id): hit.get_score(raise_error=True) for hit in hits}
+        return top_scores(scores | self._layer_by_meaning(vector, folders), depth)
 
     def by_keyword(self, text: str, folders: Collection[str] | None, depth: int) -> Scores:
         """The BM25 score of the `depth` best passages that share a word with `text`, in `folders` or anywhere."""
@@ -149,16 +154,23 @@ class Index:
         return dict(islice(hits, depth))
 
     def has_folder(self, folder: str) -> bool:
-        return bool(self._rows_in(folder))
+        return bool(self._rows_in(folder) or (self._layered and folder == SAVED_ANSWERS_FOLDER))
 
     def is_in(self, row: int, folders: Collection[str]) -> bool:
-        return row in self._rows_in(*folders)
+        return SAVED_ANSWERS_FOLDER in folders if row in self._layered else row in self._rows_in(*folders)
 
     def passages(self, rows: Iterable[int]) -> dict[int, Passage]:
         """The passages at these rows. A row that the index does not have is left out."""
-        ids = [str(row) for row in rows]
+        wanted = set(rows)
+        ids = [str(row) for row in wanted - self._layered.keys()]
         nodes = self._store.get_nodes(ids) if ids else []
-        return {int(node.id_): Passage.model_validate_json(node.get_content()) for node in nodes}
+        stored = {int(node.id_): Passage.model_validate_json(node.get_content()) for node in nodes}
+        return stored | {row: self._layered[row] for row in wanted & self._layered.keys()}
+
+    def _layer_by_meaning(self, vector: list[float], folders: Collection[str] | None) -> Scores:
+        if self._layer is None or (folders is not None and SAVED_ANSWERS_FOLDER not in folders):
+            return {}
+        return dict(zip(self._layered, self._layer.vectors.similarities(vector).tolist(), strict=True))
 
     def _retriever(self, folders: Collection[str] | None, depth: int) -> BaseRetriever:
         if folders is None:

@@ -14,6 +14,7 @@ from replydesk.domain.context import Passage, Turn
 from replydesk.domain.errors import PermanentError
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.settings import Settings
+from replydesk.knowledge.answer_layer import AnswerLayer
 from replydesk.knowledge.duplicates import is_duplicate
 from replydesk.knowledge.embedder import Embedder
 from replydesk.knowledge.index import Index
@@ -34,8 +35,8 @@ class Searcher:
     max_questions = 8
     passages_per_question = 3
 
-    def __init__(self, index: Path, settings: Settings, embedder: Embedder) -> None:
-        self._index = Index(index)
+    def __init__(self, index: Path, settings: Settings, embedder: Embedder, layer: AnswerLayer | None = None) -> None:
+        self._index = Index(index, layer)
         self._own_department_only = settings.search == "department"
         self._embedder = embedder
         # The pool outlives each search, because each of its threads keeps a connection to the embedder open.

@@ -35,6 +35,9 @@ class CompactVectors:
         folder.mkdir(parents=True)
         np.save(folder / _FILE, self.rows)
 
+    def followed_by(self, other: Self) -> Self:
+        return type(self)(np.concatenate([self.rows, other.rows]))
+
     def similarities(self, vector: Vector) -> NDArray[np.float32]:
         """The cosine similarity of each row to `vector`."""
         query = np.array(vector, np.float32)

@@ -71,7 +71,8 @@ class ReleaseInputs:
             return FolderInput.model_validate_json(self._bucket.read(_key(name)))
         except Missing:
             # Version 0.1.0 stored no inputs. Each of its releases holds only a folder, and has that folder's name.
-            manifest, library = read_manifest(self._bucket, name), read_library(self._bucket, name)
+            manifest = read_manifest(self._bucket, name)
+            library = read_library(self._bucket, manifest.index or name)
             return FolderInput(settings=manifest.settings, library=library, actions=manifest.actions)
 
     def articles(self, name: str | None) -> Library:

@@ -2,12 +2,17 @@
 
 A release's manifest is written last, so a release that has one is complete.
 
-A release with settings from the console is named `BASE-SUFFIX`. It stores only a manifest, and shares the documents and
-the index of the release `BASE`, so that changing a setting costs the same however large the knowledge is.
+The documents and their index are most of a release's size. They are stored under a hash of their content, which the
+manifest gives as `index`, so all releases with the same documents share them. The release itself stores only its saved
+answers and their vectors. Before version 0.7.0, each stored a whole index under its own name, saved answers included.
+
+A release with settings from the console is named `BASE-SUFFIX`. It stores only a manifest, and shares everything else
+with the release `BASE`.
 """
 
 import fcntl
 import io
+import json
 import os
 import shutil
 import tarfile
@@ -15,7 +20,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 from functools import lru_cache
-from itertools import chain, pairwise, takewhile
+from itertools import takewhile
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, Self
 from weakref import WeakSet
@@ -36,7 +41,7 @@ from replydesk.store.table import Item, Table, stamp
 _PREFIX = "release#"
 _PARTITION = "releases"
 _STAGING = "unpacking"
-_BASE_PARTS = ("manifest.json", "documents.json", "index.tar")
+_INDEX_FILES = ("documents.json", "index.tar", "vectors.tar")
 _INDEX_RETENTION = timedelta(days=30)
 """How long an index is kept after its release was last live. A queued message that names it lasts half as long."""
 _releases_in_use: "WeakSet[Release]" = WeakSet()
@@ -74,6 +79,8 @@ class Manifest(Record):
     """A few words from the documents, from which triage tells what language they are in."""
     actions: tuple[Action, ...] = ()
     inputs: Inputs | None = None
+    index: str | None = None
+    """The name that its documents and their index are stored under, if they are not stored with the release."""
 
     @property
     def built_from(self) -> Inputs:
@@ -98,6 +105,8 @@ class Release:
         self.base = base_release(name)
         self._bucket = bucket
         self._cache = cache
+        self.unpacked: set[str] = set()
+        """The folders of the cache that this release has used."""
 
     @cached_property
     def manifest(self) -> Manifest:
@@ -107,14 +116,25 @@ class Release:
     def settings(self) -> Settings:
         return self.manifest.settings
 
+    @property
+    def index(self) -> str:
+        """The name that the release's documents and their index are stored under."""
+        return self.manifest.index or self.base
+
     @cached_property
     def library(self) -> Library:
-        return read_library(self._bucket, self.base)
+        return Library(documents=read_library(self._bucket, self.index).documents + self.layered_answers.documents)
+
+    @cached_property
+    def layered_answers(self) -> Library:
+        """The saved answers that are not in the release's index."""
+        return read_library(self._bucket, self.base) if self.manifest.index else Library(documents=())
 
     def folder(self, part: str) -> Path:
         """Unpacks the part `index` or `routing` into the cache, and returns its folder. Chroma needs it writable."""
         owner = self._owner(part)
         target = self._cache / owner / part
+        self.unpacked.add(owner)
         _releases_in_use.add(self)
         if not target.is_dir():
             with self._bucket.open(_key(owner, f"{part}.tar")) as body, _staging(self._cache) as unpacked:
@@ -133,7 +153,9 @@ class Release:
             yield unpacked
 
     def _owner(self, part: str) -> str:
-        """The release that stores a part. The keyless classifier learns from settings, so it may differ."""
+        """The name that a part is stored under. The keyless classifier learns from settings, so it may differ."""
+        if f"{part}.tar" in _INDEX_FILES:
+            return self.index
         may_differ = part == "routing" and self.name != self.base
         return self.name if may_differ and any(self._bucket.keys(_key(self.name, f"{part}.tar"))) else self.base
 
@@ -142,6 +164,7 @@ class Releases:
     def __init__(self, table: Table, bucket: Bucket, cache: Path) -> None:
         self._table = table
         self._bucket = bucket
+        self._cache = cache
         self._flags = Flags(table)
         # Keep two open, because runs that began before a publish finish alongside those that began after it.
         self.get = lru_cache(maxsize=2)(lambda name: Release(name, bucket, cache))
@@ -157,27 +180,43 @@ class Releases:
     def has(self, name: str) -> bool:
         """Whether every part that the release needs in order to go live is stored."""
         base = base_release(name)
-        wanted = {_key(name, "manifest.json"), *(_key(base, part) for part in _BASE_PARTS)}
-        return wanted <= {key for each in {name, base} for key in self._bucket.keys(_key(each, ""))}
+        if not (self._has(name, "manifest.json") and self._has(base, "manifest.json", "documents.json")):
+            return False
+        return self._has(self.get(name).index, "documents.json", "index.tar")
+
+    def has_index(self, index: str) -> bool:
+        return self._has(index, *_INDEX_FILES)
+
+    def index_dimension(self, index: str) -> int:
+        """How many numbers each of an index's vectors has. Only the start of the index is downloaded."""
+        with self._bucket.open(_key(index, "index.tar")) as body, _staging(self._cache) as unpacked:
+            _unpack(body, unpacked, ["manifest.json"])
+            return int(json.loads((unpacked / "manifest.json").read_bytes())["dimension"])
+
+    def _has(self, owner: str, *files: str) -> bool:
+        return {_key(owner, file) for file in files} <= set(self._bucket.keys(_key(owner, "")))
 
     def prune(self, now: datetime) -> None:
-        """Deletes the indexes of old releases that syncs and saved answers made.
+        """Deletes the indexes that no release has used for a long time, if the last had sources or saved answers.
 
-        Their manifests, documents and inputs stay, so a rollback can build any of these indexes again.
+        Manifests, documents and inputs stay, so a rollback can build any of these indexes again.
         """
-        old = filter(self._has_more_than_a_folder, self._long_unused_bases(now))
+        old = (index for index, base in self._long_unused_indexes(now) if self._has_more_than_a_folder(base))
         # Delete the oldest first, so that the next prune can stop looking at the first index that is already gone.
-        for name in reversed(list(takewhile(lambda name: any(self._bucket.keys(_key(name, "index.tar"))), old))):
-            self._bucket.delete(_key(name, "vectors.tar"))
-            self._bucket.delete(_key(name, "index.tar"))
+        for index in reversed(list(takewhile(lambda index: self._has(index, "index.tar"), old))):
+            self._bucket.delete(_key(index, "vectors.tar"))
+            self._bucket.delete(_key(index, "index.tar"))
 
-    def _long_unused_bases(self, now: datetime) -> Iterator[str]:
-        """Yields the releases whose index no live release has used for a long time, the last used first."""
-        seen = {base_release(self._flags.live_release() or "")}
-        for (_, replaced_at), (name, _) in pairwise(chain([("", now)], self.history())):
-            if (base := base_release(name)) not in seen and now - replaced_at > _INDEX_RETENTION:
-                yield base
-            seen.add(base)
+    def _long_unused_indexes(self, now: datetime) -> Iterator[tuple[str, str]]:
+        """Yields each index that has not been live for a long time and its last base release, the last used first."""
+        seen = {live.index} if (live := self.live()) else set()
+        replaced_at = now
+        for name, live_at, item in self._history_items():
+            index = item.get("index", base := base_release(name))
+            if index not in seen and now - replaced_at > _INDEX_RETENTION:
+                yield index, base
+            seen.add(index)
+            replaced_at = live_at
 
     def _has_more_than_a_folder(self, name: str) -> bool:
         try:
@@ -185,16 +224,20 @@ class Releases:
         except (Missing, NewerFormat, ValueError):
             return False
 
-    def store(self, manifest: Manifest, library: Library | None, built: Path) -> None:
+    def store(self, manifest: Manifest, layered_answers: Library | None, built: Path) -> None:
         """Uploads a release, with each folder in `built` as a part. It is not live until it is activated.
 
-        A release that shares its base's documents has no `library`.
+        A release that shares its base's saved answers has no `layered_answers`.
         """
-        for part in built.iterdir():
-            self._bucket.write(_key(manifest.release, f"{part.name}.tar"), _pack(part))
-        if library:
-            self._bucket.write(_key(manifest.release, "documents.json"), library.model_dump_json().encode())
+        self.store_parts(manifest.release, layered_answers, built)
         self._bucket.write(_key(manifest.release, "manifest.json"), manifest.model_dump_json().encode())
+
+    def store_parts(self, owner: str, library: Library | None, built: Path) -> None:
+        """Uploads documents, and each folder in `built`, under the name of an index or of a release."""
+        for part in built.iterdir():
+            self._bucket.write(_key(owner, f"{part.name}.tar"), _pack(part))
+        if library:
+            self._bucket.write(_key(owner, "documents.json"), library.model_dump_json().encode())
 
     def activate(self, name: str, now: datetime) -> None:
         self._add_to_history(name, now)
@@ -210,9 +253,8 @@ class Releases:
         return self._flags.swap_live_release(live, name)
 
     def _add_to_history(self, name: str, now: datetime, **facts: str) -> None:
-        self._table.put(
-            {"pk": _PREFIX + name, "format": Manifest.FORMAT, "shelf": _PARTITION, "shelved_at": stamp(now)} | facts
-        )
+        item = {"pk": _PREFIX + name, "format": Manifest.FORMAT, "shelf": _PARTITION, "shelved_at": stamp(now)}
+        self._table.put(item | {"index": self.get(name).index} | facts)
 
     def history(self) -> Iterator[tuple[str, datetime]]:
         """Yields each release's name and the time that it last went live, newest first."""
@@ -282,7 +324,7 @@ def _evict_unused(cache: Path) -> None:
 
     Releases that this process still uses are kept. So are the two newest, which another process may be using.
     """
-    in_use = {name for release in _releases_in_use for name in (release.name, release.base)}
+    in_use = {name for release in _releases_in_use for name in release.unpacked}
     copies = (folder for folder in cache.iterdir() if folder.name != _STAGING)
     with suppress(FileNotFoundError):  # Somebody is emptying the cache.
         for folder in sorted(copies, key=lambda each: each.stat().st_mtime_ns)[:-2]:

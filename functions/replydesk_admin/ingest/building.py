@@ -3,7 +3,8 @@
 A build starts from the live release's inputs and replaces some of them. The new release goes live only if the one that
 it started from is still live. Otherwise the build starts again, so two builds that race keep each other's changes.
 
-The settings that were changed in the console are laid over a finished release, so they never cost a new index.
+Only a change to the documents or to the embedder costs a new index. Saved answers are a small layer over the index, and
+the settings that were changed in the console are laid over a finished release.
 """
 
 import hashlib
@@ -11,8 +12,10 @@ import shutil
 import tarfile
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from replydesk.domain.context import Passage
 from replydesk.domain.documents import Document, Library
@@ -21,6 +24,7 @@ from replydesk.domain.saved_answers import SavedAnswer
 from replydesk.domain.settings import Settings
 from replydesk.domain.source_state import RejectedArticles, article_version
 from replydesk.knowledge.formats import INDEX_FORMAT
+from replydesk.llm.catalogue import embedding_model_name
 from replydesk.runtime.services import Services
 from replydesk.store.bucket import Missing
 from replydesk.store.inputs import FolderInput
@@ -33,8 +37,13 @@ from replydesk_admin.ingest.overrides import apply_overrides
 from replydesk_admin.ingest.settings_file import staff_above_mistakes
 from replydesk_admin.progress import SILENT, Progress
 
+if TYPE_CHECKING:
+    from replydesk_admin.ingest.vectors import CachingEmbedder
+
 _MAX_TRIES = 8
 _OVERTAKEN = "Other releases kept going live during this build, so it did not. Try again."
+_DAMAGED = (Missing, tarfile.TarError)
+"""What reading a damaged release raises. Publishing again is how one is fixed, so a build must work without it."""
 
 InputsChange = Callable[[Inputs], Inputs]
 """Given the live release's inputs, returns those of the next.
@@ -127,7 +136,7 @@ class Builder:
         prepare_models(library, settings, parts, self.embeddings, services.models, self.progress)
 
     def _build_base(self, change: InputsChange, live: str | None) -> BuildResult:
-        """Builds the documents and their index, with the settings as the file has them."""
+        """Builds a release with the settings as the file has them."""
         services = self.services
         wanted = change(services.releases.get(live).manifest.built_from if live else Inputs(folder=""))
         wanted = wanted.model_copy(update={"answers": services.inputs.current_answers()}).without_overrides()
@@ -137,61 +146,78 @@ class Builder:
         # Prune before building, because this may be a rollback to a release that is old enough to be pruned.
         services.releases.prune(services.now())
 
-        from replydesk_admin.ingest.indexing import write_index
+        from replydesk_admin.ingest.indexing import prepare_models
+        from replydesk_admin.ingest.vectors import CachingEmbedder
 
         folder = services.inputs.folder(wanted.folder)
         actions = with_connector_actions(folder.actions, folder.settings)
         if mistake := next(staff_above_mistakes(folder.settings, actions), None):
             raise UserError(f"{SETTINGS_FILE}: {'.'.join(map(str, mistake.location))}: {mistake.reason}")
-        library = self._collect_documents(folder, wanted)
-        self.progress.remark(f"Indexing {len(library.documents)} documents...")
-        with tempfile.TemporaryDirectory() as scratch:
-            parts = Path(scratch, "parts")
-            parts.mkdir()
-            earlier = self._copy_live_index(live, folder.settings, Path(scratch))
-            indexed = write_index(
-                library,
-                folder.settings,
-                parts,
-                self.embeddings,
-                services.models,
-                self.progress,
-                earlier,
-                self.checkpoint,
-            )
+        settings, models = folder.settings, services.models
+        indexed, layered = self._collect_documents(folder, wanted)
+        library = Library(documents=indexed.documents + layered.documents)
+        embedder = CachingEmbedder(
+            models.embedder(settings.embedding), settings.embedding, self.embeddings, self.progress, self.checkpoint
+        )
+        same_embedder = live and _embedder_identity(services.settings(live)) == _embedder_identity(settings)
+        earlier = live if same_embedder else None
+        if not services.releases.has_index(index := _index_name(indexed, settings)):
+            self._store_index(index, indexed, embedder, earlier)
+        with tempfile.TemporaryDirectory() as parts:
+            if layered.documents:
+                self._write_answer_layer(layered, index, Path(parts), embedder, earlier)
+            prepare_models(library, settings, Path(parts), self.embeddings, models, self.progress, self.checkpoint)
             manifest = Manifest(
                 release=name,
                 built_at=services.now(),
-                settings=folder.settings,
+                settings=settings,
                 documents=len(library.documents),
-                passages=indexed.passages,
+                passages=len(library.passages),
                 sample=_language_sample(library),
                 actions=actions,
                 inputs=wanted,
+                index=index,
             )
-            services.releases.store(manifest, library, parts)
-        return BuildResult(manifest, indexed.embedded)
+            services.releases.store(manifest, layered, Path(parts))
+        return BuildResult(manifest, embedder.embedded)
 
-    def _copy_live_index(self, live: str | None, settings: Settings, scratch: Path) -> Path | None:
-        """Downloads the live index if it used the same embedder. In Lambda it is the only store of earlier vectors."""
-        if live is None or _embedder_identity(self.services.settings(live)) != _embedder_identity(settings):
-            return None
-        try:
-            return self.services.releases.private_copy(live, scratch).folder("index")
-        except (Missing, tarfile.TarError):
-            # Publishing again is how a damaged release is fixed, so the build must work without this index.
-            return None
+    def _store_index(self, name: str, library: Library, embedder: "CachingEmbedder", earlier: str | None) -> None:
+        """Builds an index with the vectors of the `earlier` release. In Lambda, no cache may have them."""
+        from replydesk_admin.ingest.indexing import write_index
 
-    def _collect_documents(self, folder: FolderInput, wanted: Inputs) -> Library:
-        """Every document of the release. If a file and a source's article have the same path, the file is used."""
+        self.progress.remark(f"Indexing {len(library.documents)} documents...")
+        with tempfile.TemporaryDirectory() as scratch:
+            copy, parts = None, Path(scratch, "parts")
+            with suppress(*_DAMAGED):
+                copy = self.services.releases.private_copy(earlier, Path(scratch)).folder("index") if earlier else None
+            write_index(library, parts, embedder, copy)
+            self.services.releases.store_parts(name, library, parts)
+
+    def _write_answer_layer(
+        self, answers: Library, index: str, parts: Path, embedder: "CachingEmbedder", earlier: str | None
+    ) -> None:
+        from replydesk.knowledge.answer_layer import AnswerLayer
+        from replydesk_admin.ingest.indexing import write_answer_layer
+
+        layer = None
+        with suppress(*_DAMAGED):
+            layer = AnswerLayer.of(self.services.releases.get(earlier)) if earlier else None
+        write_answer_layer(answers, parts, embedder, layer, self.services.releases.index_dimension(index))
+
+    def _collect_documents(self, folder: FolderInput, wanted: Inputs) -> tuple[Library, Library]:
+        """Returns the documents to index, and the saved answers to lay over them.
+
+        If a file and a source's article have the same path, the file is used. An index cannot be empty, so saved
+        answers are indexed if there is nothing else.
+        """
         documents = {document.path: document for document in folder.library.documents}
         for _, articles in sorted(wanted.sources.items()):
             for article in self.services.inputs.articles(articles).documents:
                 documents.setdefault(article.path, article)
-        saved = map(_saved_answer_document, self.services.inputs.answers(wanted.answers))
-        if not (everything := (*documents.values(), *saved)):
+        saved = tuple(map(_saved_answer_document, self.services.inputs.answers(wanted.answers)))
+        if not (indexed := tuple(documents.values()) or saved):
             raise UserError("There is no document to answer from yet.", hint="`replydesk kb sync` fetches the sources.")
-        return Library(documents=everything)
+        return Library(documents=indexed), Library(documents=saved if documents else ())
 
 
 def settings_once_live(services: Services, file: Settings) -> Settings:
@@ -216,6 +242,12 @@ def _classifier_inputs(settings: Settings) -> object:
 
 def _embedder_identity(settings: Settings) -> object:
     return settings.embedding and settings.embedding.model_dump(include={"provider", "name", "base_url", "extra"})
+
+
+def _index_name(library: Library, settings: Settings) -> str:
+    """Names an index by a hash of all that it is made from, so that releases with the same documents share it."""
+    embedder = embedding_model_name(settings.embedding), _embedder_identity(settings)
+    return hashlib.sha256(f"{INDEX_FORMAT} {embedder} {library.model_dump_json()}".encode()).hexdigest()[:24]
 
 
 def _release_name(wanted: Inputs) -> str:

@@ -81,6 +81,8 @@ class KeylessModels(Models):
     def _open_index(self, release: Release) -> "Searcher":
         if release.settings.model:
             return super()._open_index(release)
+        from replydesk.knowledge.answer_layer import AnswerLayer
         from replydesk_ops.keyless.search import KeylessSearcher
 
-        return KeylessSearcher(release.folder("index"), release.settings, self.embedder(release.settings.embedding))
+        embedder = self.embedder(release.settings.embedding)
+        return KeylessSearcher(release.folder("index"), release.settings, embedder, AnswerLayer.of(release))

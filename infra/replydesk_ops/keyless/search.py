@@ -5,6 +5,7 @@ from pathlib import Path
 
 from replydesk.domain.context import Passage, Turn
 from replydesk.domain.settings import Settings
+from replydesk.knowledge.answer_layer import AnswerLayer
 from replydesk.knowledge.embedder import Embedder
 from replydesk.knowledge.ranking import Scores
 from replydesk.knowledge.search import Searcher, Wordings
@@ -22,8 +23,8 @@ class KeylessSearcher(Searcher):
     max_questions = 5
     passages_per_question = 1
 
-    def __init__(self, index: Path, settings: Settings, embedder: Embedder) -> None:
-        super().__init__(index, settings, embedder)
+    def __init__(self, index: Path, settings: Settings, embedder: Embedder, layer: AnswerLayer | None) -> None:
+        super().__init__(index, settings, embedder, layer)
         self.reranks = settings.embedding is None
 
     def _questions_in(self, unanswered: Sequence[Turn], history: Sequence[Turn]) -> list[Wordings]:

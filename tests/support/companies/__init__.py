@@ -6,10 +6,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from replydesk.domain.context import EmailContext, Turn
+from replydesk.domain.documents import Library
 from replydesk.domain.message import Email
 from replydesk_admin.ingest.folder import read_library
-from replydesk_admin.ingest.indexing import write_index
+from replydesk_admin.ingest.indexing import prepare_models, write_index
 from replydesk_admin.ingest.settings_file import load_settings
+from replydesk_admin.ingest.vectors import CachingEmbedder
+from replydesk_admin.progress import SILENT
 from replydesk_ops.keyless.models import KeylessModels
 from replydesk_ops.keyless.quoting import quote
 from replydesk_ops.keyless.routing import classify
@@ -46,6 +49,7 @@ def searcher_of(index, settings):
 class _Release:
     def __init__(self, index, settings):
         self.settings, self.folder = settings, lambda part: index
+        self.layered_answers = Library(documents=())
 
 
 class KeylessPipeline:
@@ -54,7 +58,10 @@ class KeylessPipeline:
     def __init__(self, kb, work, cache=None):
         self.settings = load_settings(kb)
         self.library, _ = read_library(kb, self.settings)
-        self.indexed = write_index(self.library, self.settings, work, cache or work / "cache", KeylessModels())
+        models, provider, cache = KeylessModels(), self.settings.embedding, cache or work / "cache"
+        self.embedder = CachingEmbedder(models.embedder(provider), provider, cache, SILENT)
+        write_index(self.library, work, self.embedder)
+        prepare_models(self.library, self.settings, work, cache, models, SILENT)
         self.searcher = searcher_of(work / "index", self.settings)
         self.routing = work / "routing"
 

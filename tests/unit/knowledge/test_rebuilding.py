@@ -9,10 +9,14 @@ from replydesk.agent.models import Models
 from replydesk.domain.context import Passage, Turn
 from replydesk.domain.documents import Document, Library
 from replydesk.domain.settings import Settings
+from replydesk.knowledge.answer_layer import AnswerLayer
 from replydesk.knowledge.index import Index
 from replydesk.knowledge.keywords import Keywords
 from replydesk.knowledge.search import Searcher
+from replydesk.knowledge.vectors import CompactVectors
 from replydesk_admin.ingest import indexing
+from replydesk_admin.ingest.vectors import CachingEmbedder
+from replydesk_admin.progress import SILENT
 from tests.support.harness import Clock
 from tests.support.model_servers import OpenAIServer
 
@@ -45,12 +49,13 @@ def write(tmp_path):
         settings = Settings(embedding=server.provider(embedding=True))
 
         def write(name, texts, earlier=None):
-            built = indexing.write_index(
-                library(texts), settings, tmp_path / name, tmp_path / f"{name}-cache", Models(), earlier=earlier
-            )
-            return tmp_path / name / "index", built.embedded
+            provider = settings.embedding
+            embedder = CachingEmbedder(Models().embedder(provider), provider, tmp_path / f"{name}-cache", SILENT)
+            indexing.write_index(library(texts), tmp_path / name, embedder, earlier)
+            return tmp_path / name / "index", embedder.embedded
 
-        write.searcher = lambda index: Searcher(index, settings, Models().embedder(settings.embedding))
+        embedder = Models().embedder(settings.embedding)
+        write.searcher = lambda index, layer=None: Searcher(index, settings, embedder, layer)
         yield write
 
 
@@ -98,3 +103,18 @@ def test_articles_on_its_subject_do_not_crowd_out_a_saved_answer(write):
     asked = Turn(email_id="", author="customer", at=Clock()(), text="Refund time policy")
 
     assert "answers/0a" in [passage.document for passage in write.searcher(index).find([asked], department="sales")]
+
+
+def test_a_layer_of_saved_answers_is_searched_as_if_it_were_in_the_index(write):
+    articles = OLD | {"sales/refunds.md": ("Refund time.",), "billing/fees.md": ("Refund fees apply.",)}
+    saved = {"answers/0a": ("Refund waits.",), "answers/0b": ("Walruses, walruses open.",)}
+    (whole, _), (base, _) = write("whole", articles | saved), write("base", articles)
+    layer = AnswerLayer(passages_of(saved), CompactVectors(CompactVectors.load(whole.with_name("vectors")).rows[-2:]))
+    searchers = write.searcher(whole), write.searcher(base, layer)
+
+    for text in ("refund time", "walruses", "topic3 opens"):
+        layered, expected = Keywords.load(base, layer.passages).ranked(text), Keywords.load(whole).ranked(text)
+        assert dict(layered) == pytest.approx(dict(expected), rel=0.01)
+        asked = Turn(email_id="", author="customer", at=Clock()(), text=text)
+        expected, layered = (each.find([asked], department="billing", top=3)[0] for each in searchers)
+        assert (layered.text, layered.score) == (expected.text, pytest.approx(expected.score, abs=0.01))

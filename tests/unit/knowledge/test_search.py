@@ -108,20 +108,20 @@ def test_a_copy_of_the_index_is_whole_and_a_newer_one_is_refused(notes, tmp_path
 def test_a_rebuild_embeds_only_what_changed(tmp_path):
     first = built(tmp_path / "1", RIVALS, tmp_path / "cache")
     second = built(tmp_path / "2", {**RIVALS, "shared/hours.md": "We never close."}, tmp_path / "cache")
-    assert (first.indexed, second.indexed) == ((4, 4), (4, 1))
+    assert (first.embedder.embedded, second.embedder.embedded) == (4, 1)
 
 
 def test_a_damaged_cache_is_rebuilt(tmp_path):
     built(tmp_path / "1", RIVALS, tmp_path / "cache")
     for file in (tmp_path / "cache").iterdir():
         file.write_bytes(b"not a database" * 100)
-    assert built(tmp_path / "2", RIVALS, tmp_path / "cache").indexed.embedded == 4
+    assert built(tmp_path / "2", RIVALS, tmp_path / "cache").embedder.embedded == 4
 
 
 def test_a_build_outlasts_a_throttle_and_explains_a_refusal(tmp_path):
     with OpenAIServer() as server:
         server.script("embed", HttpError(429))
-        assert built(tmp_path / "1", {**RIVALS, "replydesk.toml": server.toml()}).indexed.embedded == 4
+        assert built(tmp_path / "1", {**RIVALS, "replydesk.toml": server.toml()}).embedder.embedded == 4
         server.always("embed", HttpError(401))
         with pytest.raises(UserError, match=r"Could not embed.*\[embedding\]"):
             built(tmp_path / "2", {**RIVALS, "replydesk.toml": server.toml()})
@@ -197,6 +197,6 @@ def test_a_passage_comes_with_its_neighbours_under_the_same_heading(tmp_path):
     keyless = built(tmp_path, {"support/rules.md": text})
     first, *others = keyless.searcher.find([turn("zeppelins")])
 
-    assert keyless.indexed.passages == 5
+    assert len(keyless.library.passages) == 5
     assert first.text in [f"{paragraph(a)}\n\n{paragraph(b)}" for a, b in (topics[1:3], topics[2:4])]
     assert [sum(word in each.text for each in (first, *others)) for word in (*topics, "Pilots")] == [1] * 5
