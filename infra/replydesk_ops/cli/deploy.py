@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -9,7 +10,7 @@ import typer
 from replydesk.domain.errors import UserError
 from replydesk_ops import paths
 from replydesk_ops.cli import output
-from replydesk_ops.cli.options import By, Json, Kb, Yes, actor
+from replydesk_ops.cli.options import By, Json, Yes, actor
 from replydesk_ops.cli.setup import print_finding
 
 if TYPE_CHECKING:
@@ -36,7 +37,9 @@ def deploy(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the checks and the plan, and stop.")] = False,
     yes: Yes = False,
     by: By = None,
-    kb: Kb = None,
+    kb: Annotated[
+        Path | None, typer.Option(envvar="REPLYDESK_KB", metavar="DIR", help="The knowledge folder. By default, ./kb.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Go live on AWS in suggest mode, or upgrade a stack. It checks the account and DNS, and shows its plan first.
