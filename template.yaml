@@ -4,7 +4,7 @@ Description: replydesk answers support email from your own documents, and hands 
 
 # The resources are in this order: storage, incoming mail, outgoing mail, policies that the functions share, a section
 # for each function, the operator's policy and dashboard, and alarms.
-# The local stack is also built from this file. docs/deploying.md explains each parameter.
+# The local stack is also built from this file. docs/reference/deploying.md explains each parameter.
 
 Parameters:
   Address:

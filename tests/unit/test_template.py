@@ -209,7 +209,7 @@ def test_each_alarm_reaches_someone_and_has_a_runbook():
 
 
 def test_each_parameter_is_documented():
-    manual = (ROOT / "docs" / "deploying.md").read_text()
+    manual = (ROOT / "docs" / "reference" / "deploying.md").read_text()
     assert [name for name in TEMPLATE.document["Parameters"] if f"| `{name}`" not in manual] == []
 
 
