@@ -1,13 +1,17 @@
 """The calculator is exact, and accepts only inputs that a source or the customer gave."""
 
+from contextlib import suppress
 from datetime import date
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from replydesk.agent.drafting.calculator import CalculationError, Calculator
 from replydesk.agent.drafting.checks.calculations import Calculation
 from replydesk.agent.drafting.sources import Sources
 from replydesk.domain.context import Passage
+from tests.support.strategies import typed
 
 POLICY = Passage(
     document="a/b.md",
@@ -138,3 +142,12 @@ def test_an_earlier_result_is_an_input(expressions, result):
 def test_a_result_records_what_rests_on_the_customers_word(expressions, is_customers, claimed):
     result = Calculation(calculated(*expressions)[-1])
     assert (result.is_customers, result.claimed) == (is_customers, claimed)
+
+
+@given(
+    st.sampled_from(["17 * ", "2027-01-31 + ", "9999-12-31 - ", "(", ""]),
+    typed("17", "0", "25%", "30 days", "9" * 40, "2027-01-31", " business days", " months", *"+-*/()", "**", most=4),
+)
+def test_any_expression_is_worked_out_or_refused_with_a_reason(start, rest):
+    with suppress(CalculationError):
+        assert " = " in calculate(start + rest)

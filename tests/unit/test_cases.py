@@ -8,6 +8,7 @@ import pytest
 from replydesk.domain.errors import UserError
 from replydesk_admin.operate.gaps import cluster_vectors
 from replydesk_ops import paths
+from replydesk_ops.evaluate import comparing
 from replydesk_ops.evaluate.cases import Case, read_cases
 from replydesk_ops.evaluate.scores import Share
 
@@ -93,3 +94,10 @@ def test_clusters_form_around_a_centre_and_do_not_chain():
         [1, 5, 2, 0],
         [3, 4],
     ]
+
+
+@pytest.mark.parametrize("version", ["Infinity", "NaN", "null", '"two"'])
+def test_a_saved_evaluation_whose_format_is_no_number_is_refused(tmp_path, version):
+    (tmp_path / "eval.json").write_text(f'{{"format": {version}}}')
+    with pytest.raises(UserError, match="not a saved evaluation"):
+        comparing.load(tmp_path / "eval.json")

@@ -6,7 +6,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from replydesk.threads.review_commands import DRAFT_HELP, HEADINGS, MARKER, Command, changes_draft, read_command
+from replydesk.threads.review_commands import (
+    DRAFT_HELP,
+    HEADINGS,
+    MARKER,
+    Command,
+    changes_draft,
+    read_command,
+    rejection_reason,
+)
 from tests.unit.mail.samples import reply
 
 KIM = ("kpark@acme.example", "Kim Park")
@@ -89,3 +97,10 @@ def test_a_word_typed_into_the_quoted_draft_is_noticed_and_wrapping_is_not(draft
     text = " ".join([*draft, "https://acme.example/help"])
     assert not changes_draft(quoted([*draft, "https://acme.example/help<https://safe.example/?to=1>"]), text)
     assert changes_draft(quoted([*draft[:place], typed, *draft[place:], "https://acme.example/help"]), text)
+
+
+@given(anything)
+def test_the_reason_for_a_rejection_is_one_line_of_what_was_written(rest):
+    reason = rejection_reason(f"reject: {rest}", KIM)
+    assert len(reason.splitlines()) <= 1
+    assert set(reason) <= {*rest, " "}

@@ -137,7 +137,7 @@ def read_settings_text(folder: Path) -> str:
 def _parse_toml(text: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
+    except (ValueError, RecursionError) as error:
         raise _SettingsError(
             f'Not valid TOML: {error}. Give each setting once, as name = "value", with straight quotes.'
         ) from error
@@ -195,7 +195,7 @@ def _explain_error(error: ErrorDetails) -> str:
     if kind == "extra_forbidden":
         return f"No setting {key!r}. {_unknown_key_hint(location)}"
     if kind == "missing":
-        return f"{key} is missing. Add it, or leave out the whole [{location[0]}] table."
+        return f"{key} is missing. Add it, or leave out the whole [{key.rpartition('.')[0]}] table."
     if kind == "value_error":
         return f"{key}: {error['msg'].removeprefix('Value error, ')}." if key else _reason(error)
     if kind in ("string_too_short", "string_too_long", "too_long"):

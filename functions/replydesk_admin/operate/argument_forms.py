@@ -1,7 +1,6 @@
 """Makes a form from a function's parameters, and reads what was typed into it as that function's arguments."""
 
 import json
-import math
 from collections.abc import Mapping
 from typing import Any, Literal
 
@@ -9,6 +8,7 @@ from pydantic import JsonValue
 
 from replydesk.actions.records import words_of
 from replydesk.domain.errors import UserError
+from replydesk.mail.syntax import valid_text
 from replydesk_admin.operate import views
 
 FieldKind = Literal["text", "integer", "number", "choice", "lines", "json"]
@@ -54,7 +54,7 @@ def read_arguments(form: FunctionForm, typed: Mapping[str, str]) -> dict[str, Js
     fields = {field.name: field for field in form.fields}
     if unknown := sorted(typed.keys() - fields.keys()):
         raise UserError(f"{form.label} has no argument {unknown[0]!r}. It has: {', '.join(fields) or 'none'}.")
-    given = {name: text.strip() for name, text in typed.items() if text.strip()}
+    given = {name: kept for name, text in typed.items() if (kept := valid_text(text).strip())}
     if missing := [field.label for field in form.fields if field.required and field.name not in given]:
         raise UserError(f"{missing[0]} is needed.")
     return {name: _value(field, given[name]) for name, field in fields.items() if name in given}
@@ -97,9 +97,11 @@ def _value(field: ArgumentField, text: str) -> JsonValue:
         return text
     try:
         value: JsonValue = field.choices[text] if field.choices else json.loads(text)
-        if field.kind in ("integer", "number") and not (isinstance(value, int | float) and math.isfinite(value)):
+        # Python reads NaN, infinity and half of a surrogate pair, none of which can be stored.
+        json.dumps(value, allow_nan=False, ensure_ascii=False).encode()
+        if field.kind in ("integer", "number") and type(value) not in (int, float):
             raise ValueError(text)
-    except (KeyError, ValueError, OverflowError, RecursionError) as error:
+    except (KeyError, ValueError, RecursionError) as error:
         wanted = {"choice": f"one of {', '.join(field.choices)}", "json": "valid JSON", "integer": "a whole number"}
         raise UserError(f"{field.label} must be {wanted.get(field.kind, 'a plain number, such as 12.50')}.") from error
     return value

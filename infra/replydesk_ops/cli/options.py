@@ -10,6 +10,7 @@ from typing import Annotated, TypeVar
 
 import typer
 
+from replydesk.domain.errors import UserError
 from replydesk_admin.operate.formatting import parse_time
 from replydesk_ops.cli import output
 
@@ -47,6 +48,14 @@ def actor(by: str | None) -> str:
         return by or getpass.getuser()
     except (KeyError, OSError):
         return "operator"
+
+
+def read_stdin() -> str:
+    """Returns the text that was piped in. Text in another encoding is refused, or a customer would get it garbled."""
+    try:
+        return typer.get_text_stream("stdin", encoding="utf-8-sig", errors="strict").read()
+    except UnicodeDecodeError as error:
+        raise UserError("The text on standard input is not in UTF-8, so it was not used. Save it as UTF-8.") from error
 
 
 @contextmanager

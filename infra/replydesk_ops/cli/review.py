@@ -12,7 +12,19 @@ from rich.rule import Rule
 from replydesk.domain.errors import Conflict, UserError
 from replydesk_ops.cli import output
 from replydesk_ops.cli.actions import action_text
-from replydesk_ops.cli.options import By, EmailId, Json, Kb, Limit, Page, Stack, actor, paged, skipping_damaged_emails
+from replydesk_ops.cli.options import (
+    By,
+    EmailId,
+    Json,
+    Kb,
+    Limit,
+    Page,
+    Stack,
+    actor,
+    paged,
+    read_stdin,
+    skipping_damaged_emails,
+)
 from replydesk_ops.target import open_services
 
 if TYPE_CHECKING:
@@ -72,7 +84,7 @@ def edit(
     if text is None and sys.stdin.isatty():
         text, opened = _from_editor(email_id, stack, kb)
         version = version or opened
-    _decide(email_id, "edit", by, stack, kb, as_json, version, text=sys.stdin.read() if text is None else text)
+    _decide(email_id, "edit", by, stack, kb, as_json, version, text=read_stdin() if text is None else text)
 
 
 @app.command()

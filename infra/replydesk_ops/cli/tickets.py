@@ -1,7 +1,6 @@
 """The inbox commands of `replydesk threads`, such as `inbox`, `reply`, `assign`, `snooze` and `close`."""
 
 import mimetypes
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 from zoneinfo import ZoneInfo
@@ -10,7 +9,18 @@ import typer
 
 from replydesk.domain.errors import UserError
 from replydesk_ops.cli import output
-from replydesk_ops.cli.options import By, Json, Kb, Limit, Page, Stack, actor, paged, skipping_damaged_emails
+from replydesk_ops.cli.options import (
+    By,
+    Json,
+    Kb,
+    Limit,
+    Page,
+    Stack,
+    actor,
+    paged,
+    read_stdin,
+    skipping_damaged_emails,
+)
 from replydesk_ops.target import open_services, open_target
 
 if TYPE_CHECKING:
@@ -200,7 +210,7 @@ def close(thread_id: ThreadId, by: By = None, stack: Stack = None, kb: Kb = None
 
 
 def _text_or_stdin(text: str) -> str:
-    return sys.stdin.read().removeprefix("\ufeff") if text == "-" else text
+    return read_stdin() if text == "-" else text
 
 
 def _read_attachments(paths: list[Path]) -> "list[File]":

@@ -22,7 +22,7 @@ def load(file: Path) -> Evaluation:
         return Evaluation.model_validate_json(decode_text(file.read_bytes()))
     except OSError as error:
         raise UserError(f"Cannot read {file}: {error.strerror}. {remedy}") from error
-    except (ValidationError, UnicodeError, TypeError) as error:
+    except (ValidationError, UnicodeError, TypeError, OverflowError) as error:
         raise UserError(f"{file} is not a saved evaluation. {remedy}") from error
 
 

@@ -83,3 +83,8 @@ def test_an_empty_or_absent_folder_is_refused(write_kb, name):
 
 def test_settings_pasted_from_a_web_page_read_like_clean_ones(write_kb):
     assert load_settings(write_kb({**FOLDERS, "replydesk.toml": "max_replies\xa0=\xa02\n"})).max_replies == 2
+
+
+def test_a_missing_key_names_the_table_that_lacks_it(write_kb):
+    with pytest.raises(UserError, match=r"procedures\.damaged\.steps is missing.*whole \[procedures\.damaged\] table"):
+        load_settings(write_kb(FOLDERS), '[procedures.damaged]\nwhen = "It is broken"')

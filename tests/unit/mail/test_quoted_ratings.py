@@ -6,15 +6,19 @@ from email.message import EmailMessage
 from urllib.parse import quote
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from replydesk.domain.attachments import AttachmentContent
 from replydesk.domain.message import Email
 from replydesk.domain.phrases import translations
-from replydesk.domain.rating_links import email_in_token, rating_links
+from replydesk.domain.rating_links import TOKEN_LENGTH, email_in_token, rating_links
 from replydesk.domain.settings import Settings
+from replydesk.mail.quoted_ratings import without_rating_links
 from replydesk.mail.reading import read_email
 from replydesk.mail.rendering import Link, MailBody
 from replydesk.mail.secrets import masked_email
+from tests.support.strategies import typed
 
 SETTINGS = Settings(address="help@acme.example")
 EMAIL_ID, KEY = "0123456789abcdef0123", b"k" * 32
@@ -109,3 +113,21 @@ def test_a_link_in_an_attached_file_is_not_shown_to_the_model():
 
     assert "It takes 5 days." in content.text
     assert TOKEN not in content.text
+
+
+@given(st.binary(min_size=10, max_size=10).map(bytes.hex), st.integers(0, TOKEN_LENGTH - 1), typed("a", "7", most=2))
+def test_a_token_names_its_email_and_any_change_to_it_names_none(email_id, place, other):
+    token = rating_links("", email_id, KEY).no.rpartition("/")[2]
+    changed = token[:place] + other + token[place + 1 :]
+    assert email_in_token(changed, KEY) == (email_id if changed == token else None)
+    assert (email_in_token(token, KEY), email_in_token(token, b"another key")) == (email_id, None)
+
+
+@given(st.sampled_from(sorted(translations())), st.integers(30, 120), st.sampled_from(["", "> ", ">> "]))
+def test_a_link_is_removed_however_it_is_wrapped_and_the_customers_words_stay(language, width, mark):
+    phrases = SETTINGS.phrases(language)
+    lines = [phrases.rating, f"{phrases.rating_yes}: {LINKS.yes}", f"{phrases.rating_no}: {LINKS.no}"]
+    quoted = "\n".join(mark + piece for line in lines for piece in textwrap.wrap(line, width))
+    cleaned = without_rating_links(f"Where is it?\n\n{quoted}\n\nAna", SETTINGS)
+    assert (cleaned[:12], cleaned[-3:]) == ("Where is it?", "Ana")
+    assert TOKEN[-8:] not in "".join(filter(str.isalnum, cleaned))

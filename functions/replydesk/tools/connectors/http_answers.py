@@ -80,12 +80,11 @@ def has_value(value: JsonValue) -> bool:
 def in_words(body: bytes, fields: Iterable[str]) -> str:
     """Write the allowed fields of an action's answer for the customer, as in `Status: refunded. Amount: 96.`"""
     try:
-        shown = pick(json.loads(body), fields)
+        shown = pick(json.loads(body, parse_constant=lambda nan_or_infinity: None), fields)
     except (ValueError, RecursionError):
         return ""
-    return " ".join(
-        f"{key.replace('_', ' ').capitalize()}: {str(each).rstrip('.')}." for key, each in _leaves(shown, "")
-    )
+    texts = ((key, str(each).strip().rstrip(".")) for key, each in _leaves(shown, ""))
+    return " ".join(f"{key.replace('_', ' ').capitalize()}: {text}." for key, text in texts if text)
 
 
 def _leaves(value: JsonValue, key: str) -> Iterator[tuple[str, JsonValue]]:
