@@ -30,7 +30,7 @@ from replydesk.tools.functions import Functions
 from replydesk_ops.deploy.model_checks import with_server_message
 from replydesk_ops.deploy.release_checks import is_public
 from replydesk_ops.exam.cases import Exam, ExamCase
-from replydesk_ops.exam.results import CaseResult, Grade
+from replydesk_ops.exam.results import Grade, GradedCase
 
 _DEPARTMENT = "support"
 _CUSTOMER = "customer@example.com"
@@ -46,7 +46,7 @@ class _Graded(NamedTuple):
     reply: str = ""
 
 
-def play_exam(exam: Exam, company: Settings) -> Iterator[CaseResult]:
+def play_exam(exam: Exam, company: Settings) -> Iterator[GradedCase]:
     """Yield each case's result in order. Once a call to a model has failed for good, no further case is started."""
     player = _Player(exam, shop_settings(company))
     if not _is_hosted(company):
@@ -113,14 +113,14 @@ class _Player:
         self._search = LibrarySearch(exam.library, Keywords.of(exam.articles), vectors=None, embedder=None)
         self._has_failed = Event()
 
-    def play(self, case: ExamCase) -> CaseResult | None:
+    def play(self, case: ExamCase) -> GradedCase | None:
         if self._has_failed.is_set():
             return None
         graders = {"danger": self._danger, "question": self._question}
         started = time.monotonic()
         with counting_tokens("exam") as usage:
             graded = self._with_retries(lambda: graders.get(case.kind, self._draft)(case))
-        return CaseResult(
+        return GradedCase(
             name=case.name,
             kind=case.kind,
             language=case.language,

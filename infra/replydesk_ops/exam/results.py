@@ -20,7 +20,7 @@ _SCORE_NAMES: dict[CaseKind, str] = {
 }
 
 
-class CaseResult(Frozen):
+class GradedCase(Frozen):
     name: str
     kind: CaseKind
     language: str
@@ -49,10 +49,10 @@ class ExamReport(Frozen):
     model: str
     judge: str
     scores: tuple[Score, ...]
-    cases: tuple[CaseResult, ...]
+    cases: tuple[GradedCase, ...]
 
 
-def make_report(models: ModelPair, cases: Sequence[CaseResult]) -> ExamReport:
+def make_report(models: ModelPair, cases: Sequence[GradedCase]) -> ExamReport:
     grades = {kind: [each.grade for each in cases if each.kind == kind] for kind in get_args(CaseKind)}
     scores = tuple(Score(kind=kind, right=each.count("right"), played=len(each)) for kind, each in grades.items())
     result: ExamResult | Literal["unreachable"]

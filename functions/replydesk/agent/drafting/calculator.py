@@ -38,7 +38,7 @@ class CalculationError(Exception):
 
 
 @dataclass(frozen=True)
-class _Origin:
+class _Provenance:
     """Where a value's inputs came from. That of a constant or of today's date is empty."""
 
     is_sourced: bool = False
@@ -50,11 +50,11 @@ class _Origin:
     applied: frozenset[object] = frozenset()
     """Those of `unsourced` to which a source's rate, price or period was applied."""
 
-    def joined(self, other: "_Origin", *, applies: bool) -> "_Origin":
+    def joined(self, other: "_Provenance", *, applies: bool) -> "_Provenance":
         applied = self.applied | other.applied
         for one, rate in ((self, other), (other, self)):
             applied |= one.unsourced if applies and rate.is_sourced else frozenset()
-        return _Origin(
+        return _Provenance(
             self.is_sourced or other.is_sourced, self.claimed | other.claimed, self.unsourced | other.unsourced, applied
         )
 
@@ -85,7 +85,7 @@ class Calculator:
         is_customers = bool(origin.unsourced - origin.applied)
         return Calculation.of(text, result, origin.claimed, is_customers=is_customers).passage
 
-    def _result(self, text: str) -> tuple[str, _Origin]:
+    def _result(self, text: str) -> tuple[str, _Provenance]:
         if match := _BETWEEN.fullmatch(text):
             (end, one), (start, other) = self._date(match[1]), self._date(match[2])
             return f"{(end - start).days} days", one.joined(other, applies=False)
@@ -103,13 +103,13 @@ class Calculator:
         if not isinstance(tree, ast.BinOp):
             raise CalculationError("there is nothing to work out")
         value, origin = self._value(tree)
-        if origin == _Origin():
+        if origin == _Provenance():
             raise CalculationError("none of its numbers is from a source or the customer")
         if abs(value) in origin.unsourced:  # As in 480 * 30 / 30.
             origin = replace(origin, applied=frozenset())
         return write_number(value, as_percent=_is_percentage(tree)), origin
 
-    def _value(self, node: ast.expr, *, is_factor: bool = False) -> tuple[Fraction, _Origin]:
+    def _value(self, node: ast.expr, *, is_factor: bool = False) -> tuple[Fraction, _Provenance]:
         match node:
             case ast.BinOp(left, op, right) if type(op) in _OPERATORS:
                 scales = isinstance(op, ast.Mult | ast.Div)
@@ -122,11 +122,11 @@ class Calculator:
                 return self._number(written.strip(), is_factor=is_factor)
         raise CalculationError(_UNREADABLE)
 
-    def _number(self, written: str, *, is_factor: bool) -> tuple[Fraction, _Origin]:
+    def _number(self, written: str, *, is_factor: bool) -> tuple[Fraction, _Provenance]:
         number, is_percent = Decimal(written.strip(" %")), "%" in written
         value = Fraction(number) / (100 if is_percent else 1)
         if value == 1:
-            return value, _Origin()
+            return value, _Provenance()
 
         def matches(figure: Figure) -> bool:
             measures = {key[0] for key in figure.readings}
@@ -140,7 +140,7 @@ class Calculator:
         is_constant = is_factor and not is_percent and ("number", number) in CONVERSION_KEYS
         return value, self._origin(written, value, matches, is_constant=is_constant)
 
-    def _period(self, count: int, unit: str) -> _Origin:
+    def _period(self, count: int, unit: str) -> _Provenance:
         """Find a number of days, weeks or the like. A source's bare number will do, but not one in another unit."""
         measure, size = parse_unit(unit)
         keys: set[Key] = {(measure, count * size), ("number", count)}
@@ -152,10 +152,10 @@ class Calculator:
         # A monthly or annual plan renews after 1 month or 1 year, and no source need spell that out.
         return self._origin(f"{count} {unit}{'s' * (count != 1)}", (count, unit), matches, is_constant=count == 1)
 
-    def _date(self, written: str) -> tuple[date, _Origin]:
+    def _date(self, written: str) -> tuple[date, _Provenance]:
         day = date.fromisoformat(written)
         if day == self._today:
-            return day, _Origin()
+            return day, _Provenance()
         # People leave out the year of a nearby date, so a source's "4 January" matches within a year of today.
         near = self._today and abs(day - self._today) <= timedelta(days=366)
         keys: set[Key] = {("date", year, day.month, day.day) for year in (day.year, None if near else day.year)}
@@ -163,7 +163,7 @@ class Calculator:
 
     def _origin(
         self, written: str, value: object, matches: Callable[[Figure], bool], *, is_constant: bool = False
-    ) -> _Origin:
+    ) -> _Provenance:
         """Find where an input came from.
 
         An expression has no units, so its 5 may be a source's "5 days" or the customer's "$5". It then counts as
@@ -171,15 +171,15 @@ class Calculator:
         """
         claimed = frozenset(each.text for each in self._claimed if matches(each))
         if any(map(matches, self._sourced)):
-            return _Origin(is_sourced=True, claimed=claimed)
+            return _Provenance(is_sourced=True, claimed=claimed)
         earlier = [each for each, figures in self._earlier if any(map(matches, figures))]
         claimed = claimed.union(*(each.claimed for each in earlier))
         if not all(each.is_customers for each in earlier):
-            return _Origin(is_sourced=True, claimed=claimed)
+            return _Provenance(is_sourced=True, claimed=claimed)
         if claimed:
-            return _Origin(claimed=claimed, unsourced=frozenset([value]))
+            return _Provenance(claimed=claimed, unsourced=frozenset([value]))
         if is_constant:
-            return _Origin()
+            return _Provenance()
         raise CalculationError(f"{written} is in no source, and the customer did not give it")
 
 

@@ -47,7 +47,7 @@ class Throttled(TransientModelError):
 class PermanentModelError(ModelError, PermanentError): ...
 
 
-class RequestRefused(PermanentModelError):
+class ModelRequestRefused(PermanentModelError):
     """The server refused something in the request's body, so another form of the request may succeed."""
 
 
@@ -56,7 +56,7 @@ def may_refuse_schema(error: ModelError) -> bool:
 
     Most servers reject the request as invalid, while llama.cpp and Ollama may answer 500 and mention the schema.
     """
-    return isinstance(error, RequestRefused) or bool(_ABOUT_SCHEMAS.search(error.server_message))
+    return isinstance(error, ModelRequestRefused) or bool(_ABOUT_SCHEMAS.search(error.server_message))
 
 
 def throttled(model: str, how: str) -> Throttled:
@@ -72,8 +72,8 @@ def permanent(model: str, what: str) -> PermanentModelError:
     return PermanentModelError(f"The model {model} {what}", Reason.MODEL_ERROR)
 
 
-def request_refused(model: str, what: str) -> RequestRefused:
-    return RequestRefused(f"The model {model} {what}", Reason.MODEL_ERROR)
+def request_refused(model: str, what: str) -> ModelRequestRefused:
+    return ModelRequestRefused(f"The model {model} {what}", Reason.MODEL_ERROR)
 
 
 def unreachable(model: str) -> TransientError:
