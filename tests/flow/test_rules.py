@@ -5,7 +5,7 @@ import pytest
 from replydesk.domain.access import Grant
 from replydesk.domain.errors import UserError
 from replydesk_admin.operate import inbox, threads, tickets
-from tests.support.harness import INVOICE, REFUND, STAFF, body, ending, notes, parsed
+from tests.support.harness import INVOICE, REFUND, STAFF, body, crash, ending, notes, parsed
 from tests.support.model_wire import Says
 from tests.support.triage import triage_says
 
@@ -123,6 +123,23 @@ def test_hold_for_review_lasts_for_the_thread(harness):
     triage_says(harness, rules=[])
     assert ending(harness.ask(INVOICE, cites=["<first@customer.example>"])) == ("review", "review")
     assert not harness.sent("reply")
+
+
+@pytest.mark.parametrize(("text", "rules"), [(REFUND, [2]), (f"{REFUND} Ask my solicitor.", [])], ids=["rule", "list"])
+def test_newer_email_is_not_drafted_while_a_hand_over_is_half_done(harness_with, text, rules):
+    harness = harness_with(f'{RULES}\n[needs_person]\nphrases = ["solicitor"]')
+    triage_says(harness, rules=rules)
+    harness.queue(harness.mail(text, Message_ID="<first@customer.example>"))
+    harness.step("intake")
+    harness.once("escalate", "UpdateItem", "list_append", after=crash)
+    harness.step("escalate")
+
+    triage_says(harness, rules=[])
+    newer = harness.queue(harness.mail(INVOICE, cites=["<first@customer.example>"]))
+    harness.settle()
+
+    assert harness.ending(newer) == ("escalated", "human_owned")
+    assert (harness.models.asked("draft"), harness.sent("reply")) == ([], [])
 
 
 def test_rule_never_makes_a_department_less_careful(harness_with):

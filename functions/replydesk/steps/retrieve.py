@@ -35,6 +35,9 @@ def retrieve(event: EmailRouted, services: Services) -> ContextRetrieved | Escal
         return event.escalate(Reason.TOO_MANY_EMAILS)
 
     transcript = read_transcript(thread, services, before=event.email_id, secret_hashes=context.triage.secret_hashes)
+    if any(isinstance(run.event, EscalationRequested) for run in transcript.runs.values() if run.email_id in waiting):
+        # An earlier email is on its way to staff, who do not own the thread yet. Our reply must not cover that one.
+        return event.escalate(Reason.HUMAN_OWNED)
     turns = (*transcript.turns, masked_turn(turn_of(event, context), transcript.secret_hashes))
     unanswered = tuple(turn for turn in turns if turn.email_id in waiting)
     if any(call.status == "unknown" for turn in unanswered if turn.proposal for call in turn.proposal.calls):

@@ -156,10 +156,7 @@ def _from_customer(  # noqa: C901 - a flat list of decisions reads best in one p
 
     # 7. A rule of the support lead's hands it over.
     if rule := next((it for it in settings.rules_named(triage.rules) if it.then == "hand_over"), None):
-        # `needs_person` keeps the reply to a newer email from covering this one.
-        why = {"needs_person": f"The rule “{rule.name}” hands it to a person.", "worth_a_draft": False}
-        context = context.model_copy(update={"triage": triage.model_copy(update=why)})
-        return event.with_fields(context=context).escalate(Reason.RULE, f"The rule is “{rule.name}”.")
+        return event.escalate(Reason.RULE, f"The rule is “{rule.name}”.")
 
     # 8. At the cap a person gets it. Anything else is drafted, also a request that only staff can carry out.
     return event.escalate(*blocker) if blocker else event.then(EmailRouted)
