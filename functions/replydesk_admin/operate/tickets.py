@@ -150,20 +150,26 @@ def snooze(
     require_no_new_messages(thread, before, seen, "the thread is not snoozed")
     require_result_seen(thread, version, services)
 
-    def snoozed(old: Ticket) -> Ticket:
-        if any(wait.reason and wait not in before.waits for wait in old.waits):
+    def require_nothing_new(old: Ticket) -> None:
+        if find_thread(services, thread.thread_id).emails != thread.emails:
+            raise Conflict("The customer has just written, so the thread is not snoozed. Read that first.")
+        if old.snooze is None or any(wait.reason and wait not in before.waits for wait in old.waits):
             raise Conflict("Something new has come up in the thread, so it is not snoozed. Read that first.")
+
+    def prepared(old: Ticket) -> Ticket:
+        new = old if old.waits or in_review else old.with_wait(Wait(since=now))
+        return new if new.snooze else new.model_copy(update={"snooze": Snooze(until=now)})
+
+    def snoozed(old: Ticket) -> Ticket:
+        require_nothing_new(old)
         if old.snooze == Snooze(until=until):
             return old
-        new = old if old.waits or in_review else old.with_wait(Wait(since=now))
-        return new.with_activity(activity).model_copy(update={"snooze": Snooze(until=until)})
+        return old.with_activity(activity).model_copy(update={"snooze": Snooze(until=until)})
 
-    current = change_ticket(thread, snoozed, services)
-    if current.emails != thread.emails:
-        # An email joined just before our write, when there was no snooze yet for it to end.
-        change_ticket(thread, Ticket.woken, services)
-        raise Conflict("The customer has just written, so the thread is not snoozed. Read that first.")
-    return thread_with_ticket(current, services)
+    # An email changes the ticket only if it finds a snooze to end. So first store one that is already over, which hides
+    # nothing. Any email that `require_nothing_new` is too early to see then ends the snooze, or makes its write fail.
+    change_ticket(thread, prepared, services)
+    return thread_with_ticket(change_ticket(thread, snoozed, services), services)
 
 
 def parse_snooze_time(text: str, services: Services) -> datetime | None:

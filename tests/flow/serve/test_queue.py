@@ -1,5 +1,6 @@
 """The inbox's views, snoozing, overdue waits, changes to many threads, and thank-yous to staff."""
 
+import itertools
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -12,7 +13,7 @@ from replydesk_admin.operate.inbox import InboxSelection
 from replydesk_admin.operate.paging import page_of
 from replydesk_ops.local.customer import message_id
 from tests.support.command_line import replydesk
-from tests.support.harness import BEN, CARDS, INVOICE, REFUND, STAFF, UNANSWERABLE, body, ending
+from tests.support.harness import BEN, CARDS, INVOICE, REFUND, STAFF, UNANSWERABLE, Crash, body, ending
 from tests.support.read_model import database_stopped, sweep
 
 
@@ -125,6 +126,28 @@ def test_an_email_that_arrives_while_a_thread_is_being_snoozed_keeps_it_open(har
     monkeypatch.setattr(tickets, "require_result_seen", lambda *_: write(INVOICE))
     with pytest.raises(Conflict, match="just written"):
         tickets.snooze(services, thread_id, STAFF, None)
+    assert listed(harness) == [thread_id]
+
+
+@pytest.mark.parametrize("hook", ["before", "after"])
+@pytest.mark.parametrize("write_number", [1, 2])
+def test_a_snooze_that_is_cut_short_hides_no_new_email(harness_with, monkeypatch, write_number, hook):
+    harness = harness_with(mode="review")
+    services, (thread_id, write) = harness.services, started(harness, REFUND)
+    put, numbers = services.table.put, itertools.count(1)
+
+    def interrupted(item, *condition, **values):
+        if not item["pk"].startswith("handling#") or next(numbers) != write_number:
+            return put(item, *condition, **values)
+        steps = [lambda: write(INVOICE), lambda: put(item, *condition, **values)]
+        for step in steps if hook == "before" else reversed(steps):
+            step()
+        raise Crash
+
+    monkeypatch.setattr(services.table, "put", interrupted)
+    with pytest.raises(Crash):
+        tickets.snooze(services, thread_id, STAFF, None)
+
     assert listed(harness) == [thread_id]
 
 
