@@ -9,6 +9,8 @@ from replydesk.threads import review
 from replydesk.tools import actions as company_actions
 from replydesk_admin.operate import reviews, threads
 from replydesk_admin.operate.actions import list_actions
+from replydesk_admin.operate.customer_data import find_customer_data
+from replydesk_admin.operate.customers import erase
 from replydesk_admin.operate.stats import stats
 from tests.support import fake_actions
 from tests.support.harness import ANA, BEN, INVOICE, STAFF, UNANSWERABLE, body, crash, ending, notes, parsed, write_kb
@@ -424,3 +426,23 @@ def test_no_event_carries_an_argument_or_a_result(shop):
     passed_on = [call.body.decode() for call in shop.calls if call.service in ("sqs", "sns", "dynamodb")]
     assert ran(shop) == ["secretive"]
     assert "secretive" not in json.dumps(passed_on) + (shop.stack.home / "functions.log").read_text()
+
+
+def test_call_is_not_made_again_on_a_thread_that_was_stored_anew_after_an_erasure(shop):
+    email_id = shop.queue(shop.mail(RESEND))
+    shop.step(*STEPS_BEFORE_ACT)
+    services, batch = shop.services, shop.take("act")
+    run = services.runs.get(email_id)
+    email = services.contexts.of(run).email
+
+    def meanwhile(_):
+        shop.deliver("act", batch)
+        erase(services, find_customer_data(services, ANA))
+        # As a second delivery of retrieve's message would, if it had stalled until now.
+        services.threads.join(run.event, email, services.now())
+
+    shop.once("act", "UpdateItem", "ADD acted", before=meanwhile)
+    shop.deliver("act", batch)
+
+    assert ran(shop) == ["A"]
+    assert services.threads.get(run.thread_id) is None

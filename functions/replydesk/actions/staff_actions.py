@@ -50,8 +50,11 @@ def planned_run(thread: Thread, check: CheckRequest, services: Services) -> tupl
 
 def report_ending(event: StaffActionEnded, services: Services) -> Finished:
     """Put the thread in the inbox, in case whoever ran the action has left. An unknown ending is mailed too."""
-    # There is no thread if the customer was erased meanwhile.
-    if services.threads.get(event.thread_id):
+    if services.threads.get(event.thread_id) is None:
+        # The customer was erased just before this run was stored, so the erasure missed it. The sweep will finish this.
+        if run := services.runs.get(event.email_id):
+            services.runs.begin_erasing(run)
+    else:
         wait = Wait(since=event.received_at, reason=event.reason)
         services.tickets.change(event.thread_id, lambda old: old.with_wait(wait))
         if event.reason is Reason.ACTION_UNKNOWN:

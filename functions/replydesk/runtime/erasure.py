@@ -57,8 +57,8 @@ def delete_leftovers(event: EmailEvent, services: Services, step: str | None = N
 
 
 def _is_all_erased(thread: Thread, services: Services) -> bool:
-    """Whether every email of the thread is erased. One with no run yet counts as not erased: staff's answer is added to
-    its thread before intake commits its run.
+    """Whether every email of the thread is erased. One with no run yet counts as not erased: staff's answers and
+    actions are added to their thread before their runs are stored.
     """
-    members = {*thread.emails, *thread.staff_emails}
+    members = {*thread.emails, *thread.staff_emails, *thread.staff_actions}
     return members == {run.email_id for run in services.runs.get_many_including_erased(members) if run.erased}

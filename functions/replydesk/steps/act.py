@@ -81,6 +81,7 @@ def _act_for_agent(
         return event.escalate(*blocker)
     match _claim(event, context, proposal, services):
         case Claim.WON | Claim.ALREADY_CLAIMED as claim:
+            _require_not_erased(event, services)
             called = _call(context, proposal, action, source, is_first=claim is Claim.WON)
         case Claim.OVERTAKEN:
             if at and (thread := services.threads.get(event.thread_id)) and thread.owner:
@@ -173,6 +174,14 @@ def _claim(event: ActionApproved, context: EmailContext, proposal: Proposal, ser
     if claim is not Claim.WON:
         rate_limit.undo()
     return claim
+
+
+def _require_not_erased(event: ActionApproved, services: Services) -> None:
+    """An erasure deletes the thread's claims, and a slow worker may then store the thread again without them. So a
+    claim proves nothing unless the email still exists after it.
+    """
+    if (run := services.runs.get(event.email_id)) is None or run.erased:
+        raise PermanentError("The email has been deleted")
 
 
 def _count_call(

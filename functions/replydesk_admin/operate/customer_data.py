@@ -94,12 +94,13 @@ def _own_mail(address: str, services: Services) -> tuple[list[Thread], list[Run]
     runs = {run.email_id: run for run in services.runs.of_customer(key)}
     unlisted = (thread_id for thread_id in copied.threads_of(services, address) if thread_id not in threads)
     threads |= {thread.thread_id: thread for thread in services.threads.get_many(unlisted)}
-    others = {*copied.emails_of(services, address), *_members(threads.values())} - runs.keys()
+    others = {*copied.emails_of(services, address), *members_of(threads.values())} - runs.keys()
     runs |= {run.email_id: run for run in services.runs.get_many(others) if run.customer_key == key}
     return list(threads.values()), list(runs.values())
 
 
-def _members(threads: Iterable[Thread]) -> Iterator[str]:
+def members_of(threads: Iterable[Thread]) -> Iterator[str]:
+    """Yield the id of every run that these threads list."""
     for thread in threads:
         yield from (*thread.emails, *thread.staff_emails, *thread.staff_actions, *thread.related_emails)
 
@@ -134,7 +135,7 @@ def _add_mentions(customer_data: CustomerData, settings: Settings, services: Ser
     # A staff member's thread about the customer is erased whole, since each email's context quotes the earlier ones.
     named = {run.email_id for run in customer_data.mentions}
     mention_threads = {run.thread_id for run in customer_data.mentions if run.thread_id}
-    rest = {*copied.emails_in(services, mention_threads), *_members(services.threads.get_many(mention_threads))}
+    rest = {*copied.emails_in(services, mention_threads), *members_of(services.threads.get_many(mention_threads))}
     others = {run.email_id: run for run in chain(suspects, services.runs.get_many(sorted(rest - identifiers.ids)))}
     customer_data.mentions[:0] = [
         run for run in others.values() if run.thread_id in mention_threads and run.email_id not in named

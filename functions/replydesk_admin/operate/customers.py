@@ -11,7 +11,7 @@ from replydesk.runtime import erasure
 from replydesk.runtime.services import Services
 from replydesk.store.question_vectors import QuestionVectors
 from replydesk_admin.operate import dead_letters, views
-from replydesk_admin.operate.customer_data import CustomerData, customer_address
+from replydesk_admin.operate.customer_data import CustomerData, customer_address, members_of
 
 
 def erase(services: Services, customer_data: CustomerData) -> None:
@@ -28,8 +28,7 @@ def erase(services: Services, customer_data: CustomerData) -> None:
     theirs = list({run.email_id: run for run in (*customer_data.runs, *services.runs.of_customer(key))}.values())
     _erase_runs(theirs, services)
     for thread in (threads := list(services.threads.of_customer(key))):
-        services.tickets.delete(thread.thread_id)
-        services.threads.delete(thread.thread_id)
+        theirs += _erase_thread(thread, key, services)
     services.known_ids.forget(key)
     for entry in services.incidents.of_customer(key):
         services.incidents.remove(entry)
@@ -49,6 +48,20 @@ def _erase_runs(runs: list[Run], services: Services) -> None:
     # Write all the tombstones first, which stops every worker before anything that it reads is deleted.
     tombstones = list(filter(None, map(services.runs.begin_erasing, runs)))
     erasure.finish_erasing(tombstones, services)
+
+
+def _erase_thread(found: Thread, customer_key: str, services: Services) -> list[Run]:
+    """Delete a thread, and whatever has been added to it since the customer's runs were listed. Returns those runs."""
+    added: list[Run] = []
+    thread: Thread | None = found
+    while thread:
+        runs = [run for run in services.runs.get_many(members_of([thread])) if run.customer_key == customer_key]
+        _erase_runs(runs, services)
+        added += runs
+        services.tickets.delete(thread.thread_id)
+        is_deleted = services.threads.delete(thread.thread_id, idle_since=thread.updated_at)
+        thread = None if is_deleted else services.threads.get(thread.thread_id)
+    return added
 
 
 def _erase_copy(address: str, runs: list[Run], threads: list[Thread], services: Services) -> None:

@@ -6,9 +6,12 @@ import pytest
 
 from replydesk.domain.errors import Conflict, NotFound, UserError
 from replydesk.domain.outcomes import Reason
+from replydesk.store.runs import Runs
+from replydesk.store.threads import Threads
 from replydesk_admin.operate import customer_panel, export, reviews, running_actions, threads
 from replydesk_admin.operate.actions import list_actions
 from replydesk_admin.operate.customer_data import find_customer_data
+from replydesk_admin.operate.customers import erase
 from tests.support import fake_actions, fake_stripe
 from tests.support.connector_scenarios import PROPOSAL_IS_WHOLE
 from tests.support.connectors import skip_pauses
@@ -252,3 +255,36 @@ def test_json_routes_run_a_call_and_the_audit_names_who_did(shop, console_of):
     shop.settle()
     assert console.get(address).json()["action"]["status"] == "done"
     assert "Run an action" in console.get("/admin/audit").text
+
+
+def test_erasure_takes_an_action_that_staff_confirm_while_it_runs(shop, monkeypatch):
+    checked, services = check(shop, shop.ask(UNANSWERABLE)["thread_id"]), shop.services
+    begin_erasing = Runs.begin_erasing
+
+    def confirming_first(runs, run):
+        monkeypatch.setattr(Runs, "begin_erasing", begin_erasing)
+        confirm(shop, checked)
+        shop.settle()
+        return begin_erasing(runs, run)
+
+    monkeypatch.setattr(Runs, "begin_erasing", confirming_first)
+    erase(services, find_customer_data(services, ANA))
+
+    assert ran(shop) == ["A"]
+    assert not find_customer_data(services, ANA).anything
+
+
+def test_action_that_is_stored_just_after_an_erasure_is_erased_too(shop, monkeypatch):
+    checked, services = check(shop, shop.ask(UNANSWERABLE)["thread_id"]), shop.services
+    add_staff_action = Threads.add_staff_action
+
+    def then_erased(*given):
+        add_staff_action(*given)
+        erase(services, find_customer_data(services, ANA))
+
+    monkeypatch.setattr(Threads, "add_staff_action", then_erased)
+    with pytest.raises(NotFound):
+        confirm(shop, checked)
+    shop.settle()
+
+    assert (ran(shop), services.runs.get(checked.request_id).erased) == ([], True)
