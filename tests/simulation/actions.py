@@ -10,17 +10,19 @@ from dataclasses import replace
 from functools import partial
 
 from replydesk_admin.operate.actions import list_actions
+from tests.simulation import connectors
+from tests.simulation.sent_mail import notes_of, orders_in
 from tests.simulation.staff_actions import STAFF_ORDER
 from tests.simulation.world import added, members
 from tests.support import fake_actions
-from tests.support.harness import REFUND, attachments, notes
+from tests.support.harness import REFUND
 from tests.support.model_servers import call
 
 ORDER_SUFFIXES = ("", "", "", "", "", "-shipped", "-shipped", "-broken", "-flaky", "-forgetful")
 REPEATED = "ordagain"
 PLAIN_YES = "Yes"
 """An email that says only this has its marker in the subject, so that two customers can send identical text."""
-_ABOUT_ACTIONS = re.compile(r'Please \w+ order [\w-]+\.|<source [^>]*"action:.*?</source>', re.DOTALL)
+_ABOUT_ACTIONS = re.compile(r'Please \w+ order [\w-]+\.|<source [^>]*"(?:action|tool):.*?</source>', re.DOTALL)
 
 
 class ActionsMixin:
@@ -61,11 +63,17 @@ class ActionsMixin:
             world.record_situation("a customer agrees the moment that they are asked")
             self._write("yes", "Yes, thanks.")
 
-    def _request(self, *verbs, conversation=None):
+    def has_approved(self, approval, showing):
+        """Whether a call has the approval that it needs, from someone who was sent one of the mails that show it."""
+        by_staff = any(mail.kind == "review" and mail.tags["email_id"] in self.approved for mail in showing)
+        confirmed = any(mail.kind == "reply" and mail.path in self.said_yes_to for mail in showing)
+        return approval == "none" or by_staff or (confirmed and approval == "customer")
+
+    def _request(self, *verbs, conversation=None, also=""):
         number = chr(ord("a") + len(self.emails))
         orders = [f"ord{number}{place}{self.rng.choice(self.order_suffixes)}" for place in "xy"]
         asked = " ".join(f"Please {verb} order {order}." for verb, order in zip(verbs, orders, strict=False))
-        self._write("question", f"{REFUND} {asked}", conversation=conversation)
+        self._write("question", f"{REFUND} {asked} {also}".strip(), conversation=conversation)
 
 
 def with_actions(triage, draft):
@@ -82,12 +90,13 @@ def with_actions(triage, draft):
         return call(tool, **form | {"questions": [*form["questions"], *_ABOUT_ACTIONS.findall(text)]})
 
     def write(request):
-        proposal = fake_actions.proposed(request)
+        proposal = fake_actions.proposed(request) or connectors.proposed(request)
         if proposal and len(request.inputs) == 2:
             return proposal
         said = draft(replace(request, inputs=[_ABOUT_ACTIONS.sub("", text) for text in request.inputs]))
         [(tool, arguments)] = said.calls
-        return call(tool, **arguments | {"kind": "proposal"}) if proposal and tool == "submit_reply" else said
+        is_proposed = proposal and "Proposed, not done" in request.text and tool == "submit_reply"
+        return call(tool, **arguments | {"kind": "proposal"}) if is_proposed else said
 
     return read, write
 
@@ -101,7 +110,9 @@ def violations(world, people):
     made = {order: calls for order, calls in made.items() if not order.startswith(STAFF_ORDER)}
     every = list(list_actions(services))
     by_staff = {each.key for each in every if each.email_id in {check.request_id for check in people.checks}}
-    actions = [each for each in every if not each.arguments["order"].startswith(STAFF_ORDER)]
+    # `connectors.violations` checks what the connectors did. A schedule that has them has no test shop.
+    actions = [each for each in every if not (people.requests or each.arguments["order"].startswith(STAFF_ORDER))]
+    deleted = {order for email in people.emails if people.is_deleted(email) for order in orders_in(email.text)}
     recorded = {action.arguments["order"]: action for action in actions if action.arguments["order"] != REPEATED}
     yield from _uninformed_repeats(made.pop(REPEATED, []), actions, services, sent)
     yield from _answers_taken_for_a_loop(people, services)
@@ -110,9 +121,9 @@ def violations(world, people):
             yield f"{order} was called twice"
         if not _was_approved(calls[0], people, sent):
             yield f"{order} ran unapproved"
-        if not any(_tells(mail, order, calls[0]["customer"]) for mail in sent):
+        if order not in deleted and not any(_tells(mail, order, calls[0]["customer"]) for mail in sent):
             yield f"{order} went untold"
-    for order in made.keys() | recorded.keys():
+    for order in sorted((made.keys() | recorded.keys()) - deleted):
         status = recorded[order].status if order in recorded else None
         if status not in _truthful(order, order in made):
             yield f"{order} is recorded as {status}, which is not what happened"
@@ -135,36 +146,28 @@ def _answers_taken_for_a_loop(people, services):
     for email in people.emails:
         run = services.runs.get(email.email_id)
         is_held = run and run.reason == "rate_limit" and "per_text" in _why(run, people.world)
-        if email.kind == "yes" and email.answers_us and is_held:
+        # After a deletion, the yes is the first email of a new thread.
+        if email.kind == "yes" and email.answers_us and is_held and not any(map(people.is_deleted, people.emails)):
             yield f"{email.marker} answered us, and was held for its text"
 
 
 def _why(run, world):
     forwards = (mail for mail in world.stack.aws.ses.sent() if mail.tags.get("email_id") == run.email_id)
-    return " ".join(_notes(mail) for mail in forwards if mail.kind == "forward")
+    return " ".join(notes_of(mail) for mail in forwards if mail.kind == "forward")
 
 
 def _was_approved(made, people, sent):
-    [asked] = {(email.sender, email.marker) for email in people.emails if made["order"].encode() in email.raw}
+    [asked] = {(email.sender, email.marker) for email in people.emails if made["order"] in email.text}
     showing = [mail for mail in sent if re.search(f'["`]{made["order"]}["`]', mail.text())]
-    if asked[0] != made["customer"]:
-        return False
-    if made["name"] == "resend_receipt":
-        return True
-    by_staff = any(mail.kind == "review" and mail.tags["email_id"] in people.approved for mail in showing)
-    confirmed = any(mail.kind == "reply" and mail.path in people.said_yes_to for mail in showing)
-    return by_staff or (confirmed and made["name"] == "refund_order")
+    approval = {"resend_receipt": "none", "refund_order": "customer"}.get(made["name"], "staff")
+    return asked[0] == made["customer"] and people.has_approved(approval, showing)
 
 
 def _tells(mail, order, customer):
     """Whether a mail gives a call's result: as a reply to the customer, or in the notes of a hand-over."""
     if mail.kind == "reply":
         return mail.to[0] == customer and re.search(rf"Order {order} (is seen to|has shipped)", mail.text())
-    return mail.kind == "forward" and re.search(rf'"{order}"\)\s+(done|refused|MAY)', _notes(mail))
-
-
-def _notes(mail):
-    return notes(mail) if "notes.txt" in attachments(mail) else ""
+    return mail.kind == "forward" and re.search(rf'"{order}"\)\s+(done|refused|MAY)', notes_of(mail))
 
 
 def _truthful(order, was_called):
@@ -180,7 +183,8 @@ def _stale_claims(world, people, proposed_for, by_staff):
     held = set()
     for write in world.writes_to("thread#"):
         emails = members(write.after, "emails")
-        for key in sorted(set(added(write, "acted")) - by_staff):
+        # A call whose email has been deleted is no longer listed.
+        for key in sorted((added(write, "acted") - by_staff) & proposed_for.keys()):
             since = emails[emails.index(proposed_for[key]) + 1 :]
             if proposed_for[key] in held:
                 yield f"a call for {world.names[proposed_for[key]]} was claimed after a person had the thread"

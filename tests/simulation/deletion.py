@@ -6,10 +6,11 @@ import re
 import zlib
 from datetime import timedelta
 
+from replydesk.domain import ids
 from replydesk.store.runs import TOMBSTONE
 from replydesk_admin.operate.customer_data import find_customer_data
 from replydesk_admin.operate.customers import erase
-from tests.simulation.sent_mail import markers
+from tests.simulation.sent_mail import markers, orders_in
 from tests.simulation.stream import stored_text
 from tests.simulation.world import members
 from tests.support.harness import ANA
@@ -25,6 +26,10 @@ class DeletionMixin:
             self.world.record_situation("an erasure begins with mail on its way")
         self._operate("erase", lambda: erase(self.services, find_customer_data(self.services, ANA)), retry=True)
 
+    def is_deleted(self, email):
+        run = self.services.runs.get(email.email_id)
+        return bool(run and run.erased)
+
     def outlast_retention(self):
         """Jump past the retention period and sweep. Work and index lag end first, as neither can last a month."""
         self.world.settle()
@@ -39,6 +44,8 @@ def violations(world, people):
         was_asked = email.sender == ANA and any(email.at < erasure.ended for erasure in erasures)
         if email.email_id in gone and not (was_asked or world.clock.time - email.time > RETENTION):
             yield f"{email.marker} was deleted, and nobody had asked"
+    if erasures or expiries:
+        yield from _no_ticket_is_left(world)
     for erasure in erasures:
         yield from _erased(world, people, erasure)
     for expiry in expiries:
@@ -49,17 +56,39 @@ def violations(world, people):
 def _erased(world, people, erasure):
     from_ana = [email for email in people.emails if email.sender == ANA]
     later = [email for email in from_ana if email.at > erasure.began]
-    due = {email.marker for email in from_ana} - {email.marker for email in later}
+    due = _words_of(from_ana) - _words_of(later)
+    due |= {check.arguments["order"] for check in people.checks}
     due |= {reply.marker for reply in people.replies if reply.customer == ANA and reply.accepted < erasure.began}
     world.record_situation("a customer is erased" + " and writes again" * bool(later))
     staff_wrote = any(
         at > erasure.began for at in (*people.staff_mail.values(), *(it.ended for it in people.activities["reply"]))
     )
     for key, text in _stored(world):
-        if left := due & markers(text):
+        if left := due & _words(text):
             yield f"{', '.join(sorted(left))} was erased, and is still in {key}"
-        elif ANA in text and not (later or staff_wrote):
+        elif _names_ana(key, text) and not (later or staff_wrote):
             yield f"{ANA} was erased, and is still in {key}"
+
+
+def _names_ana(key, text):
+    """Counters and the ids of mail hold only hashes, and the manual says that they may stay."""
+    return ANA in text or (ids.customer_key(ANA) in text and not key.startswith(("count#", "id#")))
+
+
+def _no_ticket_is_left(world):
+    """Check that no ticket outlives its thread, as one would that a rule or a snooze wrote during the deletion."""
+    for pk, item in {write.pk: write.after for write in world.writes_to("handling#")}.items():
+        if item and not world.stack.services.threads.get(pk.removeprefix("handling#")):
+            yield "a thread was deleted, and its ticket is left"
+
+
+def _words(text):
+    """Return the words in the text that only one customer wrote."""
+    return markers(text) | orders_in(text)
+
+
+def _words_of(emails):
+    return {word for email in emails for word in (email.marker, *orders_in(email.text))}
 
 
 def _threads_are_whole(world, gone):
@@ -79,12 +108,12 @@ def _expired(world, people, expiry, gone):
     """Check that expired mail is gone after the final sweep, which runs without faults four days after the first."""
     if not any(write.at >= expiry.began and not _is_tombstone(write) for write in world.writes_to("run#")):
         for key, text in _stored(world):
-            if markers(text) or any(conversation.customer in text for conversation in people.conversations):
+            if _words(text) or any(conversation.customer in text for conversation in people.conversations):
                 yield f"all had expired, and {key} is left"
-    expired = {email.marker for email in people.emails if email.email_id in gone}
-    expired -= {email.marker for email in people.emails if email.email_id not in gone}
+    expired = _words_of(email for email in people.emails if email.email_id in gone)
+    expired -= _words_of(email for email in people.emails if email.email_id not in gone)
     for key, text in _stored(world):
-        if left := expired & markers(text):
+        if left := expired & _words(text):
             yield f"{', '.join(sorted(left))} expired, and is still in {key}"
 
 

@@ -4,57 +4,19 @@ Each customer gets it at most once, and nothing says that the problem goes on af
 incident gets it in the end, unless a worker died holding its claim, which the incident must then show.
 """
 
-import random
 from collections import Counter
 from contextlib import suppress
-from functools import partial
-from unittest import mock
 
 from replydesk.domain import ids
 from replydesk.domain.errors import Conflict
 from replydesk_admin.operate import incidents
-from tests.simulation import deletion, schedules
-from tests.simulation.people import People
-from tests.simulation.schedules import HEAVY_FAULTS, LIGHT_FAULTS, NO_FAULTS, RACES_ONLY, Scenario
-from tests.simulation.sent_mail import read
-from tests.simulation.world import _WATCHED, added
-from tests.support import outage, simple_model
-
-_MEANWHILE = ("report", "report", "report_anew", "ask", "take", "sweep", "resolve", "thank")
-_AFTERWARDS = ("report", "resolve", "resolve_differently", "sweep", "retry")
-
-SCENARIOS = {
-    "outage": Scenario(
-        ("open_incident", "all_report", _MEANWHILE, _MEANWHILE, "resolve", _AFTERWARDS, _AFTERWARDS),
-        HEAVY_FAULTS,
-        modes=("auto", "auto"),
-        gaps=(0, 10, 40, 200),
-    ),
-    "resolved at once": Scenario(
-        ("open_incident", "all_report", "report_anew", "resolve", "resolve_differently", "sweep"),
-        RACES_ONLY,
-        modes=("auto", "auto"),
-        gaps=(0, 10, 30, 60),
-    ),
-    "reviewed outage": Scenario(
-        ("open_incident", "all_report", ("approve", "report"), "resolve", "approve", "approve"),
-        LIGHT_FAULTS,
-        modes=("review", "auto"),
-        gaps=(0, 20, 100, 300),
-    ),
-    "erased meanwhile": Scenario(
-        ("open_incident", "all_report", "resolve", "erase"), LIGHT_FAULTS, modes=("auto", "auto"), gaps=(5, 15, 30, 200)
-    ),
-    "all-clear obstructed": Scenario(
-        ("open_incident", "all_report", "resolve", ("lose_a_message", "refuse_all_mail"), "sweep_later"),
-        LIGHT_FAULTS,
-        modes=("auto", "auto"),
-        gaps=(5, 15, 30, 200),
-    ),
-}
+from tests.simulation.world import added
+from tests.support import outage
 
 
-class PeopleInAnOutage(People):
+class IncidentsMixin:
+    """The steps of `People` during an outage."""
+
     def open_incident(self):
         self.incident_id = incidents.open_incident(self.services, outage.ABOUT, outage.MESSAGE, "kim").incident_id
 
@@ -88,33 +50,16 @@ class PeopleInAnOutage(People):
 
         self._operate("retry", retry, retry=True)
 
-
-def run_seed(simulator, scenario, seed):
-    """Run one schedule, with this module's people, model and checks in place of the usual ones."""
-    own = {"People": PeopleInAnOutage, "script_model": _script_model, "broken_promises": _settle_and_check}
-    watched = (*_WATCHED, "affected#", "incident#")
-    with mock.patch.multiple(schedules, **own), mock.patch("tests.simulation.world._WATCHED", watched):
-        return simulator.run_schedule(f"{seed} ({scenario})", SCENARIOS[scenario], random.Random(f"{scenario} {seed}"))
-
-
-def _script_model(server, world):
-    server.reset()
-    server.always("triage", partial(outage.triage, otherwise=simple_model.answer))
-    server.always("draft", partial(outage.draft, otherwise=simple_model.answer))
-
-
-def _settle_and_check(world, people, *_):
-    """The faults have stopped. Sweeps go on, and staff press "Try again" only if SES has refused an all-clear."""
-    assert world.fault_rates is NO_FAULTS
-    for _ in range(3):
-        people.sweep(hours=9)
-        world.settle()
-    if any(each.problem == "refused" for each in _listed(people).values()):
-        people.retry()
-        world.settle()
-        people.sweep()
-        world.settle()
-    return [*_violations(world, people), *deletion.violations(world, people)]
+    def see_the_incident_out(self):
+        """The faults have stopped. Sweeps go on, and staff press "Try again" only if SES has refused an all-clear."""
+        for _ in range(3):
+            self.sweep(hours=9)
+            self.world.settle()
+        if any(each.problem == "refused" for each in _listed(self).values()):
+            self.retry()
+            self.world.settle()
+            self.sweep()
+            self.world.settle()
 
 
 def _listed(people):
@@ -122,9 +67,12 @@ def _listed(people):
     return {each.customer: each for theirs in found for each in theirs}
 
 
-def _violations(world, people):
+def violations(world, people, mails):
+    return _violations(world, people, mails) if people.incident_id else ()
+
+
+def _violations(world, people, mails):
     services, listed = people.services, _listed(people)
-    mails = [read(sent, world.left_at.get(sent.number, world.now)) for sent in world.stack.aws.ses.sent()]
     replies = [mail for mail in mails if mail.kind == "reply"]
     all_clears = [mail for mail in replies if outage.ALL_CLEAR in mail.text]
     told_at = {mail.to: mail.at for mail in all_clears}

@@ -9,6 +9,7 @@ import string
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import partial
 
 from botocore.exceptions import BotoCoreError, ClientError
 
@@ -18,14 +19,18 @@ from replydesk.store.known_ids import message_id_fingerprint
 from replydesk_ops.local.customer import message_id, write_email
 from replydesk_ops.local.ses import passing_verdicts
 from tests.simulation.actions import PLAIN_YES, ActionsMixin, with_actions
+from tests.simulation.connectors import ConnectorsMixin
 from tests.simulation.deletion import DeletionMixin
+from tests.simulation.incidents import IncidentsMixin
 from tests.simulation.knowledge import KnowledgeMixin
+from tests.simulation.rules import RulesMixin, with_rules, without_rule_sentences
 from tests.simulation.sent_mail import markers
+from tests.simulation.snoozing import SnoozingMixin
 from tests.simulation.staff import StaffMixin
 from tests.simulation.staff_actions import StaffActionsMixin
 from tests.simulation.sweep import SweepMixin
-from tests.support import simple_model
-from tests.support.harness import ADDRESS, ANA, BEN, PASSWORD, REFUND, TRIAL, UNANSWERABLE, Crash
+from tests.support import outage, simple_model
+from tests.support.harness import ADDRESS, PASSWORD, REFUND, TRIAL, UNANSWERABLE, Crash
 from tests.support.model_servers import HttpError, call
 
 INVENTED = "99 days"
@@ -44,6 +49,7 @@ class Conversation:
 class CustomerEmail:
     email_id: str
     raw: bytes
+    text: str
     marker: str
     sender: str
     conversation: Conversation
@@ -53,15 +59,33 @@ class CustomerEmail:
     time: datetime
     answers_us: bool = False
     """Whether the customer had had a reply from us when they wrote it."""
+    starts_anew: bool = False
+    """Whether it cites nothing on purpose, and so may start another thread."""
 
 
-class People(ActionsMixin, StaffMixin, StaffActionsMixin, DeletionMixin, KnowledgeMixin, SweepMixin):
+class People(
+    ActionsMixin,
+    ConnectorsMixin,
+    DeletionMixin,
+    IncidentsMixin,
+    KnowledgeMixin,
+    RulesMixin,
+    SnoozingMixin,
+    StaffMixin,
+    StaffActionsMixin,
+    SweepMixin,
+):
     """Everyone outside the stack. A scenario's script names the public methods of this class and its mixins."""
 
-    def __init__(self, world, modes, knowledge, order_suffixes):
+    def __init__(self, world, scenario, knowledge, fake_services):
         self.world, self.rng, self.services, self.knowledge = world, world.rng, world.stack.services, knowledge
-        self.conversations = [Conversation(who, QUESTIONS[mode]) for who, mode in zip((ANA, BEN), modes, strict=False)]
-        self.emails, self.order_suffixes = [], order_suffixes
+        writers = zip(scenario.customers, scenario.modes, strict=False)
+        self.conversations = [Conversation(who, QUESTIONS[mode]) for who, mode in writers]
+        self.emails, self.order_suffixes, self.incident_id = [], scenario.order_suffixes, None
+        self.fake_services, self.requests = fake_services, []
+        """What the connectors call, and the actions that customers have asked of them."""
+        self.snoozes, self.inbox_views = [], {}
+        """Each attempt to snooze; and the view of the inbox that each thread was in after the last timed one ended."""
         self.staff_mail, self.answers, self.replies = {}, [], []
         """When each staff email arrived; the staff emails that answer a customer; and the console's replies."""
         self.activities, self.decisions = defaultdict(list), {}
@@ -123,7 +147,16 @@ class People(ActionsMixin, StaffMixin, StaffActionsMixin, DeletionMixin, Knowled
             conversation.ids.append(message_id(raw))
         email_id = self._deliver(raw, marker, verdicts, kind)
         email = CustomerEmail(
-            email_id, raw, marker, sender, conversation, kind, **self._moment(), answers_us=bool(ours)
+            email_id,
+            raw,
+            text,
+            marker,
+            sender,
+            conversation,
+            kind,
+            **self._moment(),
+            answers_us=bool(ours),
+            starts_anew=new_thread,
         )
         self.emails.append(email)
 
@@ -170,7 +203,7 @@ def script_model(server, world):
         return lambda request: HttpError(429) if rng.random() < world.fault_rates.model_error else answer(request)
 
     def draft(request):
-        said = simple_model.answer(request)
+        said = outage.draft(without_rule_sentences(request), otherwise=simple_model.answer)
         [(tool, arguments)] = said.calls
         if tool != "submit_reply":
             return said
@@ -182,5 +215,6 @@ def script_model(server, world):
         return call(tool, reply=f"{text}\n\n{asked}", citations=arguments["citations"], **in_part)
 
     server.reset()
-    for kind, answer in zip(("triage", "draft"), with_actions(simple_model.answer, draft), strict=True):
-        server.always(kind, sometimes_throttled(answer))
+    triage, draft_or_propose = with_actions(simple_model.answer, draft)
+    server.always("triage", sometimes_throttled(with_rules(partial(outage.triage, otherwise=triage))))
+    server.always("draft", sometimes_throttled(draft_or_propose))

@@ -2,23 +2,35 @@
 
 from collections import Counter
 
-from tests.simulation import actions, deletion, knowledge, staff, staff_actions, sweep
+from tests.simulation import (
+    actions,
+    connectors,
+    deletion,
+    incidents,
+    knowledge,
+    rules,
+    snoozing,
+    staff,
+    staff_actions,
+    sweep,
+)
 from tests.simulation.people import INVENTED
 from tests.simulation.sent_mail import markers, read
 from tests.simulation.world import added, members
+from tests.support import outage
 from tests.support.harness import UNANSWERABLE
 
-_DOCUMENTED = ("5 business days", "9 business days", "Forgot password", "14 days")
+_DOCUMENTED = ("5 business days", "9 business days", "Forgot password", "14 days", outage.MESSAGE)
 _BARE_CONFIRMATION = "Here is exactly what we will do"
 
 
 def broken_promises(world, people, cap, model_requests):
     mails = [read(sent, world.left_at.get(sent.number, world.now)) for sent in world.stack.aws.ses.sent()]
-    # A reply that staff wrote in the console is not automatic, and `staff.violations` checks it instead.
+    # A reply that staff wrote in the console is not automatic, nor is an all-clear. Each has checks of its own.
     replies = [mail for mail in mails if mail.kind == "reply" and not staff.is_staff_reply(mail)]
     checks = {
         "no mail is lost": _no_mail_is_lost(world, people, mails),
-        "the cap holds": _cap_holds(world, replies, cap),
+        "the cap holds": _cap_holds(world, people, replies, cap),
         "no reply twice": _no_reply_twice(world, mails, replies),
         "nothing unsupported": _nothing_unsupported(world.stack.services, replies),
         "a person wins": _a_person_wins(world, replies),
@@ -26,6 +38,10 @@ def broken_promises(world, people, cap, model_requests):
         "actions": actions.violations(world, people),
         "staff": staff.violations(world, people, mails, replies, cap),
         "staff's actions": staff_actions.violations(world, people),
+        "connectors": connectors.violations(world, people, model_requests),
+        "rules": rules.violations(world, people, mails, replies),
+        "incidents": incidents.violations(world, people, mails),
+        "snoozing": snoozing.violations(world, people),
         "deletion": deletion.violations(world, people),
         "knowledge": knowledge.violations(world, people, replies),
         "the sweep": sweep.violations(world),
@@ -56,7 +72,7 @@ def _no_mail_is_lost(world, people, mails):
             yield f"{world.names[email.email_id]} is recorded as {outcome}, which is not what happened"
         if email.kind not in ("thanks", "away") and email.marker not in told:
             yield f"{email.marker} is in no reply and no mail to staff"
-        if UNANSWERABLE.encode() in email.raw.replace(b"=\r\n", b"") and email.marker not in handed:
+        if UNANSWERABLE in email.text and email.marker not in handed:
             yield f"what no reply could answer of {email.marker} reached no person"
 
 
@@ -77,13 +93,14 @@ def _outcome_matches_mail(outcome, email, people, mails):
     return False
 
 
-def _cap_holds(world, replies, cap):
+def _cap_holds(world, people, replies, cap):
     """Count replies per customer, not per thread, so that splitting a conversation cannot get round the cap.
 
-    Each simulated customer has one conversation. The count restarts when its thread is erased or expires.
+    Each simulated customer has one conversation, unless they start anew on purpose. The count restarts when its thread
+    is erased or expires.
     """
     for (customer, _), count in Counter((reply.to, _thread_deleted_at(world, reply)) for reply in replies).items():
-        if count > cap:
+        if count > cap * (1 + sum(email.starts_anew for email in people.emails if email.sender == customer)):
             yield f"{customer} got {count} replies"
 
 

@@ -10,7 +10,7 @@ import shutil
 import tempfile
 from collections import Counter
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from unittest import mock
 
@@ -19,7 +19,7 @@ from replydesk.store import contexts
 from replydesk.threads import policy
 from replydesk_admin.operate.actions import list_actions
 from replydesk_ops.local.stack import open_stack
-from tests.simulation import stream
+from tests.simulation import connectors, rules, stream
 from tests.simulation.actions import ORDER_SUFFIXES
 from tests.simulation.deletion import RETENTION
 from tests.simulation.fast_transport import FastTransport
@@ -29,7 +29,7 @@ from tests.simulation.promises import broken_promises
 from tests.simulation.stream import LOSSY, UNORDERED, Projectors, ReadModels, StreamRates
 from tests.simulation.world import FaultRates, World
 from tests.support import fake_actions
-from tests.support.harness import Clock, write_kb
+from tests.support.harness import ANA, BEN, Clock, write_kb
 from tests.support.model_servers import OpenAIServer
 from tests.support.sites import Site
 
@@ -38,6 +38,7 @@ RACES_ONLY = FaultRates(duplicate=0.3, stall=0.25, switch=0.5)
 HEAVY_FAULTS = FaultRates(fault=0.025, duplicate=0.15, lose_event=0.4, stall=0.1, model_error=0.12, switch=0.3, lag=0.3)
 LIGHT_FAULTS = FaultRates(fault=0.008, duplicate=0.15, lose_event=0.2, stall=0.1, model_error=0.03, switch=0.3, lag=0.3)
 """Few enough faults that most proposals get as far as their calls."""
+FAILING_SERVICES = replace(LIGHT_FAULTS, duplicate=0.3, service_error=0.4)
 _STAFF_REPLIES = ("reply", "reply", "reply_twice", "ask", "release", "pause", "answer_by_hand")
 _REVIEW_OBSTACLES = ("ask", "ask", "pause", "take", "answer_by_hand", "reply")
 _DECIDE = ("approve", "reject", "review_by_mail")
@@ -59,6 +60,14 @@ _REVIEW = ("ask", "review_by_mail", "review_by_mail", "approve", "approve", "pub
 _APPROVE = ("approve", "approve", "review_by_mail")
 _INTERRUPTIONS = ("ask", "ask", "say_yes", "send_again", "take", "release", "pause", "publish", "sweep", "cancel")
 _REQUESTS = ("request_action_for_staff", "request_action_to_confirm", "request_automatic_action", "ask")
+_CONSENT = ("approve", "say_yes")
+_DURING_AN_OUTAGE = ("report", "report", "report_anew", "ask", "take", "sweep", "resolve", "thank")
+_AFTER_AN_OUTAGE = ("report", "resolve", "resolve_differently", "sweep", "retry")
+_MATCHING = ("threaten_to_leave", "request_an_action_and_threaten", "complain", "write_as_the_press")
+_UNDER_A_RULE = ("ask", "request_automatic_action", "request_action_to_confirm", "approve", "release")
+_OF_ANY_SERVICE = ("request_of_stripe", "request_of_shopify", "request_of_the_api")
+_AROUND_A_CALL = ("agree", "sweep", "send_again", "ask", "take")
+_WHILE_SNOOZED = ("ask", "ask", "thank", "ask_the_unanswerable", "send_out_of_office", "send_again", "sweep", "snooze")
 
 
 @dataclass(frozen=True)
@@ -80,6 +89,13 @@ class Scenario:
     """
     stream_rates: tuple = (StreamRates(), StreamRates(), UNORDERED, LOSSY)
     """How the table's stream may behave. One is chosen at random."""
+    customers: tuple = (ANA, BEN)
+    has_connectors: bool = False
+    """Whether the actions are those of Stripe, Shopify and an HTTP API, instead of the test shop's."""
+
+
+def _with_connectors(*script):
+    return Scenario(script, FAILING_SERVICES, gaps=(30, 100, 300, 300), has_connectors=True)
 
 
 # A scenario's name is part of its random seed, so renaming one changes all of its schedules.
@@ -179,7 +195,91 @@ SCENARIOS = {
         stream_rates=(UNORDERED, LOSSY),
     ),
     "sync": Scenario(("ask", "sync", "ask", ("ask", "sync", "publish")), LIGHT_FAULTS, gaps=(0, 5, 15, 40, 100)),
+    "outage": Scenario(
+        ("open_incident", "all_report", *[_DURING_AN_OUTAGE] * 2, "resolve", *[_AFTER_AN_OUTAGE] * 2),
+        HEAVY_FAULTS,
+        modes=("auto", "auto"),
+        gaps=(0, 10, 40, 200),
+    ),
+    "resolved at once": Scenario(
+        ("open_incident", "all_report", "report_anew", "resolve", "resolve_differently", "sweep"),
+        RACES_ONLY,
+        modes=("auto", "auto"),
+        gaps=(0, 10, 30, 60),
+    ),
+    "reviewed outage": Scenario(
+        ("open_incident", "all_report", ("approve", "report"), "resolve", "approve", "approve"),
+        LIGHT_FAULTS,
+        modes=("review", "auto"),
+        gaps=(0, 20, 100, 300),
+    ),
+    "erased meanwhile": Scenario(
+        ("open_incident", "all_report", "resolve", "erase"), LIGHT_FAULTS, modes=("auto", "auto"), gaps=(5, 15, 30, 200)
+    ),
+    "all-clear obstructed": Scenario(
+        ("open_incident", "all_report", "resolve", ("lose_a_message", "refuse_all_mail"), "sweep_later"),
+        LIGHT_FAULTS,
+        modes=("auto", "auto"),
+        gaps=(5, 15, 30, 200),
+    ),
+    "erased mid-action": Scenario(
+        (_REQUESTS[:3], _CONSENT, "erase", ("approve", "say_yes", "request_automatic_action", "sweep")),
+        replace(LIGHT_FAULTS, duplicate=0.4, stall=0.3),
+        gaps=(10, 30, 50, 70, 150),
+        stream_rates=(UNORDERED, LOSSY),
+    ),
+    "erased as staff act": Scenario(
+        ("ask", "check_a_call", "confirm_the_call", "erase", "confirm_the_call"),
+        replace(LIGHT_FAULTS, duplicate=0.4, stall=0.3),
+        gaps=(0, 5, 15, 30),
+    ),
+    "actions expire": Scenario(
+        (_REQUESTS[:3], _CONSENT, "outlast_retention", (*_CONSENT, "request_automatic_action"), "sweep"),
+        LIGHT_FAULTS,
+        gaps=(0, 15, 60, 300),
+    ),
+    "rules": Scenario(
+        (("ask", *_MATCHING), _MATCHING, _UNDER_A_RULE, _CONSENT, _UNDER_A_RULE), LIGHT_FAULTS, gaps=(0, 10, 30, 200)
+    ),
+    "rules and modes": Scenario(
+        (_MATCHING[:1] + _MATCHING[2:], "threaten_to_leave", "ask", ("approve", "release", "erase")),
+        HEAVY_FAULTS,
+        modes=("suggest", "review", "auto"),
+        customers=(ANA, BEN, rules.KEY_ACCOUNT),
+    ),
+    "rules and staff": Scenario(
+        ("threaten_to_leave", "reassign", "untag", "write_as_the_press", ("threaten_to_leave", "erase")),
+        RACES_ONLY,
+        gaps=(20, 40, 100),
+    ),
+    "angry, then asks": Scenario(("complain_then_request", ("release", "ask")), RACES_ONLY, gaps=(30, 200)),
+    "snoozed": Scenario(
+        (("ask", "ask_the_unanswerable"), "snooze", _WHILE_SNOOZED, (*_WHILE_SNOOZED, "erase")),
+        HEAVY_FAULTS,
+        gaps=(0, 5, 15, 40, 200),
+    ),
+    "snooze ends": Scenario(
+        (("ask", "ask_the_unanswerable"), "snooze_for_a_time", ("sweep", "send_again", "thank")),
+        LIGHT_FAULTS,
+        modes=("auto", "review"),
+        gaps=(20, 200, 200),
+    ),
+    "snoozed draft": Scenario(
+        ("ask", ("snooze", "snooze_as_mail_comes"), _WHILE_SNOOZED),
+        replace(HEAVY_FAULTS, fault=0.04, model_error=0),
+        modes=("review",),
+        gaps=(10, 40, 200),
+    ),
+    "stripe": _with_connectors("request_of_stripe", "agree", _AROUND_A_CALL),
+    "shopify": _with_connectors("request_of_shopify", "agree", _AROUND_A_CALL),
+    "http": _with_connectors("request_of_the_api", "agree", _AROUND_A_CALL),
+    "record moves": _with_connectors(_OF_ANY_SERVICE, "move_the_record", "agree"),
+    "erased at a connector": _with_connectors(_OF_ANY_SERVICE, "agree", "erase"),
 }
+
+
+def scenario_of(seed):
+    return list(SCENARIOS)[seed % len(SCENARIOS)]
 
 
 @dataclass(frozen=True)
@@ -197,7 +297,7 @@ class Result:
 
 
 class Simulator:
-    """Runs schedules, and holds what they share: the model server and, for each reply cap, a home with two releases."""
+    """Runs schedules, and holds what they share: the model server and, for each set of settings, a home."""
 
     def __init__(self, folder, server, site):
         self._folder, self._server, self._site, self._homes = folder, server, site, {}
@@ -206,16 +306,16 @@ class Simulator:
 
     def run_seed(self, seed, scenario=None, *, early_checks=None, direct=True):
         """Run one seed. Unless a scenario is named, the seed also chooses the scenario."""
-        name = scenario or list(SCENARIOS)[seed % len(SCENARIOS)]
+        name = scenario or scenario_of(seed)
         rng = random.Random(f"{name} {seed}")
         early_checks = rng.random() < SCENARIOS[name].early_checks if early_checks is None else early_checks
         return self.run_schedule(f"{seed} ({name})", SCENARIOS[name], rng, early_checks=early_checks, direct=direct)
 
     def prepare(self, scenario):
-        self._home(SCENARIOS[scenario].cap)
+        self._home(SCENARIOS[scenario])
 
     def run_schedule(self, name, scenario, rng, *, early_checks=True, forced=None, direct=True):
-        prepared, knowledge = self._home(scenario.cap)
+        prepared, knowledge = self._home(scenario)
         with ExitStack() as exits:
             home = Path(exits.enter_context(tempfile.TemporaryDirectory(dir=self._folder)))
             shutil.copy(prepared / "state.sqlite", home)
@@ -239,7 +339,8 @@ class Simulator:
             projectors = Projectors(world, database, random.Random(name).choice(scenario.stream_rates), name)
             rebuild.fill(stack.services)
             script_model(self._server, world)
-            people = People(world, scenario.modes, knowledge, scenario.order_suffixes)
+            fakes = exits.enter_context(connectors.open_fake_services(world)) if scenario.has_connectors else None
+            people = People(world, scenario, knowledge, fakes)
             _run_script(scenario, people, world)
             calls = world.calls
             _settle(people, world)
@@ -251,17 +352,20 @@ class Simulator:
             calls_ended = Counter(f"{action.approval} {action.status}" for action in list_actions(stack.services))
             return Result(name, broken, world.formatted_trace(), calls, outcomes, calls_ended, world.situations)
 
-    def _home(self, cap):
-        """Return the prepared home for a reply cap. Releases are immutable, so all schedules share the open ones."""
-        if cap not in self._homes:
-            folder = self._folder / f"cap-{cap}"
+    def _home(self, scenario):
+        """Return the prepared home for a scenario. Releases are immutable, so all schedules share the open ones."""
+        if (key := (scenario.cap, scenario.has_connectors)) not in self._homes:
+            folder = self._folder / f"home-{len(self._homes)}"
             self._server.reset()
             with open_stack(folder / "home", Clock()) as stack:
-                settings = f"max_replies = {cap}\nretention_days = {RETENTION.days}\nhandover_notice = true\n"
-                settings += f"[limits]\nper_sender_per_day = 4\nper_text_per_day = 1\n{fake_actions.RULES}"
+                settings = f"max_replies = {scenario.cap}\nretention_days = {RETENTION.days}\nhandover_notice = true\n"
+                settings += f"[limits]\nper_sender_per_day = 4\nper_text_per_day = 1\n{rules.SETTINGS}"
+                settings += connectors.settings(self._site.url) if scenario.has_connectors else fake_actions.RULES
                 kb = write_kb(folder / "kb", self._server, settings, {"support": "review", "sales": "suggest"})
-                self._homes[cap] = folder / "home", Knowledge(self._site, kb, stack)
-        return self._homes[cap]
+                if scenario.has_connectors:
+                    (kb / "actions.py").unlink()
+                self._homes[key] = folder / "home", Knowledge(self._site, kb, stack)
+        return self._homes[key]
 
 
 @contextmanager
@@ -289,6 +393,10 @@ def _settle(people, world):
         message.receives = 0
     world.pool += world.dead
     world.settle()
+    if people.snoozes:
+        people.outlast_snoozes()
+    if people.incident_id:
+        people.see_the_incident_out()
     # A run that the first sweep restarts may then wait for review.
     for _ in range(1 + world.situations["a message is lost"]):
         runs = world.stack.services.runs.get_many(world.names)

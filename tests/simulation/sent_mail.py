@@ -3,12 +3,22 @@
 import re
 from dataclasses import dataclass
 
-from tests.support.harness import parsed
+from tests.support.harness import attachments, notes, parsed
 
 
 def markers(text):
     """Return the markers in the text. A marker is the unique word, such as `zqab`, that identifies one email."""
     return set(re.findall(r"\bzq[a-z]{2}\b", text))
+
+
+def orders_in(text):
+    """Return the names of the orders in the text, such as `ordbx-shipped`."""
+    return set(re.findall(r"\bord(?:[a-z][xy]|again|staff(?:both)?)\b(?:-\w+)?", text))
+
+
+def notes_of(sent):
+    """Return the notes of a hand-over, or nothing if it has none."""
+    return notes(sent) if "notes.txt" in attachments(sent) else ""
 
 
 @dataclass(frozen=True)

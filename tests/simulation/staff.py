@@ -18,6 +18,7 @@ from replydesk_admin.operate import replying, threads
 from replydesk_ops.local.customer import write_email
 from tests.simulation.world import added, members
 from tests.support.harness import ADDRESS, ANA, STAFF, parsed
+from tests.support.outage import ALL_CLEAR
 
 _STAFF_TEXT = "I have looked into this."
 
@@ -141,7 +142,7 @@ class StaffMixin:
 
 
 def is_staff_reply(mail):
-    return mail.text.startswith(_STAFF_TEXT)
+    return mail.text.startswith(_STAFF_TEXT) or ALL_CLEAR in mail.text
 
 
 def violations(world, people, mails, replies, cap):

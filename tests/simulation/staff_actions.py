@@ -71,6 +71,8 @@ def violations(world, people):
             yield from _unnoticed_repeat(calls, services)
         elif len(calls) > 1 and (not calls[0]["key"] or any(each != calls[0] for each in calls)):
             yield f"{order} was called twice"
+        elif people.is_deleted(people.emails[0]):
+            continue
         elif calls and not (run and run.actions[0].status in ("done", "refused", "unknown")):
             yield f"{order} ran, and is not recorded so"
         elif not calls and run and run.actions[0].status in ("done", "refused"):

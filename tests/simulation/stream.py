@@ -61,18 +61,21 @@ class Projectors:
         self._read_up_to = world.stack.aws.journal.value("SELECT max(number) FROM changes")
         self._handle, world.stack.aws.handle = world.stack.aws.handle, self._intercept
         world.stack.services.database, world.each_tick = database, self._tick
-        database.before_transaction = self._pause
+        database.before_transaction, world.before_a_long_wait = self._pause, self._finish_running
 
     def settle(self):
         """Stop the faults, and project every record that has not been lost."""
         self._rates = StreamRates()
-        while self._running:
-            self._resume(self._rng.choice(self._running))
+        self._finish_running()
         self._read_stream()
         if self._waiting:
             self._invoke(self._waiting)
             self._waiting = []
         self._note_contents()
+
+    def _finish_running(self):
+        while self._running:
+            self._resume(self._rng.choice(self._running))
 
     def _tick(self):
         self._steps += 1

@@ -19,7 +19,7 @@ class SweepMixin:
     """The steps of `People` that run the sweep, or cause the failures that it repairs."""
 
     def sweep(self, **span):
-        self.world.clock.advance(**span or {"minutes": self.rng.choice([1, 31])})
+        self.world.pass_time(timedelta(**span or {"minutes": self.rng.choice([1, 31])}))
         self.world.note("SWEEP")
         return self.world.spawn("sweep", lambda: self.world.stack.lambdas.invoke("reconcile", {}), can_fail=True)
 

@@ -1,24 +1,31 @@
 """The simulation's checks can fail: with one part of the product broken on purpose, some schedule must report it."""
 
+import secrets
 from datetime import timedelta
 from importlib import import_module
 from unittest.mock import patch
 
 import pytest
 
+from replydesk.actions import approvals, confirmation, warnings
 from replydesk.domain.events import ReplyDrafted, StaffReplied
 from replydesk.domain.outcomes import Outcome, Reason
+from replydesk.domain.settings import Settings
+from replydesk.domain.ticket import Activity, Snooze, Ticket
 from replydesk.readmodel import rebuild, schema, writing
-from replydesk.steps import intake
+from replydesk.steps import intake, retrieve
 from replydesk.steps.intake import staff
 from replydesk.store.bucket import Bucket
 from replydesk.store.flags import Flags
 from replydesk.store.runs import Runs
 from replydesk.store.threads import Threads
-from replydesk.tasks import retention
-from replydesk.threads import review, staff_replies
+from replydesk.store.tickets import Tickets
+from replydesk.tasks import retention, sweep_errors
+from replydesk.threads import review, rules, staff_replies
+from replydesk.tools.connectors.base import Connector, ConnectorSession
+from replydesk.tools.results import ActionResult
 from replydesk_admin.ingest.syncing import Sync
-from replydesk_admin.operate import threads
+from replydesk_admin.operate import threads, tickets
 
 pytestmark = pytest.mark.slow
 
@@ -33,7 +40,7 @@ def counted_as_a_reply(self, thread_id, email_id, now, claim=Threads.claim_staff
 
 
 def stopping_at_a_bad_run(self, pks, unreadable, read=Runs._read):
-    return read(self, pks, None)
+    return read(self, pks, None if unreadable is sweep_errors.report_sweep_error else unreadable)
 
 
 def never_renewed(self, live=Flags.live_release):
@@ -52,6 +59,37 @@ def whatever_the_revision(part, database, connection):
     values = {"item": part.item, "revision": part.revision + 1, "fingerprint": part.fingerprint}
     writing.upsert(schema.revisions, [values | {"erased_at": part.erased_at}], database, connection)
     return True
+
+
+def with_a_new_key(self, call, customer, key, act=Connector.act):
+    return act(self, call, customer, secrets.token_hex())
+
+
+def never_unknown(self, call, customer, key, act=Connector.act):
+    act(self, call, customer, key)
+    return ActionResult("refused", "It did not work.")
+
+
+def for_a_larger_amount(self, call, customer, key, act=Connector.act):
+    return act(self, call.model_copy(update={"arguments": call.arguments | {"amount": 10}}), customer, key)
+
+
+def forgetting_its_rule(self, activity, record=Ticket.with_activity):
+    return self if activity.verb == "rule" else record(self, activity)
+
+
+def assigning_always(event, context, settings, services):
+    if context.triage.rules:
+        assignment = Activity(verb="assign", by="A rule", at=event.received_at, text="maria@acme.example")
+        services.tickets.change(event.thread_id, lambda old: old.with_activity(assignment))
+
+
+def without_the_woken(self, since=None, until=None, snoozed=Tickets.snoozed, **options):
+    return snoozed(self, since, until, **options) if since else ()
+
+
+def recording_the_arguments(event, proposal, services):
+    services.table.put({"pk": f"request#{event.email_id}", "calls": str(proposal.calls)})
 
 
 BREAKAGES = [
@@ -95,6 +133,24 @@ BREAKAGES = [
         patch.object(intake, "_may_close", lambda thread, _, real=intake._may_close: real(thread, ())),
         "is recorded as closed",
     ),
+    ("erased mid-action", patch.object(warnings, "record_request", recording_the_arguments), "is still in request#"),
+    ("erased as staff act", patch.object(Tickets, "delete"), "its ticket is left"),
+    ("angry, then asks", patch.object(Settings, "rules_named", return_value=[]), "and the agent answered it"),
+    ("rules and modes", patch.object(Settings, "rules_named", return_value=[]), "and reached none"),
+    ("rules", patch.object(retrieve, "_with_carried_over", lambda triage, *_: triage), "without the review"),
+    ("rules and modes", patch.object(Settings, "mode", return_value="auto"), "only suggests"),
+    ("rules and staff", patch.object(Ticket, "with_activity", forgetting_its_rule), "put back a tag"),
+    ("rules and staff", patch.object(rules, "apply_rules", assigning_always), "took a thread from"),
+    ("snoozed", patch.object(Ticket, "woken", lambda self: self), "is hidden in a snoozed thread"),
+    ("snooze ends", patch.object(Tickets, "snoozed", without_the_woken), "never came back"),
+    ("snooze ends", patch.object(tickets, "Snooze", lambda until: Snooze()), "still snoozed after its time"),
+    ("http", patch.object(Connector, "act", with_a_new_key), "was changed 2 times"),
+    ("record moves", patch.object(ConnectorSession, "is_customer", return_value=True), "is not the sender's"),
+    ("shopify", patch.object(ConnectorSession, "is_customer", return_value=True), "holds another's record"),
+    ("stripe", patch.object(Connector, "act", for_a_larger_amount), "which nobody asked for"),
+    ("stripe", patch.object(approvals, "_strictest", return_value="none"), "was changed unapproved"),
+    ("http", patch.object(Connector, "act", never_unknown), "is recorded as refused"),
+    ("stripe", patch.object(confirmation, "with_results", lambda context, *_: context), "nobody was told"),
 ]
 
 

@@ -1,4 +1,4 @@
-"""An incident's all-clear keeps its promises under faults, and the simulation notices when it does not."""
+"""The simulation notices when an incident's all-clear breaks its promises."""
 
 from contextlib import ExitStack
 from importlib import import_module
@@ -13,15 +13,6 @@ from replydesk.steps import send
 from replydesk.store.threads import Threads
 from replydesk.tasks import all_clear
 from replydesk.threads import review
-from tests.simulation.incidents import SCENARIOS, run_seed
-
-
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (1, 2, 3))])
-@pytest.mark.parametrize("scenario", SCENARIOS)
-def test_the_all_clear_reaches_everyone_once(simulator, scenario, seed):
-    result = run_seed(simulator, scenario, seed)
-
-    assert not result.broken, result.report()
 
 
 def a_new_id_each_time():
@@ -56,8 +47,10 @@ BREAKAGES = {
 @pytest.mark.slow
 @pytest.mark.parametrize(("scenario", "patches", "violation"), BREAKAGES.values(), ids=BREAKAGES)
 def test_a_broken_all_clear_is_caught(simulator, scenario, patches, violation):
+    simulator.prepare(scenario)
+
     with ExitStack() as broken:
         for each in patches:
             broken.enter_context(each)
 
-        assert any(violation in each for seed in range(40) for each in run_seed(simulator, scenario, seed).broken)
+        assert any(violation in each for seed in range(40) for each in simulator.run_seed(seed, scenario).broken)

@@ -7,19 +7,34 @@ from unittest import mock
 import pytest
 
 from replydesk.store.threads import CLAIM_CONDITIONS
-from tests.simulation.schedules import NO_FAULTS, SCENARIOS, Scenario
+from tests.simulation import soak
+from tests.simulation.schedules import NO_FAULTS, SCENARIOS, Result, Scenario
+from tests.support.harness import Crash
 
 WHOLE_THREAD = Scenario(("ask",) * 3, NO_FAULTS, cap=2, gaps=(1000,))
 
 
 @pytest.mark.parametrize(
     "seed",
-    [pytest.param(seed, marks=[pytest.mark.slow] * (seed >= len(SCENARIOS))) for seed in range(2 * len(SCENARIOS))],
+    # Loading the connectors' libraries and Shopify's schema takes seconds.
+    [
+        pytest.param(seed, marks=[pytest.mark.slow] * scenario.has_connectors, id=name)
+        for seed, (name, scenario) in enumerate(SCENARIOS.items())
+    ],
 )
 def test_promises_hold(simulator, seed):
     result = simulator.run_seed(seed)
 
     assert not result.broken, result.report()
+
+
+def test_soak_goes_on_after_a_failure_and_names_every_one(capsys):
+    endings = [RuntimeError("a bug"), Result("1", []), Crash(), Result("3 (odd mail)", ["the cap holds: no"])]
+    with mock.patch.object(soak, "_simulator", return_value=mock.Mock(**{"run_seed.side_effect": endings})):
+        message = soak.report(map(soak.play, range(4)), 4)
+
+    assert message.startswith("Broken in: 0 (long thread), 2 (last reply), 3 (odd mail).")
+    assert "RuntimeError: a bug" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("seed", [3, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (0, 4, 5, 8))])

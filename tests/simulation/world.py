@@ -11,7 +11,7 @@ import random
 import re
 from collections import Counter
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from botocore.exceptions import ReadTimeoutError
@@ -24,7 +24,7 @@ from tests.simulation.indexes import LaggingIndexes
 from tests.support.harness import Crash
 
 _CLAIM = "ADD (claimed|acted)"
-_WATCHED = ("run#", "thread#", "id#", "handling#", "control")
+_WATCHED = ("run#", "thread#", "id#", "handling#", "control", "affected#", "incident#")
 _MAX_TICKS = 20_000
 
 
@@ -41,6 +41,8 @@ class FaultRates:
     """The probability that the scheduler picks afresh who runs next, instead of continuing the current worker."""
     lag: float = 0.0
     """The probability that the table's indexes are slow to show a write."""
+    service_error: float = 0.0
+    """The probability that a connector's write fails or loses its answer. For a read it is a tenth of this."""
 
 
 @dataclass
@@ -62,9 +64,9 @@ class Worker:
     ended: float = math.inf
     had_fault: bool = False
     task: greenlet = None
-    call: object = None
-    """The AWS call that it is about to make."""
+    service: str = ""
     summary: str = ""
+    """The service that it is about to call, and the call in a few words."""
     throttled: int = 0
     stalled_until: int = 0
     stall_at: str | None = None
@@ -108,6 +110,8 @@ class World:
         """A function of a message's body, which says whether to drop the message."""
         self.each_tick = lambda: None
         """Called before each step. The projectors take their own steps here."""
+        self.before_a_long_wait = lambda: None
+        """Called before hours pass. The projectors that are running end here, as Lambda's timeout would ensure."""
         self.tick = self.calls = 0
         self._numbers = itertools.count(1)
         self._current = None
@@ -179,10 +183,27 @@ class World:
                 return False
         return True
 
+    def pass_time(self, span):
+        if span >= timedelta(hours=1):
+            self.before_a_long_wait()
+        self.clock.time += span
+
     def stall(self, worker):
         worker.stall_at, worker.stalled_until = None, self.tick + self.rng.choice([30, 100, 400])
         self.note(f"{worker.name} stalls")
         self.record_situation("a worker stalls")
+
+    def pause(self, service, summary):
+        """Pause the running worker before a call. Return the worker, and the fault that the call is to meet, if any."""
+        worker = self._running_worker()
+        worker.service, worker.summary = service, summary
+        if fault := worker.task.parent.switch():
+            worker.had_fault = True
+            self.record_situation(f"fault: {fault}")
+        return worker, fault
+
+    def _running_worker(self):
+        return next((worker for worker in self.workers if worker.task is greenlet.getcurrent()), None)
 
     def _enqueue(self, queue, body):
         function = self._functions[queue].name
@@ -239,8 +260,8 @@ class World:
         if not worker.can_fail:
             return None
         self.calls += 1
-        # Faults are more likely where they can do most harm: at SES, at a claim, and in the act step.
-        is_critical = worker.call.service == "ses" or re.search(_CLAIM, worker.summary)
+        # Faults are more likely where they can do most harm: at SES, at a claim or a connector's write, and in act.
+        is_critical = worker.service == "ses" or re.search(f"{_CLAIM}|WRITE", worker.summary)
         odds = self.fault_rates.fault * (8 if is_critical else 3 if worker.name.startswith("act#") else 1)
         if self.calls in self.forced or self.rng.random() >= odds:
             return self.forced.get(self.calls)
@@ -250,16 +271,12 @@ class World:
         return fault
 
     def _intercept(self, call):
-        worker = next((worker for worker in self.workers if worker.task is greenlet.getcurrent()), None)
-        if worker is None:
+        if self._running_worker() is None:
             return self._handle(call)
         if call.operation == "ChangeMessageVisibility":
             self.clock.advance(seconds=call.json()["VisibilityTimeout"] / 10)
             return json_response({})
-        worker.call, worker.summary = call, _summary(call)
-        if fault := worker.task.parent.switch():
-            worker.had_fault = True
-            self.record_situation(f"fault: {fault}")
+        worker, fault = self.pause(call.service, _summary(call))
         answer = None if fault in ("crash before", "throttled") else self._perform(call, worker)
         refused = " (refused)" if answer and not answer.ok else ""
         self.note(f"  {worker.name} {worker.summary[:110]}{refused}{f' <- {fault.upper()}' if fault else ''}")
