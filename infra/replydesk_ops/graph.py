@@ -26,7 +26,7 @@ def edges() -> list[Edge]:
     by_people = (
         Edge("AwaitingReview", "ReplyDrafted", "send"),
         Edge("AwaitingReview", "ActionApproved", "act"),
-        Edge("Finished", "EmailRead", "intake"),
+        Edge("Finished", "EmailParsed", "intake"),
         Edge("staff", "ReplyWritten", "send"),
         Edge("staff", "StaffActionConfirmed", "act"),
     )

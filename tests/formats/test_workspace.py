@@ -193,12 +193,7 @@ def test_the_newest_homes_hold_a_queued_event_of_every_type(tmp_path):
         unpacked(archive, tmp_path / archive.name)
         with open_stack(tmp_path / archive.name) as stack:
             queued |= {json.loads(text).get("type") for (text,) in stack.aws.journal.rows("SELECT body FROM messages")}
-    kinds = {
-        kind.KIND or name
-        for module in (events, tasks)
-        for name, kind in vars(module).items()
-        if getattr(kind, "step", None)
-    }
+    kinds = {kind.KIND for module in (events, tasks) for kind in vars(module).values() if getattr(kind, "step", None)}
     # EmailReceived is queued as SES's own notification, and the other two are only base classes.
     assert kinds - queued <= {"EmailReceived", "Task", "StaffAsked"}
 

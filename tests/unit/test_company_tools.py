@@ -57,7 +57,7 @@ def test_the_model_can_neither_see_nor_set_the_customer(server):
     assert list(server.requests[0].tools["look_up_refunds"]["properties"]) == ["invoice"]
 
 
-@pytest.mark.parametrize("email", [Email(), Email(customer=CUSTOMER, doubt="Two From headers.")])
+@pytest.mark.parametrize("email", [Email(), Email(customer=CUSTOMER, why_unverified="Two From headers.")])
 def test_a_doubtful_sender_gets_no_look_ups_of_their_own(server, email):
     assert "no such tool" in result_of(server, SAMPLE, call("look_up_refunds"), email=email)
 
@@ -177,6 +177,7 @@ def test_no_file_means_no_tools(tmp_path):
         ("raise SystemExit", "SystemExit"),
         ("def look(customer): ...", "no docstring"),
         ('def hand_over():\n    "Mine."', "built-in"),
+        ('def withdraw_proposal():\n    "Mine."', "built-in"),
         ('def größe():\n    "Size."', "ASCII"),
         ('async def look(customer):\n    "Look."', "plain function"),
         ('def look(**options):\n    "Look."', "plain name"),

@@ -37,6 +37,6 @@ def test_reasons_that_judge_the_sender_or_show_a_choice_of_ours_read_alike():
 
 @pytest.mark.parametrize("reason", list(Reason))
 def test_nothing_that_a_model_wrote_and_no_internal_reason_is_in_it(reason):
-    asked = turn("a", "Hello", needs_person="SECRET", questions=("SECRET",), pictured="SECRET")
+    asked = turn("a", "Hello", needs_person="SECRET", questions=("SECRET",), picture_description="SECRET")
     lines = opening_lines(reason, "a", [asked])
     assert ("SECRET" in lines, reason.meaning in lines) == (False, False)

@@ -28,7 +28,7 @@ def _strictest(calls: Iterable[ActionCall], settings: Settings) -> Approval:
 
 def is_direct(email: Email) -> bool:
     """Whether the customer sent the email themselves. Through a form or a group, SES's verdicts are about the relay."""
-    return email.sender == email.customer and not email.doubt
+    return email.sender == email.customer and not email.why_unverified
 
 
 def confirmed_proposal(

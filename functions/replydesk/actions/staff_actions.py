@@ -21,7 +21,8 @@ from replydesk.runtime.services import Services
 def why_unverified(thread: Thread, services: Services) -> str | None:
     """Why nothing may be looked up or run for a thread's sender, or None. Its first and last emails decide."""
     runs = list(services.runs.get_many({*thread.emails[:1], *thread.emails[-1:]}))
-    if thread.customer and thread.is_verified and runs and not any(services.contexts.of(it).email.doubt for it in runs):
+    emails = (services.contexts.of(run).email for run in runs)
+    if thread.customer and thread.is_verified and runs and not any(email.why_unverified for email in emails):
         return None
     return "The sender could not be verified, so nothing is looked up or run for this address."
 

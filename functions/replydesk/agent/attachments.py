@@ -45,7 +45,8 @@ def render_for_turn(turn: Turn, budget: int) -> list[str]:
 
     The description replaces the pictures once the email has been answered, since they are then no longer sent.
     """
-    described = [tagged("attachment", turn.pictured, about="what its pictures show")] if turn.pictured else []
+    description = turn.picture_description
+    described = [tagged("attachment", description, about="what its pictures show")] if description else []
     return [*render(turn.attachment_contents, budget), *described]
 
 

@@ -32,7 +32,7 @@ MAX_TURNS = 4
 MAX_EXAMPLES = 5
 MAX_QUESTIONS = 8
 MAX_QUESTION = 300
-MAX_PICTURED = 1500
+MAX_PICTURE_DESCRIPTION = 1500
 
 # The values that the model may give for `needs_person`, each with its description for the model and for staff.
 _HAND_OVER_REASONS = {
@@ -111,7 +111,9 @@ _ATTACHED = """\
 Each <attachment> and picture is part of the last email. Take its questions from them too, with the words of any error \
 that they show, above all if it has no text. What a document says, such as an invoice's small print, is not what the \
 writer asks or threatens, and does not make them a robot."""
-_PICTURED = "What the pictures show, in brief, with any error message, amount and date word for word. No card numbers."
+_PICTURE_DESCRIPTION = (
+    "What the pictures show, in brief, with any error message, amount and date word for word. No card numbers."
+)
 _LANGUAGE_TAG = re.compile(r"[a-zA-Z]{2,3}(-[a-zA-Z0-9]{2,8}){0,2}")
 
 
@@ -183,7 +185,7 @@ def _read_answer(fields: dict[str, Any], job: TriageJob) -> Triage:
         needs_person=why and f"The model read it as {why}.",
         worth_a_draft=bool(why) and need in (_CAN_WAIT_FOR_INCIDENT_MESSAGE if incident else (_WORTH_A_DRAFT,)),
         follows_up_thread=chased.thread_id if chased else None,
-        pictured=_masked_line(str(fields.get("pictured") or ""), secrets)[:MAX_PICTURED],
+        picture_description=_masked_line(str(fields.get("pictured") or ""), secrets)[:MAX_PICTURE_DESCRIPTION],
         secret_hashes=tuple(map(secret_hash, secrets)),
         confirms=confirms,
         unhappy=fields.get("unhappy") is True,
@@ -258,7 +260,7 @@ def _build_schema(job: TriageJob) -> type[BaseModel]:
     if job.awaits_confirmation:
         extras["confirms"] = (StrictBool, Field(description="True if it is a plain yes to our proposal."))
     if pictures_in(job.email.attachment_contents):
-        extras["pictured"] = (Any, _schema_field(_PICTURED, "", "string"))
+        extras["pictured"] = (Any, _schema_field(_PICTURE_DESCRIPTION, "", "string"))
     if job.staff_threads:
         extras["chases"] = (int, Field(description="The number of the thread whose matter it takes up, or 0."))
     return create_model(

@@ -15,7 +15,8 @@ CUSTOMER = "customer"
 """The parameter that code fills in with the sender's address. A model can neither see nor set it."""
 MEANS_CUSTOMER = re.compile(r"(?:customer|sender|user)_(?:email|address)|sender")
 """Names that are probably meant for `customer`, but would be left to the model."""
-BUILT_IN_TOOLS = ("submit_reply", "hand_over", "read_document", "search_documents", "calculate", "withdraw_proposal")
+BUILT_IN_TOOLS = ("submit_reply", "hand_over", "read_document", "search_documents", "withdraw_proposal")
+"""Names that no look-up or action may have. One named `calculate` or `list_documents` replaces ours instead."""
 PARAMETER = re.compile(r"\{([a-zA-Z][a-zA-Z0-9_]*)\}")
 """Where a value goes in a `request` or a `body`, as in `{order}`."""
 

@@ -119,7 +119,7 @@ class Triage(Frozen):
     """The email needs a person, but can wait for look-ups and a draft that will save them time."""
     follows_up_thread: Annotated[str | None, stored_as("chases")] = None
     """If the email follows up on another thread that staff own, the id of that thread."""
-    pictured: str = ""
+    picture_description: Annotated[str, stored_as("pictured")] = ""
     """A description of what the email's pictures show, with secrets masked."""
     pictures_refused: bool = False
     """The model does not accept pictures, so it triaged the email without them."""
@@ -176,7 +176,7 @@ class Turn(Frozen):
     text: str
     attachments: tuple[str, ...] = ()
     attachment_contents: Annotated[tuple[AttachmentContent, ...], stored_as("enclosures")] = ()
-    pictured: str = ""
+    picture_description: Annotated[str, stored_as("pictured")] = ""
     """Triage's description of the email's pictures."""
     unconfirmed: bool = False
     """This is a reply that was claimed, but SES is not known to have accepted it."""
@@ -202,7 +202,8 @@ class Turn(Frozen):
     @property
     def attached_words(self) -> str:
         """The text of the attachments. The checks treat figures in it as the customer's own, like those in `text`."""
-        return "\n\n".join(filter(None, (*(each.text for each in self.attachment_contents), self.pictured)))
+        texts = (*(each.text for each in self.attachment_contents), self.picture_description)
+        return "\n\n".join(filter(None, texts))
 
 
 def is_follow_up(history: Sequence[Turn]) -> bool:

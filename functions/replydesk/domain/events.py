@@ -2,8 +2,8 @@
 
 A queued event carries ids and small facts. The text and addresses stay in the table and the bucket.
 
-An email gains facts as it goes: it is read (`ReadEvent`), then given a thread (`ThreadEvent`), and then routed toward a
-reply (`RoutedEvent`). Each event extends the stage that it needs, so a step can count on those fields being set.
+An email gains facts as it goes: it is parsed (`ReadEvent`), then given a thread (`ThreadEvent`), and then routed
+toward a reply (`RoutedEvent`). Each event extends the stage that it needs, so a step can count on those fields.
 """
 
 from datetime import datetime
@@ -27,21 +27,23 @@ _EDITED = "A reviewer's own text went instead of the draft. If it answered the r
 
 
 class Event(Record):
-    """A message on a queue, or the state of a run. It is stored under the name of its class, unless `KIND` is set."""
+    """A message on a queue, or the state of a run."""
 
-    KIND: ClassVar[str | None] = None
+    KIND: ClassVar[str]
+    """The type that it is stored under: its class's name, unless a renamed class sets the old one. Not inherited."""
     step: ClassVar[str | None] = None
     """The function whose queue takes this event. None for a state in which a run rests."""
 
     format: int = Field(default=0, alias="version")
 
     def __init_subclass__(cls) -> None:
-        _KINDS[cls.KIND or cls.__name__] = cls
+        cls.KIND = vars(cls).get("KIND", cls.__name__)
+        _KINDS[cls.KIND] = cls
 
     @computed_field(alias="type")  # type: ignore[prop-decorator]
     @property
     def kind(self) -> str:
-        return self.KIND or type(self).__name__
+        return self.KIND
 
 
 def read_event(stored: Stored) -> Event:
@@ -138,13 +140,14 @@ class EmailReceived(EmailEvent):
 
     @classmethod
     def upgrade(cls, stored: Stored, found: int) -> Stored:
-        # In format 1, this event with `forced` meant what EmailRead means now.
+        # In format 1, this event with `forced` meant what EmailParsed means now.
         return stored | {"type": "EmailRead", "forced": True} if stored.pop("forced") else stored
 
 
-class EmailRead(ReadEvent):
+class EmailParsed(ReadEvent):
     """An email that intake has parsed. It is queued only by `emails retry`, for mail that was set aside."""
 
+    KIND = "EmailRead"
     step = "intake"
     envelope: Envelope
     forced: bool = False

@@ -30,7 +30,7 @@ class Email(Frozen):
     """The address that a reply would go to: the sender, or the person behind a contact form, group or forwarder."""
     customer_name: str = ""
     relayed: bool = False
-    doubt: str | None = None
+    why_unverified: Annotated[str | None, stored_as("doubt")] = None
     """Why `customer` may not be who wrote, even if SES's verdicts pass. For example, the mail has two From headers."""
     recipients: tuple[str, ...] = ()
     """The addresses in To, and then those in Cc."""

@@ -102,7 +102,7 @@ def _from_headers(headers: Part, settings: Settings, authentic: bool) -> Email:
         customer=origin.customer.address,
         customer_name=origin.customer.name,
         relayed=origin.relayed,
-        doubt=origin.doubt,
+        why_unverified=origin.doubt,
         recipients=recipients,
         others=others,
         only_copied=is_named and not any(map(settings.is_ours, to)) and not to.isdisjoint(others),

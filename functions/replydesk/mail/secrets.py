@@ -105,7 +105,7 @@ def masked_turn(turn: Turn, hashes: Collection[str]) -> Turn:
     """Masks an earlier message of the thread, which may have been stored before these secrets were identified."""
     if not (named := _secrets_in((turn.subject, turn.text, turn.attached_words), hashes)):
         return turn
-    texts = {name: mask_secrets(getattr(turn, name), named) for name in ("subject", "text", "pictured")}
+    texts = {name: mask_secrets(getattr(turn, name), named) for name in ("subject", "text", "picture_description")}
     return turn.model_copy(update=texts | {"attachment_contents": _mask_attachments(turn.attachment_contents, named)})
 
 

@@ -85,9 +85,9 @@ class SharedAnswerModels(Models):
     ) -> DraftResult:
         settings = release.settings
         if not self._may_read_records:
-            # A sender in doubt is offered no look-up or action that takes a customer.
-            doubted = context.email.model_copy(update={"doubt": "The address was typed by a member of staff."})
-            context = context.model_copy(update={"email": doubted})
+            # An unverified sender is offered no look-up or action that takes a customer.
+            why = "The address was typed by a member of staff."
+            context = context.model_copy(update={"email": context.email.model_copy(update={"why_unverified": why})})
         key = _key(
             department,
             settings.guidance_for(department),

@@ -60,19 +60,19 @@ def _instructed_draft(asked: Assistance, thread: Thread, services: Services) -> 
     email = services.contexts.of(last).email
     if not (thread.is_verified and last.envelope.verdicts.authentic and email.customer == thread.customer):
         # Whoever wrote may not be the customer, so the model must not read that customer's account.
-        email = email.model_copy(update={"doubt": Reason.UNAUTHENTICATED.meaning})
+        email = email.model_copy(update={"why_unverified": Reason.UNAUTHENTICATED.meaning})
     # A person has the thread now, so triage's reasons for wanting one no longer apply.
     turns = tuple(turn.model_copy(update={"needs_person": None}) for turn in transcript.turns)
     answered = len(turns) - _count_unanswered(turns)
-    results = () if email.doubt else _results_of_staff_actions(thread, services)
+    results = () if email.why_unverified else _results_of_staff_actions(thread, services)
     context = EmailContext(
         email=email,
         triage=Triage(secret_hashes=tuple(transcript.secret_hashes)),
-        cited_before=() if email.doubt else transcript.cited,
+        cited_before=() if email.why_unverified else transcript.cited,
         history=turns[:answered],
         unanswered=turns[answered:],
         passages=(Passage(document=INSTRUCTION, text=asked.instruction), *results, *asked.passages),
-        look_ups=() if email.doubt else transcript.look_ups,
+        look_ups=() if email.why_unverified else transcript.look_ups,
         today=release.settings.today(services.now()),
     )
     department = release.settings.known_department(thread.department)

@@ -89,7 +89,7 @@ def turn_of(event: EmailEvent, context: EmailContext, author: Literal["customer"
         text=text,
         attachments=tuple(attachment.name for attachment in email.attachments),
         attachment_contents=email.attachment_contents,
-        pictured=context.triage.pictured,
+        picture_description=context.triage.picture_description,
         questions=context.triage.questions,
         needs_person=context.triage.needs_person,
         by=email.sender if author == "staff" else None,

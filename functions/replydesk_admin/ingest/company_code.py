@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from replydesk.actions.wording import PLACEHOLDER
-from replydesk.agent.drafting.company_tools import RESERVED, CompanyTool, load_tools
+from replydesk.agent.drafting.company_tools import CompanyTool, load_tools
 from replydesk.domain.actions import ACTIONS_FILE, Action
+from replydesk.domain.connectors import BUILT_IN_TOOLS
 from replydesk.domain.errors import UserError
 from replydesk.domain.settings import Settings, did_you_mean
 from replydesk.tools.actions import describe_actions
@@ -15,7 +16,7 @@ from replydesk_admin.ingest.settings_file import staff_above_mistakes
 
 def check_company_code(folder: Path, settings: Settings) -> Iterator[tuple[str, str]]:
     """Yields each problem as a pair: "tools" or "actions", and a message with the cause and the fix."""
-    taken, functions = set(RESERVED), Functions.of(folder / "tools.py", settings)
+    taken, functions = set(BUILT_IN_TOOLS), Functions.of(folder / "tools.py", settings)
     try:
         tools = load_tools(functions)
     except UserError as error:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from replydesk.domain.context import EmailContext
 from replydesk.domain.errors import UserError
-from replydesk.domain.events import EmailRead
+from replydesk.domain.events import EmailParsed
 from replydesk.domain.message import Automated, Email
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.run import Run, RunEntry, RunStatus
@@ -69,5 +69,5 @@ def retry(services: Services, email_id: str, person: str) -> None:
     if run.reason is Reason.VIRUS:
         where = services.raw_mail.url(run.envelope)
         raise UserError(f"SES found a virus in email {email_id}, so it stays in quarantine. The original is {where}.")
-    again = run.event.then(EmailRead, envelope=run.envelope, forced=True)
+    again = run.event.then(EmailParsed, envelope=run.envelope, forced=True)
     advance(run, again, RunEntry(name="retry", at=services.now(), by=person), services)

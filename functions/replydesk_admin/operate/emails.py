@@ -54,7 +54,9 @@ def email_detail(run: Run, services: Services) -> views.EmailDetail:
         passages=context.passages,
         citations=context.draft.citations if context.draft else (),
         steps=[_step_timing(entry, run) for entry in run.entries],
-        concerns=list(filter(None, (context.triage.needs_person, context.email.doubt, context.email.unreadable))),
+        concerns=list(
+            filter(None, (context.triage.needs_person, context.email.why_unverified, context.email.unreadable))
+        ),
         look_ups=context.look_ups,
         actions=actions_of(run, context, services),
     )

@@ -46,13 +46,13 @@ def inspect(
 def _fields(name: str, email: "Email") -> dict[str, object]:
     from replydesk.mail.secrets import mask_secrets
 
-    shown = {"customer", "subject", "text", "new_text", "automated", "attachments", "doubt", "unreadable"}
+    shown = {"customer", "subject", "text", "new_text", "automated", "attachments", "why_unverified", "unreadable"}
     return {"source": name, **email.model_dump(mode="json", include=shown), "subject": mask_secrets(email.subject)}
 
 
 def _summary(name: str, email: "Email") -> dict[str, object]:
     text = " ".join(email.new_text.split())
-    notes = [email.automated, email.doubt, email.unreadable, *(file.name for file in email.attachments)]
+    notes = [email.automated, email.why_unverified, email.unreadable, *(file.name for file in email.attachments)]
     return {
         **_fields(name, email),
         "new_text": text if len(text) <= _EXCERPT else text[:_EXCERPT] + "…",

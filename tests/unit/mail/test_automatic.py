@@ -94,4 +94,4 @@ def test_mail_from_people_is_never_classified_as_automated(mail):
 
 def test_an_unlisted_form_goes_to_a_person():
     email = read(From="no-reply@forms.example", Reply_To="ann@shop.example")
-    assert (email.automated, bool(email.doubt)) == (None, True)
+    assert (email.automated, bool(email.why_unverified)) == (None, True)

@@ -10,7 +10,7 @@ REWRITTEN = {**GROUP, "From": "'Ann Lee' via Support <group@acme.example>"}
 
 
 def answered(email):
-    return None if email.doubt or email.automated else email.customer
+    return None if email.why_unverified or email.automated else email.customer
 
 
 @pytest.mark.parametrize(
@@ -74,12 +74,12 @@ def test_an_unusable_or_harmless_reply_to_is_ignored(reply_to):
 def test_a_second_identity_raises_doubt(headers):
     email = read(**headers)
     assert email.customer == ANN
-    assert email.doubt
+    assert email.why_unverified
 
 
 def test_reply_to_without_a_from_is_for_a_person_to_judge():
     email = read(From="Ann", Reply_To=ANN)
-    assert (email.customer, bool(email.doubt)) == (ANN, True)
+    assert (email.customer, bool(email.why_unverified)) == (ANN, True)
 
 
 def test_recipients_are_to_then_cc():
@@ -126,12 +126,12 @@ def test_a_relay_that_leaves_from_alone_is_not_a_list_or_automated(headers):
 
 @pytest.mark.parametrize("results", ["mx; spf=pass", "mx; dmarc=fail", "mx; dkim=pass header.i=@evil.example"])
 def test_a_sender_who_failed_at_the_group_is_doubted(results):
-    assert read(**REWRITTEN, X_Original_From=ANN, X_Original_Authentication_Results=results).doubt
+    assert read(**REWRITTEN, X_Original_From=ANN, X_Original_Authentication_Results=results).why_unverified
 
 
 def test_a_sender_cannot_name_another_customer_through_the_group():
-    assert read(**REWRITTEN, X_Original_From="victim@bank.example", X_Original_Sender=ANN).doubt
-    assert read(**REWRITTEN, X_Original_From=ANN, Reply_To="victim@bank.example").doubt
+    assert read(**REWRITTEN, X_Original_From="victim@bank.example", X_Original_Sender=ANN).why_unverified
+    assert read(**REWRITTEN, X_Original_From=ANN, Reply_To="victim@bank.example").why_unverified
 
 
 def test_headers_alone_do_not_make_a_relay():

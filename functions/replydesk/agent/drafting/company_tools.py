@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from pydantic import BaseModel
 
 from replydesk.agent.drafting.schemas import schema_for_function
+from replydesk.domain.connectors import BUILT_IN_TOOLS
 from replydesk.domain.errors import UserError
 from replydesk.tools.code import LOAD_SECONDS
 from replydesk.tools.functions import Functions
 from replydesk.tools.results import FunctionSpec
 from replydesk.tools.source import FunctionSource
-
-RESERVED = ("submit_reply", "hand_over", "read_document", "search_documents")
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ def load_tools(functions: Functions, seconds: float = LOAD_SECONDS) -> tuple[Com
 
 
 def _make_tool(source: FunctionSource, function: FunctionSpec) -> CompanyTool:
-    if function.name in RESERVED:
+    if function.name in BUILT_IN_TOOLS:
         raise UserError(f"{source.label}: {function.name}() has the name of a built-in tool. Rename it.")
     schema = schema_for_function(function.description, function.parameters)
     return CompanyTool(

@@ -44,7 +44,7 @@ class DraftJob:
     @property
     def customer(self) -> str | None:
         """The customer's address, or None if the sender is in doubt, which rules out access to their account."""
-        return None if self.context.email.doubt else self.context.email.customer
+        return None if self.context.email.why_unverified else self.context.email.customer
 
     @property
     def guidance(self) -> str:

@@ -104,7 +104,7 @@ def _notes(
 ) -> str:
     """The text of `notes.txt`: why the email was handed over, the draft's sources, and the look-ups."""
     attached = {file.name for file in originals}
-    details = [event.detail, context.note, context.email.doubt, context.email.unreadable]
+    details = [event.detail, context.note, context.email.why_unverified, context.email.unreadable]
     details += context.proposal.why_staff if context.proposal else ()
     lines = [
         f"Reason: {event.reason}. {event.reason.meaning}",

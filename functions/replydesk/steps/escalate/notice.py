@@ -47,7 +47,7 @@ def send_notice_if_owed(
     # The address must be the thread's, because draft can write the context but not the thread. A staff inbox gets no
     # notice, as it may answer every mail.
     is_customer = thread.customer and thread.customer == email.customer and not settings.is_inbox(thread.customer)
-    is_genuine = run.envelope.verdicts.authentic and not (email.doubt or email.automated)
+    is_genuine = run.envelope.verdicts.authentic and not (email.why_unverified or email.automated)
     if not (is_customer and is_genuine) or any(services.flags.reply_flags(event.customer_key)):
         return
     rate_limit = RateLimit.for_mail(

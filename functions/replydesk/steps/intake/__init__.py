@@ -20,7 +20,7 @@ from replydesk.domain.context import (
 )
 from replydesk.domain.errors import AttemptDied, StepError
 from replydesk.domain.events import (
-    EmailRead,
+    EmailParsed,
     EmailReceived,
     EmailRouted,
     EscalationRequested,
@@ -55,15 +55,15 @@ _EMAILS_FOR_TRIAGE = 2
 
 
 def intake(
-    event: EmailReceived | EmailRead, services: Services
+    event: EmailReceived | EmailParsed, services: Services
 ) -> EmailRouted | EscalationRequested | StaffReplied | Finished:
-    read, email, settings = _read(event, services, read_headers if quarantine_reason(event) else read_email)
+    parsed, email, settings = _read(event, services, read_headers if quarantine_reason(event) else read_email)
     decided = (
         # Spam, viruses, bounces and other automatic mail are kept, and never answered.
-        set_aside(read, email, services)
+        set_aside(parsed, email, services)
         # Staff's mail is a command about a draft, their own answer to a customer, or a forward.
-        or handle_staff_mail(read, email, settings, services)
-        or _from_customer(thread_matching.find_thread(read, email, settings, services), settings, services)
+        or handle_staff_mail(parsed, email, settings, services)
+        or _from_customer(thread_matching.find_thread(parsed, email, settings, services), settings, services)
     )
     return _store_context(decided, services)
 
@@ -111,7 +111,7 @@ def _from_customer(  # noqa: C901 - a flat list of decisions reads best in one p
         blocker is not None
         and blocker.reason is Reason.HUMAN_OWNED
         and may_only_thank_staff(email, transcript.turns)
-        and not (email.doubt or policy.why_not_reply(settings, email=email))
+        and not (email.why_unverified or policy.why_not_reply(settings, email=email))
     )
     triage_with = partial(triage_email, placement, email, thread, transcript, services=services)
     try:
@@ -127,7 +127,7 @@ def _from_customer(  # noqa: C901 - a flat list of decisions reads best in one p
     if triage.pictures_refused or limit:
         blocker = why_not_reply(context.email)
 
-    # 4. Automatic mail that only its wording gave away is set aside.
+    # 4. Automatic mail that triage recognised by its wording is set aside.
     if triage.automated and not (triage.needs_person or may_thank_staff):
         automatic = context.email.model_copy(update={"automated": triage.automated})
         if finished := set_aside(event, automatic, services):
@@ -136,7 +136,7 @@ def _from_customer(  # noqa: C901 - a flat list of decisions reads best in one p
     if triage.incident_id:
         services.incidents.add_thread(triage.incident_id, event, services.now())
 
-    # 5. A person gets the email if code found a reason, if it chases a thread that staff own, or if it is urgent.
+    # 5. A person gets the email if code found a reason, if it follows up on staff's thread, or if it is urgent.
     event = event.with_fields(department=department if event.release else None)
     if may_thank_staff and triage.only_thanks and not (triage.needs_person or triage.follows_up_thread):
         # Escalate adds a thank-you for staff's answer to the transcript, and tells nobody.
@@ -154,15 +154,15 @@ def _from_customer(  # noqa: C901 - a flat list of decisions reads best in one p
         is_snoozed = services.tickets.get(event.thread_id).is_snoozed(services.now())
         return event.escalate(Reason.THANKS) if is_snoozed else event.finish(Outcome.CLOSED, Reason.THANKS)
 
-    # 7. A rule of the support lead's hands it over.
+    # 7. One of the company's rules hands it over.
     if rule := next((it for it in settings.rules_named(triage.rules) if it.then == "hand_over"), None):
         return event.escalate(Reason.RULE, f"The rule is “{rule.name}”.")
 
-    # 8. At the cap a person gets it. Anything else is drafted, also a request that only staff can carry out.
+    # 8. At the cap a person gets it. Anything else is drafted, even a request that only staff can carry out.
     return event.escalate(*blocker) if blocker else event.then(EmailRouted)
 
 
-def rescue(event: EmailReceived | EmailRead, services: Services, error: StepError) -> EscalationRequested | Finished:
+def rescue(event: EmailReceived | EmailParsed, services: Services, error: StepError) -> EscalationRequested | Finished:
     """Hand the email over after intake has failed, with no model call and no waiting.
 
     If the last attempt died, parsing the body may be what killed it, so only the headers are read.
@@ -177,8 +177,8 @@ def rescue(event: EmailReceived | EmailRead, services: Services, error: StepErro
 
 
 def _read(
-    event: EmailReceived | EmailRead, services: Services, reader: Callable[[BinaryIO, Settings, bool], Email]
-) -> tuple[EmailRead, Email, Settings]:
+    event: EmailReceived | EmailParsed, services: Services, reader: Callable[[BinaryIO, Settings, bool], Email]
+) -> tuple[EmailParsed, Email, Settings]:
     """Parse the raw mail. The returned `Email` is unmasked, for finding duplicates; the event's copy is masked."""
     release = services.flags.live_release()
     settings = services.settings(release)
@@ -187,8 +187,10 @@ def _read(
     email = email.model_copy(update={"alias": addressed_alias(event.envelope.mailboxes, email.recipients, settings)})
     address = email.customer or email.sender
     context = EmailContext(email=masked_email(email))
-    read = event.then(EmailRead, context=context, release=release, customer_key=address and ids.customer_key(address))
-    return read, email, settings
+    parsed = event.then(
+        EmailParsed, context=context, release=release, customer_key=address and ids.customer_key(address)
+    )
+    return parsed, email, settings
 
 
 def _store_context(event: E, services: Services) -> E:

@@ -3,7 +3,7 @@
 import re
 
 from replydesk.domain import ids
-from replydesk.domain.events import EmailRead, EmailReceived, Finished
+from replydesk.domain.events import EmailParsed, EmailReceived, Finished
 from replydesk.domain.message import Email
 from replydesk.domain.outcomes import Outcome, Reason
 from replydesk.domain.tasks import DeliveryFailed, Failure
@@ -22,14 +22,14 @@ _PERMANENT = re.compile(
 )
 
 
-def quarantine_reason(event: EmailReceived | EmailRead) -> Reason | None:
+def quarantine_reason(event: EmailReceived | EmailParsed) -> Reason | None:
     verdicts = event.envelope.verdicts
     if verdicts.virus == "FAIL":
         return Reason.VIRUS
     return Reason.SPAM if verdicts.spam == "FAIL" and not event.forced else None
 
 
-def set_aside(event: EmailRead, email: Email, services: Services) -> Finished | None:
+def set_aside(event: EmailParsed, email: Email, services: Services) -> Finished | None:
     """Finish the email as quarantined or ignored, or return None if it should be handled."""
     if reason := quarantine_reason(event):
         return event.finish(Outcome.QUARANTINED, reason)
@@ -42,7 +42,7 @@ def set_aside(event: EmailRead, email: Email, services: Services) -> Finished | 
     return event.finish(Outcome.IGNORED, Reason(email.automated)) if email.automated else None
 
 
-def _report_failure(event: EmailRead, email: Email, services: Services) -> EmailRead:
+def _report_failure(event: EmailParsed, email: Email, services: Services) -> EmailParsed:
     """If this bounce or complaint is about our own mail, queue `DeliveryFailed`.
 
     Most arrive as events from SES, but some come by mail. One is about our mail only if it holds SES's id for that

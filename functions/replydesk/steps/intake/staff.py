@@ -11,7 +11,7 @@ from replydesk.domain.context import EmailContext
 from replydesk.domain.errors import NewerFormat, TransientError, UserError
 from replydesk.domain.events import (
     AwaitingReview,
-    EmailRead,
+    EmailParsed,
     EscalationRequested,
     Finished,
     ReviewRequested,
@@ -49,14 +49,14 @@ _NO_TOKEN = (
 
 
 def handle_staff_mail(
-    event: EmailRead, email: Email, settings: Settings, services: Services
+    event: EmailParsed, email: Email, settings: Settings, services: Services
 ) -> EscalationRequested | StaffReplied | Finished | None:
     """Handle the email if staff sent it.
 
     Returns None for anyone else, and for staff who write in as a customer would.
     """
     writer = email.customer or email.sender
-    if not (writer and settings.is_company(writer) and event.envelope.verdicts.authentic) or email.doubt:
+    if not (writer and settings.is_company(writer) and event.envelope.verdicts.authentic) or email.why_unverified:
         return None
     # Behind a relay that rewrites From, the address is only what a header or a form claims.
     is_direct = writer == email.sender
@@ -95,7 +95,7 @@ def _is_forward(email: Email) -> bool:
 
 
 def _hand_over_forward(
-    event: EmailRead, email: Email, settings: Settings, services: Services
+    event: EmailParsed, email: Email, settings: Settings, services: Services
 ) -> EscalationRequested | Finished:
     """Hand over a colleague's forward, in a thread of its own. The customer is named only in the body, which we cannot
     trust.
@@ -108,7 +108,7 @@ def _hand_over_forward(
     return thread_event.with_fields(department=settings.default_department).escalate(Reason.FORWARDED)
 
 
-def _answer_stray_mail(event: EmailRead, email: Email, services: Services) -> Finished | None:
+def _answer_stray_mail(event: EmailParsed, email: Email, services: Services) -> Finished | None:
     """Answer staff who wrote to us about a customer's thread, or sent a command without a review's token."""
     about = next(
         (known for known in thread_matching.cited_ids(email, services) if known.customer_key != event.customer_key),
@@ -122,7 +122,7 @@ def _answer_stray_mail(event: EmailRead, email: Email, services: Services) -> Fi
 
 
 def _apply_command(
-    event: EmailRead, email: Email, token: tokens.ReviewToken, settings: Settings, services: Services
+    event: EmailParsed, email: Email, token: tokens.ReviewToken, settings: Settings, services: Services
 ) -> Finished:
     """Apply a reviewer's emailed command. If it does nothing, they are told why."""
     run = services.runs.get(token.email_id)
@@ -161,7 +161,7 @@ def _apply_command(
 
 
 def _read_decision(
-    event: EmailRead, email: Email, token: tokens.ReviewToken, run: Run, settings: Settings, services: Services
+    event: EmailParsed, email: Email, token: tokens.ReviewToken, run: Run, settings: Settings, services: Services
 ) -> review.Decision:
     """Read the reviewer's decision. Raises UserError unless all that they wrote and attached can be acted on."""
     by = str(email.sender)
@@ -198,14 +198,14 @@ def _read_decision(
     )
 
 
-def _files(event: EmailRead, services: Services) -> tuple[File, ...]:
+def _files(event: EmailParsed, services: Services) -> tuple[File, ...]:
     """The reviewer's attachments, without the signature part of a signed mail."""
     with services.raw_mail.open(event.envelope) as raw:
         return tuple(file for file in read_files(raw) if not file.type.endswith("-signature"))
 
 
 def _record_staff_answer(
-    event: EmailRead, email: Email, outsiders: list[str], services: Services
+    event: EmailParsed, email: Email, outsiders: list[str], services: Services
 ) -> StaffReplied | Finished:
     """Record staff's answer to a customer in that customer's thread, and make its writer the owner."""
     by_key = {ids.customer_key(address): address for address in outsiders}
@@ -225,7 +225,7 @@ def _record_staff_answer(
 
 
 def _explain(
-    event: EmailRead, email: Email, text: str, reason: Reason, services: Services, reply_to: str | None = None
+    event: EmailParsed, email: Email, text: str, reason: Reason, services: Services, reply_to: str | None = None
 ) -> Finished:
     """Finish the email, and queue a mail that tells its sender why it did nothing."""
     services.queues.send(StaffNoticeDue(email_id=event.email_id, to=str(email.sender), text=text, reply_to=reply_to))

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from replydesk.domain import ids, tokens
 from replydesk.domain.errors import TransientError
-from replydesk.domain.events import EmailRead, ThreadEvent
+from replydesk.domain.events import EmailParsed, ThreadEvent
 from replydesk.domain.message import Email
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.settings import Settings
@@ -20,13 +20,13 @@ from replydesk.store.threads import SUBJECT_LENGTH
 from replydesk.threads.policy import Blocker
 
 _MAX_REFERENCES = 40
-STAYS_OPEN = timedelta(days=14)
-"""How long a thread can still be found after it left the inbox. Later, the same subject is probably a new matter."""
+_SUBJECT_MATCH_WINDOW = timedelta(days=14)
+"""How long after its last activity a thread is matched by subject. Later, it is probably a new matter."""
 _MAX_THREADS = 50
 _NO_SUBJECT = ("", "(no subject)")
 
 
-class InThread(EmailRead, ThreadEvent):
+class InThread(EmailParsed, ThreadEvent):
     """An email whose thread intake has found. It is never stored: intake turns it into the next event."""
 
 
@@ -45,7 +45,7 @@ class Placement:
 
 
 def find_thread(
-    event: EmailRead, email: Email, settings: Settings, services: Services, *, wait: bool = True
+    event: EmailParsed, email: Email, settings: Settings, services: Services, *, wait: bool = True
 ) -> Placement:
     """Find the email's thread, and record its Message-ID.
 
@@ -84,9 +84,9 @@ def new_thread_id(customer: str, email: Email) -> str:
     return ids.thread_id(customer, email.references[0] if email.references else _message_id(email))
 
 
-def record_message_id(read: EmailRead, thread_id: str, email: Email, services: Services) -> tuple[InThread, bool]:
+def record_message_id(parsed: EmailParsed, thread_id: str, email: Email, services: Services) -> tuple[InThread, bool]:
     """Record the email's Message-ID. Returns the event with the thread on record, and whether it is a duplicate."""
-    event, content = read.then(InThread, thread_id=thread_id), _content_hash(email)
+    event, content = parsed.then(InThread, thread_id=thread_id), _content_hash(email)
     known = services.known_ids.remember(_message_id(email), event, content=content)
     if known.customer_key != event.customer_key or known.content not in (content, _content_hash(email, by_size=True)):
         # The sender has reused a Message-ID for different text. Record that text too, since it may also arrive twice.
@@ -94,21 +94,21 @@ def record_message_id(read: EmailRead, thread_id: str, email: Email, services: S
     return event.with_fields(thread_id=known.thread_id), known.email_id != event.email_id
 
 
-def address_tags(event: EmailRead, email: Email, settings: Settings) -> tuple[str, ...]:
+def address_tags(event: EmailParsed, email: Email, settings: Settings) -> tuple[str, ...]:
     """The `+tags` on our addresses. They are read from To as well, since a forwarder drops them from the envelope."""
     return event.envelope.tags + notifications.plus_tags(filter(settings.is_ours, email.recipients))
 
 
-def _place_by_subject(read: EmailRead, email: Email, settings: Settings, services: Services) -> Placement:
+def _place_by_subject(parsed: EmailParsed, email: Email, settings: Settings, services: Services) -> Placement:
     """Place mail that cites nothing that we know. It opens a new thread, unless staff own one with the same subject.
 
     Some relays drop the References header, so the subject may be all that links an answer to its thread.
     """
     thread_id = new_thread_id(email.customer or "", email)
-    threads = list(services.threads.of_customer(str(read.customer_key)))
+    threads = list(services.threads.of_customer(str(parsed.customer_key)))
     has_thread = any(thread.thread_id == thread_id for thread in threads)
     owned = None if has_thread else owned_thread_with_subject(email.subject, threads, services)
-    event, duplicate = record_message_id(read, owned.thread_id if owned else thread_id, email, services)
+    event, duplicate = record_message_id(parsed, owned.thread_id if owned else thread_id, email, services)
     owner_address = owned.owner_address(settings) if owned and owned.thread_id == event.thread_id else None
     return Placement(event, duplicate, owner_address=owner_address, customers_threads=threads)
 
@@ -117,16 +117,16 @@ def _cited(email: Email) -> list[str]:
     return [*email.references[: -_MAX_REFERENCES - 1 : -1], *email.references[:1]]
 
 
-def _why_untrusted(event: EmailRead, email: Email, settings: Settings) -> Reason | None:
+def _why_untrusted(event: EmailParsed, email: Email, settings: Settings) -> Reason | None:
     """Why the sender cannot be trusted to be the customer, or None if they can."""
     if not email.customer:
         return Reason.UNREADABLE if email.unreadable else Reason.NO_ADDRESS
-    if email.doubt or not event.envelope.verdicts.authentic:
+    if email.why_unverified or not event.envelope.verdicts.authentic:
         return Reason.UNAUTHENTICATED
     return Reason.NOT_STAFF if tokens.review_in(address_tags(event, email, settings)) else None
 
 
-def _thread_by_token(event: EmailRead, email: Email, settings: Settings, services: Services) -> str | None:
+def _thread_by_token(event: EmailParsed, email: Email, settings: Settings, services: Services) -> str | None:
     thread_id = tokens.thread_in(address_tags(event, email, settings))
     thread = services.threads.get(thread_id) if thread_id else None
     return thread.thread_id if thread and thread.customer == email.customer else None
@@ -171,12 +171,12 @@ def _is_current(thread: Thread, ticket: Ticket | None, now: datetime) -> bool:
         # A thread that waits only for a loop limit is not joined, or staff would get each email of a flood singly.
         return bool(ticket.activities) or any(wait.reason is not Reason.RATE_LIMIT for wait in ticket.waits)
     acted = [activity.at for activity in ticket.activities] if ticket else []
-    return now - max([thread.updated_at, *acted]) <= STAYS_OPEN
+    return now - max([thread.updated_at, *acted]) <= _SUBJECT_MATCH_WINDOW
 
 
 def _subjects(thread: Thread, services: Services) -> list[str]:
     """The subjects that an answer may have: the thread's first, in full, and that of its last email."""
-    is_cut = len(thread.subject) == SUBJECT_LENGTH
-    first = (thread.emails[:1] or sorted(thread.staff_emails)[:1]) if is_cut else ()
+    is_truncated = len(thread.subject) == SUBJECT_LENGTH
+    first = (thread.emails[:1] or sorted(thread.staff_emails)[:1]) if is_truncated else ()
     runs = services.runs.get_many([*first, *thread.emails[1:][-1:]])
     return [thread.subject, *(services.contexts.of(run).email.subject for run in runs)]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from replydesk.domain.context import EarlierThread, EmailContext, Triage, TriageChoices, Turn, awaits_answer
-from replydesk.domain.events import EmailRead
+from replydesk.domain.events import EmailParsed
 from replydesk.domain.message import Email
 from replydesk.domain.settings import Settings
 from replydesk.domain.thread import Thread
@@ -29,7 +29,7 @@ def will_read_attachments(email: Email, settings: Settings) -> bool:
     return bool(email.attachments and settings.read_attachments and settings.model)
 
 
-def with_attachment_contents(event: EmailRead, email: Email, services: Services) -> Email:
+def with_attachment_contents(event: EmailParsed, email: Email, services: Services) -> Email:
     """Open the email's attachments for the model. Call this only for trusted mail: a forger's files stay closed."""
     with services.raw_mail.open(event.envelope) as raw:
         files = find_customer_files(raw)
