@@ -15,6 +15,7 @@ from tests.support.harness import (
     crash,
     ending,
 )
+from tests.support.model_servers import verdict
 
 COPIES_AND_NOTICES = "copy_replies = true\nhandover_notice = true"
 
@@ -125,6 +126,17 @@ def test_no_notice_to_a_sender_who_may_not_have_written(harness_with):
     harness.ask(UNANSWERABLE, Auto_Submitted="auto-replied")
 
     assert [mail.kind for mail in harness.sent()] == ["forward", "forward"]
+
+
+def test_digest_lists_a_question_whose_draft_failed_its_checks(harness):
+    harness.models.always("judge", verdict(keeps_private=False))
+    receipt = harness.ask(REFUND)
+    harness.clock.advance(hours=31)
+    harness.stack.sweep()
+
+    [digest] = harness.sent_to_staff("notice")
+    assert receipt["reason"] == "ungrounded"
+    assert receipt["email_id"] in body(digest).partition("the documents did not answer")[2]
 
 
 def test_digest_goes_once_and_only_when_there_is_something_in_it(harness_with):

@@ -98,7 +98,7 @@ def test_anything_else_gets_help_and_the_help_can_be_answered(harness):
 
 
 def test_help_does_not_loop_with_a_ticket_system_that_answers_everything(harness, monkeypatch):
-    monkeypatch.setattr("replydesk.runtime.limits.STAFF_ANSWERS_PER_HOUR", 2)
+    monkeypatch.setattr("replydesk.runtime.limits.STAFF_NOTICES_PER_HOUR", 2)
     receipt = harness.ask(REFUND)
     for _ in range(3):
         [receipt] = harness.receive(command(harness, receipt, "Your ticket has been opened."))

@@ -92,7 +92,7 @@ def test_mail_that_staff_must_act_on_has_no_auto_submitted_header(harness_with, 
 def test_inbox_that_auto_replies_with_no_identifying_header_causes_no_loop(
     harness, monkeypatch, sender, cites, verdict, most
 ):
-    monkeypatch.setattr("replydesk.runtime.limits.STAFF_ANSWERS_PER_HOUR", 2)
+    monkeypatch.setattr("replydesk.runtime.limits.STAFF_NOTICES_PER_HOUR", 2)
     monkeypatch.setattr("replydesk.steps.escalate.inbox_loops.NEW_THREADS_PER_HOUR", 3)
     harness.ask(UNANSWERABLE)
     for number in range(most):

@@ -11,7 +11,7 @@ from botocore.client import BaseClient
 from botocore.validate import validate_parameters
 
 from replydesk.domain.errors import UserError
-from replydesk.runtime.wiring import connector, dummy_session
+from replydesk.runtime.wiring import client_factory, dummy_session
 from replydesk_ops import paths
 from replydesk_ops.deploy import model_checks, sam, stack_states
 from replydesk_ops.deploy.findings import ok
@@ -23,7 +23,7 @@ from tests.support.harness import ADDRESS, write_kb
 from tests.support.new_account import ADMIN, ANSWERS, GOOGLE, INBOX, SES, beyond_moto, fake_dns, lambda_limits
 
 ID = "arn:aws:cloudformation:us-east-1:123456789012:stack/support/1"
-CONNECT = cache(connector(dummy_session()))
+CONNECT = cache(client_factory(dummy_session()))
 
 
 @pytest.fixture

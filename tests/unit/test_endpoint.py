@@ -6,7 +6,7 @@ import httpx
 import pytest
 
 from replydesk.domain.errors import UserError
-from replydesk.runtime.wiring import connector, dummy_session
+from replydesk.runtime.wiring import client_factory, dummy_session
 from replydesk.store.bucket import Bucket, Missing
 from replydesk_ops.local.endpoint import serve_aws, served_at
 from replydesk_ops.local.stack import LocalStack
@@ -28,7 +28,7 @@ def url(stack):
 
 
 def test_an_sdk_shares_the_stacks_state(stack, url):
-    bucket = Bucket(connector(dummy_session(), url)("s3"), stack.services.resources.bucket)
+    bucket = Bucket(client_factory(dummy_session(), url)("s3"), stack.services.resources.bucket)
     bucket.write("dossiers/a b", b"\xff" * 100_000)
 
     assert stack.services.bucket.read("dossiers/a b") == bucket.read("dossiers/a b") == b"\xff" * 100_000
@@ -37,7 +37,7 @@ def test_an_sdk_shares_the_stacks_state(stack, url):
 
 
 def test_each_queue_names_its_dead_letter_queue(stack, url):
-    sqs = connector(dummy_session(), url)("sqs")
+    sqs = client_factory(dummy_session(), url)("sqs")
     for name, queue in stack.services.resources.queues.items():
         found = sqs.get_queue_attributes(QueueUrl=queue, AttributeNames=["RedrivePolicy"])["Attributes"]
         assert json.loads(found["RedrivePolicy"])["deadLetterTargetArn"].endswith(f":{name.title()}DeadLetters")

@@ -12,7 +12,7 @@ from urllib3 import HTTPResponse
 from replydesk.domain.errors import UserError
 from replydesk.domain.settings import Settings
 from replydesk.llm.embedding import make_embedder
-from replydesk.runtime.wiring import connector, dummy_session
+from replydesk.runtime.wiring import client_factory, dummy_session
 from replydesk_admin.ingest.settings_file import load_settings
 from replydesk_admin.ingest.vectors import CachingEmbedder
 from replydesk_admin.progress import SILENT
@@ -30,7 +30,7 @@ def sleeps(monkeypatch):
 
 @pytest.mark.parametrize("status", [429, 500])
 def test_ses_calls_are_retried_but_sending_never_is(sleeps, status):
-    ses, made = connector(dummy_session(), "http://127.0.0.1:1")("sesv2"), []
+    ses, made = client_factory(dummy_session(), "http://127.0.0.1:1")("sesv2"), []
 
     def refuse(request, event_name, **_):
         made.append(event_name.rpartition(".")[2])

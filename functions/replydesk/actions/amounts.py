@@ -12,7 +12,7 @@ from decimal import Decimal
 from pydantic import JsonValue
 
 from replydesk.actions.other_requests import OtherRequests, is_replaced_by, other_requests
-from replydesk.actions.records import words_of
+from replydesk.actions.records import in_words
 from replydesk.domain import ids
 from replydesk.domain.actions import ActionCall, Proposal
 from replydesk.domain.events import RoutedEvent
@@ -39,7 +39,7 @@ def amounts_for_staff(event: RoutedEvent, proposal: Proposal, services: Services
         problems = [_problem(argument, limit, own, earlier) for argument, limit in limits.items()]
         if others.being_drafted and not any(problems):
             problems = ["the customer asked for this in another email at the same moment, so the total is not known."]
-        found += [f"{' '.join(words_of(name)).capitalize()}: {problem}" for problem in problems if problem]
+        found += [f"{in_words(name).capitalize()}: {problem}" for problem in problems if problem]
     return found
 
 
@@ -68,7 +68,7 @@ def _counted_calls(event: RoutedEvent, others: OtherRequests, services: Services
 
 
 def _problem(argument: str, limit: float, own: Sequence[ActionCall], earlier: Sequence[ActionCall]) -> str | None:
-    label, most = " ".join(words_of(argument)), Decimal(str(limit))
+    label, most = in_words(argument), Decimal(str(limit))
     rule = f"Staff approve above {_figure(most)}."
     asked, before = _total(argument, own), _total(argument, earlier)
     if asked is None:

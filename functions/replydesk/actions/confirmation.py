@@ -37,9 +37,7 @@ def confirmation_request(
 
 
 def with_results(context: EmailContext, settings: Settings, actions: Sequence[Action]) -> EmailContext:
-    """Add to the draft each action result that it does not cite, so that the customer is always told how
-    a call ended.
-    """
+    """Add to the draft each action result that it does not cite, so that the customer learns how every call ended."""
     if (draft := context.draft) is None or not context.unreported_calls:
         return context
     cited = [passage.text for passage in draft.citations]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pydantic import JsonValue
 
-from replydesk.actions.records import words_of
+from replydesk.actions.records import in_words
 from replydesk.actions.wording import CallWording, on_one_line
 from replydesk.domain.actions import ActionCall, escape_invisible
 from replydesk.domain.context import TOOL_PREFIX, LookUp, Passage
@@ -61,7 +61,7 @@ def _field(label: str, value: JsonValue) -> LabelledField:
 def _label(key: str) -> str:
     """A field's name in words. A key with digits may be an id, which staff will want to match, so it is unchanged."""
     is_name = key.replace("_", "").replace(" ", "").isalpha()
-    return escape_invisible(" ".join(words_of(key)).capitalize() if is_name else key)
+    return escape_invisible(in_words(key).capitalize() if is_name else key)
 
 
 def _text(value: JsonValue) -> str:

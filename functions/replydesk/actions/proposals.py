@@ -10,14 +10,15 @@ from replydesk.domain.actions import ActionCall, Proposal
 from replydesk.domain.context import TOOL_PREFIX, EmailContext, LookUp, Passage
 from replydesk.domain.events import ContextRetrieved, EmailRouted, ReadEvent
 from replydesk.domain.outcomes import Reason
+from replydesk.domain.quantities import format_utc
 from replydesk.domain.run import Run
 from replydesk.domain.thread import Thread
 from replydesk.runtime.services import Services
 
 E = TypeVar("E", bound=ReadEvent)
 
-_RULES_SHOWN = 3
-_ENDINGS = {
+_PASSAGES_SHOWN = 3
+_STATUS_LABELS = {
     "proposed": "waiting",
     "done": "done",
     "refused": "refused, so nothing changed",
@@ -66,7 +67,7 @@ def sources_for_reviewer(context: EmailContext) -> tuple[Passage, ...]:
     if context.draft:
         return context.draft.citations
     looked_up = (Passage(document=TOOL_PREFIX + it.name, headings=(it.call,), text=it.text) for it in context.look_ups)
-    return (*looked_up, *context.passages[:_RULES_SHOWN])
+    return (*looked_up, *context.passages[:_PASSAGES_SHOWN])
 
 
 def _after_asking(proposal: Proposal, thread: Thread, services: Services) -> Proposal:
@@ -86,11 +87,11 @@ def _after_asking(proposal: Proposal, thread: Thread, services: Services) -> Pro
 
 
 def _line(call: ActionCall, proposal: Proposal) -> str:
-    facts = [_ENDINGS[call.status]]
+    facts = [_STATUS_LABELS[call.status]]
     if proposal.approved_by:
         facts.append(f"approved by {proposal.approved_by}")
     if call.ran_at:
-        facts.append(f"called {call.ran_at:%Y-%m-%d %H:%M:%S} UTC")
+        facts.append(f"called {format_utc(call.ran_at, seconds=True)}")
     said = "".join(f"\n    {line}" for line in call.result.splitlines())
     words = summary_of(call).replace("\n", "\n  - ")
     return f"{words}\n  Exact call: {call}\n  {'; '.join(facts)}{said}"

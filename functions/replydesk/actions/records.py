@@ -160,6 +160,11 @@ def words_of(identifier: str) -> list[str]:
     return re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", identifier).lower().split()
 
 
+def in_words(identifier: str) -> str:
+    """A name from code as a phrase: `cancel order` for `cancel_order` or `cancelOrder`."""
+    return " ".join(words_of(identifier))
+
+
 def _singulars(identifier: str) -> list[str]:
     return [re.sub(r"(?<=ss)es$|(?<!s)s$", "", word) for word in words_of(identifier)]
 

@@ -1,7 +1,7 @@
 """An action that a staff member runs themselves. Like their own reply, it is a run of its own, with a claim of its own.
 
 The draft function checks the call and puts it into words. Confirming those words stores the run, whose id is the
-check's, so one check can run only once. Act makes the call, and escalate puts its ending in the inbox.
+check's, so one check can run only once. Act makes the call, and escalate puts its result in the inbox.
 """
 
 from replydesk.domain import ids
@@ -49,8 +49,8 @@ def planned_run(thread: Thread, check: CheckRequest, services: Services) -> tupl
     return event, Proposal(email_id=event.email_id, calls=(check.call,))
 
 
-def report_ending(event: StaffActionEnded, services: Services) -> Finished:
-    """Put the thread in the inbox, in case whoever ran the action has left. An unknown ending is mailed too."""
+def report_result(event: StaffActionEnded, services: Services) -> Finished:
+    """Put the thread in the inbox, in case whoever ran the action has left. An unknown result is mailed too."""
     if services.threads.get(event.thread_id) is None:
         # The customer was erased just before this run was stored, so the erasure missed it. The sweep will finish this.
         if run := services.runs.get(event.email_id):

@@ -6,7 +6,7 @@ Either one makes the proposal need staff's approval, and staff cannot approve it
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import timedelta
 from decimal import Decimal
 
 from pydantic import JsonValue
@@ -17,12 +17,14 @@ from replydesk.actions.wording import on_one_line, summary_of
 from replydesk.domain import ids
 from replydesk.domain.actions import Action, ActionCall, Proposal
 from replydesk.domain.events import RoutedEvent, StaffActionConfirmed
+from replydesk.domain.quantities import format_utc
 from replydesk.domain.run import Run
+from replydesk.domain.text import truncated
 from replydesk.mail.secrets import mask_secrets
 from replydesk.runtime.services import Services
 
 REPEAT_WINDOW = timedelta(days=30)
-_QUOTED = 600
+_MAX_QUOTE_LENGTH = 600
 """How many characters of a newer email staff are shown."""
 _STATES = {
     "proposed": "is waiting for approval",
@@ -100,7 +102,7 @@ def _repeats_in(
 
 
 def _repeat(run: Run, asked_in: str, call: ActionCall, state: str) -> ApprovalWarning:
-    when = f" on {_time(call.ran_at)}" if call.ran_at else ""
+    when = f" on {format_utc(call.ran_at)}" if call.ran_at else ""
     summary = f"The same call for this customer {_STATES[state]}{when}: {on_one_line(summary_of(call))}"
     return ApprovalWarning(_repeat_key(asked_in, call, state), str(run.thread_id), summary)
 
@@ -112,12 +114,8 @@ def _repeat_key(asked_in: str, call: ActionCall, state: str) -> str:
 def _newer_email(run: Run, services: Services) -> ApprovalWarning:
     email = services.contexts.of(run).email
     text = " ".join(mask_secrets(f"{email.subject}: {email.new_text}".strip(": ")).split())
-    summary = f"The customer wrote again in another thread on {_time(run.event.received_at)}."
-    return ApprovalWarning(run.email_id, str(run.thread_id), summary, text[:_QUOTED] + "…" * (len(text) > _QUOTED))
-
-
-def _time(moment: datetime) -> str:
-    return f"{moment:%Y-%m-%d %H:%M} UTC"
+    summary = f"The customer wrote again in another thread on {format_utc(run.event.received_at)}."
+    return ApprovalWarning(run.email_id, str(run.thread_id), summary, truncated(text, _MAX_QUOTE_LENGTH))
 
 
 def _fingerprints(event: RoutedEvent, calls: Sequence[ActionCall], services: Services) -> list[str]:

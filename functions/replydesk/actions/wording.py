@@ -11,9 +11,10 @@ from dataclasses import dataclass, field
 
 from pydantic import JsonValue
 
-from replydesk.actions.records import ADDRESS_FIELDS, LookedUpRecords, Meaning, words_of
+from replydesk.actions.records import ADDRESS_FIELDS, LookedUpRecords, Meaning, in_words, words_of
 from replydesk.domain.actions import Action, ActionCall, escape_invisible
 from replydesk.domain.context import LookUp
+from replydesk.domain.text import truncated
 
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
 """Stands for an argument in a company's sentence for an action, as in `Refund invoice {invoice}`."""
@@ -48,7 +49,7 @@ class CallWording:
             ]
             for name, value in arguments.items()
         }
-        sentence = self.labels.get(call.name) or _capitalised(" ".join(words_of(call.name)))
+        sentence = self.labels.get(call.name) or _capitalised(in_words(call.name))
         heading = PLACEHOLDER.sub(lambda found: ", ".join(shown.get(found[1], [_NOTHING])), " ".join(sentence.split()))
         rest = {name: values for name, values in shown.items() if name not in PLACEHOLDER.findall(sentence)}
         details = list(self._details(rest, arguments))
@@ -150,7 +151,7 @@ def _quoted(text: str) -> str:
 
 def _name(text: str) -> str:
     """A record's name on one line. A customer may have chosen it."""
-    return escape_invisible(" ".join(text[:_MAX_NAME].split())) + "…" * (len(text) > _MAX_NAME)
+    return escape_invisible(" ".join(truncated(text, _MAX_NAME).split()))
 
 
 def _capitalised(text: str) -> str:

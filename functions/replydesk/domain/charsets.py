@@ -27,8 +27,8 @@ def decode(data: bytes, charset: str | None = None) -> str:
     """
     label = (charset or "").lower()
     # UTF-16 and the seven-bit charsets can be valid UTF-8 too, so they must not take the shortcut below.
-    is_coded = b"\0" in data or (data.isascii() and (label.startswith(_SEVEN_BIT) or b"\x1b" in data))
-    if not is_coded:
+    may_pass_for_utf8 = b"\0" in data or (data.isascii() and (label.startswith(_SEVEN_BIT) or b"\x1b" in data))
+    if not may_pass_for_utf8:
         # Text in another charset is almost never valid UTF-8 by chance. So valid UTF-8 overrides the declared charset,
         # which also saves the slow imports below.
         with suppress(UnicodeDecodeError):
@@ -36,7 +36,7 @@ def decode(data: bytes, charset: str | None = None) -> str:
     from bs4 import UnicodeDammit
     from turbohtml.detect import Detection, detect
 
-    if is_coded:
+    if may_pass_for_utf8:
         likely = [label if label.startswith(_SEVEN_BIT) else "iso2022_jp_ext", "utf-8", label]
     else:
         # This is Firefox's detector. If a charset was declared, `tld="fr"` biases it towards Western European text.

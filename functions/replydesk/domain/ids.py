@@ -15,6 +15,11 @@ def file_digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:20]
 
 
+def content_hash(data: bytes) -> str:
+    """Names a stored object by its content, or tells whether a fetched page has changed."""
+    return hashlib.sha256(data).hexdigest()[:24]
+
+
 def customer_key(address: str) -> str:
     return hash_parts("customer", address.strip().lower())
 

@@ -1,4 +1,4 @@
-"""An incident is a passing problem, such as an outage, with the message that every customer who writes about it gets.
+"""An incident is a temporary problem, such as an outage, with the message for each customer who writes about it.
 
 It is a table item and not part of a release, so that it is live as soon as it is opened. Resolving it sends each of
 those customers one more mail, the all-clear: see `tasks/all_clear.py`.

@@ -1,6 +1,6 @@
-"""Formats counts, shares, durations and ranges of days, in the same way for mail, pages and commands."""
+"""Formats counts, shares, durations, times and ranges of days, in the same way for mail, pages and commands."""
 
-from datetime import date
+from datetime import UTC, date, datetime
 
 _UNITS = ((86400, "d"), (3600, "h"), (60, "min"), (1, "s"))
 
@@ -29,6 +29,11 @@ def percent(part: int, whole: int) -> str:
     if rounded == 0 and part:
         return "<1%"
     return ">99%" if rounded == 100 and part < whole else f"{rounded:,}%"
+
+
+def format_utc(moment: datetime, *, seconds: bool = False) -> str:
+    """Format a time in UTC, such as `2027-03-01 09:30 UTC`."""
+    return moment.astimezone(UTC).strftime("%Y-%m-%d %H:%M:%S UTC" if seconds else "%Y-%m-%d %H:%M UTC")
 
 
 def format_days(first: date, last: date) -> str:

@@ -149,5 +149,5 @@ class ThreadReport(Frozen):
     @property
     def topics_needing_people(self) -> list[GroupFigures]:
         """The topics that needed a person, by how many of their threads did."""
-        needy = (each for each in self.topics if each.name and each.current.needed_person)
-        return sorted(needy, key=lambda each: -each.current.needed_person)
+        topics = (each for each in self.topics if each.name and each.current.needed_person)
+        return sorted(topics, key=lambda each: -each.current.needed_person)

@@ -112,12 +112,12 @@ class Run(Record):
         """The calls proposed for this email. Once the run has ended, a call that never ran shows as `void`, unless the
         customer has been asked to confirm it.
         """
-        marks: tuple[CallSummary, ...] = getattr(self.event, "actions", ())
+        calls: tuple[CallSummary, ...] = getattr(self.event, "actions", ())
         if not self.ended or self.reason is Reason.CONFIRMING:
-            return marks
+            return calls
         return tuple(
             CallSummary(name=summary.name, status="void") if summary.status == "proposed" else summary
-            for summary in marks
+            for summary in calls
         )
 
     @property

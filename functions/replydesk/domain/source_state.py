@@ -1,10 +1,10 @@
 """What is stored about a source, such as a website or a Zendesk help centre, between one sync and the next."""
 
-import hashlib
 from datetime import datetime, timedelta
 
 from pydantic import Field
 
+from replydesk.domain import ids
 from replydesk.domain.documents import Document
 from replydesk.domain.record import Frozen, Record
 from replydesk.domain.sources import Source
@@ -68,9 +68,4 @@ class RejectedArticles(Record):
 
 def article_version(document: Document | None) -> str:
     """A hash of the article's content, or the empty string for an article that the source does not have."""
-    return digest(document.model_dump_json().encode()) if document else ""
-
-
-def digest(data: bytes) -> str:
-    """A short hash by which a sync tells whether content has changed."""
-    return hashlib.sha256(data).hexdigest()[:24]
+    return ids.content_hash(document.model_dump_json().encode()) if document else ""

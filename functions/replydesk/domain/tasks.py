@@ -66,7 +66,7 @@ class DeliveryFailed(Task):
 
 
 class StaffNoticeDue(Task):
-    """A staff member must be told why their command, approval or reply did nothing."""
+    """Staff must be told that a command, approval, reply or action of theirs failed, or may have."""
 
     KIND = "StaffAnswerDue"
     email_id: str

@@ -1,4 +1,4 @@
-"""Normalises text for comparing."""
+"""Normalises text for comparing, and shortens it for showing."""
 
 import re
 import unicodedata
@@ -11,3 +11,8 @@ def fold_case_and_accents(text: str) -> str:
 
 def strip_accents(text: str) -> str:
     return unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text)))
+
+
+def truncated(text: str, limit: int) -> str:
+    """Keeps the first `limit` characters, and adds an ellipsis if there were more."""
+    return text if len(text) <= limit else f"{text[:limit]}…"

@@ -59,7 +59,7 @@ class Rating(Frozen):
     comment: str = ""
     at: datetime
     changes: int = 0
-    """How often the thread's rating has changed since it last rested for a day."""
+    """How often the thread's rating has been changed. The count starts again after a day with no change."""
 
 
 class CaseLabels(Frozen):

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from replydesk.domain.settings import untagged
 
 _ID_END = 21
+"""A tag is one letter for its kind, an id of 20 characters, and then for a review its secret."""
 
 
 class ReviewToken(NamedTuple):

@@ -13,7 +13,7 @@ from replydesk.domain.message import Email
 from replydesk.domain.settings import Limits, Settings, untagged
 from replydesk.runtime.services import Services
 
-STAFF_ANSWERS_PER_HOUR = 20
+STAFF_NOTICES_PER_HOUR = 20
 _RECENT_MAIL_WINDOW = timedelta(hours=1)
 _NO_LIMIT = 10**9
 
@@ -90,12 +90,13 @@ class RateLimit:
             self._services.counters.decrement(self._taken.pop())
 
 
-def may_answer_staff(address: str, services: Services) -> bool:
-    """Count one help mail to this address, unless it has had its share this hour. It may be a ticket system that
-    answers every mail.
+def may_notify_staff(address: str, services: Services) -> bool:
+    """Count one notice to this staff address. Returns False at the hourly limit.
+
+    The address may be a ticket system that answers every mail, which would otherwise make a loop.
     """
     now = services.now()
-    return services.counters.increment(f"staff#{ids.hash_parts(address)}#{now:%FT%H}", now, STAFF_ANSWERS_PER_HOUR)
+    return services.counters.increment(f"staff#{ids.hash_parts(address)}#{now:%FT%H}", now, STAFF_NOTICES_PER_HOUR)
 
 
 def count_staff_mail(customer: str, services: Services) -> None:

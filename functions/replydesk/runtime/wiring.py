@@ -18,8 +18,8 @@ Connect = Callable[[str], Any]
 """A function that makes the boto3 client for a service."""
 
 # Apart from sending, SES allows one call a second, so its clients retry more.
-_PATIENT = Config(retries={"total_max_attempts": 6, "mode": "standard"}, connect_timeout=5, read_timeout=15)
-_RETRYING = Config(retries={"total_max_attempts": 3, "mode": "standard"}, connect_timeout=3, read_timeout=10)
+_SES_CONFIG = Config(retries={"total_max_attempts": 6, "mode": "standard"}, connect_timeout=5, read_timeout=15)
+_DEFAULT_CONFIG = Config(retries={"total_max_attempts": 3, "mode": "standard"}, connect_timeout=3, read_timeout=10)
 
 
 @dataclass(frozen=True)
@@ -78,9 +78,9 @@ def open_deployed_database(resources: Resources, connect: Connect) -> "Database"
     return Database.on_dsql(resources.database_endpoint, resources.database_role or DSQL_ADMIN, connect("dsql"))
 
 
-def connector(session: boto3.Session, endpoint: str | None = None) -> Connect:
+def client_factory(session: boto3.Session, endpoint: str | None = None) -> Connect:
     def connect(service: str) -> Any:
-        config = _PATIENT if service in ("ses", "sesv2") else _RETRYING
+        config = _SES_CONFIG if service in ("ses", "sesv2") else _DEFAULT_CONFIG
         if endpoint:
             config = config.merge(Config(s3={"addressing_style": "path"}, proxies={}))
         client = session.client(service, endpoint_url=endpoint, config=config)  # type: ignore[call-overload]
@@ -113,4 +113,4 @@ def connect_from_environment() -> Connect:
     We use a variable of our own because `AWS_ENDPOINT_URL` would redirect calls to Bedrock too.
     """
     endpoint = os.environ.get("REPLYDESK_AWS_ENDPOINT")
-    return connector(dummy_session(), endpoint) if endpoint else connector(boto3.Session())
+    return client_factory(dummy_session(), endpoint) if endpoint else client_factory(boto3.Session())

@@ -200,7 +200,7 @@ def _count_call(
 def _call(
     context: EmailContext, proposal: Proposal, action: Action, source: FunctionSource, *, is_first: bool
 ) -> ActionResult:
-    """Make the claimed call. Only an idempotent one is ever made again, or retried when its ending is unknown."""
+    """Make the claimed call. Only an idempotent one is ever made again, or retried when its result is unknown."""
     if not (is_first or action.idempotent):
         raise TransientError("The call was claimed, and its ending was not stored", Reason.ACTION_UNKNOWN)
     at = proposal.waiting[0]

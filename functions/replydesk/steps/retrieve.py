@@ -17,7 +17,7 @@ from replydesk.tasks.registry import run_task
 from replydesk.threads import answering, policy, rules
 from replydesk.threads.transcript import read_transcript, turn_of
 
-MAX_PROCEDURES = 3
+_PROCEDURES_PER_DRAFT = 3
 """The most procedures that a draft is given. Those picked for the newest email come first."""
 
 
@@ -63,11 +63,14 @@ def retrieve(event: EmailRouted, services: Services) -> ContextRetrieved | Escal
 
 
 def _with_carried_over(triage: Triage, earlier: Sequence[Triage], settings: Settings) -> Triage:
-    """Add the thread's earlier procedures, and the rules that hold it for review. "Here is the photo" matches none."""
+    """Add the procedures of the thread's earlier emails, and the rules that hold the thread for review.
+
+    A follow-up such as "Here is the photo" would match none of them by itself.
+    """
     matched = settings.rules_named({name for each in earlier for name in each.rules})
     names = dict.fromkeys((*triage.rules, *(rule.name for rule in matched if rule.then == "review")))
     procedures = dict.fromkeys(name for each in (triage, *reversed(earlier)) for name in each.procedures)
-    return triage.model_copy(update={"rules": tuple(names), "procedures": tuple(procedures)[:MAX_PROCEDURES]})
+    return triage.model_copy(update={"rules": tuple(names), "procedures": tuple(procedures)[:_PROCEDURES_PER_DRAFT]})
 
 
 coldstart.preload("replydesk.knowledge.search", "replydesk.llm.embedding")

@@ -1,7 +1,7 @@
 """The send step claims one of the thread's replies, and sends it once. A claim is never released."""
 
 from replydesk.domain.context import EmailContext, awaits_answer, is_follow_up
-from replydesk.domain.errors import StepError, TransientError
+from replydesk.domain.errors import StepError
 from replydesk.domain.events import EmailEvent, EscalationRequested, Finished, ReplyDrafted, ReplyWritten
 from replydesk.domain.outcomes import Outcome, Reason
 from replydesk.domain.rating_links import RatingLinks
@@ -14,7 +14,7 @@ from replydesk.runtime.runner import Step, hand_over
 from replydesk.runtime.services import Services
 from replydesk.threads import customer_mail, policy, staff_replies
 from replydesk.threads.incidents import gives_resolved_incident
-from replydesk.threads.outbox import Outbox, SendRefused
+from replydesk.threads.outbox import AlreadyClaimed, Outbox, SendRefused
 from replydesk.threads.review import ReviewResult
 
 
@@ -24,7 +24,7 @@ def send(event: ReplyDrafted | ReplyWritten, services: Services) -> Finished | E
         return staff_replies.send_staff_reply(event, services)
     settings = services.settings(event.release)
     context = services.contexts.get(event)
-    # The first link needs a read, which must come before the claim: an error after it would hand the email over.
+    # Making the links may read their key. Do that before the claim, after which an error would hand the email over.
     rating = customer_mail.links_to_rate(event, context, settings, services)
     awaited = awaits_answer(context.history) or bool(context.unreported_calls)
     any_text = is_follow_up(context.history) or context.cites_incident
@@ -45,7 +45,7 @@ def send(event: ReplyDrafted | ReplyWritten, services: Services) -> Finished | E
         case Claim.WON:
             return _deliver(event, context, rating, settings, services)
         case Claim.ALREADY_CLAIMED:
-            raise _already_claimed()
+            raise AlreadyClaimed
         case Claim.OVERTAKEN:
             _tell_reviewer(event, services)
             return event.finish(Outcome.MERGED, Reason.OVERTAKEN)
@@ -70,7 +70,7 @@ def _unmonitored(context: EmailContext) -> policy.Blocker | None:
 
 
 def _outdated(event: ReplyDrafted, context: EmailContext, services: Services) -> policy.Blocker | None:
-    """An all-clear waits for a reply that is on its way, but not for a review, so it may have overtaken this one."""
+    """Stop a reply about an incident that was resolved while the reply waited for a review or an action."""
     may_have_waited = event.approved_by or context.proposal
     if may_have_waited and gives_resolved_incident(context, services):
         return policy.Blocker(Reason.INCIDENT_OVER)
@@ -99,9 +99,8 @@ def _deliver(
             context, event.thread_id, settings, approved=bool(event.approved_by), cc=cc, rating=rating
         )
     try:
-        Outbox(services).to_customer(mail, event, [settings.inbox(event.department)] if settings.copy_replies else [])
+        Outbox(services).send_claimed_reply(mail, event, settings)
     except SendRefused as refusal:
-        services.threads.mark_refused(event.thread_id, event.email_id)
         return event.escalate(Reason.SEND_REFUSED, str(refusal))
     return event.replied(context)
 
@@ -110,12 +109,7 @@ def _raise_if_claimed(event: ReplyDrafted, services: Services) -> None:
     """An earlier attempt may have sent the reply, in which case staff must not be told that it was stopped."""
     thread = services.threads.get(event.thread_id)
     if thread and event.email_id in thread.claimed:
-        raise _already_claimed()
-
-
-def _already_claimed() -> TransientError:
-    # Another worker may be sending it just now, and SES would send a second copy.
-    return TransientError("The reply was claimed, and SES has not confirmed it", Reason.SEND_UNKNOWN)
+        raise AlreadyClaimed
 
 
 def _tell_reviewer(event: ReplyDrafted, services: Services) -> None:

@@ -5,14 +5,18 @@ The bucket holds raw mail from SES, large email contexts, and releases.
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from typing import TYPE_CHECKING, BinaryIO, cast
+from typing import TYPE_CHECKING, BinaryIO, TypeVar, cast
 
 from botocore.exceptions import ClientError
 
 from replydesk.domain.errors import PermanentError
+from replydesk.domain.record import Record
 
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
+
+
+R = TypeVar("R", bound=Record)
 
 
 class Missing(PermanentError):
@@ -43,6 +47,13 @@ class Bucket:
         with self.open(key) as body:
             return body.read()
 
+    def find_record(self, key: str, kind: type[R]) -> R | None:
+        """Parse a JSON object, or return None if it does not exist."""
+        try:
+            return kind.model_validate_json(self.read(key))
+        except Missing:
+            return None
+
     def write(self, key: str, data: bytes) -> None:
         self._client.put_object(Bucket=self._name, Key=key, Body=data)
 
@@ -52,3 +63,7 @@ class Bucket:
 
     def delete(self, key: str) -> None:
         self._client.delete_object(Bucket=self._name, Key=key)
+
+    def delete_under(self, prefix: str) -> None:
+        for key in list(self.keys(prefix)):
+            self.delete(key)

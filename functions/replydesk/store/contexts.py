@@ -17,7 +17,7 @@ from replydesk.domain.events import Envelope, ReadEvent
 from replydesk.domain.message import Attachment, Email
 from replydesk.domain.rerun import RERUN, Rerun
 from replydesk.domain.run import Run
-from replydesk.store.bucket import Bucket, Missing
+from replydesk.store.bucket import Bucket
 
 E = TypeVar("E", bound=ReadEvent)
 W = TypeVar("W", bound=AwaitedWork)
@@ -105,10 +105,7 @@ class EmailContexts:
         return self.awaited_work(email_id, RERUN, Rerun)
 
     def awaited_work(self, email_id: str, name: str, kind: type[W]) -> W | None:
-        try:
-            return kind.model_validate_json(self._bucket.read(f"{email_folder(email_id)}{name}.json"))
-        except Missing:
-            return None
+        return self._bucket.find_record(f"{email_folder(email_id)}{name}.json", kind)
 
     def all_awaited_work(self, email_id: str, prefix: str, kind: type[W]) -> Iterator[W]:
         """Yield the email's stored work whose name starts with `prefix`."""
@@ -126,8 +123,7 @@ class EmailContexts:
         return Envelope(key=f"{email_folder(email_id)}original")
 
     def delete_all(self, email_id: str) -> None:
-        for key in list(self._bucket.keys(email_folder(email_id))):
-            self._bucket.delete(key)
+        self._bucket.delete_under(email_folder(email_id))
 
 
 def email_folder(email_id: str) -> str:

@@ -70,9 +70,9 @@ class Incidents:
             INDEX_PARTITION: _partition(incident_id, "waiting"),
             INDEX_TIME: stamp(now),
         }
-        settings = ", ".join(f"#{name} = if_not_exists(#{name}, :{name})" for name in first_time)
+        clauses = ", ".join(f"#{name} = if_not_exists(#{name}, :{name})" for name in first_time)
         key, emails = _affected_key(incident_id, event.customer_key), {f"{event.thread_id}:{event.email_id}"}
-        self._table.update(key, f"SET {settings} ADD emails :emails", None, emails=emails, **first_time)
+        self._table.update(key, f"SET {clauses} ADD emails :emails", None, emails=emails, **first_time)
 
     def customer_keys(self, incident_id: str, status: AllClearStatus) -> Iterator[str]:
         """Yield the customers with a status, by when each first wrote. This reads only the index, which may lag."""
@@ -134,7 +134,8 @@ class Incidents:
     def forget(self, customer: AffectedCustomer, email_ids: Container[str]) -> None:
         """Take these emails off a customer's entry, and the entry off the list if it has no others."""
         gone = {each for each in customer.emails if each.partition(":")[2] in email_ids}
-        if not (gone == customer.emails and self.remove(customer)) and gone:
+        is_removed = gone == customer.emails and self.remove(customer)
+        if gone and not is_removed:
             key = _affected_key(customer.incident_id, customer.customer_key)
             self._table.update(key, "DELETE emails :gone", "attribute_exists(pk)", gone=gone)
 

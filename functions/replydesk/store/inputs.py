@@ -4,9 +4,9 @@ the settings that were changed in the console.
 An input never changes once it is stored, and a release's manifest names the inputs that it was built from.
 """
 
-import hashlib
 from collections.abc import Callable, Iterator
 
+from replydesk.domain import ids
 from replydesk.domain.actions import Action
 from replydesk.domain.documents import Document, Library
 from replydesk.domain.errors import Conflict
@@ -59,7 +59,7 @@ class ReleaseInputs:
     def store(self, record: Record, name: str | None = None) -> str:
         """Stores an input and returns its name, which by default is a hash of its content."""
         data = record.model_dump_json().encode()
-        name = name or hashlib.sha256(data).hexdigest()[:24]
+        name = name or ids.content_hash(data)
         self._bucket.write(_key(name), data)
         return name
 

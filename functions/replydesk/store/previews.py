@@ -5,15 +5,11 @@ A real email's part of a preview is in that email's own folder, so erasure and r
 
 from collections.abc import Callable, Iterator
 from datetime import datetime
-from typing import TypeVar
 
 from replydesk.domain.previews import Preview, PreviewProgress, RecentPreviews
-from replydesk.domain.record import Record
-from replydesk.store.bucket import Bucket, Missing
+from replydesk.store.bucket import Bucket
 from replydesk.store.contexts import email_folder
 from replydesk.store.table import Table
-
-R = TypeVar("R", bound=Record)
 
 _KEY = "previews"
 _PREFIX = email_folder("previews")
@@ -26,16 +22,16 @@ class Previews:
         self._bucket = bucket
 
     def get(self, preview_id: str) -> Preview | None:
-        return self._read(f"{_PREFIX}{preview_id}.json", Preview)
+        return self._bucket.find_record(f"{_PREFIX}{preview_id}.json", Preview)
 
     def all(self) -> Iterator[Preview]:
-        return filter(None, (self._read(key, Preview) for key in list(self._bucket.keys(_PREFIX))))
+        return filter(None, (self._bucket.find_record(key, Preview) for key in list(self._bucket.keys(_PREFIX))))
 
     def write(self, preview: Preview) -> None:
         self._bucket.write(f"{_PREFIX}{preview.preview_id}.json", preview.model_dump_json().encode())
 
     def progress(self, preview_id: str, email_id: str) -> PreviewProgress:
-        return self._read(_progress_key(preview_id, email_id), PreviewProgress) or PreviewProgress()
+        return self._bucket.find_record(_progress_key(preview_id, email_id), PreviewProgress) or PreviewProgress()
 
     def write_progress(self, preview_id: str, email_id: str, progress: PreviewProgress) -> None:
         self._bucket.write(_progress_key(preview_id, email_id), progress.model_dump_json().encode())
@@ -55,17 +51,11 @@ class Previews:
                 self.delete(preview)
 
     def typed_as(self, address: str) -> list[Preview]:
-        """Return the tried emails that were typed with this sender, whose replies may hold that customer's records."""
+        """Return the previews of emails typed with this sender. Their replies may hold that customer's records."""
         return [each for each in self.all() if each.typed and each.typed.sender == address]
 
     def change_recent(self, apply: Callable[[RecentPreviews], RecentPreviews]) -> None:
         self._table.change_record(_KEY, RecentPreviews, apply)
-
-    def _read(self, key: str, kind: type[R]) -> R | None:
-        try:
-            return kind.model_validate_json(self._bucket.read(key))
-        except Missing:
-            return None
 
 
 def _progress_key(preview_id: str, email_id: str) -> str:

@@ -36,7 +36,7 @@ from replydesk.domain.record import Frozen, Record
 from replydesk.domain.settings import Settings
 from replydesk.store.bucket import Bucket, Missing
 from replydesk.store.flags import Flags
-from replydesk.store.table import Item, Table, stamp
+from replydesk.store.table import INDEX_TIME, Item, Table, in_partition, stamp
 
 _PREFIX = "release#"
 _PARTITION = "releases"
@@ -58,7 +58,7 @@ class Inputs(Frozen):
 
     @property
     def published(self) -> str:
-        """A name for what publishing and syncing set. Saving an answer or a setting leaves it as it is."""
+        """A hash of the folder and the sources. It changes with a publish or a sync only."""
         return ids.hash_parts(self.folder, repr(sorted(self.sources.items())))
 
     def without_overrides(self) -> Self:
@@ -253,15 +253,15 @@ class Releases:
         return self._flags.swap_live_release(live, name)
 
     def _add_to_history(self, name: str, now: datetime, **facts: str) -> None:
-        item = {"pk": _PREFIX + name, "format": Manifest.FORMAT, "shelf": _PARTITION, "shelved_at": stamp(now)}
-        self._table.put(item | {"index": self.get(name).index} | facts)
+        item = {"pk": _PREFIX + name, "format": Manifest.FORMAT, "index": self.get(name).index}
+        self._table.put(item | in_partition(_PARTITION, now) | facts)
 
     def history(self) -> Iterator[tuple[str, datetime]]:
         """Yields each release's name and the time that it last went live, newest first."""
         return ((name, at) for name, at, _ in self._history_items())
 
     def history_entries(self) -> Iterator[HistoryEntry]:
-        """Like `history`, with what tells a publish from a saved answer or a change of settings."""
+        """Like `history`, with the facts that tell a publish apart from a saved answer or a change of settings."""
         for name, at, item in self._history_items():
             if "published" in item:
                 yield HistoryEntry(name, at, datetime.fromisoformat(item["built_at"]), item["published"])
@@ -275,7 +275,7 @@ class Releases:
 
     def _history_items(self) -> Iterator[tuple[str, datetime, Item]]:
         for item in self._table.get_many(self._table.list_keys(_PARTITION, newest_first=True)):
-            yield item["pk"].removeprefix(_PREFIX), datetime.fromisoformat(item["shelved_at"]), item
+            yield item["pk"].removeprefix(_PREFIX), datetime.fromisoformat(item[INDEX_TIME]), item
 
 
 def base_release(name: str) -> str:

@@ -4,7 +4,7 @@ from typing import TypeVar
 
 from replydesk.domain.record import Record
 from replydesk.domain.source_state import RejectedArticles, SourcePages, SourceStatus
-from replydesk.store.bucket import Bucket, Missing
+from replydesk.store.bucket import Bucket
 from replydesk.store.table import Table
 
 R = TypeVar("R", bound=Record)
@@ -39,10 +39,7 @@ class SourceStates:
 
     def _read(self, source: str, file: str, record_type: type[R]) -> R:
         """Returns an empty record for a source that has never been synced."""
-        try:
-            return record_type.model_validate_json(self._bucket.read(f"sources/{source}/{file}"))
-        except Missing:
-            return record_type()
+        return self._bucket.find_record(f"sources/{source}/{file}", record_type) or record_type()
 
     def _write(self, source: str, file: str, record: Record) -> None:
         self._bucket.write(f"sources/{source}/{file}", record.model_dump_json(exclude_defaults=True).encode())

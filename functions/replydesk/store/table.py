@@ -234,13 +234,18 @@ class Table:
         items = self._query(_CUSTOMER_INDEX, "customer_key = :key", {"key": customer_key}, expected, forward=True)
         return (item["pk"]["S"] for item in items)
 
+    def some_of_customer(self, customer_key: str) -> tuple[list[str], bool]:
+        """Return as many keys of a customer's items as one page may read, and whether those are all of them."""
+        keys = list(islice(self.of_customer(customer_key, expected=_FEW_CUSTOMER_ITEMS + 1), _FEW_CUSTOMER_ITEMS + 1))
+        return keys, len(keys) <= _FEW_CUSTOMER_ITEMS
+
     def of_customer_if_few(self, customer_key: str) -> list[str] | None:
         """Return the keys of all a customer's items, or None if there are too many to read for one page.
 
         The customer index has no order, so a part of it is of no use.
         """
-        keys = list(islice(self.of_customer(customer_key, expected=_FEW_CUSTOMER_ITEMS + 1), _FEW_CUSTOMER_ITEMS + 1))
-        return keys if len(keys) <= _FEW_CUSTOMER_ITEMS else None
+        keys, is_all = self.some_of_customer(customer_key)
+        return keys if is_all else None
 
     def _query_partition(
         self, partition: str, since: datetime | None, until: datetime | None, expected: int | None, *, forward: bool

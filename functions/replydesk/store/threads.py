@@ -9,7 +9,6 @@ never undone, so a retry cannot repeat the act.
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from itertools import islice
 from typing import NamedTuple
 
 from replydesk.domain.errors import PermanentError, TransientError
@@ -24,7 +23,6 @@ _PARTITION = "threads"
 SUBJECT_LENGTH = 120
 # This list is capped because every write to a thread is billed for the size of the whole item.
 MAX_RELATED_EMAILS = 100
-_MAX_ITEMS = 400
 
 _KNOWN_FORMAT = "#format <= :format"
 CLAIM_CONDITIONS = {
@@ -101,15 +99,15 @@ class Threads:
         """Return whether `ids` gets this many ids from a single call to DynamoDB."""
         return fits_one_query(expected)
 
-    def of_customer(self, customer_key: str, *, but: str = "") -> Iterator[Thread]:
-        """Yield a customer's threads in no particular order, except the one whose id is `but`."""
+    def of_customer(self, customer_key: str, *, excluding: str = "") -> Iterator[Thread]:
+        """Yield a customer's threads in no particular order, except the one whose id is `excluding`."""
         pks = self._table.of_customer(customer_key)
-        return self._load(pk for pk in pks if pk.startswith(PREFIX) and pk != PREFIX + but)
+        return self._load(pk for pk in pks if pk.startswith(PREFIX) and pk != PREFIX + excluding)
 
     def some_of_customer(self, customer_key: str) -> tuple[list[Thread], bool]:
         """Return the threads among a customer's first few hundred items, and whether those are all of their items."""
-        pks = list(islice(self._table.of_customer(customer_key, expected=_MAX_ITEMS + 1), _MAX_ITEMS + 1))
-        return list(self._load(pk for pk in pks if pk.startswith(PREFIX))), len(pks) <= _MAX_ITEMS
+        pks, is_all = self._table.some_of_customer(customer_key)
+        return list(self._load(pk for pk in pks if pk.startswith(PREFIX))), is_all
 
     def of_customer_if_few(self, customer_key: str) -> Iterator[Thread] | None:
         """Return all of a customer's threads, or None if the customer has too much mail to read for one page."""
@@ -168,7 +166,7 @@ class Threads:
         return self._change(thread_id, "ADD acted :keys", *STAFF_ACTION_CONDITIONS.values(), **values).won
 
     def stop_staff_action(self, thread_id: str, key: str) -> bool:
-        """Make sure that a call of staff's is never made. Returns False if it has been claimed already."""
+        """Make sure that a call that staff confirmed is never made. Returns False if it has been claimed already."""
         return self._change(thread_id, "ADD stopped_calls :keys", "NOT contains(acted, :key)", key=key, keys={key}).won
 
     def claim_staff_reply(self, thread_id: str, email_id: str, now: datetime) -> bool:

@@ -3,11 +3,11 @@
 Each publish task has its own vectors, so that the quick build for a saved answer does not clear those of a long sync.
 """
 
-import hashlib
 import struct
 from collections.abc import Iterator
 from contextlib import suppress
 
+from replydesk.domain import ids
 from replydesk.store.bucket import Bucket, Missing
 
 _PREFIX = "vectors/"
@@ -33,14 +33,10 @@ class StoredVectors:
 
     def save(self, task: str, embedder: str, rows: list[VectorRow]) -> None:
         data = b"".join(_HEADER.pack(digest, len(vector)) + vector for digest, vector in rows)
-        self._bucket.write(f"{_PREFIX}{task}/{embedder}/{hashlib.sha256(data).hexdigest()[:24]}", data)
+        self._bucket.write(f"{_PREFIX}{task}/{embedder}/{ids.content_hash(data)}", data)
 
     def clear(self, task: str) -> None:
-        self._delete_under(f"{_PREFIX}{task}/")
+        self._bucket.delete_under(f"{_PREFIX}{task}/")
 
     def clear_all(self) -> None:
-        self._delete_under(_PREFIX)
-
-    def _delete_under(self, prefix: str) -> None:
-        for key in self._bucket.keys(prefix):
-            self._bucket.delete(key)
+        self._bucket.delete_under(_PREFIX)

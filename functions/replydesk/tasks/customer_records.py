@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pydantic import JsonValue
 
 from replydesk.actions import amounts, confirmation, staff_actions, warnings
-from replydesk.actions.records import words_of
+from replydesk.actions.records import in_words
 from replydesk.domain.actions import Action, ActionCall
 from replydesk.domain.context import EmailContext, LookUp
 from replydesk.domain.deadline import Deadline, OutOfTime
@@ -17,6 +17,7 @@ from replydesk.domain.message import Email
 from replydesk.domain.settings import Settings
 from replydesk.domain.staff_requests import CheckRequest, LookUpRequest, LookUpResult, OfferedLookUp
 from replydesk.domain.tasks import CheckAsked, LookUpAsked
+from replydesk.domain.text import truncated
 from replydesk.domain.thread import Thread
 from replydesk.mail.cards import mask_cards
 from replydesk.runtime.services import Services
@@ -26,8 +27,8 @@ from replydesk.tools.results import Declined, InvalidArguments, Returned, Servic
 
 _MAX_RESULT = 100_000
 _CALL_SECONDS = 15
-_SECONDS = 120
-"""For all the look-ups of one request. The draft function is stopped after 180."""
+_REQUEST_SECONDS = 120
+"""The time for all the look-ups of one request. The draft function is stopped after 180."""
 
 
 def look_up_customer(task: LookUpAsked, services: Services) -> None:
@@ -66,7 +67,7 @@ def _checked(
     from jsonschema import Draft202012Validator
 
     if error := next(Draft202012Validator(action.parameters).iter_errors(call.arguments), None):
-        field = " ".join(words_of(str(error.path[0]))).capitalize() if error.path else "The form"
+        field = in_words(str(error.path[0])).capitalize() if error.path else "The form"
         raise UserError(f"{field}: {error.message[:200]}.")
     try:
         checked = functions.check(call, customer, _CALL_SECONDS)
@@ -84,7 +85,7 @@ def _checked(
         by_argument = list(look_ups.needing({name: value}))
         # The company's own actions cannot be asked beforehand, so its look-ups say whose record this is.
         if not checked and by_argument and all(each.problem for each in by_argument):
-            label = " ".join(words_of(name))
+            label = in_words(name)
             raise UserError(f"This customer's records do not show that {label}. {by_argument[0].problem}")
         results += by_argument
     return call, tuple(LookUp(name=it.name, arguments=it.arguments, text=it.text) for it in results if it.text)
@@ -94,7 +95,7 @@ class _LookUps:
     """The look-ups that the agent would be offered for one customer."""
 
     def __init__(self, functions: Functions, settings: Settings, customer: str) -> None:
-        self._customer, self._deadline = customer, Deadline(_SECONDS)
+        self._customer, self._deadline = customer, Deadline(_REQUEST_SECONDS)
         self._by_name = {
             spec.name: (spec, source)
             for spec, source in functions.look_ups()
@@ -122,8 +123,7 @@ class _LookUps:
             result = TimedOut()
         match result:
             case Returned(text=text):
-                whole = mask_cards(text).strip() or "(nothing)"
-                shown = whole[:_MAX_RESULT] + "…" * (len(whole) > _MAX_RESULT)
+                shown = truncated(mask_cards(text).strip() or "(nothing)", _MAX_RESULT)
                 return LookUpResult(name=name, arguments=arguments, text=shown)
             case Declined(why=why) | InvalidArguments(errors=why):
                 problem = mask_cards(why)[:500] or "There is no such record."

@@ -26,7 +26,7 @@ def handler(event: dict[str, Any], context: Any, services: Services | None = Non
     with telemetry.invocation(context):
         try:
             if event["RequestType"] != "Delete":
-                _set_up_patiently(services or deployed_services(), event["ResourceProperties"]["IamRoles"])
+                _set_up_with_retries(services or deployed_services(), event["ResourceProperties"]["IamRoles"])
         except Exception as error:  # noqa: BLE001 - without an answer, the deploy would hang and never say why
             telemetry.report(error, step="database setup")
             answer = {"Status": "FAILED", "Reason": f"{telemetry.describe(error)}. See docs/runbooks.md#read-model"}
@@ -51,8 +51,8 @@ def set_up_database(services: Services, iam_roles: Collection[str]) -> None:
         tables.recreate(grant_and_fill)
 
 
-def _set_up_patiently(services: Services, iam_roles: Collection[str]) -> None:
-    """A new IAM policy takes a while to apply, and an unused cluster to wake."""
+def _set_up_with_retries(services: Services, iam_roles: Collection[str]) -> None:
+    """Retry, because a new IAM policy takes a while to apply, and an idle cluster takes a while to wake."""
     for _ in range(_MAX_ATTEMPTS - 1):
         try:
             return set_up_database(services, iam_roles)

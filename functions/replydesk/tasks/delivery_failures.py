@@ -10,7 +10,6 @@ from replydesk.threads import staff_mail
 from replydesk.threads.incidents import record_bounced_all_clear
 from replydesk.threads.outbox import Outbox
 from replydesk.threads.rules import unassign_if_removed
-from replydesk.threads.transcript import read_transcript
 
 _WHAT = {
     "bounce": "bounced",
@@ -42,7 +41,7 @@ def report_delivery_failure(task: DeliveryFailed, services: Services) -> None:
             summary += " The thread is in the inbox."
     else:
         to, summary = services.resources.fallback_inbox, f"Our mail to staff about this thread {_WHAT[task.failure]}."
-    text = staff_mail.transcript_text(read_transcript(thread, services), thread.customer, settings)
+    text = staff_mail.thread_text(thread, settings, services)
     body = f"{summary}\nThread {thread.thread_id}, email {run.email_id}\n\n{text}"
     # This mail is tied to no email, so that if it bounces too, no further report follows.
     Outbox(services).to_staff(

@@ -9,11 +9,12 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, time, timedelta
 from itertools import islice
 
+from replydesk.domain.message import Email
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.run import Run, RunStatus
 from replydesk.domain.saved_answers import Suggestion
 from replydesk.domain.tasks import DigestDue, WeeklySummaryDue
-from replydesk.domain.unanswered import unanswered_questions
+from replydesk.domain.unanswered import UNANSWERED, unanswered_questions
 from replydesk.mail.secrets import masked_excerpt
 from replydesk.runtime.services import Services
 from replydesk.threads import staff_mail
@@ -40,7 +41,7 @@ def send_digest(task: DigestDue, services: Services) -> None:
     # Mail that was set aside for its headers has no thread. Mail with a thread was set aside on triage's reading, which
     # may be wrong.
     to_check = [run for run in aside if run.thread_id] + [run for run in done if run.reason is Reason.THANKS]
-    unanswered = [run for run in done if run.reason in (Reason.NO_ANSWER, Reason.PARTLY_ANSWERED)]
+    unanswered = [run for run in done if run.reason in UNANSWERED]
     sections = {
         "Drafts waiting for review": _emails(runs_with(RunStatus.REVIEW, None)[::-1], services),
         "Mail set aside (`replydesk emails retry ID` sends one through)": _emails(
@@ -52,9 +53,8 @@ def send_digest(task: DigestDue, services: Services) -> None:
             services.suggestions.waiting(since, until)
         ),
     }
-    written = [f"== {title} ==\n{lines}" for title, section in sections.items() if (lines := "\n".join(section))]
-    if written:
-        _mail(f"[Digest] The support mailbox on {task.day}", "\n\n".join(written), services)
+    if text := staff_mail.sections_text(sections):
+        _mail(f"[Digest] The support mailbox on {task.day}", text, services)
     services.counters.increment(task.counter_name, services.now())
 
 
@@ -77,8 +77,7 @@ def _mail(subject: str, text: str, services: Services) -> None:
 
 def _emails(runs: list[Run], services: Services) -> Iterator[str]:
     for run in runs[:_MAX_LINES]:
-        email = services.contexts.of(run).email
-        yield f"{run.email_id}  {run.reason}  {email.customer or email.sender or '?'}  {masked_excerpt(email.subject)}"
+        yield _email_line(run, services.contexts.of(run).email)
     if rest := Counter(str(run.reason) for run in runs[_MAX_LINES:]):
         yield "And more: " + ", ".join(f"{count} {reason}" for reason, count in rest.most_common())
 
@@ -87,10 +86,14 @@ def _emails_with_text(runs: list[Run], services: Services) -> Iterator[str]:
     """List these emails with the start of their text, so that staff can check that none needs an answer."""
     for run in runs[:_MAX_TO_CHECK]:
         email = services.contexts.of(run).email
-        yield f"{run.email_id}  {run.reason}  {email.customer or email.sender or '?'}  {masked_excerpt(email.subject)}"
+        yield _email_line(run, email)
         yield f"  {masked_excerpt(email.new_text[:500])}"
     if rest := runs[_MAX_TO_CHECK:]:
         yield f"And {len(rest)} more. `replydesk emails list --all` shows them."
+
+
+def _email_line(run: Run, email: Email) -> str:
+    return f"{run.email_id}  {run.reason}  {email.customer or email.sender or '?'}  {masked_excerpt(email.subject)}"
 
 
 def _gaps(runs: list[Run], services: Services) -> Iterator[str]:

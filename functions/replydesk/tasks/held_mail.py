@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from replydesk.domain.events import Finished, Held
 from replydesk.domain.outcomes import Outcome, Reason
+from replydesk.domain.quantities import counted
 from replydesk.domain.run import Run, RunEntry
 from replydesk.domain.settings import Settings
 from replydesk.domain.tasks import HeldMailDue
@@ -11,14 +12,13 @@ from replydesk.runtime.runner import advance
 from replydesk.runtime.services import Services
 from replydesk.threads import staff_mail
 from replydesk.threads.outbox import Outbox
-from replydesk.threads.transcript import read_transcript
 
 SINGLY_PER_HOUR = 3
 _MAX_THREAD_LENGTH = 100_000
 
 
 def is_flooding(services: Services) -> bool:
-    """Count one limited email, and return whether this hour has had more than are handed over singly."""
+    """Count one email that hit a loop limit, and return whether this hour has had more than `SINGLY_PER_HOUR`."""
     now = services.now()
     return not services.counters.increment(f"limited#{now:%FT%H}", now, SINGLY_PER_HOUR)
 
@@ -36,7 +36,7 @@ def forward_held_mail(task: HeldMailDue, services: Services) -> None:
             "Write to each customer afresh: a reply to this mail would quote all of them."
         )
         text = "\n\n".join([opening, *(_section(run, settings, services) for run in runs)])
-        subject = f"[Loop limit] {len(runs)} more email{'s' if len(runs) > 1 else ''} not answered"
+        subject = f"[Loop limit] {counted(len(runs), 'more email')} not answered"
         Outbox(services).to_staff(staff_mail.mail_to_staff("forward", inbox, subject, text, settings))
         for run in runs:
             finished = run.event.then(Finished, outcome=Outcome.ESCALATED, reason=Reason.RATE_LIMIT)
@@ -46,5 +46,5 @@ def forward_held_mail(task: HeldMailDue, services: Services) -> None:
 def _section(run: Run, settings: Settings, services: Services) -> str:
     heading = f"== Email {run.email_id}, thread {run.thread_id} =="
     thread = services.threads.of(run)
-    text = staff_mail.transcript_text(read_transcript(thread, services), thread.customer, settings) if thread else ""
+    text = staff_mail.thread_text(thread, settings, services) if thread else ""
     return f"{heading}\nOriginal: {services.raw_mail.url(run.envelope)}\n\n{text[-_MAX_THREAD_LENGTH:]}"

@@ -4,9 +4,8 @@ from replydesk.domain.outcomes import Reason
 from replydesk.domain.tasks import RatedUnhelpful
 from replydesk.domain.ticket import Ticket
 from replydesk.runtime.services import Services
-from replydesk.threads import customer_mail, staff_mail
+from replydesk.threads import staff_mail
 from replydesk.threads.outbox import Outbox
-from replydesk.threads.transcript import read_transcript
 
 
 def report_unhelpful_rating(task: RatedUnhelpful, services: Services) -> None:
@@ -20,17 +19,14 @@ def report_unhelpful_rating(task: RatedUnhelpful, services: Services) -> None:
         return
     settings, email = services.live_settings(), services.contexts.of(run).email
     comment = ticket.rating.comment and f" Their comment:\n\n{staff_mail.indented(ticket.rating.comment)}"
-    transcript = staff_mail.transcript_text(read_transcript(thread, services), thread.customer, settings)
+    transcript = staff_mail.thread_text(thread, settings, services)
     # Like a hand-over, it may be answered with Reply, so its body holds nothing that the customer may not see.
-    mail = staff_mail.mail_to_staff(
-        "forward",
+    mail = staff_mail.forward_to_staff(
+        email,
         settings.inbox(thread.department),
         f"[Rated not helpful] {email.subject}",
         f"{thread.customer} rated the automatic reply as not helpful.{comment}\n\n{transcript}",
         settings,
-        reply_to=email.customer,
-        in_reply_to=email.message_id,
-        references=customer_mail.references(email),
     )
     Outbox(services).to_staff(mail, run.thread_event)
 

@@ -21,7 +21,7 @@ from replydesk.tasks import sweep_errors
 BUDGET = timedelta(seconds=40)
 """How long one sweep spends deleting: a third of the function's time. The rest is queued as `ExpiryDue` tasks."""
 
-_KEPT = datetime.min.replace(tzinfo=UTC)
+_UNKNOWN_START = datetime.min.replace(tzinfo=UTC)
 """Stands for the start of a thread that cannot be read. No email is older, so all of that thread's emails are kept."""
 _BATCH = 25
 _IDS_PER_TASK = 10
@@ -98,7 +98,7 @@ def _threadless(runs: Iterable[Run], cutoff: datetime, services: Services) -> It
     began: dict[str | None, datetime | None] = {None: None}
     for run in runs:
         if (thread_id := run.thread_id) not in began:
-            began[thread_id] = _KEPT
+            began[thread_id] = _UNKNOWN_START
             with sweep_errors.logging_errors(run.email_id):
                 began[thread_id] = _beginning(services.threads.of(run), services)
         # A run that is older than its thread's first email was left by a deleted thread with the same id.

@@ -14,7 +14,6 @@ from replydesk.runtime.runner import advance
 from replydesk.runtime.services import Services
 from replydesk.threads import review, review_commands, review_mail, staff_mail
 from replydesk.threads.outbox import Outbox
-from replydesk.threads.transcript import read_transcript
 
 
 def follow_up_review(task: ReviewOverdue, services: Services) -> None:
@@ -39,14 +38,14 @@ def follow_up_review(task: ReviewOverdue, services: Services) -> None:
         advance(run, waiting.with_fields(reminded=True), RunEntry(name="reminder", at=now), services)
 
 
-def answer_staff(task: StaffNoticeDue, services: Services) -> None:
-    """Tell a staff member why their command, approval or reply did nothing."""
+def send_staff_notice(task: StaffNoticeDue, services: Services) -> None:
+    """Mail the task's text to staff, unless that address has had too many such mails this hour."""
     run = services.runs.get(task.email_id)
     if run and run.erased:
         return
     if run is None or not isinstance(run.event, ReadEvent):
         raise TransientError("The email that this answers is not recorded yet")
-    if not limits.may_answer_staff(task.to, services):
+    if not limits.may_notify_staff(task.to, services):
         return
     email = services.contexts.of(run).email
     choices = review_mail.command_help(task.reply_to, services) if task.reply_to else ()
@@ -76,21 +75,12 @@ def tell_assignee(task: AssignmentDue, services: Services) -> None:
     thread = services.threads.get(task.thread_id)
     if thread and services.tickets.get(task.thread_id).assignee == task.to:
         for run in services.runs.get_many(thread.emails[-1:] or sorted(thread.staff_emails)[:1]):
-            if not run.erased:
-                _forward_thread(thread, run, task.to, "Assigned to you", services)
+            _forward_thread(thread, run, task.to, "Assigned to you", services)
 
 
 def _forward_thread(thread: Thread, run: Run, to: str, label: str, services: Services) -> None:
     """Like a hand-over, this mail may be answered with Reply, so its body is the transcript alone."""
     settings, email = services.live_settings(), services.contexts.of(run).email
-    mail = staff_mail.mail_to_staff(
-        "forward",
-        to,
-        f"[{label}] {email.subject}",
-        staff_mail.transcript_text(read_transcript(thread, services), thread.customer, settings),
-        settings,
-        reply_to=email.customer,
-        in_reply_to=email.message_id,
-        references=email.references,
-    )
+    text = staff_mail.thread_text(thread, settings, services)
+    mail = staff_mail.forward_to_staff(email, to, f"[{label}] {email.subject}", text, settings)
     Outbox(services).to_staff(mail, run.thread_event)

@@ -9,7 +9,7 @@ from replydesk.domain import ids
 from replydesk.domain.backports import batched
 from replydesk.domain.events import AwaitingReview, Event
 from replydesk.domain.run import Run, RunStatus
-from replydesk.domain.tasks import DigestDue, HeldMailDue, ReviewOverdue
+from replydesk.domain.tasks import DigestDue, FillDue, HeldMailDue, ReviewOverdue
 from replydesk.readmodel import rebuild
 from replydesk.runtime import telemetry
 from replydesk.runtime.services import Services
@@ -36,6 +36,11 @@ def sweep(services: Services) -> None:
             part(services)
 
 
+def continue_fill(_: FillDue, services: Services) -> None:
+    """Carry on filling the read model from the table, after an upgrade or `replydesk database rebuild`."""
+    rebuild.continue_fill(services)
+
+
 def _republish_stalled(services: Services) -> None:
     cutoff = services.now() - STALLED_AFTER
     runs = services.runs.with_status(RunStatus.OPEN, until=cutoff, unreadable=sweep_errors.report_sweep_error)
@@ -57,6 +62,7 @@ def _follow_up(run: Run, services: Services) -> None:
         timers = services.settings(waiting.release).review
         hours = (services.now() - waiting.since) / timedelta(hours=1)
         if hours >= min(timers.remind_after_hours, timers.escalate_after_hours):
+            # A snooze may have stopped the clock. Finding out costs a read, so do that only for a draft that seems due.
             hours = time_in_review(waiting, services) / timedelta(hours=1)
         timed_out = hours >= timers.escalate_after_hours
         if timed_out or (hours >= timers.remind_after_hours and not waiting.reminded):

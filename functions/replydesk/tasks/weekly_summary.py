@@ -15,6 +15,7 @@ from replydesk.domain.tasks import WeeklySummaryDue
 from replydesk.readmodel import progress, reports
 from replydesk.runtime.services import Services
 from replydesk.tasks.digest import record_week_as_done
+from replydesk.threads.staff_mail import sections_text
 
 _MAX_TOPICS = 3
 _RESULTS = {
@@ -59,10 +60,9 @@ def _text(report: ThreadReport, console_url: str) -> str:
         "Topics that grew most": _growing_topics(report),
         "Topics that most often needed a person": _topics_needing_people(report),
     }
-    written = [f"== {title} ==\n{lines}" for title, section in sections.items() if (lines := "\n".join(section))]
     page = f"{console_url.rstrip('/')}/reports?first_day={week.first_day}&last_day={week.last_day}"
     closing = f"The full report: {page}" if console_url else "The console's Reports page has the rest."
-    return "\n\n".join([opening, *written, closing])
+    return "\n\n".join([opening, sections_text(sections), closing])
 
 
 def _results(report: ThreadReport) -> Iterator[str]:

@@ -13,12 +13,14 @@ from replydesk.mail.files.finding import find_customer_files, is_picture
 from replydesk.runtime.services import Services
 from replydesk.store.bucket import Missing
 
-MAX_PICTURES = 20
+_MAX_PICTURES_SHOWN = 20
+# The most that one mail to staff attaches. In base64 it stays under the 25 MB that Gmail and others accept.
+MAX_ATTACHED_BYTES = 15_000_000
 
 
 def pictures_of(run: Run, email: Email, services: Services) -> list[File]:
     """The email's pictures, without logos. Each has the media type that its bytes show, which is never SVG."""
-    return list(filter(is_picture, files_of(run, email, services)))[:MAX_PICTURES]
+    return list(filter(is_picture, files_of(run, email, services)))[:_MAX_PICTURES_SHOWN]
 
 
 def files_of(run: Run, email: Email, services: Services) -> list[File]:
@@ -30,10 +32,6 @@ def files_of(run: Run, email: Email, services: Services) -> list[File]:
             return find_customer_files(raw)
     except Missing:
         return []
-
-
-# The most that one mail to staff attaches. In base64 it stays under the 25 MB that Gmail and others accept.
-MAX_ATTACHED_BYTES = 15_000_000
 
 
 def pictures_for_staff(

@@ -21,6 +21,7 @@ from replydesk.mail.syntax import one_line
 from replydesk.runtime.services import Services
 
 _MAX_NAMES = 10
+_MAX_CC = 5
 
 
 def reply_mail(
@@ -120,19 +121,13 @@ def _working_hours(language: str | None, settings: Settings, now: datetime) -> I
         yield (phrases.open if change.open_now else phrases.closed).replace("{time}", time)
 
 
-MAX_COPIES = 5
-
-
 def cc_recipients(context: EmailContext, settings: Settings, services: Services) -> list[str]:
     """Who is copied on an automatic reply. Nobody is, if the reply could hold the customer's account data."""
     if not settings.wants_cc(context.email) or _is_private(context):
         return []
     others = (address for address in context.email.others if not settings.is_ours(address))
-    return list(
-        islice(
-            (each for each in others if not services.flags.reply_flags(ids.customer_key(each)).suppressed), MAX_COPIES
-        )
-    )
+    allowed = (each for each in others if not services.flags.reply_flags(ids.customer_key(each)).suppressed)
+    return list(islice(allowed, _MAX_CC))
 
 
 def failed_for_cc(run: Run, named: Iterable[str], services: Services) -> bool:

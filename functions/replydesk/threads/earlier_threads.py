@@ -11,7 +11,7 @@ from replydesk.threads.transcript import read_transcript
 
 MAX_THREADS = 3
 """How many of the latest threads are shown, and also how many of the latest that staff own."""
-_EMAILS = 2
+_EMAILS_PER_THREAD = 2
 
 
 def recent_threads(
@@ -24,7 +24,7 @@ def recent_threads(
     if settings.model is None:
         return {}
     theirs = (
-        services.threads.of_customer(str(event.customer_key), but=event.thread_id)
+        services.threads.of_customer(str(event.customer_key), excluding=event.thread_id)
         if loaded_threads is None
         else loaded_threads
     )
@@ -41,5 +41,5 @@ def read_earlier_threads(
     return tuple(
         EarlierThread(thread_id=thread.thread_id, is_with_staff=thread.is_with_staff(settings), turns=turns)
         for thread in threads
-        if (turns := read_transcript(thread, services, last=_EMAILS, secret_hashes=secret_hashes).turns)
+        if (turns := read_transcript(thread, services, last=_EMAILS_PER_THREAD, secret_hashes=secret_hashes).turns)
     )

@@ -11,11 +11,12 @@ from botocore.exceptions import BotoCoreError, ClientError, ConnectTimeoutError,
 from replydesk.domain.errors import PermanentError, TransientError
 from replydesk.domain.events import ThreadEvent
 from replydesk.domain.outcomes import Reason
+from replydesk.domain.settings import Settings
 from replydesk.mail.composing import OutgoingMessage, compose
 from replydesk.runtime.services import Services
 
 _THROTTLES = {"Throttling", "ThrottlingException", "TooManyRequestsException", "LimitExceededException"}
-_PAUSES = (1, 2, 4, 8)
+_RETRY_SECONDS = (1, 2, 4, 8)
 
 
 class SendRefused(PermanentError):
@@ -28,6 +29,13 @@ class SendRefused(PermanentError):
 
 class SendThrottled(SendRefused):
     """SES was throttled or unreachable. Nothing is wrong with the mail, so it is tried again after a pause."""
+
+
+class AlreadyClaimed(TransientError):
+    """Another attempt has claimed the reply. It may be sending it just now, so this one must not."""
+
+    def __init__(self) -> None:
+        super().__init__("The reply was claimed, and SES has not confirmed it", Reason.SEND_UNKNOWN)
 
 
 class Outbox:
@@ -43,6 +51,14 @@ class Outbox:
         tags = {"kind": mail.kind, "email_id": about.email_id, "audience": "customer"}
         self._services.known_ids.remember(self._send(mail, tags, copies), about, to_customer=True)
 
+    def send_claimed_reply(self, mail: OutgoingMessage, about: ThreadEvent, settings: Settings) -> None:
+        """Send a reply that the caller has claimed. If SES refuses it, record that on the thread, and raise."""
+        try:
+            self.to_customer(mail, about, [settings.inbox(about.department)] if settings.copy_replies else [])
+        except SendRefused:
+            self._services.threads.mark_refused(about.thread_id, about.email_id)
+            raise
+
     def to_staff(self, mail: OutgoingMessage, about: ThreadEvent | None = None) -> None:
         """Send a mail to staff. With `about`, an answer to it finds that email's thread, and a bounce of it is
         reported.
@@ -54,7 +70,7 @@ class Outbox:
 
     def _send(self, mail: OutgoingMessage, tags: dict[str, str], copies: Sequence[str] = ()) -> str:
         raw = compose(mail)
-        for pause in _PAUSES:
+        for pause in _RETRY_SECONDS:
             try:
                 return self._call(mail, raw, tags, copies)
             except SendThrottled:

@@ -1,4 +1,4 @@
-"""Says what the event that intake, retrieve or draft ended with would lead to. A preview stops there."""
+"""Predicts what would become of a previewed email, from the last event that intake, retrieve or draft gave it."""
 
 from replydesk.actions.wording import on_one_line, summary_of
 from replydesk.domain.context import EmailContext

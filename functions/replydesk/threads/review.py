@@ -146,7 +146,7 @@ def apply_decision(run: Run, decision: Decision, services: Services) -> ReviewRe
 
 
 def version_of(run: Run, context: EmailContext) -> str:
-    """Name exactly what waits for review. One email may wait twice: with a proposal, and then with its result."""
+    """A hash of exactly what waits for review. One email may wait twice: with a proposal, and then with its result."""
     calls = [f"{call} {call.status}" for call in context.proposal.calls] if context.proposal else []
     return ids.hash_parts(run.email_id, str(run.reason), context.draft.text if context.draft else "", *calls)
 

@@ -1,4 +1,4 @@
-"""Finds the support lead's rules that match an email, and applies those that assign or tag its thread.
+"""Finds the company's rules that match an email, and applies those that assign or tag its thread.
 
 The other two effects are decided where mail is routed: intake hands over, and `Settings.mode` holds for review.
 """

@@ -5,18 +5,19 @@ Neither the cap, the loop limits nor a pause stops one. Each is claimed first, s
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import UTC
 from itertools import dropwhile, takewhile
 
 from replydesk.domain import ids
 from replydesk.domain.context import EmailContext, StaffReply, Triage, Turn
-from replydesk.domain.errors import PermanentError, StepError, TransientError, UserError
+from replydesk.domain.errors import PermanentError, StepError, UserError
 from replydesk.domain.events import Finished, ReplyWritten, ThreadEvent
 from replydesk.domain.message import Email
 from replydesk.domain.outcomes import Outcome, Reason
+from replydesk.domain.quantities import format_utc
 from replydesk.domain.run import ALL_CLEAR_ENTRY, Run, RunEntry
 from replydesk.domain.settings import Settings
 from replydesk.domain.tasks import StaffNoticeDue, SuggestionDue
+from replydesk.domain.text import truncated
 from replydesk.domain.thread import MAX_UNANSWERED, Thread
 from replydesk.domain.ticket import Wait
 from replydesk.mail.banned import is_blocked_by_ses
@@ -28,13 +29,13 @@ from replydesk.runtime import limits
 from replydesk.runtime.runner import advance
 from replydesk.runtime.services import Services
 from replydesk.threads import customer_mail
-from replydesk.threads.outbox import Outbox, SendRefused
+from replydesk.threads.outbox import AlreadyClaimed, Outbox
 from replydesk.threads.rules import unassign_if_removed
 from replydesk.threads.transcript import read_transcript
 
 MAX_FILES_MB = 18
 """In base64 this stays under the 25 MB that Gmail and others accept."""
-MAX_COPIES = 20
+MAX_CC = 20
 _MAX_QUOTE_LENGTH = 10_000
 
 
@@ -44,8 +45,8 @@ def check_files_and_cc(files: Sequence[File], cc: Sequence[str]) -> None:
         raise UserError(f"The files come to more than {MAX_FILES_MB} MB, so nothing was sent. Send a link instead.")
     if banned := ", ".join(repr(file.name) for file in files if is_blocked_by_ses(file.name)):
         raise UserError(f"SES carries no such file as {banned}, so nothing was sent. Send a link instead.")
-    if len(cc) > MAX_COPIES:
-        raise UserError(f"A reply can be copied to {MAX_COPIES} addresses at most, so nothing was sent.")
+    if len(cc) > MAX_CC:
+        raise UserError(f"A reply can be copied to {MAX_CC} addresses at most, so nothing was sent.")
     if wrong := next((address for address in cc if not is_address(address)), None):
         raise UserError(f"{wrong!r} is not an address, so nothing was sent. Write it like kim@acme.example.")
 
@@ -104,13 +105,13 @@ def staff_reply_mail(
     # remarks.
     answered = _answered(context, about, services) if cc and not settings.is_company(str(email.customer)) else ()
     quotes = [_quote(turn, str(email.customer)) for turn in answered]
-    words = MailBody(
+    body = MailBody(
         staff_reply.text, [signature] if is_unsigned else [], language=language, verbatim=True, quotes=quotes
     )
     files = (
         File(file.name, file.type, services.contexts.read_file(about.email_id, file)) for file in staff_reply.files
     )
-    mail = customer_mail.mail_to_customer("reply", words, email, about.thread_id, settings, cc)
+    mail = customer_mail.mail_to_customer("reply", body, email, about.thread_id, settings, cc)
     return replace(mail, files=tuple(files), automatic=False)
 
 
@@ -125,8 +126,8 @@ def _answered(context: EmailContext, about: ThreadEvent, services: Services) -> 
 
 def _quote(turn: Turn, customer: str) -> Quote:
     """Quote a message under a heading of only its time and sender, which needs no translation."""
-    text = turn.text[:_MAX_QUOTE_LENGTH] + ("…" if turn.text[_MAX_QUOTE_LENGTH:] else "")
-    return Quote(f"{turn.at.astimezone(UTC):%Y-%m-%d %H:%M} UTC <{customer}>:", text or turn.subject)
+    text = truncated(turn.text, _MAX_QUOTE_LENGTH)
+    return Quote(f"{format_utc(turn.at)} <{customer}>:", text or turn.subject)
 
 
 def send_staff_reply(event: ReplyWritten, services: Services) -> Finished:
@@ -140,18 +141,13 @@ def send_staff_reply(event: ReplyWritten, services: Services) -> Finished:
     mail = staff_reply_mail(context, context.staff_reply, event, settings, services)
     limits.count_staff_mail(mail.to, services)
     if not services.threads.claim_staff_reply(event.thread_id, event.email_id, services.now()):
-        # Another worker may be sending it just now, and SES would send a second copy.
-        raise TransientError("The reply was claimed, and SES has not confirmed it", Reason.SEND_UNKNOWN)
-    try:
-        Outbox(services).to_customer(mail, event, [settings.inbox(event.department)] if settings.copy_replies else [])
-    except SendRefused:
-        services.threads.mark_refused(event.thread_id, event.email_id)
-        raise
+        raise AlreadyClaimed
+    Outbox(services).send_claimed_reply(mail, event, settings)
     return event.replied(context)
 
 
 def give_up(event: ReplyWritten, services: Services, error: StepError) -> Finished:
-    """End the run of a reply of staff's that has failed for good."""
+    """End the run of a staff reply that has failed for good."""
     run = services.runs.get(event.email_id)
     if run and run.is_all_clear:
         return _give_up_all_clear(run, event, services)

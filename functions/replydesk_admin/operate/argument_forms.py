@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pydantic import JsonValue
 
-from replydesk.actions.records import words_of
+from replydesk.actions.records import in_words
 from replydesk.domain.errors import UserError
 from replydesk.mail.syntax import valid_text
 from replydesk_admin.operate import views
@@ -40,7 +40,7 @@ def form_for(name: str, description: str, schema: Mapping[str, Any], labels: Map
 
     def label(key: str) -> str:
         own = labels.get(key, "")
-        return own if own and "{" not in own else " ".join(words_of(key)).capitalize()
+        return own if own and "{" not in own else in_words(key).capitalize()
 
     fields = [
         _field(key, label(key), each, schema, required=key in schema.get("required", ()))

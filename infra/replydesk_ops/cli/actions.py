@@ -7,6 +7,7 @@ import typer
 from rich.console import RenderableType
 from rich.text import Text
 
+from replydesk.domain.quantities import format_utc
 from replydesk_ops.cli import customer_records, output
 from replydesk_ops.cli.options import Json, Kb, Limit, Page, Since, Stack, Until, paged, skipping_damaged_emails
 from replydesk_ops.target import open_services
@@ -48,7 +49,7 @@ def action_text(action: "ActionRecord") -> Text:
     facts = [
         f"approved by {action.approved_by}" if action.approved_by else None,
         f"waits for {action.approval}" if action.status == "proposed" and not action.approved_by else None,
-        f"called {action.ran_at:%Y-%m-%d %H:%M:%S} UTC" if action.ran_at else None,
+        f"called {format_utc(action.ran_at, seconds=True)}" if action.ran_at else None,
     ]
     heading, *details = action.summary.split("\n")
     ending = [", ".join(filter(None, facts)), " ".join((action.result or "").split())]

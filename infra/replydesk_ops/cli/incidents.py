@@ -8,6 +8,7 @@ import typer
 from rich.console import RenderableType
 
 from replydesk.domain.errors import UserError
+from replydesk.domain.quantities import format_utc
 from replydesk_admin.operate.formatting import counted
 from replydesk_ops.cli import output
 from replydesk_ops.cli.options import By, Json, Kb, Limit, Page, Stack, Yes, actor, paged
@@ -183,15 +184,15 @@ def _progress(incident: "IncidentSummary") -> str:
 
 
 def _until(incident: "IncidentSummary") -> str:
-    return f"Its message {'is' if incident.status == 'open' else 'was'} given until {incident.ends_at:%F %H:%M} UTC."
+    return f"Its message {'is' if incident.status == 'open' else 'was'} given until {format_utc(incident.ends_at)}."
 
 
 def _describe(incident: "IncidentSummary") -> Iterator[RenderableType]:
     yield output.plain(f"{incident.about} ({incident.status})", "bold")
-    opened = f"Opened by {incident.opened_by} at {incident.opened_at:%F %H:%M} UTC."
+    opened = f"Opened by {incident.opened_by} at {format_utc(incident.opened_at)}."
     yield opened if incident.resolved_at else f"{opened} {_until(incident)}"
     yield output.indented(incident.text)
     if incident.resolved_at:
-        yield f"Resolved by {incident.resolved_by} at {incident.resolved_at:%F %H:%M} UTC. {_progress(incident)}"
+        yield f"Resolved by {incident.resolved_by} at {format_utc(incident.resolved_at)}. {_progress(incident)}"
     if incident.all_clear:
         yield output.indented(incident.all_clear)

@@ -10,6 +10,7 @@ import typer
 from rich.console import RenderableType
 
 from replydesk.domain.errors import UserError
+from replydesk.domain.quantities import format_utc
 from replydesk_ops import paths
 from replydesk_ops.cli import output, previews
 from replydesk_ops.cli.options import By, Json, Kb, Limit, Page, Stack, actor, paged
@@ -194,7 +195,7 @@ def _render_setting(view: "SettingView") -> Iterator[RenderableType]:
 
 def _render_change(change: "SettingsChange") -> Iterator[RenderableType]:
     undoes = f", undoing {change.undoes}" if change.undoes else ""
-    yield output.plain(f"{change.number}  {change.at:%Y-%m-%d %H:%M} UTC  {change.by}{undoes}", "bold")
+    yield output.plain(f"{change.number}  {format_utc(change.at)}  {change.by}{undoes}", "bold")
     for each in change.settings:
         old, new = (_on_one_line(value) or "(nothing)" for value in (each.old, each.new))
         yield output.indented(f"{each.key}{'' if each.is_overridden else ', as in the file'}\nold: {old}\nnew: {new}")

@@ -10,6 +10,7 @@ from rich.padding import Padding
 from rich.rule import Rule
 from rich.text import Text
 
+from replydesk.domain.quantities import format_utc
 from replydesk_ops.cli import assistance, output, tickets
 from replydesk_ops.cli.actions import action_text
 from replydesk_ops.cli.options import By, Json, Kb, Limit, Page, Since, Stack, Until, actor, paged
@@ -193,9 +194,7 @@ def _thread(thread: "ThreadDetail", shown: "ThreadDetail | None") -> Iterator[Re
             yield from _turn(turn, None if turn.author == "customer" else failed.get(turn.email_id))
     for activity in thread.activity[len(shown.activity) if shown else 0 :]:
         if activity.verb != "reply":
-            yield output.plain(
-                f"{activity.by}, {activity.at:%Y-%m-%d %H:%M} UTC: {activity.verb} {activity.text}\n", "yellow"
-            )
+            yield output.plain(f"{activity.by}, {format_utc(activity.at)}: {activity.verb} {activity.text}\n", "yellow")
     yield Rule("Steps")
     for email in thread.emails:
         if not shown or email not in shown.emails:
@@ -205,7 +204,7 @@ def _thread(thread: "ThreadDetail", shown: "ThreadDetail | None") -> Iterator[Re
 
 def _turn(turn: "TranscriptEntry", failure: str | None) -> Iterator[RenderableType]:
     doubt = f" ({failure})" if failure else " (possibly sent)" if turn.unconfirmed else ""
-    yield output.plain(f"{turn.by or turn.author.title()}, {turn.at:%Y-%m-%d %H:%M} UTC{doubt}", "bold")
+    yield output.plain(f"{turn.by or turn.author.title()}, {format_utc(turn.at)}{doubt}", "bold")
     for head, names in (("Also to", turn.others), ("Attached", turn.attachments)):
         if names:
             yield output.plain(f"{head}: {', '.join(names)}", "dim")

@@ -17,7 +17,7 @@ from filelock import FileLock, Timeout
 from urllib3 import HTTPResponse
 
 from replydesk.domain.errors import UserError
-from replydesk.runtime.wiring import connector, dummy_session
+from replydesk.runtime.wiring import client_factory, dummy_session
 from replydesk_ops import disk
 from replydesk_ops.local.dynamodb import DynamoDb
 from replydesk_ops.local.journal import Journal
@@ -172,7 +172,7 @@ class LocalAws:
 
 def local_client(service: str, handle: Callable[[AwsCall], AwsResponse]) -> Any:
     """Return a real boto3 client whose requests go to `handle` instead of the network."""
-    client = connector(_session(), _UNREACHABLE_URL)(service)
+    client = client_factory(_session(), _UNREACHABLE_URL)(service)
 
     def respond(request: AWSPreparedRequest, event_name: str, **_: object) -> AWSResponse:
         call = _to_aws_call(

@@ -33,7 +33,7 @@ def escalate(  # noqa: C901 - a flat list of decisions reads best in one place
     event: EscalationRequested | ReviewRequested | StaffReplied | StaffActionEnded, services: Services
 ) -> Finished | AwaitingReview | Held:
     if isinstance(event, StaffActionEnded):
-        return staff_actions.report_ending(event, services)
+        return staff_actions.report_result(event, services)
     settings = services.settings(event.release)
     context = services.contexts.get(event)
     if isinstance(event, StaffReplied):

@@ -18,7 +18,7 @@ from replydesk.mail.composing import File
 from replydesk.runtime.services import Services
 from replydesk.steps.escalate.opening import opening_lines
 from replydesk.store.bucket import Missing
-from replydesk.threads import attachments, customer_mail, staff_mail
+from replydesk.threads import attachments, staff_mail
 from replydesk.threads.outbox import Outbox, SendRefused, SendThrottled
 from replydesk.threads.transcript import read_transcript
 
@@ -42,16 +42,13 @@ def send_handover(
         files = [_text_file("notes.txt", _notes(event, context, thread, runs, originals, services) + unread + actions)]
         if context.reply_text and event.email_id not in thread.replied:
             files.append(_text_file("draft.txt", context.reply_text))
-        outgoing = staff_mail.mail_to_staff(
-            "forward",
+        outgoing = staff_mail.forward_to_staff(
+            email,
             to,
             _subject(event, email.subject),
             f"{opening}\n\n{staff_mail.transcript_text(transcript, thread.customer, settings)}",
             settings,
-            reply_to=email.customer,
             cc=() if to == inbox else (inbox,),
-            in_reply_to=email.message_id,
-            references=customer_mail.references(email),
             files=(*files, *pictures, *originals),
         )
         Outbox(services).to_staff(outgoing, event)

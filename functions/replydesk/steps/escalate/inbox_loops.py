@@ -12,7 +12,7 @@ from replydesk.runtime.services import Services
 FROM_INBOXES_PER_HOUR = 3
 NEW_THREADS_PER_HOUR = 30
 
-_STRANGERS = (Reason.THIRD_PARTY, Reason.UNAUTHENTICATED, Reason.NO_ADDRESS)
+_NOT_THE_CUSTOMER = (Reason.THIRD_PARTY, Reason.UNAUTHENTICATED, Reason.NO_ADDRESS)
 
 
 def is_inbox_acknowledgement(event: EscalationRequested, email: Email, settings: Settings, services: Services) -> bool:
@@ -44,7 +44,8 @@ def _answers_staff_mail(event: EscalationRequested, email: Email, services: Serv
 
     An answer to a review request does not count, so that staff still hear of a command that failed.
     """
-    if event.reason not in _STRANGERS or email.others or tokens.review_in(notifications.plus_tags(email.recipients)):
+    answers_review = tokens.review_in(notifications.plus_tags(email.recipients))
+    if event.reason not in _NOT_THE_CUSTOMER or email.others or answers_review:
         return False
     parents = services.known_ids.find(email.references[-1:])
     return any(not (sent.content or sent.to_customer or sent.customer_key == event.customer_key) for sent in parents)

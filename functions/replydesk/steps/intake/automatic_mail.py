@@ -59,14 +59,14 @@ def _report_failure(event: EmailParsed, email: Email, services: Services) -> Ema
     failed = next((known for known in ours if not known.to_customer), ours[0])
     run = services.runs.get(failed.email_id) if failed.to_customer else None
     named = [address.lower() for address in _RECIPIENT.findall(report)]
-    is_of_a_copy = run and customer_mail.failed_for_cc(run, named, services)
+    is_about_cc = run and customer_mail.failed_for_cc(run, named, services)
     # With `copy_replies`, a department's inbox gets a blind copy of the customer's mail.
-    is_of_staff = named and all(
+    is_about_staff = named and all(
         services.live_settings().is_company(address) and ids.customer_key(address) != failed.customer_key
         for address in named
     )
-    if not is_of_a_copy and (failure := _failure(email, report)):
-        to_customer = failed.to_customer and not is_of_staff
+    if not is_about_cc and (failure := _failure(email, report)):
+        to_customer = failed.to_customer and not is_about_staff
         services.queues.send(DeliveryFailed(email_id=failed.email_id, failure=failure, to_customer=to_customer))
     # The report quotes the customer, so it is filed under them, and erased with them.
     return event.with_fields(customer_key=failed.customer_key)

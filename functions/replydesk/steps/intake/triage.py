@@ -54,26 +54,27 @@ def triage_email(
 
     secret_hashes = tuple(sorted(transcript.secret_hashes.union(triage.secret_hashes)))
     email = email.without_pictures() if triage.pictures_refused else email
-    chased = others.get(triage.follows_up_thread or "")
+    followed_up = others.get(triage.follows_up_thread or "")
     department = (thread and thread.department) or settings.known_department(
-        chased.department if chased else triage.department
+        followed_up.department if followed_up else triage.department
     )
     topic = next(filter(None, (earlier.topic for earlier in transcript.triages)), None)
-    worked_out = {
+    derived = {
         "secret_hashes": secret_hashes,
-        "topic": topic or _filed_topic(triage, choices, services),
+        "topic": topic or _topic_key(triage, choices, services),
         "rules": tuple(rule.name for rule in matching_rules(settings, email, department, triage.rules)),
     }
+    owner_address = followed_up.owner_address(settings) if followed_up and not triage.is_urgent else None
     context = EmailContext(
         email=masked_email(email, secret_hashes) if secret_hashes else email,
-        triage=triage.model_copy(update=worked_out),
+        triage=triage.model_copy(update=derived),
         earlier_threads=tuple(others),
-        owner_address=chased.owner_address(settings) if chased and not triage.is_urgent else placement.owner_address,
+        owner_address=owner_address or placement.owner_address,
     )
     return Triaged(context, department)
 
 
-def _filed_topic(triage: Triage, choices: TriageChoices | None, services: Services) -> str | None:
+def _topic_key(triage: Triage, choices: TriageChoices | None, services: Services) -> str | None:
     """The key of triage's topic, which is added to those in use if it is new and there is room."""
     name = triage.topic
     if not (name and choices) or triage.automated or triage.only_thanks:

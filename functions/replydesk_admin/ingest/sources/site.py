@@ -11,7 +11,8 @@ from datetime import timedelta
 from email.utils import parsedate_to_datetime
 from urllib.parse import unquote, urlsplit
 
-from replydesk.domain.source_state import Page, digest
+from replydesk.domain.ids import content_hash
+from replydesk.domain.source_state import Page
 from replydesk_admin.ingest.reader_process import run_with_limits
 from replydesk_admin.ingest.reading import ReadProblem, list_examples
 from replydesk_admin.ingest.sources import block_pages, pages, sitemaps
@@ -176,7 +177,7 @@ class _Crawl:
 
 
 def _digest(response: WebResponse) -> str:
-    return digest(response.url.encode() + response.body)
+    return content_hash(response.url.encode() + response.body)
 
 
 def _validators(response: WebResponse) -> dict[str, str]:

@@ -6,7 +6,8 @@ from urllib.parse import urljoin, urlsplit
 
 from pydantic import BaseModel, Field, ValidationError
 
-from replydesk.domain.source_state import Page, digest
+from replydesk.domain.ids import content_hash
+from replydesk.domain.source_state import Page
 from replydesk_admin.ingest.reader_process import run_with_limits
 from replydesk_admin.ingest.reading import ReadProblem
 from replydesk_admin.ingest.sources import pages
@@ -50,7 +51,7 @@ def fetch(job: SyncJob) -> Fetched:
         listed = _articles(job.source.location, host)
         public = [each for each in listed if not each.draft and each.user_segment_id is None]
     for article in job.progress.progress(public, f"Reading {job.name}", len(public)):
-        key, version = str(article.id), digest(article.model_dump_json().encode())
+        key, version = str(article.id), content_hash(article.model_dump_json().encode())
         if (page := job.known.get(key)) is None or page.digest != version:
             facts = article.html_url, article.title, article.body or "", job.path(key), job.settings.company
             try:
