@@ -135,4 +135,5 @@ def _find_rows(request: ConsoleRequest, view: InboxView) -> PageOfRows:
     if view.search:
         wanted = Filter(department=view.department or None, search=view.search, tag=view.tag or None)
         return request.paginate(list_threads(request.services, wanted), view.page)
-    return request.paginate(inbox.list_inbox(request.services, view.selection(request.person)), view.page)
+    settings = request.services.settings(request.flags.release)
+    return request.paginate(inbox.list_inbox(request.services, view.selection(request.person), settings), view.page)

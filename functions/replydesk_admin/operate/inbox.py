@@ -100,8 +100,10 @@ class _InboxEntry(NamedTuple):
     is_draft: bool = False
 
 
-def list_inbox(services: Services, whose: InboxSelection) -> LazyRows[InboxRow]:
-    return LazyRows(partial(_thread_entries, whose, services), partial(_read_rows, whose, services))
+def list_inbox(services: Services, whose: InboxSelection, settings: Settings | None = None) -> LazyRows[InboxRow]:
+    """A caller that has already read the live `settings` passes them, which saves a read."""
+    read_rows = partial(_read_rows, whose, settings or services.live_settings(), services)
+    return LazyRows(partial(_thread_entries, whose, services), read_rows)
 
 
 def next_item(
@@ -130,7 +132,8 @@ def next_item(
             break
     following = (entry for entry in chain(entries, passed) if entry.listed_id != after)
     # The very next thread is usually the one, so it is read alone.
-    rows = chain(_read_rows(whose, services, islice(following, 1)), _read_rows(whose, services, following))
+    read_rows = partial(_read_rows, whose, services.live_settings(), services)
+    rows = chain(read_rows(islice(following, 1)), read_rows(following))
     if person is not None and whose.assignee is None:
         return next((row for row in rows if not row.assignee or same_person(row.assignee, person)), None)
     return next(rows, None)
@@ -249,9 +252,10 @@ def _matches(whose: InboxSelection, thread: Thread, ticket: Ticket) -> bool:
     return whose.matches(ticket.assignee, thread.department, whose.stored_tag in ticket.tags)
 
 
-def _read_rows(whose: InboxSelection, services: Services, entries: Iterable[_InboxEntry]) -> Iterator[InboxRow]:
+def _read_rows(
+    whose: InboxSelection, settings: Settings, services: Services, entries: Iterable[_InboxEntry]
+) -> Iterator[InboxRow]:
     """Read the row for each thread, and drop those that have left the selection since they were listed."""
-    settings = services.live_settings()
     for batch in batched(entries, _BATCH):
         since = {entry.listed_id: entry.since for entry in batch}
         threads, tickets = list(services.threads.get_many(since)), tickets_of(list(since), services)
