@@ -46,6 +46,20 @@ def cheerful(request):
     return simple_model.answer(request)
 
 
+def test_a_customers_earlier_threads_are_rewound_in_one_read_however_many(harness):
+    def reads():
+        harness.calls.clear()
+        tried(harness, REFUND)
+        return sum((call.caller, call.operation) == ("intake", "BatchGetItem") for call in harness.calls)
+
+    for question in (INVOICE, PASSWORD, TRIAL):
+        harness.ask(question)
+    before = reads()
+    harness.ask(REFUND)
+
+    assert reads() == before
+
+
 def test_new_guidance_is_shown_beside_the_reply_that_todays_settings_give(harness):
     harness.models.always("draft", cheerful)
     real = harness.ask(REFUND + LONG_PADDING)

@@ -114,14 +114,16 @@ class RewoundThreads(Threads):
     def _load(self, pks: Iterable[str]) -> Iterator[Thread]:
         wanted = list(pks)
         if before := self._before:
-            for thread in super()._load(pk for pk in wanted if pk not in self._known):
-                self._known[PREFIX + thread.thread_id] = self._rewound(thread, before)
+            threads = list(super()._load(pk for pk in wanted if pk not in self._known))
+            runs = Runs(self._table).get_many(email_id for thread in threads for email_id in _members(thread))
+            times = {run.email_id: run.event.received_at for run in runs if run.event.received_at < before}
+            self._known |= {PREFIX + thread.thread_id: self._rewound(thread, times) for thread in threads}
         return filter(None, map(self._known.get, wanted))
 
-    def _rewound(self, thread: Thread, before: datetime) -> Thread | None:
-        members = {*thread.emails, *thread.staff_emails}
-        times = {run.email_id: run.event.received_at for run in Runs(self._table).get_many(members)}
-        if not (kept := {email_id for email_id, at in times.items() if at < before}):
+    def _rewound(self, thread: Thread, times: Mapping[str, datetime]) -> Thread | None:
+        """`times` says when each email arrived, and has only those that came before the moment."""
+        members = _members(thread)
+        if not (kept := {email_id for email_id in members if email_id in times}):
             return None
         # When a thread was taken is not stored, so go by whether staff had had any of its mail by then.
         was_with_staff = kept == members or kept & (thread.handed_over | thread.staff_emails)
@@ -133,6 +135,10 @@ class RewoundThreads(Threads):
         }
         earlier = {name: getattr(thread, name) & kept for name in ("claimed", "refused", "handed_over", "staff_emails")}
         return thread.model_copy(update=changes | earlier)
+
+
+def _members(thread: Thread) -> set[str]:
+    return {*thread.emails, *thread.staff_emails}
 
 
 class ReleaseWithSettings(Release):
