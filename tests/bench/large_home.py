@@ -15,8 +15,8 @@ from base64 import b64decode, b64encode
 from datetime import datetime, timedelta
 
 from replydesk.domain import ids
+from replydesk.domain.run import RunStatus
 from replydesk.domain.saved_answers import SuggestedAnswer, Suggestion
-from replydesk.readmodel import rebuild
 from replydesk.runtime import notifications
 from replydesk.runtime.services import utc_now
 from replydesk_admin.operate import answers, audit, threads, tickets
@@ -29,7 +29,7 @@ SPAN = timedelta(days=60)
 BUSY = BEN
 RARE, GONE, GOING = (f"{name}@elsewhere.example" for name in ("rare", "gone", "going"))
 
-_COPIED = 14
+_COPIED, _WAITING = 14, 3
 _SETTINGS = f"[review]\nremind_after_hours = 9999\nescalate_after_hours = 9999\n{fake_actions.RULES}"
 _CHANGING = re.compile(rf"(?<![0-9a-f])(?:[0-9a-f]{{20}}){{1,2}}(?![0-9a-f])|\d{{4}}-\d\d-\d\dT\d\d:\d\d:\d\d|{ANA}")
 
@@ -59,7 +59,8 @@ def fill(home, kb, emails):
             for key, data in objects:
                 journal.execute("INSERT INTO objects VALUES (?, ?)", copy.text(key), copy.text(data.decode()).encode())
         journal.execute("COMMIT")
-    _catch_up(home)
+        stack.aws.discard_moto_state()
+        stack.update_read_model(fill=True)
     return names
 
 
@@ -91,6 +92,11 @@ class _Copy:
         return ids.hash_parts(found, self._number) * (len(found) // 20)
 
 
+def _new_matter(harness, text, **mail):
+    """Write an email with a subject of its own. Otherwise it would join a thread of its sender's that staff own."""
+    return harness.mail(text, subject=f"Question: {text}", **mail)
+
+
 def _play(harness, mail):
     """Process one email without running the sweep."""
     email_id = harness.queue(mail)
@@ -103,7 +109,7 @@ def _answer(harness, text, **mail):
 
 
 def _answered_by_staff(harness, sender):
-    _play(harness, asked := harness.mail(UNANSWERABLE, sender=sender))
+    _play(harness, asked := _new_matter(harness, UNANSWERABLE, sender=sender))
     return _play(
         harness, harness.mail("Not this year.", sender=STAFF, to=sender, Cc=ADDRESS, cites=[message_id(asked)])
     )
@@ -118,10 +124,11 @@ def _usual_mail(harness):
     _answered_by_staff(harness, ANA)
     _play(harness, harness.mail(REFUND, Auto_Submitted="auto-replied"))
     for text in (REFUND, PASSWORD, f"{PASSWORD} Please.", "Please cancel order D.", "Please refund order C."):
-        _play(harness, harness.mail(text))
+        _play(harness, _new_matter(harness, text))
     _answer(harness, "No. Is it quick?")
-    _play(harness, harness.mail("Please refund order A."))
+    _play(harness, _new_matter(harness, "Please refund order A."))
     _answer(harness, "Yes, please.")
+    assert len(list(harness.services.runs.with_status(RunStatus.REVIEW))) == _WAITING
     return {"busy": harness.thread(busy).thread_id}
 
 
@@ -154,10 +161,3 @@ def _rare_mail(harness):
         "other_suggestion": taught[1],
         "answer": answer.answer_id,
     }
-
-
-def _catch_up(home):
-    with open_stack(home) as stack:
-        rebuild.begin_fill(stack.services)
-        rebuild.fill(stack.services)
-        stack.stream.catch_up()

@@ -4,7 +4,7 @@
 
 `large_home.py` describes what is stored. Each GET is made with no filter, with each value of each filter, with every
 pair of those, and with all its filters at once. Then each POST is made. The benchmark fails if it misses a route that
-is not in `NOT_MEASURED`, or if a request makes more than twice as many reads in the large store.
+is not in `NOT_MEASURED`, or if a request makes more than twice as many reads in the large store, for each row it returns.
 """
 
 import gc
@@ -148,8 +148,8 @@ NOT_MEASURED = re.compile(
 class Cost(NamedTuple):
     reads: int
     cpu: float
-    is_empty: bool
-    """The answer is an empty list, as for a page past the small store's end. It had no rows to read."""
+    rows: int
+    """How many rows a JSON list, a CSV file or a page's tables have. Any other answer counts as one row."""
 
 
 def requests():
@@ -191,12 +191,18 @@ def measure(home, names, asked):
                 method, f"{path}{'&' if '?' in path else '?'}{query}", follow_redirects=False, **sent
             )
             reads = sum(bool(READS.match(call.operation)) for call in harness.calls)
-            costs[name, query] = Cost(reads, time.process_time() - started, answer.content == b"[]")
+            costs[name, query] = Cost(reads, time.process_time() - started, _rows_in(answer))
             assert answer.status_code < 400, (name, query, answer.text)
         offered = {(method, each.path) for each in iter_route_contexts(app.routes) for method in each.methods or ()}
         missed = sorted(" ".join(route) for route in offered - reached)
         assert [route for route in missed if not NOT_MEASURED.fullmatch(route)] == [], missed
         return costs
+
+
+def _rows_in(answer):
+    if answer.headers.get("content-type", "").startswith("text/csv"):
+        return len(answer.text.splitlines())
+    return len(answer.json()) if answer.content.startswith(b"[") else max(1, answer.content.count(b"<tr"))
 
 
 def compare(scratch, few, many, asked):
@@ -208,10 +214,12 @@ def compare(scratch, few, many, asked):
 
 
 def over(small, large):
+    """Find the requests that read over twice as much, or over twice as much for each row if they return more rows."""
+    pairs = ((asked, cost, large[asked]) for asked, cost in small.items())
     return {
-        asked: (cost.reads, large[asked].reads)
-        for asked, cost in small.items()
-        if large[asked].reads > 2 * cost.reads and cost.is_empty == large[asked].is_empty
+        asked: (few.reads, many.reads)
+        for asked, few, many in pairs
+        if many.reads > 2 * few.reads and (many.rows <= few.rows or many.reads * few.rows > 2 * few.reads * many.rows)
     }
 
 
