@@ -11,6 +11,7 @@ PARTS = {
     "memory": "tests.bench.speed.memory",
     "search": "tests.bench.search",
     "local": "tests.bench.speed.local",
+    "aws": "tests.bench.speed.aws_cost",
     "tokens": "tests.bench.speed.tokens",
 }
 

@@ -1,4 +1,4 @@
-"""Counts what the code under test does: its AWS calls, DynamoDB write units, and CPU outside the emulator."""
+"""Counts what the code under test does: its AWS calls, DynamoDB units, and CPU outside the emulator."""
 
 import math
 import threading
@@ -16,6 +16,8 @@ _INDEXES = (("shelf", "shelved_at"), ("customer_key",))
 class Reading:
     cpu: float = 0.0
     units: int = 0
+    """Write units."""
+    read_units: float = 0
     calls: Counter = field(default_factory=Counter)
 
 
@@ -59,7 +61,9 @@ class Meter:
         elif call.operation in ("PutItem", "UpdateItem", "DeleteItem"):
             written, price = [request.get("Key") or request["Item"]], 1
         else:
-            return perform(call)
+            answer = perform(call)
+            self.reading.read_units += read_units(request, answer.json())
+            return answer
         keys = [{name: given[name] for name in ("pk", "PK", "SK") if name in given} for given in written]
         before = _items(table, keys)
         answer = perform(call)
@@ -69,6 +73,15 @@ class Meter:
 
 def _items(table, keys):
     return [moto_json("dynamodb", "GetItem", TableName=table, Key=key).get("Item", {}) for key in keys]
+
+
+def read_units(request, answer):
+    """A unit for each 4 KB of each item asked for by key, even a missing one. A query costs half, by its total."""
+    if "Items" in answer:
+        return max(1, math.ceil(_size({"L": [{"M": item} for item in answer["Items"]]}) / 4096)) / 2
+    asked = sum(len(each["Keys"]) for each in request.get("RequestItems", {}).values()) or 1
+    found = [item for items in answer.get("Responses", {}).values() for item in items] or [answer.get("Item", {})]
+    return asked + sum(_size({"M": item}) // 4096 for item in found)
 
 
 def write_units(before, after):

@@ -29,26 +29,14 @@ from replydesk_ops import paths
 from replydesk_ops.local.customer import message_id, write_email
 from replydesk_ops.local.receiving import receive
 from replydesk_ops.local.stack import open_stack
+from tests.bench.speed import aws_cost
 from tests.support.companies import json_lines
-from tests.support.model_servers import OpenAIServer, call, reply, route
+from tests.support.model_servers import OpenAIServer, call, reply, route, verdict
 from tests.support.offline import stay_offline
 
 SHORTEST_CACHED = 512
 """Tokens, for the default model."""
 SAMPLE_CUSTOMER = "dana@customer.example"
-
-# Dollars an email, on paper: us-east-1 as third parties quoted it in 2026, before free tiers. The counts are assumed,
-# near those that the `peer` part measures. Storage, logs, alarms, the KMS key and idle polling are left out.
-AWS = {
-    "SES, a mail in under 256 KB and one out on Essentials": (0.10 + 0.09 + 0.16) / 1e3,
-    "Lambda, 5 invocations and an assumed 3 GB-seconds of work": 5 * 0.20 / 1e6 + 3 * 0.0000166667,
-    "S3, a write and a read of the raw mail": (0.005 + 0.0004) / 1e3,
-    "DynamoDB, 30 write units and 15 reads": (30 * 0.625 + 15 * 0.125) / 1e6,
-    "SQS and SNS, 15 requests and 3 publishes": (15 * 0.40 + 3 * 0.50) / 1e6,
-    "Titan, an assumed 50 tokens of queries": 50 * catalogue.BEDROCK_PRICES[catalogue.BEDROCK_EMBEDDER][0] / 1e6,
-}
-WAITING = 3 * 1.2 * 0.0000166667
-"""Lambda bills the wait for each model call too: an assumed 3 seconds, at 1.2 GB."""
 
 
 class Exchange(NamedTuple):
@@ -109,7 +97,7 @@ def figures(exchanges):
         "$ no cache": 1000 * catalogue.cost(uncached, Settings()),
         "$ quiet": 1000 * catalogue.cost(cold, Settings()),
         "$ busy": 1000 * catalogue.cost(warm, Settings()),
-        "$ AWS": 1000 * WAITING * len(exchanges),
+        "$ AWS": 1000 * aws_cost.WAITING * len(exchanges),
     }
 
 
@@ -138,7 +126,7 @@ def _kind(calls):
 def report(title, exchanges):
     """Triage's prompt does not show which draft follows it, so each email gets the mean."""
     triage = _mean([figures([each]) for each in exchanges if "route_email" in each.tools])
-    triage["$ AWS"] += 1000 * sum(AWS.values())
+    triage["$ AWS"] += 1000 * sum(aws_cost.per_email().values())
     kinds = answered(exchanges)
     rows = {
         f"{kind} ({len(kinds[kind])})": _sum(triage, _mean([*map(figures, kinds[kind])]))
@@ -205,7 +193,7 @@ def scripted():
         kb = shutil.copytree(paths.bundled("kb"), Path(folder, "kb"))
         (kb / "replydesk.toml").write_text((kb / "replydesk.toml").read_text() + server.toml())
         address, cites = stack.publish_folder(kb).manifest.settings.address, []
-        server.always("judge", keeping(call("give_verdict", supported=True, promises_backed=True, complete=True)))
+        server.always("judge", keeping(verdict()))
         for text, steps in SCENES.items():
             is_yes = text == "Yes"
             server.script("triage", keeping(route("billing", language="en", questions=[text], confirms=is_yes)))
@@ -223,9 +211,6 @@ def main(folders=()):
         report(folder.name, recorded(folder))
     if not folders:
         report("the sample, scripted", scripted())
-    print("\nAWS, besides Lambda's wait for the model:")
-    for name, dollars in AWS.items():
-        print(f"  {1000 * dollars:.3f}  {name}")
 
 
 if __name__ == "__main__":
