@@ -96,8 +96,8 @@ FEATURES = {
     "receive": Feature("receive {mail}"),
     "receive, from a busy customer": Feature("receive {busy_mail}"),
     "draft for staff": Feature(
-        "threads draft {thread} --instruction 'Say {n}'",
-        "/api/threads/{thread}/draft",
+        "threads draft {waiting} --instruction 'Say {n}'",
+        "/api/threads/{waiting}/draft",
         None,
         {"instruction": "Say {n}"},
     ),
@@ -140,7 +140,7 @@ class Home:
         self._customers = (ANA.replace("@", f"{number}@") for number in count(1))
         self._stack = LocalStack(folder)
         drafts = self._stack.services.runs.with_status(RunStatus.REVIEW, newest_first=True)
-        self._drafts = (run.email_id for run in drafts if run.reason is not Reason.ACTION_REVIEW)
+        self._drafts = (run for run in drafts if run.reason is not Reason.ACTION_REVIEW)
         site = ConsoleConfig(self._stack.services, "sam")
         headers = {"Origin": ORIGIN, "Authorization": f"Bearer {site.token}"}
         self._client = TestClient(create_app(site, 8025), base_url=ORIGIN, headers=headers)
@@ -175,11 +175,12 @@ class Home:
         return time.process_time() - started
 
     def _filled(self, text):
-        """Fill in each `{name}`. A number, a draft, a customer or an email is used only once."""
+        """Fill in each `{name}`. A number, a draft or its thread, a customer or an email is used only once."""
         number = str(next(self._numbers))
         fresh = {
             "n": lambda: number,
-            "draft": lambda: next(self._drafts),
+            "draft": lambda: next(self._drafts).email_id,
+            "waiting": lambda: next(self._drafts).thread_id,
             "customer": lambda: next(self._customers),
             "mail": lambda: self._saved_email(f"new{number}@customer.example", number),
             "busy_mail": lambda: self._saved_email(large_home.BUSY, number),

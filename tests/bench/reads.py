@@ -4,7 +4,7 @@
 
 `large_home.py` describes what is stored. Each GET is made with no filter, with each value of each filter, with every
 pair of those, and with all its filters at once. Then each POST is made. The benchmark fails if it misses a route that
-is not in `NOT_MEASURED`, or if a request makes more than twice as many reads in the large store, for each row it returns.
+is not in `NOT_MEASURED`, or if a request makes more than twice as many reads for each row in the large store.
 """
 
 import gc
@@ -149,7 +149,7 @@ class Cost(NamedTuple):
     reads: int
     cpu: float
     rows: int
-    """How many rows a JSON list, a CSV file or a page's tables have. Any other answer counts as one row."""
+    """The rows of a JSON list or a CSV file, or the emails that a page links to. Any other answer is one row."""
 
 
 def requests():
@@ -202,7 +202,9 @@ def measure(home, names, asked):
 def _rows_in(answer):
     if answer.headers.get("content-type", "").startswith("text/csv"):
         return len(answer.text.splitlines())
-    return len(answer.json()) if answer.content.startswith(b"[") else max(1, answer.content.count(b"<tr"))
+    if answer.content.startswith(b"["):
+        return len(answer.json())
+    return max(1, len(set(re.findall(rb'href="/emails/(\w+)', answer.content))))
 
 
 def compare(scratch, few, many, asked):
