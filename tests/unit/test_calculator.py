@@ -22,7 +22,7 @@ POLICY = Passage(
 RECORD = Passage(
     document="tool:order",
     text='{"price": 272.33, "new": 269.16, "left": 0, "rate": 0.004, "paid": "2027-01-31", "seats": [105,190], '
-    '"asked": 999}',
+    '"spent": ["$1,792.03", "2,126.65"], "asked": 999}',
 )
 EMAIL = (
     "We are 5 people, and bought it on 4 January for $480. I was told that it is $3 a user, with 50% off for 90 days."
@@ -49,6 +49,7 @@ def calculate(*expressions):
         ("5 * 17", "85"),
         ("5 × 17 * 12", "1020"),
         ("269.16 - 272.33", "-3.17"),
+        ("1792.03 + 2126.65", "3918.68"),
         ("1200.50 - 25% * 1200.50", "900.375 (if it is money, 900.38)"),
         ("6 + 0.275", "6.275 (if it is money, 6.28)"),
         ("6% + 0.275%", "6.275%"),

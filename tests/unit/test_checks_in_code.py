@@ -42,6 +42,12 @@ PAIRS = [
     ((REFUNDS, DEADLINE), "2月3日まで返金できます。", "2月4日まで返金できます。"),
     ((REFUNDS,), "Today is 9 January 2026.", "Today is 10 January 2026."),
     ((JSON,), "It came to $249.50, at 14:05 on 2 January.", "It came to $249.05."),
+    *(
+        ((Passage(document="tool:account", text=text),), "You spent $1,792.03.", f"You spent ${part}.")
+        for text in ('{"spent": "$1,792.03", "n": 2}', '{"spent": "$1,792.03"}', "Spent: $1,792.03")
+        for part in ("792.03", "1")
+    ),
+    ((Passage(document="tool:account", text="Paid $20 at 14:35"),), "You paid $20.", "You paid $35."),
     ((EUROS,), "It came to €49.", "It came to $49."),
     ((PRICES,), "C'est 1 200 $ par an.", "C'est 1 300 $ par an."),
     ((PRICES,), "C'est 1\u202f200,00\u00a0$ par an.", "C'est 200 $ par an."),

@@ -27,7 +27,9 @@ MAX_TURNS = 8
 
 _QUANTITIES = ("number", "count", "amount", "duration", "age", "date")
 _THREE_DECIMALS = re.compile(r"(?<![\w.,/-])\d{1,3}\.\d\d0(?![.,]?\d| ?%)")
-_JSON_NUMBER = re.compile(r'[:\[,] ?"?-?(\d{1,15}(?:\.\d{1,9})?)"?(?=\s*[,}\]])')
+# A comma or colon between two digits is part of a figure, as in "$1,792.03" or "14:05", and does not end a value.
+_JSON_NUMBER = re.compile(r'(?:(?<!\d)[:,]|[:,](?!\d)|\[)\s*"?-?(\d{1,15}(?:\.\d{1,9})?)"?(?=\s*(?:,(?!\d)|[}\]]))')
+_LIST_OF_NUMBERS = re.compile(r"\[[\d.,-]+\]")
 
 
 def figures_by_source(
@@ -68,9 +70,18 @@ def source_quantities(passage: Passage, sources: Sources) -> list[Figure]:
     if not passage.document.startswith((TOOL_PREFIX, ACTION_PREFIX)):
         return quantities_in("\n\n".join((passage.title, *passage.headings, passage.text)))
     echoed = {("number", number) for number in numbers_in(" ; ".join(sources.arguments[passage.document]))}
-    in_json = map(_exact, _JSON_NUMBER.findall(f"[{passage.text}]"))
-    found = [*quantities_in(_JSON_NUMBER.sub(" ", passage.text)), *in_json]
+    numbers, rest = _split_json_numbers(passage.text)
+    found = [*quantities_in(rest), *map(_exact, numbers)]
     return [each for each in found if not echoed & (each.readings | each.implies)]
+
+
+def _split_json_numbers(result: str) -> tuple[list[str], str]:
+    """Return the values in a tool's result that are only a number, and the rest of its text.
+
+    The result is not parsed, since it may be plain text, or JSON that was cut for length.
+    """
+    spaced = _LIST_OF_NUMBERS.sub(lambda found: found[0].replace(",", ", "), result)
+    return _JSON_NUMBER.findall(f"[{spaced}]"), _JSON_NUMBER.sub(" ", spaced)
 
 
 def _exact(number: str) -> Figure:
@@ -110,7 +121,7 @@ def _passage_figures(passage: Passage, sources: Sources, currencies: set[str]) -
 def _prices(result: str, echoed: set[Decimal], currencies: set[str]) -> set[Key]:
     """JSON has no money type, so any number in it may be a price, in the currency that it or a source names."""
     measures = {measure for measure, _ in units_in(result)}
-    numbers = set(map(Decimal, _JSON_NUMBER.findall(f"[{result}]"))) - echoed
+    numbers = set(map(Decimal, _split_json_numbers(result)[0])) - echoed
     if "cents" in measures:
         numbers |= {number / 100 for number in numbers}
     return {(measure, number) for measure in ("number", *(measures & CURRENCIES or currencies)) for number in numbers}
