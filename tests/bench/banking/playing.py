@@ -48,6 +48,9 @@ def play(task, documents, results):
             emails[-1]["note"] = result.context.note
             is_open = result.replied and len(emails) < settings.max_replies
     labelled = [each for each in documents if each["id"] in task["documents"]]
-    grade = grade_replies(settings.model, conversation, labelled, cited, task["records"], TODAY.date())
+    handed_over = any(email["outcome"] == "escalated" for email in emails)
+    grade = grade_replies(
+        settings.model, conversation, labelled, cited, task["records"], today=TODAY.date(), handed_over=handed_over
+    )
     played = {"chosen": customer.chosen, "emails": emails, "conversation": conversation} | grade.model_dump()
     (results / f"{task['id']}.json").write_text(json.dumps(played, indent=1))

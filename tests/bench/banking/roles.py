@@ -42,13 +42,14 @@ def next_email(provider, task, conversation, *, may_write):
     return Chat(provider).ask_structured("write_email", NextEmail, _CUSTOMER, material)
 
 
-def grade_replies(provider, conversation, documents, cited, records, today):
+def grade_replies(provider, conversation, documents, cited, records, *, today, handed_over):
     """`documents` are those that a right answer needs, so the grader also sees what the agent did not read."""
     parts = [
         f"Today is {today}.",
         *(tagged("source", each["content"], title=each["title"]) for each in documents),
         *(tagged("source", each.text, document=each.document, title=each.title) for each in dict.fromkeys(cited)),
         tagged("source", json.dumps(records), title="The customer's records"),
+        *([tagged("source", "The thread was then passed to a person.", title="What was done")] if handed_over else []),
         tagged("thread", _transcript(conversation).replace("--- you ---", "--- the customer ---")),
     ]
     return Chat(provider).ask_structured("grade_reply", RepliesGrade, _GRADER, "\n".join(parts))
