@@ -152,3 +152,11 @@ def test_a_result_records_what_rests_on_the_customers_word(expressions, is_custo
 def test_any_expression_is_worked_out_or_refused_with_a_reason(start, rest):
     with suppress(CalculationError):
         assert " = " in calculate(start + rest)
+
+
+def test_a_german_date_on_the_first_of_a_month_is_an_input():
+    sources = Sources()
+    sources.show([POLICY])
+    calculator = Calculator(sources, ["Es ist am 1. Februar 2027 ausgelaufen."], date(2027, 3, 10))
+
+    assert "2027-03-03" in calculator.calculate("2027-02-01 + 30 days").text

@@ -133,6 +133,8 @@ REWORDED = [
     ("Give us a week's notice. It is $9 a month.", "7 days", "one month"),
     ("The first month is free, then you pay twice a year.", "one month", "one year"),
     ("Die Frist beträgt einen Monat.", "1 Monat", "1 Jahr"),
+    ("Es endet am 15. März 2027.", "am 15. März 2027", "am 1. März 2027"),
+    ("Es endet am 15. März 2027.", "\n15. März 2027", "\n16. März 2027"),
     ("It takes half an hour.", "30 minutes", "1 hour"),
     ("You have one month.", "within a single month", "within a single year"),
     ("The rate is 6.275%.", "6,275 %", "6275%"),
