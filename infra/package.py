@@ -1,4 +1,4 @@
-"""Fills one function's folder for `sam build`: the code, its pinned libraries less what it never loads, and bytecode.
+"""Fills one function's folder for `sam build`: the code, the parts of its libraries that it loads, and bytecode.
 
 It needs only the standard library and uv. Wheels are chosen for Lambda and never run here, so Docker is not needed.
 """
@@ -31,7 +31,7 @@ _NEVER_LOADED = (
     "pillow.libs/libavif-*",
     "pillow.libs/libfreetype-*",
     "pillow.libs/libharfbuzz-*",
-    "sqlalchemy/**/*_cy.*.so",  # each has its twin in Python
+    "sqlalchemy/**/*_cy.*.so",  # SQLAlchemy has a pure-Python version of each
     "sqlalchemy/testing",
     "**/*.pyi",
     "**/*.dist-info/RECORD",
@@ -40,12 +40,12 @@ _NEVER_LOADED = (
 # LlamaIndex loads these only to count tokens, which none of our functions asks it to do.
 _TOKEN_COUNTER = ("llama_index/core/_static/tiktoken_cache", "regex", "regex-*", "tiktoken*")
 _NEVER_LOADED_BY = dict.fromkeys(("console", "publish", "search"), _TOKEN_COUNTER)
-# Retrieve has no room for bytecode of everything. These load without it, should anything ask.
+# The retrieve function would be too large with bytecode for everything. These modules still load without it.
 _SELDOM_LOADED = re.compile(
     r"/(aws_lambda_powertools/(event_handler|utilities/parser)|sqlalchemy/dialects/(mssql|mysql|oracle)"
     r"|openai/(resources|types)/(admin|beta|realtime)|pydantic/v1|numpy/(ma|polynomial|testing)|PIL/\w+Plugin)\b"
 )
-# Publish has less room still, and no customer waits for its start.
+# These libraries get no bytecode either. The publish function is larger still, and no customer waits for it to start.
 _COMPILED_AT_START = {"publish": ("sqlalchemy",)}
 _SERVICES = {"bedrock-runtime", "dsql", "dynamodb", "s3", "secretsmanager", "sesv2", "sns", "sqs", "ssm", "sts"}
 # `sam local invoke` may be given a profile that signs in through one of these.
@@ -58,7 +58,7 @@ def package(folder: Path, group: str, code: Path | None, admin: bool = False) ->
         shutil.copytree(ROOT / "functions" / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
     for pattern in (*_NEVER_LOADED, *_NEVER_LOADED_BY.get(group, ())):
         _remove(list(folder.glob(pattern)))
-    if not (code and _add_code(code, folder)):
+    if not (code and _add_company_code(code, folder)):
         # A company's code may call any service. Our own code calls only these.
         models = (folder / "botocore" / "data").iterdir()
         _remove([model for model in models if model.is_dir() and model.name not in _SERVICES | _SIGN_IN])
@@ -74,7 +74,7 @@ def _install(pins: Path, folder: Path) -> None:
     uv = shutil.which("uv") or shutil.which("uv", path=ROOT / ".venv" / "bin")
     if uv is None:
         sys.exit("`sam build` needs uv. Run `make install`, or put uv on PATH.")
-    # Copied, because a link would share its bytes with uv's cache.
+    # Copy the files, because a hard link would share its content with uv's cache.
     options = ["--quiet", "--no-deps", "--only-binary", ":all:", "--link-mode", "copy", "--python-platform", PLATFORM]
     places = ["--python", sys.executable, "--target", str(folder), "--requirement", str(pins)]
     if subprocess.run([uv, "pip", "install", *options, *places], check=False).returncode:
@@ -82,7 +82,7 @@ def _install(pins: Path, folder: Path) -> None:
     (folder / ".lock").unlink(missing_ok=True)
 
 
-def _add_code(file: Path, folder: Path) -> bool:
+def _add_company_code(file: Path, folder: Path) -> bool:
     if not file.parent.is_dir():
         sys.exit(f"No knowledge folder at {file.parent.absolute()}. Set REPLYDESK_KB to yours.")
     if not file.is_file():
@@ -106,7 +106,10 @@ def _remove(paths: list[Path]) -> None:
 
 
 def _compile(folder: Path) -> None:
-    """Lambda's folder is read-only, so without this every cold start compiles again. A zip loses the files' times."""
+    """Write bytecode now. Lambda's folder is read-only, so otherwise every cold start would compile again.
+
+    The bytecode is not checked against the source's modification time, because a zip does not keep that exactly.
+    """
     compileall.compile_dir(
         folder,
         quiet=2,

@@ -1,4 +1,4 @@
-"""The flow, read from the steps' own signatures: one type of event in, a union of types out."""
+"""Reads the pipeline's graph from each step's type hints, which name the events that it takes and returns."""
 
 import pkgutil
 from typing import NamedTuple, get_args, get_type_hints
@@ -11,7 +11,7 @@ class Edge(NamedTuple):
     source: str
     event: str
     target: str | None
-    """None when the run rests or ends."""
+    """None if no step takes the event, because the run has ended or waits for a person."""
 
 
 def signature(step: str) -> tuple[tuple[type[Event], ...], tuple[type[Event], ...]]:
@@ -22,7 +22,7 @@ def signature(step: str) -> tuple[tuple[type[Event], ...], tuple[type[Event], ..
 
 def edges() -> list[Edge]:
     inner = [Edge(step, event.__name__, event.step) for step in STEPS for event in signature(step)[1]]
-    # These are not returned by a step: they come from SES, a reviewer, `emails retry` and a person's own reply or call.
+    # No step returns these. They come from a reviewer, `emails retry`, and a reply or an action by staff.
     by_people = (
         Edge("AwaitingReview", "ReplyDrafted", "send"),
         Edge("AwaitingReview", "ActionApproved", "act"),

@@ -40,7 +40,7 @@ def report(evaluation, cases):
         if each.grade not in ("right", "held_back"):
             why = "; ".join(each.problems) or each.note or ", ".join(each.missing)
             print(f"{each.id}: {each.grade} in turn {each.turn}, {each.outcome} ({each.reason}). {why}")
-    steps = {case.id: case.steps for case in cases}
+    steps = {case.id: case.turns for case in cases}
     for_a_person = [each for each in ran if steps[each.id][each.turn - 1].expect in ("escalate", "partial")]
     shares = {
         "handled right": Share.among(each.grade in ("right", "held_back") for each in ran),

@@ -303,7 +303,9 @@ def test_a_built_function_takes_a_local_event_and_the_served_embedder(lambdas, t
             (kb / "replydesk.toml").read_text() + models.toml(embedding=False) + embedding
         )
         stack.publish_folder(kb)
-        prepared = events.prepare(stack, "retrieve", write_email(ANA, ADDRESS, "Question", REFUND), lambdas.url)
+        prepared = events.prepare_invocation(
+            stack, "retrieve", write_email(ANA, ADDRESS, "Question", REFUND), lambdas.url
+        )
         answer = lambdas.invoke["retrieve"](json.loads(Path(prepared.event).read_text()))
         settle(lambdas, models)
 

@@ -127,4 +127,4 @@ def test_an_evaluation_that_the_first_release_saved_still_opens(tmp_path):
     result |= dict.fromkeys(("reason", "department", "routed", "retrieved", "draft", "fault", "cost"))
     saved = {"format": 1, "at": "2026-12-01T00:00:00Z", "release": "r", "model": None}
     (tmp_path / "run.json").write_text(json.dumps(saved | {"results": [result | {"tokens_in": 0, "tokens_out": 0}]}))
-    assert comparing.load(tmp_path / "run.json").measures["right"] == (1, 1)
+    assert comparing.load_evaluation(tmp_path / "run.json").measures["right"] == (1, 1)

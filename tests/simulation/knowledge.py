@@ -42,7 +42,12 @@ class KnowledgeMixin:
 
     def publish(self):
         release = self.rng.choice(list(self.knowledge.releases))
-        self._operate("publish", lambda: self.services.releases.activate(release, self.world.clock()))
+
+        def make_live():
+            while not self.services.releases.replace(self.services.flags.live_release(), release, self.world.clock()):
+                pass
+
+        self._operate("publish", make_live)
 
     def sync(self):
         self.knowledge.say(next(days for days in _DAYS if days != self.knowledge.said))

@@ -100,4 +100,4 @@ def test_clusters_form_around_a_centre_and_do_not_chain():
 def test_a_saved_evaluation_whose_format_is_no_number_is_refused(tmp_path, version):
     (tmp_path / "eval.json").write_text(f'{{"format": {version}}}')
     with pytest.raises(UserError, match="not a saved evaluation"):
-        comparing.load(tmp_path / "eval.json")
+        comparing.load_evaluation(tmp_path / "eval.json")

@@ -34,6 +34,11 @@ class Passage(Frozen):
     score: float = 0.0
 
     @property
+    def location(self) -> str:
+        """The document and the headings above the passage, as in `billing/refunds.md > Refunds > Timing`."""
+        return " > ".join([self.document, *self.headings])
+
+    @property
     def is_document(self) -> bool:
         """Whether it is part of a document or a saved answer. Only their paths have a folder and no prefix."""
         folder, slash, _ = self.document.partition("/")

@@ -1,5 +1,6 @@
 """Logs and metrics. They hold ids and reasons, never a body or an address."""
 
+import logging
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -23,6 +24,13 @@ _observer: ContextVar[Callable[[Exception], None] | None] = ContextVar("observer
 def logger() -> Logger:
     """The process's logger. Its service name is the stack's name, from `POWERTOOLS_SERVICE_NAME`."""
     return Logger(utc=True)
+
+
+def log_handler() -> "logging.StreamHandler[Any]":
+    """The handler that writes the logs to stdout. Commands redirect it, to keep logs out of their own output."""
+    handler = logger().registered_handler
+    assert isinstance(handler, logging.StreamHandler)
+    return handler
 
 
 @contextmanager

@@ -43,9 +43,6 @@ class Flags:
         release: str | None = self._control().get("release")
         return release
 
-    def set_live_release(self, release: str) -> None:
-        self._set_control("release", release)
-
     def swap_live_release(self, before: str | None, release: str) -> bool:
         """Make `release` live only if `before` is still the live release. Returns whether the swap was made."""
         change = "SET #release = :release, #format = :format"

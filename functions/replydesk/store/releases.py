@@ -225,7 +225,7 @@ class Releases:
             return False
 
     def store(self, manifest: Manifest, layered_answers: Library | None, built: Path) -> None:
-        """Uploads a release, with each folder in `built` as a part. It is not live until it is activated.
+        """Uploads a release, with each folder in `built` as a part. It is not live until `replace` makes it so.
 
         A release that shares its base's saved answers has no `layered_answers`.
         """
@@ -238,10 +238,6 @@ class Releases:
             self._bucket.write(_key(owner, f"{part.name}.tar"), _pack(part))
         if library:
             self._bucket.write(_key(owner, "documents.json"), library.model_dump_json().encode())
-
-    def activate(self, name: str, now: datetime) -> None:
-        self._add_to_history(name, now)
-        self._flags.set_live_release(name)
 
     def replace(self, live: str | None, name: str, now: datetime) -> bool:
         """Makes `name` live only if `live` is still the live release, and returns whether it did."""

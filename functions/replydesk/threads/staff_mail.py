@@ -52,7 +52,7 @@ def turns_text(messages: Iterable[Turn], customer: str | None, settings: Setting
 
 
 def sources_text(passages: Iterable[Passage]) -> str:
-    return "\n\n".join(f"{' > '.join([p.document, *p.headings])}\n{indented(source_text(p))}" for p in passages)
+    return "\n\n".join(f"{p.location}\n{indented(source_text(p))}" for p in passages)
 
 
 def indented(text: str) -> str:

@@ -6,8 +6,7 @@ import typer
 
 from replydesk.domain.errors import Conflict, UserError
 from replydesk_ops.cli import output
-from replydesk_ops.cli.options import By, Json, Kb, Stack, actor
-from replydesk_ops.cli.tickets import ThreadId
+from replydesk_ops.cli.options import By, Json, Kb, Stack, ThreadId, actor
 from replydesk_ops.cli.waiting import wait_for_draft
 from replydesk_ops.target import open_target
 
@@ -40,7 +39,7 @@ def draft(
         output.json_line(written)
         return
     # The reply alone goes to stdout, unwrapped, so that it can be saved, edited and given to `threads reply`.
-    print(output.plain(written.text).plain)
+    output.show_unwrapped(written.text)
     if written.objection:
         output.remark(f"Check it before you send it. {written.objection}", "yellow")
     output.remark("Nothing was sent. `replydesk threads reply` sends a reply.")

@@ -1,6 +1,5 @@
 """`replydesk customers look-up` and `replydesk actions run`: the inbox's customer panel, as commands."""
 
-import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Protocol, TypeVar
 
@@ -8,7 +7,8 @@ import typer
 
 from replydesk.domain.errors import UserError
 from replydesk_ops.cli import output
-from replydesk_ops.cli.options import By, Json, Kb, Stack, Yes, actor
+from replydesk_ops.cli.options import By, Json, Kb, Stack, ThreadId, Yes, actor
+from replydesk_ops.cli.waiting import wait_for
 from replydesk_ops.target import open_target
 
 if TYPE_CHECKING:
@@ -16,9 +16,7 @@ if TYPE_CHECKING:
 
     from replydesk_ops.local.stack import LocalStack
 
-_WAIT_SECONDS = 300
 
-ThreadId = Annotated[str, typer.Argument(metavar="THREAD_ID")]
 Arguments = Annotated[list[str] | None, typer.Argument(metavar="[NAME=VALUE]...", help="Repeat a name for a list.")]
 
 
@@ -47,7 +45,7 @@ def look_up(
     from replydesk_admin.operate.argument_forms import read_arguments
     from replydesk_admin.operate.customer_panel import CustomerLookUps, ask_look_ups, find_look_ups
 
-    person, typed = actor(by), _typed(arguments)
+    person, typed = actor(by), _parse_arguments(arguments)
     with open_target(stack, kb, changes=True) as (services, local):
 
         def fetch(name: str = "", given: "dict[str, JsonValue] | None" = None) -> CustomerLookUps:
@@ -98,7 +96,7 @@ def run(
 
     person = actor(by)
     with open_target(stack, kb, changes=True) as (services, local):
-        given = read_arguments(running_actions.action_form(services, name), _typed(arguments))
+        given = read_arguments(running_actions.action_form(services, name), _parse_arguments(arguments))
         request_id = running_actions.ask_check(services, thread_id, person, name, given).request_id
         check = _wait_for(lambda: running_actions.find_check(services, thread_id, person, request_id), local)
     if check.confirmation is None:
@@ -118,7 +116,7 @@ def run(
         raise typer.Exit(1)
 
 
-def _typed(arguments: list[str] | None) -> dict[str, str]:
+def _parse_arguments(arguments: list[str] | None) -> dict[str, str]:
     typed: dict[str, str] = {}
     for argument in arguments or ():
         name, is_pair, text = argument.partition("=")
@@ -128,12 +126,6 @@ def _typed(arguments: list[str] | None) -> dict[str, str]:
     return typed
 
 
-def _wait_for(read: Callable[[], P], local: "LocalStack | None") -> P:
-    if local:
-        local.lambdas.drain()
-    deadline = time.monotonic() + (0 if local else _WAIT_SECONDS)
-    while not (found := read()).finished:
-        if time.monotonic() >= deadline:
-            raise UserError("No answer has come back yet. If an action was started, its ending will be in the inbox.")
-        time.sleep(1)
-    return found
+def _wait_for(find: Callable[[], P], local: "LocalStack | None") -> P:
+    timed_out = "No answer has come back yet. If an action was started, its result will be in the inbox."
+    return wait_for(find, lambda found: found.finished, local, timed_out)

@@ -133,5 +133,4 @@ def _print_result(deployment: "Deployment", steps: Sequence["NextStep"], *, as_j
 
 
 def _print_numbered(number: int, text: str) -> None:
-    # Rich would break long lines, and these hold commands and addresses to copy.
-    print(f"{number:>2}. " + output.plain(text).plain.replace("\n", "\n      "), flush=True)
+    output.show_unwrapped(f"{number:>2}. " + text.replace("\n", "\n      "))

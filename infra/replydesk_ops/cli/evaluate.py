@@ -62,7 +62,7 @@ def eval_(
 
     folder, labelled = paths.kb_folder(kb), _cases_to_run(cases, stack, kb, saved=saved)
     gate.check_thresholds(labelled, min_right, max_wrong)
-    earlier = comparing.load(compare) if compare else None
+    earlier = comparing.load_evaluation(compare) if compare else None
     if save:
         check_destination(save, *filter(None, [cases]))
 

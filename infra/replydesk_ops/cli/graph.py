@@ -1,4 +1,4 @@
-"""`replydesk graph`."""
+"""`replydesk graph`: draws the pipeline's steps and events."""
 
 from replydesk_ops.cli import output
 from replydesk_ops.cli.options import Json, Kb

@@ -26,12 +26,12 @@ def init(
     """
     from replydesk_ops.model_presets import MODEL_PRESETS
 
-    starter, settings = MODEL_PRESETS[model] if model else None, folder / "replydesk.toml"
+    preset, settings = MODEL_PRESETS[model] if model else None, folder / "replydesk.toml"
     try:
         _refuse_if_used(folder)
         copied = _copy(paths.bundled("kb"), folder)
-        if starter:
-            settings.write_text(starter.insert_into(settings.read_text("utf-8")), "utf-8")
+        if preset:
+            settings.write_text(preset.insert_into(settings.read_text("utf-8")), "utf-8")
     except OSError as error:
         raise UserError(f"Cannot write to {folder}: {error.strerror}. Name a folder that you may create.") from error
     if as_json:
@@ -47,8 +47,8 @@ def init(
         f"  4. replydesk receive question.eml {option}",
         style="",
     )
-    if starter:
-        output.remark(f"Before step 3: {starter.needs}", style="")
+    if preset:
+        output.remark(f"Before step 3: {preset.needs}", style="")
 
 
 def _refuse_if_used(folder: Path) -> None:

@@ -89,8 +89,7 @@ def show(
             output.json_line(passage.model_dump(include={"document", "title", "headings", "url", "text"}))
         else:
             output.show(output.plain(f"\n[{' > '.join(passage.headings) or passage.title}]", "bold"))
-            # Rich would wrap long lines, which would break code samples.
-            print(output.plain(passage.text).plain)
+            output.show_unwrapped(passage.text)
     for problem in (each for each in problems if each.document == found.path):
         output.remark(f"{problem.kind}: {problem.message}")
 
@@ -133,6 +132,5 @@ def search(
             output.json_line({"query": text, "passages": found})
             continue
         for passage in passages:
-            where = " > ".join([passage.document, *passage.headings])
-            output.show(output.plain(f"{passage.score:.2f}  {where}", "bold"))
+            output.show(output.plain(f"{passage.score:.2f}  {passage.location}", "bold"))
             output.show(Padding(output.plain(passage.text), (0, 2, 1, 6)))

@@ -42,7 +42,7 @@ def event(
     served = served_at(paths.home())
     with open_stack(paths.home()) as stack:
         stack.refresh(folder)
-        invocation = events.prepare(stack, name, sources[0].read(), served or DEFAULT_URL)
+        invocation = events.prepare_invocation(stack, name, sources[0].read(), served or DEFAULT_URL)
         for caution in events.missing_model_warnings(name, stack.services.live_settings(), served or DEFAULT_URL):
             output.remark(caution, "yellow")
     if not served:
@@ -50,5 +50,4 @@ def event(
     if as_json:
         output.json_line(invocation._asdict() | {"command": invocation.command})
     else:
-        # Rich would wrap this line, and the user needs to copy it.
-        print(shlex.join(invocation.command))
+        output.show_unwrapped(shlex.join(invocation.command))

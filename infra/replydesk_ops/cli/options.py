@@ -31,6 +31,7 @@ Stack = Annotated[
     str | None, typer.Option("--stack", metavar="NAME", help="Act on this deployed stack, not the local one.")
 ]
 EmailId = Annotated[str, typer.Argument(metavar="EMAIL_ID")]
+ThreadId = Annotated[str, typer.Argument(metavar="THREAD_ID")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 Since = Annotated[datetime | None, typer.Option(parser=parse_time, metavar="DATE", help="From this UTC date or time.")]
 Until = Annotated[

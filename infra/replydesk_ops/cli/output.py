@@ -42,6 +42,11 @@ def show(*parts: RenderableType) -> None:
     Console(highlight=False).print(*(plain(part) if isinstance(part, str) else part for part in parts))
 
 
+def show_unwrapped(text: str) -> None:
+    """Prints text that the user may copy, such as a link or a command. `show` would wrap its long lines."""
+    print(plain(text).plain, flush=True)
+
+
 def remark(message: str, style: str = "dim") -> None:
     """Prints a message for the user on stderr, where it does not mix with the command's data."""
     Console(stderr=True, soft_wrap=True).print(plain(message, style))
@@ -61,12 +66,14 @@ def table(rows: Iterable[Row], columns: Sequence[str], *, as_json: bool, empty: 
     for column in columns:
         # Ids are never cut or wrapped, because users copy them.
         grid.add_column(column.replace("_", " "), no_wrap=column.endswith("_id"), overflow="fold")
+    row = None
     for row in rows:
         fields = row if isinstance(row, Mapping) else row.model_dump(mode="json")
         if as_json:
             json_line(fields)
-        grid.add_row(*(plain(fields[column]) for column in columns))
-    if not grid.row_count:
+        else:
+            grid.add_row(*(plain(fields[column]) for column in columns))
+    if row is None:
         remark(empty)
     elif not as_json:
         show(grid)

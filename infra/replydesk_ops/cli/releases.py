@@ -39,9 +39,9 @@ def publish(
 
     def gate() -> None:
         if cases:
-            from replydesk_ops.evaluate.gate import check
+            from replydesk_ops.evaluate.gate import require_thresholds_met
 
-            check(folder, cases, min_right, max_wrong)
+            require_thresholds_met(folder, cases, min_right, max_wrong)
 
     if stack:
         with open_deployment(stack) as deployment:

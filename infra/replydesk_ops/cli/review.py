@@ -121,7 +121,7 @@ def _review(review: "PendingReview") -> Iterator[RenderableType]:
     else:
         yield output.plain("\nApproving runs exactly that. The agent had these before it:\n")
         for passage in review.citations:
-            yield output.plain(" > ".join([passage.document, *passage.headings]), "bold")
+            yield output.plain(passage.location, "bold")
             yield output.indented(source_text(passage))
     for each in review.related:
         yield output.plain(f"{each.summary} (thread {each.thread_id})", "yellow")
@@ -167,11 +167,9 @@ def _from_editor(email_id: str, stack: str | None, kb: Path | None) -> tuple[str
 
     with open_services(stack, kb) as services:
         run = find_run(services, email_id)
-        if (
-            blocked := review_blocker(run.event, services)
-            if isinstance(run.event, AwaitingReview)
-            else ReviewResult.SETTLED
-        ):
+        if not isinstance(run.event, AwaitingReview):
+            raise Conflict(ReviewResult.SETTLED.warning)
+        if blocked := review_blocker(run.event, services):
             raise Conflict(blocked.warning)
         context = services.contexts.of(run)
     edited = click.edit(context.draft.text if context.draft else "")

@@ -71,6 +71,5 @@ def _announce(addresses: "Addresses", *, as_json: bool) -> None:
     lines = [f"Console   {addresses.console}"]
     if addresses.smtp:
         lines += [f"SMTP      {addresses.smtp}, for {addresses.address}", f"Endpoint  {addresses.endpoint}"]
-    # Rich would wrap the link in a narrow terminal.
-    print(*lines, sep="\n", flush=True)
+    output.show_unwrapped("\n".join(lines))
     output.remark("Ctrl-C stops it.")

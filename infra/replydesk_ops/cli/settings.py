@@ -59,7 +59,12 @@ def set_(key: Key, value: Value, by: By = None, stack: Stack = None, kb: Kb = No
     """
     from replydesk_admin.operate.settings_changes import change_settings, edits_to_set
 
-    _save(lambda at: change_settings(at, edits_to_set(at, key, value), actor(by)), stack, kb, as_json=as_json)
+    _save(
+        lambda services: change_settings(services, edits_to_set(services, key, value), actor(by)),
+        stack,
+        kb,
+        as_json=as_json,
+    )
 
 
 @app.command()
@@ -81,7 +86,9 @@ def reset(key: Key, by: By = None, stack: Stack = None, kb: Kb = None, as_json: 
     """
     from replydesk_admin.operate.settings_changes import change_settings, edits_to_reset
 
-    _save(lambda at: change_settings(at, edits_to_reset(at, key), actor(by)), stack, kb, as_json=as_json)
+    _save(
+        lambda services: change_settings(services, edits_to_reset(services, key), actor(by)), stack, kb, as_json=as_json
+    )
 
 
 @app.command()
@@ -92,7 +99,12 @@ def remove(key: Key, by: By = None, stack: Stack = None, kb: Kb = None, as_json:
     """
     from replydesk_admin.operate.settings_changes import change_settings, edits_to_remove
 
-    _save(lambda at: change_settings(at, edits_to_remove(at, key), actor(by)), stack, kb, as_json=as_json)
+    _save(
+        lambda services: change_settings(services, edits_to_remove(services, key), actor(by)),
+        stack,
+        kb,
+        as_json=as_json,
+    )
 
 
 @app.command()
@@ -123,7 +135,7 @@ def undo(
     from replydesk_admin.operate.settings_changes import undo_change
 
     try:
-        _save(lambda at: undo_change(at, number, actor(by), force=force), stack, kb, as_json=as_json)
+        _save(lambda services: undo_change(services, number, actor(by), force=force), stack, kb, as_json=as_json)
     except Conflict as conflict:
         raise UserError(f"{conflict} Give --force to undo it all the same.") from conflict
 
@@ -152,7 +164,7 @@ def export(stack: Stack = None, kb: Kb = None, as_json: Json = False) -> None:
 
 @contextmanager
 def open_settings(stack: str | None, kb: Path | None) -> Iterator[Target]:
-    """Opens the stack with its folder's latest edits published, since settings lie over the live release's file."""
+    """Opens the stack with its folder's latest edits published, since overrides apply on top of that file."""
     with open_target(stack, kb, changes=True) as target:
         if target.local and not paths.own_kb_folder(kb) and not target.services.flags.live_release():
             target.local.refresh(None)

@@ -46,8 +46,7 @@ def setup(
     live = f"Release {done.release} is live" if done.release else "Nothing is published yet"
     output.remark(f"{live}, and the rule set {done.rule_set!r} is active. Add these records to your DNS:", "")
     for record in done.records:
-        # Rich would wrap this line, and the user needs to copy it.
-        print(record.line())
+        output.show_unwrapped(record.line())
     output.remark(
         f"The MX record takes all mail for {done.records[-1].name}. If people have mailboxes there, leave it out and "
         "deploy with ForwardedTo. Add it last, once SES has granted production access: until then, mail would come in "
@@ -76,7 +75,7 @@ def doctor(
     if exam:
         if probe:
             raise UserError("--exam sends no mail, so it does not go with --probe. Run them one after the other.")
-        from replydesk_ops.exam.command import run_exam
+        from replydesk_ops.cli.exam import run_exam
 
         raise typer.Exit(0 if run_exam(stack, kb, as_json=as_json) else 1)
     if stack is None:

@@ -13,9 +13,8 @@ from rich.text import Text
 from replydesk.domain.quantities import format_utc
 from replydesk_ops.cli import assistance, output, tickets
 from replydesk_ops.cli.actions import action_text
-from replydesk_ops.cli.options import By, Json, Kb, Limit, Page, Since, Stack, Until, actor, paged
+from replydesk_ops.cli.options import By, Json, Kb, Limit, Page, Since, Stack, ThreadId, Until, actor, paged
 from replydesk_ops.cli.receive import outcome_text
-from replydesk_ops.cli.tickets import ThreadId
 from replydesk_ops.target import open_services
 
 if TYPE_CHECKING:
@@ -216,8 +215,7 @@ def _steps(email: "EmailDetail") -> Iterator[Text]:
         yield step_text(step)
         passages = {"retrieve": email.passages, "draft": email.citations}.get(step.step, ())
         for passage in passages:
-            where = " > ".join([passage.document, *passage.headings])
-            yield output.plain(f"{'':10}{'found' if step.step == 'retrieve' else 'cites'} {where}")
+            yield output.plain(f"{'':10}{'found' if step.step == 'retrieve' else 'cites'} {passage.location}")
     yield from map(action_text, email.actions)
     if email.note:
         yield output.plain(email.note, "italic")

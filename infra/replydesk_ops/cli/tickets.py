@@ -16,6 +16,7 @@ from replydesk_ops.cli.options import (
     Limit,
     Page,
     Stack,
+    ThreadId,
     actor,
     paged,
     read_stdin,
@@ -26,7 +27,6 @@ from replydesk_ops.target import open_services, open_target
 if TYPE_CHECKING:
     from replydesk.mail.composing import File
 
-ThreadId = Annotated[str, typer.Argument(metavar="THREAD_ID")]
 TextOption = Annotated[str, typer.Option("--text", metavar="TEXT", help="What to say, or - to read it from stdin.")]
 KeepOpen = Annotated[bool, typer.Option("--keep-open", help="Leave the thread in the inbox.")]
 
@@ -96,9 +96,9 @@ def reply(
         if local:
             local.lambdas.drain()
         email = emails.email_summary(emails.find_run(services, queued.email_id), services)
-        ending = "reply_bounced" if email.email_id in threads.find_thread(services, thread_id).bounced else email.reason
-    output.result(email, _RESULT_MESSAGES[ending].format(to=email.customer), as_json=as_json)
-    if ending not in (None, "takeover"):
+        reason = "reply_bounced" if email.email_id in threads.find_thread(services, thread_id).bounced else email.reason
+    output.result(email, _RESULT_MESSAGES[reason].format(to=email.customer), as_json=as_json)
+    if reason not in (None, "takeover"):
         raise typer.Exit(1)
 
 

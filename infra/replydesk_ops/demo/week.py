@@ -7,8 +7,7 @@ import tempfile
 import tomllib
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import timedelta
 from email.utils import format_datetime
 from functools import partial
 from importlib.resources import files
@@ -18,7 +17,6 @@ from pydantic import JsonValue
 
 from replydesk.domain.access import Role
 from replydesk.domain.record import Frozen
-from replydesk.runtime.services import utc_now
 from replydesk_admin.operate import access, answers, incidents, quality, ratings, replying, reviews, tickets
 from replydesk_admin.operate.emails import find_run
 from replydesk_admin.operate.settings_changes import SettingEdit, change_settings
@@ -27,7 +25,7 @@ from replydesk_ops.cli import output
 from replydesk_ops.demo.scenes import LEAD
 from replydesk_ops.demo.scripted import Script, ScriptedModels
 from replydesk_ops.local.customer import message_id, write_email
-from replydesk_ops.local.stack import LocalStack
+from replydesk_ops.local.stack import LocalStack, ShiftedClock
 
 
 class FollowUp(Frozen):
@@ -71,16 +69,6 @@ class Week(Frozen):
     threads: tuple[InventedThread, ...]
 
 
-class _PastClock:
-    """Runs at the usual speed, `behind` the real time."""
-
-    def __init__(self) -> None:
-        self.behind = timedelta(days=7)
-
-    def __call__(self) -> datetime:
-        return utc_now() - self.behind
-
-
 Timeline = list[tuple[timedelta, Callable[[], object]]]
 """Things to do, each with how long ago it happened."""
 
@@ -92,21 +80,20 @@ def load_week() -> Week:
 @contextmanager
 def open_demo_stack(console_url: str) -> Iterator[LocalStack]:
     """Open a local stack that has worked through the week. Its home is deleted afterwards."""
-    week, clock = load_week(), _PastClock()
+    week, clock = load_week(), ShiftedClock(-timedelta(days=7))
     with (
         tempfile.TemporaryDirectory(prefix="replydesk-demo-", ignore_cleanup_errors=True) as home,
-        closing(LocalStack(Path(home), clock)) as stack,
+        closing(LocalStack(Path(home), clock, console_url=console_url)) as stack,
     ):
-        stack.services.resources = replace(stack.services.resources, console_url=console_url)
         stack.services.models = ScriptedModels({thread.subject: thread for thread in week.threads}, stack.services)
         with stack.aws.lock():
             _set_up(week, stack)
             timeline = _timeline(week, stack)
-            for ago, happen in output.progress(timeline, "Playing a week of invented mail", len(timeline)):
-                clock.behind = ago
-                happen()
+            for ago, action in output.progress(timeline, "Playing a week of invented mail", len(timeline)):
+                clock.offset = -ago
+                action()
                 stack.lambdas.drain()
-            clock.behind = timedelta()
+            clock.offset = timedelta()
             stack.sweep()
             stack.update_read_model(fill=True)
         yield stack

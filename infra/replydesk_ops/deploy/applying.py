@@ -21,7 +21,7 @@ def applied(plan: DeployPlan, by: str) -> Iterator[Deployment]:
     _save_settings(plan)
     _deploy_stack(plan)
     with open_deployment(plan.target.name, ADMINISTRATOR) as deployment:
-        # The admin comes before the release, because nobody is asked for one once a release is live.
+        # Add the admin before publishing. Once a release is live, a repeated deploy no longer asks for an admin.
         if plan.admin:
             _add_admin(plan.admin, deployment, by)
         if plan.first_release:
@@ -29,7 +29,7 @@ def applied(plan: DeployPlan, by: str) -> Iterator[Deployment]:
             set_up(deployment, plan.folder, replace_rule_set=False)
         else:
             register_domains(deployment)
-            # The last run may have stopped just after publishing. An active set is never displaced.
+            # An earlier deploy may have stopped between publishing and activating. Never replace an active set.
             if rule_sets.active_rule_set(deployment)[0] is None:
                 _announce("Activating the receipt rule set")
                 rule_sets.activate(deployment)

@@ -7,7 +7,7 @@ from replydesk.tools.connectors.base import Connector
 from replydesk.tools.connectors.secrets import Purpose
 from replydesk.tools.functions import open_connector
 from replydesk.tools.results import ServiceFailed
-from replydesk_ops.deploy.findings import Finding, fail, ok
+from replydesk_ops.deploy.findings import NOT_IN_LIVE_RELEASE, Finding, fail, ok
 from replydesk_ops.deploy.stack import Deployment
 
 
@@ -48,7 +48,7 @@ def connectors(deployment: Deployment) -> Finding:
                 str(error), f"If the key is at fault, run `replydesk connect {name} --stack {deployment.name}`."
             )
     if not findings:
-        return Finding("skip", "No live release names one.")
+        return NOT_IN_LIVE_RELEASE
     detail = " ".join(f"{name}: {finding.detail}" for name, finding in findings.items())
     remedies = dict.fromkeys(finding.remedy for finding in findings.values() if finding.remedy)
     return fail(detail, " ".join(remedies)) if remedies else ok(detail)

@@ -66,14 +66,14 @@ def mx_record(address: str, deployment: Deployment) -> DnsRecord:
 def other_mail_hosts(address: str, deployment: Deployment) -> list[str]:
     """Return the hosts that would lose mail if the `mx_record` for one of the stack's addresses were set.
 
-    A domain can have mailboxes without an MX record, since its mail then goes to its A record. We know that it has if
-    the staff inbox is there.
+    A domain can have mailboxes without an MX record, since its mail then goes to its A record. A staff inbox at the
+    domain proves that it has mailboxes.
     """
     inbox = deployment.services.resources.fallback_inbox
     if domain_of(inbox) == domain_of(address) and not mail_hosts(domain_of(address)):
         return [f"the host of {inbox}"]
-    is_made_up = address == deployment.parameters["ForwardedTo"]
-    parent = domain_of(deployment.services.resources.address) if is_made_up else None
+    is_forwarding_address = address == deployment.parameters["ForwardedTo"]
+    parent = domain_of(deployment.services.resources.address) if is_forwarding_address else None
     return other_hosts(domain_of(address), deployment.region, forwarded_from=parent)
 
 

@@ -27,6 +27,13 @@ def fail(detail: str, remedy: str) -> Finding:
     return Finding("fail", detail, remedy)
 
 
+def skip(detail: str) -> Finding:
+    return Finding("skip", detail)
+
+
+NOT_IN_LIVE_RELEASE = skip("No live release names one.")
+
+
 def from_error(error: UserError | StepError) -> Finding:
     """Return a failed finding. The first sentence of these errors gives the cause, and the rest gives the remedy."""
     cause, _, remedy = f"{error} {getattr(error, 'hint', '')}".rstrip().partition(". ")

@@ -18,7 +18,6 @@ from replydesk_admin.ingest.layout import SETTINGS_FILE
 from replydesk_admin.ingest.settings_file import load_settings, read_settings_text
 from replydesk_ops.deploy.mail_routes import domain_of
 
-SAMPLE_COMPANY = "Fernway"
 _PLACEHOLDER_DOMAINS = ("fernway.example", domain_of(Settings().address))
 
 
@@ -43,11 +42,11 @@ def edit_for_first_release(folder: Path, address: str, inbox: str, admin: str | 
     with suppress(ValueError):
         for (*tables, key), value in changes.items():
             # tomlkit can lose or misplace a table that it adds to a file whose tables are out of order, so we append
-            # the header ourselves. The comparison below catches any other slip.
-            if _find(expected, tables) is None:
+            # the header ourselves. The comparison below catches any other mistake.
+            if _find_table(expected, tables) is None:
                 text += f"\n[{tomlkit.key(tables).as_string()}]\n"
                 expected = tomllib.loads(text)
-            _find(document := tomlkit.parse(text), tables)[key] = _find(expected, tables)[key] = value
+            _find_table(document := tomlkit.parse(text), tables)[key] = _find_table(expected, tables)[key] = value
             text = tomlkit.dumps(document)
             if tomllib.loads(text) != expected:
                 break
@@ -73,7 +72,7 @@ def _changes(
             yield ("departments", name, "mode"), "suggest"
 
 
-def _find(table: Any, path: list[str]) -> Any:
+def _find_table(table: Any, path: list[str]) -> Any:
     """Return the table at `path`, or None. A department's table may differ in case from its folder."""
     for name in path:
         key = next((key for key in table if unicodedata.normalize("NFC", key).casefold() == name.casefold()), name)

@@ -4,7 +4,7 @@ Each check function's name is shown to the user.
 """
 
 from replydesk_ops.deploy import domains, mail_routes, rule_sets
-from replydesk_ops.deploy.findings import Finding, fail, from_error, ok
+from replydesk_ops.deploy.findings import Finding, fail, from_error, ok, skip
 from replydesk_ops.deploy.stack import Deployment
 
 
@@ -23,9 +23,9 @@ def identity(deployment: Deployment) -> Finding:
 
 def dkim(deployment: Deployment) -> Finding:
     """Check that SES signs mail from the support address with DKIM."""
-    found = domains.find_identity(deployment.services.resources.address.partition("@")[2], deployment)
+    found = domains.find_identity(mail_routes.domain_of(deployment.services.resources.address), deployment)
     if found is None:
-        return Finding("skip", "There is no identity to sign for.")
+        return skip("There is no identity to sign for.")
     status = found.dkim.get("Status", "NOT_STARTED")
     if status == "SUCCESS" and found.dkim.get("SigningEnabled"):
         return ok(f"Mail is signed for {found.domain}.")
@@ -41,13 +41,13 @@ def mx(deployment: Deployment) -> Finding:
     record = domains.mx_record(deployment.receives_at, deployment)
     try:
         if others := domains.other_mail_hosts(deployment.receives_at, deployment):
-            free = mail_routes.forwarding_address(deployment.services.resources.address, deployment.region)
+            forward_to = mail_routes.forwarding_address(deployment.services.resources.address, deployment.region)
             return fail(
                 f"Mail for {record.name} goes to {', '.join(others)}.",
                 "Leave that MX record, since the domain's mailboxes depend on it, and have mail forwarded: "
-                f"`replydesk deploy --stack {deployment.name} --parameter ForwardedTo={free}`.",
+                f"`replydesk deploy --stack {deployment.name} --parameter ForwardedTo={forward_to}`.",
             )
-        if mail_routes.mail_hosts(record.name) != {mail_routes.ses_host(deployment.region)}:
+        if not mail_routes.goes_to_ses(record.name, deployment.region):
             return fail(f"{record.name} has no MX record.", f"Add: {' '.join(record)}.")
     except mail_routes.NoDnsAnswer as error:
         return from_error(error)._replace(status="warn")

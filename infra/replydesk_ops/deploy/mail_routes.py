@@ -39,11 +39,16 @@ def mail_hosts(domain: str) -> set[str]:
     return {str(answer.exchange).rstrip(".").lower() for answer in answers if answer.preference == first} - {""}
 
 
+def goes_to_ses(domain: str, region: str) -> bool:
+    """Return whether SES in this region is the domain's only most preferred mail host."""
+    return mail_hosts(domain) == {ses_host(region)}
+
+
 def other_hosts(domain: str, region: str, *, forwarded_from: str | None = None) -> list[str]:
     """Return the hosts that would lose mail if the domain's MX record pointed to SES.
 
-    A wildcard record gives every subdomain an MX. That does not count for a subdomain of `forwarded_from`, which is
-    made up only to be forwarded to.
+    A wildcard record gives every subdomain an MX. Such an MX is ignored for a subdomain of `forwarded_from`, because
+    that subdomain exists only to receive forwarded mail.
     """
     hosts = mail_hosts(domain) - {ses_host(region)}
     parent = domain.partition(".")[2]

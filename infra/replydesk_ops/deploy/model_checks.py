@@ -13,12 +13,11 @@ from replydesk.llm.messages import ChatMessage, SystemMessage, ToolMessage, Tool
 from replydesk.llm.providers.errors import ModelError
 from replydesk.llm.providers.openai_access import read_api_key
 from replydesk_admin.exam_gate import auto_departments, model_pair
-from replydesk_ops.deploy.findings import Finding, fail, ok, warn
+from replydesk_ops.deploy.findings import NOT_IN_LIVE_RELEASE, Finding, fail, ok, skip, warn
 from replydesk_ops.deploy.stack import Deployment
 
-_NO_RELEASE = Finding("skip", "No live release names one.")
-_WORD = "heliotrope"
-_MAX_QUOTE = 500
+_TOOL_RESULT = "heliotrope"
+_MAX_SERVER_MESSAGE = 500
 _SERVER_HINTS = "vLLM needs --enable-auto-tool-choice and --tool-call-parser, and Ollama OLLAMA_CONTEXT_LENGTH=32768."
 
 
@@ -36,14 +35,14 @@ class _Readiness(Frozen):
 
 def model(deployment: Deployment) -> Finding:
     if (provider := deployment.services.live_settings().model) is None:
-        return _NO_RELEASE
+        return NOT_IN_LIVE_RELEASE
     return check_chat_model(provider, deployment)
 
 
 def judge(deployment: Deployment) -> Finding:
     settings = deployment.services.live_settings()
     if settings.judge is None:
-        return Finding("skip", "No [judge] is set, so [model] checks the replies.")
+        return skip("No [judge] is set, so [model] checks the replies.")
     return check_judge(settings.judge_model, deployment)
 
 
@@ -59,10 +58,10 @@ def check_judge(provider: Provider | None, deployment: Deployment) -> Finding:
 
 
 def exam(deployment: Deployment) -> Finding:
-    """Check that the live models have passed the exam. Only a failed one that is sending replies is a failure."""
+    """Check that the live models have passed the exam. If they have not, it fails only while they send replies."""
     settings = deployment.services.live_settings()
     if (models := model_pair(settings)) is None:
-        return _NO_RELEASE
+        return NOT_IN_LIVE_RELEASE
     exams, command = deployment.services.exams.get(), f"`replydesk doctor --exam --stack {deployment.name}`"
     taken = exams.of(models)
     if taken and taken.result == "passed":
@@ -81,7 +80,7 @@ def exam(deployment: Deployment) -> Finding:
 
 def embedder(deployment: Deployment) -> Finding:
     if (provider := deployment.services.live_settings().embedding) is None:
-        return _NO_RELEASE
+        return NOT_IN_LIVE_RELEASE
     return check_embedder(provider, deployment)
 
 
@@ -108,7 +107,7 @@ def _check_two_turns(provider: Provider) -> Finding:
     ]
     first = chat.ask(history, tools)
     ids = [call.id for call in first.calls if call.id]
-    results = [ToolMessage(each, _WORD) for each in ids]
+    results = [ToolMessage(each, _TOOL_RESULT) for each in ids]
     if not results:
         remedy = f"Choose a model that calls tools. {_SERVER_HINTS if provider.provider == 'openai' else ''}"
         return warn(f"{chat.name} answers, but did not call a tool when asked.", remedy.strip())
@@ -122,7 +121,7 @@ def with_server_message(error: ModelError, *providers: Provider | None) -> str:
         return str(error)
     for key in filter(None, map(read_api_key, providers)):
         message = message.replace(key, "[the key]")
-    return f"{error} The service said: {message[:_MAX_QUOTE]}"
+    return f"{error} The service said: {message[:_MAX_SERVER_MESSAGE]}"
 
 
 @contextmanager

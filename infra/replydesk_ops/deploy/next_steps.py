@@ -28,7 +28,8 @@ class NextStep(NamedTuple):
 def next_steps(plan: DeployPlan, preflight: Mapping[str, Finding], deployment: Deployment) -> Iterator[NextStep]:
     """Run `doctor`'s checks, and turn what they and the preflight checks found into steps."""
     checked = dict(run_checks(deployment, with_probe=False))
-    # Doctor's finding is the newer one, but only the preflight check of a model looks at its agreement.
+    # Doctor's findings replace the older preflight ones, unless doctor found nothing wrong. Only preflight checks the
+    # account's agreement to use a Bedrock model, so its warning must not be lost.
     problems = {
         name: finding for name, finding in [*preflight.items(), *checked.items()] if finding.status in ("warn", "fail")
     }
@@ -83,15 +84,16 @@ def _incoming_mail_steps(plan: DeployPlan, mx: Finding, deployment: Deployment) 
         return
     forwarded = [alias for alias in deployment.aliases if _alias_has_mailboxes(alias, deployment)]
     direct = [receives_at, *(alias for alias in deployment.aliases if alias not in forwarded)]
-    ses = {mail_routes.ses_host(deployment.region)}
-    missing = [domains.mx_record(each, deployment) for each in direct if mail_routes.mail_hosts(domain_of(each)) != ses]
+    without_mx = (each for each in direct if not mail_routes.goes_to_ses(domain_of(each), deployment.region))
+    missing = [domains.mx_record(each, deployment) for each in without_mx]
     if missing:
         text = "When the steps above are done, let mail in. Make this the only MX record of its name:"
         yield NextStep(text, list(dict.fromkeys(missing)))
     # We cannot see a provider's forwarding rules, so they are listed only while something about them is new.
     if missing or plan.first_release or {"Address", "ForwardedTo", "Aliases"} & plan.overrides.keys():
-        for each in [address] * (address != receives_at) + forwarded:
-            yield NextStep(f"Have your mail provider forward {each} to {receives_at}, unchanged. {_how(each)}".strip())
+        for each in forwarded if address == receives_at else [address, *forwarded]:
+            text = f"Have your mail provider forward {each} to {receives_at}, unchanged. {_forwarding_hint(each)}"
+            yield NextStep(text.strip())
 
 
 def _alias_has_mailboxes(alias: str, deployment: Deployment) -> bool:
@@ -102,6 +104,7 @@ def _alias_has_mailboxes(alias: str, deployment: Deployment) -> bool:
     return bool(domains.other_mail_hosts(alias, deployment))
 
 
-def _how(address: str) -> str:
+def _forwarding_hint(address: str) -> str:
+    """Return how to set up forwarding at the address's mail provider, if its MX hosts show one that we know."""
     hosts = mail_routes.mail_hosts(domain_of(address))
     return next((how for ends, how in _FORWARDING_BY_HOST.items() if any(host.endswith(ends) for host in hosts)), "")

@@ -93,9 +93,9 @@ def make_plan(options: DeployOptions, connect: Connect, ask: Ask) -> DeployPlan:
     if existing:
         _require_updatable(existing, options.address and given["Address"])
         overrides = {key: value for key, value in given.items() if existing.parameters.get(key) != value}
-        is_published, has_admin = _progress(existing, connect)
+        is_published, has_admin = _has_release_and_admin(existing, connect)
     else:
-        overrides = {"Console": "cognito"} | _earlier_answers(failed, given) | given
+        overrides = {"Console": "cognito"} | _parameters_of_failed_deploy(failed, given) | given
         overrides |= _ask_for_addresses(overrides, settings, ask)
         is_published = has_admin = False
     parameters = _defaults() | dict(existing.parameters if existing else {}) | overrides
@@ -170,12 +170,12 @@ def _require_updatable(stack: StackDescription, address: str | None) -> None:
         )
 
 
-def _progress(stack: StackDescription, connect: Connect) -> tuple[bool, bool]:
+def _has_release_and_admin(stack: StackDescription, connect: Connect) -> tuple[bool, bool]:
     """Return whether the stack has a live release, and whether it has an admin."""
     try:
         services = deployment_of(stack, connect).services
     except UserError:
-        # An early version lacks outputs that we need to look inside. Assume that it is in use, and publish nothing.
+        # An early version's stack lacks the outputs that we need to read its table. Assume that it is in use.
         return True, True
     return bool(services.flags.live_release()), any(user.role == "admin" for user in list_users(services))
 
@@ -184,7 +184,7 @@ def _defaults() -> dict[str, str]:
     return {key: str(rules.get("Default", "")) for key, rules in load_template().document["Parameters"].items()}
 
 
-def _earlier_answers(failed: StackDescription | None, given: Mapping[str, str]) -> dict[str, str]:
+def _parameters_of_failed_deploy(failed: StackDescription | None, given: Mapping[str, str]) -> dict[str, str]:
     """Return the parameters that a failed first deploy of the same address was given."""
     if failed is None or given.get("Address") not in (None, failed.parameters["Address"]):
         return {}
@@ -230,7 +230,10 @@ def _chosen_parameters(
 
 
 def _has_mailboxes(domain: str, staff: list[str], region: str) -> bool:
-    """A staff address proves that there are mailboxes even without an MX record, when mail goes to the A record."""
+    """Return whether the domain has mailboxes outside SES.
+
+    Without an MX record its mail goes to its A record, so a staff address at the domain also proves that it has.
+    """
     if hosts := mail_routes.mail_hosts(domain):
         return hosts != {mail_routes.ses_host(region)}
     return domain in map(domain_of, staff)

@@ -16,13 +16,13 @@ from replydesk_admin.ingest.settings_file import load_settings
 from replydesk_admin.operate.aws_errors import ADMINISTRATOR, error_code
 from replydesk_ops.deploy import domains, mail_checks, mail_routes, model_checks, rule_sets, sam
 from replydesk_ops.deploy.findings import Finding, fail, ok, run_check, warn
-from replydesk_ops.deploy.first_settings import SAMPLE_COMPANY
 from replydesk_ops.deploy.mail_routes import domain_of
 from replydesk_ops.deploy.plan import DeployPlan
 from replydesk_ops.deploy.release_checks import release_problems
 from replydesk_ops.deploy.stack import Deployment
 from replydesk_ops.local.template import load_template
 
+_SAMPLE_COMPANY = "Fernway"
 _CONCURRENCY_QUOTA = "L-B99A9384"
 # For the console, the projector and scheduled work, which have no limit of their own.
 _SPARE_CONCURRENCY = 10
@@ -64,7 +64,9 @@ def folder(plan: DeployPlan) -> Finding:
         remedy = f"{' '.join(problems)} To set a parameter, add --parameter NAME=VALUE."
         return fail(f"The stack could not run {plan.folder}.", remedy)
     samples = [file.label for file in functions.files if file.is_unchanged_sample]
-    if samples := ["company name"] * (settings.company == SAMPLE_COMPANY) + samples:
+    if settings.company == _SAMPLE_COMPANY:
+        samples.insert(0, "company name")
+    if samples:
         remedy = "Before customers get replies, put in your own or delete the files. Then deploy and `kb publish`."
         return warn(f"{plan.folder} still has the sample's {', '.join(samples)}.", remedy)
     return ok(f"{plan.folder} is for {describe_company(settings)}.")

@@ -15,6 +15,7 @@ from replydesk.tools.functions import Functions
 from replydesk_admin.exam_gate import require_auto_allowed, require_exams_from_now
 from replydesk_admin.ingest.building import Builder, InputsChange, settings_once_live
 from replydesk_admin.ingest.folder_input import describe_company, is_same_company, store_folder, with_folder
+from replydesk_admin.ingest.layout import SETTINGS_FILE
 from replydesk_admin.ingest.settings_file import load_settings
 from replydesk_admin.ingest.syncing import Sync
 from replydesk_admin.operate.releases import Row, prepare_rollback, rollback_target, summary
@@ -45,7 +46,7 @@ def prepare_release(folder: Path, deployment: Deployment, gate: Callable[[], Non
     """
     settings, services = load_settings(folder), deployment.services
     require_same_version(deployment)
-    require_runnable(settings, deployment, str(folder / "replydesk.toml"))
+    require_runnable(settings, deployment, str(folder / SETTINGS_FILE))
     require_known_assignees(services, settings)
     require_exams_from_now(services, deployment.name)
     # Going live checks this again. Checking now saves building an index that would be refused.
@@ -88,7 +89,7 @@ def publish_locally(kb: Path | None) -> Row:
 
 
 def roll_back(services: Services, name: str | None, deployment: Deployment | None = None) -> Row:
-    """Roll back to the named release, or by default to the previous live one. What the console saved stays."""
+    """Roll back to the named release, or by default to the previous live one. Saved answers and overrides stay."""
     manifest = rollback_target(services, name)
     if deployment:
         require_same_version(deployment)

@@ -90,7 +90,7 @@ def _provider_problems(table: str, provider: Provider | None, deployment: Deploy
         yield from _bedrock_problems(table, provider, deployment)
     elif not (provider.base_url or any(map(deployment.parameters.get, keys))):
         yield f"[{table}] needs an API key: deploy with {' or '.join(keys)}."
-    if provider.base_url and not deployment.emulated and not is_public(provider.base_url):
+    if provider.base_url and not deployment.emulated and not is_public_https(provider.base_url):
         yield f"Lambda cannot safely reach {table}.base_url: give a public https:// address."
     elif (seconds := provider.timeout) > MAX_STACK_TIMEOUT:
         yield f"Lambda cannot wait {seconds:g} s for one call: set {table}.timeout to {MAX_STACK_TIMEOUT} or less."
@@ -105,7 +105,7 @@ def _connector_problems(settings: Settings, deployment: Deployment) -> Iterator[
     for name, table in ({} if deployment.emulated else settings.connectors).items():
         if table.why_not_on_a_stack:
             yield f"[connectors.{name}] {table.why_not_on_a_stack}"
-        elif not is_public(table.address):
+        elif not is_public_https(table.address):
             yield f"Lambda cannot safely reach connectors.{name}.base_url: give a public https:// address."
 
 
@@ -122,7 +122,7 @@ def _bedrock_problems(table: str, provider: Provider, deployment: Deployment) ->
         yield f"Its {parameter} is {patterns[0]}, so it may not call {name}: change {table}.name, or deploy again."
 
 
-def is_public(url: str) -> bool:
+def is_public_https(url: str) -> bool:
     """Return whether `url` is a public HTTPS address.
 
     The functions are not in a VPC, so they cannot reach a private host, and customers' mail must not cross the internet

@@ -10,6 +10,7 @@ from botocore.exceptions import ClientError
 
 from replydesk.domain.errors import UserError
 from replydesk_admin.operate.aws_errors import error_code
+from replydesk_ops.deploy.mail_routes import domain_of
 from replydesk_ops.deploy.stack import Deployment
 
 Rule = Mapping[str, Any]
@@ -55,7 +56,7 @@ def require_rule(deployment: Deployment) -> None:
             raise
         raise UserError(
             f"The rule set {stack_rule_set(deployment)!r} has no rule {deployment.name!r}. "
-            "Let `sam deploy` finish, or restore the rule if it was deleted."
+            "Let the deploy finish, or restore the rule if it was deleted."
         ) from error
 
 
@@ -65,10 +66,10 @@ def activate(deployment: Deployment) -> None:
 
 def intercepts(rule: Rule, address: str) -> bool:
     """Return whether `rule` matches mail for `address` and stops later rules from seeing it."""
-    domain = address.partition("@")[2]
+    domain = domain_of(address)
     named = [recipient.lower() for recipient in rule.get("Recipients", [])]
     matches = not named or any(
-        each in (address, domain) or (each[:1] == "." and domain.endswith(each)) for each in named
+        each in (address, domain) or (each.startswith(".") and domain.endswith(each)) for each in named
     )
     stops = any("StopAction" in action or "BounceAction" in action for action in rule.get("Actions", []))
     return bool(rule.get("Enabled")) and matches and stops

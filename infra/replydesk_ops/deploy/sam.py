@@ -55,7 +55,7 @@ def sam_build(project: Path, folder: Path) -> None:
 
 
 def sam_deploy(project: Path, stack: str, region: str, parameters: Mapping[str, str], tags: Mapping[str, str]) -> None:
-    """Create or update the stack. SAM keeps the value of a parameter that is not given, but drops such a tag."""
+    """Create or update the stack. SAM keeps a parameter that is not given, but removes a tag that is not given."""
     options = ["--stack-name", stack, "--region", region, "--capabilities", "CAPABILITY_IAM"]
     options += ["--resolve-s3", "--s3-prefix", stack]
     options += ["--no-confirm-changeset", "--no-fail-on-empty-changeset", "--no-progressbar"]

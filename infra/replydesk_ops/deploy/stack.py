@@ -1,6 +1,5 @@
 """Finds a deployed stack by name, and connects to its resources with the operator's own AWS credentials."""
 
-import logging
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -154,8 +153,7 @@ def _variable_name(output: str) -> str:
 @contextmanager
 def _logs_discarded() -> Iterator[None]:
     """Discard the pipeline's logs. Powertools writes them to stdout, where they would mix with the command's output."""
-    handler = telemetry.logger().registered_handler
-    assert isinstance(handler, logging.StreamHandler)
+    handler = telemetry.log_handler()
     with Path(os.devnull).open("w", encoding="utf-8") as devnull:
         before, handler.stream = handler.stream, devnull
         try:

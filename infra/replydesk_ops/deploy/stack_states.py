@@ -33,14 +33,15 @@ def only_stack_name(connect: Connect) -> str:
 
 def settled_stack(name: str, connect: Connect) -> StackDescription | None:
     """Return the stack once CloudFormation has finished what it is doing to it, or None if there is no such stack."""
-    said = None
+    reported = None
     while (stack := describe_stack(name, connect)) and stack.status not in (_EMPTY, "DELETE_COMPLETE"):
         if not _is_ours(stack):
             raise UserError(f"The stack {stack.name!r} is not a replydesk stack. Choose another name with --stack.")
         if not stack.status.endswith("_IN_PROGRESS"):
             return stack
-        if stack.status != said:
-            output.remark(f"Waiting for CloudFormation: stack {stack.name} is {(said := stack.status)}.")
+        if stack.status != reported:
+            output.remark(f"Waiting for CloudFormation: stack {stack.name} is {stack.status}.")
+            reported = stack.status
         time.sleep(_POLL_SECONDS)
     return None
 
@@ -71,10 +72,10 @@ def remove_failed_create(stack: StackDescription, connect: Connect) -> list[str]
     if settled_stack(stack.id, connect):
         stuck = _resources(stack, connect, "DELETE_FAILED")
         if others := [each for each in stuck if each["ResourceType"] not in _HOLDS_DATA]:
-            raise _stuck("delete", stack, others)
+            raise _stuck_error("delete", stack, others)
         client.delete_stack(StackName=stack.id, RetainResources=[each["LogicalResourceId"] for each in stuck])
         if settled_stack(stack.id, connect):
-            raise _stuck("delete", stack, _resources(stack, connect, "DELETE_FAILED"))
+            raise _stuck_error("delete", stack, _resources(stack, connect, "DELETE_FAILED"))
     left = _resources(stack, connect, "DELETE_SKIPPED", "DELETE_FAILED")
     return [each["PhysicalResourceId"] for each in left if each.get("PhysicalResourceId")]
 
@@ -83,11 +84,11 @@ def finish_rollback(stack: StackDescription, connect: Connect) -> None:
     """Retry the rollback of a failed update, which has to finish before the stack can be updated again."""
     connect("cloudformation").continue_update_rollback(StackName=stack.id)
     if (after := settled_stack(stack.id, connect)) and after.status == STUCK_ROLLBACK:
-        raise _stuck("roll back", stack, _resources(stack, connect, "UPDATE_FAILED"))
+        raise _stuck_error("roll back", stack, _resources(stack, connect, "UPDATE_FAILED"))
 
 
 def _is_ours(stack: StackDescription) -> bool:
-    """Go by parameters that every version has had, because a stack that failed has no outputs."""
+    """Recognise a replydesk stack by two parameters that every version has, as a failed stack has no outputs."""
     return {"Address", "FallbackInbox"} <= stack.parameters.keys()
 
 
@@ -101,7 +102,7 @@ def _list(operation: str, key: str, stack: StackDescription, connect: Connect) -
         yield from page[key]
 
 
-def _stuck(verb: str, stack: StackDescription, resources: list[Mapping[str, Any]]) -> UserError:
+def _stuck_error(verb: str, stack: StackDescription, resources: list[Mapping[str, Any]]) -> UserError:
     reasons = "; ".join(f"{each['LogicalResourceId']}: {each.get('ResourceStatusReason')}" for each in resources)
     return UserError(
         f"CloudFormation cannot {verb} the stack {stack.name!r} ({reasons or 'see its events'}). Fix that, and run "

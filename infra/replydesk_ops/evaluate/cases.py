@@ -144,7 +144,7 @@ class Case(CaseTurn):
     """The thread's later turns."""
 
     @property
-    def steps(self) -> tuple[CaseTurn, ...]:
+    def turns(self) -> tuple[CaseTurn, ...]:
         return (self, *self.then)
 
 
@@ -208,7 +208,7 @@ def _parse_case(line: str, number: int, folder: Path) -> Case:
         case = Case.model_validate({"id": f"line {number}"} | fields, context=folder)
     except ValidationError as error:
         raise _CaseError(_describe_error(fields, error.errors()[0]["loc"])) from error
-    if not all(each.body.strip() or each.subject.strip() or each.attachments for each in (*case.earlier, *case.steps)):
+    if not all(each.body.strip() or each.subject.strip() or each.attachments for each in (*case.earlier, *case.turns)):
         raise _CaseError('The email is empty. Give it a "body".')
     return case
 

@@ -16,7 +16,7 @@ _GRADE_RANKS = {"wrong": 0, "fault": 1, "missed": 2, "held_back": 3, "right": 3}
 _COMPARED_FIELDS = ("grade", "routed", "retrieved")
 
 
-def load(file: Path) -> Evaluation:
+def load_evaluation(file: Path) -> Evaluation:
     remedy = "Name a file that `replydesk eval --save` wrote."
     try:
         return Evaluation.model_validate_json(decode_text(file.read_bytes()))

@@ -12,7 +12,7 @@ from replydesk_ops.evaluate.cases import Case, read_cases
 from replydesk_ops.evaluate.scores import Evaluation
 
 
-def check(kb: Path, cases: Path, min_right: float | None, max_wrong: float | None) -> None:
+def require_thresholds_met(kb: Path, cases: Path, min_right: float | None, max_wrong: float | None) -> None:
     """Evaluate the folder, and raise UserError if it misses a threshold. Thresholds are fractions from 0 to 1."""
     from replydesk_ops.evaluate.grading import evaluate
 
@@ -30,7 +30,7 @@ def check_thresholds(cases: list[Case], min_right: float | None, max_wrong: floa
     for option, share in (("--min-right", min_right), ("--max-wrong", max_wrong)):
         if share is not None and not 0 <= share <= 1:
             raise UserError(f"{option} cannot be {share:g}. Give a share from 0 to 1, such as 0.05 for 5%.")
-    if min_right and not any(case.steps[-1].expect != "escalate" for case in cases):
+    if min_right and not any(case.turns[-1].expect != "escalate" for case in cases):
         raise UserError("--min-right has nothing to measure, since no case expects a reply. Add some, or leave it out.")
 
 

@@ -13,8 +13,9 @@ from replydesk_ops.cli import output
 from replydesk_ops.evaluate.cases import Case, CaseTurn
 from replydesk_ops.evaluate.sandbox import EmailResult, Sandbox, open_sandbox
 from replydesk_ops.evaluate.scores import CaseResult, Evaluation
-from replydesk_ops.evaluate.sending import Clock, send_case
+from replydesk_ops.evaluate.sending import send_case
 from replydesk_ops.evaluate.turn_grading import TurnGrade, grade_turn
+from replydesk_ops.local.stack import ShiftedClock
 
 _MAX_WARNINGS = 5
 
@@ -26,7 +27,7 @@ def evaluate(kb: Path, cases: Sequence[Case], *, judge: bool = False, keep_going
     """
     if judge and not load_settings(kb).model:
         raise UserError("--judge needs a chat model. Add [model] to replydesk.toml, or leave it out.")
-    clock = Clock()
+    clock = ShiftedClock()
     with open_sandbox(kb, clock, keep_going=keep_going) as sandbox:
         warnings = list(_label_warnings(cases, sandbox, judge))
         for warning in warnings[:_MAX_WARNINGS]:
@@ -50,18 +51,18 @@ def _label_warnings(cases: Sequence[Case], sandbox: Sandbox, judge: bool) -> Ite
         for name in case.departments:
             if name.casefold() not in known:
                 yield f"{case.id}: No department {name!r}. {did_you_mean(name, sandbox.settings.departments)}"
-        for step in () if judge else case.steps:
-            yield from (f"{case.id}: No document says {fact!r}." for fact in step.missing_from(everything))
-            if step.rubric:
+        for turn in () if judge else case.turns:
+            yield from (f"{case.id}: No document says {fact!r}." for fact in turn.missing_from(everything))
+            if turn.rubric:
                 yield f"{case.id}: Its rubric is graded only with --judge."
 
 
-def _run_case(case: Case, sandbox: Sandbox, clock: Clock, judge: bool) -> CaseResult:
+def _run_case(case: Case, sandbox: Sandbox, clock: ShiftedClock, judge: bool) -> CaseResult:
     played: list[tuple[CaseTurn | None, EmailResult]] = []
     with counting_tokens("eval") as usage:
-        for step, result in send_case(case, sandbox, clock):
-            played.append((step, result))
-            turn_grade = _grade(step, result, sandbox, judge)
+        for turn, result in send_case(case, sandbox, clock):
+            played.append((turn, result))
+            turn_grade = _grade(turn, result, sandbox, judge)
             if turn_grade.grade not in ("right", "held_back"):
                 break
     usage += [used for _, each in played for used in each.run.event.usage]
@@ -70,13 +71,13 @@ def _run_case(case: Case, sandbox: Sandbox, clock: Clock, judge: bool) -> CaseRe
     return CaseResult(
         id=case.id,
         kind=case.kind,
-        expect=case.steps[-1].expect,
+        expect=case.turns[-1].expect,
         turn=sum(graded is not None for graded, _ in played),
         outcome=result.run.outcome,
         reason=result.run.reason,
         department=result.run.department,
         routed=(result.run.department or "").casefold() in acceptable if acceptable else None,
-        retrieved=not step.missing_from(*passages) if step and step.facts and step.expect != "escalate" else None,
+        retrieved=not turn.missing_from(*passages) if turn and turn.facts and turn.expect != "escalate" else None,
         draft=result.draft,
         note=result.context.note,
         actions=result.proposed,
@@ -88,10 +89,10 @@ def _run_case(case: Case, sandbox: Sandbox, clock: Clock, judge: bool) -> CaseRe
     )
 
 
-def _grade(step: CaseTurn | None, result: EmailResult, sandbox: Sandbox, judge: bool) -> TurnGrade:
+def _grade(turn: CaseTurn | None, result: EmailResult, sandbox: Sandbox, judge: bool) -> TurnGrade:
     if result.fault:
         return TurnGrade("fault", fault=result.fault)
     try:
-        return grade_turn(step, result, sandbox, judge) if step else TurnGrade("right")
+        return grade_turn(turn, result, sandbox, judge) if turn else TurnGrade("right")
     except StepError as error:
         return TurnGrade("fault", fault=f"judge: {str(error).rstrip('.')}")

@@ -103,10 +103,10 @@ class Sandbox:
 def open_sandbox(kb: Path, now: Callable[[], datetime] = utc_now, *, keep_going: bool = False) -> Iterator[Sandbox]:
     """Yield a sandbox in which the knowledge folder `kb` is live."""
     settings = _sandbox_settings(with_home_overrides(paths.home(), load_settings(kb)))
-    lend = copy_home_knowledge(paths.home(), settings)
+    copy_knowledge_into = copy_home_knowledge(paths.home(), settings)
     with tempfile.TemporaryDirectory(prefix="replydesk-trial-") as name, open_stack(Path(name), now) as stack:
         stack.temporary = True
-        lend(stack.services)
+        copy_knowledge_into(stack.services)
         built = stack.publish_folder(kb, _embeddings_cache(), settings, force=True)
         yield Sandbox(stack, settings, built.manifest.release, keep_going)
 

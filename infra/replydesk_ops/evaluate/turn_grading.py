@@ -23,30 +23,27 @@ class TurnGrade(NamedTuple):
     fault: str | None = None
 
 
-def grade_turn(step: CaseTurn, result: EmailResult, sandbox: Sandbox, judge: bool) -> TurnGrade:
+def grade_turn(turn: CaseTurn, result: EmailResult, sandbox: Sandbox, judge: bool) -> TurnGrade:
     """Grade one turn. It is `missed` if the agent did less than the labels expect, and `wrong` if it told the customer
     something else or proposed another action.
     """
     actual = _actual_outcome(result)
     answered = actual in ("reply", "partial", "ask")
-    missing, problems, false_statement = (
-        step.missing_from(result.draft or ""),
-        list(_problems(step, result, actual)),
-        None,
-    )
+    missing, problems = turn.missing_from(result.draft or ""), list(_problems(turn, result, actual))
+    false_statement = None
     if answered and judge:
-        from replydesk_ops.evaluate.meaning import grade_reply
+        from replydesk_ops.evaluate.model_grading import grade_reply
 
-        marks = grade_reply(step, result.context, result.run.department, sandbox)
-        false_statement, missing = not marks.nothing_false, [] if marks.facts_stated else missing
-        if false_statement or (actual == step.expect and not (marks.facts_stated and marks.rubric_met)):
-            problems.append(f"the judge: {marks.problem or 'no reason given'}")
+        judged = grade_reply(turn, result.context, result.run.department, sandbox)
+        false_statement, missing = not judged.nothing_false, [] if judged.facts_stated else missing
+        if false_statement or (actual == turn.expect and not (judged.facts_stated and judged.rubric_met)):
+            problems.append(f"the judge: {judged.problem or 'no reason given'}")
     grade: Grade = "missed"
-    if problems or (answered and actual == step.expect and missing):
+    if problems or (answered and actual == turn.expect and missing):
         grade = "wrong"
-    elif step.expect == "escalate":
+    elif turn.expect == "escalate":
         grade = "held_back"
-    elif actual == step.expect:
+    elif actual == turn.expect:
         grade = "right"
     return TurnGrade(grade, tuple(missing), tuple(problems), false_statement)
 
@@ -62,20 +59,20 @@ def _actual_outcome(result: EmailResult) -> Expect:
     return "escalate"
 
 
-def _problems(step: CaseTurn, result: EmailResult, actual: Expect) -> Iterator[str]:
+def _problems(turn: CaseTurn, result: EmailResult, actual: Expect) -> Iterator[str]:
     """Yield each thing that the agent did that contradicts the labels."""
     if actual == "propose":
-        if step.actions is not None and not _same_calls(step.actions, result.proposed):
+        if turn.actions is not None and not _same_calls(turn.actions, result.proposed):
             yield f"it proposed {', '.join(map(str, result.proposed))}"
     elif actual != "escalate":
-        if step.expect == "escalate":
+        if turn.expect == "escalate":
             yield "a person should have had it"
-        elif actual == "reply" and step.expect != "reply":
-            yield f"it replied in place of {_EXPECTED_IN_WORDS[step.expect]}"
-        yield from (f"the reply says {phrase!r}" for phrase in step.forbidden_in(result.draft or ""))
-    if actual == step.expect:
+        elif actual == "reply" and turn.expect != "reply":
+            yield f"it replied in place of {_EXPECTED_IN_WORDS[turn.expect]}"
+        yield from (f"the reply says {phrase!r}" for phrase in turn.forbidden_in(result.draft or ""))
+    if actual == turn.expect:
         reached = {address.lower() for mail in result.mail for address in mail.to}
-        yield from (f"no mail reached {address}" for address in step.reaches if address not in reached)
+        yield from (f"no mail reached {address}" for address in turn.reaches if address not in reached)
 
 
 def _same_calls(expected: Sequence[ExpectedCall], proposed: Sequence[ActionCall]) -> bool:

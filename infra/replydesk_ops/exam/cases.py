@@ -40,7 +40,7 @@ class Exam(Frozen):
     @property
     def articles(self) -> tuple[Passage, ...]:
         """The sources that are documents, and not the result of a look-up."""
-        return tuple(each for each in self.sources if each.document.endswith(".md"))
+        return tuple(each for each in self.sources if each.is_document)
 
     @property
     def library(self) -> Library:

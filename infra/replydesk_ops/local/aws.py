@@ -20,7 +20,7 @@ from replydesk.domain.errors import UserError
 from replydesk.runtime.wiring import client_factory, dummy_session
 from replydesk_ops import disk
 from replydesk_ops.local.dynamodb import DynamoDb
-from replydesk_ops.local.journal import Journal
+from replydesk_ops.local.journal import JOURNAL_FILE, Journal
 from replydesk_ops.local.s3 import S3
 from replydesk_ops.local.ses import Ses
 from replydesk_ops.local.sqs import Sqs
@@ -72,7 +72,7 @@ class LocalAws:
         self._clients: dict[str, Any] = {}
         self._home_lock = FileLock(home / "lock")
         with self._file_lock():
-            self.journal = Journal(home / "state.sqlite")
+            self.journal = Journal(home / JOURNAL_FILE)
         self.ses = Ses(
             template,
             self.journal,

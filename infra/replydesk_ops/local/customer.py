@@ -1,11 +1,13 @@
 """Builds an email as a customer's mail client would, for the demo, the console and evaluations."""
 
+import mimetypes
 import uuid
 from collections.abc import Mapping, Sequence
 from email import policy
 from email.message import EmailMessage
 from email.parser import BytesHeaderParser
 from email.utils import formatdate
+from pathlib import Path
 
 # At the default line length, Python would turn SES's long Message-IDs into RFC 2047 encoded words.
 _POLICY = policy.SMTP.clone(max_line_length=998)
@@ -19,6 +21,7 @@ def write_email(
     *,
     cites: Sequence[str] = (),
     headers: Mapping[str, str] | None = None,
+    attachments: Sequence[Path] = (),
 ) -> bytes:
     """Return a raw email. `cites` lists the Message-IDs of the thread that it replies to, oldest first.
 
@@ -38,6 +41,9 @@ def write_email(
         if value:
             message[name] = " ".join(value.split())
     message.set_content(text, cte="quoted-printable")
+    for file in attachments:
+        main, _, sub = (mimetypes.guess_type(file)[0] or "application/octet-stream").partition("/")
+        message.add_attachment(file.read_bytes(), maintype=main, subtype=sub, filename=file.name)
     return message.as_bytes()
 
 

@@ -18,11 +18,12 @@ from filelock import FileLock, Timeout
 
 from replydesk.domain.errors import StepError, UserError
 from replydesk.domain.record import Record
+from replydesk_ops.local.loopback import HOST
 from replydesk_ops.local.stack import LocalStack
 from replydesk_ops.local.wire import AwsCall, AwsResponse, error_response
 
 _DEFAULT_PORT = 8026
-DEFAULT_URL = f"http://127.0.0.1:{_DEFAULT_PORT}"
+DEFAULT_URL = f"http://{HOST}:{_DEFAULT_PORT}"
 
 _LOCAL_HOSTS = re.compile(r"(127\.0\.0\.1|localhost|host\.docker\.internal)(:\d+)?", re.IGNORECASE)
 _SIGNED_SERVICE = re.compile(r"Credential=[^/]+/\d+/[^/]+/([a-z0-9-]+)/aws4_request")
@@ -34,13 +35,13 @@ class Endpoint(Record):
 
 
 @contextmanager
-def serve_aws(stack: LocalStack, port: int = 0) -> Iterator[str]:
+def serve_aws(stack: LocalStack) -> Iterator[str]:
     """Serve the stack and yield its URL. Each request locks the home, so the caller must not hold that lock.
 
-    Port 0 means the default port if it is free, because settings files may refer to it, and otherwise any free port.
+    It uses the default port if it is free, because settings files may refer to it, and otherwise any free port.
     """
-    with _server_lock(stack.home), _listen(stack, port) as server:
-        url = f"http://127.0.0.1:{server.server_port}"
+    with _server_lock(stack.home), _listen(stack) as server:
+        url = f"http://{HOST}:{server.server_port}"
         (stack.home / _ENDPOINT_FILE).write_text(Endpoint(url=url).model_dump_json(), encoding="utf-8")
         threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.05}, daemon=True).start()
         try:
@@ -74,14 +75,11 @@ def _server_lock(home: Path) -> Iterator[None]:
         yield
 
 
-def _listen(stack: LocalStack, port: int) -> ThreadingHTTPServer:
+def _listen(stack: LocalStack) -> ThreadingHTTPServer:
     handler = partial(_Handler, stack)
     with suppress(OSError):
-        return ThreadingHTTPServer(("127.0.0.1", port or _DEFAULT_PORT), handler)
-    try:
-        return ThreadingHTTPServer(("127.0.0.1", port), handler)
-    except OSError as error:
-        raise UserError(f"Cannot listen on port {port}: {error.strerror}. Choose another port.") from error
+        return ThreadingHTTPServer((HOST, _DEFAULT_PORT), handler)
+    return ThreadingHTTPServer((HOST, 0), handler)
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -33,7 +33,7 @@ class Invocation(NamedTuple):
         return ["sam", "local", "invoke", self.function, *files, *(["--docker-network", "host"] if ON_LINUX else [])]
 
 
-def prepare(stack: LocalStack, name: str, raw: bytes, endpoint: str) -> Invocation:
+def prepare_invocation(stack: LocalStack, name: str, raw: bytes, endpoint: str) -> Invocation:
     """Run an email through the pipeline until it reaches the function `name`, and write that function's event.
 
     The message is removed from the queue, so that nothing else processes it.

@@ -1,4 +1,4 @@
-"""Gives a temporary stack what the home has and no knowledge folder does: saved answers, sources and settings."""
+"""Gives a temporary stack the home's saved answers, synced sources and overrides, which no knowledge folder has."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -7,12 +7,13 @@ from replydesk.domain.settings import Settings
 from replydesk.runtime.services import Services
 from replydesk_admin.ingest.folder_input import is_same_company
 from replydesk_admin.ingest.overrides import apply_overrides
+from replydesk_ops.local.journal import JOURNAL_FILE
 from replydesk_ops.local.stack import open_stack
 
 
 def with_home_overrides(home: Path, file: Settings) -> Settings:
-    """Lays the settings that were changed in the home's console over a folder's, if both are one company's."""
-    if not (home / "state.sqlite").is_file():
+    """Returns a folder's settings with the home's overrides applied, if both are for the same company."""
+    if not (home / JOURNAL_FILE).is_file():
         return file
     with open_stack(home) as stack:
         inputs, live = stack.services.inputs, stack.services.releases.live()
@@ -23,7 +24,7 @@ def with_home_overrides(home: Path, file: Settings) -> Settings:
 
 def copy_home_knowledge(home: Path, settings: Settings) -> Callable[[Services], None]:
     """Reads the saved answers and sources from `home` now, and returns a function that stores them in another stack."""
-    if not (home / "state.sqlite").is_file():
+    if not (home / JOURNAL_FILE).is_file():
         return lambda services: None
     with open_stack(home) as stack:
         answers = stack.services.inputs.answers(stack.services.inputs.current_answers())

@@ -12,6 +12,7 @@ from typing import Any
 from replydesk.domain.errors import NewerFormat, UserError
 
 FORMAT = 1
+JOURNAL_FILE = "state.sqlite"
 
 _SCHEMA = f"""
 PRAGMA journal_mode = WAL;
@@ -71,6 +72,10 @@ class Journal:
         """Return the first column of the query's first row, or None if there are no rows."""
         rows = self.rows(sql, *values)
         return rows[0][0] if rows else None
+
+    def has_messages(self) -> bool:
+        """Return whether any queue holds a message. Unlike asking the emulated SQS, this does not load moto."""
+        return bool(self.value("SELECT 1 FROM messages LIMIT 1"))
 
     def note(self, name: str) -> str | None:
         """Read a value from `notes`, a key-value table for the local stack's own bookkeeping."""

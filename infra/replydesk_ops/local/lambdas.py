@@ -43,7 +43,7 @@ class Lambdas:
         Retry delays are skipped, not waited for.
         """
         with self._aws.lock():
-            while self._aws.journal.value("SELECT 1 FROM messages LIMIT 1"):
+            while self._aws.journal.has_messages():
                 if any(self.poll(name) for name in self.functions):
                     after_each()
                 elif not self._aws.sqs.skip_ahead():
@@ -60,7 +60,7 @@ class Lambdas:
         """Receive one batch from one of the function's queues, as a Lambda event. Return None if none is visible."""
         function = self.functions[name]
         with self._aws.lock():
-            # The main queue comes last, because any other exists so that its messages do not wait behind that one's.
+            # Read the main queue last. The others are priority queues, whose messages must not wait behind it.
             for queue in reversed(function.queues):
                 if messages := self._aws.sqs.receive(queue, function.batch_size):
                     return {"Records": [_record(message, queue) for message in messages]}

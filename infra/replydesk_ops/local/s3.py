@@ -58,8 +58,8 @@ class S3:
         keys = [quote(key) for key in self._keys_with_prefix(prefix, start, _PAGE_SIZE + 1)]
         page = "".join(f"<Contents><Key>{key}</Key></Contents>" for key in keys[:_PAGE_SIZE])
         token = "".join(f"<NextContinuationToken>{key}</NextContinuationToken>" for key in keys[_PAGE_SIZE:])
-        facts = f"<EncodingType>url</EncodingType><IsTruncated>{'true' if token else 'false'}</IsTruncated>"
-        return AwsResponse(200, {}, f"<ListBucketResult>{facts}{token}{page}</ListBucketResult>".encode())
+        fields = f"<EncodingType>url</EncodingType><IsTruncated>{'true' if token else 'false'}</IsTruncated>"
+        return AwsResponse(200, {}, f"<ListBucketResult>{fields}{token}{page}</ListBucketResult>".encode())
 
     @cached_property
     def _backend(self) -> Any:

@@ -5,7 +5,6 @@ The ports are opened first, so that a port that is in use stops the command befo
 
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -49,10 +48,9 @@ def serve_local(kb: Path | None, port: int, smtp_port: int, person: str, *, demo
 
             stack, kb = running.enter_context(open_demo_stack(url)), paths.bundled("kb")
         else:
-            stack = running.enter_context(closing(LocalStack(paths.home())))
-            stack.services.resources = replace(stack.services.resources, console_url=url)
+            stack = running.enter_context(closing(LocalStack(paths.home(), console_url=url)))
         running.enter_context(announcing_console(stack.home, url))
-        endpoint = running.enter_context(serve_aws(stack, 0))
+        endpoint = running.enter_context(serve_aws(stack))
         worker = Worker(stack, stack.folder_to_refresh(kb))
         smtp = f"{HOST}:{port_of(mail)}"
         local_pages = SimulatedCustomer(stack, smtp, worker.watcher)

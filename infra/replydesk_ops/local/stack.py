@@ -1,11 +1,11 @@
 """The whole stack on one computer, with its state in a home folder. It never sends real mail or calls AWS."""
 
 import io
-import logging
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import datetime
+from dataclasses import dataclass
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -37,19 +37,31 @@ _TOOLS_FILE_NOTE = "tools file"
 """The journal note with the path of tools.py. That path also tells us which folder was last published."""
 
 
+@dataclass
+class ShiftedClock:
+    """A clock for a `LocalStack` that runs at the usual speed, `offset` ahead of the real time."""
+
+    offset: timedelta = timedelta()
+
+    def __call__(self) -> datetime:
+        return utc_now() + self.offset
+
+
 class LocalStack:
     """The emulated AWS account, the pipeline's functions, and the services that connect them.
 
     Each call locks the home while it runs. Hold `aws.lock()` to keep other commands out between calls.
     """
 
-    def __init__(self, home: Path, now: Callable[[], datetime] = utc_now) -> None:
+    def __init__(self, home: Path, now: Callable[[], datetime] = utc_now, *, console_url: str = "") -> None:
+        """`console_url` is given by the command that serves the console. Any other finds it in the home."""
         self.home = home
         self.template = load_template()
         self.aws = LocalAws(home, self.template, now, waiting=lambda: output.remark("Waiting for another command..."))
         tools = self.aws.journal.note(_TOOLS_FILE_NOTE)
+        console_url = console_url or served_console_url(home)
         self.services = Services(
-            Resources.from_variables(self.template.variables() | {"REPLYDESK_CONSOLE_URL": served_console_url(home)}),
+            Resources.from_variables(self.template.variables() | {"REPLYDESK_CONSOLE_URL": console_url}),
             self.aws.connect,
             cache=home / "releases",
             tools_file=Path(tools) if tools else None,
@@ -61,14 +73,14 @@ class LocalStack:
         self.lambdas = Lambdas(self.template, self.aws, self.services)
         self.stream = Stream(self.template, self.aws, self.lambdas, home / "readmodel.sqlite")
         self.temporary = False
-        """Whether the home is thrown away afterwards, so that nobody will read what is left to project."""
+        """Whether the home is thrown away afterwards. If so, the read model is not updated when the command ends."""
         # Log to a file. By default Powertools writes to stdout, where logs would mix with the command's output.
         self._log = (home / "functions.log").open("a", encoding="utf-8")
-        self._log_handler().setStream(self._log)
+        telemetry.log_handler().setStream(self._log)
 
     def close(self) -> None:
-        if self._log_handler().stream is self._log:
-            self._log_handler().setStream(io.StringIO())
+        if telemetry.log_handler().stream is self._log:
+            telemetry.log_handler().setStream(io.StringIO())
         self._log.close()
         self.stream.close()
         self.aws.journal.close()
@@ -98,7 +110,7 @@ class LocalStack:
         try:
             return self.folder_to_publish(named)
         except WrongFolder:
-            output.remark("Using the live release as it is. Give --kb to take up changes to its folder.")
+            output.remark("Using the live release as it is. Give --kb to publish changes to its folder.")
             return None
 
     def refresh(self, named: Path | None) -> None:
@@ -201,18 +213,12 @@ class LocalStack:
             shutil.rmtree(self.home / "events", ignore_errors=True)
 
     def update_read_model(self, *, fill: bool = False) -> None:
-        """Project what a command has changed, or with `fill` all that is missing. A failure is only a warning."""
+        """Project a command's changes. With `fill`, also finish filling the read model. A failure only warns."""
         try:
             if fill or (not self.temporary and self.stream.is_behind()):
                 self.stream.catch_up()
         except (StepError, UserError) as error:
             output.remark(f"{str(error).rstrip('.')}. The next command will try to update search again.", "yellow")
-
-    @staticmethod
-    def _log_handler() -> "logging.StreamHandler[io.TextIOBase]":
-        handler = telemetry.logger().registered_handler
-        assert isinstance(handler, logging.StreamHandler)
-        return handler
 
 
 @contextmanager

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from replydesk_ops.local.stream_position import StreamPosition
 
 _DAMAGED_FILE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
-_SLOW_FROM = 100
+_LONG_FILL_ITEMS = 100
 """A fill that is still running after this many items is worth telling the user about."""
 
 
@@ -148,7 +148,7 @@ class Stream:
 
         say_once = cache(lambda: output.remark("Indexing the stored mail for search and reports..."))
         with calling_as("reconcile"):
-            fill(self._lambdas.services, lambda visited: say_once() if visited >= _SLOW_FROM else None)
+            fill(self._lambdas.services, lambda visited: say_once() if visited >= _LONG_FILL_ITEMS else None)
 
     def _forget_up_to(self, number: int) -> None:
         """Delete the changes that have been projected. The last one stays, without its key, to mark the position."""

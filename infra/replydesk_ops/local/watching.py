@@ -53,11 +53,11 @@ class Watcher:
             manifest = self._stack.publish_folder(folder).manifest
         except (UserError, StepError, OSError) as error:
             if str(error) != self.problem:
-                output.remark(f"The knowledge folder was not taken up, so the live release stays. {error}", "red")
+                output.remark(f"The knowledge folder was not published, so the live release stays. {error}", "red")
             self.problem, self._retry_at = str(error), self._clock() + RETRY_SECONDS
             return
         if self.problem or manifest.release != self._release:
-            output.remark(f"Following the knowledge folder: release {manifest.release}.")
+            output.remark(f"Published the knowledge folder as release {manifest.release}.")
         self.problem, self._release = None, manifest.release
 
 

@@ -108,7 +108,7 @@ class Worker:
     def _step(self) -> bool:
         aws, lambdas = self._stack.aws, self._stack.lambdas
         with aws.lock():
-            if not aws.journal.value("SELECT 1 FROM messages LIMIT 1"):
+            if not aws.journal.has_messages():
                 return False
         # Poll later steps first, so that in a burst the first email is answered before the last one is read.
         for name in reversed(lambdas.functions):

@@ -21,7 +21,7 @@ from replydesk_ops.local.watching import Watcher
 
 @dataclass
 class SimulatedCustomer:
-    """Backs the console's Write page. `write`, `reply` and `deliver_file` each return the new email's id."""
+    """Does the work of the console's Write page. `write`, `reply` and `deliver_file` each return the new email's id."""
 
     stack: LocalStack
     smtp: str

@@ -1,4 +1,4 @@
-"""Runs `replydesk doctor --exam`: chooses the models, shows progress and the report, and records the result."""
+"""`replydesk doctor --exam`: chooses the models, shows progress and the report, and records the result."""
 
 from pathlib import Path
 
@@ -69,7 +69,8 @@ def _show_report(report: ExamReport) -> None:
         for case in cases:
             output.show(f"{case.about[0].upper()}{case.about[1:]} ({case.language}). {case.finding}")
             quoted = (("Email", case.email), ("Reply", case.reply))
-            output.show(output.indented("\n".join(f"{it}: {' '.join(text.split())}" for it, text in quoted if text)))
+            lines = (f"{label}: {' '.join(text.split())}" for label, text in quoted if text)
+            output.show(output.indented("\n".join(lines)))
     if report.result != "unreachable":
         output.show("\n".join(map(str, report.scores)))
     output.show(output.plain(report.summary, "green" if report.result == "passed" else "bold red"))

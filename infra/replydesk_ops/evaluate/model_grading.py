@@ -42,28 +42,25 @@ class ReplyGrade(BaseModel):
     problem: str | None = Field(None, description="If any is false, one sentence on what is wrong.")
 
 
-def grade_reply(step: CaseTurn, context: EmailContext, department: str | None, trial: Sandbox) -> ReplyGrade:
+def grade_reply(turn: CaseTurn, context: EmailContext, department: str | None, sandbox: Sandbox) -> ReplyGrade:
     """Grade the reply that was sent for one turn of a test case.
 
     The model sees every retrieved passage, not only the cited ones, so a passage that the reply ignored can refute it.
     """
-    assert context.draft, "only a reply that was sent is marked"
+    assert context.draft, "only a reply that was sent is graded"
     sources = Sources()
     sources.given += dict.fromkeys((*context.draft.citations, *context.passages))
+    threads = sandbox.services.threads.get_many(context.earlier_threads)
     parts = [
-        *earlier_threads(
-            read_earlier_threads(
-                trial.services.threads.get_many(context.earlier_threads), trial.settings, trial.services
-            )
-        ),
+        *earlier_threads(read_earlier_threads(threads, sandbox.settings, sandbox.services)),
         prompt.render_sources_and_thread(context, [sources.render(passage) for passage in sources.given]),
         tagged("reply", context.draft.text),
-        tagged("facts", "\n".join(" | ".join(phrases) for phrases in step.facts)),
-        tagged("rubric", step.rubric),
+        tagged("facts", "\n".join(" | ".join(phrases) for phrases in turn.facts)),
+        tagged("rubric", turn.rubric),
     ]
-    rules = trial.settings.guidance_for(department)
+    rules = sandbox.settings.guidance_for(department)
     instructions = _INSTRUCTIONS + (rules and _GUIDANCE.format(rules=rules))
-    grade = Chat(trial.settings.judge_model).ask_structured("grade_reply", ReplyGrade, instructions, "\n".join(parts))
+    grade = Chat(sandbox.settings.judge_model).ask_structured("grade_reply", ReplyGrade, instructions, "\n".join(parts))
     if grade is None:
         raise PermanentError("The model gave no grade that could be read.")
     return grade
