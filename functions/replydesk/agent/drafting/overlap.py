@@ -2,6 +2,7 @@
 
 import re
 
+from replydesk.agent.drafting.checks.figure_words import MONTH_AFTER_DAY
 from replydesk.knowledge.sentences import sentences
 from replydesk.knowledge.words import stems
 
@@ -16,8 +17,9 @@ def split_statements(text: str) -> list[str]:
     found: list[str] = []
     for item in _ITEM.split(text):
         for place, piece in enumerate(sentences(item)):
-            # Rejoin a figure that was split at a full stop, as in "3. 5. 2026" or "50 kr. a month".
-            if place and not found[-1].isspace() and re.match(r"[a-z\d]", piece):
+            # Rejoin a figure that was split at a full stop, as in "3. 5. 2026", "3. Mai" or "50 kr. a month".
+            is_month = place and re.match(MONTH_AFTER_DAY, piece) and re.search(r"\b\d\d?\. $", found[-1][-5:])
+            if is_month or (place and not found[-1].isspace() and re.match(r"[a-z\d]", piece)):
                 found[-1] += piece
             else:
                 found.append(piece)

@@ -41,6 +41,11 @@ MONTHS = _numbered(
     september/sep/sept/septembre/septiembre/settembre/setembro october/oct/oktober/octobre/octubre/ottobre/outubro
     november/nov/novembre/noviembre/novembro december/dec/dezember/décembre/diciembre/dicembre/dezembro"""
 )
+MONTH_AFTER_DAY = rf"(?i:{'|'.join(sorted(MONTHS.keys() - {'may', 'march'}))})\b"
+"""Matches the month in "1. März", whose full stop ends neither a sentence nor a list item's number.
+
+"May" and "March" are left out, since they also begin English sentences.
+"""
 
 _DAYS = r"days?|tag(?:en?|es)?|jours?|d[ií]as?|giorn[oi]|dag(?:en)?"
 _WORKING = r"ouvr\w+|hábil(?:es)?|laborables?|lavorativ[oi]|úteis"

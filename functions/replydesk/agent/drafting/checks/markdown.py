@@ -4,15 +4,14 @@ import html
 import re
 import unicodedata
 
-from replydesk.agent.drafting.checks.figure_words import MONTHS
+from replydesk.agent.drafting.checks.figure_words import MONTH_AFTER_DAY
 
 _CODE = re.compile(r"^ {0,3}```[^`\n]*\n.*?^ {0,3}```$|(?<![`\\])`[^`\n]+`(?!`)", re.DOTALL | re.MULTILINE)
 _LINK = re.compile(r"(?<!!)\[([^\]\n]{1,200})\]\((?:mailto:|tel:|(?=https?://))([^()\[\]<>\s\"`|*\\]{1,500})\)")
 _EMPHASIS = re.compile(r"(\*{1,3}|`|(?<!\w)_{1,3})(?=\S)([^\n]{1,300}?)(?<=\S)\1")
 _ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
 _ENTITY = re.compile(r"&#?\w{1,30};")
-# "1. März" is a date, and not an item of a list. "May" and "March" are left out, since they also begin sentences.
-_NOT_A_DATE = rf"(?!\. (?i:{'|'.join(sorted(MONTHS.keys() - {'may', 'march'}))})\b)"
+_NOT_A_DATE = rf"(?!\. {MONTH_AFTER_DAY})"
 _ITEM = re.compile(rf"^[ \t#]*(?:step )?\d{{1,2}}{_NOT_A_DATE}[.):](?=[ \t])", re.IGNORECASE | re.MULTILINE)
 _INLINE_ITEM = re.compile(rf"(?<!\S)\(?(\d{{1,2}}){_NOT_A_DATE}[.)](?= [^\W\d])")
 
