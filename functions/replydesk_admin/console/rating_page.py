@@ -2,7 +2,7 @@
 
 It is an app of its own, so it shares no layout, script, error page or audit entry with the pages for staff. It shows
 nothing of the thread, not even an earlier rating. Mail scanners open links and run scripts, so opening the page records
-nothing, and it has no script: only its button does.
+nothing, and it has no script. Only pressing its button records a rating.
 """
 
 from typing import Annotated, Literal
@@ -16,9 +16,11 @@ from replydesk.domain.errors import Conflict, NotFound, UserError
 from replydesk.domain.run import Run
 from replydesk.domain.settings import Settings
 from replydesk.mail.rendering import text_direction
+from replydesk.runtime import telemetry
 from replydesk.runtime.services import Services
 from replydesk_admin.console import static_files
 from replydesk_admin.console.console_request import templates
+from replydesk_admin.console.guard import CallNext
 from replydesk_admin.operate import ratings
 
 router = APIRouter()
@@ -34,6 +36,7 @@ def create_rating_app(services: Services) -> FastAPI:
     app.include_router(router)
     app.add_exception_handler(NotFound, _show_dead_link)
     app.add_exception_handler(404, _show_dead_link)
+    app.middleware("http")(_show_errors_as_page)
     return app
 
 
@@ -77,9 +80,22 @@ def record_rating(request: Request, token: str, form: Annotated[dict[str, str], 
 
 
 def _show_dead_link(request: Request, error: Exception) -> Response:
-    """The email's language is not known here, so the page is in the browser's."""
-    language = request.headers.get("accept-language", "")[:35].partition(",")[0].partition(";")[0].strip()
-    return _render("closed", 404, language, request.app.state.services.live_settings())
+    return _render("closed", 404, _browser_language(request), request.app.state.services.live_settings())
+
+
+async def _show_errors_as_page(request: Request, call_next: CallNext) -> Response:
+    """This is middleware because Starlette raises an error again after its handler, which would log its message."""
+    try:
+        return await call_next(request)
+    except Exception as error:  # noqa: BLE001 - a customer gets a page whatever went wrong
+        telemetry.report(error, step="console")
+        # The live settings may be what could not be read, so use the built-in wording, which needs no AWS call.
+        return _render("closed", 500, _browser_language(request), request.app.state.services.settings(None))
+
+
+def _browser_language(request: Request) -> str:
+    """The language for a page that cannot tell which language the email was in."""
+    return request.headers.get("accept-language", "")[:35].partition(",")[0].partition(";")[0].strip()
 
 
 _Part = Literal["form", "thanks", "closed"]

@@ -216,6 +216,18 @@ def test_staff_are_still_mailed_if_the_first_attempt_to_queue_that_failed(harnes
     assert len(harness.sent_to_staff()) == 1
 
 
+def test_an_unexpected_error_shows_a_page_in_the_browsers_language(harness):
+    link = links(harness.ask(REFUND))[0]
+    harness.once("console", "GetItem", before=failing("AccessDeniedException"), times=99)
+
+    page = gateway.client().get(link, headers={"Accept-Language": "de-DE,de;q=0.9"})
+
+    assert page.status_code == 500
+    assert "antworten Sie auf unsere E-Mail" in page.text
+    assert "AccessDenied" not in page.text
+    assert "Content-Security-Policy" in page.headers
+
+
 def test_a_comment_is_masked_limited_and_shown_as_text(harness, console):
     receipt = harness.ask(REFUND)
     long, huge = press(receipt, "no", "x" * 1001), press(receipt, "no", "x" * 30_000)
