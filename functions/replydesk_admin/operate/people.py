@@ -5,6 +5,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import chain
 from typing import NamedTuple
 
 from botocore.exceptions import BotoCoreError, ClientError
@@ -104,9 +105,9 @@ def remove_colleague(services: Services, address: str, give_to: str | None, by: 
 
 
 def waiting_threads(services: Services, name: str) -> list[str]:
-    """Return the ids of the threads in the inbox that are assigned to someone."""
+    """Return the ids of the threads in the inbox that are assigned to someone, including snoozed ones."""
     # A selection by assignee is answered from the read model, which may not have the latest assignment yet.
-    rows = list_inbox(services, InboxSelection())
+    rows = chain(list_inbox(services, InboxSelection()), list_inbox(services, InboxSelection(view="snoozed")))
     return list(dict.fromkeys(row.thread_id for row in rows if same_person(name, row.assignee or "")))
 
 

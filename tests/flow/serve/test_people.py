@@ -153,6 +153,16 @@ def test_waiting_threads_and_rules_go_to_the_chosen_colleague(harness, kim):
     assert parsed(harness.sent_to_staff()[-1])["To"] == MAX
 
 
+def test_a_removed_colleagues_snoozed_thread_goes_to_the_successor_and_stays_snoozed(harness, kim):
+    access.add_user(harness.services, LEE, "agent", "sam")
+    thread_id = harness.ask(UNANSWERABLE, sender=BEN)["thread_id"]
+    tickets.snooze(harness.services, thread_id, LEE, None)
+
+    assert kim.post(f"{PEOPLE}/remove", json={"email": LEE, "give_to": KIM}).json()["threads"] == 1
+    thread = kim.get(f"/api/threads/{thread_id}").json()
+    assert (thread["assignee"], thread["state"]) == (KIM, "snoozed")
+
+
 def test_with_no_successor_nothing_goes_to_the_removed_colleague_though_staff_covers_them(harness, kim):
     services = harness.services
     access.add_user(services, LEE, "agent", "sam")
