@@ -1,9 +1,11 @@
-"""The Chromium page that browser tests use."""
+"""The Chromium page that browser tests use, and a hosted console to open in it."""
 
 import os
 import shutil
 
 import pytest
+
+from tests.support import browser
 
 QUIET = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
 QUIET += ["--disable-component-update", "--disable-sync"]
@@ -23,3 +25,15 @@ def page():
         page = playwright.chromium.launch(executable_path=chromium, args=QUIET).new_page()
         page.set_default_timeout(1000 * PATIENCE)
         yield page
+
+
+@pytest.fixture
+def harness(home, tmp_path):
+    with browser.reviewing_harness(home, tmp_path / "kb") as harness:
+        yield harness
+
+
+@pytest.fixture
+def tab(page, harness, monkeypatch):
+    with browser.tabs(page.context.browser, harness, monkeypatch) as open_tab:
+        yield open_tab

@@ -1,26 +1,12 @@
 """Telling the agent, the summary and translations, in a real browser."""
 
-import pytest
 from playwright.sync_api import expect
 
-from tests.support import browser
 from tests.support.harness import REFUND, UNANSWERABLE
 from tests.support.model_servers import call, reply, route
 
 GRANTED = "Hello Ana,\n\nYou now have 60 days."
 MARKUP = "<b>bold</b>"
-
-
-@pytest.fixture
-def harness(home, tmp_path):
-    with browser.reviewing_harness(home, tmp_path / "kb") as harness:
-        yield harness
-
-
-@pytest.fixture
-def tab(page, harness, monkeypatch):
-    with browser.tabs(page.context.browser, harness, monkeypatch) as open_tab:
-        yield open_tab
 
 
 def tell(page, harness, line, key, *steps):

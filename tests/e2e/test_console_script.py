@@ -7,21 +7,8 @@ import pytest
 from playwright.sync_api import expect
 
 from replydesk_admin.operate import answers, reruns, tickets
-from tests.support import browser
 from tests.support.browser import KIM
 from tests.support.harness import ANA, BEN, INVOICE, REFUND, UNANSWERABLE
-
-
-@pytest.fixture
-def harness(home, tmp_path):
-    with browser.reviewing_harness(home, tmp_path / "kb") as harness:
-        yield harness
-
-
-@pytest.fixture
-def tab(page, harness, monkeypatch):
-    with browser.tabs(page.context.browser, harness, monkeypatch) as open_tab:
-        yield open_tab
 
 
 def test_forms_still_post_after_a_download(harness, tab):

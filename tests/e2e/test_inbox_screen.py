@@ -20,12 +20,6 @@ def harness(home, tmp_path):
         yield harness
 
 
-@pytest.fixture
-def tab(page, harness, monkeypatch):
-    with browser.tabs(page.context.browser, harness, monkeypatch) as open_tab:
-        yield open_tab
-
-
 def address(receipt):
     return f"/threads/{receipt['thread_id']}"
 

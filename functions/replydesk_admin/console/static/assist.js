@@ -2,18 +2,16 @@
 // the model wrote is only ever shown as text, and nothing here sends mail.
 
 import "./autosave.js";
+import { DOUBLE_CLICK_MS, NO_ANSWER, byId, newElement, sleep } from "./dom.js";
 
 const POLL_MS = 600;
 const MAX_POLL_MS = 4000;
-const CONFIRM_AFTER_MS = 1000;
-const NO_ANSWER = "The console did not answer. Try again.";
 
-const byId = (id) => document.getElementById(id);
 const threadRoute = `/api/threads/${document.querySelector(".screen").dataset.thread}`;
 const reader = new Intl.Locale(navigator.language).minimize();
 const language = reader.baseName;
 
-async function call(route, body) {
+async function fetchJson(route, body) {
   const options = body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
   const answer = await fetch(route, options).catch(() => null);
   const result = await answer?.json().catch(() => null);
@@ -22,10 +20,10 @@ async function call(route, body) {
 }
 
 // Asks again until the model has finished, and throws if it failed.
-async function finished(result, route) {
+async function pollUntilDone(result, route) {
   for (let wait = POLL_MS; result.status === "working"; wait = Math.min(wait * 1.2, MAX_POLL_MS)) {
-    await new Promise((resolve) => setTimeout(resolve, wait));
-    result = await call(route);
+    await sleep(wait);
+    result = await fetchJson(route);
   }
   if (result.status === "failed") throw new Error(`Nothing was written. ${result.error}`);
   return result;
@@ -35,7 +33,7 @@ async function finished(result, route) {
 
 const form = byId("assist");
 const replyBox = byId("reply-text");
-// This tab's request, or its result. So a draft still arrives, with its objection, after a visit to another thread.
+// Remembers this tab's request or its result, so that a draft still arrives after a visit to another thread.
 const remembered = {
   get: () => JSON.parse(sessionStorage.getItem(threadRoute)),
   set: (draft) => sessionStorage.setItem(threadRoute, JSON.stringify(draft)),
@@ -46,17 +44,17 @@ const objectionKey = `replydesk:${document.body.dataset.person}:objection:${docu
 let isWriting = false;
 let isOverruled = false;
 
-function say(text, className = "muted") {
-  byId("assist-status").replaceChildren(Object.assign(document.createElement("p"), { className, textContent: text }));
+function showStatus(text, className = "muted") {
+  byId("assist-status").replaceChildren(newElement("p", { className, textContent: text }));
 }
 
-function describe(draft, isBelowTyping) {
+function describeDraft(draft, isBelowTyping) {
   const titles = new Set(draft.citations.filter((each) => !each.document.includes(":")).map((each) => each.title || each.document));
   const from = new Intl.ListFormat("en").format(["your line", ...[...titles].map((title) => `“${title}”`)]);
   const written = `The agent wrote a reply from ${from}${isBelowTyping ? ", below what you had typed" : ""}.`;
   const doubts = [draft.outdated && "The thread has a newer message.", draft.objection].filter(Boolean);
-  if (doubts.length) say(`${written} Check it before you send it. ${doubts.join(" ")}`, "notice warn");
-  else say(`${written} Nothing is sent or carried out until you do it.`);
+  if (doubts.length) showStatus(`${written} Check it before you send it. ${doubts.join(" ")}`, "notice warn");
+  else showStatus(`${written} Nothing is sent or carried out until you do it.`);
 }
 
 // Replaces a draft of the agent's that nobody has edited, and otherwise adds to what is in the box. The focus stays
@@ -69,7 +67,7 @@ function putInBox(draft, earlierText) {
   replyBox.value = typed ? `${withoutEarlier === value ? value : typed}\n\n${draft.text}` : draft.text;
   if (typed) replyBox.setSelectionRange(selectionStart, selectionEnd);
   replyBox.dispatchEvent(new Event("input", { bubbles: true }));
-  describe(draft, Boolean(typed));
+  describeDraft(draft, Boolean(typed));
   // The reply first, so that if both do not fit, the objection and the reply's start are what is on screen.
   for (const part of [replyBox, byId("assist-status")]) part.scrollIntoView({ block: "nearest" });
 }
@@ -91,50 +89,50 @@ function askBeforeSending(event) {
   // The second click of a double click may land on "Send it anyway".
   const anyway = question.querySelector("[value=send]");
   anyway.disabled = true;
-  setTimeout(() => (anyway.disabled = false), CONFIRM_AFTER_MS);
+  setTimeout(() => (anyway.disabled = false), DOUBLE_CLICK_MS);
 }
 
-async function write(start) {
+async function requestDraft(start) {
   const earlier = remembered.get();
   const earlierText = earlier?.text ?? earlier?.earlierText;
   const route = `${threadRoute}/draft`;
   isWriting = form.ariaBusy = true;
-  say("The agent is writing…");
+  showStatus("The agent is writing…");
   try {
     const asked = await start(route);
     remembered.set({ ...asked, earlierText });
-    const draft = await finished(asked, route);
+    const draft = await pollUntilDone(asked, route);
     if (draft.asked_at !== asked.asked_at) throw new Error("Your later instruction, from another tab, replaced this one.");
     remembered.set(draft);
     if (draft.objection) localStorage.setItem(objectionKey, JSON.stringify({ text: draft.text, objection: draft.objection, at: Date.now() }));
     else if (JSON.parse(localStorage.getItem(objectionKey))?.text === draft.text) localStorage.removeItem(objectionKey);
     isOverruled = false;
     putInBox(draft, earlierText);
-    // The line has been used, so autosave may forget it. It stays in its field, to be refined.
+    // Resetting the form makes autosave forget the instruction. Put it back in its field, so that it can be refined.
     const { value } = form.elements.instruction;
     form.reset();
     form.elements.instruction.value = value;
   } catch (error) {
     if (earlier?.text) remembered.set(earlier);
-    say(error.message, "notice bad");
+    showStatus(error.message, "notice bad");
   }
   isWriting = form.ariaBusy = false;
 }
 
 async function resume() {
   const draft = remembered.get();
-  if (draft?.text && replyBox.value.includes(draft.text)) return describe(draft, !replyBox.value.startsWith(draft.text));
+  if (draft?.text && replyBox.value.includes(draft.text)) return describeDraft(draft, !replyBox.value.startsWith(draft.text));
   if (draft?.status !== "working") return;
-  const stored = await call(`${threadRoute}/draft`).catch(() => null);
+  const stored = await fetchJson(`${threadRoute}/draft`).catch(() => null);
   // If a message has been added since, the user has probably answered without waiting for this draft.
-  if (stored?.asked_at === draft.asked_at && !stored.outdated && stored.status !== "failed") write(() => stored);
+  if (stored?.asked_at === draft.asked_at && !stored.outdated && stored.status !== "failed") requestDraft(() => stored);
   else remembered.forget();
 }
 
 if (form) {
   form.addEventListener("submit", (event) => {
     event.preventDefault();
-    if (!isWriting) write((route) => call(route, { instruction: form.elements.instruction.value }));
+    if (!isWriting) requestDraft((route) => fetchJson(route, { instruction: form.elements.instruction.value }));
   });
   replyBox.form.addEventListener("submit", askBeforeSending);
   replyBox.form.addEventListener("reset", () => {
@@ -158,10 +156,10 @@ async function showSummary() {
   text.textContent = "Summarising…";
   let words;
   try {
-    let found = await call(route);
+    let found = await fetchJson(route);
     // A summary that failed is asked for again only by the button, so that opening the thread costs nothing more.
-    if (found.status === "none" || isRetry) found = await call(`${threadRoute}/summary`, { language });
-    words = (await finished(found, route)).text ?? "The thread has just changed.";
+    if (found.status === "none" || isRetry) found = await fetchJson(`${threadRoute}/summary`, { language });
+    words = (await pollUntilDone(found, route)).text ?? "The thread has just changed.";
   } catch (error) {
     words = error.message;
     again.hidden = false;
@@ -196,7 +194,7 @@ async function translate(place) {
   result.hidden = false;
   text.textContent = "Translating…";
   try {
-    text.textContent = (await finished(await call(route, { language }), `${route}?language=${language}`)).text;
+    text.textContent = (await pollUntilDone(await fetchJson(route, { language }), `${route}?language=${language}`)).text;
     button.hidden = true;
     label.hidden = false;
   } catch (error) {

@@ -2,6 +2,8 @@
 // restart, an expired session or a wrong click loses nothing. All tabs share the text. In a form with a `version`
 // field, text is restored only if it was typed against that same version.
 
+import { byId, newElement } from "./dom.js";
+
 const PREFIX = `replydesk:${document.body.dataset.person}:`;
 const MAX_AGE_MS = 7 * 24 * 3600 * 1000;
 
@@ -26,8 +28,8 @@ function isOutdated(field) {
 // Shows autosaved text beside the form, when a colleague has saved a newer version since it was typed. Restoring it
 // into the field would hide their text, and overwrite it at the next save.
 function showOutdatedText(text) {
-  const aside = document.getElementById("outdated");
-  aside.append(Object.assign(document.createElement("div"), { className: "text", textContent: text }));
+  const aside = byId("outdated");
+  aside.append(newElement("div", { className: "text", textContent: text }));
   aside.hidden = false;
 }
 

@@ -1,21 +1,19 @@
 // The customer panel. Each form is posted in the background and its answer is shown below it, so the page never
 // reloads and a typed reply is left alone.
 
-import { localiseTimes, parse, refresh } from "./live.js";
+import { DOUBLE_CLICK_MS, NO_ANSWER, byId, newElement, parseHtml, sleep } from "./dom.js";
+import { localiseTimes, refresh } from "./live.js";
 
-const NO_ANSWER = "The console did not answer. Try again.";
 const MAY_HAVE_RUN = "The console did not answer, so this may have started. Press again to find out: it cannot run twice.";
-const CONFIRM_AFTER_MS = 1000;
 const MAX_POLL_MS = 3000;
 
-const panel = document.getElementById("customer-panel");
+const panel = byId("customer-panel");
 // The request that each place is waiting for. An answer to an older one is dropped.
 const awaited = new WeakMap();
-const sleep = (ms) => new Promise((wake) => setTimeout(wake, ms));
 
 function showProblem(place, text) {
   place.querySelector(":scope > [role=alert]")?.remove();
-  place.prepend(Object.assign(document.createElement("p"), { className: "notice bad", role: "alert", textContent: text }));
+  place.prepend(newElement("p", { className: "notice bad", role: "alert", textContent: text }));
 }
 
 function show(place, part) {
@@ -29,10 +27,10 @@ function show(place, part) {
   if (!confirm) return;
   confirm.scrollIntoView({ block: "nearest" });
   // The second click of a double click must not confirm words that nobody has read.
-  setTimeout(() => (confirm.querySelector("button").disabled = false), CONFIRM_AFTER_MS);
+  setTimeout(() => (confirm.querySelector("button").disabled = false), DOUBLE_CLICK_MS);
 }
 
-// An ending waits in the inbox until it has been on the screen of whoever ran the action.
+// An action's result keeps its thread in the inbox until it has been on the screen of whoever ran the action.
 function reportWhenSeen(ending) {
   const observer = new IntersectionObserver(async (entries) => {
     if (!entries.some((entry) => entry.isIntersecting)) return;
@@ -50,7 +48,7 @@ async function load(place, address, options, ifNoAnswer = NO_ANSWER) {
   try {
     for (let pause = 250; ; pause = Math.min(pause * 1.5, MAX_POLL_MS)) {
       const answer = await fetch(address, options);
-      const page = parse(await answer.text());
+      const page = parseHtml(await answer.text());
       if (awaited.get(place) !== request) return;
       const part = page.querySelector("[data-part]");
       if (!part) return showProblem(place, page.querySelector("[role=alert], main .empty p")?.textContent ?? ifNoAnswer);
@@ -82,7 +80,7 @@ async function submit(event) {
   form.ariaBusy = null;
 }
 
-// Words that were checked for other values must not stay below a form that has been changed.
+// When a form is edited, remove the confirmation below it, which describes a call with the old values.
 function withdrawCheck(place) {
   if (!place || isRunning(place) || place.querySelector("[data-part=ending], [data-part=look_ups]")) return;
   awaited.delete(place);

@@ -1,9 +1,10 @@
 // Prevents double and accidental form submissions.
 
-const DISABLED_MS = 1000;
+import { DOUBLE_CLICK_MS, byId, newElement } from "./dom.js";
+
 const TOO_SOON = "The page has just changed, so that press did nothing. Wait a second, and press again.";
 
-const tooSoon = document.getElementById("too-soon");
+const tooSoon = byId("too-soon");
 const isPostButton = (button) => button?.type === "submit" && button.form?.method === "post";
 const buttons = () => [...document.querySelectorAll("main button")].filter(isPostButton);
 let sending = false;
@@ -14,12 +15,12 @@ let enableTimer;
 export function disableBriefly() {
   for (const button of buttons()) button.ariaDisabled = "true";
   clearTimeout(enableTimer);
-  enableTimer = setTimeout(enableButtons, DISABLED_MS);
+  enableTimer = setTimeout(enableButtons, DOUBLE_CLICK_MS);
 }
 
 // Says why a press did nothing, until the user types.
 export function showHint(text) {
-  const hint = Object.assign(document.createElement("p"), { className: "notice warn", textContent: text });
+  const hint = newElement("p", { className: "notice warn", textContent: text });
   tooSoon.replaceChildren(hint);
   return hint;
 }

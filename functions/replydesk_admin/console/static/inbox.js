@@ -3,12 +3,12 @@
 // can remain on another's.
 
 import "./autosave.js";
+import { byId, newElement, parseHtml } from "./dom.js";
 import { disableBriefly } from "./forms.js";
-import { clock, localiseTimes, parse, refresh, update } from "./live.js";
+import { clock, localiseTimes, refresh, update } from "./live.js";
 
-const NO_ANSWER = "The console did not answer, so that may not have been done. What you typed is kept. Try again.";
+const MAY_NOT_BE_DONE = "The console did not answer, so that may not have been done. What you typed is kept. Try again.";
 
-const byId = (id) => document.getElementById(id);
 const screen = document.querySelector(".screen");
 const replyBox = byId("reply-text");
 const noteBox = byId("note-text");
@@ -83,7 +83,7 @@ function noticeChanges({ detail: page }) {
 // Posting
 
 function showProblem(text, link) {
-  const notice = Object.assign(document.createElement("p"), { className: "notice bad", role: "alert", textContent: text });
+  const notice = newElement("p", { className: "notice bad", role: "alert", textContent: text });
   if (link) notice.append(" ", link);
   byId("notices").replaceChildren(notice);
 }
@@ -104,11 +104,11 @@ function clearAccepted(form, data) {
 }
 
 async function showResponse(answer, form, data) {
-  const page = parse(await answer.text());
+  const page = parseHtml(await answer.text());
   if (!page.querySelector(".screen")) {
     if (answer.ok) return leaveFor(answer.url);
     const message = page.querySelector("[role=alert]") ?? page.querySelector("main .empty p, body > p");
-    return showProblem(message?.textContent ?? NO_ANSWER, answer.status === 401 && signInLink());
+    return showProblem(message?.textContent ?? MAY_NOT_BE_DONE, answer.status === 401 && signInLink());
   }
   if (answer.redirected && (!isThisThread(page) || form.hasAttribute("data-reloads"))) return leaveFor(answer.url);
   byId("notices").replaceChildren(...page.getElementById("notices").childNodes);
@@ -124,7 +124,7 @@ async function showResponse(answer, form, data) {
 }
 
 // Loading this page again leads through the sign-in and back, and autosave then restores the text.
-const signInLink = () => Object.assign(document.createElement("a"), { href: document.body.dataset.follow, textContent: "Continue" });
+const signInLink = () => newElement("a", { href: document.body.dataset.follow, textContent: "Continue" });
 
 function leaveFor(address) {
   sessionStorage.posted = true;
@@ -148,7 +148,7 @@ async function post(event) {
     if (outcome === "left" && body.has("keep_open")) sessionStorage.keptOpen = address.split("?")[0];
     if (outcome === "left") return;
   } catch {
-    showProblem(NO_ANSWER);
+    showProblem(MAY_NOT_BE_DONE);
   }
   posting = screen.ariaBusy = false;
 }

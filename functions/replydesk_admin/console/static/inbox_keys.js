@@ -12,8 +12,8 @@ const rows = () => [...screen.querySelectorAll(".thread-rows a")];
 const currentRow = () => document.activeElement.closest(".thread-rows li")?.querySelector("a") ?? screen.querySelector(".thread-rows [aria-current]");
 const isSubmitButton = (element) => element.closest("button")?.type === "submit" && element.closest("button").form;
 const isVisible = (element) => element.checkVisibility();
-// Somebody who starts a sentence with the focus outside a box is not giving commands. Until they pause, no letter is one.
-// A sentence that starts with J goes on in the next thread, so that page is told of it.
+// Somebody may type a sentence while the focus is outside any box. After a key that is no shortcut, shortcuts are off
+// until they pause. If the sentence began with J, the next thread is loading, so sessionStorage carries this over.
 let hasTypedOutsideBox = Boolean(sessionStorage.isTyping);
 let strayKeyAt = hasTypedOutsideBox ? performance.now() : -Infinity;
 delete sessionStorage.isTyping;

@@ -1,8 +1,10 @@
 // The keys that every page has, the saved-answer picker and file uploads. The inbox's own keys are in inbox_keys.js.
 
+import { byId, parseHtml } from "./dom.js";
+
 const main = document.querySelector("main");
-const drop = document.getElementById("drop");
-const picker = document.getElementById("answer-picker");
+const drop = byId("drop");
+const picker = byId("answer-picker");
 
 export const fieldOf = (event) => event.target.closest("textarea, select, input:not([type=checkbox], [type=file])");
 export const hasCommandKey = (event) => (event.ctrlKey || event.metaKey) && !event.getModifierState("AltGraph");
@@ -44,7 +46,7 @@ if (picker) {
   const show = async () => {
     const asked = search.value;
     const answer = await fetch(`/answers/picks?${new URLSearchParams({ search: asked })}`);
-    const page = new DOMParser().parseFromString(await answer.text(), "text/html");
+    const page = parseHtml(await answer.text());
     if (answer.ok && asked === search.value) list.replaceChildren(...page.body.children);
   };
   let pending;

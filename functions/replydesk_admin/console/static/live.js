@@ -2,6 +2,8 @@
 // server renders all HTML, so this script never builds markup from a customer's text. A hidden or idle tab makes no
 // requests until the user returns.
 
+import { byId, parseHtml, sleep } from "./dom.js";
+
 const BUSY_POLL_MS = 500;
 const IDLE_POLL_MS = 5000;
 const MAX_POLL_MS = 20000;
@@ -12,7 +14,7 @@ const follow = document.body.dataset.follow;
 const parts = [...document.querySelectorAll("[data-live]")];
 const rendered = new Map(parts.map((part) => [part, part.innerHTML]));
 export const clock = new Intl.DateTimeFormat(undefined, { day: "numeric", month: "short", hour: "numeric", minute: "2-digit" });
-const colleagues = document.getElementById("colleagues");
+const colleagues = byId("colleagues");
 const pictures = new Map();
 const seen = new Map();
 let lastActiveAt = Date.now();
@@ -20,8 +22,6 @@ let lastTypedAt = 0;
 let updates = 0;
 
 const isAway = () => document.hidden || Date.now() - lastActiveAt > AWAY_MS;
-const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
-export const parse = (text) => new DOMParser().parseFromString(text, "text/html");
 
 async function untilUserReturns() {
   while (isAway()) await sleep(300);
@@ -47,7 +47,7 @@ function showPictures(root) {
     const address = place.dataset.pictures;
     if (!pictures.has(address)) pictures.set(address, fetch(address).then((answer) => (answer.ok ? answer.text() : "")));
     pictures.get(address).then((text) => {
-      place.replaceChildren(...parse(text).body.children);
+      place.replaceChildren(...parseHtml(text).body.children);
       // Hide an attachment's plain name once there is a download link for it.
       const linked = [...place.querySelectorAll("bdi")].map((name) => name.textContent);
       for (const name of place.parentElement.querySelectorAll(".files li")) name.hidden = linked.includes(name.textContent);
@@ -77,10 +77,10 @@ function replaceIfChanged(part, fresh, evenIfSelected) {
     control.cloneNode().isEqualNode(old.cloneNode()) && control.parentElement.id === old.parentElement?.id;
   rendered.set(part, fresh.innerHTML);
   part.replaceChildren(...fresh.childNodes);
-  for (const element of kept) document.getElementById(element.id)?.replaceWith(element);
+  for (const element of kept) byId(element.id)?.replaceWith(element);
   showPictures(part);
   keepSeenCounts(part);
-  for (const id of opened) document.getElementById(id)?.setAttribute("open", "");
+  for (const id of opened) byId(id)?.setAttribute("open", "");
   if (focused) (controls().find(sameAs(focused)) ?? document.querySelector("main")).focus({ preventScroll: true });
   return true;
 }
@@ -100,13 +100,13 @@ export async function refresh() {
   // An email's page redirects to its thread once the email has joined one.
   if (answer.type === "opaqueredirect") return location.replace(follow);
   if (!answer.ok) throw new Error(answer.statusText);
-  const page = parse(await answer.text());
+  const page = parseHtml(await answer.text());
   // If a form was posted meanwhile, its response is newer than this one.
   return updates === updatesBefore && update(page);
 }
 
 async function pollForChanges() {
-  const offline = document.getElementById("offline");
+  const offline = byId("offline");
   for (let unchangedPolls = 0; ; unchangedPolls += 1) {
     const busy = offline.hidden && document.querySelector("[data-busy]");
     await sleep(Math.min((busy ? BUSY_POLL_MS : IDLE_POLL_MS) * 1.2 ** unchangedPolls, MAX_POLL_MS));
@@ -143,10 +143,6 @@ document.querySelector("[data-main]")?.addEventListener("input", () => (lastType
 const address = new URL(location.href);
 for (const name of ["token", "done", "about", "saved", "rerun"]) address.searchParams.delete(name);
 history.replaceState(null, "", address);
-
-// On a phone the navigation is one row that may be wider than the screen. Scroll it to the current page.
-const current = document.querySelector(".sidebar [aria-current]");
-if (current) current.parentElement.scrollLeft = current.offsetLeft - innerWidth / 2;
 
 localiseTimes(document);
 showPictures(document);
