@@ -26,7 +26,7 @@ from replydesk.runtime.services import Services
 from replydesk.store.damage import skipping_damaged_runs
 from replydesk_admin.operate import answers, gaps, stats, thread_lists, threads
 from replydesk_admin.operate.filters import require_known_department, require_known_topic
-from replydesk_admin.operate.formatting import parse_time
+from replydesk_admin.operate.formatting import parse_period
 from replydesk_admin.operate.paging import page_of
 
 _INSTRUCTIONS = (
@@ -72,7 +72,7 @@ class _Tools:
         with self._services() as services:
             require_known_department(services, department)
             require_known_topic(services, topic)
-            period = _period(since, until)
+            period = parse_period(since, until)
             wanted = thread_lists.Filter(status, department, customer, *period, search, resolution, topic, tag, rating)
             return _tool_result(threads=page_of(thread_lists.list_threads(services, wanted), 1, limit).rows)
 
@@ -96,12 +96,12 @@ class _Tools:
     def list_gaps(self, since: DateOrTime = None, until: DateOrTime = None, limit: Count = 20) -> dict[str, Any]:
         """What customers asked that the documents did not answer, most frequent first."""
         with self._services() as services, skipping_damaged_runs() as left_out:
-            return _tool_result(gaps=gaps.gaps(services, *_period(since, until))[:limit], left_out=left_out)
+            return _tool_result(gaps=gaps.gaps(services, *parse_period(since, until))[:limit], left_out=left_out)
 
     def get_stats(self, since: DateOrTime = None, until: DateOrTime = None) -> dict[str, Any]:
         """Volume, outcomes, speed and cost."""
         with self._services() as services:
-            return _tool_result(stats=stats.stats(services, *_period(since, until)))
+            return _tool_result(stats=stats.stats(services, *parse_period(since, until)))
 
     def take_thread(self, thread_id: str) -> dict[str, Any]:
         """Take a thread from the agent, which then sends nothing more in it."""
@@ -143,10 +143,6 @@ def create_server(open_services: OpenServices, person: str, *, allow_writes: boo
         for tool in (tools.take_thread, tools.release_thread, tools.save_answer):
             server.tool(annotations=ToolAnnotations(read_only_hint=False))(tool)
     return server
-
-
-def _period(since: str | None, until: str | None) -> tuple[Any, Any]:
-    return since and parse_time(since), until and parse_time(until, end=True)
 
 
 def _tool_result(**views: object) -> dict[str, Any]:

@@ -29,9 +29,6 @@ class Presence:
         here = {"name": viewer.name, "typing": viewer.typing, "until": expiry}
         return _current_viewers(self._table.update(_PREFIX + thread_id, change, here=here, until=expiry).item, now)
 
-    def viewers(self, thread_id: str, now: datetime) -> list[Viewer]:
-        return _current_viewers(self._table.get(_PREFIX + thread_id), now)
-
     def remove(self, thread_id: str, name: str) -> None:
         self._table.update(_PREFIX + thread_id, f"REMOVE {_attribute(name)}", "attribute_exists(pk)")
 

@@ -109,11 +109,6 @@ class Threads:
         pks, is_all = self._table.some_of_customer(customer_key)
         return list(self._load(pk for pk in pks if pk.startswith(PREFIX))), is_all
 
-    def of_customer_if_few(self, customer_key: str) -> Iterator[Thread] | None:
-        """Return all of a customer's threads, or None if the customer has too much mail to read for one page."""
-        pks = self._table.of_customer_if_few(customer_key)
-        return None if pks is None else self._load(pk for pk in pks if pk.startswith(PREFIX))
-
     def join(self, event: ThreadEvent, email: Email, now: datetime) -> Thread:
         """Add a customer's email to its thread, unless it is there already.
 

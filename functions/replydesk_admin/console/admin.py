@@ -5,22 +5,19 @@ These routes do not check the role themselves. `auditing` requires an admin for 
 
 import io
 from itertools import islice
-from typing import Annotated
 from urllib.parse import quote
 
-from fastapi import APIRouter, Form, Response
+from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 
 from replydesk.domain.errors import NotFound, UserError
 from replydesk_admin.console import api, auditing
-from replydesk_admin.console.console_request import ConsoleRequest, CurrentRequest, redirect
+from replydesk_admin.console.console_request import ConsoleRequest, CurrentRequest, FormField, redirect
 from replydesk_admin.console.errors import http_status
 from replydesk_admin.operate import access, audit, customers, export, releases, views
 from replydesk_admin.operate.actions import actions_by_email
 from replydesk_admin.operate.customer_data import CustomerData, customer_address, find_customer_data
 from replydesk_admin.operate.paging import page_of
-
-FormField = Annotated[str, Form()]
 
 _MAX_RELEASES_SHOWN = 10
 _MAX_THREADS_AUDITED = 50
@@ -167,7 +164,7 @@ def _render_admin(
 ) -> Response:
     return request.render(
         "admin.html",
-        http_status(error) if error else 200,
+        http_status(error),
         problem=error and str(error),
         erased=erased,
         releases=list(islice(releases.list_publishes(request.services), _MAX_RELEASES_SHOWN)),

@@ -11,14 +11,13 @@ from replydesk.domain.run import Run
 from replydesk.domain.text import fold_case_and_accents
 from replydesk.threads.transcript import turn_of
 from replydesk_admin.console.api import Page
-from replydesk_admin.console.console_request import ConsoleRequest, CurrentRequest, redirect
+from replydesk_admin.console.console_request import ConsoleRequest, CurrentRequest, FormField, redirect
 from replydesk_admin.console.errors import http_status
 from replydesk_admin.operate import answers, citations, reruns, suggestions
 from replydesk_admin.operate.emails import find_run, question_in
 
 router = APIRouter()
 
-FormField = Annotated[str, Form()]
 
 _MAX_SUGGESTIONS_SHOWN = 3
 _MAX_PICKER_ROWS = 5
@@ -204,7 +203,7 @@ def _render_form(
     version: int | None = None,
 ) -> Response:
     """Renders the saved-answer form. `version` is the version that the text in `form` edits: by default, `old`'s."""
-    status = http_status(error) if error else 200
+    status = http_status(error)
     notices = {"problem": error and str(error), "theirs": isinstance(error, Conflict)}
     asked = _question_and_draft(find_run(request.services, email), request) if email else None
     others = [each for each, _ in _cited_answers(request, email) if old and each.answer_id != old.answer_id]

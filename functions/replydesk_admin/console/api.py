@@ -33,7 +33,7 @@ from replydesk_admin.operate import (
     views,
 )
 from replydesk_admin.operate.filters import require_known_department, require_known_document, require_known_topic
-from replydesk_admin.operate.formatting import parse_time
+from replydesk_admin.operate.formatting import parse_period
 from replydesk_admin.operate.paging import page_of
 
 VERSION = "1"
@@ -41,6 +41,7 @@ DESCRIPTION = "Send a token from `replydesk tokens add` or `replydesk serve` as 
 
 Page = Annotated[int, Query(ge=1, le=1_000_000, description="Which page of `limit` rows.")]
 Limit = Annotated[int, Query(ge=1, le=500, description="Rows on a page.")]
+Days = Annotated[int, Query(ge=1, le=366)]
 ThreadAction = Literal["take", "release", "cancel"]
 
 
@@ -135,7 +136,7 @@ def _period(
     since: Annotated[str | None, Query(description="From this UTC date or time.")] = None,
     until: Annotated[str | None, Query(description="Up to and including this UTC date or time.")] = None,
 ) -> tuple[datetime | None, datetime | None]:
-    return parse_time(since) if since else None, parse_time(until, end=True) if until else None
+    return parse_period(since, until)
 
 
 Period = Annotated[tuple[datetime | None, datetime | None], Depends(_period)]

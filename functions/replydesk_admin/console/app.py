@@ -23,12 +23,10 @@ from replydesk_admin.console import (
     previews,
     quality,
     rating_page,
-    report_page,
     reports,
     reviews,
     settings,
     static_files,
-    tags,
     threads,
     topics,
 )
@@ -37,10 +35,10 @@ from replydesk_admin.console.errors import add_error_handlers
 from replydesk_admin.console.guard import Guard, LoopbackGuard
 
 # The panel comes first, since `/threads/{thread_id}/{action}` would match its paths too.
-_DAILY_WORK = (customer_panel, inbox, threads, tags, emails, reviews)
+_DAILY_WORK = (customer_panel, inbox, threads, emails, reviews)
 _KNOWLEDGE = (knowledge, answers, gaps)
 _AUTOMATION = (automation, incidents, previews)
-_REPORTS = (report_page, reports, topics, quality)
+_REPORTS = (reports, topics, quality)
 _ADMINISTRATION = (settings, people, admin, account, api_docs)
 
 PAGES = [module.router for module in (*_DAILY_WORK, *_KNOWLEDGE, *_AUTOMATION, *_REPORTS, *_ADMINISTRATION)]
@@ -49,7 +47,7 @@ JSON_ROUTES = [
     assistance.api_router,
     customer_panel.api_router,
     api.router,
-    *(module.api_router for module in (*_AUTOMATION, report_page, topics, quality, settings, people, admin)),
+    *(module.api_router for module in (*_AUTOMATION, reports, topics, quality, settings, people, admin)),
 ]
 
 

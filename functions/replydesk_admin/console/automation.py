@@ -92,7 +92,7 @@ def render_entry_form(
         problem = problem_in_words(error) or ""
     return request.render(
         "automation_entry.html",
-        http_status(error) if error else 200,
+        http_status(error),
         problem=problem,
         table=table,
         inputs=inputs,

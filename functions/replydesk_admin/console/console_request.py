@@ -10,7 +10,7 @@ from functools import cache
 from typing import Annotated, Any, Protocol
 from urllib.parse import urlencode
 
-from fastapi import Depends, Request, UploadFile
+from fastapi import Depends, Form, Request, UploadFile
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
@@ -27,7 +27,8 @@ from replydesk_admin.operate.paging import PageOfRows, page_of
 
 PAGE_SIZE = 25
 _MAX_INBOX_COUNT = 100
-NOTICE_PARAMETERS = ("done", "about", "saved", "open")
+FormField = Annotated[str, Form()]
+NOTICE_PARAMETERS = ("done", "about", "saved")
 
 
 class LocalPages(Protocol):
@@ -71,6 +72,10 @@ class ConsoleRequest:
         self._path = request.url.path
         self._query = {name: value for name, value in request.query_params.items() if name != "token" and value}
 
+    @property
+    def is_admin(self) -> bool:
+        return self.principal.role == "admin"
+
     @cached_property
     def flags(self) -> ControlFlags:
         """The flags, read once for both the page and its layout. Do not use it before changing one of them."""
@@ -110,7 +115,7 @@ class ConsoleRequest:
         notices = {name: self._query.get(name, "") for name in NOTICE_PARAMETERS}
         notices["done"] = formatting.SUCCESS_MESSAGES.get(notices["done"], "")
         blank = {"waiting": 0, "paused": False, "problem": None, "left_out": getattr(self._state, "left_out", ())}
-        frame = {"site": self.site, "person": self.person, "role": self._state.person.role, "link": self.link} | blank
+        frame = {"site": self.site, "person": self.person, "role": self.principal.role, "link": self.link} | blank
         return HTMLResponse(templates().get_template(template).render(notices | frame | values), status)
 
 
@@ -120,9 +125,8 @@ CurrentRequest = Annotated[ConsoleRequest, Depends()]
 def redirect(address: str, **parameters: object) -> RedirectResponse:
     """Returns a 303 redirect, so that reloading after a POST does not repeat it. Empty parameters are dropped.
 
-    Four parameters are one-time notices for the next page. `done` is a key of `formatting.SUCCESS_MESSAGES`, `about` is
-    the path that the message links to, `saved` names the fields whose autosaved text the browser may discard, and
-    `open` lists the threads that could not be closed.
+    Three parameters are one-time notices for the next page. `done` is a key of `formatting.SUCCESS_MESSAGES`, `about`
+    is the path that the message links to, and `saved` names the fields whose autosaved text the browser may discard.
     """
     query = urlencode({name: value for name, value in parameters.items() if value})
     return RedirectResponse(f"{address}?{query}" if query else address, 303)

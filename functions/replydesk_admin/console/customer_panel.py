@@ -2,12 +2,12 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Form, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
 from pydantic import Field, JsonValue
 
 from replydesk.domain.errors import Conflict, NotFound
 from replydesk_admin.console.api import RequestBody, json_router
-from replydesk_admin.console.console_request import ConsoleRequest, CurrentRequest, redirect
+from replydesk_admin.console.console_request import ConsoleRequest, CurrentRequest, FormField, redirect
 from replydesk_admin.operate import customer_panel, running_actions
 from replydesk_admin.operate.argument_forms import FunctionForm, read_arguments
 from replydesk_admin.operate.customer_panel import CustomerLookUps, CustomerPanel
@@ -24,18 +24,17 @@ async def _typed_arguments(request: Request) -> dict[str, str]:
     return {name.removeprefix(_ARGUMENT): str(text) for name, text in fields if name.startswith(_ARGUMENT)}
 
 
-FormField = Annotated[str, Form()]
-Typed = Annotated[dict[str, str], Depends(_typed_arguments)]
+TypedArguments = Annotated[dict[str, str], Depends(_typed_arguments)]
 
 
 @router.get("/threads/{thread_id}/customer")
-def panel(request: CurrentRequest, thread_id: str) -> Response:
-    return _part(request, "overview", customer_panel.customer_panel(request.services, thread_id))
+def show_panel(request: CurrentRequest, thread_id: str) -> Response:
+    return _render_part(request, "overview", customer_panel.customer_panel(request.services, thread_id))
 
 
 @router.post("/threads/{thread_id}/look-ups")
-def look_up(
-    request: CurrentRequest, thread_id: str, typed: Typed, name: FormField = "", shape: FormField = ""
+def submit_look_up(
+    request: CurrentRequest, thread_id: str, typed: TypedArguments, name: FormField = "", shape: FormField = ""
 ) -> Response:
     """`shape` is the form that was shown. Only the draft function knows the look-ups, and it validates the call."""
     arguments = read_arguments(_shown_form(shape), typed) if name else {}
@@ -44,13 +43,13 @@ def look_up(
 
 
 @router.get("/threads/{thread_id}/look-ups/{request_id}")
-def looked_up(request: CurrentRequest, thread_id: str, request_id: str, one: str = "") -> Response:
+def show_look_up_results(request: CurrentRequest, thread_id: str, request_id: str, one: str = "") -> Response:
     found = customer_panel.find_look_ups(request.services, thread_id, request.person, request_id)
-    return _part(request, "look_ups", found.model_copy(update={"forms": []}) if one else found)
+    return _render_part(request, "look_ups", found.model_copy(update={"forms": []}) if one else found)
 
 
 @router.post("/threads/{thread_id}/action-checks")
-def check(request: CurrentRequest, thread_id: str, typed: Typed, name: FormField = "") -> Response:
+def submit_check(request: CurrentRequest, thread_id: str, typed: TypedArguments, name: FormField = "") -> Response:
     arguments = read_arguments(running_actions.action_form(request.services, name), typed)
     asked = running_actions.ask_check(request.services, thread_id, request.person, name, arguments)
     request.add_to_audit(asked.request_id)
@@ -58,28 +57,32 @@ def check(request: CurrentRequest, thread_id: str, typed: Typed, name: FormField
 
 
 @router.get("/threads/{thread_id}/action-checks/{request_id}")
-def checked(request: CurrentRequest, thread_id: str, request_id: str) -> Response:
-    return _part(request, "check", running_actions.find_check(request.services, thread_id, request.person, request_id))
+def show_check(request: CurrentRequest, thread_id: str, request_id: str) -> Response:
+    return _render_part(
+        request, "check", running_actions.find_check(request.services, thread_id, request.person, request_id)
+    )
 
 
 @router.post("/threads/{thread_id}/staff-actions/{request_id}")
-def run(request: CurrentRequest, thread_id: str, request_id: str, confirmation: FormField = "") -> Response:
+def submit_action(request: CurrentRequest, thread_id: str, request_id: str, confirmation: FormField = "") -> Response:
     try:
         ran = running_actions.run_action(request.services, thread_id, request.person, request_id, confirmation)
     except Conflict as refusal:
         current = running_actions.find_check(request.services, thread_id, request.person, request_id)
-        return _part(request, "check", current.model_copy(update={"problem": str(refusal)}), 409)
+        return _render_part(request, "check", current.model_copy(update={"problem": str(refusal)}), 409)
     return redirect(f"/threads/{ran.action.thread_id}/staff-actions/{ran.request_id}")
 
 
 @router.get("/threads/{thread_id}/staff-actions/{request_id}")
-def ending(request: CurrentRequest, thread_id: str, request_id: str) -> Response:
-    return _part(request, "ending", running_actions.find_action(request.services, thread_id, request_id))
+def show_action_result(request: CurrentRequest, thread_id: str, request_id: str) -> Response:
+    return _render_part(request, "ending", running_actions.find_action(request.services, thread_id, request_id))
 
 
 @router.post("/threads/{thread_id}/staff-actions/{request_id}/seen")
-def seen(request: CurrentRequest, thread_id: str, request_id: str) -> Response:
-    return _part(request, "ending", running_actions.mark_seen(request.services, thread_id, request.person, request_id))
+def submit_result_seen(request: CurrentRequest, thread_id: str, request_id: str) -> Response:
+    return _render_part(
+        request, "ending", running_actions.mark_seen(request.services, thread_id, request.person, request_id)
+    )
 
 
 def _shown_form(shape: str) -> FunctionForm:
@@ -89,7 +92,7 @@ def _shown_form(shape: str) -> FunctionForm:
         raise NotFound("That look-up is not known. Look the customer up again.") from error
 
 
-def _part(request: ConsoleRequest, part: str, found: object, status: int = 200) -> Response:
+def _render_part(request: ConsoleRequest, part: str, found: object, status: int = 200) -> Response:
     return request.render_offline("customer_parts.html", status, part=part, found=found)
 
 

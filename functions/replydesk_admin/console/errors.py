@@ -33,8 +33,9 @@ def add_error_handlers(app: FastAPI) -> None:
     app.add_exception_handler(Exception, _respond_to_unexpected)
 
 
-def http_status(error: UserError) -> int:
-    return _STATUSES.get(type(error), 400)
+def http_status(error: UserError | None) -> int:
+    """The status of a response that reports this error, or 200 if there is none."""
+    return _STATUSES.get(type(error), 400) if error else 200
 
 
 def _explain_unreadable_body(request: Request, error: RequestValidationError) -> str | None:

@@ -9,7 +9,8 @@ from markupsafe import Markup, escape
 from replydesk.actions.look_up_fields import labelled_fields, look_up_title
 from replydesk.actions.wording import on_one_line
 from replydesk.domain.outcomes import Reason
-from replydesk_admin.operate.formatting import counted, format_dollars, format_duration
+from replydesk.domain.quantities import counted, format_duration
+from replydesk_admin.operate.formatting import format_dollars
 
 SUCCESS_MESSAGES = {
     "approve": "Approved. The reply is queued to be sent.",
@@ -110,6 +111,14 @@ _AUDIT_LABELS = {
     "threads action checks": "Check an action",
     "threads staff actions": "Run an action",
     "threads staff actions seen": "Read how an action ended",
+    "threads draft": "Tell the agent what to write",
+    "threads summary": "Summarise a thread",
+    "emails translation": "Translate an email",
+    "threads tags": "Change a thread's tags",
+    "bulk close": "Close several threads",
+    "bulk assign": "Assign several threads",
+    "bulk tags": "Tag several threads",
+    "bulk reply": "Reply to several customers",
     "inbox close": "Close several threads",
     "inbox assign": "Assign several threads",
     "inbox tag": "Tag several threads",

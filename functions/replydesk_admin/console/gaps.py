@@ -1,14 +1,21 @@
-"""The button on the Gaps page that tries a gap's emails again."""
+"""The Gaps page, which lists the questions that the documents did not answer, and tries their emails again."""
 
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
 
+from replydesk_admin.console.api import Days, Page
 from replydesk_admin.console.console_request import CurrentRequest, redirect
-from replydesk_admin.console.reports import Days
 from replydesk_admin.operate import gaps, reruns
+from replydesk_admin.operate.formatting import start_of_last_days
 
 router = APIRouter()
+
+
+@router.get("/gaps")
+def show_gaps(request: CurrentRequest, days: Days = 30, page: Page = 1) -> Response:
+    found = gaps.gaps(request.services, start_of_last_days(days, request.services.now()))
+    return request.render("gaps.html", days=days, found=request.paginate(found, page))
 
 
 @router.post("/gaps/try")

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends, Form, Response
 
 from replydesk.domain.errors import UserError
 from replydesk.domain.settings import Mode
-from replydesk_admin.console.console_request import CurrentRequest, redirect
+from replydesk_admin.console.console_request import CurrentRequest, FormField, redirect
 from replydesk_admin.console.inbox_view import CurrentInbox, InboxRequest
 from replydesk_admin.operate import bulk, first_steps
 from replydesk_admin.operate.inbox import count_views
@@ -25,7 +25,6 @@ def _read_chosen(chosen: Annotated[list[str], Form(default_factory=list)]) -> di
 
 
 Chosen = Annotated[dict[str, int | None], Depends(_read_chosen)]
-FormField = Annotated[str, Form()]
 
 
 @router.get("/")

@@ -16,14 +16,12 @@ from replydesk.domain.errors import DatabaseUnavailable, NotFound, UserError
 from replydesk.domain.incidents import DEFAULT_HOURS, MAX_ABOUT, MAX_TEXT, AllClearStatus
 from replydesk.runtime.services import Services
 from replydesk_admin.console.api import Limit, Page, RequestBody, json_router
-from replydesk_admin.console.console_request import ConsoleRequest, CurrentRequest, redirect
+from replydesk_admin.console.console_request import ConsoleRequest, CurrentRequest, FormField, redirect
 from replydesk_admin.console.errors import http_status
 from replydesk_admin.operate import incident_suggestions, incidents
 from replydesk_admin.operate.incident_suggestions import IncidentSuggestion
 from replydesk_admin.operate.incidents import IncidentSummary, IncidentThread
 from replydesk_admin.operate.paging import page_of
-
-FormField = Annotated[str, Form()]
 
 _PATH = "/automation/incidents"
 _INCIDENTS_PER_PAGE = 15
@@ -152,9 +150,7 @@ def _suggestions(services: Services) -> list[IncidentSuggestion]:
 
 
 def _render(request: ConsoleRequest, template: str, error: UserError | None, **values: object) -> Response:
-    return request.render(
-        template, http_status(error) if error else 200, problem=error and str(error), **_FORM, **values
-    )
+    return request.render(template, http_status(error), problem=error and str(error), **_FORM, **values)
 
 
 def _render_list(

@@ -9,14 +9,14 @@ from pydantic import BaseModel, Field
 from replydesk.domain.access import Grant, Role
 from replydesk.domain.errors import Conflict, UserError
 from replydesk_admin.console import api
-from replydesk_admin.console.console_request import ConsoleRequest, CurrentRequest, redirect
+from replydesk_admin.console.console_request import ConsoleRequest, CurrentRequest, FormField, redirect
 from replydesk_admin.console.errors import http_status
+from replydesk_admin.console.formatting import role_name
 from replydesk_admin.operate import access, people
 from replydesk_admin.operate.tickets import known_colleagues
 
 _PAGE = "/admin/people"
 
-FormText = Annotated[str, Form()]
 FormRole = Annotated[Role, Form()]
 
 
@@ -86,18 +86,18 @@ def show_people(request: CurrentRequest) -> Response:
 
 
 @router.post("")
-def submit_person(request: CurrentRequest, role: FormRole, email: FormText = "") -> Response:
+def submit_person(request: CurrentRequest, role: FormRole, email: FormField = "") -> Response:
     try:
         # The form always sends a role, so adding an admin a second time would demote them by accident.
         if user := access.find_user(request.services, access.user_name(email)):
-            raise Conflict(f"{user.name} is here already, as an {user.role}.")
+            raise Conflict(f"{user.name} is here already, with the role {role_name(user.role)}.")
         return _render_people(request, added=add_person(request, ColleagueToAdd(email=email, role=role)))
     except UserError as error:
         return _render_people(request, error, typed_email=email, typed_role=role)
 
 
 @router.post("/invite")
-def submit_invitation(request: CurrentRequest, email: FormText) -> Response:
+def submit_invitation(request: CurrentRequest, email: FormField) -> Response:
     try:
         user = access.require_user(request.services, email)
         return _render_people(request, added=add_person(request, ColleagueToAdd(email=user.name)))
@@ -106,7 +106,7 @@ def submit_invitation(request: CurrentRequest, email: FormText) -> Response:
 
 
 @router.post("/role")
-def submit_role(request: CurrentRequest, email: FormText, role: FormRole) -> Response:
+def submit_role(request: CurrentRequest, email: FormField, role: FormRole) -> Response:
     try:
         changed = change_role(request, ColleagueRole(email=email, role=role))
     except UserError as error:
@@ -125,7 +125,7 @@ def show_removal(request: CurrentRequest, email: str = "") -> Response:
 
 
 @router.post("/remove")
-def submit_removal(request: CurrentRequest, email: FormText, give_to: FormText = "") -> Response:
+def submit_removal(request: CurrentRequest, email: FormField, give_to: FormField = "") -> Response:
     name = access.user_name(email)
     try:
         removal = remove_person(request, ColleagueToRemove(email=name, give_to=give_to))
@@ -146,7 +146,7 @@ def _render_people(
     colleagues = {each.email: each for each in (*list_people(request), *([added] if added else ()))}
     return request.render(
         "people.html",
-        http_status(error) if error else 200,
+        http_status(error),
         problem=error and str(error),
         added=added,
         colleagues=list(colleagues.values()),
@@ -161,7 +161,7 @@ def _render_removal(request: ConsoleRequest, name: str, give_to: str = "", error
     services = request.services
     return request.render(
         "people_remove.html",
-        http_status(error) if error else 200,
+        http_status(error),
         problem=error and str(error),
         email=name,
         give_to=give_to,

@@ -1,9 +1,8 @@
 """The pages and JSON routes that preview a change of settings, which is for admins, and that try a typed email."""
 
 from collections.abc import Mapping
-from typing import Annotated
 
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import APIRouter, Response
 from pydantic import Field
 
 from replydesk.domain.errors import NotFound, UserError
@@ -31,13 +30,6 @@ _WORDS = TEMPLATE_HELPERS | {
     "facts": preview_results.facts,
 }
 _SAMPLE_SENDER = "someone@customer.example"
-
-
-def _is_admin(request: Request) -> bool:
-    return bool(request.state.person.role == "admin")
-
-
-IsAdmin = Annotated[bool, Depends(_is_admin)]
 
 
 class EmailToTry(api.RequestBody):
@@ -79,16 +71,16 @@ def save_preview(request: CurrentRequest, preview_id: str) -> settings.SaveResul
 
 
 @api_router.post("/try")
-def try_email(request: CurrentRequest, wanted: EmailToTry, is_admin: IsAdmin) -> TriedEmail:
+def try_email(request: CurrentRequest, wanted: EmailToTry) -> TriedEmail:
     """See what would happen to an email. Nothing is sent or run, and it leaves no thread."""
-    preview = previews.try_email(request.services, request.person, **dict(wanted), is_admin=is_admin)
+    preview = previews.try_email(request.services, request.person, **dict(wanted), is_admin=request.is_admin)
     return tried_email(request.services, preview)
 
 
 @api_router.get("/try/{try_id}")
-def get_tried_email(request: CurrentRequest, try_id: str, is_admin: IsAdmin) -> TriedEmail:
+def get_tried_email(request: CurrentRequest, try_id: str) -> TriedEmail:
     """What would happen to a tried email. Ask again while `prediction` is null."""
-    preview = previews.find_tried_email(request.services, try_id, request.person, is_admin=is_admin)
+    preview = previews.find_tried_email(request.services, try_id, request.person, is_admin=request.is_admin)
     return tried_email(request.services, preview)
 
 
@@ -143,18 +135,18 @@ def show_try_form(request: CurrentRequest) -> Response:
 
 
 @router.post("/automation/try")
-def submit_try(request: CurrentRequest, typed: TypedForm, is_admin: IsAdmin) -> Response:
+def submit_try(request: CurrentRequest, typed: TypedForm) -> Response:
     fields = {name: typed.get(name, "") for name in EmailToTry.model_fields}
     try:
-        preview = previews.try_email(request.services, request.person, **fields, is_admin=is_admin)
+        preview = previews.try_email(request.services, request.person, **fields, is_admin=request.is_admin)
     except UserError as error:
         return _render_try(request, fields, error=error)
     return redirect(f"/automation/try/{preview.preview_id}")
 
 
 @router.get("/automation/try/{try_id}")
-def show_tried_email(request: CurrentRequest, try_id: str, is_admin: IsAdmin) -> Response:
-    preview = previews.find_tried_email(request.services, try_id, request.person, is_admin=is_admin)
+def show_tried_email(request: CurrentRequest, try_id: str) -> Response:
+    preview = previews.find_tried_email(request.services, try_id, request.person, is_admin=request.is_admin)
     return _render_try(request, dict(preview.typed or {}), tried_email(request.services, preview))
 
 
@@ -167,7 +159,7 @@ def _render_form(
 def _render_preview(request: ConsoleRequest, preview: Preview, error: UserError | None = None) -> Response:
     return request.render(
         "preview.html",
-        http_status(error) if error else 200,
+        http_status(error),
         problem=error and str(error),
         report=preview_report(request.services, preview),
         form_name=preview.form_name,
@@ -184,7 +176,7 @@ def _render_try(
         return request.render("settings_unpublished.html", section="automation", table="try")
     return request.render(
         "try_email.html",
-        http_status(error) if error else 200,
+        http_status(error),
         problem=error and str(error),
         form=form,
         tried=tried,

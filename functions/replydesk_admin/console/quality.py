@@ -6,9 +6,8 @@ from fastapi import APIRouter, Form, Query, Response
 from pydantic import Field
 
 from replydesk.domain.quantities import percent
-from replydesk_admin.console.api import Limit, Page, RequestBody, json_router
-from replydesk_admin.console.console_request import CurrentRequest, redirect
-from replydesk_admin.console.reports import Days
+from replydesk_admin.console.api import Days, Limit, Page, RequestBody, json_router
+from replydesk_admin.console.console_request import CurrentRequest, FormField, redirect
 from replydesk_admin.operate import quality, saved_cases
 from replydesk_admin.operate.paging import page_of
 from replydesk_admin.operate.reports import choose_period
@@ -16,7 +15,6 @@ from replydesk_admin.operate.reports import choose_period
 router = APIRouter()
 api_router = json_router("/api")
 
-FormField = Annotated[str, Form()]
 Verdict = Annotated[Literal["right", "wrong"], Form()]
 Cursor = Annotated[str, Query(pattern="^[0-9a-f]{0,20}$")]
 _PAGE = "/reports/quality"
@@ -88,7 +86,8 @@ def save_case_from_page(
     days: Days = 30,
 ) -> Response:
     hand_over = expect == "hand_over"
-    saved = saved_cases.save_case(request.services, email_id, hand_over=hand_over, must_say=must_say * (not hand_over))
+    phrase = "" if hand_over else must_say
+    saved = saved_cases.save_case(request.services, email_id, hand_over=hand_over, must_say=phrase)
     if back == "sample":
         return redirect(_PAGE, done="case_saved", days=days, after=saved.email_id)
     return redirect(f"/threads/{saved.thread_id}" if back == "thread" else _CASES_PAGE, done="case_saved")

@@ -70,9 +70,8 @@ ReportFilter = Annotated[FromReport, Depends(_from_report)]
 def _in_words(segment: Segment) -> Iterator[str]:
     days = format_days(segment.period.first_day, segment.period.last_day)
     if segment.action:
-        yield f"With the action “{action_label(segment.action)}”" + f" ({label(segment.ending).lower()})" * bool(
-            segment.ending
-        )
+        ending = f" ({label(segment.ending).lower()})" if segment.ending else ""
+        yield f"With the action “{action_label(segment.action)}”{ending}"
         yield days
     else:
         yield f"With an email counted as “{label(segment.outcome)}”, {days}" if segment.outcome else f"Began {days}"

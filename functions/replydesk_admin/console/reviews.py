@@ -9,15 +9,15 @@ from fastapi import APIRouter, Form, Response
 
 from replydesk.domain.errors import UserError
 from replydesk.domain.outcomes import Reason
-from replydesk_admin.console.console_request import redirect, uploaded_files
+from replydesk_admin.console.console_request import FormField, redirect, uploaded_files
 from replydesk_admin.console.formatting import replace_unsafe_characters
-from replydesk_admin.console.inbox import FormField
 from replydesk_admin.console.inbox_view import CurrentInbox
 from replydesk_admin.console.thread_page import render_thread
 from replydesk_admin.console.threads import KeepOpen, Since, Uploads, Version, leave_after_sending, split_addresses
 from replydesk_admin.operate import tickets
 from replydesk_admin.operate.emails import find_run
 from replydesk_admin.operate.reviews import Action, result_may_need_review, submit_review
+from replydesk_admin.operate.typed_text import normalize_text
 
 router = APIRouter()
 
@@ -54,10 +54,10 @@ def submit_decision(
     request, services = inbox.request, inbox.request.services
     run = find_run(services, email_id)
     context, thread_id = services.contexts.of(run), str(run.thread_id)
-    text, attached, copies = _normalise_line_breaks(text), uploaded_files(files), split_addresses(cc)
+    text, attached, copies = normalize_text(text), uploaded_files(files), split_addresses(cc)
     proposes = run.reason is Reason.ACTION_REVIEW or context.draft is None
     shown = context.draft.text if context.draft and not proposes else ""
-    changed = text != _normalise_line_breaks(replace_unsafe_characters(shown)) or bool(attached or copies)
+    changed = text != normalize_text(replace_unsafe_characters(shown)) or bool(attached or copies)
     done: Action = "edit" if action == "approve" and changed else action
     request.add_to_audit(done)
     own = (text, attached, copies) if done == "edit" else ("", [], [])
@@ -77,8 +77,3 @@ def submit_decision(
     if keep_open:
         tickets.reopen(services, thread_id, request.person)
     return leave_after_sending(inbox, thread_id, since, done, keep_open=keep_open)
-
-
-def _normalise_line_breaks(text: str) -> str:
-    """Normalises line breaks, which a browser submits as CR LF, so that unchanged text equals the draft."""
-    return "\n".join(text.strip().splitlines())

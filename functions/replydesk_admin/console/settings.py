@@ -163,7 +163,7 @@ def render_settings(
     is_beside_a_field = any(each.error or each.is_conflict for card in cards for each in card.inputs)
     return request.render(
         "settings.html",
-        http_status(error) if error else 200,
+        http_status(error),
         problem="Nothing was saved. See the marked fields below." if is_beside_a_field else problem_in_words(error),
         page=page,
         pages=PAGES,
@@ -203,7 +203,7 @@ def _render_history(
 ) -> Response:
     return request.render(
         "settings_history.html",
-        http_status(error) if error else 200,
+        http_status(error),
         problem=problem_in_words(error),
         can_force=can_force,
         pages=PAGES,

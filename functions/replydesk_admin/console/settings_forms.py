@@ -11,9 +11,10 @@ from replydesk.domain.errors import Conflict, UserError
 from replydesk_admin.ingest.editable_settings import ENTRY_FIELDS, FIELDS, SettingField, SettingKey, title
 from replydesk_admin.ingest.overrides import value_of
 from replydesk_admin.ingest.settings_file import numeric_arguments
-from replydesk_admin.operate.setting_values import as_text, in_words, tidy, version_of
+from replydesk_admin.operate.setting_values import as_text, in_words, version_of
 from replydesk_admin.operate.settings import SettingView, show_setting, stated_facts
 from replydesk_admin.operate.settings_changes import InvalidSetting, SavedSettings, SettingEdit, edits_to_save_entry
+from replydesk_admin.operate.typed_text import normalize_text
 
 _SEEN = "seen:"
 """Each setting has a hidden field of this name and its key, with the version of the value that the page showed."""
@@ -22,7 +23,7 @@ _AMOUNT = "amount:"
 
 
 async def _typed_fields(request: Request) -> dict[str, str]:
-    return {name: tidy(value) for name, value in (await request.form()).items() if isinstance(value, str)}
+    return {name: normalize_text(value) for name, value in (await request.form()).items() if isinstance(value, str)}
 
 
 TypedForm = Annotated[dict[str, str], Depends(_typed_fields)]

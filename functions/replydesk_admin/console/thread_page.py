@@ -63,7 +63,7 @@ def render_thread(
         "typed": typed or {},
         "writing_note": writing_note,
     }
-    return request.render("thread.html", http_status(error) if error else 200, **inbox.queue() | values)
+    return request.render("thread.html", http_status(error), **inbox.queue() | values)
 
 
 def _untold_actions(thread: views.ThreadDetail) -> list[views.ActionRecord]:

@@ -14,8 +14,7 @@ from replydesk.domain.resolution import Resolution
 from replydesk.domain.thread import ThreadStatus
 from replydesk.domain.ticket import same_person
 from replydesk_admin.console.api import Page, Period, ThreadAction, act_on_thread
-from replydesk_admin.console.console_request import CurrentRequest, uploaded_files
-from replydesk_admin.console.inbox import FormField
+from replydesk_admin.console.console_request import CurrentRequest, FormField, uploaded_files
 from replydesk_admin.console.inbox_view import CurrentInbox
 from replydesk_admin.console.report_filter import ReportFilter
 from replydesk_admin.console.thread_page import render_thread
@@ -41,7 +40,7 @@ _FORM_FIELDS = ("search", "status", "department", "resolution", "topic", "tag", 
 @router.get("/threads")
 def show_thread_list(
     request: CurrentRequest,
-    url: Request,
+    http_request: Request,
     period: Period,
     from_report: ReportFilter,
     search: str = "",
@@ -76,7 +75,7 @@ def show_thread_list(
         wanted=wanted,
         filtered=bool(wanted.since or wanted.until or not wanted.is_only_a_period),
         from_report=from_report.description,
-        carried=[(name, value) for name, value in url.query_params.items() if name not in _FORM_FIELDS],
+        carried=[(name, value) for name, value in http_request.query_params.items() if name not in _FORM_FIELDS],
         resolutions=list(Resolution),
         topics=sorted(services.topics.get().in_use, key=str.casefold),
         hint=unknown_department_message(services, department),
@@ -189,6 +188,16 @@ def snooze_thread(
 @router.post("/threads/{thread_id}/reopen")
 def reopen_thread(inbox: CurrentInbox, thread_id: str) -> Response:
     return inbox.stay(tickets.reopen(inbox.request.services, thread_id, inbox.request.person).thread_id, done="reopen")
+
+
+@router.post("/threads/{thread_id}/tags/add")
+def add_tag(inbox: CurrentInbox, thread_id: str, tag: FormField = "") -> Response:
+    return inbox.stay(tickets.tag(inbox.request.services, thread_id, inbox.request.person, add=[tag]).thread_id)
+
+
+@router.post("/threads/{thread_id}/tags/remove")
+def remove_tag(inbox: CurrentInbox, thread_id: str, tag: FormField = "") -> Response:
+    return inbox.stay(tickets.tag(inbox.request.services, thread_id, inbox.request.person, remove=[tag]).thread_id)
 
 
 @router.post("/threads/{thread_id}/here")

@@ -1,21 +1,17 @@
 """The page and the JSON routes that list, rename, merge and archive topics."""
 
-from typing import Annotated
-
-from fastapi import APIRouter, Form, Response
+from fastapi import APIRouter, Response
 from pydantic import Field
 
 from replydesk.domain.topics import MAX_NAME, MAX_TOPICS
-from replydesk_admin.console.api import RequestBody, json_router
-from replydesk_admin.console.console_request import CurrentRequest, redirect
-from replydesk_admin.console.reports import Days
+from replydesk_admin.console.api import Days, RequestBody, json_router
+from replydesk_admin.console.console_request import CurrentRequest, FormField, redirect
 from replydesk_admin.operate import topics
 from replydesk_admin.operate.reports import choose_period
 
 router = APIRouter()
 api_router = json_router("/api")
 
-FormField = Annotated[str, Form()]
 _PAGE = "/reports/topics"
 
 

@@ -14,6 +14,7 @@ from replydesk.domain.tasks import AnswersChanged
 from replydesk.domain.text import fold_case_and_accents
 from replydesk.runtime.services import Services
 from replydesk_admin.ingest import links
+from replydesk_admin.operate.typed_text import clean_typed_text
 
 MAX_LENGTHS = {"question": 300, "answer": 4000}
 _MAX_PUBLISH_WAIT = timedelta(minutes=20)
@@ -136,13 +137,8 @@ def _checked_fields(question: str | None, answer: str | None, url: str | None) -
     """Validate and normalize the fields that were given, and return them by name."""
     fields: dict[str, object] = {}
     for name, typed in (("question", question and " ".join(question.split())), ("answer", answer)):
-        if typed is None:
-            continue
-        fields[name] = text = "\n".join(typed.encode(errors="replace").decode().splitlines()).strip()
-        if not text:
-            raise UserError(f"The {name} is empty. Write one.")
-        if len(text) > MAX_LENGTHS[name]:
-            raise UserError(f"The {name} has {len(text)} characters, and the limit is {MAX_LENGTHS[name]}. Shorten it.")
+        if typed is not None:
+            fields[name] = clean_typed_text(typed, name, MAX_LENGTHS[name])
     if url is not None:
         fields["url"] = links.public_url(url)
         if url.strip() and not fields["url"]:

@@ -17,7 +17,7 @@ from replydesk_admin.operate import views
 from replydesk_admin.operate.emails import email_summary, find_run
 from replydesk_admin.operate.paging import LazyRows
 
-_CAUTIONS: dict[Automated | None, str] = {
+_REPLY_WARNINGS: dict[Automated | None, str] = {
     "bounce": "This is a delivery report. A reply would go to a mail server, and not to the customer that it names.",
     "feedback": "This is an abuse report. A reply would go to a mail provider, and not to a customer.",
     "no-reply": "This sender takes no replies, so one would bounce or go unread. Bounces count against your account.",
@@ -57,7 +57,9 @@ def read_aside(run: Run, services: Services) -> EmailContext:
 def reply_warning(email: Email) -> str | None:
     """Return a warning if a reply to this email would reach nobody or start a loop, and otherwise None."""
     return (
-        "This is our own mail, so a reply would come straight back." if email.ours else _CAUTIONS.get(email.automated)
+        "This is our own mail, so a reply would come straight back."
+        if email.ours
+        else _REPLY_WARNINGS.get(email.automated)
     )
 
 

@@ -24,7 +24,7 @@ from replydesk.tasks.awaited_work import store_work
 from replydesk_admin.operate import views
 from replydesk_admin.operate.emails import find_run
 from replydesk_admin.operate.threads import find_thread
-from replydesk_admin.operate.tickets import clean_typed_text
+from replydesk_admin.operate.typed_text import clean_typed_text
 
 MAX_INSTRUCTION = 2000
 PER_PERSON_PER_HOUR: dict[AssistanceKind, int] = {"draft": 60, "summary": 120, "translation": 120}
@@ -77,7 +77,7 @@ def ask_for_summary(services: Services, thread_id: str, language: str, person: s
 
 def find_summary(services: Services, thread_id: str, language: str) -> ModelText:
     thread = find_thread(services, thread_id)
-    return _find("summary", thread, _first_email(thread), services, language=_checked(language))
+    return _find("summary", thread, _first_email(thread), services, language=_checked_language(language))
 
 
 def ask_for_translation(services: Services, email_id: str, language: str, person: str) -> ModelText:
@@ -86,10 +86,10 @@ def ask_for_translation(services: Services, email_id: str, language: str, person
 
 
 def find_translation(services: Services, email_id: str, language: str) -> ModelText:
-    return _find("translation", *_thread_and_email(email_id, services), services, language=_checked(language))
+    return _find("translation", *_thread_and_email(email_id, services), services, language=_checked_language(language))
 
 
-def stored_in(thread: Thread, services: Services) -> list[ModelText]:
+def all_assistance_in(thread: Thread, services: Services) -> list[ModelText]:
     """Every draft, summary and translation that is stored for the thread, for the customer's export."""
     stored = (each for email in thread.emails for each in services.contexts.all_awaited_work(email, FOLDER, Assistance))
     return [_view(each, thread, services) for each in stored]
@@ -109,7 +109,7 @@ def _thread_and_email(email_id: str, services: Services) -> tuple[Thread, str]:
     return thread, run.email_id
 
 
-def _checked(language: str) -> str:
+def _checked_language(language: str) -> str:
     if not _LANGUAGE_TAG.fullmatch(language):
         raise UserError(f"{language[:40]!r} is not a language's tag. Write it like en or pt-BR.")
     return language
@@ -118,7 +118,7 @@ def _checked(language: str) -> str:
 def _ask_once(
     kind: AssistanceKind, thread: Thread, email_id: str, language: str, person: str, services: Services
 ) -> ModelText:
-    found = _find(kind, thread, email_id, services, language=_checked(language))
+    found = _find(kind, thread, email_id, services, language=_checked_language(language))
     if found.status in ("working", "ready"):
         return found
     return _ask(kind, thread, email_id, person, services, language=language)

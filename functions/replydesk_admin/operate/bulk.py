@@ -17,6 +17,7 @@ from replydesk.runtime.services import Services
 from replydesk.threads.transcript import MAX_TURN_LENGTH
 from replydesk_admin.operate import replying, tickets, views
 from replydesk_admin.operate.threads import find_thread
+from replydesk_admin.operate.typed_text import clean_typed_text
 
 MAX_THREADS = 50
 _MAX_SECONDS = 20
@@ -64,7 +65,7 @@ def reply(
     services: Services, chosen: Chosen, person: str, text: str, *, keep_open: bool = False, adopt: bool = False
 ) -> list[BulkResult]:
     """Send the same words in each thread, as a mail of its own."""
-    text = tickets.clean_typed_text(text, "reply", MAX_TURN_LENGTH)
+    text = clean_typed_text(text, "reply", MAX_TURN_LENGTH)
 
     def reply_in_one(thread_id: str, seen: int | None) -> None:
         if seen is None:

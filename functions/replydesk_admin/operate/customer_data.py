@@ -20,7 +20,7 @@ from replydesk.domain.settings import Settings
 from replydesk.domain.thread import Thread
 from replydesk.mail.addresses import addresses
 from replydesk.mail.reading import read_email
-from replydesk.readmodel import customers as copied
+from replydesk.readmodel import customers as read_model
 from replydesk.readmodel.mentions import CustomerIdentifiers, is_customer, is_ordinary_customer_mail
 from replydesk.runtime import notifications
 from replydesk.runtime.services import Services
@@ -92,14 +92,14 @@ def _own_mail(address: str, services: Services) -> tuple[list[Thread], list[Run]
     key = ids.customer_key(address)
     threads = {thread.thread_id: thread for thread in services.threads.of_customer(key)}
     runs = {run.email_id: run for run in services.runs.of_customer(key)}
-    unlisted = (thread_id for thread_id in copied.threads_of(services, address) if thread_id not in threads)
+    unlisted = (thread_id for thread_id in read_model.threads_of(services, address) if thread_id not in threads)
     threads |= {thread.thread_id: thread for thread in services.threads.get_many(unlisted)}
-    others = {*copied.emails_of(services, address), *members_of(threads.values())} - runs.keys()
+    others = {*read_model.emails_of(services, address), *run_ids_in(threads.values())} - runs.keys()
     runs |= {run.email_id: run for run in services.runs.get_many(others) if run.customer_key == key}
     return list(threads.values()), list(runs.values())
 
 
-def members_of(threads: Iterable[Thread]) -> Iterator[str]:
+def run_ids_in(threads: Iterable[Thread]) -> Iterator[str]:
     """Yield the id of every run that these threads list."""
     for thread in threads:
         yield from (*thread.emails, *thread.staff_emails, *thread.staff_actions, *thread.related_emails)
@@ -135,7 +135,7 @@ def _add_mentions(customer_data: CustomerData, settings: Settings, services: Ser
     # A staff member's thread about the customer is erased whole, since each email's context quotes the earlier ones.
     named = {run.email_id for run in customer_data.mentions}
     mention_threads = {run.thread_id for run in customer_data.mentions if run.thread_id}
-    rest = {*copied.emails_in(services, mention_threads), *members_of(services.threads.get_many(mention_threads))}
+    rest = {*read_model.emails_in(services, mention_threads), *run_ids_in(services.threads.get_many(mention_threads))}
     others = {run.email_id: run for run in chain(suspects, services.runs.get_many(sorted(rest - identifiers.ids)))}
     customer_data.mentions[:0] = [
         run for run in others.values() if run.thread_id in mention_threads and run.email_id not in named
@@ -149,7 +149,7 @@ def _possible_mentions(identifiers: CustomerIdentifiers, settings: Settings, ser
     """
     stored = ((notifications.email_id(ses_id), envelope) for ses_id, envelope in services.raw_mail.list_all())
     for batch in map(dict, batched((each for each in stored if each[0] not in identifiers.ids), _BATCH)):
-        for email_id, row in copied.emails_at_rest(services, list(batch)).items():
+        for email_id, row in read_model.emails_at_rest(services, list(batch)).items():
             is_ordinary = is_ordinary_customer_mail(row.outcome, row.reason, row.customer, settings)
             if row.customer != identifiers.address and (is_ordinary or not identifiers.may_be_in(row.mention_hashes)):
                 del batch[email_id]

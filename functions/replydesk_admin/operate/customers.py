@@ -4,14 +4,14 @@ from replydesk.domain import ids
 from replydesk.domain.errors import DatabaseUnavailable, TransientError
 from replydesk.domain.run import Run
 from replydesk.domain.thread import Thread
-from replydesk.readmodel import customers as copied
+from replydesk.readmodel import customers as read_model
 from replydesk.readmodel.mentions import contains_address
 from replydesk.readmodel.projector import RUN, THREAD, project
 from replydesk.runtime import erasure
 from replydesk.runtime.services import Services
 from replydesk.store.question_vectors import QuestionVectors
 from replydesk_admin.operate import dead_letters, views
-from replydesk_admin.operate.customer_data import CustomerData, customer_address, members_of
+from replydesk_admin.operate.customer_data import CustomerData, customer_address, run_ids_in
 
 
 def erase(services: Services, customer_data: CustomerData) -> None:
@@ -36,7 +36,7 @@ def erase(services: Services, customer_data: CustomerData) -> None:
         services.previews.delete(tried)
     services.suppressions.remove(key)
     dead_letters.discard(services, lambda dead_letter: _is_theirs(dead_letter, customer_data.address, services))
-    _erase_copy(customer_data.address, [*unfinished, *customer_data.mentions, *theirs], threads, services)
+    _erase_from_read_model(customer_data.address, [*unfinished, *customer_data.mentions, *theirs], threads, services)
 
 
 def unsuppress(services: Services, written: str) -> bool:
@@ -55,7 +55,7 @@ def _erase_thread(found: Thread, customer_key: str, services: Services) -> list[
     added: list[Run] = []
     thread: Thread | None = found
     while thread:
-        runs = [run for run in services.runs.get_many(members_of([thread])) if run.customer_key == customer_key]
+        runs = [run for run in services.runs.get_many(run_ids_in([thread])) if run.customer_key == customer_key]
         _erase_runs(runs, services)
         added += runs
         services.tickets.delete(thread.thread_id)
@@ -64,14 +64,14 @@ def _erase_thread(found: Thread, customer_key: str, services: Services) -> list[
     return added
 
 
-def _erase_copy(address: str, runs: list[Run], threads: list[Thread], services: Services) -> None:
+def _erase_from_read_model(address: str, runs: list[Run], threads: list[Thread], services: Services) -> None:
     """Delete the customer's rows from the read model now, since the stream may be late or lose a record.
 
     The read model is asked for their rows too, which finds any that an earlier, failed erasure left behind.
     """
     try:
-        email_ids = [*copied.emails_of(services, address), *copied.emails_that_may_name(services, address)]
-        thread_ids = [*copied.threads_of(services, address), *(thread.thread_id for thread in threads)]
+        email_ids = [*read_model.emails_of(services, address), *read_model.emails_that_may_name(services, address)]
+        thread_ids = [*read_model.threads_of(services, address), *(thread.thread_id for thread in threads)]
         keys = {*(RUN + each for each in email_ids), *(THREAD + each for each in thread_ids)}
         keys.update((RUN + run.email_id for run in runs), (THREAD + run.thread_id for run in runs if run.thread_id))
         project(sorted(keys), services)

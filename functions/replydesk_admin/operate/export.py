@@ -14,7 +14,7 @@ from replydesk.runtime.services import Services
 from replydesk.store.bucket import Missing
 from replydesk.threads.transcript import read_transcript
 from replydesk_admin.operate import views
-from replydesk_admin.operate.assistance import ModelText, stored_in
+from replydesk_admin.operate.assistance import ModelText, all_assistance_in
 from replydesk_admin.operate.customer_data import CustomerData
 from replydesk_admin.operate.emails import email_detail
 from replydesk_admin.operate.reruns import Comparison, last_rerun
@@ -127,5 +127,5 @@ def _export_thread(thread: Thread, services: Services) -> ExportedThread:
         delivery_failures=sorted(thread.failures),
         transcript=turns,
         cases=cases,
-        assistance=stored_in(thread, services),
+        assistance=all_assistance_in(thread, services),
     )

@@ -1,12 +1,9 @@
-"""Parses dates, and formats durations, counts and dollars, in the same way for the CLI and the console."""
+"""Parses dates, and formats dollars, in the same way for the CLI and the console."""
 
 import re
-from datetime import UTC, datetime, time
+from datetime import UTC, datetime, time, timedelta
 
 from replydesk.domain.errors import UserError
-from replydesk.domain.quantities import counted, format_duration
-
-__all__ = ["counted", "format_dollars", "format_duration", "parse_time"]
 
 
 def parse_time(text: str, *, end: bool = False) -> datetime:
@@ -25,6 +22,16 @@ def parse_time(text: str, *, end: bool = False) -> datetime:
         return found.astimezone(UTC) if found.tzinfo else found.replace(tzinfo=UTC)
     except OverflowError:
         raise UserError(f"In UTC, {text!r} is outside the years 1 to 9999. Give a nearer date, or none.") from None
+
+
+def parse_period(since: str | None, until: str | None) -> tuple[datetime | None, datetime | None]:
+    """Parse the ends of a range of time. Either may be left out."""
+    return parse_time(since) if since else None, parse_time(until, end=True) if until else None
+
+
+def start_of_last_days(days: int, now: datetime) -> datetime:
+    """Return the start of a period of this many whole UTC days, of which today is the last."""
+    return datetime.combine(now.astimezone(UTC).date() - timedelta(days=days - 1), time.min, UTC)
 
 
 def format_dollars(amount: float | None) -> str:

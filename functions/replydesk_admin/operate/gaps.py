@@ -92,7 +92,7 @@ def _latest_rerun(emails: Sequence[UnansweredQuestion], services: Services) -> R
 
 
 def _status(rerun: Rerun | None, live: Release, services: Services) -> GapStatus:
-    """What a rerun shows about the live release. It shows nothing if what it rested on has changed since."""
+    """What a rerun shows about the live release. It is `untried` if the documents it cited have changed since."""
     if rerun is None:
         return "untried"
     if rerun.drafted is None:

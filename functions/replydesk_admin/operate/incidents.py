@@ -25,13 +25,13 @@ from replydesk.domain.incidents import (
     OpenIncidents,
     ResolvedIncident,
 )
+from replydesk.domain.quantities import counted
 from replydesk.domain.tasks import IncidentResolved
 from replydesk.runtime.services import Services
 from replydesk.threads.incidents import all_clear_result
 from replydesk_admin.operate import views
-from replydesk_admin.operate.formatting import counted
 from replydesk_admin.operate.paging import LazyRows
-from replydesk_admin.operate.tickets import clean_typed_text
+from replydesk_admin.operate.typed_text import clean_typed_text
 
 NEEDS_MODEL = "Incidents need a chat model, and none is set up, so no customer gets an incident's message yet."
 PROBLEMS: dict[AllClearProblem, str] = {
@@ -228,7 +228,7 @@ def list_threads(
 
 
 def _find(services: Services, incident_id: str, known: OpenIncidents | None = None) -> Incident | ResolvedIncident:
-    """The open incidents are read first, because one leaves them only after it has been stored as resolved."""
+    """Read the open incidents first: resolving stores the resolved one before it removes the open one."""
     if re.fullmatch(r"[\w-]{1,64}", incident_id, re.ASCII):
         unresolved = (known or services.incidents.get_open()).find(incident_id)
         if found := services.incidents.get_resolved(incident_id) or unresolved:

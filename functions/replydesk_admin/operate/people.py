@@ -95,7 +95,7 @@ def remove_colleague(services: Services, address: str, give_to: str | None, by: 
     threads, rules = [], []
     if services.access.was_removed(name):
         threads, rules = waiting_threads(services, name), rules_by_assignee(services).get(name, [])
-        _hand_on(services, threads, rules, successor, by)
+        _reassign(services, threads, rules, successor, by)
     had_account = _delete_account(services, name)
     if not was_user:
         if not (had_account or threads or (rules and successor)):
@@ -126,7 +126,7 @@ def rules_of_removed_people(services: Services) -> dict[str, list[str]]:
     return {name: rules[name] for name in sorted(services.access.removed_among(rules))}
 
 
-def _hand_on(services: Services, threads: list[str], rules: list[str], successor: str | None, by: str) -> None:
+def _reassign(services: Services, threads: list[str], rules: list[str], successor: str | None, by: str) -> None:
     for thread_id in threads:
         with suppress(NotFound):  # The thread has just been erased.
             tickets.assign(services, thread_id, by, successor)

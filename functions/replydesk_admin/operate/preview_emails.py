@@ -23,12 +23,12 @@ from replydesk_admin.operate.quality import read_checks
 
 MAX_EMAILS = 20
 MAX_CASES = 30
-_LOOKED_AT = 300
+_MAX_CANDIDATES = 300
 """How many of the latest emails are read from each list. The hosted console must do that within one request."""
 
-_NOT_PLAYED = ("hours", "handover_notice", "copy_replies", "review.", "digest.", "limits.")
+_NOT_PREVIEWABLE = ("hours", "handover_notice", "copy_replies", "review.", "digest.", "limits.")
 """The settings that act only after the agent has decided, or on floods of mail."""
-_NOT_THE_AGENTS = {
+_ALWAYS_HANDED_OVER = {
     Reason.HUMAN_OWNED,
     Reason.UNAUTHENTICATED,
     Reason.NO_ADDRESS,
@@ -42,7 +42,7 @@ _NOT_THE_AGENTS = {
 
 
 def can_be_previewed(key: str) -> bool:
-    return not key.startswith(_NOT_PLAYED)
+    return not key.startswith(_NOT_PREVIEWABLE)
 
 
 class ChosenEmails(NamedTuple):
@@ -62,7 +62,7 @@ class ProposedChange(NamedTuple):
         table, name, leaf = SettingKey.parse(key)
         was_drafted = bool(context.unanswered)
         if table == "rules":
-            # Only the model can say what an email is about, so any email may be.
+            # Only the model can tell whether a rule's `about` matches, so assume here that it does.
             matched = (matching_rules(each, context.email, run.department, [name]) for each in (self.old, self.new))
             return any(rule.name == name for rules in matched for rule in rules)
         if table == "actions":
@@ -85,7 +85,7 @@ def choose_emails(change: ProposedChange, services: Services) -> ChosenEmails:
     """Return the latest emails that the change could affect, and then the latest such saved cases."""
 
     def affected(runs: Iterable[Run]) -> Iterable[Run]:
-        return (run for run in runs if _was_the_agents(run) and change.could_affect(run, services.contexts.of(run)))
+        return (run for run in runs if _agent_could_answer(run) and change.could_affect(run, services.contexts.of(run)))
 
     latest = _latest_runs(change, services)
     chosen = {run.email_id: run for run in islice(affected(latest), MAX_EMAILS)}
@@ -101,16 +101,18 @@ def choose_emails(change: ProposedChange, services: Services) -> ChosenEmails:
     return ChosenEmails(tuple(emails), len(more[MAX_CASES:]))
 
 
-def _was_the_agents(run: Run) -> bool:
+def _agent_could_answer(run: Run) -> bool:
     is_question = run.outcome in (Outcome.REPLIED, Outcome.ESCALATED, Outcome.REVIEW)
-    return is_question and bool(run.customer_key) and run.reason not in _NOT_THE_AGENTS
+    return is_question and bool(run.customer_key) and run.reason not in _ALWAYS_HANDED_OVER
 
 
 def _latest_runs(change: ProposedChange, services: Services) -> list[Run]:
     """The table has the very latest mail. The read model reaches further back for a sender, department or action."""
     email_ids: list[str] = []
     for status in (RunStatus.DONE, RunStatus.REVIEW):
-        email_ids += islice(services.runs.ids_with_status(status, newest_first=True, expected=_LOOKED_AT), _LOOKED_AT)
+        email_ids += islice(
+            services.runs.ids_with_status(status, newest_first=True, expected=_MAX_CANDIDATES), _MAX_CANDIDATES
+        )
     senders = {sender for rule in change.rules for sender in rule.senders}
     senders |= set(change.old.needs_person.senders) ^ set(change.new.needs_person.senders)
     departments = change.names("departments") | {
@@ -118,7 +120,7 @@ def _latest_runs(change: ProposedChange, services: Services) -> list[Run]:
     }
     with suppress(DatabaseUnavailable):
         email_ids += latest_email_ids(
-            services, senders=senders, departments=departments, actions=change.names("actions"), most=_LOOKED_AT
+            services, senders=senders, departments=departments, actions=change.names("actions"), most=_MAX_CANDIDATES
         )
     runs = services.runs.get_many(dict.fromkeys(email_ids))
     return sorted(runs, key=lambda run: run.event.received_at, reverse=True)

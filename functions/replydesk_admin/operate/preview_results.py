@@ -10,6 +10,7 @@ from pydantic import Field, JsonValue
 from replydesk.domain.context import Usage
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.previews import Prediction, Preview, PreviewedEmail, PreviewProgress, Result
+from replydesk.domain.quantities import counted
 from replydesk.domain.run import Run
 from replydesk.domain.ticket import CaseLabels
 from replydesk.llm.catalogue import cost
@@ -19,7 +20,7 @@ from replydesk.threads.transcript import turn_of
 from replydesk_admin.ingest.editable_settings import SettingKey, title
 from replydesk_admin.ingest.overrides import value_of
 from replydesk_admin.operate import views
-from replydesk_admin.operate.formatting import counted, format_dollars
+from replydesk_admin.operate.formatting import format_dollars
 from replydesk_admin.operate.preview_emails import MAX_CASES, can_be_previewed
 from replydesk_admin.operate.settings import setting_warning
 

@@ -1,6 +1,6 @@
 """Starts, stops and saves a preview of a change of settings, and tries a typed email. `preview_results` reads them.
 
-Both sides of a preview are played now, with the same documents and records, so that only the change tells them apart.
+A preview runs each email with the old settings and with the new, on the same documents and records.
 """
 
 import re
@@ -24,9 +24,9 @@ from replydesk_admin.ingest.editable_settings import SettingKey
 from replydesk_admin.ingest.overrides import value_of
 from replydesk_admin.operate.customer_data import customer_address
 from replydesk_admin.operate.preview_emails import ProposedChange, can_be_previewed, choose_emails
-from replydesk_admin.operate.setting_values import tidy, version_of
+from replydesk_admin.operate.setting_values import version_of
 from replydesk_admin.operate.settings_changes import SettingEdit, change_settings, proposed_settings, saved_settings
-from replydesk_admin.operate.tickets import clean_typed_text
+from replydesk_admin.operate.typed_text import clean_typed_text, normalize_text
 
 MAX_RUNNING = 2
 MAX_PREVIEWS_AN_HOUR = 20
@@ -84,8 +84,8 @@ def try_email(
     typed = TypedEmail(
         sender=customer_address(sender),
         to=customer_address(to) if to.strip() else settings.address,
-        subject=" ".join(tidy(subject).split()),
-        text=clean_typed_text(tidy(text), "email", MAX_TEXT_LENGTH),
+        subject=" ".join(normalize_text(subject).split()),
+        text=clean_typed_text(text, "email", MAX_TEXT_LENGTH),
         may_read_records=is_admin,
     )
     if len(typed.subject) > MAX_SUBJECT_LENGTH:
@@ -106,7 +106,7 @@ def find_preview(services: Services, preview_id: str) -> Preview:
 
 
 def find_tried_email(services: Services, preview_id: str, person: str, *, is_admin: bool) -> Preview:
-    """An admin's try may show a customer's records, so others see only those of their own that could not."""
+    """An admin may see any tried email. Others see only their own, and none that could read a customer's records."""
     preview = _unexpired(services, preview_id)
     if preview and preview.typed and (is_admin or (preview.by == person and not preview.typed.may_read_records)):
         return preview
@@ -167,7 +167,7 @@ def _count_toward_limits(preview: Preview, services: Services) -> list[Preview]:
     new = StartedPreview(preview_id=preview.preview_id, at=preview.started_at, is_typed=bool(preview.typed))
     running: list[Preview] = []
 
-    def counted(old: RecentPreviews) -> RecentPreviews:
+    def with_new(old: RecentPreviews) -> RecentPreviews:
         recent = [each for each in old.started if new.at - each.at < timedelta(hours=1)]
         alike = [each for each in recent if each.is_typed == new.is_typed]
         most, what = (MAX_TRIES_AN_HOUR, "tried emails") if new.is_typed else (MAX_PREVIEWS_AN_HOUR, "previews")
@@ -180,5 +180,5 @@ def _count_toward_limits(preview: Preview, services: Services) -> list[Preview]:
             raise Conflict(f"{' and '.join(others)} each have a preview running. Try again in a few minutes.")
         return RecentPreviews(started=(*recent, new))
 
-    services.previews.change_recent(counted)
+    services.previews.change_recent(with_new)
     return [each for each in running if each.by == preview.by]

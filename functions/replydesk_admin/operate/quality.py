@@ -20,7 +20,7 @@ from replydesk_admin.operate import views
 from replydesk_admin.operate.emails import find_run
 from replydesk_admin.operate.paging import LazyRows
 from replydesk_admin.operate.threads import change_ticket
-from replydesk_admin.operate.tickets import clean_typed_text
+from replydesk_admin.operate.typed_text import clean_typed_text
 
 MAX_NOTE_LENGTH = 1000
 _MAX_CHECKS_LISTED = 10_000

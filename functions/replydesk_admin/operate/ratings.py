@@ -1,4 +1,4 @@
-"""Records a customer's answer to "Did this help?". The customer has no account: the link's token is all they show."""
+"""Records a customer's answer to "Did this help?". The customer has no account, so the link's token authorises it."""
 
 import re
 from datetime import timedelta
@@ -19,9 +19,9 @@ from replydesk_admin.operate.threads import change_ticket
 
 MAX_COMMENT_LENGTH = 1000
 MAX_CHANGES = 10
-"""How often a thread's rating may change before it must rest for a day, so that a flood of posts stores nothing."""
-_REST = timedelta(days=1)
-_REPORTED_WITHIN = timedelta(minutes=1)
+"""After this many changes a thread's rating is locked for a day, so that a flood of posts stores nothing."""
+_CHANGE_LIMIT_RESETS_AFTER = timedelta(days=1)
+_REQUEUE_AFTER = timedelta(minutes=1)
 
 
 def find_rated_email(services: Services, token: str) -> Run:
@@ -49,7 +49,7 @@ def rate(services: Services, run: Run, *, helpful: bool, comment: str = "") -> R
     ticket = services.tickets.get(thread.thread_id)
     rating = ticket.rating or given
     # A repeat queues the mail to staff again only if the first attempt to queue it seems to have failed.
-    is_due = rating.at == given.at or given.at - rating.at > _REPORTED_WITHIN
+    is_due = rating.at == given.at or given.at - rating.at > _REQUEUE_AFTER
     if not helpful and is_due and _waits_for_rating(ticket) and run.email_id not in ticket.reported_ratings:
         services.queues.send(RatedUnhelpful(email_id=run.email_id))
     return rating
@@ -65,7 +65,7 @@ def _with_rating(ticket: Ticket, given: Rating, thread: Thread) -> Ticket:
         is_about_earlier = thread.emails.index(given.email_id) < thread.emails.index(old.email_id)
         if is_repeat or (given.helpful and not old.helpful and is_about_earlier):
             return ticket
-        changes = old.changes + 1 if given.at - old.at < _REST else 0
+        changes = old.changes + 1 if given.at - old.at < _CHANGE_LIMIT_RESETS_AFTER else 0
         if changes > MAX_CHANGES:
             raise Conflict("This rating has been changed too often.")
         given = given.model_copy(update={"changes": changes})

@@ -105,7 +105,7 @@ def rollback_problem(services: Services) -> str | None:
         return None
     return (
         problem
-        if _published(attempt.release, services) == _published(services.flags.live_release(), services)
+        if _publish_key(attempt.release, services) == _publish_key(services.flags.live_release(), services)
         else None
     )
 
@@ -113,7 +113,7 @@ def rollback_problem(services: Services) -> str | None:
 def finish_rollback(asked: RollbackAsked, builder: Builder) -> None:
     """Carry out a queued rollback, unless something has been published since, which a late message must not undo."""
     services = builder.services
-    if _published(services.flags.live_release(), services) == _published(asked.instead_of, services):
+    if _publish_key(services.flags.live_release(), services) == _publish_key(asked.instead_of, services):
         builder.build_and_make_live(prepare_rollback(_manifest(asked.release, services), services))
 
 
@@ -123,7 +123,7 @@ def _target_name(services: Services, name: str | None) -> str:
         live = services.flags.live_release()
         earlier = dropwhile(lambda each: each.release != live, services.releases.history_entries())
         # Skip releases that differ from the live one only in what a rollback does not change.
-        published = _published(live, services)
+        published = _publish_key(live, services)
         if chosen := next((each.release for each in earlier if each.published != published), None):
             return chosen
         raise UserError("There is no earlier release to go back to.", hint="`replydesk kb releases` lists them.")
@@ -132,7 +132,7 @@ def _target_name(services: Services, name: str | None) -> str:
     return wanted
 
 
-def _published(name: str | None, services: Services) -> str | None:
+def _publish_key(name: str | None, services: Services) -> str | None:
     """Return a value that is equal for two releases if they differ only in saved answers and the console's settings."""
     try:
         return name and _manifest(name, services).built_from.published

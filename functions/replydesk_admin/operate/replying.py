@@ -20,7 +20,8 @@ from replydesk.threads.transcript import MAX_TURN_LENGTH
 from replydesk_admin.operate import views
 from replydesk_admin.operate.emails import email_summary, find_run
 from replydesk_admin.operate.threads import change_ticket, find_thread, withdraw_drafts
-from replydesk_admin.operate.tickets import clean_typed_text, require_no_new_messages, require_result_seen
+from replydesk_admin.operate.tickets import require_no_new_messages, require_result_seen
+from replydesk_admin.operate.typed_text import clean_typed_text
 
 
 def reply(

@@ -1,8 +1,8 @@
 """Lists the drafts and proposed actions that wait for review, and passes on a reviewer's decision."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
-from typing import Literal, TypeVar
+from typing import Literal
 
 from replydesk.actions import proposals
 from replydesk.domain.backports import batched
@@ -19,9 +19,9 @@ from replydesk_admin.operate import views
 from replydesk_admin.operate.actions import actions_in
 from replydesk_admin.operate.emails import email_summary, find_run
 from replydesk_admin.operate.paging import LazyRows
-from replydesk_admin.operate.tickets import clean_typed_text, end_snooze
+from replydesk_admin.operate.tickets import end_snooze
+from replydesk_admin.operate.typed_text import clean_typed_text, normalize_text
 
-T = TypeVar("T")
 Action = Literal["approve", "edit", "reject"]
 
 _BATCH = 50
@@ -30,12 +30,12 @@ _BATCH = 50
 
 def list_reviews(services: Services) -> LazyRows[views.PendingReview]:
     """List what waits for review, oldest first."""
-    return _list_waiting(services, _ReviewViews(services).show)
+    show = _ReviewViews(services).show
 
+    def read(email_ids: Iterable[str]) -> Iterator[views.PendingReview]:
+        return show(run for run in services.runs.get_many(email_ids) if run.status is RunStatus.REVIEW)
 
-def waiting_runs(services: Services) -> LazyRows[Run]:
-    """List the runs that wait for review, oldest first."""
-    return _list_waiting(services, iter)
+    return LazyRows(lambda count: services.runs.ids_with_status(RunStatus.REVIEW, expected=count), read)
 
 
 def review_of(run: Run, services: Services) -> views.PendingReview:
@@ -73,7 +73,7 @@ def submit_review(
     version: str | None = None,
     why: str = "",
 ) -> None:
-    """Like `apply_decision`, but take the decision as a user typed it, and raise `Conflict` if it is not accepted.
+    """Like `decide`, but take the decision as a user typed it, and raise `Conflict` if it is not accepted.
 
     `shown` holds the keys of the warnings about related mail that the reviewer has read. `version` is that of the
     review that they were shown, and `why` is their reason for a rejection.
@@ -84,7 +84,7 @@ def submit_review(
         if action != "reject":
             raise UserError("A reason goes only with a rejection, so nothing was sent.")
         why = clean_typed_text(why, "reason", review.MAX_REASON_LENGTH)
-    text = text.encode(errors="replace").decode().strip()
+    text = normalize_text(text)
     decision = review.Decision(
         action=action,
         by=person,
@@ -109,13 +109,6 @@ def submit_review(
     if result is not review.ReviewResult.ACCEPTED:
         raise Conflict(result.explanation)
     end_snooze(str(run.thread_id), services)
-
-
-def _list_waiting(services: Services, to_rows: Callable[[Iterable[Run]], Iterator[T]]) -> LazyRows[T]:
-    def read(email_ids: Iterable[str]) -> Iterator[T]:
-        return to_rows(run for run in services.runs.get_many(email_ids) if run.status is RunStatus.REVIEW)
-
-    return LazyRows(lambda count: services.runs.ids_with_status(RunStatus.REVIEW, expected=count), read)
 
 
 class _ReviewViews:

@@ -70,12 +70,12 @@ def ask_check(
     call = ActionCall(name=action_form(services, name).name, arguments=dict(arguments))
     request = CheckRequest(**new_request(person, services), call=call)
     queue_request(thread, request, CheckAsked, services)
-    return _describe(thread, request, services)
+    return _check_view(thread, request, services)
 
 
 def find_check(services: Services, thread_id: str, person: str, request_id: str) -> ActionCheck:
     thread = find_thread(services, thread_id)
-    return _describe(thread, find_request(thread, CheckRequest, person, request_id, services), services)
+    return _check_view(thread, find_request(thread, CheckRequest, person, request_id, services), services)
 
 
 def run_action(services: Services, thread_id: str, person: str, request_id: str, confirmation: str) -> StaffAction:
@@ -89,7 +89,7 @@ def run_action(services: Services, thread_id: str, person: str, request_id: str,
             services.queues.publish(run)  # The first request may have died before it queued the run.
         return _staff_action(run, thread, services)
     request = find_request(thread, CheckRequest, person, request_id, services)
-    check = _describe(thread, request, services)
+    check = _check_view(thread, request, services)
     if check.confirmation is None:
         raise Conflict(f"Nothing ran. {check.problem or 'The call is still being checked.'}")
     if check.confirmation != confirmation:
@@ -110,9 +110,9 @@ def find_action(services: Services, thread_id: str, request_id: str) -> StaffAct
 
 
 def mark_seen(services: Services, thread_id: str, person: str, request_id: str) -> StaffAction:
-    """Record that whoever ran an action has been shown its ending, which then need not wait in the inbox.
+    """Record that whoever ran an action has been shown its result, which takes that wait out of the inbox.
 
-    An unknown ending stays there until somebody answers or closes the thread.
+    An unknown result stays there until somebody answers or closes the thread.
     """
     thread = find_thread(services, thread_id)
     run = _require_run(thread, request_id, services)
@@ -126,7 +126,7 @@ def mark_seen(services: Services, thread_id: str, person: str, request_id: str) 
     return _staff_action(run, thread, services)
 
 
-def _describe(thread: Thread, request: CheckRequest, services: Services) -> ActionCheck:
+def _check_view(thread: Thread, request: CheckRequest, services: Services) -> ActionCheck:
     call = request.call
     check = ActionCheck(
         request_id=request.request_id,
@@ -140,7 +140,7 @@ def _describe(thread: Thread, request: CheckRequest, services: Services) -> Acti
     )
     if check.problem or not check.finished:
         return check
-    if problem := _why_not_now(thread, request, services):
+    if problem := _why_not_confirmable(thread, request, services):
         return check.model_copy(update={"problem": problem})
     event, proposal = staff_actions.planned_run(thread, request, services)
     found = [
@@ -151,8 +151,8 @@ def _describe(thread: Thread, request: CheckRequest, services: Services) -> Acti
     return check.model_copy(update={"warnings": found, "confirmation": confirmation})
 
 
-def _why_not_now(thread: Thread, request: CheckRequest, services: Services) -> str | None:
-    """Why a call that passed its check cannot be confirmed. Act counts the limits, and has the last word on them."""
+def _why_not_confirmable(thread: Thread, request: CheckRequest, services: Services) -> str | None:
+    """Why a call that passed its check cannot be confirmed. The act step checks the limits again."""
     if services.now() - request.asked_at > CHECK_LIFETIME:
         return "This was checked too long ago. Check it again."
     if request.release != services.flags.live_release():

@@ -19,7 +19,7 @@ from replydesk.runtime.services import Services
 from replydesk_admin.operate import quality
 from replydesk_admin.operate.paging import LazyRows
 from replydesk_admin.operate.quality import CheckedReply, SentReply
-from replydesk_admin.operate.tickets import clean_typed_text
+from replydesk_admin.operate.typed_text import clean_typed_text
 
 MAX_CASES = 300
 """Each takes a few reads, and the hosted console must read them all within one request."""

@@ -12,15 +12,11 @@ from pydantic import JsonValue
 from replydesk.domain import ids
 from replydesk.domain.errors import UserError
 from replydesk_admin.ingest.editable_settings import ENTRY_FIELDS, FIELDS, SettingField, SettingKey
+from replydesk_admin.operate.typed_text import normalize_text
 
 _YES_NO = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _MAX_NUMBER = 10**9
 _MAX_LIST_CHARACTERS = 30_000
-
-
-def tidy(text: str) -> str:
-    """Trims typed text, and gives it the line breaks of a file. A browser sends CRLF."""
-    return "\n".join(text.encode(errors="replace").decode().replace("\0", "").splitlines()).strip()
 
 
 def as_text(value: JsonValue) -> str:
@@ -33,10 +29,10 @@ def as_text(value: JsonValue) -> str:
         case float():
             return str(value).removesuffix(".0")
         case list():
-            return tidy("\n".join(map(as_text, value)))
+            return normalize_text("\n".join(map(as_text, value)))
         case dict():
             return "\n".join(f"{name} = {as_text(value[name])}" for name in sorted(value))
-    return tidy(str(value))
+    return normalize_text(str(value))
 
 
 def version_of(value: JsonValue) -> str:
@@ -60,7 +56,7 @@ def _in_words(field: SettingField, value: JsonValue) -> str:
 
 def parse_value(field: SettingField, given: JsonValue) -> JsonValue:
     """Converts typed text to the field's type. A value that has another type already is only checked for its size."""
-    value: JsonValue = _parse_text(field, tidy(given)) if isinstance(given, str) else given
+    value: JsonValue = _parse_text(field, normalize_text(given)) if isinstance(given, str) else given
     if value is None and not field.optional and field.kind != "table":
         raise UserError(f"This cannot be empty. For example: {field.example}")
     if isinstance(value, str) and field.most and len(value) > field.most:
@@ -68,7 +64,9 @@ def parse_value(field: SettingField, given: JsonValue) -> JsonValue:
     if isinstance(value, int | float) and value > (most := field.most or _MAX_NUMBER):
         raise UserError(f"It cannot be more than {most:,}.")
     if isinstance(value, list):
-        value = [each for each in (tidy(each) if isinstance(each, str) else each for each in value) if each != ""]
+        value = [
+            each for each in (normalize_text(each) if isinstance(each, str) else each for each in value) if each != ""
+        ]
         if len(as_text(value)) > _MAX_LIST_CHARACTERS:
             raise UserError(f"The list has more than {_MAX_LIST_CHARACTERS:,} characters. Shorten it.")
     return value

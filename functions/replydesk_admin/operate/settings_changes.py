@@ -1,6 +1,6 @@
 """Changes the settings that a support lead controls, for the console, its JSON routes and the commands alike.
 
-A change is checked and stored at once. It goes live when the publish function has laid it over the live release.
+A change is checked and stored at once. It goes live when the publish function has applied it to the live release.
 """
 
 from collections.abc import Mapping, Sequence
@@ -44,13 +44,14 @@ class InvalidSetting(UserError):
 
 @dataclass(frozen=True)
 class SavedSettings:
-    """The live release's file with the latest overrides laid over it. The newest of them may not be live yet."""
+    """The live release's replydesk.toml with the latest overrides applied. The newest of them may not be live yet."""
 
     file: Settings
     actions: tuple[Action, ...]
     overrides: Overrides
     settings: Settings
     unfit: dict[str, str]
+    """The keys of the overrides that no longer fit the file and are not used, each with the reason."""
 
     @classmethod
     def of(cls, file: Settings, actions: tuple[Action, ...], overrides: Overrides) -> "SavedSettings":

@@ -1,18 +1,16 @@
 """Lists and searches threads. The read model says which threads match, and each is then read from the table."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache, partial
 from typing import Literal
 
-from replydesk.domain import ids
 from replydesk.domain.backports import batched
 from replydesk.domain.errors import DatabaseUnavailable
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.resolution import Resolution
-from replydesk.domain.thread import Thread, ThreadStatus
+from replydesk.domain.thread import ThreadStatus
 from replydesk.mail.addresses import addresses
 from replydesk.readmodel import lists, schema
 from replydesk.readmodel.lists import Condition
@@ -21,8 +19,8 @@ from replydesk.readmodel.rows import storable, thread_fingerprint
 from replydesk.readmodel.search import Search, bare_address
 from replydesk.runtime.services import Services
 from replydesk_admin.operate import views
-from replydesk_admin.operate.paging import LazyRows, page_of
-from replydesk_admin.operate.threads import current_result, summaries, summary, threads_in_review, tickets_of
+from replydesk_admin.operate.paging import LazyRows
+from replydesk_admin.operate.threads import current_result, summary, threads_in_review, tickets_of
 
 RatingFilter = Literal["helpful", "unhelpful", "any"]
 ReasonFilter = Reason | Literal["any"]
@@ -67,25 +65,6 @@ def count_threads(services: Services, wanted: Filter) -> int | None:
     if wanted.is_only_a_period or wanted.search.strip():
         return None
     return lists.count_threads(services, [*_indexed_conditions(wanted), *_other_conditions(wanted, services)])
-
-
-def other_threads(services: Services, thread: views.ThreadSummary, limit: int) -> list[views.ThreadSummary]:
-    """Return the latest other threads of the same customer, up to `limit`.
-
-    Only the read model can order the threads of a customer with very many. While it is down, they have none.
-    """
-    if not thread.customer:
-        return []
-    theirs: Iterable[Thread] | None = services.threads.of_customer_if_few(ids.customer_key(thread.customer))
-    if theirs is None:
-        theirs = []
-        with suppress(DatabaseUnavailable):
-            listed = LazyRows(
-                partial(_thread_ids, Filter(customer=thread.customer), services), services.threads.get_many
-            )
-            theirs = page_of(listed, 1, limit + 1).rows
-    newest = sorted(theirs, key=lambda each: each.updated_at, reverse=True)
-    return summaries([each for each in newest if each.thread_id != thread.thread_id][:limit], services)
 
 
 def _thread_ids(wanted: Filter, services: Services, expected: int | None) -> Iterable[str]:

@@ -62,19 +62,6 @@ def summary(
     )
 
 
-def summaries(threads: Sequence[Thread], services: Services) -> list[views.ThreadSummary]:
-    """Describe several threads with their state, in a fixed number of reads. They have no resolution or topic."""
-    tickets, in_review = (
-        tickets_of([each.thread_id for each in threads], services),
-        threads_in_review(threads, services),
-    )
-    return [
-        summary(thread, ticket, state=ticket.state(thread, services.now(), in_review=thread.thread_id in in_review))
-        for thread in threads
-        for ticket in [tickets[thread.thread_id]]
-    ]
-
-
 def tickets_of(thread_ids: Sequence[str], services: Services) -> dict[str, Ticket]:
     """Return the ticket of each of these threads, which is an empty one if none is stored."""
     stored = {each.thread_id: each for each in services.tickets.get_many(thread_ids)}

@@ -25,6 +25,7 @@ from replydesk_admin.operate.threads import (
     threads_in_review,
     withdraw_drafts,
 )
+from replydesk_admin.operate.typed_text import clean_typed_text
 
 MAX_NOTE_LENGTH = 5000
 MAX_NAME_LENGTH = 100
@@ -257,13 +258,3 @@ def require_result_seen(thread: Thread, version: str | None, services: Services)
             context = services.contexts.of(run)
             if review.reports_results(run.event, context) and version != review.version_of(run, context):
                 raise Conflict(f"{review.what_happened(run.email_id, services)} Decide on that reply first.")
-
-
-def clean_typed_text(text: str, what: str, max_length: int) -> str:
-    """Trim text that a user typed and normalize its line breaks. Raises `UserError` if it is empty or too long."""
-    text = "\n".join(text.encode(errors="replace").decode().strip().splitlines())
-    if not text:
-        raise UserError(f"The {what} is empty. Write one.")
-    if len(text) > max_length:
-        raise UserError(f"The {what} has {len(text):,} characters, and the limit is {max_length:,}. Shorten it.")
-    return text

@@ -12,7 +12,7 @@ from replydesk.domain.topics import MAX_NAME, MAX_TOPICS, Topics
 from replydesk.readmodel.topics import threads_by_topic_key
 from replydesk.runtime.services import Services
 from replydesk_admin.operate import views
-from replydesk_admin.operate.tickets import clean_typed_text
+from replydesk_admin.operate.typed_text import clean_typed_text
 
 
 class TopicState(views.View):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from replydesk_admin.operate.formatting import counted
+from replydesk.domain.quantities import counted
 from replydesk_ops.cli import customer_records, output
 from replydesk_ops.cli.options import Json, Kb, Stack, Yes
 from replydesk_ops.target import open_services, open_target

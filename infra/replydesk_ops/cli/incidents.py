@@ -8,8 +8,7 @@ import typer
 from rich.console import RenderableType
 
 from replydesk.domain.errors import UserError
-from replydesk.domain.quantities import format_utc
-from replydesk_admin.operate.formatting import counted
+from replydesk.domain.quantities import counted, format_utc
 from replydesk_ops.cli import output
 from replydesk_ops.cli.options import By, Json, Kb, Limit, Page, Stack, Yes, actor, paged
 from replydesk_ops.target import Target, open_services, open_target

@@ -55,7 +55,7 @@ def _as_they_finish(target: "Target", preview: "Preview") -> Iterator[int]:
 
 
 def show_preview(report: "PreviewReport", *, as_json: bool) -> None:
-    from replydesk_admin.operate.formatting import counted
+    from replydesk.domain.quantities import counted
     from replydesk_admin.operate.preview_results import DIFFERENCE_LABELS, HOW_COMPARED
 
     empty = "This change would not have affected any recent email or saved case."

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from rich.console import RenderableType
 
-from replydesk_admin.operate.formatting import counted
+from replydesk.domain.quantities import counted
 from replydesk_ops.cli import output
 from replydesk_ops.cli.options import By, EmailId, Json, Kb, Limit, Page, Stack, actor, paged
 from replydesk_ops.target import open_services

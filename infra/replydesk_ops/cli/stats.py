@@ -10,7 +10,8 @@ from rich.padding import Padding
 
 from replydesk.domain.backports import batched
 from replydesk.domain.errors import UserError
-from replydesk_admin.operate.formatting import format_dollars, format_duration
+from replydesk.domain.quantities import format_duration
+from replydesk_admin.operate.formatting import format_dollars
 from replydesk_ops.cli import output
 from replydesk_ops.cli.options import (
     Json,

@@ -2,17 +2,15 @@
 
 from collections.abc import Callable
 from importlib.resources import files
-from typing import Annotated
 
-from fastapi import APIRouter, Form, Response, UploadFile
+from fastapi import APIRouter, Response, UploadFile
 
 from replydesk.domain.errors import UserError
-from replydesk_admin.console.console_request import ConsoleRequest, CurrentRequest, redirect, templates
+from replydesk_admin.console.console_request import ConsoleRequest, CurrentRequest, FormField, redirect, templates
 from replydesk_ops.local.console.simulated_customer import SimulatedCustomer
 
 router = APIRouter()
 
-FormField = Annotated[str, Form()]
 
 _BLANK = {"sender": "Dana <dana@customer.example>", "subject": "", "text": ""}
 
