@@ -16,7 +16,7 @@ import httpx
 import pytest
 
 from replydesk_ops.local.customer import write_email
-from replydesk_ops.local.endpoint import served_at
+from replydesk_ops.local.server_urls import served_url
 from replydesk_ops.local.stack import open_stack
 from tests.support.command_line import replydesk
 from tests.support.harness import ADDRESS, BEN, INVOICE, PASSWORD, REFUND, write_kb
@@ -48,7 +48,7 @@ def serving(workspace, stop):
         finally:
             process.kill()
     assert (process.returncode, more, "Traceback" in remarks) == (0, "", False), remarks
-    assert served_at(workspace.home) is None
+    assert served_url(workspace.home, "endpoint") == ""
 
 
 def test_in_a_browser_an_email_is_written_its_draft_is_edited_and_approved_and_the_reply_shows(page, workspace):
@@ -129,7 +129,7 @@ def test_in_a_browser_an_email_is_written_its_draft_is_edited_and_approved_and_t
 def test_mail_by_smtp_is_answered_and_the_console_sees_what_another_command_does(workspace, monkeypatch):
     monkeypatch.setenv("REPLYDESK_HOME", str(workspace.home))
     with serving(workspace, signal.SIGTERM) as served, httpx.Client(**PATIENT) as client:
-        assert served_at(workspace.home) == served.endpoint
+        assert served_url(workspace.home, "endpoint") == served.endpoint
         with smtplib.SMTP(served.smtp, local_hostname="localhost") as smtp:
             smtp.sendmail(BEN, [served.address], write_email(BEN, ADDRESS, "Locked out", PASSWORD))
         his = served.console.replace("/?", f"/api/threads?customer={BEN}&")

@@ -8,7 +8,8 @@ import pytest
 from replydesk.domain.errors import UserError
 from replydesk.runtime.wiring import client_factory, dummy_session
 from replydesk.store.bucket import Bucket, Missing
-from replydesk_ops.local.endpoint import serve_aws, served_at
+from replydesk_ops.local.endpoint import serve_aws
+from replydesk_ops.local.server_urls import served_url
 from replydesk_ops.local.stack import LocalStack
 
 SIGNED = {"authorization": "AWS4-HMAC-SHA256 Credential=local/20270301/us-east-1/s3/aws4_request, Signature=0"}
@@ -73,10 +74,8 @@ def test_embeddings_come_in_openais_format(url):
 
 def test_the_endpoints_url_is_found_only_while_the_server_runs(stack, home):
     with serve_aws(stack) as url:
-        assert served_at(home) == url
-        left_by_a_crash = (home / "endpoint.json").read_bytes()
+        assert served_url(home, "endpoint") == url
         with pytest.raises(UserError, match="already running"), serve_aws(stack):
             pass
-    assert served_at(home) is None
-    (home / "endpoint.json").write_bytes(left_by_a_crash)
-    assert served_at(home) is None
+    assert (home / "endpoint.url").read_text() == url, "the file stays, as it would after a crash"
+    assert served_url(home, "endpoint") == ""

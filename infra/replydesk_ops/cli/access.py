@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from replydesk_ops.cli import output
-from replydesk_ops.cli.options import By, Json, Kb, Stack, Yes, actor
+from replydesk_ops.cli.options import Address, By, Json, Kb, Stack, Yes, actor
 from replydesk_ops.target import open_services, open_target
 
 if TYPE_CHECKING:
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 users = typer.Typer(help="Say who may sign in to the hosted console.", no_args_is_help=True)
 tokens = typer.Typer(help="Give programs tokens for the console's JSON routes.", no_args_is_help=True)
 
-Address = Annotated[str, typer.Argument(metavar="ADDRESS")]
 Name = Annotated[str, typer.Argument(metavar="NAME")]
 _ROLE = typer.Option(help="An admin may also change settings and people, pause, export and erase. By default, agent.")
 Role = Annotated[Literal["agent", "admin"] | None, _ROLE]

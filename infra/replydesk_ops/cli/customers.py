@@ -9,7 +9,7 @@ import typer
 
 from replydesk.domain.quantities import counted
 from replydesk_ops.cli import customer_records, output
-from replydesk_ops.cli.options import Json, Kb, Stack, Yes
+from replydesk_ops.cli.options import Address, Json, Kb, Stack, Yes
 from replydesk_ops.target import open_services, open_target
 
 if TYPE_CHECKING:
@@ -17,8 +17,6 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="Look a customer up, or export or erase what is stored about them.", no_args_is_help=True)
 app.command("look-up")(customer_records.look_up)
-
-Address = Annotated[str, typer.Argument(metavar="ADDRESS")]
 
 
 @app.command("export")

@@ -36,10 +36,11 @@ def event(
         raise UserError(f"{mail} holds {len(sources)} emails. Give a file that holds one.")
 
     from replydesk_ops.local import events
-    from replydesk_ops.local.endpoint import DEFAULT_URL, served_at
+    from replydesk_ops.local.endpoint import DEFAULT_URL
+    from replydesk_ops.local.server_urls import served_url
     from replydesk_ops.local.stack import open_stack
 
-    served = served_at(paths.home())
+    served = served_url(paths.home(), "endpoint")
     with open_stack(paths.home()) as stack:
         stack.refresh(folder)
         invocation = events.prepare_invocation(stack, name, sources[0].read(), served or DEFAULT_URL)

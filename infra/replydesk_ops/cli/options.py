@@ -30,6 +30,7 @@ Kb = Annotated[
 Stack = Annotated[
     str | None, typer.Option("--stack", metavar="NAME", help="Act on this deployed stack, not the local one.")
 ]
+Address = Annotated[str, typer.Argument(metavar="ADDRESS")]
 EmailId = Annotated[str, typer.Argument(metavar="EMAIL_ID")]
 ThreadId = Annotated[str, typer.Argument(metavar="THREAD_ID")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
@@ -38,6 +39,7 @@ Until = Annotated[
     datetime | None,
     typer.Option(parser=_end, metavar="DATE", help="Up to and including this UTC date or time."),
 ]
+Days = Annotated[int, typer.Option(min=1, max=366, help="The period: this many days, ending today.")]
 By = Annotated[str | None, typer.Option("--by", metavar="NAME", help="Who to record. By default, your login name.")]
 Limit = Annotated[int | None, typer.Option(min=1, help="Show at most this many. By default 50, or all with --json.")]
 Page = Annotated[int, typer.Option(min=1, help="Which page of --limit rows to show.")]

@@ -9,7 +9,7 @@ from rich.console import RenderableType
 
 from replydesk.domain.quantities import counted
 from replydesk_ops.cli import output
-from replydesk_ops.cli.options import By, EmailId, Json, Kb, Limit, Page, Stack, actor, paged
+from replydesk_ops.cli.options import By, Days, EmailId, Json, Kb, Limit, Page, Stack, actor, paged
 from replydesk_ops.target import open_services
 
 if TYPE_CHECKING:
@@ -17,8 +17,6 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="Check the agent's replies, and see how often they are right.", no_args_is_help=True)
 cases = typer.Typer(help="Keep checked replies as cases for `eval --saved`.", no_args_is_help=True)
-
-Days = Annotated[int, typer.Option(min=1, max=366, help="The period: this many days, ending today.")]
 
 
 @app.command()
@@ -173,12 +171,7 @@ def export(
 
 def _print_checks(checks: Iterator["CheckedReply"], empty: str, *, as_json: bool) -> None:
     rows = (each if as_json else dict(each) | {"verdict": "right" if each.is_right else "wrong"} for each in checks)
-    output.table(
-        rows,
-        ("email_id",) if as_json else ("email_id", "verdict", "subject", "note", "by"),
-        as_json=as_json,
-        empty=empty,
-    )
+    output.table(rows, ("email_id", "verdict", "subject", "note", "by"), as_json=as_json, empty=empty)
 
 
 def _drawn_reply(drawn: "ReplyToCheck") -> Iterator[RenderableType]:

@@ -5,8 +5,7 @@ from typing import Annotated
 import typer
 
 from replydesk_ops.cli import output
-from replydesk_ops.cli.options import Json, Kb, Stack, Yes
-from replydesk_ops.cli.quality import Days
+from replydesk_ops.cli.options import Days, Json, Kb, Stack, Yes
 from replydesk_ops.target import open_services
 
 app = typer.Typer(help="See and tidy the topics that threads are filed under.", no_args_is_help=True)

@@ -11,14 +11,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from replydesk.domain.errors import StepError, UserError
-from replydesk.domain.record import Record
 from replydesk_ops.local.loopback import HOST
+from replydesk_ops.local.server_urls import announcing
 from replydesk_ops.local.stack import LocalStack
 from replydesk_ops.local.wire import AwsCall, AwsResponse, error_response
 
@@ -27,11 +24,6 @@ DEFAULT_URL = f"http://{HOST}:{_DEFAULT_PORT}"
 
 _LOCAL_HOSTS = re.compile(r"(127\.0\.0\.1|localhost|host\.docker\.internal)(:\d+)?", re.IGNORECASE)
 _SIGNED_SERVICE = re.compile(r"Credential=[^/]+/\d+/[^/]+/([a-z0-9-]+)/aws4_request")
-_ENDPOINT_FILE, _LOCK_FILE = "endpoint.json", "endpoint.lock"
-
-
-class Endpoint(Record):
-    url: str
 
 
 @contextmanager
@@ -40,39 +32,12 @@ def serve_aws(stack: LocalStack) -> Iterator[str]:
 
     It uses the default port if it is free, because settings files may refer to it, and otherwise any free port.
     """
-    with _server_lock(stack.home), _listen(stack) as server:
-        url = f"http://{HOST}:{server.server_port}"
-        (stack.home / _ENDPOINT_FILE).write_text(Endpoint(url=url).model_dump_json(), encoding="utf-8")
+    with _listen(stack) as server, announcing(stack.home, "endpoint", url := f"http://{HOST}:{server.server_port}"):
         threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.05}, daemon=True).start()
         try:
             yield url
         finally:
-            (stack.home / _ENDPOINT_FILE).unlink(missing_ok=True)
             server.shutdown()
-
-
-def served_at(home: Path) -> str | None:
-    """Return the URL at which this home is being served, or None.
-
-    A crash can leave endpoint.json behind, so the file counts only while a server holds the lock.
-    """
-    if not (home / _ENDPOINT_FILE).is_file():
-        return None
-    try:
-        with FileLock(home / _LOCK_FILE, timeout=0):
-            return None
-    except Timeout:
-        return Endpoint.model_validate_json((home / _ENDPOINT_FILE).read_bytes()).url
-
-
-@contextmanager
-def _server_lock(home: Path) -> Iterator[None]:
-    try:
-        lock = FileLock(home / _LOCK_FILE, thread_local=False).acquire(timeout=0.5)
-    except Timeout:
-        raise UserError(f"`replydesk serve` is already running on {home}. Stop it, or set REPLYDESK_HOME.") from None
-    with lock:
-        yield
 
 
 def _listen(stack: LocalStack) -> ThreadingHTTPServer:

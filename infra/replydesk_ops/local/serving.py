@@ -36,8 +36,8 @@ def serve_local(kb: Path | None, port: int, smtp_port: int, person: str, *, demo
         from replydesk_ops.local.console import write_pages
         from replydesk_ops.local.console.server import serve_console
         from replydesk_ops.local.console.simulated_customer import SimulatedCustomer
-        from replydesk_ops.local.console_address import announcing_console
         from replydesk_ops.local.endpoint import serve_aws
+        from replydesk_ops.local.server_urls import announcing
         from replydesk_ops.local.smtp import serve_smtp
         from replydesk_ops.local.stack import LocalStack
         from replydesk_ops.local.worker import Worker
@@ -49,7 +49,7 @@ def serve_local(kb: Path | None, port: int, smtp_port: int, person: str, *, demo
             stack, kb = running.enter_context(open_demo_stack(url)), paths.bundled("kb")
         else:
             stack = running.enter_context(closing(LocalStack(paths.home(), console_url=url)))
-        running.enter_context(announcing_console(stack.home, url))
+        running.enter_context(announcing(stack.home, "console", url))
         endpoint = running.enter_context(serve_aws(stack))
         worker = Worker(stack, stack.folder_to_refresh(kb))
         smtp = f"{HOST}:{port_of(mail)}"

@@ -22,8 +22,8 @@ from replydesk_ops.cli import output
 from replydesk_ops.keyless.models import KeylessModels
 from replydesk_ops.local import sent_copies
 from replydesk_ops.local.aws import LocalAws
-from replydesk_ops.local.console_address import served_console_url
 from replydesk_ops.local.lambdas import Lambdas
+from replydesk_ops.local.server_urls import served_url
 from replydesk_ops.local.ses import passing_verdicts
 from replydesk_ops.local.stream import Stream
 from replydesk_ops.local.template import load_template
@@ -59,7 +59,7 @@ class LocalStack:
         self.template = load_template()
         self.aws = LocalAws(home, self.template, now, waiting=lambda: output.remark("Waiting for another command..."))
         tools = self.aws.journal.note(_TOOLS_FILE_NOTE)
-        console_url = console_url or served_console_url(home)
+        console_url = console_url or served_url(home, "console")
         self.services = Services(
             Resources.from_variables(self.template.variables() | {"REPLYDESK_CONSOLE_URL": console_url}),
             self.aws.connect,

@@ -9,7 +9,7 @@ from replydesk.domain.outcomes import Reason
 from replydesk_admin.operate import customers, ratings, tickets
 from replydesk_admin.operate.customer_data import find_customer_data
 from replydesk_admin.operate.export import build_export
-from replydesk_ops.local.console_address import announcing_console, served_console_url
+from replydesk_ops.local.server_urls import announcing, served_url
 from replydesk_ops.local.template import load_template
 from tests.support import gateway
 from tests.support.harness import ANA, INVOICE, REFUND, STAFF, UNANSWERABLE, body, failing, parsed
@@ -104,9 +104,9 @@ def test_a_request_to_confirm_is_not_rated_but_the_result_is(shop):
 
 
 def test_a_home_has_a_console_only_while_it_is_served(tmp_path):
-    with announcing_console(tmp_path, "http://127.0.0.1:8025"):
-        assert served_console_url(tmp_path) == "http://127.0.0.1:8025"
-    assert served_console_url(tmp_path) == ""
+    with announcing(tmp_path, "console", "http://127.0.0.1:8025"):
+        assert served_url(tmp_path, "console") == "http://127.0.0.1:8025"
+    assert served_url(tmp_path, "console") == ""
 
 
 def test_opening_a_link_records_nothing_and_shows_nothing_of_the_thread(harness):
