@@ -104,6 +104,8 @@ def _violations(world, people, mails):
 
 
 def _died_with_the_claim(world, customer):
+    """A worker that stalls past all of the message's retries counts too, since Lambda would have stopped it."""
     theirs = {"S": ids.customer_key(customer)}
     claims = [write for write in world.writes_to("thread#") if added(write, "staff_emails")]
-    return any(write.by.had_fault for write in claims if write.after["customer_key"] == theirs)
+    workers = (write.by for write in claims if write.after["customer_key"] == theirs)
+    return any(worker.had_fault or worker.has_stalled for worker in workers)

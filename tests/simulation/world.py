@@ -63,6 +63,7 @@ class Worker:
     """Whether faults may be injected into its AWS calls."""
     ended: float = math.inf
     had_fault: bool = False
+    has_stalled: bool = False
     task: greenlet = None
     service: str = ""
     summary: str = ""
@@ -190,6 +191,7 @@ class World:
 
     def stall(self, worker):
         worker.stall_at, worker.stalled_until = None, self.tick + self.rng.choice([30, 100, 400])
+        worker.has_stalled = True
         self.note(f"{worker.name} stalls")
         self.record_situation("a worker stalls")
 
