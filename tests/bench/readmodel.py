@@ -115,7 +115,7 @@ def _project_anew(stack, keys):
 def _repair(stack):
     later = stack.services.now() + timedelta(minutes=15) - utc_now()
     stack.services.now = lambda: utc_now() + later
-    rebuild.keep_in_step(stack.services)
+    rebuild.fill_or_repair(stack.services)
 
 
 def _cost(work):

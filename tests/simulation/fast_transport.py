@@ -47,7 +47,8 @@ class FastTransport:
         self._aws = stack.aws
         stack.services.connect = self._connect
         with (
-            mock.patch.multiple(http, client=lambda: self._http, cut_off=lambda *_: nullcontext()),
+            mock.patch.multiple(http, client=lambda: self._http),
+            mock.patch.multiple("replydesk.domain.deadline", cut_off=lambda *_: nullcontext()),
             mock.patch.object(HeaderRegistry, "__call__", _parse_header),
             mock.patch.object(ConditionExpressionParser, "_lex_condition_expression", _lex_once),
             mock.patch.object(validators, "deepcopy", _copy),

@@ -174,7 +174,7 @@ class Harness:
     @contextmanager
     def _without_read_model_upkeep(self):
         """`receive` ends with a sweep, which would project all mail. A test of that upkeep calls `stack.sweep`."""
-        with mock.patch.object(rebuild, "keep_in_step"), mock.patch.object(self.stack.stream, "empty_log"):
+        with mock.patch.object(rebuild, "fill_or_repair"), mock.patch.object(self.stack.stream, "empty_log"):
             yield
 
     def queue(self, raw):

@@ -8,14 +8,14 @@ from replydesk.actions.look_up_fields import fields_text, look_up_title
 from replydesk.actions.wording import summary_of
 from replydesk.domain.actions import ActionCall, Proposal
 from replydesk.domain.context import TOOL_PREFIX, EmailContext, LookUp, Passage
-from replydesk.domain.events import ContextRetrieved, EmailRouted, ReadEvent
+from replydesk.domain.events import ContextRetrieved, EmailRouted, ParsedEvent
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.quantities import format_utc
 from replydesk.domain.run import Run
 from replydesk.domain.thread import Thread
 from replydesk.runtime.services import Services
 
-E = TypeVar("E", bound=ReadEvent)
+E = TypeVar("E", bound=ParsedEvent)
 
 _PASSAGES_SHOWN = 3
 _STATUS_LABELS = {

@@ -6,7 +6,6 @@ from replydesk.agent.prompting import clipped, tagged
 from replydesk.domain.attachments import AttachmentContent
 from replydesk.domain.context import Turn
 from replydesk.llm.messages import CaptionedImage
-from replydesk.llm.providers import errors
 
 MAX_ATTACHMENTS = 20
 
@@ -48,14 +47,6 @@ def render_for_turn(turn: Turn, budget: int) -> list[str]:
     description = turn.picture_description
     described = [tagged("attachment", description, about="what its pictures show")] if description else []
     return [*render(turn.attachment_contents, budget), *described]
-
-
-def may_refuse_pictures(error: errors.ModelError) -> bool:
-    """Whether the error could mean that the model does not accept images. No provider has an error code for that.
-
-    Most servers reject the request as invalid, while llama.cpp and Ollama answer 500 and mention images.
-    """
-    return isinstance(error, errors.PermanentModelError) or "image" in error.server_message.lower()
 
 
 def captioned_pictures(attachment_contents: Iterable[AttachmentContent]) -> list[CaptionedImage]:

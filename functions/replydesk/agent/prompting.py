@@ -5,6 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from replydesk.domain.context import EarlierThread
 
+MAX_EMAIL = 10_000
+"""The most characters that are shown of an email.
+
+Triage, drafting and the checks share it, so that triage can find every secret that drafting would see.
+"""
 MAX_EARLIER_MESSAGE = 700
 """The most characters that are shown of each message from one of the customer's other threads."""
 

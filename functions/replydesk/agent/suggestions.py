@@ -8,6 +8,7 @@ from replydesk.agent.prompting import clipped, tagged
 from replydesk.domain.context import EmailContext
 from replydesk.domain.saved_answers import SuggestedAnswer
 from replydesk.domain.settings import Settings
+from replydesk.domain.text import without_surrogates
 from replydesk.knowledge.sentences import sentences
 from replydesk.llm.chat import Chat
 
@@ -71,7 +72,7 @@ def strip_customer_details(suggested_answer: SuggestedAnswer, asked: EmailContex
     personal = [re.compile(rf"(?<!\w){re.escape(detail)}(?!\w)") for detail in details if len(detail) > 2]
 
     def strip_details(text: str) -> str:
-        lines = (sentences(line) for line in text.encode(errors="replace").decode().splitlines())
+        lines = (sentences(line) for line in without_surrogates(text).splitlines())
         kept = (
             [each.strip() for each in line if not any(pattern.search(each) for pattern in personal)] for line in lines
         )

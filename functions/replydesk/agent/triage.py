@@ -12,7 +12,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, StrictBool, create_model
 
 from replydesk.agent import attachments
-from replydesk.agent.prompting import clipped, earlier_threads, tagged
+from replydesk.agent.prompting import MAX_EMAIL, clipped, earlier_threads, tagged
 from replydesk.domain.actions import Action
 from replydesk.domain.attachments import pictures_in
 from replydesk.domain.context import EarlierThread, Triage, TriageChoices, Turn, awaits_confirmation
@@ -20,13 +20,12 @@ from replydesk.domain.errors import PermanentError
 from replydesk.domain.message import Email
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.settings import Rule, Settings
+from replydesk.domain.text import without_surrogates
 from replydesk.domain.topics import usable_name
 from replydesk.llm.chat import Chat
-from replydesk.llm.providers.errors import ModelError
+from replydesk.llm.providers.errors import ModelError, may_refuse_pictures
 from replydesk.mail.secrets import mask_secrets, secret_hash, usable_secrets
 
-MAX_EMAIL = 10_000
-"""In characters. Drafting shows the model the same amount, so triage can find every secret that drafting would see."""
 MAX_EARLIER = 1000
 MAX_TURNS = 4
 MAX_EXAMPLES = 5
@@ -151,7 +150,7 @@ def triage(job: TriageJob) -> Triage:
     try:
         return _ask_model(job)
     except ModelError as error:
-        if not (pictures_in(job.email.attachment_contents) and attachments.may_refuse_pictures(error)):
+        if not (pictures_in(job.email.attachment_contents) and may_refuse_pictures(error)):
             raise
     return _ask_model(replace(job, email=job.email.without_pictures())).model_copy(update={"pictures_refused": True})
 
@@ -244,10 +243,10 @@ def _build_schema(job: TriageJob) -> type[BaseModel]:
     """
     extras: dict[str, Any] = {}
     if job.rules:
-        extras["rules"] = (_numbers(len(job.rules)), Field(description="The number of each rule that fits."))
+        extras["rules"] = (_number_list_type(len(job.rules)), Field(description="The number of each rule that fits."))
     if procedures := job.settings.procedures:
         extras["procedures"] = (
-            _numbers(len(procedures)),
+            _number_list_type(len(procedures)),
             Field(description="The number of each procedure that fits."),
         )
     if incidents := job.choices.incidents:
@@ -287,7 +286,7 @@ def _build_schema(job: TriageJob) -> type[BaseModel]:
     )
 
 
-def _numbers(most: int) -> Any:
+def _number_list_type(most: int) -> Any:
     return list[Annotated[int, Field(ge=1, le=most)]]
 
 
@@ -320,7 +319,7 @@ def _clean_queries(given: object, secrets: Sequence[str]) -> tuple[str, ...]:
 
 def _masked_line(text: str, secrets: Sequence[str]) -> str:
     """Return the model's text as one line, with secrets masked: it may have read a card number in a picture."""
-    return mask_secrets(" ".join(text.encode(errors="replace").decode().split()), secrets)
+    return mask_secrets(" ".join(without_surrogates(text).split()), secrets)
 
 
 def _list_departments(settings: Settings) -> str:

@@ -45,6 +45,11 @@ class Passage(Frozen):
         return bool(slash) and ":" not in folder
 
     @property
+    def is_call_result(self) -> bool:
+        """Whether it is the result of a look-up or of an action."""
+        return self.document.startswith((TOOL_PREFIX, ACTION_PREFIX))
+
+    @property
     def is_incident(self) -> bool:
         return self.document.startswith(INCIDENT_PREFIX)
 

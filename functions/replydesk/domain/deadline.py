@@ -3,7 +3,7 @@
 import socket
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from threading import Event, Timer
 from weakref import WeakSet
 
@@ -50,8 +50,28 @@ def cut_off(seconds: float, stop: Callable[[], None]) -> Iterator[Event]:
         timer.join()
 
 
-def shut_down(sockets: WeakSet[socket.socket]) -> None:
-    """Interrupt any read that is blocked on one of these sockets. Closing a socket would not do that."""
-    for each in sockets.copy():
-        with suppress(OSError):
-            each.shutdown(socket.SHUT_RDWR)
+class TimedSockets:
+    """The sockets of one thread's HTTP client, which are shut down when a request runs out of time.
+
+    That interrupts a read that is blocked on one of them. Closing the socket would not.
+    """
+
+    def __init__(self) -> None:
+        self._sockets: WeakSet[socket.socket] = WeakSet()
+        self.deadline = Deadline()
+        """That of the latest request."""
+
+    def add(self, opened: socket.socket) -> None:
+        self._sockets.add(opened)
+        if self.deadline.has_passed():  # The timer has fired already, and so has missed this socket.
+            self._shut_down()
+
+    def time_limit(self, seconds: float) -> AbstractContextManager[Event]:
+        """Shut the sockets down if the block runs longer than `seconds`."""
+        self.deadline = Deadline(seconds)
+        return cut_off(seconds, self._shut_down)
+
+    def _shut_down(self) -> None:
+        for each in self._sockets.copy():
+            with suppress(OSError):
+                each.shutdown(socket.SHUT_RDWR)

@@ -2,7 +2,7 @@
 
 A queued event carries ids and small facts. The text and addresses stay in the table and the bucket.
 
-An email gains facts as it goes: it is parsed (`ReadEvent`), then given a thread (`ThreadEvent`), and then routed
+An email gains facts as it goes: it is parsed (`ParsedEvent`), then given a thread (`ThreadEvent`), and then routed
 toward a reply (`RoutedEvent`). Each event extends the stage that it needs, so a step can count on those fields.
 """
 
@@ -76,7 +76,7 @@ class EmailEvent(Event):
         return self.with_fields(usage=self.usage + usage)
 
 
-class ReadEvent(EmailEvent):
+class ParsedEvent(EmailEvent):
     """The base of events about an email that intake has parsed."""
 
     FORMAT = 2
@@ -100,7 +100,7 @@ class ReadEvent(EmailEvent):
         return self.then(Finished, outcome=outcome, reason=reason)
 
 
-class ThreadEvent(ReadEvent):
+class ThreadEvent(ParsedEvent):
     """The base of events about an email whose thread is known."""
 
     thread_id: str
@@ -144,7 +144,7 @@ class EmailReceived(EmailEvent):
         return stored | {"type": "EmailRead", "forced": True} if stored.pop("forced") else stored
 
 
-class EmailParsed(ReadEvent):
+class EmailParsed(ParsedEvent):
     """An email that intake has parsed. It is queued only by `emails retry`, for mail that was set aside."""
 
     KIND = "EmailRead"
@@ -262,7 +262,7 @@ class Held(ThreadEvent):
     """
 
 
-class Finished(ReadEvent):
+class Finished(ParsedEvent):
     """The run has ended. Mail that was set aside may have no thread."""
 
     outcome: Outcome

@@ -13,6 +13,11 @@ def strip_accents(text: str) -> str:
     return unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text)))
 
 
+def without_surrogates(text: str) -> str:
+    """Replaces each half of a surrogate pair with `?`. JSON can hold one, but it cannot be stored or sent as UTF-8."""
+    return text.encode(errors="replace").decode()
+
+
 def truncated(text: str, limit: int) -> str:
     """Keeps the first `limit` characters, and adds an ellipsis if there were more."""
     return text if len(text) <= limit else f"{text[:limit]}…"

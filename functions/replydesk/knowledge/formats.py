@@ -4,3 +4,5 @@ It is part of the hash that names a release. It has its own module so that namin
 """
 
 INDEX_FORMAT = 2
+MANIFEST_FILE = "manifest.json"
+"""The file in an index's folder that records its format."""

@@ -33,7 +33,8 @@ from replydesk.domain.backports import batched
 from replydesk.domain.context import Passage
 from replydesk.domain.record import Record, Stored
 from replydesk.knowledge.answer_layer import AnswerLayer
-from replydesk.knowledge.formats import INDEX_FORMAT
+from replydesk.knowledge.embedder import Vector
+from replydesk.knowledge.formats import INDEX_FORMAT, MANIFEST_FILE
 from replydesk.knowledge.keywords import Keywords
 from replydesk.knowledge.ranking import Scores, top_scores
 from replydesk.knowledge.words import SAVED_ANSWERS_FOLDER, folder_of, searchable_text
@@ -84,7 +85,7 @@ def write(folder: Path, passages: Sequence[Passage], vectors: NDArray[np.float32
 
 
 def read_manifest(folder: Path) -> IndexManifest:
-    return IndexManifest.model_validate_json((folder / "manifest.json").read_bytes())
+    return IndexManifest.model_validate_json((folder / MANIFEST_FILE).read_bytes())
 
 
 def read_vectors(folder: Path) -> dict[str, NDArray[np.float32]]:
@@ -129,7 +130,7 @@ class Index:
         self._retriever(None, 1).retrieve(QueryBundle("", embedding=[1.0] * self.manifest.dimension))
         _zero_placeholder_files(folder)
 
-    def by_meaning(self, vector: list[float], folders: Collection[str] | None, depth: int) -> Scores:
+    def by_meaning(self, vector: Vector, folders: Collection[str] | None, depth: int) -> Scores:
         """The cosine similarity of the `depth` passages nearest to `vector`, in `folders` or, if None, anywhere."""
         hits = self._retriever(folders, depth).retrieve(QueryBundle("", embedding=vector))
         if folders is not None and len(hits) < min(depth, len(self._rows_in(*folders))):
@@ -139,7 +140,7 @@ class Index:
         scores = {int(hit.node_id): 1 + math.log(hit.get_score(raise_error=True)) for hit in hits}
         return top_scores(scores | self._layer_by_meaning(vector, folders), depth)
 
-    def by_meaning_exactly(self, vector: list[float], folders: Collection[str], depth: int) -> Scores:
+    def by_meaning_exactly(self, vector: Vector, folders: Collection[str], depth: int) -> Scores:
         """Like `by_meaning`, but compares `vector` with every passage in `folders`, so it suits only small folders."""
         retriever = self._in_memory_index(*folders).as_retriever(similarity_top_k=depth)
         hits = retriever.retrieve(QueryBundle("", embedding=vector))
@@ -167,7 +168,7 @@ class Index:
         stored = {int(node.id_): Passage.model_validate_json(node.get_content()) for node in nodes}
         return stored | {row: self._layered[row] for row in wanted & self._layered.keys()}
 
-    def _layer_by_meaning(self, vector: list[float], folders: Collection[str] | None) -> Scores:
+    def _layer_by_meaning(self, vector: Vector, folders: Collection[str] | None) -> Scores:
         if self._layer is None or (folders is not None and SAVED_ANSWERS_FOLDER not in folders):
             return {}
         return dict(zip(self._layered, self._layer.vectors.similarities(vector).tolist(), strict=True))
@@ -229,7 +230,7 @@ def _write_keywords_and_manifest(folder: Path, passages: Sequence[Passage], embe
     """The manifest is written last, because its presence marks a complete index."""
     Keywords.of(passages).save(folder)
     manifest = IndexManifest(embedder=embedder, dimension=dimension)
-    (folder / "manifest.json").write_text(manifest.model_dump_json(), encoding="utf-8")
+    (folder / MANIFEST_FILE).write_text(manifest.model_dump_json(), encoding="utf-8")
 
 
 @contextmanager

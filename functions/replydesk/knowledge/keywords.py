@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from replydesk.domain.context import Passage
-from replydesk.knowledge.formats import INDEX_FORMAT
+from replydesk.knowledge.formats import INDEX_FORMAT, MANIFEST_FILE
 from replydesk.knowledge.words import searchable_text, stems
 
 _FOLDER = "bm25"
@@ -25,7 +25,7 @@ _K1, _B = 1.2, 0.6
 
 
 class Keywords:
-    FILES = (_FOLDER, "manifest.json")
+    FILES = (_FOLDER, MANIFEST_FILE)
     """The only entries of an index's folder that `is_current` and `load` read."""
 
     def __init__(self, scorer: bm25s.BM25, average_length: float | None, added: Sequence[Passage] = ()) -> None:
@@ -50,7 +50,7 @@ class Keywords:
     @staticmethod
     def is_current(index: Path) -> bool:
         """Whether the stored keywords can be used as they are. Format 1 had none for Chinese or Japanese text."""
-        return bool(json.loads((index / "manifest.json").read_bytes())["format"] == INDEX_FORMAT)
+        return bool(json.loads((index / MANIFEST_FILE).read_bytes())["format"] == INDEX_FORMAT)
 
     def save(self, index: Path) -> None:
         self._scorer.save(index / _FOLDER, show_progress=False)
@@ -77,11 +77,11 @@ class Keywords:
         counts = np.array([each[word] for each in self._added])
         lengths = np.array([each.total() for each in self._added]) / self._average_length
         matches = int(np.count_nonzero(indexed))
-        rarity = _rarity(matches + int(np.count_nonzero(counts)), len(indexed) + len(counts))
+        idf = _idf(matches + int(np.count_nonzero(counts)), len(indexed) + len(counts))
         added = counts / (counts + _K1 * (1 - _B + _B * lengths))
-        return np.concatenate([indexed * rarity / _rarity(matches, len(indexed)), added * rarity])
+        return np.concatenate([indexed * idf / _idf(matches, len(indexed)), added * idf])
 
 
-def _rarity(matches: int, passages: int) -> float:
+def _idf(matches: int, passages: int) -> float:
     """BM25's inverse document frequency, as Lucene and bm25s define it."""
     return math.log(1 + (passages - matches + 0.5) / (matches + 0.5))

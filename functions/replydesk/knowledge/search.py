@@ -16,7 +16,7 @@ from replydesk.domain.outcomes import Reason
 from replydesk.domain.settings import Settings
 from replydesk.knowledge.answer_layer import AnswerLayer
 from replydesk.knowledge.duplicates import is_duplicate
-from replydesk.knowledge.embedder import Embedder
+from replydesk.knowledge.embedder import Embedder, Vector
 from replydesk.knowledge.index import Index
 from replydesk.knowledge.neighbours import join_neighbours, rows_around
 from replydesk.knowledge.ranking import DEPTH, Scores, folders_of_department, fuse_searches, top_scores
@@ -80,7 +80,7 @@ class Searcher:
         return rankings
 
     def _fuse_rankings(
-        self, questions: list[Wordings], vectors: dict[str, list[float]], own_folders: Collection[str] | None, top: int
+        self, questions: list[Wordings], vectors: dict[str, Vector], own_folders: Collection[str] | None, top: int
     ) -> list[Scores]:
         """Ranks passages for each question, by all of its vector and keyword searches."""
         folders, depth = own_folders if self._own_department_only else None, max(DEPTH, top)
@@ -121,14 +121,14 @@ class Searcher:
         own = {each: passage for each, passage in near.items() if passage.document == near[row].document}
         return self._document_at(row, reach * 4) if own.keys() & {row - reach, row + reach} else list(own.values())
 
-    def _nearest_saved_answers(self, vectors: Iterable[list[float]]) -> dict[int, Passage]:
+    def _nearest_saved_answers(self, vectors: Iterable[Vector]) -> dict[int, Passage]:
         """The nearest saved answer to each question. Saved answers override articles, so it is always included."""
         if not self._index.has_folder(SAVED_ANSWERS_FOLDER):
             return {}
         nearest = (self._index.by_meaning_exactly(vector, [SAVED_ANSWERS_FOLDER], 1) for vector in vectors)
         return self._index.passages({row for scores in nearest for row in scores})
 
-    def _embed_queries(self, texts: list[str]) -> list[list[float]]:
+    def _embed_queries(self, texts: list[str]) -> list[Vector]:
         """Embeds the queries in parallel, because waiting for the embedder takes most of a search's time.
 
         Each thread gets a copy of the context variables, so that its tokens count towards this step's usage.
@@ -139,7 +139,7 @@ class Searcher:
         return [call.result() for call in calls]
 
     def _search_both_ways(
-        self, text: str, vector: list[float], folders: Collection[str] | None, depth: int
+        self, text: str, vector: Vector, folders: Collection[str] | None, depth: int
     ) -> tuple[Scores, Scores]:
         """The scores from a vector search and from a keyword search."""
         if len(vector) != (built := self._index.manifest).dimension:

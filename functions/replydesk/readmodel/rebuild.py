@@ -98,8 +98,8 @@ def continue_fill(services: Services) -> None:
             services.queues.send(FillDue())
 
 
-def keep_in_step(services: Services) -> None:
-    """The sweep's part: see that a fill is finished, and otherwise look for what the stream has missed."""
+def fill_or_repair(services: Services) -> None:
+    """Run by the sweep. Restart a fill that has stalled, or else repair the rows that the stream has missed."""
     started = services.now()
 
     def has_time() -> bool:

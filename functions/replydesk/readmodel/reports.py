@@ -29,6 +29,7 @@ from replydesk.domain.resolution import Resolution
 from replydesk.domain.topics import Topics
 from replydesk.readmodel import segments
 from replydesk.readmodel.schema import (
+    TOKEN_COUNTS,
     actions,
     damaged_emails,
     emails,
@@ -41,7 +42,6 @@ from replydesk.readmodel.segments import UNFINISHED, Condition, within
 
 _DAY = 86_400_000_000
 _EPOCH_DAY = date(1970, 1, 1)
-_TOKEN_COUNTS = ("tokens_in", "tokens_out", "cache_read", "cache_write")
 _OUTCOME = func.coalesce(emails.c.outcome, UNFINISHED)
 _ALWAYS_IN_THREAD = [
     each.value for each in (Outcome.REPLIED, Outcome.ESCALATED, Outcome.REVIEW, Outcome.MERGED, Outcome.CLOSED)
@@ -159,9 +159,9 @@ def token_groups(connection: Connection, span: TimeRange) -> list[TokenGroup]:
     day = span.day_number(token_usage.c.received_at).label("day")
     used = select(day, token_usage).where(span.includes(token_usage.c.received_at)).subquery()
     keys = (used.c.day, used.c.release, used.c.model)
-    rows = connection.execute(select(*keys, *(func.sum(used.c[name]) for name in _TOKEN_COUNTS)).group_by(*keys))
+    rows = connection.execute(select(*keys, *(func.sum(used.c[name]) for name in TOKEN_COUNTS)).group_by(*keys))
     return [
-        TokenGroup(_day(number), release, Usage(step="", model=model, **dict(zip(_TOKEN_COUNTS, sums, strict=True))))
+        TokenGroup(_day(number), release, Usage(step="", model=model, **dict(zip(TOKEN_COUNTS, sums, strict=True))))
         for number, release, model, *sums in rows
     ]
 

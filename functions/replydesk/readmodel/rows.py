@@ -12,6 +12,7 @@ from replydesk.domain.backports import batched
 from replydesk.domain.context import EmailContext
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.run import Run, RunStatus
+from replydesk.domain.text import without_surrogates
 from replydesk.domain.thread import Thread
 from replydesk.domain.ticket import Ticket
 from replydesk.domain.unanswered import UNANSWERED, unanswered_questions
@@ -20,6 +21,7 @@ from replydesk.readmodel import schema
 from replydesk.readmodel.backfills import find_backfill
 from replydesk.readmodel.citations import CitingReply
 from replydesk.readmodel.records import ThreadRecords
+from replydesk.readmodel.schema import TOKEN_COUNTS
 from replydesk.readmodel.search_words import heading, words_in
 
 Row = dict[str, Any]
@@ -34,12 +36,11 @@ _WORDS_PER_LIST = 1_000
 _MAX_WORDS_PER_TEXT = 100_000
 _MAX_WORDS = 300_000
 """These two bound what one sender can make us store. A novel has some 20,000 different words."""
-_TOKEN_COUNTS = ("tokens_in", "tokens_out", "cache_read", "cache_write")
 
 
 def storable(text: str) -> str:
     """PostgreSQL refuses a zero byte in text, and no database takes half of a surrogate pair."""
-    return text.replace("\0", "").encode(errors="replace").decode()
+    return without_surrogates(text.replace("\0", ""))
 
 
 def email_fingerprint(run: Run | None) -> str:
@@ -136,7 +137,7 @@ def _token_usage(run: Run) -> Iterator[Row]:
     about = {"email_id": run.email_id, "received_at": run.event.received_at, "release": run.release}
     for model in dict.fromkeys(used.model for used in run.event.usage):
         uses = [used for used in run.event.usage if used.model == model]
-        yield about | {"model": model} | {name: sum(getattr(used, name) for used in uses) for name in _TOKEN_COUNTS}
+        yield about | {"model": model} | {name: sum(getattr(used, name) for used in uses) for name in TOKEN_COUNTS}
 
 
 def _set_aside_rows(run: Run, context: EmailContext | None, word_lists: Sequence[Row]) -> Rows:

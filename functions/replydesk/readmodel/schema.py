@@ -98,6 +98,9 @@ token_usage = Table(
     Index("token_usage_by_time", "received_at"),
 )
 
+TOKEN_COUNTS = ("tokens_in", "tokens_out", "cache_read", "cache_write")
+"""The columns of `token_usage` that are also fields of `Usage`."""
+
 actions = Table(
     "actions",
     metadata,

@@ -22,7 +22,7 @@ from replydesk.readmodel.rows import Row, Rows, storable, word_rows
 from replydesk.store.database import MAX_ROWS, Database
 
 _ROWS_PER_TRANSACTION = MAX_ROWS - 500
-"""Rows are small, or stand for many rows of `words`, so this keeps a transaction below DSQL's 10 MiB too."""
+"""This also keeps a transaction below DSQL's 10 MiB: the only large rows are word lists, which count once per word."""
 
 
 @dataclass

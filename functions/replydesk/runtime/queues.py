@@ -4,7 +4,7 @@ import json
 from typing import TYPE_CHECKING
 
 from replydesk.domain.backports import cached_property
-from replydesk.domain.events import Event, ReadEvent
+from replydesk.domain.events import Event, ParsedEvent
 from replydesk.domain.run import Run
 from replydesk.domain.tasks import SettingsChanged
 from replydesk.runtime.wiring import Connect, Resources
@@ -34,7 +34,7 @@ class Queues:
     def send(self, event: Event, *, delay_seconds: int = 0) -> None:
         assert event.step, f"{type(event).__name__} has no queue"
         # A step loads the full event from the run, so the queue need not hold the customer's words.
-        bare = event.model_copy(update={"context": ""}) if isinstance(event, ReadEvent) else event
+        bare = event.model_copy(update={"context": ""}) if isinstance(event, ParsedEvent) else event
         # The JSON is ASCII, since SQS refuses some characters that a department's name may hold.
         body = json.dumps(bare.model_dump(mode="json", exclude_none=True))
         url = self._url("settings" if isinstance(event, SettingsChanged) else event.step)

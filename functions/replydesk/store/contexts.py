@@ -13,13 +13,13 @@ from replydesk.domain import ids
 from replydesk.domain.attachments import MAX_PICTURES, TOO_MANY_PICTURES, AttachmentContent, pictures_in
 from replydesk.domain.awaited_work import AwaitedWork
 from replydesk.domain.context import EmailContext, Turn
-from replydesk.domain.events import Envelope, ReadEvent
+from replydesk.domain.events import Envelope, ParsedEvent
 from replydesk.domain.message import Attachment, Email
 from replydesk.domain.rerun import RERUN, Rerun
 from replydesk.domain.run import Run
 from replydesk.store.bucket import Bucket
 
-E = TypeVar("E", bound=ReadEvent)
+E = TypeVar("E", bound=ParsedEvent)
 W = TypeVar("W", bound=AwaitedWork)
 
 MAX_INLINE_BYTES = 24_000
@@ -30,7 +30,7 @@ class EmailContexts:
     def __init__(self, bucket: Bucket) -> None:
         self._bucket = bucket
 
-    def get(self, event: ReadEvent) -> EmailContext:
+    def get(self, event: ParsedEvent) -> EmailContext:
         if isinstance(event.context, EmailContext):
             return event.context
         return EmailContext.model_validate_json(
@@ -39,7 +39,7 @@ class EmailContexts:
 
     def of(self, run: Run) -> EmailContext:
         """Return a run's context, or an empty one if intake has not read the email yet."""
-        return self.get(run.event) if isinstance(run.event, ReadEvent) else EmailContext(email=Email())
+        return self.get(run.event) if isinstance(run.event, ParsedEvent) else EmailContext(email=Email())
 
     def put(self, event: E, context: EmailContext) -> E:
         """Store a context, and return a copy of the event that carries it."""

@@ -6,7 +6,7 @@ step gets `DryRunServices`, and only the email's `PreviewProgress` is stored.
 
 from pkgutil import resolve_name
 
-from replydesk.domain.events import EmailReceived, Envelope, ReadEvent, ThreadEvent
+from replydesk.domain.events import EmailReceived, Envelope, ParsedEvent, ThreadEvent
 from replydesk.domain.message import Verdicts
 from replydesk.domain.previews import (
     PREVIEW_STEPS,
@@ -99,11 +99,11 @@ def _run_step(
     )
 
 
-def _next_event(step: str, run: Run, dry_run: DryRunServices) -> ReadEvent:
+def _next_event(step: str, run: Run, dry_run: DryRunServices) -> ParsedEvent:
     """Put in memory what the earlier steps would have stored, and call the step."""
     dry_run.runs.commit(run, run.event, RunEntry(name="preview", at=dry_run.now()))
     if isinstance(run.event, ThreadEvent):
         dry_run.threads.join(run.event, dry_run.contexts.get(run.event).email, dry_run.now())
     # The steps import the tasks, so this one is found by name. It is the handler of the Lambda that is running.
-    event: ReadEvent = resolve_name(f"replydesk.steps.{step}:handler").work(run.event, dry_run)
+    event: ParsedEvent = resolve_name(f"replydesk.steps.{step}:handler").work(run.event, dry_run)
     return event

@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from replydesk.domain.errors import TransientError
-from replydesk.domain.events import AwaitingReview, ReadEvent
+from replydesk.domain.events import AwaitingReview, ParsedEvent
 from replydesk.domain.outcomes import Outcome, Reason
 from replydesk.domain.run import Run, RunEntry
 from replydesk.domain.tasks import AssignmentDue, ReviewOverdue, StaffNoticeDue, ThreadReleased
@@ -43,7 +43,7 @@ def send_staff_notice(task: StaffNoticeDue, services: Services) -> None:
     run = services.runs.get(task.email_id)
     if run and run.erased:
         return
-    if run is None or not isinstance(run.event, ReadEvent):
+    if run is None or not isinstance(run.event, ParsedEvent):
         raise TransientError("The email that this answers is not recorded yet")
     if not limits.may_notify_staff(task.to, services):
         return

@@ -30,7 +30,7 @@ def sweep(services: Services) -> None:
         retention.delete_expired_mail,
         _delete_expired_previews,
         _queue_weekly_summary,
-        rebuild.keep_in_step,
+        rebuild.fill_or_repair,
     ):
         with sweep_errors.logging_errors():
             part(services)

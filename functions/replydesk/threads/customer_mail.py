@@ -6,8 +6,7 @@ from itertools import islice
 from zoneinfo import ZoneInfo
 
 from replydesk.domain import ids, tokens
-from replydesk.domain.actions import ACTION_PREFIX
-from replydesk.domain.context import TOOL_PREFIX, EmailContext, Passage
+from replydesk.domain.context import EmailContext, Passage
 from replydesk.domain.events import ReplyDrafted
 from replydesk.domain.hours import next_change
 from replydesk.domain.message import Email
@@ -149,5 +148,5 @@ def _is_private(context: EmailContext) -> bool:
         or context.earlier_threads
         or context.proposal
         or any(turn.proposal for turn in (*context.history, *context.unanswered))
-        or any(passage.document.startswith((TOOL_PREFIX, ACTION_PREFIX)) for passage in cited)
+        or any(passage.is_call_result for passage in cited)
     )

@@ -2,7 +2,7 @@
 
 from replydesk.actions.wording import on_one_line, summary_of
 from replydesk.domain.context import EmailContext
-from replydesk.domain.events import ActionApproved, EscalationRequested, ReadEvent, ReplyDrafted, ReviewRequested
+from replydesk.domain.events import ActionApproved, EscalationRequested, ParsedEvent, ReplyDrafted, ReviewRequested
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.previews import Prediction, Result
 from replydesk.domain.settings import Settings
@@ -11,7 +11,7 @@ from replydesk.threads.customer_mail import reply_mail
 _FAILURES = (Reason.MODEL_ERROR, Reason.LOOK_UP_FAILED, Reason.FAULT)
 
 
-def predict(event: ReadEvent, context: EmailContext, settings: Settings) -> Prediction:
+def predict(event: ParsedEvent, context: EmailContext, settings: Settings) -> Prediction:
     result, reason = _result(event, context)
     department, proposal = getattr(event, "department", None), context.proposal
     rules = settings.rules_named(context.triage.rules) if result != "no_reply" else []
@@ -40,7 +40,7 @@ def predict(event: ReadEvent, context: EmailContext, settings: Settings) -> Pred
     )
 
 
-def _result(event: ReadEvent, context: EmailContext) -> tuple[Result, Reason | None]:
+def _result(event: ParsedEvent, context: EmailContext) -> tuple[Result, Reason | None]:
     match event:
         case ReplyDrafted():
             return "confirm" if event.proposes else "reply", event.replied(context).reason
@@ -53,7 +53,7 @@ def _result(event: ReadEvent, context: EmailContext) -> tuple[Result, Reason | N
     return "no_reply", getattr(event, "reason", None)
 
 
-def _reply(event: ReadEvent, context: EmailContext, settings: Settings) -> str | None:
+def _reply(event: ParsedEvent, context: EmailContext, settings: Settings) -> str | None:
     if context.draft and isinstance(event, ReplyDrafted | ReviewRequested):
         return reply_mail(context, event.thread_id, settings, approved=isinstance(event, ReviewRequested)).text.strip()
     return context.draft.text if context.draft else None

@@ -25,6 +25,7 @@ from pydantic_core import to_jsonable_python
 from replydesk.domain.actions import ACTIONS_FILE
 from replydesk.domain.connectors import CUSTOMER, MEANS_CUSTOMER
 from replydesk.domain.errors import Refused, UserError
+from replydesk.domain.text import without_surrogates
 from replydesk.tools.results import (
     CallResult,
     ChildReply,
@@ -128,7 +129,7 @@ def _as_json(result: object) -> str:
 
 
 def _text(value: object) -> str:
-    return str(value)[:MAX_TEXT].encode(errors="replace").decode()
+    return without_surrogates(str(value)[:MAX_TEXT])
 
 
 def _load(path: Path, source: str) -> dict[str, _LoadedFunction]:

@@ -14,7 +14,7 @@ _SAMPLE_HASHES = {
     "575badd8e4cf2fd934d2c24cdd146767365e2abd734b029cbe187b55bab0dcb9",
     "532b4f54182a6cd33419a6a2d39558634618867b3bb3b93e723f31049c137956",
 }
-"""The SHA-256 of the two files that `replydesk init` writes."""
+"""The SHA-256 of the two files that `replydesk init` writes. A test fails if either changes."""
 
 
 @dataclass(frozen=True)

@@ -80,7 +80,7 @@ CHILD_REPLY: TypeAdapter[ChildReply] = TypeAdapter(ChildReply)
 
 
 class CheckedCall(NamedTuple):
-    """A proposed call that nothing speaks against."""
+    """A proposed call that has passed its checks."""
 
     arguments: dict[str, JsonValue]
     """What will run. A connector fills in what the model left open, such as the amount of a full refund."""

@@ -7,17 +7,16 @@ import ipaddress
 import socket
 import ssl
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from functools import cache, partial
+from functools import cache
 from typing import Any, NamedTuple, Self
-from weakref import WeakSet
 
 import httpx
 
-from replydesk.domain.deadline import Deadline, cut_off, shut_down
+from replydesk.domain.deadline import Deadline, TimedSockets
 
 USER_AGENT = "replydesk"
 _TIMEOUT = 20
@@ -41,7 +40,7 @@ class HttpAnswer(NamedTuple):
 
 
 class BoundedClient:
-    """One thread's client for one host. It tracks its sockets, since only shutting one down can interrupt a read.
+    """One thread's client for one host.
 
     With `public_only`, raises NotPublic if the URL is not public. Each connection's own address is checked too, before
     anything is sent, because a name may resolve differently the second time.
@@ -54,7 +53,7 @@ class BoundedClient:
         by_proxy = not public_only and not any(each.is_loopback for each in _addresses(httpx.URL(url).host))
         self._client = httpx.Client(headers={"User-Agent": USER_AGENT}, verify=_tls_context(), trust_env=by_proxy)
         self._public_only = public_only
-        self._sockets: WeakSet[socket.socket] = WeakSet()
+        self._sockets = TimedSockets()
 
     def __enter__(self) -> Self:
         return self
@@ -66,18 +65,8 @@ class BoundedClient:
         self._client.close()
 
     def read(self, url: str, headers: Mapping[str, str] | None, deadline: Deadline) -> HttpAnswer:
-        """GET a URL. If the server is busy or the connection drops, try again a few times, while there is time."""
-        for pause in _PAUSES:
-            try:
-                answer = self.request("GET", url, headers, deadline.left())
-            except (httpx.NetworkError, httpx.RemoteProtocolError):
-                time.sleep(deadline.left(pause))
-                continue
-            wait = max(pause, retry_after(answer.headers))
-            if (answer.status not in (408, 429) and answer.status < 500) or wait >= deadline.left(_MAX_PAUSE):
-                return answer
-            time.sleep(wait)
-        return self.request("GET", url, headers, deadline.left())
+        """GET a URL, with retries."""
+        return with_retries(lambda: self.request("GET", url, headers, deadline.left()), deadline, time.sleep)
 
     def request(
         self, method: str, url: str, headers: Mapping[str, str] | None, seconds: float, content: bytes | None = None
@@ -96,31 +85,43 @@ class BoundedClient:
         self, method: str, url: str, headers: Mapping[str, str] | None, seconds: float, content: bytes | None = None
     ) -> Iterator[httpx.Response]:
         """Raises TimeoutError if the request and the caller's reading take more than `seconds` together."""
-        deadline, cut = Deadline(seconds), partial(shut_down, self._sockets)
 
         def trace(event: str, facts: dict[str, Any]) -> None:
             if event.endswith(("connect_tcp.complete", "start_tls.complete")):
                 connection = facts["return_value"]
                 self._sockets.add(connection.get_extra_info("socket"))
-                if deadline.has_passed():
-                    cut()
-                elif self._public_only and not _is_public(connection.get_extra_info("server_addr")[0]):
+                if self._public_only and not _is_public(connection.get_extra_info("server_addr")[0]):
                     connection.close()
                     raise NotPublic
 
         options: dict[str, Any] = {"timeout": min(seconds, _TIMEOUT), "extensions": {"trace": trace}}
         try:
             with (
-                cut_off(seconds, cut),
+                self._sockets.time_limit(seconds),
                 self._client.stream(method, url, headers=headers, content=content, **options) as response,
             ):
                 yield response
         except httpx.HTTPError:
-            if not deadline.has_passed():
+            if not self._sockets.deadline.has_passed():
                 raise
         # Check even if nothing failed, because a body with no Content-Length looks complete after it is cut off.
-        if deadline.has_passed():
+        if self._sockets.deadline.has_passed():
             raise TimeoutError
+
+
+def with_retries(send: Callable[[], HttpAnswer], deadline: Deadline, sleep: Callable[[float], None]) -> HttpAnswer:
+    """Send a request that changes nothing. Retry while there is time if the server is busy or the connection drops."""
+    for pause in _PAUSES:
+        try:
+            answer = send()
+        except (httpx.NetworkError, httpx.RemoteProtocolError):
+            sleep(deadline.left(pause))
+            continue
+        wait = max(pause, retry_after(answer.headers))
+        if (answer.status not in (408, 429) and answer.status < 500) or wait >= deadline.left(_MAX_PAUSE):
+            return answer
+        sleep(wait)
+    return send()
 
 
 def retry_after(headers: httpx.Headers) -> float:

@@ -18,7 +18,7 @@ from replydesk.actions.wording import on_one_line, summary_of
 from replydesk.domain.backports import batched
 from replydesk.domain.context import EmailContext
 from replydesk.domain.errors import DatabaseUnavailable
-from replydesk.domain.events import ReadEvent
+from replydesk.domain.events import ParsedEvent
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.run import Run, RunStatus
 from replydesk.domain.settings import Settings
@@ -271,7 +271,7 @@ def _read_rows(
 
 def _preview(run: Run | None) -> str:
     """An email's first words, unless its context is in the bucket, which would cost a read for each row."""
-    if run and isinstance(run.event, ReadEvent) and isinstance(run.event.context, EmailContext):
+    if run and isinstance(run.event, ParsedEvent) and isinstance(run.event.context, EmailContext):
         return masked_excerpt(run.event.context.email.new_text)
     return ""
 

@@ -10,7 +10,7 @@ from pydantic import Field
 from replydesk.actions.wording import on_one_line, summary_of
 from replydesk.domain.context import DraftResult, EmailContext, Passage
 from replydesk.domain.errors import NotFound, UserError
-from replydesk.domain.events import ReadEvent
+from replydesk.domain.events import ParsedEvent
 from replydesk.domain.outcomes import Outcome, Reason
 from replydesk.domain.rerun import RERUN, Rerun
 from replydesk.domain.run import Run
@@ -52,7 +52,7 @@ def rerun(services: Services, email_id: str, person: str) -> Comparison:
         raise UserError(
             "No knowledge is published, so there is nothing to draft from.", hint="Run `replydesk kb publish`."
         )
-    if not isinstance(run.event, ReadEvent):
+    if not isinstance(run.event, ParsedEvent):
         raise UserError(f"Email {run.email_id} has not been read yet. Try again in a moment.")
     if run.outcome in (Outcome.QUARANTINED, Outcome.STAFF) or not run.event.customer_key:
         raise UserError(f"Email {run.email_id} is not a customer's question, so there is nothing to draft.")

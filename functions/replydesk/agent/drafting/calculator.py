@@ -61,10 +61,10 @@ class _Provenance:
 
 class Calculator:
     def __init__(
-        self, sources: Sources, customer_texts: Iterable[str], today: date | None, also: Iterable[Passage] = ()
+        self, sources: Sources, customer_texts: Iterable[str], today: date | None, unlisted: Iterable[Passage] = ()
     ) -> None:
-        """`also` has sources that the model has read and that are not yet among `sources`."""
-        passages = [each for each in (*sources.given, *also) if each.document != CALCULATION]
+        """`unlisted` has sources that the model has read and that are not yet among `sources`."""
+        passages = [each for each in (*sources.given, *unlisted) if each.document != CALCULATION]
         self._sourced = [figure for each in passages for figure in source_quantities(each, sources)]
         keys = {key for figure in self._sourced for key in figure.readings | figure.implies}
         self._claimed = [each for text in customer_texts for each in quantities_in(text) if not each.is_in(keys)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pydantic import BaseModel
 
 from replydesk.agent.drafting.schemas import schema_for_function
-from replydesk.domain.connectors import BUILT_IN_TOOLS
+from replydesk.domain.connectors import BUILT_IN_TOOLS, CUSTOMER
 from replydesk.domain.errors import UserError
 from replydesk.tools.code import LOAD_SECONDS
 from replydesk.tools.functions import Functions
@@ -34,5 +34,5 @@ def _make_tool(source: FunctionSource, function: FunctionSpec) -> CompanyTool:
         raise UserError(f"{source.label}: {function.name}() has the name of a built-in tool. Rename it.")
     schema = schema_for_function(function.description, function.parameters)
     return CompanyTool(
-        function.name, source, schema, "customer" in function.bound, function.parameters.get("required", [])
+        function.name, source, schema, CUSTOMER in function.bound, function.parameters.get("required", [])
     )

@@ -56,7 +56,7 @@ class DocumentTools:
         )
 
     def read(self, name: str) -> str:
-        """Show what the model has not seen of a document or a folder, so that a second call carries on."""
+        """Show what the model has not seen of a document or a folder, so that a second call shows the next part."""
         cited_by_id = next((passage.document for passage in self._sources.named(name)), name)
         if document := self._documents.find(name) or self._documents.find(cited_by_id):
             shown = self._sources.show_result(self._unseen(document))
@@ -83,7 +83,7 @@ class DocumentTools:
         """The excerpts that hold something new. A little is shown twice, so that a document is read in one piece."""
         return [
             excerpts.with_governing_lines(excerpt, document)
-            for excerpt in excerpts.joined(document.passages)
+            for excerpt in excerpts.join_passages(document.passages)
             if not all(self._sources.has_shown(document.passages[row]) for row in excerpts.rows_in(excerpt, document))
         ]
 

@@ -1,4 +1,4 @@
-"""Prepares parts of a document for the drafting model, so that none is read without what governs it.
+"""Prepares parts of a document for the drafting model, so that each is read with its context and conditions.
 
 A search finds a paragraph. The product that it is about, or the dates between which an offer holds, are often stated
 elsewhere in the document, so those lines are copied below it.
@@ -43,7 +43,7 @@ def rows_in(passage: Passage, document: Document) -> list[int]:
     ]
 
 
-def joined(passages: Sequence[Passage]) -> list[Passage]:
+def join_passages(passages: Sequence[Passage]) -> list[Passage]:
     """Join one document's passages into as few excerpts as fit. Passages with different links stay apart."""
     runs: list[list[Passage]] = []
     for passage in passages:

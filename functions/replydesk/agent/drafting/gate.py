@@ -18,6 +18,7 @@ from replydesk.agent.drafting.schemas import HandOver, SubmitReply, wrong_argume
 from replydesk.agent.drafting.sources import Sources
 from replydesk.domain.context import Draft, DraftResult
 from replydesk.domain.outcomes import Reason
+from replydesk.domain.text import without_surrogates
 from replydesk.llm.chat import Chat
 from replydesk.llm.messages import ToolCall
 from replydesk.tools.results import describe_validation_error
@@ -106,7 +107,7 @@ class Gate:
         """Hand the email to staff, with the best draft so far and a note of what went wrong."""
         if self._proposer.calls:
             note += f" It had proposed, and nothing ran: {self._proposer}"
-        note = " ".join(f"{self.rejection} {note}".encode(errors="replace").decode().split())[:MAX_NOTE]
+        note = " ".join(without_surrogates(f"{self.rejection} {note}").split())[:MAX_NOTE]
         return DraftResult(draft=self._draft, reason=reason, note=note)
 
     @property

@@ -27,7 +27,10 @@ class DraftLimits(NamedTuple):
 
     @property
     def document_characters(self) -> int:
-        """How much of the documents may be shown. Each turn sends it all again, so it is about a tenth of `tokens`."""
+        """How many characters of the documents may be shown.
+
+        At four characters to a token, it is about a tenth of `tokens`, because each turn sends it all again.
+        """
         return max(MIN_DOCUMENT_CHARACTERS, self.tokens * 2 // 5)
 
 
@@ -64,7 +67,7 @@ class DraftJob:
 
     @property
     def has_room_to_confirm(self) -> bool:
-        """Whether the cap allows a request for a yes and then the result. If not, staff approve for the customer."""
+        """Whether two replies are left: one to ask for confirmation, one for the result. If not, staff approve."""
         return self.context.replies_left >= 2
 
     @property

@@ -9,7 +9,6 @@ from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, Field
 
-from replydesk.agent.attachments import may_refuse_pictures
 from replydesk.agent.drafting import prompt
 from replydesk.agent.drafting.checks.evidence import customer_figures
 from replydesk.agent.drafting.checks.grounding import figures_only_customer_gave
@@ -18,7 +17,7 @@ from replydesk.agent.drafting.sources import Sources
 from replydesk.agent.prompting import earlier_threads, tagged
 from replydesk.domain.context import Draft
 from replydesk.llm.chat import Chat
-from replydesk.llm.providers.errors import ModelError
+from replydesk.llm.providers.errors import ModelError, may_refuse_pictures
 
 _INSTRUCTIONS = """\
 You check a support reply before it is sent. Compare <reply> with <sources>, then give your verdict. \

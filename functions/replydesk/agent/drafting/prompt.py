@@ -4,13 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from replydesk.agent import attachments
 from replydesk.agent.drafting.job import DraftJob
-from replydesk.agent.prompting import clipped, earlier_threads, tagged
+from replydesk.agent.prompting import MAX_EMAIL, clipped, earlier_threads, tagged
 from replydesk.domain.actions import Proposal
 from replydesk.domain.context import EmailContext, Turn
 from replydesk.domain.phrases import ENGLISH
 from replydesk.mail.secrets import mask_secrets
 
-MAX_UNANSWERED = 10_000
 MAX_HISTORY = 6000
 MAX_TURNS = 6
 
@@ -230,7 +229,7 @@ def _render_thread(context: EmailContext) -> str:
         parts += ["<history>", *_render_emails(context.history[-MAX_TURNS:], budget, context), "</history>"]
     parts += [
         "<unanswered>",
-        *_render_emails(context.unanswered[-MAX_TURNS:], MAX_UNANSWERED, context),
+        *_render_emails(context.unanswered[-MAX_TURNS:], MAX_EMAIL, context),
         "</unanswered>",
     ]
     return "\n".join([*parts, *_render_proposal(context.proposal)])

@@ -7,6 +7,7 @@ from typing import Any, Self
 from pydantic import BaseModel, Field, field_validator, model_validator
 
 from replydesk.domain.context import DraftKind
+from replydesk.domain.text import without_surrogates
 
 MAX_BARE_QUESTION = 400
 MAX_LEFT_OPEN = 500
@@ -37,9 +38,9 @@ class SubmitReply(BaseModel):
         if "kind" not in self.model_fields_set:
             asks = self.reply.rstrip().endswith(("?", "？", "؟")) and len(self.reply) <= MAX_BARE_QUESTION
             self.kind = "partial" if self.left_open else "question" if asks and not self.citations else "answer"
-        words = self.left_open.encode(errors="replace").decode().split() if self.kind == "partial" else []
+        words = without_surrogates(self.left_open).split() if self.kind == "partial" else []
         self.left_open = " ".join(words)[:MAX_LEFT_OPEN]
-        self.assumed = " ".join(self.assumed.encode(errors="replace").decode().split())
+        self.assumed = " ".join(without_surrogates(self.assumed).split())
         return self
 
     @field_validator("citations", mode="before")

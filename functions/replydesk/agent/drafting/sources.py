@@ -7,7 +7,6 @@ from collections.abc import Iterable, Sequence
 
 from replydesk.agent.drafting.document_search import DocumentSearch
 from replydesk.agent.prompting import clipped, tagged
-from replydesk.domain.actions import ACTION_PREFIX
 from replydesk.domain.context import CALCULATION, TOOL_PREFIX, EmailContext, LookUp, Passage
 from replydesk.domain.documents import is_saved_answer
 from replydesk.mail.cards import mask_cards
@@ -148,9 +147,7 @@ class Sources:
 
     def _total_size(self, *, records: bool) -> int:
         """Count the characters shown so far, either of look-up and action results, or of all other sources."""
-        return sum(
-            len(each.text) for each in self.given if each.document.startswith((TOOL_PREFIX, ACTION_PREFIX)) == records
-        )
+        return sum(len(each.text) for each in self.given if each.is_call_result == records)
 
     def _find(self, passage: Passage) -> int | None:
         same = (

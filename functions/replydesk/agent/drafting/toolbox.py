@@ -38,7 +38,7 @@ from replydesk.tools.results import (
 
 TOOL_SECONDS = 15
 MAX_CALLS_PER_LOOK_UP = 15
-"""Spares the company's own systems. The built-in tools are limited only by the draft's time and tokens."""
+"""Limits the load on the company's systems. The built-in tools are limited only by the draft's time and tokens."""
 
 _REFERENCE = re.compile(r"([#A-Za-z][#A-Za-z_-]{0,20})\d{3,}")
 """Matches an id with a prefix, such as FW-1042. A value that is all digits is not matched: it could be a postcode."""

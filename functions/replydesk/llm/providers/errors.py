@@ -59,6 +59,14 @@ def may_refuse_schema(error: ModelError) -> bool:
     return isinstance(error, ModelRequestRefused) or bool(_ABOUT_SCHEMAS.search(error.server_message))
 
 
+def may_refuse_pictures(error: ModelError) -> bool:
+    """Whether the error could mean that the model does not accept images. No provider has an error code for that.
+
+    Most servers reject the request as invalid, while llama.cpp and Ollama answer 500 and mention images.
+    """
+    return isinstance(error, PermanentModelError) or "image" in error.server_message.lower()
+
+
 def throttled(model: str, how: str) -> Throttled:
     message = f"The model {model} is throttled ({how}). If that goes on, ask its provider for a higher quota."
     return Throttled(message, Reason.MODEL_ERROR)
@@ -76,19 +84,19 @@ def request_refused(model: str, what: str) -> ModelRequestRefused:
     return ModelRequestRefused(f"The model {model} {what}", Reason.MODEL_ERROR)
 
 
-def unreachable(model: str) -> TransientError:
+def unreachable(model: str) -> TransientModelError:
     return transient(model, "could not be reached. Check that its server is up and that `base_url` is right.")
 
 
-def too_slow(model: str, seconds: float) -> TransientError:
+def too_slow(model: str, seconds: float) -> TransientModelError:
     return transient(model, f"did not answer within {seconds:g} s. If that goes on, raise `timeout` in replydesk.toml.")
 
 
-def bad_response(model: str, what: str = "an answer that could not be read") -> TransientError:
+def bad_response(model: str, what: str = "an answer that could not be read") -> TransientModelError:
     return transient(model, f"gave {what}. Check `name` and `base_url` in replydesk.toml.")
 
 
-def too_large(model: str, limit: int) -> TransientError:
+def too_large(model: str, limit: int) -> TransientModelError:
     return bad_response(model, f"an answer of more than {limit // 2**20} MB, which was not read")
 
 

@@ -13,14 +13,13 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from io import BytesIO
 from typing import TYPE_CHECKING, Any, NamedTuple
-from weakref import WeakSet
 
 import urllib3
 from botocore.httpsession import ProxyConfiguration, get_cert_path
 from botocore.utils import get_environ_proxies
 from urllib3.connection import HTTPConnection, HTTPSConnection
 
-from replydesk.domain.deadline import Deadline, cut_off, shut_down
+from replydesk.domain.deadline import Deadline, TimedSockets
 from replydesk.domain.errors import StepError
 from replydesk.llm.providers import errors
 
@@ -45,10 +44,10 @@ class _ThreadState(threading.local):
 
     def __init__(self) -> None:
         self.pools: dict[tuple[str | None, str | None], urllib3.PoolManager] = {}
-        self.sockets: WeakSet[socket.socket] = WeakSet()
+        self.sockets = TimedSockets()
         self.last_used = 0.0
-        # These three describe the request in progress.
-        self.deadline, self.responded, self.too_large = Deadline(), False, False
+        # These two describe the request in progress.
+        self.responded = self.too_large = False
 
 
 _state = _ThreadState()
@@ -62,18 +61,17 @@ def exchange(model: str, timeout: float, deadline: Deadline | None = None) -> It
     `OutOfTime`, and a failure of the server or the network raises a `ModelError`. A bug of ours is raised unchanged.
     """
     seconds = deadline.left(timeout) if deadline else timeout
-    _state.deadline, sockets = Deadline(seconds), _state.sockets
     _state.responded = _state.too_large = False
-    with cut_off(seconds, lambda: shut_down(sockets)):
+    with _state.sockets.time_limit(seconds):
         try:
             yield
         except Exception as error:
             if deadline:
                 deadline.left()  # Raises OutOfTime if the deadline has passed.
-            # These two cases are told by state, not by the error's type, because the SDKs wrap the transport's errors.
+            # The SDKs wrap the transport's errors, so the error's type cannot identify these two cases.
             if _state.too_large:
                 raise errors.too_large(model, MAX_RESPONSE_BYTES) from None
-            if _state.deadline.has_passed():
+            if _state.sockets.deadline.has_passed():
                 raise errors.too_slow(model, timeout) from None
             if isinstance(error, urllib3.exceptions.HTTPError):
                 raise errors.unreachable(model) from error
@@ -92,7 +90,7 @@ def send(
         url,
         headers=headers,
         body=body,
-        timeout=_state.deadline.left(),
+        timeout=_state.sockets.deadline.left(),
         retries=False,
         redirect=False,
         preload_content=False,
@@ -159,7 +157,6 @@ class _TracksSockets:
         super().__setattr__(name, value)
         if isinstance(value, socket.socket):
             _state.sockets.add(value)
-            _state.deadline.left()  # Raises if the timer has fired already, and so has missed this socket.
 
 
 class _HttpConnection(_TracksSockets, HTTPConnection): ...

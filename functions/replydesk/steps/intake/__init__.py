@@ -25,7 +25,7 @@ from replydesk.domain.events import (
     EmailRouted,
     EscalationRequested,
     Finished,
-    ReadEvent,
+    ParsedEvent,
     StaffReplied,
 )
 from replydesk.domain.message import Email
@@ -48,7 +48,7 @@ from replydesk.threads.rules import matching_rules
 from replydesk.threads.thanks import may_only_thank_staff
 from replydesk.threads.transcript import Transcript, read_transcript
 
-E = TypeVar("E", bound=ReadEvent)
+E = TypeVar("E", bound=ParsedEvent)
 
 _EMAILS_FOR_TRIAGE = 2
 """How many earlier emails of the thread triage sees: enough to know what "that" and "the other one" mean."""

@@ -1,4 +1,4 @@
-"""What all connectors share: validating arguments, fetching the secret, and turning each ending into a result.
+"""What all connectors share: validating arguments, fetching the secret, and turning each outcome into a result.
 
 A connector's functions return what they found or did. They raise `Refused` only if it is certain that nothing changed
 and the customer may be told why, and `ServiceFailed` for anything else.
@@ -20,6 +20,7 @@ from replydesk.domain.connectors import CUSTOMER
 from replydesk.domain.deadline import Deadline, OutOfTime
 from replydesk.domain.errors import Refused
 from replydesk.domain.settings import Settings
+from replydesk.domain.text import without_surrogates
 from replydesk.tools.connectors.secrets import ConnectorSecrets, Purpose
 from replydesk.tools.results import (
     MAX_RESULT,
@@ -163,7 +164,7 @@ class Connector(ABC):
         except Refused as refusal:
             return Declined(why=str(refusal))
         values = tuple(str(value) for value in given.model_dump(by_alias=True, exclude_none=True).values())
-        return Returned(text=_fit_to_show(text, session), arguments=values)
+        return Returned(text=_redacted(text, session), arguments=values)
 
     def check(self, call: ActionCall, customer: str | None, seconds: float) -> CheckedCall | Declined | None:
         if call.name not in self.table.actions:
@@ -187,7 +188,7 @@ class Connector(ABC):
             return ActionResult("void", describe_validation_error(error), "could not be called again")
         try:
             with self._session("write", customer, ACTION_SECONDS) as session:
-                return ActionResult("done", _fit_to_show(function.run(session, given, key), session)[:MAX_RESULT])
+                return ActionResult("done", _redacted(function.run(session, given, key), session)[:MAX_RESULT])
         except Refused as refusal:
             return ActionResult("refused", str(refusal)[:MAX_RESULT])
         except ServiceFailed as failure:
@@ -215,9 +216,9 @@ class Connector(ABC):
         try:
             yield session
         except Refused as refusal:
-            raise Refused(_fit_to_show(str(refusal), session)) from None
+            raise Refused(_redacted(str(refusal), session)) from None
         except ServiceFailed as failure:
-            raise ServiceFailed(_fit_to_show(str(failure), session), final=failure.final) from None
+            raise ServiceFailed(_redacted(str(failure), session), final=failure.final) from None
         except (OutOfTime, TimeoutError):
             raise ServiceFailed(f"The connector {self.name} got no answer within {seconds:.0f} s.") from None
         except NotPublic:
@@ -231,8 +232,8 @@ def _described(arguments: type[Arguments]) -> dict[str, Any]:
     return {"description": inspect.getdoc(arguments) or "", "parameters": arguments.model_json_schema()}
 
 
-def _fit_to_show(text: str, session: ConnectorSession) -> str:
+def _redacted(text: str, session: ConnectorSession) -> str:
     """Remove the secret, in case the service echoed it, and any character that could not be stored."""
     for spelling in (session.secret, json.dumps(session.secret)[1:-1]):
         text = text.replace(spelling, "[secret]") if len(spelling) >= 8 else text
-    return text.encode(errors="replace").decode()
+    return without_surrogates(text)

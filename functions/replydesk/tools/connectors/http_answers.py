@@ -22,7 +22,7 @@ def owned_records(
     with another address under the same name are left out, since many searches also match similar addresses.
     """
     if not owner:
-        return _without_strangers(answer, searched_by, session) if searched_by else answer
+        return _without_other_customers(answer, searched_by, session) if searched_by else answer
     if not _has_field(answer, owner.split(".")):
         raise ServiceFailed(f"The API's answer has no {owner}, so it is not known whose record it is.")
     return _owned(answer, owner.split("."), session)
@@ -47,17 +47,17 @@ def _owned(value: JsonValue, path: list[str], session: ConnectorSession) -> Json
     return None
 
 
-def _without_strangers(value: JsonValue, key: str, session: ConnectorSession) -> JsonValue:
+def _without_other_customers(value: JsonValue, key: str, session: ConnectorSession) -> JsonValue:
     """Return None for a record that has another address, itself or in a record that it holds outside a list."""
     if isinstance(value, list):
-        return [kept for each in value if (kept := _without_strangers(each, key, session)) is not None]
+        return [kept for each in value if (kept := _without_other_customers(each, key, session)) is not None]
     if not isinstance(value, dict):
         return value
     if session.is_customer(address := value.get(key)):
         return value
-    inner = {name: _without_strangers(each, key, session) for name, each in value.items()}
-    holds_stranger = any(inner[name] is None and each is not None for name, each in value.items())
-    return None if holds_stranger or (isinstance(address, str) and "@" in address) else inner
+    inner = {name: _without_other_customers(each, key, session) for name, each in value.items()}
+    holds_another = any(inner[name] is None and each is not None for name, each in value.items())
+    return None if holds_another or (isinstance(address, str) and "@" in address) else inner
 
 
 def pick(value: JsonValue, fields: Iterable[str]) -> JsonValue:

@@ -25,7 +25,8 @@ from replydesk.tools.connectors.base import (
     ConnectorSession,
     SecretReport,
 )
-from replydesk.tools.connectors.shopify_orders import OUT_OF_SIGHT, SenderOrders, open_orders
+from replydesk.tools.connectors.formatting import json_number
+from replydesk.tools.connectors.shopify_orders import WHY_NOT_VISIBLE, SenderOrders, open_orders
 from replydesk.tools.results import CheckedCall, ServiceFailed
 
 if TYPE_CHECKING:
@@ -134,14 +135,16 @@ def _get_orders(session: ConnectorSession, given: GetOrders) -> JsonValue:
             return {"orders": [records.order_record(orders.find(given.order), zone, most_items=75)]}
         if not (found := list(islice(orders.search(), MAX_LISTED))):
             # A refusal is not a source, so no reply can cite it to say that the customer has no orders.
-            raise Refused(f"No order is visible here, but they may well have one. {OUT_OF_SIGHT} A person can look.")
-        shown = [records.order_record(orders.whole(each["id"]), zone, most_items=10) for each in found[:MAX_SHOWN]]
+            raise Refused(f"No order is visible here, but they may well have one. {WHY_NOT_VISIBLE} A person can look.")
+        shown = [
+            records.order_record(orders.read_with_items(each["id"]), zone, most_items=10) for each in found[:MAX_SHOWN]
+        ]
     result: dict[str, JsonValue] = {"orders": shown}
     if earlier := found[MAX_SHOWN:]:
         result["earlier_orders"] = [
             f"{each['name']} of {records.date_in(each['processedAt'], zone)}" for each in earlier
         ]
-    return result | {"note": f"They may have more orders, which can be looked up by name. {OUT_OF_SIGHT}"}
+    return result | {"note": f"They may have more orders, which can be looked up by name. {WHY_NOT_VISIBLE}"}
 
 
 def _require_not_started(order: "ShopifyRecord") -> None:
@@ -151,10 +154,6 @@ def _require_not_started(order: "ShopifyRecord") -> None:
         raise Refused("That order has already shipped, in whole or in part.")
     if order["displayFulfillmentStatus"] not in records.NOT_STARTED:
         raise Refused("That order is already being handled, so a person has to change it.")
-
-
-def _number(amount: Decimal) -> float:
-    return int(amount) if amount == int(amount) else float(amount)
 
 
 def _plan_cancel(orders: SenderOrders, given: CancelOrder) -> tuple["ShopifyRecord", "ShopifyRecord", Decimal, str]:
@@ -168,17 +167,19 @@ def _plan_cancel(orders: SenderOrders, given: CancelOrder) -> tuple["ShopifyReco
         raise Refused("That order's payment is still being authorised, so it cannot be cancelled yet.")
     amount = refunds.left_to_refund(payments)
     if given.amount is not None and Decimal(str(given.amount)) != amount:
-        raise Refused(f"Cancelling that order would refund {records.price(amount, currency)}, and no other amount.")
+        raise Refused(
+            f"Cancelling that order would refund {records.format_price(amount, currency)}, and no other amount."
+        )
     parts = refunds.split_refund(payments, amount)
-    return order, payments, amount, f"{records.price(amount, currency)} {refunds.destination(parts, currency)}"
+    return order, payments, amount, f"{records.format_price(amount, currency)} {refunds.destination(parts, currency)}"
 
 
 def _check_cancel(session: ConnectorSession, given: CancelOrder) -> CheckedCall:
     with open_orders(session) as orders:
         order, _, amount, refund = _plan_cancel(orders, given)
     ending = f"and refund {refund}" if amount else "which has no payment to refund"
-    arguments = {"order": order["name"], "amount": _number(amount)}
-    return CheckedCall(arguments, f"Cancel {records.order_words(order)}, {ending}.")
+    arguments = {"order": order["name"], "amount": json_number(amount)}
+    return CheckedCall(arguments, f"Cancel {records.describe_order(order)}, {ending}.")
 
 
 def _cancel(session: ConnectorSession, given: CancelOrder, key: str) -> str:
@@ -188,7 +189,7 @@ def _cancel(session: ConnectorSession, given: CancelOrder, key: str) -> str:
         if codes := {each["code"] for each in started["orderCancelUserErrors"]}:
             if codes <= {"INVALID", "NOT_FOUND"} and not started["jobResult"]:
                 raise Refused("The shop did not accept the cancellation, so a person has to look at that order.")
-            raise ServiceFailed(f"Shopify answered the cancellation with an error ({_named(codes)}).", final=True)
+            raise ServiceFailed(f"Shopify answered the cancellation with an error ({_code_list(codes)}).", final=True)
         try:
             _wait_until_cancelled(orders, order["id"], started["jobResult"])
             after = orders.read(queries.PAYMENTS, order["id"]) if amount else before
@@ -197,9 +198,9 @@ def _cancel(session: ConnectorSession, given: CancelOrder, key: str) -> str:
             raise ServiceFailed("Shopify took the cancellation, and then did not show the order.", final=True) from None
     earlier = {each["id"] for each in before["refunds"]}
     progress = refunds.refund_progress([each for each in after["refunds"] if each["id"] not in earlier])
-    if progress.moving != amount:
+    if progress.paid_or_pending != amount:
         raise ServiceFailed("Shopify cancelled the order, but does not show its refund as paid in full.", final=True)
-    cancelled = f"Cancelled {records.order_words(order)}"
+    cancelled = f"Cancelled {records.describe_order(order)}"
     if progress.pending:
         return f"{cancelled}. A refund of {refund} has been started, and is not complete yet."
     return f"{cancelled}, and refunded {refund}." if amount else f"{cancelled}. There was no payment to refund."
@@ -217,7 +218,7 @@ def _wait_until_cancelled(orders: SenderOrders, order_id: str, job: "ShopifyReco
     raise ServiceFailed("Shopify started to cancel the order, and has not finished.", final=True)
 
 
-def _named(codes: set[str | None]) -> str:
+def _code_list(codes: set[str | None]) -> str:
     return ", ".join(sorted(code for code in codes if code and code.isidentifier())) or "no code"
 
 
@@ -260,7 +261,7 @@ def _check_address(session: ConnectorSession, given: ChangeShippingAddress) -> C
         raise Refused("That order already has that shipping address.")
     change = f"to {records.address_line(new)}, instead of {records.address_line(old)}"
     arguments = given.model_dump(exclude_none=True) | {"order": order["name"]}
-    return CheckedCall(arguments, f"Send {records.order_words(order)} {change}.")
+    return CheckedCall(arguments, f"Send {records.describe_order(order)} {change}.")
 
 
 def _change_address(session: ConnectorSession, given: ChangeShippingAddress, key: str) -> str:
@@ -270,7 +271,7 @@ def _change_address(session: ConnectorSession, given: ChangeShippingAddress, key
         if order["cancelledAt"] or not _is_same_address(address, order["shippingAddress"]):
             _require_not_started(order)
             address = _update_address(orders, order, address)
-    return f"Changed the shipping address of {records.order_words(order)} to {records.address_line(address)}."
+    return f"Changed the shipping address of {records.describe_order(order)} to {records.address_line(address)}."
 
 
 def _update_address(orders: SenderOrders, order: "ShopifyRecord", address: "ShopifyRecord") -> "ShopifyRecord":
@@ -296,8 +297,8 @@ def _check_refund(session: ConnectorSession, given: RefundOrder) -> CheckedCall:
     where = refunds.destination(refunds.split_refund(payments, amount), currency)
     still_ships = not order["cancelledAt"] and any(each["unfulfilledQuantity"] for each in order["items"])
     warning = ", without cancelling what has not shipped yet" if still_ships else ""
-    summary = f"Refund {records.price(amount, currency)} of {records.order_words(order)} {where}{warning}."
-    return CheckedCall({"order": order["name"], "amount": _number(amount)}, summary)
+    summary = f"Refund {records.format_price(amount, currency)} of {records.describe_order(order)} {where}{warning}."
+    return CheckedCall({"order": order["name"], "amount": json_number(amount)}, summary)
 
 
 def _refund(session: ConnectorSession, given: RefundOrder, key: str) -> str:
@@ -309,7 +310,7 @@ def _refund(session: ConnectorSession, given: RefundOrder, key: str) -> str:
         payments, currency = orders.read(queries.PAYMENTS, order["id"]), records.currency_of(order)
         # Look for our own refund before checking what is left, or a second try would refuse the first one's success.
         if made := [each for each in payments["refunds"] if key in (each["note"] or "")]:
-            amount = refunds.refund_progress(made).asked
+            amount = refunds.refund_progress(made).requested
         else:
             amount = refunds.amount_to_refund(payments, given.amount, currency)
             parts = refunds.split_refund(payments, amount)
@@ -322,9 +323,9 @@ def _refund(session: ConnectorSession, given: RefundOrder, key: str) -> str:
                 # These errors have no code, and one of them means that the same refund is still being made.
                 raise ServiceFailed("Shopify answered the refund with an error, and may or may not have made it.")
             made = [created["refund"]]
-    if (progress := refunds.refund_progress(made)).moving != amount or not amount:
+    if (progress := refunds.refund_progress(made)).paid_or_pending != amount or not amount:
         raise ServiceFailed("Shopify recorded the refund, but does not show it as paid in full.", final=True)
-    refund = f"{records.price(amount, currency)} of {records.order_words(order)} {where}"
+    refund = f"{records.format_price(amount, currency)} of {records.describe_order(order)} {where}"
     return (
         f"A refund of {refund} has been started, and is not complete yet."
         if progress.pending
@@ -387,6 +388,6 @@ def _request_return(session: ConnectorSession, given: RequestReturn, key: str) -
     if codes and codes <= {"INVALID", "INVALID_STATE", "NOT_FOUND"} and not answer["return"]:
         raise Refused("The shop did not accept the return request, so a person has to look at that order.")
     if codes or (answer["return"] or {}).get("status") not in ("REQUESTED", "OPEN"):
-        raise ServiceFailed(f"Shopify did not confirm the return request ({_named(codes)}).", final=True)
+        raise ServiceFailed(f"Shopify did not confirm the return request ({_code_list(codes)}).", final=True)
     waits = " The shop has yet to approve it." if answer["return"]["status"] == "REQUESTED" else ""
     return f"Requested a return of {items}, as {answer['return']['name']}.{waits} Nothing has been refunded for it yet."

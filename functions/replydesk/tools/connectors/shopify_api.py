@@ -7,12 +7,10 @@ from time import sleep
 from typing import Any
 from urllib.parse import urlencode
 
-import httpx
-
 from replydesk.tools.connectors.base import ConnectorSession
 from replydesk.tools.connectors.shopify_queries import VERSION
 from replydesk.tools.results import ServiceFailed
-from replydesk.tools.web import BoundedClient, HttpAnswer, retry_after
+from replydesk.tools.web import BoundedClient, HttpAnswer, with_retries
 
 ShopifyRecord = dict[str, Any]
 
@@ -55,7 +53,7 @@ class ShopifyClient:
     def run_with_errors(self, document: str, **variables: object) -> ShopifyRecord:
         """Return the whole answer. A throttled request has not been started, so even a mutation is sent again."""
         content = json.dumps({"query": document, "variables": variables}).encode()
-        send = self._send if document.lstrip().startswith("mutation") else self._send_until_answered
+        send = self._send if document.lstrip().startswith("mutation") else self._send_query
         for tries_left in reversed(range(_TRIES)):
             body = _body(send(content))
             if body.get("data") or "THROTTLED" not in map(error_code, body.get("errors") or ()):
@@ -72,19 +70,9 @@ class ShopifyClient:
         """Have the next request ask for a new token, which has any scope that was granted since."""
         _tokens.pop(self._token_key, None)
 
-    def _send_until_answered(self, content: bytes) -> HttpAnswer:
-        """Send a query, and again if Shopify is busy or the connection drops. A mutation might have taken effect."""
-        for _ in range(_TRIES - 1):
-            try:
-                answer = self._send(content)
-            except (httpx.NetworkError, httpx.RemoteProtocolError):
-                self.pause(_PAUSE)
-                continue
-            wait = max(_PAUSE, retry_after(answer.headers))
-            if (answer.status != 429 and answer.status < 500) or wait >= self._session.deadline.left(_MAX_PAUSE):
-                return answer
-            self.pause(wait)
-        return self._send(content)
+    def _send_query(self, content: bytes) -> HttpAnswer:
+        """Only a query is retried after a failure, because a mutation might have taken effect."""
+        return with_retries(lambda: self._send(content), self._session.deadline, sleep)
 
     def _send(self, content: bytes) -> HttpAnswer:
         may_have_expired = self._token_key in _tokens

@@ -14,8 +14,10 @@ if TYPE_CHECKING:
     from replydesk.tools.connectors.shopify_api import ShopifyClient, ShopifyRecord
 
 MAX_PAGES = 10
-OUT_OF_SIGHT = "Orders over 60 days old, very new ones and those under another email address may not be visible here."
-NOT_VISIBLE = f"That order is not visible here, but it may well exist. {OUT_OF_SIGHT} A person can look for it."
+WHY_NOT_VISIBLE = (
+    "Orders over 60 days old, very new ones and those under another email address may not be visible here."
+)
+NOT_VISIBLE = f"That order is not visible here, but it may well exist. {WHY_NOT_VISIBLE} A person can look for it."
 """Said of somebody else's order too, so that the answer does not show which orders exist."""
 
 
@@ -45,10 +47,10 @@ class SenderOrders:
             if len(found) > 1:
                 raise Refused("Several orders have that number, so a person has to find the right one.")
             if found:
-                return self.whole(found[0]["id"])
+                return self.read_with_items(found[0]["id"])
         raise Refused(NOT_VISIBLE)
 
-    def whole(self, order_id: str) -> "ShopifyRecord":
+    def read_with_items(self, order_id: str) -> "ShopifyRecord":
         """Read an order, with all its line items as the list `items`."""
         order = self.read(queries.ORDER, order_id)
         page = order["lineItems"]

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import JsonValue
 
-from replydesk.tools.connectors.formatting import day, filled, money
+from replydesk.tools.connectors.formatting import format_date, format_money, non_empty_fields
 
 if TYPE_CHECKING:
     from replydesk.tools.connectors.shopify_api import ShopifyRecord
@@ -43,10 +43,10 @@ def smallest_amount(currency: str) -> Decimal:
     return Decimal(1).scaleb(-_DECIMALS.get(currency, 2))
 
 
-def price(amount: Decimal, currency: str) -> str:
+def format_price(amount: Decimal, currency: str) -> str:
     """Shopify gives `96.0` in any currency. Write it with the currency's own decimals, but never round it."""
     usual = amount.quantize(smallest_amount(currency))
-    return money(usual if usual == amount else amount, currency)
+    return format_money(usual if usual == amount else amount, currency)
 
 
 def address_line(address: "ShopifyRecord") -> str:
@@ -70,7 +70,7 @@ def item_list(items: Iterable[tuple[str, int]], most: int | None = None) -> str:
     return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
 
 
-def order_words(order: "ShopifyRecord") -> str:
+def describe_order(order: "ShopifyRecord") -> str:
     """Name an order so that a reader can tell if it is the wrong one, as in `order #1001 (Kettle and Mug)`."""
     items = item_list(((each["name"], each["currentQuantity"]) for each in order["items"]), most=3)
     return f"order {order['name']} ({items})" if items else f"order {order['name']}"
@@ -84,15 +84,15 @@ def shipments(order: "ShopifyRecord") -> "list[ShopifyRecord]":
 def order_record(order: "ShopifyRecord", timezone: ZoneInfo, most_items: int) -> JsonValue:
     currency, refunded, is_open = currency_of(order), amount_of(order["totalRefundedSet"]), not order["cancelledAt"]
     status = order["displayFulfillmentStatus"]
-    return filled(
+    return non_empty_fields(
         name=order["name"],
         confirmation_number=order["confirmationNumber"],
         placed_on=date_in(order["processedAt"], timezone),
         status=_SHIPPING.get(status, _words(status)) if is_open else "cancelled",
         cancelled_on=date_in(order["cancelledAt"], timezone),
         payment=_words(order["displayFinancialStatus"]),
-        total=price(amount_of(order["totalPriceSet"]), currency),
-        refunded=bool(refunded) and price(refunded, currency),
+        total=format_price(amount_of(order["totalPriceSet"]), currency),
+        refunded=bool(refunded) and format_price(refunded, currency),
         items=[_item_record(each, currency, status == "PARTIALLY_FULFILLED") for each in order["items"][:most_items]],
         more_items_not_shown=len(order["items"][most_items:]),
         shipping_address=address_line(order["shippingAddress"] or {}),
@@ -102,10 +102,10 @@ def order_record(order: "ShopifyRecord", timezone: ZoneInfo, most_items: int) ->
 
 
 def _item_record(item: "ShopifyRecord", currency: str, partly_shipped: bool) -> JsonValue:
-    return filled(
+    return non_empty_fields(
         name=item["name"],
         quantity=item["quantity"],
-        price_each_before_discounts=price(amount_of(item["originalUnitPriceSet"]), currency),
+        price_each_before_discounts=format_price(amount_of(item["originalUnitPriceSet"]), currency),
         removed_or_refunded=item["quantity"] - item["currentQuantity"],
         not_shipped_yet=partly_shipped and item["unfulfilledQuantity"],
     )
@@ -114,21 +114,21 @@ def _item_record(item: "ShopifyRecord", currency: str, partly_shipped: bool) -> 
 def _shipment_record(shipment: "ShopifyRecord", timezone: ZoneInfo) -> JsonValue:
     lines = shipment["fulfillmentLineItems"]
     contents = item_list((each["lineItem"]["name"], each["quantity"]) for each in lines["nodes"])
-    return filled(
+    return non_empty_fields(
         status=_words(shipment["displayStatus"]),
         created_on=date_in(shipment["createdAt"], timezone),
         expected_on=not shipment["deliveredAt"] and date_in(shipment["estimatedDeliveryAt"], timezone),
         delivered_on=date_in(shipment["deliveredAt"], timezone),
         contents=f"{contents}, among others" if lines["pageInfo"]["hasNextPage"] else contents,
         tracking=[
-            filled(carrier=each["company"], number=each["number"], link=each["url"])
+            non_empty_fields(carrier=each["company"], number=each["number"], link=each["url"])
             for each in shipment["trackingInfo"]
         ],
     )
 
 
 def date_in(moment: str | None, timezone: ZoneInfo) -> str:
-    return day(datetime.fromisoformat(moment), timezone) if moment else ""
+    return format_date(datetime.fromisoformat(moment), timezone) if moment else ""
 
 
 def _words(status: str | None) -> str:

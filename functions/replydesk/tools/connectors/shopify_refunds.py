@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import TYPE_CHECKING, NamedTuple
 
 from replydesk.domain.errors import Refused
-from replydesk.tools.connectors.shopify_records import amount_of, price, smallest_amount
+from replydesk.tools.connectors.shopify_records import amount_of, format_price, smallest_amount
 
 if TYPE_CHECKING:
     from replydesk.tools.connectors.shopify_api import ShopifyRecord
@@ -29,9 +29,9 @@ def amount_to_refund(payments: "ShopifyRecord", wanted: float | None, currency: 
         raise Refused(f"That order {why}, so there is nothing to refund.")
     amount = left if wanted is None else Decimal(str(wanted))
     if amount > left:
-        raise Refused(f"Only {price(left, currency)} of that order is left to refund.")
+        raise Refused(f"Only {format_price(left, currency)} of that order is left to refund.")
     if amount != left and amount % smallest_amount(currency):
-        raise Refused(f"The amount must be a multiple of {price(smallest_amount(currency), currency)}.")
+        raise Refused(f"The amount must be a multiple of {format_price(smallest_amount(currency), currency)}.")
     return amount
 
 
@@ -56,7 +56,7 @@ def destination(parts: list[RefundPart], currency: str) -> str:
     """Say where the money goes, as in `to the Visa ending in 4242`."""
     if len(parts) == 1:
         return f"to the {_paid_with(parts[0].payment)}"
-    shares = (f"{price(part.amount, currency)} to the {_paid_with(part.payment)}" for part in parts)
+    shares = (f"{format_price(part.amount, currency)} to the {_paid_with(part.payment)}" for part in parts)
     return f"as {' and '.join(shares)}"
 
 
@@ -87,9 +87,8 @@ def refund_input(order_id: str, parts: list[RefundPart], currency: str, note: st
 class RefundProgress(NamedTuple):
     """The sums of some refunds' transactions. A refund exists even if its transactions failed."""
 
-    asked: Decimal
-    moving: Decimal
-    """What has been paid, or is pending."""
+    requested: Decimal
+    paid_or_pending: Decimal
     pending: Decimal
 
 

@@ -16,7 +16,8 @@ from replydesk.tools.connectors.base import (
     ConnectorSession,
     SecretReport,
 )
-from replydesk.tools.connectors.stripe_amounts import major, minor, written
+from replydesk.tools.connectors.formatting import json_number
+from replydesk.tools.connectors.stripe_amounts import format_amount, to_major_units, to_minor_units
 from replydesk.tools.results import CheckedCall, ServiceFailed
 
 if TYPE_CHECKING:
@@ -75,8 +76,9 @@ class StripeConnector(Connector):
     def probe(self, session: ConnectorSession, actions: tuple[str, ...]) -> SecretReport:
         writes = tuple(dict.fromkeys(_TO_ACT[name] for name in actions))
         with _open(session) as account:
-            missing = tuple(each for each in (*_TO_LOOK_UP, *writes) if not account.may(each))
-            notes = [] if account.may("Products: Read") else ["Without Products: Read, plans are shown with no name."]
+            missing = tuple(each for each in (*_TO_LOOK_UP, *writes) if not account.has_permission(each))
+            can_name_plans = account.has_permission("Products: Read")
+        notes = [] if can_name_plans else ["Without Products: Read, plans are shown with no name."]
         if "_test_" in session.secret:
             notes.append("This is a sandbox key, so it finds no real customer.")
         return SecretReport(missing, not set(writes) <= set(missing) if writes else None, tuple(notes))
@@ -139,7 +141,8 @@ def _find_payment(account: "StripeAccount", session: ConnectorSession, reference
         raise Refused("That invoice was paid in several payments. The refund must name one of them.")
     [charge] = found
     number = records.invoice_number(charge, invoices)
-    total, date = written(charge["amount"], charge["currency"]), records.date_of(charge["created"], session.timezone)
+    total = format_amount(charge["amount"], charge["currency"])
+    date = records.date_of(charge["created"], session.timezone)
     name = f"payment {number}" if number else f"the {total} payment of {date}"
     return charge, f"{name} to the {records.paid_with(charge) or 'account that it came from'}"
 
@@ -152,8 +155,8 @@ def _amount_to_refund(charge: "StripeRecord", wanted: float | None) -> int:
         raise Refused("That payment has been disputed with the bank, so it cannot be refunded this way.")
     if not left:
         raise Refused("That payment has already been refunded in full.")
-    if (amount := left if wanted is None else minor(wanted, currency)) > left:
-        raise Refused(f"Only {written(left, currency)} of that payment is left to refund.")
+    if (amount := left if wanted is None else to_minor_units(wanted, currency)) > left:
+        raise Refused(f"Only {format_amount(left, currency)} of that payment is left to refund.")
     return amount
 
 
@@ -161,9 +164,8 @@ def _check_refund(session: ConnectorSession, given: RefundPayment) -> CheckedCal
     with _open(session) as account:
         charge, words = _find_payment(account, session, given.payment)
     amount, currency = _amount_to_refund(charge, given.amount), charge["currency"]
-    exact = major(amount, currency)
-    arguments = {"payment": charge["id"], "amount": int(exact) if exact == int(exact) else float(exact)}
-    return CheckedCall(arguments, f"Refund {written(amount, currency)} of {words}.")
+    arguments = {"payment": charge["id"], "amount": json_number(to_major_units(amount, currency))}
+    return CheckedCall(arguments, f"Refund {format_amount(amount, currency)} of {words}.")
 
 
 def _refund(session: ConnectorSession, given: RefundPayment, key: str) -> str:
@@ -176,7 +178,7 @@ def _refund(session: ConnectorSession, given: RefundPayment, key: str) -> str:
     if (status := refund.get("status")) not in ("succeeded", "pending"):
         known = status if status in ("requires_action", "failed", "canceled") else "not known"
         raise ServiceFailed(f"Stripe took the request, but the refund's status is {known}.", final=True)
-    amount = written(refund["amount"], charge["currency"])
+    amount = format_amount(refund["amount"], charge["currency"])
     if status == "pending":
         return f"A refund of {amount} of {words} has been started, and is not complete yet."
     return f"Refunded {amount} of {words}."

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cached_property
 from typing import Any
 
 import stripe
 
+from replydesk.domain.backports import cached_property
 from replydesk.domain.deadline import Deadline
 from replydesk.domain.errors import Refused
 from replydesk.tools.connectors.base import ConnectorSession
@@ -19,7 +19,9 @@ stripe.enable_telemetry = False
 StripeRecord = dict[str, Any]
 
 _KEY_FIELD = "replydesk_call"
-_PARKED = "Stripe is holding the request for approval, and will carry it out by itself if someone approves it there."
+_HELD_FOR_APPROVAL = (
+    "Stripe is holding the request for approval, and will carry it out by itself if someone approves it there."
+)
 _DISPUTED = "The payment is disputed with the bank, so it cannot be refunded."
 _REFUSALS = {
     "amount_too_large": "That is more than is left of the payment.",
@@ -48,7 +50,7 @@ class _StripeTransport(stripe.HTTPClient):
         else:
             answer = self._client.request(method, url, headers, self._deadline.left(), (post_data or "").encode())
         if answer.status == 202:
-            raise ServiceFailed(_PARKED, final=True)
+            raise ServiceFailed(_HELD_FOR_APPROVAL, final=True)
         return answer.body.decode(), answer.status, answer.headers
 
 
@@ -72,7 +74,7 @@ def _failure(error: stripe.StripeError) -> ServiceFailed:
     status = error.http_status or 0
     if _code(error) == "approval_required":
         # Each further try could leave one more request waiting for approval.
-        return ServiceFailed(_PARKED, final=True)
+        return ServiceFailed(_HELD_FOR_APPROVAL, final=True)
     if isinstance(error, stripe.AuthenticationError):
         return ServiceFailed("Stripe does not accept the key. Check that it is whole, and has not expired.", final=True)
     if isinstance(error, stripe.PermissionError):
@@ -164,7 +166,7 @@ class StripeAccount:
     def update_subscription(self, subscription: str, change: Any, key: str) -> StripeRecord:
         return self._v1.subscriptions.update(subscription, change, {"idempotency_key": f"replydesk-{key}"}).to_dict()
 
-    def may(self, permission: str) -> bool:
+    def has_permission(self, permission: str) -> bool:
         """Whether the key has a permission. A write is tried on an id that no record has, so nothing can change."""
         v1 = self._v1
         attempts: dict[str, Callable[[], object]] = {

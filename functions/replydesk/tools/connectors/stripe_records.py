@@ -6,8 +6,8 @@ from zoneinfo import ZoneInfo
 
 from pydantic import JsonValue
 
-from replydesk.tools.connectors.formatting import day, filled
-from replydesk.tools.connectors.stripe_amounts import written
+from replydesk.tools.connectors.formatting import format_date, non_empty_fields
+from replydesk.tools.connectors.stripe_amounts import format_amount
 
 if TYPE_CHECKING:
     from replydesk.tools.connectors.stripe_api import StripeAccount, StripeRecord
@@ -17,7 +17,7 @@ _BRANDS = {"amex": "American Express", "diners": "Diners Club", "jcb": "JCB", "u
 
 
 def date_of(timestamp: int, timezone: ZoneInfo) -> str:
-    return day(datetime.fromtimestamp(timestamp, UTC), timezone)
+    return format_date(datetime.fromtimestamp(timestamp, UTC), timezone)
 
 
 def period_end(subscription: "StripeRecord") -> int:
@@ -69,7 +69,7 @@ def subscription_record(subscription: "StripeRecord", account: "StripeAccount", 
         dates["cancelled_with_effect_from"] = end
         dates["renews_on"] = None if end and end <= period_end(subscription) else period_end(subscription)
     prices = filter(None, (_price(item) for item in subscription["items"]["data"]))
-    return filled(
+    return non_empty_fields(
         id=subscription["id"],
         name=subscription_name(subscription, account) or "Subscription",
         status=status.replace("_", " "),
@@ -85,7 +85,7 @@ def _price(item: "StripeRecord") -> str:
     if price.get("unit_amount") is None or price.get("transform_quantity") or not recurring:
         return ""
     count, unit, quantity = recurring.get("interval_count", 1), recurring["interval"], item.get("quantity")
-    amount = written(price["unit_amount"], price["currency"])
+    amount = format_amount(price["unit_amount"], price["currency"])
     each = f"{amount} for each unit used" if recurring.get("usage_type") == "metered" else amount
     period = unit if count == 1 else f"{count} {unit}s"
     return f"{each} every {period}" if quantity in (None, 1) else f"{quantity} × {each} every {period}"
@@ -94,15 +94,15 @@ def _price(item: "StripeRecord") -> str:
 def invoice_record(invoice: "StripeRecord", timezone: ZoneInfo) -> JsonValue:
     currency, is_open = invoice["currency"], invoice["status"] == "open"
     lines = (invoice.get("lines") or {}).get("data", [])[:5]
-    return filled(
+    return non_empty_fields(
         number=invoice.get("number"),
         date=date_of(invoice.get("effective_at") or invoice["created"], timezone),
         # To the customer, an invoice that the company has written off is still unpaid.
         status="unpaid" if invoice["status"] in ("open", "uncollectible") else invoice["status"],
-        total=written(invoice["total"], currency),
-        still_to_pay=is_open and written(invoice["amount_remaining"], currency),
+        total=format_amount(invoice["total"], currency),
+        still_to_pay=is_open and format_amount(invoice["amount_remaining"], currency),
         due_on=is_open and invoice.get("due_date") and date_of(invoice["due_date"], timezone),
-        lines=[f"{line.get('description') or 'Item'}: {written(line['amount'], currency)}" for line in lines],
+        lines=[f"{line.get('description') or 'Item'}: {format_amount(line['amount'], currency)}" for line in lines],
         link=invoice.get("hosted_invoice_url"),
         pdf=invoice.get("invoice_pdf"),
     )
@@ -111,18 +111,18 @@ def invoice_record(invoice: "StripeRecord", timezone: ZoneInfo) -> JsonValue:
 def payment_record(charge: "StripeRecord", invoices: "list[StripeRecord]", timezone: ZoneInfo) -> JsonValue:
     currency, number, date = charge["currency"], invoice_number(charge, invoices), date_of(charge["created"], timezone)
     is_held = charge["status"] == "succeeded" and not charge["amount_captured"]
-    return filled(
+    return non_empty_fields(
         id=charge["id"],
         name=f"Payment {number}" if number else f"Payment of {date}",
         invoice=number,
         date=date,
-        amount=written(charge["amount_captured"] or charge["amount"], currency),
+        amount=format_amount(charge["amount_captured"] or charge["amount"], currency),
         status="authorised, and not taken" if is_held else charge["status"],
         why_it_failed=charge.get("failure_message"),
         description=charge.get("description"),
         paid_with=paid_with(charge),
-        refunded=charge["amount_refunded"] and not is_held and written(charge["amount_refunded"], currency),
-        left_to_refund=charge["amount_refunded"] and not is_held and written(refundable(charge), currency),
+        refunded=charge["amount_refunded"] and not is_held and format_amount(charge["amount_refunded"], currency),
+        left_to_refund=charge["amount_refunded"] and not is_held and format_amount(refundable(charge), currency),
         disputed=charge.get("disputed"),
         receipt=charge.get("receipt_url"),
     )

@@ -18,11 +18,9 @@ from replydesk.agent.drafting.checks.figures import (
 )
 from replydesk.agent.drafting.checks.markdown import as_rendered, without_emphasis
 from replydesk.agent.drafting.sources import Sources
-from replydesk.agent.prompting import clipped
-from replydesk.domain.actions import ACTION_PREFIX
-from replydesk.domain.context import CALCULATION, TOOL_PREFIX, EarlierThread, EmailContext, Passage
+from replydesk.agent.prompting import MAX_EMAIL, clipped
+from replydesk.domain.context import CALCULATION, EarlierThread, EmailContext, Passage
 
-MAX_CUSTOMER_TEXT = 10_000
 MAX_TURNS = 8
 
 _QUANTITIES = ("number", "count", "amount", "duration", "age", "date")
@@ -67,7 +65,7 @@ def quantities_in(text: str) -> list[Figure]:
 
 def source_quantities(passage: Passage, sources: Sources) -> list[Figure]:
     """Like `quantities_in`, for a source. What a tool only echoes back is left out."""
-    if not passage.document.startswith((TOOL_PREFIX, ACTION_PREFIX)):
+    if not passage.is_call_result:
         return quantities_in("\n\n".join((passage.title, *passage.headings, passage.text)))
     echoed = {("number", number) for number in numbers_in(" ; ".join(sources.arguments[passage.document]))}
     numbers, rest = _split_json_numbers(passage.text)
@@ -96,9 +94,7 @@ def customer_texts(context: EmailContext, earlier: Sequence[EarlierThread]) -> l
     """Return what the customer wrote or attached, in this thread and in the earlier threads that the model saw."""
     threads = ((*context.history, *context.unanswered), *(thread.turns for thread in earlier))
     turns = (turn for each in threads for turn in [it for it in each if it.author == "customer"][-MAX_TURNS:])
-    return [
-        clipped(text, MAX_CUSTOMER_TEXT) for turn in turns for text in (turn.subject, turn.text, turn.attached_words)
-    ]
+    return [clipped(text, MAX_EMAIL) for turn in turns for text in (turn.subject, turn.text, turn.attached_words)]
 
 
 def _passage_figures(passage: Passage, sources: Sources, currencies: set[str]) -> set[Key]:
@@ -106,7 +102,7 @@ def _passage_figures(passage: Passage, sources: Sources, currencies: set[str]) -
         calculation = Calculation(passage)
         return set() if calculation.is_customers else calculation.result_keys(currencies)
     text = without_emphasis(passage.text)
-    if not passage.document.startswith((TOOL_PREFIX, ACTION_PREFIX)):
+    if not passage.is_call_result:
         keys = supported_figures("\n\n".join((passage.title, *passage.headings, text, passage.url or "")))
         return keys | supported_by_table("\n".join(line for line in text.splitlines() if "|" in line))
     # A tool result's title is the model's own call, so it is not evidence. Neither is an argument that the tool only

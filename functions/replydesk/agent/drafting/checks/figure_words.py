@@ -92,6 +92,7 @@ UNITS: tuple[tuple[str, str, int], ...] = (
     (r"₹|inr|rupees?", "inr", 1),
     (r"chf", "chf", 1),
 )
+DURATIONS = ("seconds", "months", "workdays", "workhours")
 CURRENCIES = {"cad", "aud", "usd", "eur", "gbp", "jpy", "inr", "chf"}
 CURRENCY_FIRST = r"(?:us ?|ca?|au?)?\$|[€£¥₹]|(?:usd|eur|gbp|cad|aud|jpy|inr|chf)"
 

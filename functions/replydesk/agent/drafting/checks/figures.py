@@ -179,7 +179,7 @@ def _quantity(match: re.Match[str]) -> Figure:
     highs = words.parse_readings(match["high"], measure)
     keys = [(measure, *(number * size for number in (*lows, high))) for high in highs]
     wider: list[Key] = [*((measure, high * size) for high in highs), *(("number", each) for each in (*lows, *highs))]
-    kind = "duration" if measure in ("seconds", "months", "workdays", "workhours") else "amount"
+    kind = "duration" if measure in words.DURATIONS else "amount"
     if re.match(r"[ -]old\b", match.string[match.end() : match.end() + 5]):
         kind = "age"
     ends = [("number", lows[0]), wider[0]] if lows else []

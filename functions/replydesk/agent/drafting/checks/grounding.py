@@ -7,14 +7,15 @@ and a customer's amount or duration that is promised or is presented as the comp
 
 import re
 from collections.abc import Sequence
-from functools import cached_property
 
 from replydesk.agent.drafting.checks.calculations import CONVERSION_KEYS, Calculation
 from replydesk.agent.drafting.checks.evidence import figures_by_source, likely_currencies, with_customers_results
+from replydesk.agent.drafting.checks.figure_words import DURATIONS
 from replydesk.agent.drafting.checks.figures import Figure, Key, find_figures, supported_figures
 from replydesk.agent.drafting.checks.markdown import as_rendered, without_code
 from replydesk.agent.drafting.overlap import split_statements
 from replydesk.agent.drafting.sources import Sources
+from replydesk.domain.backports import cached_property
 from replydesk.domain.context import CALCULATION, EmailContext, Passage
 from replydesk.domain.settings import Settings
 
@@ -52,15 +53,15 @@ def check_figures(
     # The customer's "90 days" next to our "30 days" is a correction, but alone it reads as our policy. So find the
     # kinds of quantity for which the sources have a figure and the reply gives none of them.
     unstated = _measures(stated) - _measures(stated & {key for figure, _ in said for key in figure.readings})
-    working = _Working(said, list(support), sources, customer_keys)
-    citations, problems = [*cited, *working.customers_results], []
+    inputs = _CalculationInputs(said, list(support), sources, customer_keys)
+    citations, problems = [*cited, *inputs.customers_results], []
     for figure, sentence in said:
         if figure.kind == "count" or figure.is_in(company_keys):
             continue
         name = repr(figure.text[:100])
         if source := next((each for each, keys in support.items() if figure.is_in(keys)), None):
             citations.append(source)
-        elif backing := working.sources_for(figure, sentence):
+        elif backing := inputs.sources_for(figure, sentence):
             citations += backing
         elif not figure.is_in(customer_keys) or (
             figure.kind in _ALWAYS_NEED_A_SOURCE and not _is_domain_in_code(figure, text)
@@ -87,7 +88,7 @@ def figures_only_customer_gave(
     return list(dict.fromkeys(each.text for each in found if not each.is_in(stated)))
 
 
-class _Working:
+class _CalculationInputs:
     """Finds support for the inputs of a calculation whose result the reply states, as in "1% of $40,000 is $400"."""
 
     def __init__(
@@ -107,8 +108,8 @@ class _Working:
             if not figure.numbers & calculation.inputs:
                 continue
             others = [each for each in find_figures(sentence) if not each.readings & figure.readings]
-            is_worked = any(each.is_in(result) or each.numbers & calculation.inputs for each in others)
-            if is_worked and (figure.is_in(CONVERSION_KEYS) or self._is_customers_input(figure, calculation)):
+            shows_calculation = any(each.is_in(result) or each.numbers & calculation.inputs for each in others)
+            if shows_calculation and (figure.is_in(CONVERSION_KEYS) or self._is_customers_input(figure, calculation)):
                 return [calculation.passage]
             if source := next((each for each, keys in self._support.items() if figure.is_in(keys)), None):
                 return [calculation.passage, source]
@@ -135,7 +136,7 @@ class _Working:
 
 def _measures(keys: set[Key] | frozenset[Key]) -> set[object]:
     """Return the kinds of quantity among the keys, counting all durations as one kind."""
-    return {"seconds" if key[0] in ("months", "workdays", "workhours") else key[0] for key in keys}
+    return {"seconds" if key[0] in DURATIONS else key[0] for key in keys}
 
 
 def _asserting_clauses(figure: Figure, sentence: str) -> list[str]:
