@@ -14,6 +14,7 @@ from replydesk.domain import ids
 from replydesk.domain.attachments import AttachmentContent
 from replydesk.domain.context import Turn
 from replydesk.domain.message import Email
+from replydesk.domain.text import without_surrogates
 from replydesk.mail.cards import mask_cards
 from replydesk.mail.quoted_ratings import without_link_addresses
 
@@ -76,7 +77,7 @@ def masked_excerpt(text: str) -> str:
 
 def usable_secrets(named: Iterable[str]) -> list[str]:
     """Filters the secrets that a model named, keeping those that can be masked without blanking ordinary text."""
-    cleaned = (_compact(secret.encode(errors="replace").decode()) for secret in named)
+    cleaned = (_compact(without_surrogates(secret)) for secret in named)
     usable = (
         secret[:_MAX_SECRET_LENGTH] for secret in cleaned if len(secret) >= _MIN_SECRET_LENGTH and secret != HIDDEN
     )

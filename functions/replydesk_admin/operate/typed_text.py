@@ -1,11 +1,12 @@
 """Cleans and checks the text that staff type, in a form, in a JSON body or on the command line."""
 
 from replydesk.domain.errors import UserError
+from replydesk.domain.text import without_surrogates
 
 
 def normalize_text(text: str) -> str:
     """Trim text, turn a browser's CRLF into LF, and take out what cannot be stored: NULs and lone surrogates."""
-    return "\n".join(text.encode(errors="replace").decode().replace("\0", "").splitlines()).strip()
+    return "\n".join(without_surrogates(text).replace("\0", "").splitlines()).strip()
 
 
 def clean_typed_text(text: str, what: str, max_length: int) -> str:

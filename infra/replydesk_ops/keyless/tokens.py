@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from replydesk.domain.text import without_surrogates
 from replydesk_ops.keyless.downloads import damaged
 
 if TYPE_CHECKING:
@@ -26,5 +27,5 @@ class Tokenizer:
 
     def encode(self, *texts: str) -> "Encoding":
         """Encode one text or a pair. If a customer types `[SEP]`, it is ordinary text and not a special token."""
-        clean = [text[:_MAX_CHARACTERS].encode(errors="replace").decode() for text in texts]
+        clean = [without_surrogates(text[:_MAX_CHARACTERS]) for text in texts]
         return self._compiled.encode(clean[0] if len(clean) == 1 else clean, encode_special_tokens=True)

@@ -4,6 +4,7 @@ import re
 
 import yaml
 
+from replydesk.domain.text import without_surrogates
 from replydesk_admin.ingest import links
 from replydesk_admin.ingest.readers import audience
 from replydesk_admin.ingest.reading import ParsedDocument, ReadProblem, decode_text
@@ -57,5 +58,5 @@ def _fields(text: str) -> dict[str, str]:
         # This is TOML, or invalid YAML as people often type it, such as `title: Refunds: a guide`.
         fields = dict(_FIELD.findall(text))
     # A YAML escape can produce a lone surrogate, which could not be stored as UTF-8.
-    texts = {name: value.encode(errors="replace").decode() for name, value in fields.items() if isinstance(value, str)}
+    texts = {name: without_surrogates(value) for name, value in fields.items() if isinstance(value, str)}
     return {name.lower().replace("-", "_"): value for name, value in texts.items()}
