@@ -18,7 +18,7 @@ MAX_SHOWN = 12_000
 MAX_RETRIEVED = 32_000
 MAX_CITED_BEFORE = 24_000
 """For the passages that earlier replies in the thread cited."""
-MAX_LOOK_UP = 20_000
+MAX_LOOK_UP = 40_000
 MAX_LOOK_UPS_TOTAL = 140_000
 MAX_EARLIER_LOOK_UPS = 60_000
 """For the look-ups that were made earlier in the thread, before this draft."""
