@@ -137,7 +137,7 @@ def retry_after(headers: httpx.Headers) -> float:
 
 def is_same_origin(url: str, other: str) -> bool:
     one, two = httpx.URL(url), httpx.URL(other)
-    return (one.scheme, one.host, one.port, one.userinfo) == (two.scheme, two.host, two.port, two.userinfo)
+    return (one.scheme, one.raw_host, one.port, one.userinfo) == (two.scheme, two.raw_host, two.port, two.userinfo)
 
 
 def require_public(url: str) -> None:

@@ -167,6 +167,22 @@ def test_a_secure_sitemap_that_lists_plain_http_is_read_as_secure():
     assert list(sitemaps.list_pages(answer, host=None)) == ["https://acme.example/a"]
 
 
+def test_a_link_or_redirect_to_an_emoji_domain_costs_no_other_page(site):
+    emoji_domain = site.url.replace("127.0.0.1", "xn--i-7iq.localhost")
+    site.pages["/help/"] = article("Help", "Welcome.", "a", "b", f"{emoji_domain}/help/c")
+    site.pages["/help/b"] = moved(f"{emoji_domain}/help/b")
+    fetched = fetch(site, "/help/")
+
+    assert set(texts(fetched)) == {"Help", "a"}
+    assert f"{site.url}/help/b could not be fetched" in fetched.partial_failure
+
+
+def test_a_sitemap_in_an_unknown_encoding_fails_the_fetch_with_the_cause(site):
+    site.pages["/sitemap.xml"] = Says(200, {}, b'<?xml version="1.0" encoding="utf8mb4"?><urlset/>')
+    with pytest.raises(FetchFailed, match="unknown encoding: utf8mb4"):
+        fetch(site)
+
+
 def challenge(ray):
     text = f"Verify you are human by completing the action below. We must review your connection. Ray ID: {ray}"
     return article("Just a moment...", text)

@@ -39,7 +39,7 @@ def _root(response: WebResponse) -> ElementTree.Element:
         is_zipped = response.body.startswith(b"\x1f\x8b")
         body = zlib.decompressobj(31).decompress(response.body, LIST_MIB * 2**20) if is_zipped else response.body
         root = ElementTree.fromstring(body.lstrip())
-    except (zlib.error, ElementTree.ParseError, ValueError) as error:
+    except (zlib.error, ElementTree.ParseError, LookupError, ValueError) as error:
         raise FetchFailed(f"{response.url} is not a whole sitemap of under {LIST_MIB} MiB ({error}).") from error
     if not root.tag.endswith(("urlset", "sitemapindex")):
         raise FetchFailed(f"{response.url} is not a sitemap.")

@@ -68,7 +68,8 @@ class Host:
             other = httpx.URL(url)
         except httpx.InvalidURL:
             return False
-        same = (other.host, other.port, other.userinfo) == (self._named.host, self._named.port, b"")
+        # Compare `raw_host`, because `host` raises for a name that is not valid IDNA, such as one with an emoji.
+        same = (other.raw_host, other.port, other.userinfo) == (self._named.raw_host, self._named.port, b"")
         return same and other.scheme in (self._named.scheme, "https")
 
     def require_allowed(self, url: str) -> None:
@@ -116,7 +117,7 @@ class Host:
                             url, status, response.headers, self._body(response, max_mib) if is_wanted else b""
                         )
                     cause, asked_for = f"answered {status}", retry_after(response.headers)
-            except (httpx.HTTPError, httpx.InvalidURL) as error:
+            except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
                 cause, asked_for = f"could not be fetched ({str(error) or type(error).__name__})", 0
             except NotPublic:
                 raise _not_public(url) from None
