@@ -2137,7 +2137,7 @@ Resources:
 
 # Commands that are given --stack read these outputs to find the stack's resources.
 Outputs:
-  Version: {Value: 0.6.0}
+  Version: {Value: 0.7.0}
   Address: {Value: !Ref Address}
   FallbackInbox: {Value: !Ref FallbackInbox}
   Table: {Value: !Ref Table}

@@ -213,3 +213,11 @@ def test_mail_from_before_the_database_is_searched_and_reported_on_and_its_summa
         [(stored,)] = journal.rows("SELECT count(*) FROM items WHERE key LIKE 'thread#%'")
         assert reports.report(services, reports.choose_period(services, days=7)).current.threads == stored
         assert not journal.rows(summaries)
+
+
+@pytest.mark.parametrize("archive", [each for each in ARCHIVES if each.name >= "format-6"], ids=lambda each: each.name)
+def test_a_passed_exam_is_still_recorded(archive, home):
+    with opened(archive, home) as (harness, _):
+        exams = harness.services.exams.get()
+
+    assert (exams.stack, [each.result for each in exams.results]) == ("support", ["passed"])

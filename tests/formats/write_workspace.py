@@ -9,6 +9,7 @@ from datetime import date, timedelta
 
 from replydesk.domain.rating_links import rating_links
 from replydesk.domain.tasks import FillDue, WeeklySummaryDue
+from replydesk_admin.exam_gate import model_pair, record_exam
 from replydesk_admin.operate import (
     access,
     answers,
@@ -124,6 +125,8 @@ def add_settings(builder):
     for signature in ("The Acme team", "Acme support"):
         change_settings(builder.harness.services, [SettingEdit("signature", signature)], KIM)
         builder.harness.settle()
+    services = builder.harness.services
+    record_exam(services, "support", model_pair(services.live_settings()), "passed")
 
 
 def add_feedback(builder):
