@@ -14,7 +14,7 @@ MAX_EARLIER_MESSAGE = 700
 """The most characters that are shown of each message from one of the customer's other threads."""
 
 _OUR_TAGS = re.compile(
-    r"<(?=\s{0,9}/?\s{0,9}(?:sources?|email|attachment|history|unanswered|reply|tool_call"
+    r"<(?=\s{0,9}/?\s{0,9}(?:sources?|email|attachment|history|unanswered|reply|tool_call|house_rules|facts|rubric"
     r"|documents|also_read|earlier|thread|message|proposal|proposed|left_open|figures_only_the_customer_gave)\b|\|)",
     re.IGNORECASE,
 )
