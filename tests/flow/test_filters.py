@@ -63,7 +63,7 @@ def test_the_inbox_is_filtered_by_each_threads_current_assignee(harness_with):
         tickets.assign(services, receipt["thread_id"], "sam", "Kim@acme.example")
     for _ in range(2):
         views = (InboxSelection("kim"), InboxSelection(""), InboxSelection("kim", "sales"), InboxSelection("lee"))
-        found = [[row.subject for row in list_inbox(services, whose)] for whose in views]
+        found = [[row.subject for row in list_inbox(services, selection)] for selection in views]
         assert found == [["Trial", "Bees"], ["Password"], ["Trial"], []]
         sweep(harness)
 

@@ -49,7 +49,7 @@ def test_a_build_waits_out_a_minute_of_throttling_and_embeds_nothing_twice(sleep
         server.script("embed", None, None)
         server.always("embed", lambda request: HttpError(429) if sum(sleeps) < 61 else None)
         provider = server.provider(embedding=True)
-        rows = CachingEmbedder(make_embedder(provider), provider, tmp_path, SILENT).of(["one", "two", "three"], "")
+        rows = CachingEmbedder(make_embedder(provider), provider, tmp_path, SILENT).embed(["one", "two", "three"], "")
     assert len(rows) == 3
     assert [request.text for request in server.requests].count("one") == 1
 

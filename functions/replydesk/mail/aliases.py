@@ -20,7 +20,6 @@ def addressed_alias(envelope: Sequence[str], named: Sequence[str], settings: Set
     """
     delivered = company_addresses_in(envelope, settings)
     written = company_addresses_in(named, settings)
-    asked = (
-        delivered if delivered and settings.address not in delivered and {*delivered}.isdisjoint(written) else written
-    )
-    return next((each for each in asked[:1] if each != settings.address), None)
+    is_bcc = delivered and settings.address not in delivered and {*delivered}.isdisjoint(written)
+    first = next(iter(delivered if is_bcc else written), None)
+    return None if first == settings.address else first

@@ -1,6 +1,7 @@
 """Detects automated email, such as bounces and auto-replies, from its headers, sender and structure.
 
-Email that only its wording gives away is left for the triage model to judge. The patterns are in `rules/robots.py`.
+Email that only its wording gives away is left for the triage model to judge. The patterns are in
+`rules/automatic_mail.py`.
 """
 
 import re
@@ -11,7 +12,7 @@ from replydesk.domain.settings import Settings
 from replydesk.mail import subjects
 from replydesk.mail.addresses import addresses
 from replydesk.mail.mime import Part, decode_words
-from replydesk.mail.rules import automatic_mail
+from replydesk.mail.rules import automatic_mail, has_match
 from replydesk.mail.senders import Origin, is_our_list
 from replydesk.mail.syntax import REPLYDESK_HEADER
 
@@ -20,7 +21,7 @@ _OPENING_LENGTH = 1500
 
 
 @dataclass(frozen=True)
-class Evidence:
+class AutomationSigns:
     """The parts of an email that show whether it is automated. The defaults are for when only headers were read."""
 
     headers: Part
@@ -74,7 +75,7 @@ class Evidence:
         return not self.is_form and re.fullmatch(r"< ?>|<?mailer-daemon(@.*|>)?", path) is not None
 
 
-def classify_automated(mail: Evidence) -> Automated | None:
+def classify_automated(mail: AutomationSigns) -> Automated | None:
     """Returns the kind of automated email that this is, or None if a person seems to have written it."""
     if _is_feedback(mail):
         return "feedback"
@@ -89,83 +90,79 @@ def classify_automated(mail: Evidence) -> Automated | None:
     return "auto-reply" if mail.has_null_path or _is_generated(mail) else None
 
 
-def _matches(pattern: str, text: str) -> bool:
-    return re.search(pattern, text, re.IGNORECASE) is not None
-
-
-def _is_ses_notice(mail: Evidence, events: str) -> bool:
+def _is_ses_notice(mail: AutomationSigns, events: str) -> bool:
     """Whether the body is an SES notification in JSON, of a type that the pattern `events` matches."""
-    return _matches(automatic_mail.NO_REPLY, mail.local_part) and _matches(
+    return has_match(automatic_mail.NO_REPLY, mail.local_part) and has_match(
         f"(?s){automatic_mail.SES_NOTICE}(?:{events})", mail.opening
     )
 
 
-def _report_type(mail: Evidence) -> str | None:
+def _report_type(mail: AutomationSigns) -> str | None:
     if mail.headers.keyword("content-type") != "multipart/report":
         return None
     return mail.headers.parameter("report-type")
 
 
-def _is_feedback(mail: Evidence) -> bool:
+def _is_feedback(mail: AutomationSigns) -> bool:
     """Whether the email is a spam complaint, or a DMARC or TLS report."""
     return (
         _report_type(mail) in ("feedback-report", "tlsrpt")
         or ("message/feedback-report" in mail.part_types and not subjects.is_forward(mail.subject))
         or any(name in mail.headers for name in automatic_mail.FEEDBACK_HEADERS)
-        or _matches(f"^{automatic_mail.TAGS}{automatic_mail.FEEDBACK_SUBJECTS}", mail.subject)
-        or _matches(f"^{automatic_mail.FEEDBACK_SENDERS}$", mail.author)
+        or has_match(f"^{automatic_mail.TAGS}{automatic_mail.FEEDBACK_SUBJECTS}", mail.subject)
+        or has_match(f"^{automatic_mail.FEEDBACK_SENDERS}$", mail.author)
         or _is_ses_notice(mail, "complaint")
     )
 
 
-def _is_bounce(mail: Evidence) -> bool:
+def _is_bounce(mail: AutomationSigns) -> bool:
     """Whether the email is a delivery report. The more the sender looks like a person, the more signs are needed."""
     if _report_type(mail) not in (None, "disposition-notification") or _is_ses_notice(mail, "bounce|delivery"):
         return True
-    if any(name in mail.headers for name in automatic_mail.BOUNCE_HEADERS) or _matches(
+    if any(name in mail.headers for name in automatic_mail.BOUNCE_HEADERS) or has_match(
         f"^{automatic_mail.DAEMONS}$", mail.local_part
     ):
         return True
     is_forward_or_reply = subjects.is_forward(mail.subject) or subjects.is_reply(mail.subject)
-    in_subject = _matches(automatic_mail.BOUNCE_SUBJECTS, mail.subject) and not is_forward_or_reply
+    in_subject = has_match(automatic_mail.BOUNCE_SUBJECTS, mail.subject) and not is_forward_or_reply
     in_parts = not set(mail.part_types).isdisjoint(automatic_mail.BOUNCE_PARTS)
-    in_text = _matches(automatic_mail.BOUNCE_TEXTS, mail.opening)
+    in_text = has_match(automatic_mail.BOUNCE_TEXTS, mail.opening)
     if mail.has_null_path or _is_generated(mail):
         return in_subject or in_parts or in_text or _is_system_sender(mail)
     if _is_system_sender(mail):
         return in_subject or (not subjects.is_forward(mail.subject) and in_parts)
-    if _matches(automatic_mail.NO_REPLY, mail.local_part) or (
+    if has_match(automatic_mail.NO_REPLY, mail.local_part) or (
         mail.origin.sender is None and not mail.origin.customer.address
     ):
         return in_parts or (in_text and (in_subject or "message/rfc822" in mail.part_types))
     return in_subject and in_parts and in_text
 
 
-def _is_system_sender(mail: Evidence) -> bool:
+def _is_system_sender(mail: AutomationSigns) -> bool:
     """Whether the sender has a name such as postmaster, which a mail server or a person may use."""
     names = f"^(?:{automatic_mail.SYSTEM_SENDERS}|{automatic_mail.DAEMONS})$"
     return (
-        _matches(names, mail.local_part)
-        or _matches(names, mail.origin.customer.name)
+        has_match(names, mail.local_part)
+        or has_match(names, mail.origin.customer.name)
         or mail.headers.first("from") == "<>"
-        or (_matches(f"^{automatic_mail.LIST_ROBOTS}$", mail.local_part) and _is_list(mail))
+        or (has_match(f"^{automatic_mail.LIST_ROBOTS}$", mail.local_part) and _is_list(mail))
     )
 
 
-def _is_auto_reply(mail: Evidence) -> bool:
-    if _report_type(mail) or any(_matches("^auto-replied", value) for value in mail.headers.all("auto-submitted")):
+def _is_auto_reply(mail: AutomationSigns) -> bool:
+    if _report_type(mail) or any(has_match("^auto-replied", value) for value in mail.headers.all("auto-submitted")):
         return True
     for name, pattern in automatic_mail.RESPONDER_HEADERS.items():
-        if any(_matches(f"^{pattern}", value) for value in mail.headers.all(name)):
+        if any(has_match(f"^{pattern}", value) for value in mail.headers.all(name)):
             return True
     cites_mail = "in-reply-to" in mail.headers or "references" in mail.headers
     has_sign = mail.has_null_path or _is_generated(mail) or mail.headers.keyword("x-auto-response-suppress") == "all"
-    if _matches(f"^{automatic_mail.TAGS}{automatic_mail.RESPONDER_SUBJECTS} ?[:：]", mail.subject):
+    if has_match(f"^{automatic_mail.TAGS}{automatic_mail.RESPONDER_SUBJECTS} ?[:：]", mail.subject):
         return cites_mail or has_sign
-    return has_sign and _matches(f"^{automatic_mail.TAGS}{automatic_mail.ABSENCE_SUBJECT}", mail.subject)
+    return has_sign and has_match(f"^{automatic_mail.TAGS}{automatic_mail.ABSENCE_SUBJECT}", mail.subject)
 
 
-def _is_generated(mail: Evidence) -> bool:
+def _is_generated(mail: AutomationSigns) -> bool:
     """Whether Auto-Submitted says that a program wrote the email, rather than only forwarded it."""
     values = {re.split(r"[;( ]", value.lower())[0] for value in mail.headers.all("auto-submitted")}
     if values <= {"", "no", "auto-forwarded"} or mail.is_form:
@@ -176,15 +173,15 @@ def _is_generated(mail: Evidence) -> bool:
     return REPLYDESK_HEADER in mail.headers or not (rule_owners and all(map(mail.settings.is_ours, rule_owners)))
 
 
-def _is_list(mail: Evidence) -> bool:
+def _is_list(mail: AutomationSigns) -> bool:
     if mail.origin.relayed or is_our_list(mail.headers, mail.settings):
         return False
     has_header = any(name in mail.headers for name in automatic_mail.LIST_HEADERS)
     return has_header or mail.headers.keyword("precedence") in automatic_mail.LIST_PRECEDENCE
 
 
-def _is_no_reply(mail: Evidence) -> bool:
-    if not _matches(automatic_mail.NO_REPLY_NAME, mail.local_part):
+def _is_no_reply(mail: AutomationSigns) -> bool:
+    if not has_match(automatic_mail.NO_REPLY_NAME, mail.local_part):
         return False
     # A contact form that is missing from `relays` may send from a no-reply address, with the customer in Reply-To. So a
     # Reply-To on another domain means that a person wrote the email, and staff should see it.

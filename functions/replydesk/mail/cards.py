@@ -38,10 +38,15 @@ def mask_cards(text: str) -> str:
         for start, end in _find_cards([int(text[place]) for place in places], places):
             hidden += places[start : end - _VISIBLE_DIGITS]
             hidden += _security_code(text, places[start], places[end - 1] + 1, is_amex=end - start == 15)
-    if not hidden:
+    return mask_positions(text, hidden)
+
+
+def mask_positions(text: str, positions: list[int]) -> str:
+    """Replaces the character at each of these positions with `*`."""
+    if not positions:
         return text
     characters = list(text)
-    for place in hidden:
+    for place in positions:
         characters[place] = "*"
     return "".join(characters)
 

@@ -47,8 +47,8 @@ def without_rating_links(text: str, settings: Settings) -> str:
     return text if cleaned == text else cleaned.rstrip()
 
 
-def without_link_addresses(text: str) -> str:
-    """Removes only the links, as from a file in which a customer saved our email."""
+def without_rating_urls(text: str) -> str:
+    """Removes the rating links but not the words around them. It is for an attachment that is a copy of our email."""
     return _mark_links(text).replace(_LINK, "")
 
 

@@ -10,7 +10,7 @@ from typing import BinaryIO
 from replydesk.domain.message import Email
 from replydesk.domain.settings import Settings
 from replydesk.mail.addresses import Mailbox, addresses
-from replydesk.mail.automatic import Evidence, classify_automated
+from replydesk.mail.automatic import AutomationSigns, classify_automated
 from replydesk.mail.bodies import Body, find_attachments, find_bodies, find_files
 from replydesk.mail.composing import File
 from replydesk.mail.limits import MAX_HEADERS, MAX_SIZE, MIB, Budget, LimitExceeded
@@ -62,7 +62,7 @@ def read_headers(stream: BinaryIO, settings: Settings, authentic: bool = False) 
         return Email(unreadable=f"reading its headers failed with {type(error).__name__}")
 
 
-def read_files(stream: BinaryIO) -> list[File]:
+def read_attachments(stream: BinaryIO) -> list[File]:
     """Returns the attachments and inline pictures of an email that `read_email` was able to read."""
     return [File(attachment.name, attachment.type, data) for attachment, data in find_files(read_parts(stream))]
 
@@ -102,7 +102,7 @@ def _from_headers(headers: Part, settings: Settings, authentic: bool) -> Email:
         customer=origin.customer.address,
         customer_name=origin.customer.name,
         relayed=origin.relayed,
-        why_unverified=origin.doubt,
+        why_unverified=origin.why_unverified,
         recipients=recipients,
         others=others,
         only_copied=is_named and not any(map(settings.is_ours, to)) and not to.isdisjoint(others),
@@ -110,7 +110,7 @@ def _from_headers(headers: Part, settings: Settings, authentic: bool) -> Email:
         references=(*cited[:1], *cited[1:][1 - MAX_REFERENCES :]),
         date=_parse_date(headers.first("date")),
         subject=decode_words(headers.first("subject"))[:MAX_SUBJECT],
-        automated=classify_automated(Evidence(headers, origin, settings)),
+        automated=classify_automated(AutomationSigns(headers, origin, settings)),
         ours=origin.ours,
     )
 
@@ -127,7 +127,7 @@ def _with_body(email: Email, root: Part, settings: Settings) -> Email:
         new_text = ""
     own_text = next((body.text for body in bodies if not body.forwarded), "")
     part_types = tuple(part.type for part in root.leaves())
-    evidence = Evidence(root, find_origin(root, settings), settings, own_text, part_types)
+    signs = AutomationSigns(root, find_origin(root, settings), settings, own_text, part_types)
     return email.model_copy(
         update={
             "text": text,
@@ -135,7 +135,7 @@ def _with_body(email: Email, root: Part, settings: Settings) -> Email:
             # the quote, so keep all of it.
             "new_text": without_footer(new_text if new_text or attachments else text, settings),
             "attachments": attachments,
-            "automated": classify_automated(evidence),
+            "automated": classify_automated(signs),
             "unreadable": _damage_reason(root) or _encryption_reason(root, new_text),
         }
     )

@@ -15,8 +15,8 @@ from replydesk.domain.attachments import AttachmentContent
 from replydesk.domain.context import Turn
 from replydesk.domain.message import Email
 from replydesk.domain.text import without_surrogates
-from replydesk.mail.cards import mask_cards
-from replydesk.mail.quoted_ratings import without_link_addresses
+from replydesk.mail.cards import mask_cards, mask_positions
+from replydesk.mail.quoted_ratings import without_rating_urls
 
 HIDDEN = "[hidden]"
 MAX_SECRETS = 20
@@ -117,7 +117,7 @@ def _mask_attachments(
         each.model_copy(
             update={
                 "name": mask_secrets(each.name, named),
-                "text": mask_secrets(without_link_addresses(each.text), named),
+                "text": mask_secrets(without_rating_urls(each.text), named),
             }
         )
         for each in attachment_contents
@@ -147,12 +147,7 @@ def _mask_ibans(text: str) -> str:
             places = [found.start() + at for at, each in enumerate(found[1]) if each.isalnum()][:length]
             if len(places) == length and _has_iban_checksum("".join(text[place] for place in places)):
                 hidden += places[2:-_IBAN_VISIBLE_CHARACTERS]
-    if not hidden:
-        return text
-    characters = list(text)
-    for place in hidden:
-        characters[place] = "*"
-    return "".join(characters)
+    return mask_positions(text, hidden)
 
 
 def _has_iban_checksum(iban: str) -> bool:

@@ -2,7 +2,7 @@
 
 SES authenticates only the From address. So an email can name somebody else as the customer only if it comes from a
 relay: a group or a contact form listed in the `relays` setting. For any other sender, Reply-To at most decides where a
-reply from staff goes, and the email is always flagged with a `doubt`.
+reply from staff goes, and the customer is always marked as unverified.
 """
 
 import re
@@ -23,17 +23,16 @@ _DKIM_PASS = re.compile(r"\bdkim=pass\b[^;]{0,200}?header\.[id]=(?:[^\s;@]{0,64}
 
 @dataclass(frozen=True)
 class Origin:
-    """Who sent an email, and whom to answer.
-
-    `doubt` says why the customer's identity is uncertain. `ours` means that replydesk itself sent the email.
-    """
+    """Who sent an email, and whom to answer."""
 
     sender: str | None
     """The address in From."""
     customer: Mailbox = _NOBODY
     relayed: bool = False
-    doubt: str | None = None
+    why_unverified: str | None = None
+    """Why the customer may not be who the email says, or None if there is no such reason."""
     ours: bool = False
+    """Whether replydesk itself sent the email."""
 
 
 def find_origin(headers: Part, settings: Settings, authentic: bool = False) -> Origin:
@@ -43,16 +42,16 @@ def find_origin(headers: Part, settings: Settings, authentic: bool = False) -> O
     reply_to = _external_mailboxes(mailboxes(headers.all("reply-to")), settings)
     # Treat a very long From as suspect: padding could push a second address past the part of the header that is read.
     is_single = len(authors) == 1 and len(headers.all("from")) == 1 and len(headers.first("from")) < _MAX_FROM_LENGTH
-    doubt = None if is_single else "From is not one address"
+    reason = None if is_single else "From is not one address"
     if author.address is None:
-        return Origin(None, reply_to[0], doubt="From holds no usable address") if reply_to else Origin(None)
+        return Origin(None, reply_to[0], why_unverified="From holds no usable address") if reply_to else Origin(None)
     if not settings.is_ours(author.address):
         # A forger may put a real customer in From and their own address in Reply-To. So Reply-To is used only if From
         # is authentic, or is an address that cannot be a customer's.
         is_form = is_unmonitored(author.address) or _is_company_domain(author.address, settings)
         if is_single and (authentic or is_form) and (named := _named_in_reply_to(author, reply_to, settings)):
             return named
-        return Origin(author.address, author, doubt=doubt or _reply_to_doubt(author, reply_to))
+        return Origin(author.address, author, why_unverified=reason or _reply_to_mismatch(author, reply_to))
     stated = mailboxes(value for name in _ORIGINAL_SENDER for value in headers.all(name))
     originals = _external_mailboxes(stated, settings)
     if REPLYDESK_HEADER in headers and not originals:
@@ -60,12 +59,14 @@ def find_origin(headers: Part, settings: Settings, authentic: bool = False) -> O
         # it.
         return Origin(author.address, ours=True)
     if not is_listed(author.address, settings.relays):
-        return _named_in_reply_to(author, reply_to, settings) or Origin(author.address, doubt=doubt)
+        return _named_in_reply_to(author, reply_to, settings) or Origin(author.address, why_unverified=reason)
     if originals:
-        doubt = doubt or _relay_doubt(headers, originals) or _reply_to_doubt(originals[0], reply_to)
+        reason = reason or _why_relay_unverified(headers, originals) or _reply_to_mismatch(originals[0], reply_to)
     elif len(reply_to) > 1:
-        doubt = "the relay names more than one sender"
-    return Origin(author.address, _customer_behind_relay(originals, reply_to, author), relayed=True, doubt=doubt)
+        reason = "the relay names more than one sender"
+    return Origin(
+        author.address, _customer_behind_relay(originals, reply_to, author), relayed=True, why_unverified=reason
+    )
 
 
 def is_unmonitored(address: str) -> bool:
@@ -99,19 +100,19 @@ def _is_company_domain(address: str, settings: Settings) -> bool:
 
 
 def _named_in_reply_to(author: Mailbox, reply_to: list[Mailbox], settings: Settings) -> Origin | None:
-    """Takes the customer from Reply-To, with a doubt, or returns None if Reply-To names nobody else to answer.
+    """Takes the customer from Reply-To, as unverified, or returns None if Reply-To names nobody else to answer.
 
     This covers a contact form that is missing from `relays`, and a sender who wants the answer at another address.
     """
-    if not _reply_to_doubt(author, reply_to):
+    if not _reply_to_mismatch(author, reply_to):
         return None
     for mailbox in reply_to:
         if mailbox.address and not (is_unmonitored(mailbox.address) or settings.is_company(mailbox.address)):
-            doubt = (
+            reason = (
                 f"The email came from {author.address}, with {mailbox.address} in Reply-To, and your reply goes there. "
                 "If the sender is your own contact form, add it to the relays setting."
             )
-            return Origin(author.address, mailbox, doubt=doubt)
+            return Origin(author.address, mailbox, why_unverified=reason)
     return None
 
 
@@ -122,13 +123,13 @@ def _customer_behind_relay(originals: list[Mailbox], reply_to: list[Mailbox], re
     return Mailbox(address, name or (rewritten_name.strip("'") if via and address else ""))
 
 
-def _reply_to_doubt(customer: Mailbox, reply_to: list[Mailbox]) -> str | None:
-    """Returns a doubt if there is a Reply-To and the customer is not in it."""
+def _reply_to_mismatch(customer: Mailbox, reply_to: list[Mailbox]) -> str | None:
+    """Returns a reason for `why_unverified` if there is a Reply-To and the customer is not in it."""
     named = {untagged(mailbox.address or "") for mailbox in reply_to}
     return "Reply-To is not the sender" if named and untagged(customer.address or "") not in named else None
 
 
-def _relay_doubt(headers: Part, originals: list[Mailbox]) -> str | None:
+def _why_relay_unverified(headers: Part, originals: list[Mailbox]) -> str | None:
     """Returns a reason to doubt the sender that a relay names, or None.
 
     A group signs everything that it forwards, so SES's verdicts are about the group. Only the authentication results

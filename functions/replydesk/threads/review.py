@@ -57,7 +57,7 @@ class Decision(Frozen):
     shown: frozenset[str] = frozenset()
     """The keys of the approval warnings on the page that the reviewer was looking at."""
     version: str | None = None
-    """The `version_of` what the reviewer was shown, if that is known."""
+    """The `review_version` of what the reviewer was shown, if that is known."""
     why: str = ""
     """For `reject`: the reviewer's reason, for their colleagues."""
 
@@ -135,7 +135,7 @@ def apply_decision(run: Run, decision: Decision, services: Services) -> ReviewRe
     while True:
         if (repeated := _earlier_result(run, decision, services)) is not None:
             return repeated
-        if not isinstance(run.event, AwaitingReview) or shown != version_of(run, services.contexts.of(run)):
+        if not isinstance(run.event, AwaitingReview) or shown != review_version(run, services.contexts.of(run)):
             return ReviewResult.SETTLED
         if (result := _apply(run, run.event, decision, services)) is not None:
             return result
@@ -145,7 +145,7 @@ def apply_decision(run: Run, decision: Decision, services: Services) -> ReviewRe
         run = current
 
 
-def version_of(run: Run, context: EmailContext) -> str:
+def review_version(run: Run, context: EmailContext) -> str:
     """A hash of exactly what waits for review. One email may wait twice: with a proposal, and then with its result."""
     calls = [f"{call} {call.status}" for call in context.proposal.calls] if context.proposal else []
     return ids.hash_parts(run.email_id, str(run.reason), context.draft.text if context.draft else "", *calls)
@@ -229,7 +229,7 @@ def _version_meant(run: Run, decision: Decision, services: Services) -> str | No
     approvers = {entry.by for entry in run.entries if entry.name == "approve"}
     if approvers and (decision.action == "reject" or (decision.action == "edit" and decision.by not in approvers)):
         return None
-    return version_of(run, services.contexts.of(run))
+    return review_version(run, services.contexts.of(run))
 
 
 def _earlier_result(run: Run, decision: Decision, services: Services) -> ReviewResult | None:

@@ -315,14 +315,14 @@ def list_inbox(
     assignee: Annotated[str | None, Query(description="Only this person's. Empty for what is nobody's.")] = None,
     department: str | None = None,
     tag: str | None = None,
-    view: Annotated[inbox.InboxView, Query(description="`waiting` is for the customer.")] = "open",
+    view: Annotated[inbox.ViewName, Query(description="`waiting` is for the customer.")] = "open",
     limit: Limit = 50,
     page: Page = 1,
 ) -> list[inbox.InboxRow]:
     """The threads that need a person, longest wait first, each with its draft or proposed action."""
     require_known_department(request.services, department)
-    whose = inbox.InboxSelection(assignee, department, tag, view)
-    return page_of(inbox.list_inbox(request.services, whose), page, limit).rows
+    selection = inbox.InboxSelection(assignee, department, tag, view)
+    return page_of(inbox.list_inbox(request.services, selection), page, limit).rows
 
 
 @router.post("/bulk/close")

@@ -20,7 +20,7 @@ from replydesk_admin.operate.threads import find_thread, unknown_department_mess
 
 @dataclass(frozen=True)
 class InboxView:
-    """The queue's view, filters and page number. Every link and form on the screen carries them in its address."""
+    """The queue's view, filters and page number. Every link and form on the screen carries them in its URL."""
 
     NAMES: ClassVar[dict[str, str]] = {
         "open": "Open",
@@ -90,7 +90,7 @@ class InboxRequest:
         }
 
     def _previous_thread(self) -> dict[str, Any] | None:
-        """Describes the thread that the user has just left. It is read here so that no address holds a name."""
+        """Describes the thread that the user has just left. It is read here to keep the customer's name out of URLs."""
         thread_id = self.about.removeprefix("threads/")
         if self.done not in NAMED_SUCCESS_MESSAGES or not thread_id.isalnum():
             return None
@@ -117,7 +117,7 @@ class InboxRequest:
         return response
 
     def go_to_next(self, after: str, since: datetime | None = None, **notices: object) -> Response:
-        """Opens the thread that follows in the queue, and is not a colleague's. With none, shows the queue."""
+        """Opens the next thread in the queue that is not a colleague's, or shows the queue if there is none."""
         services, person = self.request.services, self.request.person
         try:
             selection = self.view.selection(person)
@@ -133,7 +133,7 @@ CurrentInbox = Annotated[InboxRequest, Depends()]
 
 def _find_rows(request: ConsoleRequest, view: InboxView) -> PageOfRows:
     if view.search:
-        wanted = Filter(department=view.department or None, search=view.search, tag=view.tag or None)
-        return request.paginate(list_threads(request.services, wanted), view.page)
+        thread_filter = Filter(department=view.department or None, search=view.search, tag=view.tag or None)
+        return request.paginate(list_threads(request.services, thread_filter), view.page)
     settings = request.services.settings(request.flags.release)
     return request.paginate(inbox.list_inbox(request.services, view.selection(request.person), settings), view.page)

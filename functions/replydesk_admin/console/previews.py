@@ -19,7 +19,7 @@ from replydesk_admin.console.settings_forms import (
     edits_in_entry_form,
     edits_in_settings_form,
 )
-from replydesk_admin.ingest.editable_settings import NAMED
+from replydesk_admin.ingest.editable_settings import ENTRY_TABLES
 from replydesk_admin.operate import preview_results, previews, settings
 from replydesk_admin.operate.preview_results import PreviewReport, TriedEmail, preview_report, tried_email
 from replydesk_admin.operate.settings_changes import edits_to_set
@@ -88,12 +88,12 @@ def get_tried_email(request: CurrentRequest, try_id: str) -> TriedEmail:
 @router.post("/admin/automation/{form_name}/preview")
 def submit_preview(request: CurrentRequest, form_name: str, typed: TypedForm) -> Response:
     """Takes the form of a page of settings, a rule or a procedure, as its Save button would have sent it."""
-    if form_name not in (*PAGES, *NAMED):
+    if form_name not in (*PAGES, *ENTRY_TABLES):
         raise NotFound("The console has no such page.")
     try:
         if form_name == "rules":
             require_condition_and_effect(typed)
-        edits = edits_in_entry_form(form_name, typed) if form_name in NAMED else edits_in_settings_form(typed)
+        edits = edits_in_entry_form(form_name, typed) if form_name in ENTRY_TABLES else edits_in_settings_form(typed)
         preview = previews.start_preview(request.services, edits, request.person, form_name, typed)
     except UserError as error:
         return _render_form(request, form_name, typed, error)
@@ -153,7 +153,7 @@ def show_tried_email(request: CurrentRequest, try_id: str) -> Response:
 def _render_form(
     request: ConsoleRequest, form_name: str, typed: Mapping[str, str], error: UserError | None = None
 ) -> Response:
-    return (render_entry_form if form_name in NAMED else render_settings)(request, form_name, typed, error)
+    return (render_entry_form if form_name in ENTRY_TABLES else render_settings)(request, form_name, typed, error)
 
 
 def _render_preview(request: ConsoleRequest, preview: Preview, error: UserError | None = None) -> Response:

@@ -8,10 +8,10 @@ from fastapi import Depends, Request
 from pydantic import JsonValue
 
 from replydesk.domain.errors import Conflict, UserError
-from replydesk_admin.ingest.editable_settings import ENTRY_FIELDS, FIELDS, SettingField, SettingKey, title
+from replydesk_admin.ingest.editable_settings import ENTRY_FIELDS, FIELDS, SettingField, SettingKey, name_as_heading
 from replydesk_admin.ingest.overrides import value_of
 from replydesk_admin.ingest.settings_file import numeric_arguments
-from replydesk_admin.operate.setting_values import as_text, in_words, version_of
+from replydesk_admin.operate.setting_values import as_text, in_words, value_version
 from replydesk_admin.operate.settings import SettingView, show_setting, stated_facts
 from replydesk_admin.operate.settings_changes import InvalidSetting, SavedSettings, SettingEdit, edits_to_save_entry
 from replydesk_admin.operate.typed_text import normalize_text
@@ -99,10 +99,10 @@ def settings_cards(
 
     layout: list[tuple[str, str, tuple[str, ...]]]
     if page == "departments":
-        layout = [(title(name), "", keys_of(page, name)) for name in saved.settings.departments]
+        layout = [(name_as_heading(name), "", keys_of(page, name)) for name in saved.settings.departments]
         layout.append(("Other mail", "", ("default_department",)))
     elif page == "actions":
-        layout = [(title(each.name), each.description, keys_of(page, each.name)) for each in saved.actions]
+        layout = [(name_as_heading(each.name), each.description, keys_of(page, each.name)) for each in saved.actions]
     else:
         layout = list(_FIXED_CARDS[page])
     edits = {edit.key: edit for edit in edits_in_settings_form(typed)}
@@ -119,7 +119,7 @@ def edits_in_settings_form(typed: Mapping[str, str]) -> list[SettingEdit]:
         prefix = f"{_AMOUNT}{key}:"
         amounts = {name.removeprefix(prefix): text for name, text in typed.items() if name.startswith(prefix)}
         value: JsonValue = {name: text for name, text in amounts.items() if text} if amounts else typed.get(key)
-        if value is not None and version_of(value) != seen:
+        if value is not None and value_version(value) != seen:
             edits.append(SettingEdit(key, value, seen))
     return edits
 
@@ -130,13 +130,13 @@ def _setting_input(saved: SavedSettings, key: str, edit: SettingEdit | None, err
     # An override that no longer fits is shown in a notice of its own, and the field shows what is in use instead.
     value = edit.value if edit else value_of(saved.settings, key)
     if key == "default_department":
-        described = replace(described, choices={name: title(name) for name in saved.settings.departments})
+        described = replace(described, choices={name: name_as_heading(name) for name in saved.settings.departments})
     amounts = {}
     if described.kind == "amounts" and isinstance(value, dict):
         action = next(each for each in saved.actions if each.name == parts.name)
         amounts = {name: as_text(value.get(name)) for name in numeric_arguments(action)}
-    seen = edit.seen if edit and edit.seen else version_of(value)
-    is_conflict = bool(edit and isinstance(error, Conflict) and setting.version not in (seen, version_of(value)))
+    seen = edit.seen if edit and edit.seen else value_version(value)
+    is_conflict = bool(edit and isinstance(error, Conflict) and setting.version not in (seen, value_version(value)))
     reason = error.reasons.get((key, "")) if isinstance(error, InvalidSetting) else None
     # Once the form has shown the colleague's value, its next save may replace that.
     seen = setting.version if is_conflict else seen
@@ -158,10 +158,15 @@ def entry_inputs(
     if table == "rules":
         # Keep a department that has gone among the choices, or saving would widen the rule to every department.
         names = filter(None, (*saved.settings.departments, as_text(values.get("department"))))
-        choices = {"": "Any department"} | {name: title(name) for name in names}
+        choices = {"": "Any department"} | {name: name_as_heading(name) for name in names}
         fields["department"] = replace(fields["department"], choices=choices)
     return {part: FormInput(part, each, as_text(values.get(part)), reasons.get(part)) for part, each in fields.items()}
 
 
-TEMPLATE_HELPERS = {"in_words": in_words, "parse_key": SettingKey.parse, "title": title, "stated_facts": stated_facts}
+TEMPLATE_HELPERS = {
+    "in_words": in_words,
+    "parse_key": SettingKey.parse,
+    "title": name_as_heading,
+    "stated_facts": stated_facts,
+}
 """What the templates of these pages need to put a key or a value into words."""

@@ -3,8 +3,8 @@
 A build starts from the live release's inputs and replaces some of them. The new release goes live only if the one that
 it started from is still live. Otherwise the build starts again, so two builds that race keep each other's changes.
 
-Only a change to the documents or to the embedder costs a new index. Saved answers are a small layer over the index, and
-the settings that were changed in the console are laid over a finished release.
+The index is rebuilt only when the documents or the embedder change. Saved answers are stored as a small layer next to
+the index, and the settings that were changed in the console are applied to a finished release.
 """
 
 import hashlib
@@ -101,7 +101,7 @@ class Builder:
             return None
         if manifest.built_from.overrides == services.inputs.current_overrides():
             return manifest
-        # A setting was saved meanwhile, and its own task may have found nothing to do.
+        # A setting was saved during this build. Its own publish task may have run too early, so include it now.
         return self._make_live_with_overrides(base, manifest.release)
 
     def _store_with_overrides(self, base: Manifest, overrides: str | None) -> Manifest:
@@ -136,7 +136,7 @@ class Builder:
         prepare_models(library, settings, parts, self.embeddings, services.models, self.progress)
 
     def _build_base(self, change: InputsChange, live: str | None) -> BuildResult:
-        """Builds a release with the settings as the file has them."""
+        """Builds a release with the settings file's values, and none of the console's changes."""
         services = self.services
         wanted = change(services.releases.get(live).manifest.built_from if live else Inputs(folder=""))
         wanted = wanted.model_copy(update={"answers": services.inputs.current_answers()}).without_overrides()
@@ -182,7 +182,7 @@ class Builder:
         return BuildResult(manifest, embedder.embedded)
 
     def _store_index(self, name: str, library: Library, embedder: "CachingEmbedder", earlier: str | None) -> None:
-        """Builds an index with the vectors of the `earlier` release. In Lambda, no cache may have them."""
+        """Builds an index, reusing the `earlier` release's vectors, since in Lambda the cache may be empty."""
         from replydesk_admin.ingest.indexing import write_index
 
         self.progress.remark(f"Indexing {len(library.documents)} documents...")
@@ -205,7 +205,7 @@ class Builder:
         write_answer_layer(answers, parts, embedder, layer, self.services.releases.index_dimension(index))
 
     def _collect_documents(self, folder: FolderInput, wanted: Inputs) -> tuple[Library, Library]:
-        """Returns the documents to index, and the saved answers to lay over them.
+        """Returns the documents to index, and the saved answers for the answer layer.
 
         If a file and a source's article have the same path, the file is used. An index cannot be empty, so saved
         answers are indexed if there is nothing else.

@@ -65,7 +65,7 @@ class Cleaner:
         return _UNQUOTABLE.sub("", placeholders.restore_source(_normalize_text(text)))
 
     def problems(self) -> list[ReadProblem]:
-        found = omissions.problems_from_notes(omissions.Omission.TAG_IN_CODE.of(*self._tags_in_code))
+        found = omissions.problems_from_notes(omissions.Omission.TAG_IN_CODE.notes(*self._tags_in_code))
         if self._tags:
             lost = f" Left out with them: {list_examples(self._left_out)}." if self._left_out else ""
             message = (

@@ -18,28 +18,26 @@ _SOURCE_LINE = re.compile(r"^(?:url|source|public url|canonical): *(\S+)$\n?", r
 
 
 def build_document(
-    reading: ParsedDocument, name: str, company: str, follow: links.LinkResolver | None = None, link: str | None = None
+    parsed: ParsedDocument, name: str, company: str, follow: links.LinkResolver | None = None, link: str | None = None
 ) -> tuple[Document, list[ReadProblem]]:
     """Removes internal text, cleans what is left and splits it into passages. Returns the document and its problems.
 
     `link` is the document's public URL, used unless the document states one. `follow` resolves its relative links.
     """
-    markdown, notes = omissions.split_notes(reading.markdown)
+    markdown, notes = omissions.split_notes(parsed.markdown)
     blocks, cleaner = parse_blocks(markdown), Cleaner(company)
-    url, blocks = (reading.url, blocks) if reading.url else _stated_url(blocks)
+    url, blocks = (parsed.url, blocks) if parsed.url else _stated_url(blocks)
     url = url or link
-    if marked := _marked_as_internal(reading, blocks, notes):
+    if marked := _marked_as_internal(parsed, blocks, notes):
         return Document(path=name, title=title_from_path(name), passages=()), marked
     blocks, internal = internal_text.remove_internal_text(blocks)
-    notes += Omission.PRIVATE.of(*internal)
+    notes += Omission.PRIVATE.notes(*internal)
     blocks = cleaner.blocks(
         [replace(x, text=links.resolve_relative_links(x.text, follow)) for x in blocks] if follow else blocks
     )
-    title = (
-        cleaner.line(reading.title) or ("" if reading.untitled else _opening_heading(blocks)) or title_from_path(name)
-    )
+    title = cleaner.line(parsed.title) or ("" if parsed.untitled else _opening_heading(blocks)) or title_from_path(name)
     passages = split_into_passages(blocks, path=name, title=title, url=url)
-    problems = [problem for problem in reading.problems if not (link and problem.kind == "leftover")]
+    problems = [problem for problem in parsed.problems if not (link and problem.kind == "leftover")]
     problems += omissions.problems_from_notes(notes) + cleaner.problems()
     if not passages:
         problems.append(ReadProblem("empty", "It has no text to answer from. Write some, or remove the file."))
@@ -57,13 +55,19 @@ def title_from_path(name: str) -> str:
     return words[:1].upper() + words[1:]
 
 
-def _marked_as_internal(reading: ParsedDocument, blocks: list[Block], notes: str) -> list[ReadProblem]:
+def internal_path_problems(path: str) -> list[ReadProblem]:
+    """Returns the problems to report if a name in the path is marked as internal, or else an empty list."""
+    marked = audience.internal_path_part(path)
+    return omissions.problems_from_notes(Omission.PRIVATE_DOCUMENT.notes(f"the name {marked}")) if marked else []
+
+
+def _marked_as_internal(parsed: ParsedDocument, blocks: list[Block], notes: str) -> list[ReadProblem]:
     """Returns the problems to report if the whole document is marked as internal, or else an empty list."""
     own_notes = (note[0] for note in placeholders.NOTE.finditer(notes) if Omission.PRIVATE_DOCUMENT.is_in(note[0]))
-    titled = not reading.untitled and bool(_opening_heading(blocks))
-    in_title = audience.has_internal_mark(reading.title, title=True)
-    mark = reading.title if in_title else internal_text.find_document_label(blocks, titled=titled)
-    return omissions.problems_from_notes(Omission.PRIVATE_DOCUMENT.of(mark) if mark else "".join(own_notes))
+    titled = not parsed.untitled and bool(_opening_heading(blocks))
+    in_title = audience.has_internal_mark(parsed.title, title=True)
+    mark = parsed.title if in_title else internal_text.find_document_label(blocks, titled=titled)
+    return omissions.problems_from_notes(Omission.PRIVATE_DOCUMENT.notes(mark) if mark else "".join(own_notes))
 
 
 def _opening_heading(blocks: list[Block]) -> str:

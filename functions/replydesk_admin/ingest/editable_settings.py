@@ -12,17 +12,21 @@ from replydesk.domain.actions import Action
 from replydesk.domain.errors import UserError
 from replydesk.domain.settings import Settings, did_you_mean
 
-Kind = Literal["line", "text", "lines", "list", "whole", "number", "choice", "yes_no", "amounts", "table"]
-"""How a value is typed. In a `list` a comma also ends an entry. `amounts` gives a number for each argument."""
+SettingKind = Literal["line", "text", "lines", "list", "whole", "number", "choice", "yes_no", "amounts", "table"]
+"""The kind of form field in which a value is entered.
 
-NAMED = ("rules", "procedures")
+`lines` and `list` have one entry on each line, and `list` also splits at commas. `whole` is a whole number. `amounts`
+has a number for each of an action's arguments.
+"""
+
+ENTRY_TABLES = ("rules", "procedures")
 """The tables in which a key stands for a whole entry, which the console may add or remove."""
 
 
 @dataclass(frozen=True)
 class SettingField:
     label: str
-    kind: Kind
+    kind: SettingKind
     help: str
     example: str = ""
     optional: bool = False
@@ -186,7 +190,7 @@ FIELDS = {
         '{when = "An item arrived damaged", steps = "Ask for a photo."}',
     ),
 }
-"""By key. A `*` stands for the name of a department, an action, a rule or a procedure."""
+"""The editable settings by key. A `*` stands for the name of a department, an action, a rule or a procedure."""
 
 ENTRY_FIELDS = {
     "rules": {
@@ -233,7 +237,7 @@ ENTRY_FIELDS = {
         ),
     },
 }
-"""The parts of a rule and of a procedure."""
+"""The form fields of a rule and of a procedure."""
 
 
 class SettingKey(NamedTuple):
@@ -251,7 +255,7 @@ class SettingKey(NamedTuple):
         table, dot, rest = key.partition(".")
         if not dot:
             return cls("", "", key)
-        if table in NAMED:
+        if table in ENTRY_TABLES:
             return cls(table, rest, "")
         name, _, leaf = rest.rpartition(".")
         return cls(table, name, leaf)
@@ -264,15 +268,17 @@ class SettingKey(NamedTuple):
     @property
     def label(self) -> str:
         """This key in words, as in "Billing: Mode"."""
-        if self.table in NAMED:
+        if self.table in ENTRY_TABLES:
             return f"{FIELDS[self.pattern].label}: {self.name}"
         label = FIELDS[self.pattern].label
         return (
-            f"{title(self.name or self.table)}: {label}" if self.name or self.table in ("digest", "review") else label
+            f"{name_as_heading(self.name or self.table)}: {label}"
+            if self.name or self.table in ("digest", "review")
+            else label
         )
 
 
-def title(name: str) -> str:
+def name_as_heading(name: str) -> str:
     """A department's, an action's or a procedure's name as a heading: `refund_payment` becomes "Refund payment"."""
     words = name.replace("_", " ")
     return words[:1].upper() + words[1:]
@@ -296,8 +302,8 @@ def require_editable(key: str, settings: Settings, actions: Sequence[Action]) ->
     """Returns the field for a key. Raises UserError if it is the engineer's, or names something that is not there."""
     parts = SettingKey.parse(key)
     if parts.pattern not in FIELDS or key != ".".join(filter(None, parts)):
-        top, leads = key.partition(".")[0], {pattern.partition(".")[0] for pattern in FIELDS}
-        if top in Settings.model_fields.keys() - leads:
+        top, editable = key.partition(".")[0], {pattern.partition(".")[0] for pattern in FIELDS}
+        if top in Settings.model_fields.keys() - editable:
             raise UserError(f"Only an engineer can change {key}, in replydesk.toml.")
         if suggestion := _suggest_key(key, list(editable_keys(settings, actions))):
             raise UserError(f"No setting {key!r}. {suggestion}")

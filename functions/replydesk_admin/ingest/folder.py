@@ -9,11 +9,9 @@ from pathlib import Path
 from replydesk.domain.documents import Document, Library
 from replydesk.domain.errors import UserError
 from replydesk.domain.settings import SHARED, Settings
-from replydesk_admin.ingest import layout, omissions, readers
-from replydesk_admin.ingest.documents import build_document, title_from_path
-from replydesk_admin.ingest.omissions import Omission
+from replydesk_admin.ingest import layout, readers
+from replydesk_admin.ingest.documents import build_document, internal_path_problems, title_from_path
 from replydesk_admin.ingest.reader_process import run_with_limits
-from replydesk_admin.ingest.readers import audience
 from replydesk_admin.ingest.reading import ParsedDocument, ReadProblem
 from replydesk_admin.ingest.site_links import SiteLinks
 from replydesk_admin.progress import SILENT, Progress
@@ -73,26 +71,23 @@ def read_files(
 
     All the files are read before any is split, because resolving a link needs the URL of the document it points to.
     """
-    readings: dict[str, ParsedDocument] = {}
+    parsed_files: dict[str, ParsedDocument] = {}
     documents: list[Document] = []
     file_problems: list[tuple[str, ReadProblem]] = []
     for name in progress.progress(files, "Reading documents", len(files)):
-        if marked := audience.internal_path_part(name):
-            file_problems += (
-                (name, problem)
-                for problem in omissions.problems_from_notes(Omission.PRIVATE_DOCUMENT.of(f"the name {marked}"))
-            )
+        if marked := internal_path_problems(name):
+            file_problems += ((name, problem) for problem in marked)
             continue
         try:
-            readings[name] = run_with_limits(readers.read, files[name].absolute())
+            parsed_files[name] = run_with_limits(readers.read, files[name].absolute())
         except ReadProblem as problem:
             file_problems.append((name, problem))
-    site = links(readings)
-    for name in progress.progress(readings, "Splitting documents", len(readings)):
+    site = links(parsed_files)
+    for name in progress.progress(parsed_files, "Splitting documents", len(parsed_files)):
         try:
             follow = partial(site.follow, name)
             document, found = run_with_limits(
-                build_document, readings[name], prefix + name, company, follow, site.urls[name]
+                build_document, parsed_files[name], prefix + name, company, follow, site.urls[name]
             )
             documents += [document] if document.passages else []
         except ReadProblem as problem:

@@ -25,7 +25,7 @@ _PROGRESS_LABEL = "Embedding passages"
 
 
 def write_index(library: Library, folder: Path, embedder: CachingEmbedder, earlier: Path | None = None) -> None:
-    """Writes two parts in `folder`: the index, and its vectors again in the form that draft reads.
+    """Writes two parts in `folder`: the index, and its vectors again in the form that the draft step reads.
 
     Vectors are reused from `earlier`, which is a writable copy of an index made with the same embedder settings.
     """
@@ -71,7 +71,7 @@ def prepare_models(
     """Writes the parts that `models` adds to a release, such as keyless mode's classifier, in `folder`."""
 
     def embed(provider: Provider | None, texts: Sequence[str], label: str) -> NDArray[np.float32]:
-        return CachingEmbedder(models.embedder(provider), provider, cache, progress, checkpoint).of(texts, label)
+        return CachingEmbedder(models.embedder(provider), provider, cache, progress, checkpoint).embed(texts, label)
 
     models.prepare(library, settings, folder, embed)
 
@@ -82,9 +82,9 @@ def _reuse_or_embed(
     """Returns a vector for each passage, taken from `known` wherever that has one for its text."""
     texts = list(map(searchable_text, passages))
     if missing := [text for text in texts if text not in known]:
-        fresh = embedder.of(missing, _PROGRESS_LABEL)
+        fresh = embedder.embed(missing, _PROGRESS_LABEL)
         if any(len(vector) != fresh.shape[1] for vector in known.values()):
             # The server now runs a different model under the same name, so the earlier vectors are of no use.
-            return embedder.of(texts, _PROGRESS_LABEL)
+            return embedder.embed(texts, _PROGRESS_LABEL)
         known = {**known, **dict(zip(missing, fresh, strict=True))}
     return np.array([known[text] for text in texts])

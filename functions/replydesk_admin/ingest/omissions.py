@@ -33,7 +33,7 @@ class Omission(Enum):
     )
     TAG_IN_CODE = "doubtful", "Code is quoted as written, with these template tags: {}. Write the real values."
 
-    def of(self, *things: object) -> str:
+    def notes(self, *things: object) -> str:
         """Returns a note placeholder for each of `things`, to be put in the Markdown."""
         return "".join(placeholders.note(f"{self.name} {placeholders.restore_source(str(thing))}") for thing in things)
 

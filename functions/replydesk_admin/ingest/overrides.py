@@ -1,4 +1,4 @@
-"""Lays the settings that were changed in the console over those of the file.
+"""Applies the settings that were changed in the console ("overrides") on top of those in the settings file.
 
 An override was checked when it was saved, but a later file may no longer fit it: its department may be gone, say. That
 must not stop the engineer from publishing. So the override is kept and reported, and is applied again once it fits.
@@ -13,7 +13,7 @@ from replydesk.domain.actions import Action
 from replydesk.domain.errors import UserError
 from replydesk.domain.overrides import Overrides
 from replydesk.domain.settings import Settings
-from replydesk_admin.ingest.editable_settings import NAMED, SettingKey, require_editable
+from replydesk_admin.ingest.editable_settings import ENTRY_TABLES, SettingKey, require_editable
 from replydesk_admin.ingest.settings_file import Mistake, check_settings, numeric_arguments
 
 
@@ -35,7 +35,7 @@ def apply_overrides(file: Settings, actions: Sequence[Action], overrides: Overri
         if isinstance(result, Settings):
             settings = result
         else:
-            settings, instead = _careful_fallback(settings, actions, key, values[key])
+            settings, instead = _safe_fallback(settings, actions, key, values[key])
             unfit[key] = f"{result[0].reason} {instead}"
     return Overridden(settings, unfit)
 
@@ -48,7 +48,7 @@ def with_value(settings: Settings, actions: Sequence[Action], key: str, value: J
         return [Mistake((), str(error))]
     table, name, leaf = SettingKey.parse(key)
     whole = settings.model_dump(mode="json")
-    if table in NAMED:
+    if table in ENTRY_TABLES:
         entries: dict[str, Any] = _entries(whole, table) | {name: value}
         entries = {each: entry for each, entry in entries.items() if entry is not None}
         whole[table] = [entry | {"name": each} for each, entry in entries.items()] if table == "rules" else entries
@@ -63,7 +63,7 @@ def value_of(settings: Settings, key: str) -> JsonValue:
     table, name, leaf = SettingKey.parse(key)
     whole = settings.model_dump(mode="json", include={table or leaf})
     found: JsonValue
-    if table in NAMED:
+    if table in ENTRY_TABLES:
         entry = _entries(whole, table).get(name)
         found = entry and {part: value for part, value in entry.items() if value and part != "name"}
     elif table == "actions":
@@ -78,7 +78,7 @@ def _entries(whole: dict[str, Any], table: str) -> dict[str, Any]:
     return {rule["name"]: rule for rule in whole[table]} if table == "rules" else dict(whole[table])
 
 
-def _careful_fallback(settings: Settings, actions: Sequence[Action], key: str, value: Any) -> tuple[Settings, str]:
+def _safe_fallback(settings: Settings, actions: Sequence[Action], key: str, value: Any) -> tuple[Settings, str]:
     """Returns the settings to use when an override does not fit, and a sentence that says what is done instead.
 
     Simply leaving out a limit or a rule could let the agent do what the support lead had forbidden.

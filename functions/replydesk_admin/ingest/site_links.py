@@ -9,8 +9,9 @@ from urllib.parse import quote, unquote, urljoin, urlsplit
 from replydesk.domain.sources import PLACEHOLDER
 from replydesk_admin.ingest.reading import ParsedDocument
 
+_MARKDOWN = (".md", ".markdown", ".mdx")
 # Files that a site generator turns into pages, whose URLs have no extension.
-_RENDERED = (".md", ".markdown", ".mdx", ".txt")
+_RENDERED = (*_MARKDOWN, ".txt")
 _PAGES = (*_RENDERED, ".html", ".htm")
 _INDEXES = ("index", "_index", "readme")
 
@@ -21,19 +22,19 @@ class SiteLinks:
     def __init__(
         self,
         site_url: str | None,
-        readings: Mapping[str, ParsedDocument],
+        parsed_files: Mapping[str, ParsedDocument],
         *,
         permalink: str | None = None,
         docusaurus: bool = False,
     ) -> None:
-        """`readings` is keyed by each file's path in the folder."""
+        """`parsed_files` is keyed by each file's path in the folder."""
         self._base = site_url and site_url.rstrip("/") + "/"
         # If the site is served at /docs/ and the files are in docs/, their URLs must not start with /docs/docs/.
         last = urlsplit(self._base or "").path.rstrip("/").rpartition("/")[2]
         self._mount = f"{last}/" if last else ""
         self._permalink = permalink
         self._docusaurus = docusaurus
-        self.urls = {path: reading.url or self._url(path, reading) for path, reading in readings.items()}
+        self.urls = {path: parsed.url or self._url(path, parsed) for path, parsed in parsed_files.items()}
         self._by_route = {_route(path): url for path, url in self.urls.items()}
 
     def follow(self, path: str, target: str) -> str | None:
@@ -46,9 +47,9 @@ class SiteLinks:
             if url := self._by_route.get(_route(candidate)):
                 return f"{url}#{fragment}" if fragment else url
         here = self.urls[path]
-        return urljoin(here, target) if self._base and here and not file.lower().endswith(_RENDERED[:3]) else None
+        return urljoin(here, target) if self._base and here and not file.lower().endswith(_MARKDOWN) else None
 
-    def _url(self, path: str, reading: ParsedDocument) -> str | None:
+    def _url(self, path: str, parsed: ParsedDocument) -> str | None:
         if not self._base:
             return None
         route, is_index = _route(path), PurePosixPath(path).stem.lower() in _INDEXES
@@ -56,9 +57,9 @@ class SiteLinks:
             route = re.sub(r"(^|/)\d+[-_.](?=\D)", r"\1", route)
         # The site's permalink pattern does not apply to a page with its own absolute permalink, or to a download such
         # as a PDF.
-        if self._permalink and path.lower().endswith(_PAGES) and not reading.slug.startswith("/"):
-            route = _expand_permalink(self._permalink, path, reading.slug)
-        elif slug := reading.slug or (reading.page_id if self._docusaurus else ""):
+        if self._permalink and path.lower().endswith(_PAGES) and not parsed.slug.startswith("/"):
+            route = _expand_permalink(self._permalink, path, parsed.slug)
+        elif slug := parsed.slug or (parsed.page_id if self._docusaurus else ""):
             route = posixpath.join(route if is_index else posixpath.dirname(route), slug).lstrip("/")
         return self._base + quote(unquote("" if f"{route}/" == self._mount else route.removeprefix(self._mount)))
 

@@ -15,7 +15,7 @@ from replydesk.knowledge.sentences import sentences
 from replydesk_admin.ingest import footnotes
 from replydesk_admin.ingest.blocks import Block
 
-# After any change to how documents are split, raise `folder.READER_VERSION`, or unchanged ones keep their passages.
+# After any change to how documents are split, raise `folder.READER_VERSION`, or stored passages are reused.
 PASSAGE_WORDS = 120
 # A list or a table with more words than this is split between items, since an embedding model reads only the start.
 MAX_LIST_WORDS = 500

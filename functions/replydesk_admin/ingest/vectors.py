@@ -53,7 +53,7 @@ class CachingEmbedder:
             origin += f" {provider.extra}"
         self._file = cache / f"vectors-{_FORMAT}-{_digest(f'{origin} {self.model}').hex()[:16]}.sqlite"
 
-    def of(self, texts: Sequence[str], description: str) -> NDArray[np.float32]:
+    def embed(self, texts: Sequence[str], description: str) -> NDArray[np.float32]:
         """Returns a vector for each text. Raises EmbeddingUnfinished if the checkpoint's deadline passes first."""
         self._file.parent.mkdir(parents=True, exist_ok=True)
         try:

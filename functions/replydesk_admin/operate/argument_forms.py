@@ -36,14 +36,18 @@ class FunctionForm(views.View):
 
 
 def form_for(name: str, description: str, schema: Mapping[str, Any], labels: Mapping[str, str]) -> FunctionForm:
-    """`labels` are the company's own words. One that is a sentence with arguments in it cannot name a form."""
+    """Make the form for a function with this JSON schema.
+
+    `labels` are the company's own names for functions and parameters. A label with a `{placeholder}` is a sentence
+    that describes one call, so it is not used here.
+    """
 
     def label(key: str) -> str:
         own = labels.get(key, "")
         return own if own and "{" not in own else in_words(key).capitalize()
 
     fields = [
-        _field(key, label(key), each, schema, required=key in schema.get("required", ()))
+        _make_field(key, label(key), each, schema, required=key in schema.get("required", ()))
         for key, each in schema.get("properties", {}).items()
     ]
     return FunctionForm(name=name, label=label(name), description=description, fields=fields)
@@ -57,18 +61,21 @@ def read_arguments(form: FunctionForm, typed: Mapping[str, str]) -> dict[str, Js
     given = {name: kept for name, text in typed.items() if (kept := valid_text(text).strip())}
     if missing := [field.label for field in form.fields if field.required and field.name not in given]:
         raise UserError(f"{missing[0]} is needed.")
-    return {name: _value(field, given[name]) for name, field in fields.items() if name in given}
+    return {name: _parse_value(field, given[name]) for name, field in fields.items() if name in given}
 
 
-def _field(
+def _make_field(
     name: str, label: str, schema: Mapping[str, Any], root: Mapping[str, Any], *, required: bool
 ) -> ArgumentField:
-    plain = _plain(schema, root)
-    choices = plain.get("enum") or ([plain["const"]] if "const" in plain else [])
-    choices = [True, False] if plain.get("type") == "boolean" else choices
-    kind, entry = "choice" if choices else _KINDS.get(str(plain.get("type")), "json"), None
-    if plain.get("type") == "array" and (items := _plain(plain.get("items", {}), root)).get("type") != "array":
-        entry = _field(name, label, items, root, required=True)
+    resolved = _resolve_schema(schema, root)
+    choices = resolved.get("enum") or ([resolved["const"]] if "const" in resolved else [])
+    choices = [True, False] if resolved.get("type") == "boolean" else choices
+    kind, entry = "choice" if choices else _KINDS.get(str(resolved.get("type")), "json"), None
+    if (
+        resolved.get("type") == "array"
+        and (items := _resolve_schema(resolved.get("items", {}), root)).get("type") != "array"
+    ):
+        entry = _make_field(name, label, items, root, required=True)
         kind, entry = ("json", None) if entry.kind == "json" else ("lines", entry)
     return ArgumentField(
         name=name,
@@ -81,18 +88,18 @@ def _field(
     )
 
 
-def _plain(schema: Mapping[str, Any], root: Mapping[str, Any]) -> Mapping[str, Any]:
-    """The schema that a reference names, or the first alternative that is not null."""
+def _resolve_schema(schema: Mapping[str, Any], root: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Follow a `$ref`, and replace an `anyOf` with its first alternative that is not null."""
     if "$ref" in schema:
-        return _plain(root["$defs"][schema["$ref"].rpartition("/")[2]], root)
+        return _resolve_schema(root["$defs"][schema["$ref"].rpartition("/")[2]], root)
     if alternatives := [each for each in schema.get("anyOf", ()) if each.get("type") != "null"]:
-        return _plain(alternatives[0], root)
+        return _resolve_schema(alternatives[0], root)
     return schema
 
 
-def _value(field: ArgumentField, text: str) -> JsonValue:
+def _parse_value(field: ArgumentField, text: str) -> JsonValue:
     if field.entry:
-        return [_value(field.entry, line.strip()) for line in text.splitlines() if line.strip()]
+        return [_parse_value(field.entry, line.strip()) for line in text.splitlines() if line.strip()]
     if field.kind == "text":
         return text
     try:

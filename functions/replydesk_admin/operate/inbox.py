@@ -28,13 +28,13 @@ from replydesk.mail.secrets import masked_excerpt
 from replydesk.readmodel import lists
 from replydesk.readmodel.rows import storable
 from replydesk.runtime.services import Services
-from replydesk.threads.review import version_of
+from replydesk.threads.review import review_version
 from replydesk_admin.operate import thread_lists, views
 from replydesk_admin.operate.paging import LazyRows
 from replydesk_admin.operate.threads import is_overdue, threads_in_review, tickets_of
 
-Kind = Literal["draft", "action", "thread"]
-InboxView = Literal["open", "snoozed", "waiting", "all"]
+RowKind = Literal["draft", "action", "thread"]
+ViewName = Literal["open", "snoozed", "waiting", "all"]
 
 _BATCH = 50
 """How many rows are read at a time. Each batch costs a fixed number of calls to DynamoDB."""
@@ -46,7 +46,7 @@ _MAX_FROM_TABLE = 110
 
 
 class InboxRow(views.View):
-    kind: Kind = Field(description="A draft or an action to approve, or a thread to answer.")
+    kind: RowKind = Field(description="A draft or an action to approve, or a thread to answer.")
     thread_id: str
     email_id: str | None = Field(description="For a draft or an action, the id that settles it.")
     version: str | None = Field(description="For a draft or an action, as its review has it.")
@@ -76,7 +76,7 @@ class InboxSelection:
     """A staff member's name, an empty string for unassigned threads, or None for all threads."""
     department: str | None = None
     tag: str | None = None
-    view: InboxView = "open"
+    view: ViewName = "open"
     """`open` has the longest wait first, and `snoozed` the soonest to wake. The others have the newest first."""
 
     @property
@@ -88,8 +88,8 @@ class InboxSelection:
         return " ".join((self.tag or "").lower().split())
 
     def matches(self, assignee: str | None, department: str | None, has_tag: bool) -> bool:
-        theirs = self.assignee is None or same_person(self.assignee, assignee or "")
-        return theirs and self.department in (None, department) and (has_tag or not self.tag)
+        assignee_matches = self.assignee is None or same_person(self.assignee, assignee or "")
+        return assignee_matches and self.department in (None, department) and (has_tag or not self.tag)
 
 
 class _InboxEntry(NamedTuple):
@@ -100,15 +100,15 @@ class _InboxEntry(NamedTuple):
     is_draft: bool = False
 
 
-def list_inbox(services: Services, whose: InboxSelection, settings: Settings | None = None) -> LazyRows[InboxRow]:
-    """A caller that has already read the live `settings` passes them, which saves a read."""
-    read_rows = partial(_read_rows, whose, settings or services.live_settings(), services)
-    return LazyRows(partial(_thread_entries, whose, services), read_rows)
+def list_inbox(services: Services, selection: InboxSelection, settings: Settings | None = None) -> LazyRows[InboxRow]:
+    """Return the rows of a selection. Pass the live `settings` if you already have them, to save a read."""
+    read_rows = partial(_read_rows, selection, settings or services.live_settings(), services)
+    return LazyRows(partial(_thread_entries, selection, services), read_rows)
 
 
 def next_item(
     services: Services,
-    whose: InboxSelection,
+    selection: InboxSelection,
     after: str = "",
     since: datetime | None = None,
     *,
@@ -119,7 +119,7 @@ def next_item(
     `since` is the `waiting_since` that the thread had. It marks its place once it has left the view. With `person`,
     threads that are assigned to somebody else are passed over, unless the selection asks for that assignee.
     """
-    passed, entries = [], iter(_thread_entries(whose, services, _BATCH))
+    passed, entries = [], iter(_thread_entries(selection, services, _BATCH))
     for entry in entries if after or since else ():
         if entry.listed_id == after:
             break
@@ -132,15 +132,15 @@ def next_item(
             break
     following = (entry for entry in chain(entries, passed) if entry.listed_id != after)
     # The very next thread is usually the one, so it is read alone.
-    read_rows = partial(_read_rows, whose, services.live_settings(), services)
+    read_rows = partial(_read_rows, selection, services.live_settings(), services)
     rows = chain(read_rows(islice(following, 1)), read_rows(following))
-    if person is not None and whose.assignee is None:
+    if person is not None and selection.assignee is None:
         return next((row for row in rows if not row.assignee or same_person(row.assignee, person)), None)
     return next(rows, None)
 
 
 def count_waiting(services: Services, limit: int) -> int:
-    """Count the open threads, up to `limit`. This rests on the index, so it may lag by a moment."""
+    """Count the open threads, up to `limit`. The count comes from the index, so it may lag by a moment."""
     return _count(InboxSelection(), services, limit)
 
 
@@ -152,49 +152,52 @@ def count_views(services: Services, person: str, limit: int = 100) -> dict[str, 
         "unassigned": InboxSelection(""),
         "snoozed": InboxSelection(view="snoozed"),
     }
-    return {name: _count(whose, services, limit) for name, whose in selections.items()}
+    return {name: _count(selection, services, limit) for name, selection in selections.items()}
 
 
-def _count(whose: InboxSelection, services: Services, limit: int) -> int:
-    return sum(1 for _ in islice(_thread_entries(whose, services, limit), limit))
+def _count(selection: InboxSelection, services: Services, limit: int) -> int:
+    return sum(1 for _ in islice(_thread_entries(selection, services, limit), limit))
 
 
-def _thread_entries(whose: InboxSelection, services: Services, expected: int | None) -> Iterator[_InboxEntry]:
+def _thread_entries(selection: InboxSelection, services: Services, expected: int | None) -> Iterator[_InboxEntry]:
     """Yield one entry for each thread in a selection, with the thread's id, in the order of the view."""
-    now, wanted = services.now(), None if whose.is_filtered else expected
-    match whose.view:
+    now, page_size = services.now(), None if selection.is_filtered else expected
+    match selection.view:
         case "all":
-            theirs = [] if whose.assignee is None else [lists.is_assigned_to(storable(whose.assignee))]
-            chosen = thread_lists.Filter(department=whose.department, tag=whose.tag, conditions=theirs)
-            return map(_InboxEntry, thread_lists.list_threads(services, chosen).keys(expected))
+            conditions = [] if selection.assignee is None else [lists.is_assigned_to(storable(selection.assignee))]
+            thread_filter = thread_lists.Filter(
+                department=selection.department, tag=selection.tag, conditions=conditions
+            )
+            return map(_InboxEntry, thread_lists.list_threads(services, thread_filter).keys(expected))
         case "waiting":
-            replied = services.tickets.replied(now - WAITS_FOR_CUSTOMER, expected=wanted)
-            return _selected(map(_InboxEntry, replied), whose, services, expected)
+            replied = services.tickets.replied(now - WAITS_FOR_CUSTOMER, expected=page_size)
+            return _selected(map(_InboxEntry, replied), selection, services, expected)
         case "snoozed":
-            snoozed = services.tickets.snoozed(now + timedelta.resolution, expected=wanted)
-            return _selected((_InboxEntry(thread_id) for thread_id, _ in snoozed), whose, services, expected)
-    return _open_entries(whose, services, expected)
+            snoozed = services.tickets.snoozed(now + timedelta.resolution, expected=page_size)
+            return _selected((_InboxEntry(thread_id) for thread_id, _ in snoozed), selection, services, expected)
+    return _open_entries(selection, services, expected)
 
 
-def _open_entries(whose: InboxSelection, services: Services, expected: int | None) -> Iterator[_InboxEntry]:
-    """A thread is listed at its oldest wait. One whose snooze has ended goes back to the place that it had."""
-    now, wanted, snoozes = services.now(), None if whose.is_filtered else expected, dict(services.tickets.snoozed())
+def _open_entries(selection: InboxSelection, services: Services, expected: int | None) -> Iterator[_InboxEntry]:
+    """Yield the open threads, longest wait first. One whose snooze has ended goes back to the place that it had."""
+    now, page_size = services.now(), None if selection.is_filtered else expected
+    snoozes = dict(services.tickets.snoozed())
     woken = services.tickets.get_many(thread_id for thread_id, until in snoozes.items() if until <= now)
     by_time = heapq.merge(
-        services.tickets.waiting(expected=wanted),
+        services.tickets.waiting(expected=page_size),
         sorted(((it.thread_id, it.waiting_since) for it in woken if it.waiting_since), key=lambda each: each[1]),
-        ((*each, True) for each in services.runs.drafts(expected=wanted)),
+        ((*each, True) for each in services.runs.drafts(expected=page_size)),
         key=lambda each: each[1],
     )
     skipped = {thread_id for thread_id, until in snoozes.items() if until > now}
-    for entry in _selected(starmap(_InboxEntry, by_time), whose, services, expected):
+    for entry in _selected(starmap(_InboxEntry, by_time), selection, services, expected):
         if entry.listed_id not in skipped:
             skipped.add(entry.listed_id)
             yield entry
 
 
 def _selected(
-    entries: Iterator[_InboxEntry], whose: InboxSelection, services: Services, expected: int | None
+    entries: Iterator[_InboxEntry], selection: InboxSelection, services: Services, expected: int | None
 ) -> Iterator[_InboxEntry]:
     """Yield the entries that the filters match, each with its thread's id.
 
@@ -202,13 +205,13 @@ def _selected(
     through their own inbox while the database is down. A draft that a newer email has overtaken cannot be sent, so it
     counts only for how long the customer has waited, if the newer email waits for review too.
     """
-    if not whose.is_filtered:
+    if not selection.is_filtered:
         for batch in batched(islice(entries, _MAX_FROM_TABLE), min(expected or _BATCH, _MAX_FROM_TABLE)):
-            yield from _with_thread_ids(batch, _select_from_table(batch, whose, services))
-    is_database_up, tag = True, storable(whose.stored_tag)
+            yield from _with_thread_ids(batch, _select_from_table(batch, selection, services))
+    is_database_up, tag = True, storable(selection.stored_tag)
     for batch in batched(entries, _FILTER_BATCH):
         drafts = [it.listed_id for it in batch if it.is_draft]
-        thread_ids = [it.listed_id for it in batch if whose.is_filtered and not it.is_draft]
+        thread_ids = [it.listed_id for it in batch if selection.is_filtered and not it.is_draft]
         try:
             stored = (
                 lists.inbox_facts(services, thread_ids, drafts, tag)
@@ -217,10 +220,10 @@ def _selected(
             )
         except DatabaseUnavailable:
             stored, is_database_up = {}, False
-        found = _select_from_table([it for it in batch if it.listed_id not in stored], whose, services)
+        found = _select_from_table([it for it in batch if it.listed_id not in stored], selection, services)
         for listed_id, row in stored.items():
             is_current = listed_id in (row.thread_id, row.last_email) or row.last_email_status == RunStatus.REVIEW
-            if is_current and whose.matches(row.assignee, row.department, row.has_tag):
+            if is_current and selection.matches(row.assignee, row.department, row.has_tag):
                 found[listed_id] = row.thread_id
         yield from _with_thread_ids(batch, found)
 
@@ -229,31 +232,31 @@ def _with_thread_ids(entries: Iterable[_InboxEntry], thread_ids: dict[str, str])
     return (_InboxEntry(thread_ids[it.listed_id], it.since) for it in entries if it.listed_id in thread_ids)
 
 
-def _select_from_table(entries: Sequence[_InboxEntry], whose: InboxSelection, services: Services) -> dict[str, str]:
+def _select_from_table(entries: Sequence[_InboxEntry], selection: InboxSelection, services: Services) -> dict[str, str]:
     """Map the listed id of each entry that the filters match to its thread's id."""
     runs = services.runs.get_many(it.listed_id for it in entries if it.is_draft)
     drafts = {run.email_id: str(run.thread_id) for run in runs if run.status is RunStatus.REVIEW}
     found = {it.listed_id: it.listed_id for it in entries if not it.is_draft} | drafts
-    needed = list((found if whose.is_filtered else drafts).values())
+    needed = list((found if selection.is_filtered else drafts).values())
     threads = {each.thread_id: each for each in services.threads.get_many(needed)}
     overtaken = (each for each in threads.values() if not drafts.keys().isdisjoint(each.emails[:-1]))
     in_review = threads_in_review(overtaken, services)
     for email_id, thread_id in drafts.items():
         if thread_id not in threads or (threads[thread_id].is_overtaken(email_id) and thread_id not in in_review):
             del found[email_id]
-    if not whose.is_filtered:
+    if not selection.is_filtered:
         return found
     tickets = tickets_of(list(threads), services)
-    matching = {thread_id for thread_id, thread in threads.items() if _matches(whose, thread, tickets[thread_id])}
+    matching = {thread_id for thread_id, thread in threads.items() if _matches(selection, thread, tickets[thread_id])}
     return {listed_id: thread_id for listed_id, thread_id in found.items() if thread_id in matching}
 
 
-def _matches(whose: InboxSelection, thread: Thread, ticket: Ticket) -> bool:
-    return whose.matches(ticket.assignee, thread.department, whose.stored_tag in ticket.tags)
+def _matches(selection: InboxSelection, thread: Thread, ticket: Ticket) -> bool:
+    return selection.matches(ticket.assignee, thread.department, selection.stored_tag in ticket.tags)
 
 
 def _read_rows(
-    whose: InboxSelection, settings: Settings, services: Services, entries: Iterable[_InboxEntry]
+    selection: InboxSelection, settings: Settings, services: Services, entries: Iterable[_InboxEntry]
 ) -> Iterator[InboxRow]:
     """Read the row for each thread, and drop those that have left the selection since they were listed."""
     for batch in batched(entries, _BATCH):
@@ -265,12 +268,12 @@ def _read_rows(
         for thread in threads:
             ticket = tickets[thread.thread_id]
             row = _inbox_row(since[thread.thread_id], last.get(thread.thread_id), thread, ticket, settings, services)
-            if whose.view in ("all", row.state) and _matches(whose, thread, ticket):
+            if selection.view in ("all", row.state) and _matches(selection, thread, ticket):
                 yield row
 
 
 def _preview(run: Run | None) -> str:
-    """An email's first words, unless its context is in the bucket, which would cost a read for each row."""
+    """Return an email's first words, or "" if its context is in the bucket and would cost one more read per row."""
     if run and isinstance(run.event, ParsedEvent) and isinstance(run.event.context, EmailContext):
         return masked_excerpt(run.event.context.email.new_text)
     return ""
@@ -283,7 +286,8 @@ def _inbox_row(
     context = services.contexts.of(review) if review else None
     reason = review.reason if review else next(filter(None, (wait.reason for wait in ticket.waits)), None)
     proposal = context.proposal if context and reason is Reason.ACTION_REVIEW else None
-    # An entry that is older than the draft, and is none of the ticket's waits, is that of an overtaken draft.
+    # If `since` is not when the ticket began to wait, it comes from a draft. That may be an older draft that this one
+    # overtook, and then the customer has waited since the older one.
     earlier = since if since != ticket.waiting_since else None
     draft_since = min(filter(None, (review.event.received_at, earlier))) if review else None
     state = ticket.state(thread, now, in_review=review is not None)
@@ -291,7 +295,7 @@ def _inbox_row(
         kind="action" if proposal else "draft" if review else "thread",
         thread_id=thread.thread_id,
         email_id=review.email_id if review else None,
-        version=version_of(review, context) if review and context else None,
+        version=review_version(review, context) if review and context else None,
         customer=thread.customer,
         customer_name=thread.customer_name or "",
         subject=thread.subject,

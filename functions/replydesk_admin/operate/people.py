@@ -21,7 +21,7 @@ from replydesk_admin.ingest.overrides import value_of
 from replydesk_admin.operate import access, tickets
 from replydesk_admin.operate.access import Principal
 from replydesk_admin.operate.inbox import InboxSelection, list_inbox
-from replydesk_admin.operate.setting_values import version_of
+from replydesk_admin.operate.setting_values import value_version
 from replydesk_admin.operate.settings_changes import SettingEdit, change_settings, saved_settings
 from replydesk_admin.operate.user_pool import UserPool
 
@@ -134,7 +134,7 @@ def _reassign(services: Services, threads: list[str], rules: list[str], successo
         saved, edits = saved_settings(services), []
         for key in (f"rules.{name}" for name in rules):
             if isinstance(rule := value_of(saved.settings, key), dict):
-                edits.append(SettingEdit(key, rule | {"assign": successor}, version_of(saved.value(key))))
+                edits.append(SettingEdit(key, rule | {"assign": successor}, value_version(saved.value(key))))
         change_settings(services, edits, by)
 
 

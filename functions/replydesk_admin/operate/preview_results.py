@@ -17,7 +17,7 @@ from replydesk.llm.catalogue import cost
 from replydesk.runtime.services import Services
 from replydesk.threads.needs_person import normalise_typing
 from replydesk.threads.transcript import turn_of
-from replydesk_admin.ingest.editable_settings import SettingKey, title
+from replydesk_admin.ingest.editable_settings import SettingKey, name_as_heading
 from replydesk_admin.ingest.overrides import value_of
 from replydesk_admin.operate import views
 from replydesk_admin.operate.formatting import format_dollars
@@ -170,7 +170,7 @@ def facts(prediction: Prediction) -> dict[str, str]:
         "Procedure": ", ".join(prediction.procedures),
         "Incident": shorten(prediction.incident or "", _MAX_INCIDENT_LENGTH, placeholder="…"),
         "Action": " ".join(prediction.actions),
-        "Department": title(prediction.department) if prediction.department else None,
+        "Department": name_as_heading(prediction.department) if prediction.department else None,
         "Goes to": prediction.goes_to,
         "Assigned to": prediction.assignee if prediction.assignee != prediction.goes_to else None,
         "Tags": ", ".join(prediction.tags),

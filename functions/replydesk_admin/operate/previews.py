@@ -24,7 +24,7 @@ from replydesk_admin.ingest.editable_settings import SettingKey
 from replydesk_admin.ingest.overrides import value_of
 from replydesk_admin.operate.customer_data import customer_address
 from replydesk_admin.operate.preview_emails import ProposedChange, can_be_previewed, choose_emails
-from replydesk_admin.operate.setting_values import version_of
+from replydesk_admin.operate.setting_values import value_version
 from replydesk_admin.operate.settings_changes import SettingEdit, change_settings, proposed_settings, saved_settings
 from replydesk_admin.operate.typed_text import clean_typed_text, normalize_text
 
@@ -60,7 +60,7 @@ def start_preview(
         )
     emails, cases_left_out = choose_emails(ProposedChange(keys, saved.settings, new), services)
     pinned = (
-        PreviewedEdit(key=edit.key, value=value_of(new, edit.key), seen=version_of(saved.value(edit.key)))
+        PreviewedEdit(key=edit.key, value=value_of(new, edit.key), seen=value_version(saved.value(edit.key)))
         for edit in changed
     )
     return _start(

@@ -135,7 +135,7 @@ class _ReviewViews:
         )
         return views.PendingReview(
             **dict(email_summary(run, services, context)),
-            version=review.version_of(run, context),
+            version=review.review_version(run, context),
             question="\n\n".join(turn.text for turn in context.unanswered),
             actions=actions_in(run, context, thread, services),
             draft=context.draft.text if context.draft else "",

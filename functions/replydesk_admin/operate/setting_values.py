@@ -35,8 +35,8 @@ def as_text(value: JsonValue) -> str:
     return normalize_text(str(value))
 
 
-def version_of(value: JsonValue) -> str:
-    """A short name for a value as it is shown. A form sends it back, so that a colleague's change is noticed."""
+def value_version(value: JsonValue) -> str:
+    """A short hash of a value as it is shown. A form sends it back, so that a colleague's change is noticed."""
     return ids.hash_parts(as_text(value))[:12]
 
 

@@ -15,10 +15,10 @@ from replydesk.domain.overrides import SettingsChange
 from replydesk.domain.record import Frozen
 from replydesk.domain.settings import Department, Settings, did_you_mean
 from replydesk.runtime.services import Services
-from replydesk_admin.ingest.editable_settings import NAMED, SettingKey, editable_keys, require_editable
+from replydesk_admin.ingest.editable_settings import ENTRY_TABLES, SettingKey, editable_keys, require_editable
 from replydesk_admin.ingest.overrides import value_of
 from replydesk_admin.operate.answers import Publication
-from replydesk_admin.operate.setting_values import version_of
+from replydesk_admin.operate.setting_values import value_version
 from replydesk_admin.operate.settings_changes import SavedSettings, saved_settings
 from replydesk_admin.operate.tickets import check_assignee
 from replydesk_admin.progress import Progress
@@ -69,13 +69,15 @@ def list_settings(saved: SavedSettings, under: str | None = None) -> list[Settin
     """
     every = dict.fromkeys((*editable_keys(saved.settings, saved.actions), *saved.overrides.by_key))
     keys = [key for key in every if under in (None, key) or key.startswith(f"{under}.")]
-    if under and not keys and under not in (*NAMED, "actions"):
+    if under and not keys and under not in (*ENTRY_TABLES, "actions"):
         require_editable(under, saved.settings, saved.actions)
-        entries = (key for key in every if key.startswith(NAMED))
-        raise NotFound(f"There is no {under!r}. {did_you_mean(under, [*NAMED, *entries])}")
+        entries = (key for key in every if key.startswith(ENTRY_TABLES))
+        raise NotFound(f"There is no {under!r}. {did_you_mean(under, [*ENTRY_TABLES, *entries])}")
     views = (show_setting(saved, key) for key in keys)
     # A rule that was removed in the console, and has since left the file too, is nothing to show.
-    return [each for each in views if SettingKey.parse(each.key).table not in NAMED or each.value or each.file_value]
+    return [
+        each for each in views if SettingKey.parse(each.key).table not in ENTRY_TABLES or each.value or each.file_value
+    ]
 
 
 def show_setting(saved: SavedSettings, key: str) -> SettingView:
@@ -86,7 +88,7 @@ def show_setting(saved: SavedSettings, key: str) -> SettingView:
         value=value,
         source="console" if override else "default" if value == value_of(defaults, key) else "file",
         file_value=value_of(saved.file, key),
-        version=version_of(value),
+        version=value_version(value),
         by=override.by if override else None,
         changed_at=override.at if override else None,
         problem=saved.unfit.get(key),
@@ -180,7 +182,7 @@ def settings_not_from_file(services: Services) -> dict[str, list[str]]:
 def _overridden_keys(views: Iterable[SettingView]) -> Iterator[str]:
     """Yield the keys whose value in the file is not used. A rule that only the console has overrides nothing."""
     for each in views:
-        is_added = SettingKey.parse(each.key).table in NAMED and each.file_value is None
+        is_added = SettingKey.parse(each.key).table in ENTRY_TABLES and each.file_value is None
         if each.source == "console" and not (each.problem or is_added):
             yield each.key
 

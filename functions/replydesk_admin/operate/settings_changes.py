@@ -16,9 +16,9 @@ from replydesk.domain.settings import Settings, did_you_mean
 from replydesk.domain.tasks import SettingsChanged
 from replydesk.runtime.services import Services
 from replydesk_admin.exam_gate import AutoRefused, require_auto_allowed
-from replydesk_admin.ingest.editable_settings import ENTRY_FIELDS, FIELDS, NAMED, SettingKey, require_editable
+from replydesk_admin.ingest.editable_settings import ENTRY_FIELDS, ENTRY_TABLES, FIELDS, SettingKey, require_editable
 from replydesk_admin.ingest.overrides import apply_overrides, value_of, with_value
-from replydesk_admin.operate.setting_values import in_words, parse_number, parse_structure, parse_value, version_of
+from replydesk_admin.operate.setting_values import in_words, parse_number, parse_structure, parse_value, value_version
 from replydesk_admin.operate.tickets import check_assignee
 
 
@@ -93,7 +93,7 @@ def change_settings(
         # This runs again if a colleague saves first. An edit with no `seen` then keeps the one from the first run.
         for edit in edits:
             if SettingKey.parse(edit.key).pattern in FIELDS:
-                seen.setdefault(edit.key, version_of(old.value(edit.key)))
+                seen.setdefault(edit.key, value_version(old.value(edit.key)))
         new = _apply_edits(services, old, [edit._replace(seen=seen.get(edit.key)) for edit in edits], person)
         before, after = old.overrides.by_key, new.overrides.by_key
         changed = tuple(
@@ -134,7 +134,7 @@ def undo_change(services: Services, number: int | None, person: str, *, force: b
     for each in change.settings:
         # Once an override is dropped, only a new override is a later change. The engineer may have edited the file.
         is_untouched = force or not (each.is_overridden or each.key in saved.overrides.by_key)
-        seen = None if is_untouched else version_of(each.new)
+        seen = None if is_untouched else value_version(each.new)
         edits.append(SettingEdit(each.key, each.old, seen, reset=not each.was_overridden))
     return change_settings(services, edits, person, undoes=change.number)
 
@@ -146,21 +146,21 @@ def edits_to_set(services: Services, key: str, value: JsonValue, seen: str | Non
     `rules` or `procedures` alone, the value replaces them all.
     """
     saved = saved_settings(services)
-    if key in NAMED:
+    if key in ENTRY_TABLES:
         return _replace_all(saved, key, value)
     whole, _, part = key.rpartition(".")
     table, name, leaf = SettingKey.parse(whole)
     old: Any
-    if table in NAMED and part in ENTRY_FIELDS[table] and saved.value(key) is None:
+    if table in ENTRY_TABLES and part in ENTRY_FIELDS[table] and saved.value(key) is None:
         old = saved.value(_existing_entry(saved, whole))
-        seen = seen or version_of(old)
+        seen = seen or value_version(old)
         if part == "name":
             return edits_to_save_entry(table, name, old | {"name": value}, seen)
         return [SettingEdit(whole, old | {part: value}, seen)]
     if table == "actions" and name and leaf == "staff_above":
         old = saved.value(whole)
         amounts = {each: most for each, most in (old | {part: value}).items() if most not in ("", None)}
-        return [SettingEdit(whole, amounts, seen or version_of(old))]
+        return [SettingEdit(whole, amounts, seen or value_version(old))]
     require_editable(key, saved.settings, saved.actions)
     return [SettingEdit(key, value, seen)]
 
@@ -171,16 +171,16 @@ def edits_to_reset(services: Services, key: str, seen: str | None = None) -> lis
     if key in saved.overrides.by_key:
         return [SettingEdit(key, seen=seen, reset=True)]
     under = [each for each in saved.overrides.by_key if each.startswith(f"{key}.")]
-    if not under and SettingKey.parse(key).table in NAMED:
+    if not under and SettingKey.parse(key).table in ENTRY_TABLES:
         _existing_entry(saved, key)
-    elif not under and key not in NAMED:
+    elif not under and key not in ENTRY_TABLES:
         require_editable(key, saved.settings, saved.actions)
     return [SettingEdit(each, reset=True) for each in under]
 
 
 def edits_to_remove(services: Services, key: str, seen: str | None = None) -> list[SettingEdit]:
     """Return the edit that removes a rule or a procedure, whether it comes from the file or from the console."""
-    if SettingKey.parse(key).table not in NAMED:
+    if SettingKey.parse(key).table not in ENTRY_TABLES:
         raise UserError(f"Only a rule or a procedure can be removed, as in rules.NAME, and {key!r} is neither.")
     return [SettingEdit(_existing_entry(saved_settings(services), key), None, seen)]
 
@@ -193,7 +193,7 @@ def edits_to_save_entry(table: str, old_name: str, parts: dict[str, Any], seen: 
         raise InvalidSetting({(f"{table}.{old_name}".rstrip("."), "name"): "This is needed. Fill it in."})
     if name == " ".join(old_name.split()):
         return [SettingEdit(f"{table}.{old_name}", entry, seen)]
-    added = SettingEdit(f"{table}.{name}", entry, version_of(None))
+    added = SettingEdit(f"{table}.{name}", entry, value_version(None))
     return [SettingEdit(f"{table}.{old_name}", None, seen), added] if old_name else [added]
 
 
@@ -235,7 +235,7 @@ def _apply_edits(services: Services, old: SavedSettings, edits: Sequence[Setting
             reasons |= error.reasons
             continue
         value = value_of(settings, edit.key)
-        if value is None and SettingKey.parse(edit.key).table in NAMED and value_of(old.file, edit.key) is None:
+        if value is None and SettingKey.parse(edit.key).table in ENTRY_TABLES and value_of(old.file, edit.key) is None:
             by_key.pop(edit.key, None)
         elif edit.key not in by_key or by_key[edit.key].value != value:
             by_key[edit.key] = Override(value=value, by=person, at=services.now())
@@ -277,7 +277,7 @@ def _checked(services: Services, settings: Settings, actions: Sequence[Action], 
         invalid = InvalidSetting({(key, ""): str(error)})
         invalid.hint = error.hint
         raise invalid from error
-    if parts.table in NAMED and value is not None:
+    if parts.table in ENTRY_TABLES and value is not None:
         value = entry = _parse_entry(key, value)
         if isinstance(assignee := entry.get("assign"), str):
             try:
@@ -286,7 +286,7 @@ def _checked(services: Services, settings: Settings, actions: Sequence[Action], 
                 raise InvalidSetting({(key, "assign"): str(error)}) from error
     result = with_value(settings, actions, key, value)
     if not isinstance(result, Settings):
-        is_entry = parts.table in NAMED
+        is_entry = parts.table in ENTRY_TABLES
         named = ((each.location[2] if is_entry and each.location[2:] else "", each.reason) for each in result[::-1])
         raise InvalidSetting({(key, "name" if part == "[key]" else str(part)): reason for part, reason in named})
     return result
@@ -313,13 +313,14 @@ def _parse_entry(key: str, given: JsonValue) -> dict[str, JsonValue]:
 def _require_unchanged(edit: SettingEdit, old: SavedSettings, new: SavedSettings) -> None:
     """Raise `Conflict`, with both texts, if the edit would replace a value that its author has not seen."""
     table, name, _ = SettingKey.parse(edit.key)
-    if edit.seen is None or version_of(theirs := old.value(edit.key)) in (edit.seen, version_of(new.value(edit.key))):
+    theirs = old.value(edit.key)
+    if edit.seen is None or value_version(theirs) in (edit.seen, value_version(new.value(edit.key))):
         return
-    if table not in NAMED and edit.seen == version_of(value_of(old.settings, edit.key)):
+    if table not in ENTRY_TABLES and edit.seen == value_version(value_of(old.settings, edit.key)):
         return  # The override does not fit, so the form showed the value that is used in its place.
     override = old.overrides.by_key.get(edit.key)
     now, yours = (in_words(edit.key, value) or "(nothing)" for value in (theirs, new.value(edit.key)))
-    if table in NAMED and edit.seen == version_of(None) and not edit.reset:
+    if table in ENTRY_TABLES and edit.seen == value_version(None) and not edit.reset:
         raise Conflict(f"There is a {table.removesuffix('s')} named “{name}” already, so nothing was saved: “{now}”.")
     raise Conflict(
         f"{override.by if override else 'Someone'} has changed “{SettingKey.parse(edit.key).label}” in the meantime, "

@@ -256,5 +256,5 @@ def require_result_seen(thread: Thread, version: str | None, services: Services)
     for run in services.runs.get_many(thread.emails[-1:] if thread.claimed_calls else ()):
         if isinstance(run.event, AwaitingReview):
             context = services.contexts.of(run)
-            if review.reports_results(run.event, context) and version != review.version_of(run, context):
+            if review.reports_results(run.event, context) and version != review.review_version(run, context):
                 raise Conflict(f"{review.what_happened(run.email_id, services)} Decide on that reply first.")

@@ -162,7 +162,7 @@ def _from_editor(email_id: str, stack: str | None, kb: Path | None) -> tuple[str
     import click
 
     from replydesk.domain.events import AwaitingReview
-    from replydesk.threads.review import ReviewResult, review_blocker, version_of
+    from replydesk.threads.review import ReviewResult, review_blocker, review_version
     from replydesk_admin.operate.emails import find_run
 
     with open_services(stack, kb) as services:
@@ -175,4 +175,4 @@ def _from_editor(email_id: str, stack: str | None, kb: Path | None) -> tuple[str
     edited = click.edit(context.draft.text if context.draft else "")
     if edited is None:
         raise UserError("The draft was not saved, so nothing was sent. Save it, or give --text.")
-    return edited, version_of(run, context)
+    return edited, review_version(run, context)

@@ -7,7 +7,7 @@ import re
 
 from replydesk.domain.message import Automated, Email
 from replydesk.mail import subjects
-from replydesk.mail.rules import any_of, automatic_mail
+from replydesk.mail.rules import any_of, automatic_mail, has_match
 from replydesk.mail.signatures import split_signature
 
 _OPENING_CHARACTERS = 1500
@@ -48,10 +48,10 @@ def automated_by_wording(email: Email) -> Automated | None:
     """Return the kind of automated mail that this is, or None if a human may have written it."""
     subject, opening = email.subject[:500], email.text[:_OPENING_CHARACTERS]
     # Automated mail asks for nothing, so a question or a request means a human. A "?" inside a URL does not count.
-    if _matches(rf"\?(?![\w=])|[？؟]|\b{_REQUESTS}\b", opening):
+    if has_match(rf"\?(?![\w=])|[？؟]|\b{_REQUESTS}\b", opening):
         return None
     if _is_bounce(email, subject, opening):
-        return None if _matches(_PERSONAL, opening.strip().partition("\n\n")[0]) else "bounce"
+        return None if has_match(_PERSONAL, opening.strip().partition("\n\n")[0]) else "bounce"
     return "auto-reply" if _is_auto_reply(email, subject, opening) and _is_all_routine(email) else None
 
 
@@ -59,11 +59,11 @@ def _is_all_routine(email: Email) -> bool:
     """Return whether the email is short, and every sentence before its signature is typical of an auto-reply."""
     words, _ = split_signature(email.text[: _OPENING_CHARACTERS + 1], (email.customer or "", email.customer_name))
     sentences = [
-        each for each in re.split(r"(?<=[.!])\s+|(?<=,)\n|\n\n", words) if not _matches(r"^(?:\w+ )?\w+,$|^\W*$", each)
+        each for each in re.split(r"(?<=[.!])\s+|(?<=,)\n|\n\n", words) if not has_match(r"^(?:\w+ )?\w+,$|^\W*$", each)
     ]
     known = f"{_DECLARATIONS}|{_ABSENCE_TEXTS}|{_ROUTINE}"
     return len(email.text) <= _OPENING_CHARACTERS and all(
-        _matches(known, each.strip()) and not _matches(_PERSONAL, each) for each in sentences
+        has_match(known, each.strip()) and not has_match(_PERSONAL, each) for each in sentences
     )
 
 
@@ -71,21 +71,17 @@ def _is_bounce(email: Email, subject: str, opening: str) -> bool:
     if subjects.is_forward(subject):
         return False
     names = (re.split("[@+]", email.customer or email.sender or "")[0], email.customer_name)
-    if any(_matches(f"^(?:{automatic_mail.SYSTEM_SENDERS}|{automatic_mail.DAEMONS})$", name) for name in names):
-        return _matches(automatic_mail.BOUNCE_TEXTS, opening)
-    in_subject = _matches(automatic_mail.BOUNCE_SUBJECTS, subject) and not subjects.is_reply(subject)
-    return in_subject and _matches(rf"^\W*{automatic_mail.SERVER_OPENINGS}", opening)
+    if any(has_match(f"^(?:{automatic_mail.SYSTEM_SENDERS}|{automatic_mail.DAEMONS})$", name) for name in names):
+        return has_match(automatic_mail.BOUNCE_TEXTS, opening)
+    in_subject = has_match(automatic_mail.BOUNCE_SUBJECTS, subject) and not subjects.is_reply(subject)
+    return in_subject and has_match(rf"^\W*{automatic_mail.SERVER_OPENINGS}", opening)
 
 
 def _is_auto_reply(email: Email, subject: str, opening: str) -> bool:
-    if _matches(f"^{automatic_mail.TAGS}{automatic_mail.RESPONDER_SUBJECTS} ?[:：]", subject):
-        return "?" not in subject or _matches(_ABSENCE_TEXTS, opening)
-    is_answer = bool(email.references) or _matches(r"\bre:", subject)
-    is_absent = _matches(f"^{automatic_mail.TAGS}{automatic_mail.ABSENCE_SUBJECT}", subject) and _matches(
+    if has_match(f"^{automatic_mail.TAGS}{automatic_mail.RESPONDER_SUBJECTS} ?[:：]", subject):
+        return "?" not in subject or has_match(_ABSENCE_TEXTS, opening)
+    is_answer = bool(email.references) or has_match(r"\bre:", subject)
+    is_absent = has_match(f"^{automatic_mail.TAGS}{automatic_mail.ABSENCE_SUBJECT}", subject) and has_match(
         f"{_ABSENCE_TEXTS}|auto", opening
     )
-    return (is_answer and is_absent) or _matches(f"^{_GREETING}{_DECLARATIONS}", opening)
-
-
-def _matches(pattern: str, text: str) -> bool:
-    return re.search(pattern, text, re.IGNORECASE) is not None
+    return (is_answer and is_absent) or has_match(f"^{_GREETING}{_DECLARATIONS}", opening)

@@ -23,14 +23,17 @@ _CONNECTIVE = (
     r"(?:(?:and|also|but|so|oh|ok|okay|btw|separately|second(?:ly)?|first(?:ly)?|finally|thanks|great)\b[, ]+)*"
 )
 _VERB = r"(?:is|are|was|were|do|does|did|can|could|will|would|should|may|has|have)"
+# How a question starts, for one with no question mark: "how do", "can I".
 _QUESTION_OPENING = re.compile(
     rf"{_CONNECTIVE}(?:how (?:{_VERB}|long|much|many|often|soon|to)|(?:what|when|where|which|who|why)(?:'?s| {_VERB})"
     rf"|what (?:time|happens)|(?:is|are|do|does|can|could|will|would|should) (?:i|we|you|your|there|my|the))\b",
     re.IGNORECASE,
 )
+# The place before a second question in one sentence: ", and is there".
 _SECOND_QUESTION = re.compile(
     rf",? (?=and (?:also )?(?:how|what|when|where|which|who|why|{_VERB} (?:i|we|you|there))\b)", re.IGNORECASE
 )
+# The start of an indirect question: "I would like to know whether".
 _INDIRECT = re.compile(
     r"\b(?:(?:like|want|wanted|need|love|curious) to (?:know|ask|check|find out|understand)|wonder(?:ing|ed)?"
     r"|tell (?:me|us)|let (?:me|us) know|(?:please|you) (?:explain|confirm|clarify|advise)|asks),? "
@@ -38,6 +41,7 @@ _INDIRECT = re.compile(
     r"(?!if (?:you (?:need|require|have any \w*\s?questions)|there(?: is|'s) anything))",
     re.IGNORECASE,
 )
+# Words before a question that add nothing to it: "Also, one quick question: ".
 _PREAMBLE = re.compile(
     rf"^{_CONNECTIVE}(?:(?:\w+ ){{0,4}}(?:question|thing|query)(?: \w+){{0,2}} ?[:,–—-] ?)?{_CONNECTIVE}", re.IGNORECASE
 )
@@ -47,10 +51,12 @@ _SMALL_TALK = re.compile(
     r"|(?:(?:i )?hope (?:you|this|all)|(?:many )?thank(?:s| you)|sorry)(?: (?!but|how|what)[\w']+){0,6}[.!]*$",
     re.IGNORECASE,
 )
+# Words that depend on an earlier sentence, such as "it" or "what about".
 _REFERS_BACK = re.compile(
     r"^(?:and|but|or|so)\b|\b(?:what|how) about\b|\b(?:it|that|this|they|them|those|these|one|then|same|instead)\b",
     re.IGNORECASE,
 )
+# The stems of words that say nothing about a question's topic.
 _FILLER = frozenset(
     stems(
         """advice advise another anybody anything appreciate ask assist chance check clarify confirm correct else
@@ -66,11 +72,11 @@ class Question(NamedTuple):
     text: str
     context: str = ""
     """Text that the question may refer to: the subject and the preceding sentences or, in a follow-up, the thread."""
-    stated: bool = True
+    is_explicit: bool = True
     """False if the email has no explicit question. `text` is then everything that the email says."""
 
     @property
-    def situated(self) -> str:
+    def with_context(self) -> str:
         """The question with its context in front."""
         return f"{self.context} {self.text}".strip()
 
@@ -100,7 +106,7 @@ def read_enquiry(unanswered: Sequence[Turn], history: Sequence[Turn] = ()) -> En
             questions.setdefault(question.text.casefold(), question)
         gists.append(gist(subject, sentences))
     # A short thank-you or reminder needs no answer of its own when there is also a real question.
-    kept = [each for each in questions.values() if each.stated or len(topic_words(each.text)) > 2]
+    kept = [each for each in questions.values() if each.is_explicit or len(topic_words(each.text)) > 2]
     asked = tuple(kept or questions.values())
     return Enquiry(asked, _truncate(" ".join(gists), _GIST_WORDS) or " ".join(each.text for each in asked))
 
@@ -169,8 +175,10 @@ def _questions(subject: str, sentences: Sequence[str], thread: str) -> list[Ques
         return vague[-1:]
     whole = gist("", statements)
     if not topic_words(whole) and title:
-        return [Question(subject, stated=False)]
-    return [Question(whole, title or (thread if _REFERS_BACK.search(whole) else ""), stated=False)] if whole else []
+        return [Question(subject, is_explicit=False)]
+    return (
+        [Question(whole, title or (thread if _REFERS_BACK.search(whole) else ""), is_explicit=False)] if whole else []
+    )
 
 
 def _split_questions(sentence: str) -> list[str]:

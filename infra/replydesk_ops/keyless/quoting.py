@@ -18,6 +18,7 @@ from replydesk_ops.keyless.ranking import COSINE_WEIGHT, Candidate, RankedPassag
 
 _OPENING = "Hello,\n\nThanks for writing. Here is what our documents say:"
 _MAX_WORDS = 180 - len(_OPENING.split())
+# How far below the best score another passage, or a saved answer, may be and still be quoted.
 _RUNNER_UP_MARGIN = 1.2
 _SAVED_ANSWER_MARGIN = 2
 
@@ -66,12 +67,12 @@ def _quote_answer(scored: Sequence[RankedPassages]) -> Quotation | None:
     """
     quotation = Quotation()
     best = [each.candidates[0] for each in scored]
-    if not all(quotation.add(each.passage, each.outwards[:1], _MAX_WORDS) for each in best):
+    if not all(quotation.add(each.passage, each.nearest_first[:1], _MAX_WORDS) for each in best):
         return None
     close = [other for each in scored for other in _runners_up(each)]
     _grow(quotation, best, _MAX_WORDS // 2)
     for each in close:
-        quotation.add(each.passage, each.outwards[:1], _MAX_WORDS)
+        quotation.add(each.passage, each.nearest_first[:1], _MAX_WORDS)
     _grow(quotation, best, _MAX_WORDS)
     _grow(quotation, close, _MAX_WORDS)
     return quotation
@@ -94,7 +95,7 @@ def _runners_up(scored: RankedPassages) -> list[Candidate]:
 def _grow(quotation: Quotation, candidates: Sequence[Candidate], limit: int) -> None:
     """Add statements from each candidate in turn, closest first, until the quotation reaches `limit` words."""
     full: set[int] = set()
-    for indexes in zip_longest(*(each.outwards for each in candidates)):
+    for indexes in zip_longest(*(each.nearest_first for each in candidates)):
         for number, (candidate, index) in enumerate(zip(candidates, indexes, strict=True)):
             if number not in full and (index is None or not quotation.add(candidate.passage, [index], limit)):
                 full.add(number)
@@ -103,10 +104,14 @@ def _grow(quotation: Quotation, candidates: Sequence[Candidate], limit: int) -> 
 def _quote_suggestion(scored: Sequence[RankedPassages]) -> Quotation:
     """Quote the most likely statements from all the passages, because staff can delete faster than they can search."""
     ranked = [
-        (each.score - question.candidates[0].score + COSINE_WEIGHT * (close - max(each.closeness)), each.passage, index)
+        (
+            each.score - question.candidates[0].score + COSINE_WEIGHT * (close - max(each.similarities)),
+            each.passage,
+            index,
+        )
         for question in scored
         for each in question.candidates
-        for index, close in enumerate(each.closeness)
+        for index, close in enumerate(each.similarities)
     ]
     quotation = Quotation()
     for _, passage, index in sorted(ranked, key=lambda statement: -statement[0]):

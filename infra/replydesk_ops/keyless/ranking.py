@@ -38,6 +38,7 @@ _MAX_JUDGED_PASSAGES = 2
 _MAX_JUDGED_WORDS = 110
 _MAX_STATEMENTS = 60
 
+# A capitalised word in the middle of a sentence.
 _NAME = re.compile(r"(?<=[a-z,] )(?!I\b)[A-Z][A-Za-z]{2,}")
 _CALENDAR = re.compile(r"\w+day|(?:Jan|Febr)uary|March|April|May|June|July|August|\w+ber")
 
@@ -47,14 +48,14 @@ class Candidate(NamedTuple):
 
     passage: Passage
     score: float
-    closeness: list[float]
+    similarities: list[float]
     """The cosine similarity between each of the passage's statements and the question."""
 
     @property
-    def outwards(self) -> list[int]:
+    def nearest_first(self) -> list[int]:
         """The indexes of the passage's statements, starting at the most similar one and moving outwards."""
-        centre = self.closeness.index(max(self.closeness))
-        return sorted(range(len(self.closeness)), key=lambda index: (abs(index - centre), -index))
+        centre = self.similarities.index(max(self.similarities))
+        return sorted(range(len(self.similarities)), key=lambda index: (abs(index - centre), -index))
 
 
 class RankedPassages(NamedTuple):
@@ -70,7 +71,7 @@ def rank_passages(
     question: Question, mail_words: int, passages: Sequence[Passage], library: Library, company: str
 ) -> RankedPassages:
     """Rank the passages for a question. `mail_words` is the email's length, which affects the threshold."""
-    logits = relevance((question.situated, searchable_text(passage)) for passage in passages)
+    logits = relevance((question.with_context, searchable_text(passage)) for passage in passages)
     scored = [_score_passage(question, *each) for each in zip(passages, logits, strict=True)]
     # Break near ties by the search's order, because the search took the thread's department into account.
     ranked = [each for _, each in sorted(enumerate(scored), key=lambda at: _NEAR_TIE * at[0] ** 0.5 - at[1].score)]
@@ -99,18 +100,22 @@ def rank_passages(
 
 
 def _score_passage(question: Question, passage: Passage, logit: float) -> Candidate:
-    """Score one passage. Statements are scored against the question without its context, because the context alone
-    could make an unanswerable question look like a match.
+    """Score one passage.
+
+    Statements are scored against the question without its context, because the context alone could make an
+    unanswerable question look like a match.
     """
-    alone, situated = embed(question.text), embed(question.situated)
+    alone, with_context = embed(question.text), embed(question.with_context)
     whole = embed(searchable_text(passage))
     parts = [embed(statement.text) for statement in statements(passage)[:_MAX_STATEMENTS]] or [whole]
-    cosines = max(part @ alone for part in parts) + max(whole @ alone, whole @ situated)
-    closeness = [float(part @ (alone + situated)) / 2 for part in parts]
+    cosines = max(part @ alone for part in parts) + max(whole @ alone, whole @ with_context)
+    similarities = [float(part @ (alone + with_context)) / 2 for part in parts]
     words = topic_words(question.text)
     shared = len(words.intersection(stems(searchable_text(passage)))) / max(1, len(words))
     return Candidate(
-        passage, float(COSINE_WEIGHT * cosines) + _SHARED_WORDS_WEIGHT * shared + _RELEVANCE_WEIGHT * logit, closeness
+        passage,
+        float(COSINE_WEIGHT * cosines) + _SHARED_WORDS_WEIGHT * shared + _RELEVANCE_WEIGHT * logit,
+        similarities,
     )
 
 
@@ -122,7 +127,7 @@ def _text_for_judge(candidate: Candidate) -> str:
     if len(candidate.passage.text.split()) <= _MAX_JUDGED_WORDS:
         return searchable_text(candidate.passage)
     part = Quotation()
-    for index in candidate.outwards:
+    for index in candidate.nearest_first:
         if not part.add(candidate.passage, [index], _MAX_JUDGED_WORDS):
             break
     return part.text or searchable_text(candidate.passage)
@@ -138,10 +143,10 @@ def _threshold(ranked: Sequence[Candidate], mail_words: int, library: Library) -
     library_size = _ramp(math.log(max(passages, 1)), math.log(8), math.log(200))
     lead = ranked[0].score - ranked[1].score if len(ranked) > 1 else _CLEAR_LEAD
     caution = library_size * _ramp(mail_words, 10, 16)
-    doubt = _UNCLEAR_LEAD_PENALTY * (1 - _ramp(lead, 0, _CLEAR_LEAD)) + (
+    penalty = _UNCLEAR_LEAD_PENALTY * (1 - _ramp(lead, 0, _CLEAR_LEAD)) + (
         _NO_JUDGE_PENALTY if caution and not has_judge() else 0
     )
-    return 4.0 + 1.35 * library_size + caution * doubt
+    return 4.0 + 1.35 * library_size + caution * penalty
 
 
 def _ramp(value: float, low: float, high: float) -> float:

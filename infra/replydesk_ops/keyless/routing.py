@@ -35,6 +35,7 @@ _KERNEL_SHARPNESS = 2
 _NGRAM_WEIGHT = 0.2
 # An email fits no department if its cosine similarity to every training example is below this.
 _MIN_COSINE = 0.12
+# Training time grows with the cube of the number of examples.
 _MAX_EXAMPLES = 4000
 _MAX_PASSAGES_PER_DEPARTMENT = 200
 # A department's examples are real customer wording, so the classifier fits them closely. Passages get more slack,
@@ -116,7 +117,6 @@ def _normalise(rows: Floats) -> Floats:
     return scaled
 
 
-# Training time grows with the cube of the number of examples.
 def train_classifier(library: Library, settings: Settings, folder: Path, embed_all: Embed) -> None:
     """Train the classifier on the departments' names, descriptions, examples and documents, and save it in `folder`."""
     if examples := _training_examples(library, settings):

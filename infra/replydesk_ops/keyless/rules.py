@@ -14,7 +14,7 @@ from replydesk.threads.needs_person import normalise_typing
 from replydesk_ops.keyless.rulebook import RULES, grammar
 from replydesk_ops.keyless.rulebook.grammar import WordingRule
 
-EACH_END = 50_000
+MAX_CHARACTERS_PER_END = 50_000
 """The rules read only this many characters at each end of a longer text. Its middle is usually a paste or a log."""
 _CONTEXT_CHARACTERS = 200
 # Mail is often hard-wrapped, so a line break ends a sentence only before a blank line, a capital or a bullet.
@@ -65,8 +65,8 @@ def _text_before(match: re.Match[str]) -> str:
 
 
 def _sentences(text: str) -> Iterator[str]:
-    if len(text) > 2 * EACH_END:
-        text = f"{text[:EACH_END]}\n\n{text[-EACH_END:]}"
+    if len(text) > 2 * MAX_CHARACTERS_PER_END:
+        text = f"{text[:MAX_CHARACTERS_PER_END]}\n\n{text[-MAX_CHARACTERS_PER_END:]}"
     for part in (each for block in _BLOCK.split(text) for each in sentences(block)):
         if not _compiled(grammar.SMALL_PRINT).search(normalise_typing(part)):
             yield from filter(None, map(normalise_typing, _NEW_LINE.split(part)))

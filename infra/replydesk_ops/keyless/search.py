@@ -28,10 +28,10 @@ class KeylessSearcher(Searcher):
         self.reranks = settings.embedding is None
 
     def _questions_in(self, unanswered: Sequence[Turn], history: Sequence[Turn]) -> list[Wordings]:
-        """Words each question alone, with its context and as the whole email, since any of these may match best."""
+        """Returns three wordings of each question: alone, with its context, and the whole email. Any may match best."""
         questions, gist = read_enquiry(unanswered, history)
         # Each wording is a call to the embedder. With three or more questions we drop one, to make six calls at most.
-        return [(each.text, each.situated if len(questions) < 3 else each.text, gist) for each in questions]
+        return [(each.text, each.with_context if len(questions) < 3 else each.text, gist) for each in questions]
 
     def _embed_queries(self, texts: list[str]) -> list[list[float]]:
         """Embeds one query at a time, because a model on this machine keeps every core busy with a single one."""
@@ -41,11 +41,14 @@ class KeylessSearcher(Searcher):
         if not self.reranks:
             return rankings
         pairs = zip(questions, rankings, strict=True)
-        return [_add_relevance(situated, ranking, passages) for (_, situated, _), ranking in pairs]
+        return [_add_relevance(with_context, ranking, passages) for (_, with_context, _), ranking in pairs]
 
 
 def _add_relevance(question: str, ranking: Scores, passages: dict[int, Passage]) -> Scores:
-    """Adds the cross-encoder's relevance to the chosen passages' scores. Letting it choose them measured no better."""
+    """Adds the cross-encoder's relevance to the chosen passages' scores.
+
+    The cross-encoder only reorders them. Letting it also choose the passages gave no better results.
+    """
     rows = [row for row in ranking if row in passages][:_MAX_RERANKED]
     logits = crossencoders.relevance((question, searchable_text(passages[row])) for row in rows)
     raised = {

@@ -1,4 +1,4 @@
-"""Tokenizes text for the keyless models. The `tokenizers` library is imported on first use, as Lambda lacks it."""
+"""Tokenizes text for the keyless models."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING

@@ -29,4 +29,4 @@ def _questions(email: Email, history: Sequence[Turn]) -> tuple[str, ...]:
     turn = Turn(email_id="", author="customer", at=datetime.now(UTC), subject=email.subject, text=email.new_text)
     found = read_enquiry([turn], history).questions[:MAX_QUESTIONS]
     # A question like "Is that possible?" means nothing alone, so it is given its context.
-    return tuple(each.text if len(topic_words(each.text)) > 1 else each.situated for each in found)
+    return tuple(each.text if len(topic_words(each.text)) > 1 else each.with_context for each in found)

@@ -77,7 +77,7 @@ def test_a_follow_up_that_refers_to_the_thread_gets_it_as_context():
 
 def test_a_new_question_is_free_of_the_old_subject_and_thread():
     enquiry = read_enquiry([turn("How do I export my notes?", "RE: Re: Refund")], [turn(REFUND, "Refund")])
-    assert "refund" not in (enquiry.gist + enquiry.questions[0].situated).lower()
+    assert "refund" not in (enquiry.gist + enquiry.questions[0].with_context).lower()
 
 
 def test_every_unanswered_email_is_read_but_a_nudge_adds_nothing():
@@ -90,4 +90,4 @@ def test_a_huge_email_is_bounded_and_keeps_its_question(paste):
     for text in (f"{REFUND}\n\n{paste}", f"{paste}\n\n{REFUND}"):
         enquiry = read_enquiry([turn(text)])
         assert REFUND in [question.text for question in enquiry.questions]
-        assert max(len(enquiry.gist), *(len(each.situated) for each in enquiry.questions)) < 2000
+        assert max(len(enquiry.gist), *(len(each.with_context) for each in enquiry.questions)) < 2000

@@ -25,9 +25,10 @@ It is case-sensitive, because it is also used to find where an attribution start
 # The labels of the headers that a client copies above history. "to" also covers Cc, Bcc and Reply-To.
 FIELDS = {
     "from": any_of("""
-    from; von; de; da; van; från; fra; frá; od; от; от кого; від; від кого; lähettäjä; feladó; kimden; gönderen; de la
-    nadawca; mittente; expéditeur; dari; từ; από; מאת; من; จาก; 发件人; 寄件者; 寄件人; 差出人; 送信者; 보낸 ?사람
-"""),
+        from; von; de; da; van; från; fra; frá; od; от; от кого; від; від кого; lähettäjä; feladó; kimden; gönderen
+        de la; nadawca; mittente; expéditeur; dari; từ; από; מאת; من; จาก
+        发件人; 寄件者; 寄件人; 差出人; 送信者; 보낸 ?사람
+    """),
     "sent": any_of("""
         sent; gesendet; envoyé(?: le)?; enviad[oa](?: el| em)?; enviadas; inviato; verzonden; verstuurd; skickat
         sendt; wysłan[oe]; odesláno; odoslané; poslano; lähetetty; elküldve; küldve; gönderildi; gönderilen; trimis

@@ -26,7 +26,7 @@ from replydesk.mail import subjects
 from replydesk.mail.attributions import attribution_ending, copied_headers
 from replydesk.mail.composing import File
 from replydesk.mail.quotes import opens_forward
-from replydesk.mail.reading import read_files
+from replydesk.mail.reading import read_attachments
 from replydesk.runtime.services import Services
 from replydesk.steps.intake import thread_matching
 from replydesk.threads import review, review_commands
@@ -193,7 +193,7 @@ def _read_decision(
         cc=cc,
         via=event.email_id,
         # The token's secret has shown that the command is about what waits now.
-        version=review.version_of(run, services.contexts.of(run)),
+        version=review.review_version(run, services.contexts.of(run)),
         why="" if token.secret in why.lower() else why[: review.MAX_REASON_LENGTH],
     )
 
@@ -201,7 +201,7 @@ def _read_decision(
 def _files(event: EmailParsed, services: Services) -> tuple[File, ...]:
     """The reviewer's attachments, without the signature part of a signed mail."""
     with services.raw_mail.open(event.envelope) as raw:
-        return tuple(file for file in read_files(raw) if not file.type.endswith("-signature"))
+        return tuple(file for file in read_attachments(raw) if not file.type.endswith("-signature"))
 
 
 def _record_staff_answer(

@@ -54,7 +54,7 @@ def read(path: Path) -> ParsedDocument:
     kind = _READERS[path.suffix.lower()]
     reader = importlib.import_module(f"{__name__}.{kind}")
     try:
-        reading = cast(ParsedDocument, reader.read(data))
+        parsed = cast(ParsedDocument, reader.read(data))
     except (ReadProblem, MemoryError, RecursionError):
         raise
     except UnicodeError as error:
@@ -69,7 +69,7 @@ def read(path: Path) -> ParsedDocument:
             "unreadable", f"It is damaged, locked with a password or not a {path.suffix} file. Save a fresh copy."
         ) from error
     misread = kind in _UNDECLARED and _MISREAD.search(data)
-    return replace(reading, problems=(*reading.problems, ReadProblem("garbled", _SAVE_AS_UTF8))) if misread else reading
+    return replace(parsed, problems=(*parsed.problems, ReadProblem("garbled", _SAVE_AS_UTF8))) if misread else parsed
 
 
 def _read_bytes(path: Path) -> bytes:

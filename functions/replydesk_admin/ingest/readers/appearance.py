@@ -19,7 +19,7 @@ _HIDDEN_STYLE = re.compile(
     re.IGNORECASE,
 )
 _STRUCK = re.compile(r"text-decoration[\w-]*\s*:[^;]*line-through", re.IGNORECASE)
-_RAISED = re.compile(r"vertical-align\s*:\s*super", re.IGNORECASE)
+_SUPERSCRIPT = re.compile(r"vertical-align\s*:\s*super", re.IGNORECASE)
 # Classes that usually hide an element. They are listed because a page is seldom saved with its style sheet.
 _HIDING_CLASSES = (
     ":is(.hidden, .hide, .d-none, .is-hidden, .invisible, .internal-only, .internal-note, .staff-only, .agent-only)"
@@ -30,9 +30,12 @@ _STRIKING_CLASSES = (
     "del, s, strike, [class*=line-through], [class*=strikethrough], .strike, "
     ".old-price, .price-old, .was-price, .price-was"
 )
+# A CSS comment, or a rule such as `@media print { ... }`.
 _AT_RULE = re.compile(r"/\*.*?\*/|@[^{};]*(?:;|\{(?:[^{}]|\{[^{}]*\})*\})", re.DOTALL)
-_FOLDED = re.compile(r"answer|accordion|collaps|faq|panel|region", re.IGNORECASE)
+# Classes, ids and roles of content that a click reveals.
+_EXPANDABLE = re.compile(r"answer|accordion|collaps|faq|panel|region", re.IGNORECASE)
 _ICONS = {"✗": re.compile(r"\b(?:times|xmark|cross|close)\b"), "✓": re.compile(r"\b(?:check|checkmark|tick)\b")}
+# Classes, ids and roles of content that stays hidden, even if it looks expandable.
 _PRIVATE = re.compile(r"\b(?:internal|staff|private|draft|archived)\b")
 
 
@@ -42,7 +45,7 @@ def keep_visible_text(page: Tag) -> None:
     tabs.find_panels(page)
     for node in [*_styled_inline(page, _STRUCK), *_styled_by_sheet(page, _STRUCK), *page.select(_STRIKING_CLASSES)]:
         _remove_struck(node)
-    for node in [*_styled_inline(page, _RAISED), *_styled_by_sheet(page, _RAISED)]:
+    for node in [*_styled_inline(page, _SUPERSCRIPT), *_styled_by_sheet(page, _SUPERSCRIPT)]:
         node.name = "sup" if node.name in ("span", "small") else node.name
     for node in filter(_stays_hidden, [*page.select("[hidden]"), *_styled_inline(page, _HIDDEN_STYLE)]):
         node.extract()
@@ -89,7 +92,7 @@ def _stays_hidden(node: Tag) -> bool:
     names = " ".join(str(node.get(name, "")) for name in ("class", "id", "role"))
     if _PRIVATE.search(audience.normalize_words(names)):
         return True
-    opens = any(map(node.has_attr, ("aria-controls", "aria-labelledby", tabs.LABEL))) or _FOLDED.search(names)
+    opens = any(map(node.has_attr, ("aria-controls", "aria-labelledby", tabs.LABEL))) or _EXPANDABLE.search(names)
     return not (opens or node.name in ("html", "body", "main") or node.get("hidden") == "until-found")
 
 

@@ -17,6 +17,7 @@ from replydesk_admin.ingest import placeholders
 
 Row = list[str]
 
+# The building blocks of a mark. They are matched against the output of `normalize_words`, where "don't" is "don t".
 _INTERNAL = r"intern(?:al|e[nrs]?|[oa]s?)?"
 _CONFIDENTIAL = r"(?:confidential|confidentiel|confidencial|vertraulich)"
 _OURS = rf"(?:{_INTERNAL}|{_CONFIDENTIAL}|private|staff|agents?|admin)"
@@ -24,12 +25,14 @@ _STAFF = r"(?:(?:our |the )?(?:support |service )?(?:staff|agents?)|(?:our |the 
 _OUTSIDERS = r"(?:(?:the|a|any|our) )?(?:customers?|clients?|public|publication|distribution|external \w+)"
 _NOTES = r"(?:notes?|comments?|remarks?|guidance|notiz\w*|hinweis\w*)"
 _DO_NOT_SHARE = r"(?:do not|don t) (?:share|publish|quote|disclose|distribute)"
+# "Do not share this with customers" or "Not for publication".
 _WARNING = (
     r"(?:please )?(?:do not|don t|never|not to be) (?:shared?|publish(?:ed)?|quoted?|disclosed?|distributed?|send|sent"
     r"|shown?|forward(?:ed)?|tell|mention(?:ed)?|reveal(?:ed)?)(?: it| (?:this|these)(?: \w+)?)?"
     rf" (?:(?:with |to )?{_OUTSIDERS}(?: this| about this)?|externally|outside (?:of )?(?:the|our) (?:company|team))"
     rf"|not (?:for {_OUTSIDERS}(?: use| eyes| release| distribution)?|customer facing)"
 )
+# "Internal note" or "Notes for staff".
 _NOTE = rf"(?:{_INTERNAL} )?{_OURS}(?: only)? {_NOTES}|{_NOTES} (?:(?:for |to )?{_STAFF}|{_INTERNAL})|nota {_INTERNAL}"
 _ONE_MARK = (
     rf"(?:{_NOTE}|{_WARNING}|{_DO_NOT_SHARE}"
@@ -40,10 +43,12 @@ _ONE_MARK = (
     rf"|(?:staff|agent) instructions|instructions for {_STAFF})"
 )
 _MARKS = rf"{_ONE_MARK}(?: (?:and )?{_ONE_MARK}){{0,3}}"
+# Up to four marks in a row, with an optional lead-in: "Classification: confidential, internal use only".
 _MARK = re.compile(
     r"(?:(?:classification|sensitivity|status|visibility|audience|note|warning|important"
     rf"|this (?:section|part) is|(?:the following|everything below)(?: \w+)? (?:is|are)) )?{_MARKS}"
 )
+# "This page is for internal use only".
 _THIS_DOCUMENT = re.compile(
     r"this (?:document|doc|page|article|file|guide|memo|playbook|runbook|handbook)"
     rf"(?: and its contents)? (?:is|are|contains)(?: intended| meant)? {_MARKS}(?: information| material)?(?: and .*)?"
@@ -55,27 +60,36 @@ _STAFF_DOCUMENT = re.compile(
     r"|checklists?|instructions|sops?|macros|escalations?|costs?|prices?|price list|pricing|discounts?|limits)(?: .*)?"
     rf"|(?:{_NOTE}) (?:on|for|about|re) .*|(?:{_INTERNAL}|staff) only .*"
 )
+# A name that ends in a mark, such as "Refunds internal v2". The group is the text before the mark.
 _ENDS_IN_MARK = re.compile(rf"(.+?) {_MARKS}(?: docs?| wiki| kb| draft| copy| v?\d+)*")
+# Words which show that the mark after them is part of a sentence, as in "How to add internal notes".
 _IN_A_SENTENCE = re.compile(
     r"\b(?:is|are|be|stays?|remains?|keep|keeping|kept|make|making|mark|marking|set|add|adding|use|using|create"
     r"|creating|write|writing|view|viewing|edit|editing|delete|deleting|leave|leaving)\b"
     r"|\b(?:and|or|vs|versus|to|as|with|about|of|in|an?|the|your)$"
 )
+# Everyday terms that only look like a mark, such as "internal server".
 _ORDINARY = re.compile(
     r"\b(?:internal (?:server|errors?|links?|linking|transfers?|traffic|storage|complaints?|disputes?)"
     r"|confidential (?:mode|computing))\b"
 )
+# What sets a mark apart from the rest of a name: the brackets of "Refunds (internal)".
 _SEPARATOR = re.compile(r"[()\[\]:;|—]|\s[-–/]+\s|[.!]\s")
-_SHOUTED = re.compile(r"\A[\W\d]*(?:INTERNAL|CONFIDENTIAL)[ _-](?=.*[a-z])")
-_UNFINISHED = re.compile(r"[\[(](?i:draft|private)[\])]|\A\W*(?:DRAFT|PRIVATE)(?:\W*\Z|:| [-–—])|[-–—:] DRAFT\Z")
+# "INTERNAL refund rules", where only the mark is in capitals.
+_CAPITALISED_PREFIX = re.compile(r"\A[\W\d]*(?:INTERNAL|CONFIDENTIAL)[ _-](?=.*[a-z])")
+# "Draft" or "Private" written as a tag: "[Draft] Refunds" or "Refunds - DRAFT".
+_DRAFT_TAG = re.compile(r"[\[(](?i:draft|private)[\])]|\A\W*(?:DRAFT|PRIVATE)(?:\W*\Z|:| [-–—])|[-–—:] DRAFT\Z")
+# A column, row or sheet name that is private in any document, such as "Staff notes".
 _PLAINLY_PRIVATE = re.compile(
     rf"\b(?:{_OURS} (?:{_NOTES}|costs?|prices?)|(?:{_INTERNAL}|staff) (?:only|use)|{_CONFIDENTIAL}|{_DO_NOT_SHARE}"
     rf"|not for (?:customers?|publication)|notes? (?:for |to )?(?:staff|agents?))\b|\b{_INTERNAL}$"
 )
+# A name that is private only in a spreadsheet, such as "Margin" or "Old prices".
 _HINTS = re.compile(
     rf"\b(?:{_INTERNAL}|drafts?|archived?|hidden|obsolete|margin|markup|comments?|(?:sales|team|support) notes?"
     r"|(?:our|unit|supplier) cost|(?:cost|floor) price)\b|^(?:old|private)$|^old |\bprivate$"
 )
+# Cell values that mean "not published". Those in `_WITHHELD` count only in a spreadsheet's status column.
 _UNPUBLISHED = re.compile(
     rf"(?:{_INTERNAL}|drafts?|archived?|unpublished|not (?:published|approved|live)|confidential|(?:staff|agents?) only"
     r"|obsolete|outdated|superseded|wip|(?:in|needs|pending|under) review|entwurf|archiviert|brouillon|borrador)"
@@ -83,10 +97,12 @@ _UNPUBLISHED = re.compile(
 )
 _WITHHELD = re.compile(r"private|hidden|deleted|staff|agents?|inactive|retired|expired|old")
 _PUBLISHED = re.compile(r"|published|live|active|approved|public|final|current|ready|done|ok|yes|true|1")
+# The names of status columns: one that holds a status, one where "yes" shows the row, and one where "yes" hides it.
 _STATUS = re.compile(r"(?:\w+ )?(?:status|state|visibility|audience)|statut|estado")
 _SHOWN_IF = re.compile(r"(?:is )?(?:publish(?:ed)?|public|live|active|visible|approved|customer facing)")
 _HIDDEN_IF = re.compile(rf"(?:is )?(?:{_INTERNAL}|drafts?|archived?|hidden|private|confidential|staff)(?: only)?")
 _YES, _NO = {"yes", "y", "true", "1", "x"}, {"no", "n", "false", "0"}
+# A cell with a tag in it: "DRAFT ..." or "... [internal]".
 _TAGGED = re.compile(r"\A\W*(?:DRAFT|INTERNAL|ARCHIVED)\b|[\[(](?i:draft|internal(?: only)?|archived)\\?[\])]")
 
 
@@ -130,7 +146,9 @@ def has_internal_mark(name: str, *, title: bool = False) -> bool:
     "Draft" and "Private" count only if `title` is set, and only when written as a tag, as in "[Draft] Refunds".
     """
     name = _without_code(name)
-    if (title and _UNFINISHED.search(name)) or (_SHOUTED.match(name) and not _ORDINARY.search(normalize_words(name))):
+    if (title and _DRAFT_TAG.search(name)) or (
+        _CAPITALISED_PREFIX.match(name) and not _ORDINARY.search(normalize_words(name))
+    ):
         return True
     return any(is_internal_mark(part) or _names_staff_text(part) for part in _SEPARATOR.split(name))
 

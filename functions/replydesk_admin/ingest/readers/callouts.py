@@ -11,11 +11,12 @@ from bs4.element import NavigableString, PageElement
 
 from replydesk_admin.ingest.omissions import Omission
 from replydesk_admin.ingest.readers import audience, labels, markup, tabs
+from replydesk_admin.ingest.readers.markup import HEADING_TAGS
 
-_HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
-_BLOCKS = (*_HEADINGS, "p", "div", "section", "aside", "blockquote", "details", "summary", "legend", "header")
+_BLOCKS = (*HEADING_TAGS, "p", "div", "section", "aside", "blockquote", "details", "summary", "legend", "header")
 _BLOCKS_AND_LISTS = (*_BLOCKS, "ul", "ol", "li", "dl", "dt", "dd", "table", "tr", "pre", "br")
 _CALL_OUT_CLASS = re.compile(r"\b(?:call ?out|admonition|alert|notice|note|hint|tip|warning|info|panel)\b")
+# The words of a class name that only describe its look: the "callout" of `callout-internal`.
 _ONLY_STYLE = re.compile(r"\b(?:call ?out|admonition|alert|notice|hint|panel|box|block|section|content|is) ?")
 _AUDIENCE_ATTRIBUTES = ("data-audience", "data-visibility", "audience")
 _MAX_TITLE_NODES = 20
@@ -71,8 +72,8 @@ def _remove_marked_part(box: Tag, *, call_out: bool) -> None:
         first = own.strip().partition("\n")[0]
         if not (labels.is_banner(first) or (call_out and labels.split_opening_mark(own.strip()))):
             continue
-        if index and isinstance(part, Tag) and part.name in _HEADINGS:
-            ends = _HEADINGS[: _HEADINGS.index(part.name) + 1]
+        if index and isinstance(part, Tag) and part.name in HEADING_TAGS:
+            ends = HEADING_TAGS[: HEADING_TAGS.index(part.name) + 1]
             rest = [part, *takewhile(lambda node: getattr(node, "name", "") not in ends, rest[1:])]  # noqa: B023
         _remove_nodes(box, rest, first)
         return _remove_marked_part(box, call_out=call_out) if part.parent is not box else None

@@ -19,11 +19,13 @@ _ANSWER = (
     r"response|reply|solution|resolution|body|content|text",
 )
 _NOT_FOR_CUSTOMERS = re.compile(r"\b(?:internal|private|notes?|comments?|old|draft)\b")
-_BOOKKEEPING = re.compile(r"\b(?:id|no|number|date|by|count|type|status|url|link)\b")
-_UPKEEP = re.compile(
+# Words which show that a column such as "Question ID" or "Answer date" does not hold the question or the answer.
+_METADATA = re.compile(r"\b(?:id|no|number|date|by|count|type|status|url|link)\b")
+_BOOKKEEPING = re.compile(
     r"\b(?:id|no|nr|number|date|by|count|status|url|link|owner|author|editor|reviewer|assignee|updated|created|modified"
     r"|reviewed|tags?|keywords?|views|votes|priority|order|slug|source|published|public|live|active|visible|approved)\b"
 )
+# How many rows at the top are searched for the header.
 _TITLE_ROWS = 20
 _PROSE_WORDS = 4
 
@@ -45,10 +47,10 @@ def find_columns(rows: list[Row]) -> Columns | None:
     """Returns the question and answer columns, or None if the rows are not questions and answers."""
     rows = [row for row in rows if count_filled(row) > 1]
     for row in rows[:_TITLE_ROWS]:
-        question, answer = _named(row, _QUESTION), _named(row, _ANSWER)
+        question, answer = _find_by_name(row, _QUESTION), _find_by_name(row, _ANSWER)
         if question is not None and answer is not None and question != answer:
             return Columns(question, answer, row, named=True)
-    return _by_content(rows) if rows else None
+    return _find_by_content(rows) if rows else None
 
 
 def count_filled(row: Row) -> int:
@@ -69,10 +71,10 @@ def is_prose(rows: list[Row], column: int) -> bool:
 
 def is_bookkeeping(name: str) -> bool:
     """Whether a column holds housekeeping data, such as an id or an author, and not what the answer applies to."""
-    return not audience.normalize_words(name or "x") or bool(_UPKEEP.search(audience.normalize_words(name)))
+    return not audience.normalize_words(name or "x") or bool(_BOOKKEEPING.search(audience.normalize_words(name)))
 
 
-def _labels(row: Row) -> dict[int, str]:
+def _column_names(row: Row) -> dict[int, str]:
     """Treats the row as a header, and returns the lower-case name of each column that could be for customers."""
     names = {
         x: audience.normalize_words(text)
@@ -82,22 +84,22 @@ def _labels(row: Row) -> dict[int, str]:
     return {x: name for x, name in names.items() if not _NOT_FOR_CUSTOMERS.search(name)}
 
 
-def _named(row: Row, names: tuple[str, ...]) -> int | None:
+def _find_by_name(row: Row, names: tuple[str, ...]) -> int | None:
     """Returns the first column whose name, or else a word of whose name, matches one of the patterns."""
-    labels = list(_labels(row).items())
-    partial = [(x, word) for x, name in labels if not _BOOKKEEPING.search(name) for word in name.split() if word[1:]]
+    labels = list(_column_names(row).items())
+    partial = [(x, word) for x, name in labels if not _METADATA.search(name) for word in name.split() if word[1:]]
     return next((x for pattern in names for x, word in labels + partial if re.fullmatch(pattern, word)), None)
 
 
-def _by_content(rows: list[Row]) -> Columns | None:
+def _find_by_content(rows: list[Row]) -> Columns | None:
     has_header = len(rows) > 1 and all(is_label(text) or audience.is_private(text) for text in rows[0])
     body = rows[1:] if has_header else rows
-    usable = (x for x in (_labels(rows[0]) if has_header else range(len(rows[0]))) if x != url_column(body))
+    usable = (x for x in (_column_names(rows[0]) if has_header else range(len(rows[0]))) if x != url_column(body))
     by_length = sorted(usable, key=lambda column: -_mean(body, column, word_count))
     if len(by_length) < 2:
         return None
-    question = max(by_length, key=lambda column: _mean(body, column, _asks))
-    if _mean(body, question, _asks) < 0.3:
+    question = max(by_length, key=lambda column: _mean(body, column, _is_question))
+    if _mean(body, question, _is_question) < 0.3:
         # Few cells are questions. Accept the table only if it has two columns: topics and their explanations.
         if len(by_length) > 2 or not is_prose(body, by_length[0]):
             return None
@@ -115,7 +117,7 @@ def is_label(text: str) -> bool:
     return word_count(text) <= 4 and not text.endswith((".", "?", "？", "。"))
 
 
-def _asks(text: str) -> bool:
+def _is_question(text: str) -> bool:
     return text.endswith(("?", "？"))
 
 

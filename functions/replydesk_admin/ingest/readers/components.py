@@ -7,28 +7,35 @@ from replydesk_admin.ingest import placeholders
 from replydesk_admin.ingest.omissions import Omission
 from replydesk_admin.ingest.readers import audience, tabs
 
+# A JavaScript expression in braces, nested up to five deep.
 _BRACES = r"\{[^{}]*\}"
 for _ in range(4):
     _BRACES = rf"\{{(?:[^{{}}]|{_BRACES})*+\}}"
 _VALUE = rf""""[^"]*"|'[^']*'|{_BRACES}"""
 _ATTRIBUTE = re.compile(rf"([\w:-]+)(?:\s*=\s*({_VALUE}))?|{_BRACES}")
+# A JSX tag. The groups are the "/" of a closing tag, the name, the props, and the "/" of a self-closing tag.
 _TAG = re.compile(rf"<(/?)([A-Za-z][\w.]*)((?:\s+(?:[\w:-]+(?:\s*=\s*(?:{_VALUE}))?|{_BRACES}))*+)\s*(/?)>")
+# An `import` or `export` statement.
 _MODULE = re.compile(
     r"""^import\s+(?:[\w*, ]*(?:\{[^{}]*\})?\s*from\s+)?['"][^'"\n]+['"];?[ \t]*$"""
     rf"|^export (?:const|let|var|function|default|\{{)(?:{_BRACES}|[^\n]|\n(?!\n))*",
     re.MULTILINE,
 )
+# An import of another page: `import Prices from './prices.mdx'`.
 _INCLUDED = re.compile(r"""^import (\w+) from ['"](.+\.mdx?)['"]""", re.MULTILINE)
+# A constant that the text may use: `export const days = 30`.
 _CONSTANT = re.compile(r"""^export const (\w+) = (?:(['"])(.*)\2|([\d.]+));?$""", re.MULTILINE)
+# An expression that is only a value: `{"Pro"}`, `{30}` or `{t("Pro")}`.
 _LITERAL = re.compile(r"""\{\s*(?:(?:\w+\()?(['"])((?:(?!\1).)*)\1\)?|([\d.]+|true|false))\s*\}""")
+# An expression in running text. Template tags such as `{{ a }}`, `{% a %}` and `${a}` do not match.
 _EXPRESSION = re.compile(rf"(?<![\\{{$])(?!\{{[{{%#:]){_BRACES}")
 _STYLE_PROPS = re.compile(
     r"class(Name)?|style|id|key|src|file|sources|img|image|alt|icon\w*|colou?r|size|width|height|cols|columns|groupId|queryString"
     r"|default\w*|values|language|variant|type|open|href|to|target|rel|horizontal|lazy|(data|aria)-.*"
 )
 """Props that only affect how a component looks, and so say nothing to a reader."""
-_NAMES = ("label", "title", "header", "summary")
-_KINDS = ("type", "variant", "kind", "audience", "visibility")
+_LABEL_PROPS = ("label", "title", "header", "summary")
+_KIND_PROPS = ("type", "variant", "kind", "audience", "visibility")
 
 
 def without_jsx(source: str, *, mdx: bool) -> str:
@@ -38,7 +45,7 @@ def without_jsx(source: str, *, mdx: bool) -> str:
     """
     constants = {found[1]: found[3] or found[4] or "" for found in _CONSTANT.finditer(source)}
     for name, file in _INCLUDED.findall(source):
-        source = re.sub(rf"<{name}\b[^<>]*/>", Omission.UNREAD.of(file), source)
+        source = re.sub(rf"<{name}\b[^<>]*/>", Omission.UNREAD.notes(file), source)
     source, modules = _MODULE.subn("", source)
     names = dict(re.findall(r"""value:\s*['"](.*?)['"],\s*label:\s*['"](.*?)['"]""", source))
     names |= {y: x for x, y in re.findall(r"""label:\s*['"](.*?)['"],\s*value:\s*['"](.*?)['"]""", source)}
@@ -104,15 +111,15 @@ def _rewrite_tag(tag: re.Match[str], tab_names: dict[str, str]) -> str:
     words = audience.normalize_words(name).capitalize()
     if empty:
         if props and not described:
-            return Omission.UNREAD.of(f"<{name}>")
-        return html.escape(f"({words}, {described})" if described else f"({words})") + Omission.COMPONENT.of(
+            return Omission.UNREAD.notes(f"<{name}>")
+        return html.escape(f"({words}, {described})" if described else f"({words})") + Omission.COMPONENT.notes(
             f"<{name}>"
         )
     if name == "Link":
         return "</a>" if closes else f'<a href="{html.escape(props.get("to") or props.get("href", ""))}">'
     if audience.is_private(words) or words in ("Hidden", "Draft", "Private", "Comment", "Head"):
         return block_tag(tag, "</div>" if closes else '<div class="internal-only">')
-    is_internal = any(audience.is_internal_mark(props.get(x, "")) for x in (*_NAMES, *_KINDS))
+    is_internal = any(audience.is_internal_mark(props.get(x, "")) for x in (*_LABEL_PROPS, *_KIND_PROPS))
     marked = ' data-audience="internal"' if is_internal else ""
     if _is_inline(tag) and not name.startswith(("Tab", "Accordion")):
         return "</span>" if closes else f"<span{marked}>" + (f"({described}) " if described else "")
@@ -124,7 +131,7 @@ def _rewrite_tag(tag: re.Match[str], tab_names: dict[str, str]) -> str:
 def _opening_tag(name: str, described: str, props: dict[str, str], tab_names: dict[str, str]) -> str:
     """Returns the opening tag for a block component, with the label that applies to everything inside it."""
     words = audience.normalize_words(name).capitalize()
-    label = next(filter(None, map(props.get, _NAMES)), "")
+    label = next(filter(None, map(props.get, _LABEL_PROPS)), "")
     if name.startswith("Tab") and name != "Tabs":
         value = props.get("value") or props.get("name", "")
         label = label or tab_names.get(value, value)

@@ -11,6 +11,7 @@ from replydesk_admin.ingest.readers.columns import count_filled, find_columns
 from replydesk_admin.ingest.reading import ParsedDocument, ReadProblem, decode_text
 
 _SEPARATORS = ("\t", ";", ",", "|")
+# The first line with which a file tells Excel its separator: "sep=;".
 _EXCEL_HINT = re.compile(r'\A\s*"?sep=(.)"?.*\n', re.IGNORECASE)
 
 

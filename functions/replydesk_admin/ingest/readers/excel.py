@@ -31,15 +31,15 @@ def read(data: bytes) -> ParsedDocument:
     problems: list[ReadProblem] = []
     for sheet in book.worksheets:
         if sheet.sheet_state != "visible":
-            parts.append(Omission.HIDDEN.of(f"the sheet {sheet.title}"))
+            parts.append(Omission.HIDDEN.notes(f"the sheet {sheet.title}"))
         elif audience.is_private(sheet.title, sheet=True) or audience.has_internal_mark(sheet.title):
-            parts.append(Omission.PRIVATE.of(f"the sheet {sheet.title}"))
+            parts.append(Omission.PRIVATE.notes(f"the sheet {sheet.title}"))
         else:
             rows, notes = _visible_rows(sheet, formulas[sheet.title])
-            reading = sheets.read_sheet(rows)
+            parsed = sheets.read_sheet(rows)
             named = not re.fullmatch(r"Sheet ?\d*", sheet.title)
-            parts += [f"# {escape_markdown(sheet.title)}" if named else "#", reading.markdown, notes]
-            problems += reading.problems
+            parts += [f"# {escape_markdown(sheet.title)}" if named else "#", parsed.markdown, notes]
+            problems += parsed.problems
     return ParsedDocument("\n\n".join(parts), problems=tuple(problems), untitled=True)
 
 
@@ -50,7 +50,7 @@ def _visible_rows(sheet: Worksheet, formulas: Worksheet) -> tuple[list[Row], str
             "unreadable", f"The sheet {sheet.title} spans over {_MAX_CELLS:,} cells. Delete the empty ones."
         )
     rows = [[_text(cell) for cell in row] for row in sheet.iter_rows()]
-    lost = [
+    without_value = [
         f"{sheet.title}!{cell.coordinate}"
         for row in sheet.iter_rows()
         for cell in row
@@ -83,7 +83,8 @@ def _visible_rows(sheet: Worksheet, formulas: Worksheet) -> tuple[list[Row], str
         if number not in numbers
     ]
     used = [column for column, texts in enumerate(zip(*shown, strict=True)) if any(texts)] or [0]
-    notes = Omission.HIDDEN.of(*(f"{each} of {sheet.title}" for each in hidden)) + Omission.NO_VALUE.of(*lost)
+    notes = Omission.HIDDEN.notes(*(f"{each} of {sheet.title}" for each in hidden))
+    notes += Omission.NO_VALUE.notes(*without_value)
     return [row[used[0] : used[-1] + 1] for row in shown], notes
 
 
@@ -91,7 +92,7 @@ def _text(cell: Any) -> str:
     value = cell.value
     if isinstance(value, CellRichText):
         return "".join(
-            _run(run) if isinstance(run, TextBlock) else run * (not cell.font.strike) for run in value
+            _run_text(run) if isinstance(run, TextBlock) else run * (not cell.font.strike) for run in value
         ).strip()
     if value is None or cell.data_type == "e" or cell.font.strike or cell.number_format == ";;;":
         return ""
@@ -102,7 +103,7 @@ def _text(cell: Any) -> str:
     return str(value).strip()
 
 
-def _run(run: TextBlock) -> str:
+def _run_text(run: TextBlock) -> str:
     return "" if run.font.strike else run.text.translate(TO_SUPERSCRIPT if run.font.vertAlign == "superscript" else {})
 
 

@@ -9,12 +9,14 @@ from replydesk_admin.ingest import links
 from replydesk_admin.ingest.readers import audience
 from replydesk_admin.ingest.reading import ParsedDocument, ReadProblem, decode_text
 
+# Front matter between `---` or `+++` lines. It must start with a field, so that a horizontal rule does not match.
 _FENCED = re.compile(
     r"""\s*(?:---|\+\+\+)[ \t]*\n(\s*(?:\#[^\n]*\n\s*)*["']?[\w-]+["']?\s*[:=].*?\n|\s*)"""
     r"(?:---|\+\+\+|\.\.\.)[ \t]*(?:\n|\Z)",
     re.DOTALL,
 )
 _FIELD = re.compile(r"""^([\w-]+)[ \t]*[:=][ \t]*["']?(.*?)["']?[ \t]*$""", re.MULTILINE)
+# A reference to the page's own front matter: `{{ page.title }}` or `{frontMatter.title}`.
 _OWN_FIELD = re.compile(r"\{\{\s*page\.(\w+)\s*\}\}|\{frontMatter\.(\w+)\}")
 _URL_FIELDS = ("url", "public_url", "canonical_url", "canonical", "permalink", "link", "source_url", "source")
 

@@ -74,7 +74,7 @@ def find_tables(rows: list[Row]) -> list[Grid]:
         else:
             grids[-1].titles += titles
             grids[-1].rows = below
-    return [each for grid in grids for each in _side_by_side(grid)]
+    return [each for grid in grids for each in _split_side_by_side(grid)]
 
 
 def _new_table(above: Grid, rows: list[Row]) -> Grid | None:
@@ -85,29 +85,31 @@ def _new_table(above: Grid, rows: list[Row]) -> Grid | None:
     if not body or not all(map(is_label, names.values())):
         return None
     if any(name in header for name in names.values()) or ((found := find_columns([first])) and found.named):
-        return _after(above)
+        return _table_after(above)
     if any(map(is_number, names.values())) or any(cell(row, x) == names[x] for row in body for x in names):
         return None
     values = [[text for row in body if (text := cell(row, column))] for column in names]
     unlike = any(all(is_number(text) or not is_label(text) for text in column) for column in values if column)
     wider = any(not cell(header, column) for column in names if column)
     if wider or unlike or any(is_number(text) for text in rows[1] if not any(is_number(x) for y in body for x in y)):
-        return _after(above)
-    above.notes += Omission.NEW_TABLE.of(", ".join(names.values()))
+        return _table_after(above)
+    above.notes += Omission.NEW_TABLE.notes(", ".join(names.values()))
     # When in doubt, keep the rows in the table above if they fill its private or status columns. Under a new header,
     # those cells would be shown to customers.
-    guards = [x for x, name in enumerate(header) if audience.is_private(name, sheet=True) or audience.is_status(name)]
-    return None if any(cell(row, x) for row in rows for x in guards) else _after(above)
+    protected_columns = [
+        x for x, name in enumerate(header) if audience.is_private(name, sheet=True) or audience.is_status(name)
+    ]
+    return None if any(cell(row, x) for row in rows for x in protected_columns) else _table_after(above)
 
 
-def _after(above: Grid) -> Grid:
+def _table_after(above: Grid) -> Grid:
     """Returns a new table. If the table above ends with a lone cell after a blank row, that becomes its title."""
     last = max(above.rows)
     alone = count_filled(above.rows[last]) == 1 and last - 1 not in above.rows
     return Grid(titles=["".join(above.rows.pop(last))] if alone else [])
 
 
-def _side_by_side(grid: Grid) -> list[Grid]:
+def _split_side_by_side(grid: Grid) -> list[Grid]:
     """Splits tables that stand side by side.
 
     An empty column separates two tables only if they repeat a column name or differ in length.
@@ -118,10 +120,10 @@ def _side_by_side(grid: Grid) -> list[Grid]:
             continue
         left = {number: row[:gap] for number, row in grid.rows.items() if any(row[:gap])}
         right = {number: row[gap + 1 :] for number, row in grid.rows.items() if any(row[gap + 1 :])}
-        ours, theirs = rows[0][:gap], rows[0][gap + 1 :]
-        repeats = next(filter(None, ours), None) in theirs
-        if min(count_filled(ours), count_filled(theirs)) > 1 and (repeats or len(left) != len(right)):
-            return [Grid(left, grid.titles, grid.notes), *_side_by_side(Grid(right, grid.titles))]
+        left_header, right_header = rows[0][:gap], rows[0][gap + 1 :]
+        repeats = next(filter(None, left_header), None) in right_header
+        if min(count_filled(left_header), count_filled(right_header)) > 1 and (repeats or len(left) != len(right)):
+            return [Grid(left, grid.titles, grid.notes), *_split_side_by_side(Grid(right, grid.titles))]
     return [grid]
 
 

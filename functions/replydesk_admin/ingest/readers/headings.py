@@ -16,11 +16,9 @@ _STATEMENT = re.compile(r"\b(?:is|are|not|no|never|only|must|cannot|will|free)\b
 
 def could_be_heading(line: str) -> bool:
     """Whether a line is a question, or is short and states no fact. For bold lines, this is enough."""
-    words = (
-        _NUMBERING.sub("", placeholders.restore_source(line), count=1)
-        if _NUMBERING.match(line)
-        else placeholders.restore_source(line)
-    )
+    words = placeholders.restore_source(line)
+    if _NUMBERING.match(line):
+        words = _NUMBERING.sub("", words, count=1)
     if "\n" in words or not words or words[0].islower():
         return False
     if words.endswith(("?", "？")):

@@ -10,6 +10,7 @@ from replydesk_admin.ingest.omissions import Omission
 from replydesk_admin.ingest.readers import appearance, audience, front_matter, markup
 from replydesk_admin.ingest.reading import ParsedDocument
 
+# The comment in which a browser records where it saved a page from.
 _SAVED_FROM = re.compile(r"<!-- saved from url=\(\d+\)(\S+)")
 _CONTROLS = (
     "nav, dialog, [role=navigation], [role=search], [role=dialog], .breadcrumb, .breadcrumbs, #breadcrumbs, "
@@ -19,6 +20,7 @@ _SURROUNDINGS = (
     ":is(header, footer, aside, [role=banner], [role=contentinfo], #footer, .footer, #sidebar, .sidebar, "
     "#nav, .nav, .navbar, #menu, .menu):not(body, article *, section *, :has(h1, article))"
 )
+# Buttons, except those that open an answer in an FAQ and so hold its question.
 _BUTTONS = "button:not(:-soup-contains('?'), [aria-controls], [aria-expanded], [class*=accordion], [class*=collaps])"
 
 
@@ -40,13 +42,13 @@ def read_page(source: str, front: ParsedDocument) -> ParsedDocument:
     named = page.h1 or page.title
     title = front.title or (named.text if named else "")
     url = front.url or next(filter(None, map(links.public_url, stated)), None)
-    notes = Omission.PRIVATE_DOCUMENT.of(*_marks_around(page))
-    return ParsedDocument(f"{markup.markdown_of(_article(page))}\n\n{notes}", title, url, front.problems)
+    notes = Omission.PRIVATE_DOCUMENT.notes(*_marks_around(page))
+    return ParsedDocument(f"{markup.html_to_markdown(_article(page))}\n\n{notes}", title, url, front.problems)
 
 
-def markdown_of(body: str) -> str:
+def article_to_markdown(body: str) -> str:
     """Converts an article's body that comes with no page around it, as from Zendesk's API."""
-    return markup.markdown_of(_parse_as_shown(body))
+    return markup.html_to_markdown(_parse_as_shown(body))
 
 
 def _parse_as_shown(source: str) -> Tag:

@@ -7,11 +7,15 @@ import re
 
 from replydesk_admin.ingest.readers import audience
 
+# Where a label can end. The group `label` matches a colon, a dash or a closing bracket, but not the end of a sentence.
 _LABEL_END = re.compile(r"(?P<label>:(?!//)|\s[-–]+\s|—|(?<=\])|：)|[.!](?=\s)|\n|\Z")
+# A tag at the start of a line: "[Internal] Refunds ..." or "INTERNAL Refunds ...".
 _OPENING_TAG = re.compile(r"[^\w\[(]*[\[(]([^\[\]()]+)[\])]|\W*((?:[A-Z]{2,} +)+)(?=[A-Z][a-z ])")
+# An ordinary label that may come before a mark: the "Note" of "Note: internal only".
 _ANY_CALL_OUT = re.compile(r"|\d+|q|a|nb|ps|notes?|notice|warning|important|caution|attention|tip|info|reminder")
 _BRACKETS = re.compile(r"\s*(?:\(((?:[^()]|\([^()]*\))*)\)|\[([^\[\]]*)\])")
 _SENTENCE_END = re.compile(r"(?<=[.!?;])[\"'”)]*\s+|\n")
+# Words which show that a mark is about the whole document, such as "this page" or "do not forward".
 _OF_THE_WHOLE = re.compile(
     r"\Aconfidential|\bthis (?:page|doc|article|guide)|\bnot (?:to )?(?:be )?(?:share|forward|distribute)",
     re.IGNORECASE,

@@ -11,6 +11,7 @@ from replydesk_admin.ingest.blocks import parser
 from replydesk_admin.ingest.readers import appearance, audience, components, dialects, front_matter, labels, markup
 from replydesk_admin.ingest.reading import ParsedDocument
 
+# A tag with no attribute values, which may be only words in angle brackets: `<your team>`.
 _BARE_TAG = re.compile(r"<([A-Za-z][\w-]*)[\w -]*>")
 _NEED_NO_CLOSING = {"br", "hr", "wbr", "p", "li", "td", "th", "tr", "dt", "dd", "b", "i", "img", "input"}
 _SHORT_LINE = 45
@@ -33,7 +34,7 @@ def simplify_markdown(source: str, *, mdx: bool = False) -> str:
         _keep_as_typed(token, source)
     page = markup.parse(parser().renderer.render(tokens, parser().options, {}))
     appearance.keep_visible_text(page)
-    return f"{markup.markdown_of(page)}\n\n{notes}"
+    return f"{markup.html_to_markdown(page)}\n\n{notes}"
 
 
 def _keep_as_typed(token: Token, source: str) -> None:

@@ -22,10 +22,10 @@ from replydesk_admin.ingest.reading import escape_markdown
 
 FENCE = "`" * 8
 
-_HEADING = re.compile(r"^h[1-6]$")
+HEADING_TAGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _CODE = re.compile(r"<(pre|code)\b[^>]*>.*?</\1>", re.DOTALL | re.IGNORECASE)
 _NOTE = "replydesk-note"
-# Struck-out words are an old price or a withdrawn promise.
+# Elements whose text is left out. Struck-out words are among them, since they are an old price or a withdrawn promise.
 _NOT_CONTENT = "head script style template noscript svg iframe object video audio select textarea del s strike"
 _BOXES = "main aside header footer address center details figure form fieldset blockquote dd hr"
 
@@ -47,10 +47,10 @@ def leave_out(node: Tag, why: Omission, what: str = "") -> None:
     """Empties an element and records why. The omission is reported only if the element is within the article."""
     words = " ".join(node.text.split())
     node.clear()
-    node.attrs = {_NOTE: why.of(what or words) if words else ""}
+    node.attrs = {_NOTE: why.notes(what or words) if words else ""}
 
 
-def markdown_of(root: Tag) -> str:
+def html_to_markdown(root: Tag) -> str:
     """Returns the Markdown for `root`, followed by the notes on what was left out of it. Changes the tree."""
     notes = "".join(str(node[_NOTE]) for node in root.select(f"[{_NOTE}]"))
     for node in root.find_all(_NOT_CONTENT.split()):
@@ -85,7 +85,7 @@ def _split_where_numbers_jump(numbered: Tag) -> None:
 def _only_lays_out(node: Tag) -> bool:
     """Whether a table or list only arranges the page, and does not hold rows of data or items."""
     if node.name != "table":
-        return bool(node.find(_HEADING))
+        return bool(node.find(HEADING_TAGS))
     return bool(node.select_one("td table, td h1, td h2")) or all(len(_cells(row)) < 2 for row in node("tr"))
 
 
@@ -127,7 +127,7 @@ class _Converter(MarkdownConverter):
     convert_strong = convert_button = convert_b
 
     def convert_summary(self, el: Tag, text: str, parent_tags: set[str]) -> str:
-        if text.strip().endswith("?") and not el.find(_HEADING):
+        if text.strip().endswith("?") and not el.find(HEADING_TAGS):
             return guessed_heading(text)
         return f"\n\n{text.strip().rstrip(':')}:\n\n" if el.name == "dt" else f"\n\n{text}\n\n"
 

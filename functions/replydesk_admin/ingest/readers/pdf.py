@@ -12,10 +12,11 @@ import pdfplumber
 from replydesk_admin.ingest import placeholders
 from replydesk_admin.ingest.omissions import Omission
 from replydesk_admin.ingest.readers import headings, labels, pdf_page, tables, text
-from replydesk_admin.ingest.readers.pdf_page import PdfLine, lines_of
+from replydesk_admin.ingest.readers.pdf_page import PdfLine, extract_lines
 from replydesk_admin.ingest.reading import ParsedDocument, ReadProblem, escape_markdown, list_examples
 
 _PAGE_NUMBER = re.compile(r"\W*(?:page\s*)?\d{1,3}(?:\s*(?:/|of)\s*\d+)?\W*", re.IGNORECASE)
+# A piece such as "tion" or "ing", which shows that a hyphen before it only broke a word across lines.
 _WORD_ENDING = re.compile(r"\w{0,3}(?:tions?|sions?|ments?|ings?|ities|ity)|able|ible|ed|ly|ers?|ness|ful|ous|ives?")
 _OCR = "Run text recognition (OCR) on it, or use the document it was made from."
 
@@ -26,9 +27,9 @@ def read(data: bytes) -> ParsedDocument:
     pages, pictures, notes = [], [], ""
     with pdfplumber.open(io.BytesIO(data)) as pdf:
         for page in pdf.pages:
-            shown, unseen = pdf_page.keep_visible_text(page)
-            pages.append(lines_of(shown))
-            notes += Omission.HIDDEN.of(unseen) if unseen else ""
+            shown, unseen = pdf_page.without_invisible_text(page)
+            pages.append(extract_lines(shown))
+            notes += Omission.HIDDEN.notes(unseen) if unseen else ""
             # A scanner may stamp a line of real text on its picture.
             if (page.images or page.curves) and sum(len(line.text.split()) for line in pages[-1]) < _min_words(page):
                 pictures.append(page.page_number)
@@ -37,7 +38,7 @@ def read(data: bytes) -> ParsedDocument:
         raise ReadProblem("scanned", f"Its pages are pictures with no text. {_OCR}")
     lines = _without_margins(pages)
     margins = {line.text for page in pages for line in page if line.in_margin} - {line.text for line in lines}
-    notes += Omission.PRIVATE_DOCUMENT.of(*sorted(filter(labels.is_stamp, margins)))
+    notes += Omission.PRIVATE_DOCUMENT.notes(*sorted(filter(labels.is_stamp, margins)))
     whole = " ".join(line.text for line in lines)
     if whole.count("(cid:") > len(whole.split()) / 10:
         raise ReadProblem("unreadable", f"Its fonts do not say which letters they draw. {_OCR}")
@@ -88,7 +89,7 @@ def _markdown(lines: list[PdfLine]) -> Iterator[str]:
         elif all(line.bold for line in group) and headings.could_be_heading(words):
             yield headings.guessed_heading(escape_markdown(words))
         else:
-            yield from text.markdown_of(_dehyphenated("\n".join(line.text for line in group), vocabulary))
+            yield from text.chunk_to_markdown(_dehyphenated("\n".join(line.text for line in group), vocabulary))
 
 
 def _code(lines: list[PdfLine]) -> str:

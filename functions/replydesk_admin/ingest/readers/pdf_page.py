@@ -38,7 +38,7 @@ class PdfLine:
     """The rows of a table with borders. A whole table is held as one line."""
 
 
-def lines_of(page: Page) -> list[PdfLine]:
+def extract_lines(page: Page) -> list[PdfLine]:
     tables = [found for found in page.find_tables() if len(found.rows) > 1 and len(found.columns) > 1]
     words = page.extract_words(use_text_flow=True, return_chars=True, x_tolerance_ratio=0.15)
     lines: list[PdfLine] = []
@@ -110,7 +110,7 @@ def _text(words: list[Word], size: float, hyperlinks: list[Word]) -> str:
     return "".join(placeholders.link(text, uri) if uri else text for uri, text in runs)
 
 
-def keep_visible_text(page: Page) -> tuple[Page, str]:
+def without_invisible_text(page: Page) -> tuple[Page, str]:
     """Returns the page without its struck-out and invisible characters, and the invisible text for reporting."""
     rules = [x for x in (*page.lines, *page.rects, *page.curves) if x["height"] < 2 < x["width"]]
     struck = [x for x in page.annots if "StrikeOut" in str(x["data"].get("Subtype"))]

@@ -11,36 +11,37 @@ from replydesk_admin.ingest.readers.columns import Columns, cell, find_columns, 
 from replydesk_admin.ingest.reading import SECTION_SOURCE, ParsedDocument, ReadProblem, escape_markdown, list_examples
 
 _ERROR = re.compile(r"#(?:DIV/0!|N/A|NAME\?|NULL!|NUM!|REF!|VALUE!)")
+# The `#` marks of a heading. Code blocks are matched too, as group 1, so that a `#` in code is kept.
 _HEADING_MARK = re.compile(f"({markup.FENCE}.*?{markup.FENCE})|^#+ ", re.DOTALL | re.MULTILINE)
 
 
 def read_sheet(rows: list[Row], separator: str = ",") -> ParsedDocument:
     """Converts one sheet. `separator` is the CSV delimiter, used to rejoin an answer that was not quoted."""
-    parts = [Omission.NO_VALUE.of(*(text for row in rows for text in row if _ERROR.fullmatch(text)))]
+    parts = [Omission.NO_VALUE.notes(*(text for row in rows for text in row if _ERROR.fullmatch(text)))]
     rows = [["" if _ERROR.fullmatch(text) else text for text in row] for row in rows]
     problems: list[ReadProblem] = []
-    asked = False
+    has_questions = False
     found = grids.find_tables(grids.join_title_cells(rows))
     if banner := next(filter(labels.covers_document, found[0].titles), None):
-        return ParsedDocument(Omission.PRIVATE.of(f"the sheet headed {banner}"))
+        return ParsedDocument(Omission.PRIVATE.notes(f"the sheet headed {banner}"))
     for grid in found:
         cells = list(grid.rows.values())
         if private := next((title for title in grid.titles if audience.is_private(title)), None):
-            parts.append(Omission.PRIVATE.of(f"the table {private}"))
+            parts.append(Omission.PRIVATE.notes(f"the table {private}"))
         elif columns := find_columns(cells):
-            reading, asked = _questions_and_answers(grid, columns, separator), True
-            parts += [reading.markdown, grid.notes]
-            problems += reading.problems
+            parsed, has_questions = _questions_and_answers(grid, columns, separator), True
+            parts += [parsed.markdown, grid.notes]
+            problems += parsed.problems
         else:
             # This is another kind of table, such as a price list. An empty heading separates it from the last question.
             table = tables.table_to_markdown(
-                [list(map(escape_markdown, row)) for row in cells], headers=_headers(cells), sheet=True
+                [list(map(escape_markdown, row)) for row in cells], headers=_count_header_rows(cells), sheet=True
             )
-            parts += ["##" if asked else "", *map(escape_markdown, grid.titles), table, grid.notes]
+            parts += ["##" if has_questions else "", *map(escape_markdown, grid.titles), table, grid.notes]
     return ParsedDocument("\n\n".join(parts), problems=tuple(problems))
 
 
-def _headers(rows: list[Row]) -> int:
+def _count_header_rows(rows: list[Row]) -> int:
     """Returns 1 if the first row is a header, and 0 if it is data.
 
     A number can name a column if it is a year, or is written unlike the number below it, as "2 kg" is above "$9".
@@ -57,19 +58,21 @@ def _headers(rows: list[Row]) -> int:
 def _questions_and_answers(grid: grids.Grid, columns: Columns, separator: str) -> ParsedDocument:
     header = columns.first if columns.has_header else []
     start = next(number for number, row in grid.rows.items() if row == columns.first)
-    body, notes = _published({x: row for x, row in grid.rows.items() if x >= start and row != header}, header, columns)
+    body, notes = _published_rows(
+        {x: row for x, row in grid.rows.items() if x >= start and row != header}, header, columns
+    )
     used = [row for row, _ in body.values()]
     link_column = url_column(used)
     scopes, unread = _other_columns(used, header, columns, link_column)
     times_asked = Counter(cell(row, columns.question) for row in used)
-    parts, bad_urls = [notes, Omission.UNREAD_COLUMN.of(*unread)], []
+    parts, bad_urls = [notes, Omission.UNREAD_COLUMN.notes(*unread)], []
     for number, (row, subheading) in body.items():
         question, answer, url = cell(row, columns.question), _answer(row, columns, separator), cell(row, link_column)
         if not answer:
-            parts.append(Omission.UNUSABLE_ROW.of(number))
+            parts.append(Omission.UNUSABLE_ROW.notes(number))
             continue
         if labels.says_document_is_internal(markup.parse(answer).text):
-            parts.append(Omission.PRIVATE.of(f"row {number}"))
+            parts.append(Omission.PRIVATE.notes(f"row {number}"))
             continue
         if url and not links.public_url(url):
             bad_urls.append(url)
@@ -83,13 +86,13 @@ def _questions_and_answers(grid: grids.Grid, columns: Columns, separator: str) -
         # Help desks export answers as HTML or Markdown. A heading inside an answer would cut it off from its question.
         text = _HEADING_MARK.sub(r"\1", markdown.simplify_markdown(answer))
         parts.append(f"For {escape_markdown(scope)}:\n\n{text}" if scope and times_asked[question] > 1 else text)
-    dead = ReadProblem(
+    dead_links = ReadProblem(
         "leftover", f"Replies cannot link to {list_examples(bad_urls)}. Write full https:// addresses.", minor=True
     )
-    return ParsedDocument("\n\n".join(parts), problems=(dead,) if bad_urls else ())
+    return ParsedDocument("\n\n".join(parts), problems=(dead_links,) if bad_urls else ())
 
 
-def _published(rows: dict[int, Row], header: Row, columns: Columns) -> tuple[dict[int, tuple[Row, str]], str]:
+def _published_rows(rows: dict[int, Row], header: Row, columns: Columns) -> tuple[dict[int, tuple[Row, str]], str]:
     """Returns the rows for customers by number, each with its subheading, and the notes on the rows left out."""
     # Pad a question that has no answer, so that it is not taken for a subheading.
     cells = [[*row, "?"] if "".join(row).endswith("?") else row for row in rows.values()]
@@ -103,17 +106,19 @@ def _published(rows: dict[int, Row], header: Row, columns: Columns) -> tuple[dic
         row[columns.answer : columns.answer + 1] = rows[number][columns.answer : columns.answer + 1]
         unknown = not all(audience.is_published(cell(row, column)) for column in statuses)
         if unknown or audience.is_withheld(row, header, sheet=True) or audience.is_private(subheading, sheet=True):
-            notes += Omission.DRAFT_ROW.of(number)
+            notes += Omission.DRAFT_ROW.notes(number)
         else:
             kept[number] = row, subheading
     return kept, notes
 
 
-def _other_columns(rows: list[Row], header: Row, columns: Columns, links: int | None) -> tuple[list[int], list[str]]:
+def _other_columns(
+    rows: list[Row], header: Row, columns: Columns, link_column: int | None
+) -> tuple[list[int], list[str]]:
     """Returns the columns that say what an answer applies to, such as a product, and the names of unread columns."""
     scopes, unread = [], []
     repeats = len({cell(row, columns.question) for row in rows}) < len(rows)
-    for column in sorted(set(range(len(columns.first))) - {columns.question, columns.answer, links}):
+    for column in sorted(set(range(len(columns.first))) - {columns.question, columns.answer, link_column}):
         name, values = cell(header, column), {cell(row, column) for row in rows} - {""}
         notes = audience.is_private(name, sheet=True) or re.search(
             r"\b(?:notes?|remarks?|memo)\b", audience.normalize_words(name)

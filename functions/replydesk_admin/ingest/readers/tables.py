@@ -7,7 +7,7 @@ from replydesk_admin.ingest.readers import audience, grids, labels
 from replydesk_admin.ingest.readers.audience import Row
 from replydesk_admin.ingest.readers.columns import cell
 
-_TOP = 5
+_HEADER_SEARCH_ROWS = 5
 """How many rows at the top of a table are searched for the name of a private column."""
 
 
@@ -35,9 +35,9 @@ def table_to_markdown(rows: list[Row], *, headers: int = 0, sheet: bool = False)
     private = [column for column, name in enumerate(header) if audience.is_private(name, sheet=sheet)]
     named = {column: header[column] for column in private}
     # The true header may lie below rows that were taken for it.
-    named |= {x: text for row in body[:_TOP] for x, text in enumerate(row) if x and _names_notes(text)}
+    named |= {x: text for row in body[:_HEADER_SEARCH_ROWS] for x, text in enumerate(row) if x and _names_notes(text)}
     private = sorted(named)
-    notes = Omission.PRIVATE.of(*(f"the column {_plain(name)}" for name in named.values()))
+    notes = Omission.PRIVATE.notes(*(f"the column {_unescape(name)}" for name in named.values()))
     subheadings, lines = grids.subheadings(body), []
     for row, subheading in zip(grids.fill_down(body), subheadings, strict=True):
         if subheading is None:
@@ -45,14 +45,14 @@ def table_to_markdown(rows: list[Row], *, headers: int = 0, sheet: bool = False)
         # A cell past the last column has spilt from another, which may be the private one.
         shown = row[: min(private)] if private and header and any(row[len(header) :]) else row
         shown = ["" if column in private else text for column, text in enumerate(shown)]
-        marked = [column for column, text in enumerate(shown) if _has_note(_plain(text))]
-        notes += Omission.PRIVATE.of(*(_plain(shown[column]) for column in marked))
+        marked = [column for column, text in enumerate(shown) if _has_note(_unescape(text))]
+        notes += Omission.PRIVATE.notes(*(_unescape(shown[column]) for column in marked))
         if 0 in marked:
             # Drop the whole row. Without its name it would be read as part of the row above.
             continue
         shown = ["" if column in marked else text for column, text in enumerate(shown)]
         if audience.is_withheld(row, header, sheet=sheet) or audience.is_private(subheading, sheet=sheet):
-            notes += Omission.DRAFT_ROW.of(_plain(cell(shown, 0)))
+            notes += Omission.DRAFT_ROW.notes(_unescape(cell(shown, 0)))
         elif any(shown):
             lines.append([subheading, *shown] if any(subheadings) else shown)
     return f"{plain_table(['', *header] if any(subheadings) else header, lines)}\n\n{notes}"
@@ -100,5 +100,5 @@ def _names_notes(text: str) -> bool:
     return audience.is_private(text) and audience.normalize_words(text).endswith(("notes", "comments"))
 
 
-def _plain(markdown: str) -> str:
+def _unescape(markdown: str) -> str:
     return re.sub(r"\\(.)", r"\1", markdown)

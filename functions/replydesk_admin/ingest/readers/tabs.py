@@ -12,11 +12,12 @@ from replydesk_admin.ingest.readers import audience, markup
 LABEL = "data-replydesk-label"
 """The attribute that holds a panel's name. It is empty for a box that has no name, which is treated as a call-out."""
 
+# The class of a tab's content, such as `tab-pane`, and that of its button, such as `tab-link`.
 _PANEL = re.compile(r"(?:^|[-_])tab(?:s|bed)?[-_]*(?:pane|panel|content|block)$", re.IGNORECASE)
 _CONTROL = re.compile(r"(?:^|[-_])tab(?:s|bed)?[-_]*(?:link|button|btn|item|title|label)?s?$", re.IGNORECASE)
-_POINTERS = ("aria-controls", "data-bs-target", "data-target", "data-tab", "href")
-_PROSE = ("p", "h1", "h2", "h3", "h4", "h5", "h6", "summary", "dt")
-_WHOLE = ("ul", "ol", "table", "pre")
+_TARGET_ATTRIBUTES = ("aria-controls", "data-bs-target", "data-target", "data-tab", "href")
+_PROSE = ("p", *markup.HEADING_TAGS, "summary", "dt")
+_LISTS_TABLES_AND_CODE = ("ul", "ol", "table", "pre")
 _BOXES = ("div", "section", "article", "aside", "blockquote", "details", "figure", "dl", "dd")
 
 
@@ -28,13 +29,13 @@ def find_panels(page: Tag) -> None:
     controls = []
     for _, siblings in groupby(panels, key=lambda panel: id(panel.parent)):
         group = list(siblings)
-        for panel, in_order in zip(group, _row_before(group), strict=True):
+        for panel, in_order in zip(group, _buttons_before(group), strict=True):
             control = _control_of(panel, page) or in_order
             stated = next(filter(None, map(panel.get, ("aria-label", "data-title", "data-label", "title"))), "")
             if name := (control.text.strip() if control else "") or stated:
                 panel[LABEL] = name
                 controls += [control] if control and not _is_question(control) else []
-            elif len(group) > 1 and not panel.find(_PROSE[1:7]):
+            elif len(group) > 1 and not panel.find(markup.HEADING_TAGS):
                 markup.leave_out(panel, Omission.UNLABELLED)
     for control in controls:
         control.extract()
@@ -51,11 +52,11 @@ def label_panels(page: Tag) -> None:
         if audience.has_internal_mark(name):
             markup.leave_out(panel, Omission.PRIVATE, f"the tab {name}")
         elif name and not name.endswith("?"):
-            _prefix(panel, name)
+            _prefix_with_name(panel, name)
 
 
 def _is_question(control: Tag) -> bool:
-    return control.text.strip().endswith("?") or bool(control.find(_PROSE[1:7]))
+    return control.text.strip().endswith("?") or bool(control.find(markup.HEADING_TAGS))
 
 
 def _has_class(node: Tag, pattern: re.Pattern[str]) -> bool:
@@ -67,13 +68,15 @@ def _control_of(panel: Tag, page: Tag) -> Tag | None:
     if (named := panel.get("aria-labelledby")) and isinstance(control := page.find(id=named), Tag):
         return control
     if name := panel.get("id") or panel.get("data-tab"):
-        pointing = (x for x in panel.find_all_previous(True) if any(x.get(y) in (name, f"#{name}") for y in _POINTERS))
+        pointing = (
+            x for x in panel.find_all_previous(True) if any(x.get(y) in (name, f"#{name}") for y in _TARGET_ATTRIBUTES)
+        )
         if control := next(pointing, None):
             return control
     return None
 
 
-def _row_before(panels: list[Tag]) -> list[Tag] | list[None]:
+def _buttons_before(panels: list[Tag]) -> list[Tag] | list[None]:
     """Returns the nearest row of tab buttons before the panels that has one for each. Otherwise, a None for each."""
     alternating = [x for panel in panels if (x := panel.find_previous_sibling(True)) and x.name == "label"]
     if len(alternating) == len(panels):
@@ -91,11 +94,11 @@ def _is_tab(node: Tag, row: Tag) -> bool:
     return named and len(node.text.split()) <= 8 and not node.find(["li", "button", "label"])
 
 
-def _prefix(box: Tag, name: str) -> None:
+def _prefix_with_name(box: Tag, name: str) -> None:
     """Starts each paragraph and heading in the box with the tab's name, and puts it above lists, tables and code."""
 
     def is_block(node: PageElement) -> bool:
-        return isinstance(node, Tag) and node.name in _PROSE + _WHOLE + _BOXES
+        return isinstance(node, Tag) and node.name in _PROSE + _LISTS_TABLES_AND_CODE + _BOXES
 
     for block, run in groupby(list(box.children), key=is_block):
         inline = [] if block else list(run)
@@ -108,9 +111,9 @@ def _prefix(box: Tag, name: str) -> None:
             # A heading becomes a paragraph, or it would also apply to the text after the tabs.
             child.append("" if child.name == "p" or child.text.rstrip().endswith((":", "?")) else ":")
             child.name = "p"
-        elif child.name in _WHOLE and not introduced:
+        elif child.name in _LISTS_TABLES_AND_CODE and not introduced:
             child.insert_before(lead_in := Tag(name="p"))
             lead_in.string = f"{name}:"
         elif child.name in _BOXES:
-            _prefix(child, name)
+            _prefix_with_name(child, name)
         introduced = child.name == "p" and 0 < len(child.text.split()) <= 40

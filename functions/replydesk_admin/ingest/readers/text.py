@@ -10,11 +10,16 @@ from replydesk_admin.ingest.omissions import Omission
 from replydesk_admin.ingest.readers import audience, front_matter, headings, labels, tables
 from replydesk_admin.ingest.reading import ParsedDocument, escape_markdown
 
+# The start of a list item. The groups are its indent and its number, such as "2.".
 _ITEM = re.compile(r"( *)(?:[-*+–] +|[•◦▪●○■·‣\uf0b7\uf0a7] *|(\d{1,2}[.)]) +|(?=[a-z]\) ))(?=\S)")
+# A line that starts like "Opening hours: ".
 _LABEL = re.compile(r" *[A-Z]\w*(?: \w+)?: ")
+# The gap between two columns: three spaces, a tab or " | ".
 _COLUMNS = re.compile(r"(?<=\S)(?<![.!?:])(?: {3,}| *\t\s*)(?=\S)| \| ")
+# A last word, such as "the", that shows that a sentence continues on the next line.
 _MID_SENTENCE = re.compile(r" (?:a|an|and|at|by|for|from|in|is|are|of|on|or|our|than|the|to|with|within|your)\Z")
 _RULE = re.compile(r"^[ |+:]*[-=_*~]{3}[-=_*~ |+:]*$", re.MULTILINE)
+# Three ways to type a heading: above "====", as "*** Refunds ***", and as "# Refunds".
 _UNDERLINED = re.compile(r"^ *(\w.{0,80}(?<![. ])) *\n *([=-])\2{2,} *$", re.MULTILINE)
 _FRAMED = re.compile(r"^ *[-=*#~!]+ *(\w.{0,80}?) *[-=*#~!]+ *$", re.MULTILINE)
 _HASHED = re.compile(r"^(#{1,6}) +(.+)$", re.MULTILINE)
@@ -33,10 +38,10 @@ def read(data: bytes) -> ParsedDocument:
     text = _UNDERLINED.sub(lambda found: f"{'#' if found[2] == '=' else '##'} {found[1]}", text)
     text = re.sub(r"\*\*(\S[^*\n]*)\*\*", r"\1", _RULE.sub("", _HASHED.sub(r"\n\g<0>\n", text)))
     chunks = (chunk.strip("\n") for chunk in re.split(r"\n\s*\n", text))
-    return replace(front, markdown="\n\n".join(part for chunk in chunks for part in markdown_of(chunk)))
+    return replace(front, markdown="\n\n".join(part for chunk in chunks for part in chunk_to_markdown(chunk)))
 
 
-def markdown_of(chunk: str) -> Iterator[str]:
+def chunk_to_markdown(chunk: str) -> Iterator[str]:
     """Yields the Markdown for each paragraph, list item or table in a chunk of text that has no blank line."""
     if placeholders.CODE.fullmatch(chunk):
         yield f"```\n{chunk}\n```"
@@ -70,7 +75,7 @@ def _table(rows: list[list[str]]) -> str:
         return tables.tables_to_markdown(rows)
     # With cells missing, a value's column is unknown, so cut each row where the private column could begin.
     private = next((column for column, name in enumerate(rows[0]) if audience.is_private(name)), None)
-    note = "" if private is None else Omission.PRIVATE.of(f"the columns from {rows[0][private]} on")
+    note = "" if private is None else Omission.PRIVATE.notes(f"the columns from {rows[0][private]} on")
     kept = (row[: private and max(0, private - max(0, len(rows[0]) - len(row) - 1))] for row in rows)
     return "\n\n".join([*(tables.table_to_markdown([row]) for row in kept if row), note])
 

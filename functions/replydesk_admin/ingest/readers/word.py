@@ -43,7 +43,7 @@ def read(data: bytes) -> ParsedDocument:
             "scanned", "It holds pictures but no text. Run text recognition (OCR) on it, or type the text in."
         )
     appearance.keep_visible_text(page)
-    return ParsedDocument(f"{markup.markdown_of(page)}\n\n{notes}")
+    return ParsedDocument(f"{markup.html_to_markdown(page)}\n\n{notes}")
 
 
 def _with_code(document: Any) -> Any:
@@ -92,7 +92,7 @@ def _as_printed(data: bytes) -> tuple[io.BytesIO, str]:
             elif _MARGIN_PARTS.fullmatch(name):
                 stamps += filter(labels.is_stamp, _margin_lines(_parse_xml(content)))
             printed.writestr(name, content)
-    return copy, Omission.HIDDEN.of(*filter(None, hidden)) + Omission.PRIVATE_DOCUMENT.of(*stamps)
+    return copy, Omission.HIDDEN.notes(*filter(None, hidden)) + Omission.PRIVATE_DOCUMENT.notes(*stamps)
 
 
 class _NoDoctype(ElementTree.TreeBuilder):
@@ -118,10 +118,7 @@ def _has_effect(run: Any, paragraph: Any, effect: str, styles: dict[Any, Any]) -
 
     The run's own setting decides, then its character style, then its paragraph's style.
     """
-    sources = [run]
-    for named in (run.find(f"{W}rPr/{W}rStyle"), paragraph.find(f"{W}pPr/{W}pStyle")):
-        while named is not None and (style := styles.get(named.get(f"{W}val"))) is not None and style not in sources:
-            sources.append(style)
-            named = style.find(f"{W}basedOn")
+    character_styles = word_lists.style_chain(run, f"{W}rPr/{W}rStyle", styles)
+    sources = [run, *character_styles, *word_lists.style_chain(paragraph, f"{W}pPr/{W}pStyle", styles)]
     stated = (setting for source in sources if (setting := source.find(f"{W}rPr/{W}{effect}")) is not None)
     return next((setting.get(f"{W}val") not in ("0", "false", "off") for setting in stated), False)

@@ -47,12 +47,18 @@ def apply_numbers(page: Tag) -> None:
         text.replace_with(_NUMBER.sub("", text))
 
 
+def style_chain(element: Any, path: str, styles: dict[Any, Any]) -> list[Any]:
+    """Returns the style that an element names at `path`, followed by the styles that it is based on."""
+    chain, name = [], _value(element, path)
+    while (style := styles.get(name)) is not None and style not in chain:
+        chain.append(style)
+        name = _value(style, f"{W}basedOn")
+    return chain
+
+
 def _list_and_level(paragraph: Any, styles: dict[Any, Any]) -> tuple[str, int]:
     """Returns a paragraph's list id and nesting level, from its own settings or else from its style."""
-    sources, name = [paragraph], _value(paragraph, f"{W}pPr/{W}pStyle")
-    while (style := styles.get(name)) is not None and style not in sources:
-        sources.append(style)
-        name = _value(style, f"{W}basedOn")
+    sources = [paragraph, *style_chain(paragraph, f"{W}pPr/{W}pStyle", styles)]
     list_id, level = (
         next(filter(None, (_value(source, f"{W}pPr/{W}numPr/{W}{setting}") for source in sources)), "")
         for setting in ("numId", "ilvl")

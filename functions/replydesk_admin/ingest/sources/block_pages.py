@@ -20,7 +20,8 @@ _REQUEST_ID = re.compile(r"(?<![a-z0-9:.-])(?=[a-z:.-]*\d)[a-z0-9:.-]{6,}")
 """Matches what differs between copies of a block page: a request id, a time or an IP address."""
 _MIN_SHARED_WORDS = 0.6
 """The share of their words that two pages with the same title must have in common to count as copies."""
-_COMPARED = 5
+# Pages that share a title are compared with only this many of them, since comparing all pairs is quadratic.
+_MAX_REFERENCE_PAGES = 5
 _NEARLY_ALL = 0.8
 _FEW_WORDS = 50
 _MAX_BLOCK_PAGE_WORDS = 200
@@ -51,9 +52,9 @@ def is_block_page(old: Document, new: Document | None, body: bytes) -> bool:
 
 
 def find_blocked_urls(
-    known: Mapping[str, Page], pages: Mapping[str, Page], alone: Iterable[str], *, force: bool
+    known: Mapping[str, Page], pages: Mapping[str, Page], flagged: Iterable[str], *, force: bool
 ) -> set[str]:
-    """Returns the URLs that served a block page. `alone` are the URLs that `is_block_page` has already flagged.
+    """Returns the URLs that served a block page. `flagged` are the URLs that `is_block_page` has already flagged.
 
     With `force`, a block page counts only if it replaced nearly the whole site.
     """
@@ -62,9 +63,9 @@ def find_blocked_urls(
     fresh = {url: each for url, each in now.items() if url not in old or is_replaced(old[url], each)}
     # A retired article often redirects to one that we already have.
     kept = {each.path for url, each in now.items() if url not in fresh}
-    suspects = {url for url in alone if url not in now or now[url].path not in kept}
+    suspects = {url for url in flagged if url not in now or now[url].path not in kept}
     blocked = set() if force else set(suspects)
-    for group in _groups({url: each for url, each in fresh.items() if each.path not in kept}):
+    for group in _groups_of_copies({url: each for url, each in fresh.items() if each.path not in kept}):
         is_nearly_all = len(group) >= max(3, _NEARLY_ALL * len(now))
         had_differed = len({_text(old[url]) for url in group if url in old}) > 1
         if is_nearly_all or (not force and (had_differed or group & suspects)):
@@ -72,23 +73,25 @@ def find_blocked_urls(
     return blocked
 
 
-def _groups(documents: Mapping[str, Document]) -> Iterator[set[str]]:
+def _groups_of_copies(documents: Mapping[str, Document]) -> Iterator[set[str]]:
     """Yields groups of URLs that have the same text, or the same title and nearly the same text."""
     by_text: dict[str, set[str]] = defaultdict(set)
     by_title: dict[str, dict[str, set[str]]] = defaultdict(dict)
     for url, document in documents.items():
-        text = _plain(_text(document), url)
+        text = _comparable(_text(document), url)
         by_text[text].add(url)
-        by_title[_plain(document.title, url)][url] = {word for word in text.split() if word.isalpha()}
+        by_title[_comparable(document.title, url)][url] = {word for word in text.split() if word.isalpha()}
     yield from by_text.values()
     for words_at in by_title.values():
-        for model in list(words_at.values())[:_COMPARED]:
+        for reference in list(words_at.values())[:_MAX_REFERENCE_PAGES]:
             yield {
-                url for url, words in words_at.items() if len(words & model) >= _MIN_SHARED_WORDS * len(words | model)
+                url
+                for url, words in words_at.items()
+                if len(words & reference) >= _MIN_SHARED_WORDS * len(words | reference)
             }
 
 
-def _plain(text: str, url: str) -> str:
+def _comparable(text: str, url: str) -> str:
     """Returns the text without what differs between copies of a block page: ids, and the requested path."""
     return " ".join(_words(_REQUEST_ID.sub(" ", text.replace(urlsplit(url).path or "/", " ").lower())))
 

@@ -12,9 +12,8 @@ from bs4.dammit import EncodingDetector
 
 from replydesk.domain.documents import Document
 from replydesk_admin.ingest import omissions
-from replydesk_admin.ingest.documents import build_document
-from replydesk_admin.ingest.omissions import Omission
-from replydesk_admin.ingest.readers import audience, cloudflare, html
+from replydesk_admin.ingest.documents import build_document, internal_path_problems
+from replydesk_admin.ingest.readers import cloudflare, html
 from replydesk_admin.ingest.reading import ParsedDocument, ReadProblem, decode_text
 
 _MAIN = "main, [role=main]"
@@ -58,15 +57,15 @@ def read(url: str, content_type: str, body: bytes, path: str, company: str) -> A
 
 def read_article(url: str, title: str, body: str, path: str, company: str) -> Article:
     """Reads an article's body that comes with no page around it, as from Zendesk's API."""
-    return _article(ParsedDocument(html.markdown_of(body), title, url), url, path, company)
+    return _article(ParsedDocument(html.article_to_markdown(body), title, url), url, path, company)
 
 
-def _article(reading: ParsedDocument, base: str, path: str, company: str) -> Article:
-    if marked := audience.internal_path_part(unquote(urlsplit(reading.url or "").path)):
-        document, problems = None, omissions.problems_from_notes(Omission.PRIVATE_DOCUMENT.of(f"the name {marked}"))
+def _article(parsed: ParsedDocument, base: str, path: str, company: str) -> Article:
+    if problems := internal_path_problems(unquote(urlsplit(parsed.url or "").path)):
+        document = None
     else:
-        document, problems = build_document(reading, path, company, partial(urljoin, base))
-    internal = tuple(f"{reading.url}: {problem}" for problem in problems if omissions.is_about_internal_text(problem))
+        document, problems = build_document(parsed, path, company, partial(urljoin, base))
+    internal = tuple(f"{parsed.url}: {problem}" for problem in problems if omissions.is_about_internal_text(problem))
     return Article(document if document and document.passages else None, (), internal)
 
 

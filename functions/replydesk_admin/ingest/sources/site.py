@@ -173,7 +173,9 @@ class _Crawl:
     def _is_under(self, url: str) -> bool:
         path = urlsplit(url).path
         could_be_a_page = "html" in (mimetypes.guess_type(path)[0] or "html")
-        return bool(self._under and f"{path}/".startswith(self._under) and could_be_a_page and self._host.has(url))
+        return bool(
+            self._under and f"{path}/".startswith(self._under) and could_be_a_page and self._host.is_same_host(url)
+        )
 
 
 def _digest(response: WebResponse) -> str:

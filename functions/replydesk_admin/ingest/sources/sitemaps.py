@@ -17,7 +17,7 @@ def list_pages(first: WebResponse, host: Host) -> dict[str, str]:
     pages: dict[str, str] = {}
     sitemaps = [first.url]
     for url in sitemaps:
-        root = _root(first if url == first.url else host.get(url, max_mib=LIST_MIB))
+        root = _parse_sitemap(first if url == first.url else host.get(url, max_mib=LIST_MIB))
         entries = {
             _upgrade_to_https(_text(entry, "loc"), url): _text(entry, "lastmod")
             for entry in root
@@ -32,7 +32,7 @@ def list_pages(first: WebResponse, host: Host) -> dict[str, str]:
     return pages
 
 
-def _root(response: WebResponse) -> ElementTree.Element:
+def _parse_sitemap(response: WebResponse) -> ElementTree.Element:
     if response.status != 200:
         raise FetchFailed(f"{response.url} answered {response.status}.")
     try:

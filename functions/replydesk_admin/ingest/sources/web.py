@@ -43,7 +43,7 @@ class Host:
     """Fetches URLs from one host, with retries and any crawl delay. Threads may share an instance."""
 
     def __init__(self, url: str, deadline: Deadline, *, local: bool) -> None:
-        self._named, self._deadline = httpx.URL(url), deadline
+        self._start_url, self._deadline = httpx.URL(url), deadline
         self._public_only = not local
         try:
             if self._public_only:
@@ -62,26 +62,26 @@ class Host:
         for connection in self._connections.values():
             connection.close()
 
-    def has(self, url: str) -> bool:
+    def is_same_host(self, url: str) -> bool:
         """Whether a URL has this host and port. Plain HTTP may be upgraded to HTTPS, but never the reverse."""
         try:
             other = httpx.URL(url)
         except httpx.InvalidURL:
             return False
         # Compare `raw_host`, because `host` raises for a name that is not valid IDNA, such as one with an emoji.
-        same = (other.raw_host, other.port, other.userinfo) == (self._named.raw_host, self._named.port, b"")
-        return same and other.scheme in (self._named.scheme, "https")
+        same = (other.raw_host, other.port, other.userinfo) == (self._start_url.raw_host, self._start_url.port, b"")
+        return same and other.scheme in (self._start_url.scheme, "https")
 
     def require_allowed(self, url: str) -> None:
-        if not self.has(url):
-            raise OffLimits(f"It leads to {url}, outside {self._named.copy_with(raw_path=b'/')}.")
+        if not self.is_same_host(url):
+            raise OffLimits(f"It leads to {url}, outside {self._start_url.copy_with(raw_path=b'/')}.")
         if not self._robots.can_fetch(url, USER_AGENT):
             raise OffLimits(f"robots.txt forbids {url}.")
 
     def obey_robots(self) -> None:
         """Loads robots.txt. As in RFC 9309, a missing file allows everything, and a server error stops the fetch."""
         with suppress(OffLimits):
-            if (response := self.get(str(self._named.join("/robots.txt")))).status == 200:
+            if (response := self.get(str(self._start_url.join("/robots.txt")))).status == 200:
                 self._robots = Protego.parse(response.body.decode("utf-8-sig", "replace"))
                 self._spacing = self._robots.crawl_delay(USER_AGENT) or 0
 
@@ -116,9 +116,9 @@ class Host:
                         return WebResponse(
                             url, status, response.headers, self._body(response, max_mib) if is_wanted else b""
                         )
-                    cause, asked_for = f"answered {status}", retry_after(response.headers)
+                    cause, server_wait = f"answered {status}", retry_after(response.headers)
             except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
-                cause, asked_for = f"could not be fetched ({str(error) or type(error).__name__})", 0
+                cause, server_wait = f"could not be fetched ({str(error) or type(error).__name__})", 0
             except NotPublic:
                 raise _not_public(url) from None
             except (OutOfTime, TimeoutError):
@@ -127,12 +127,12 @@ class Host:
                 # A request that timed out is not retried, since that would hold up the sync for as long again.
                 raise FetchFailed(f"{url} took more than {seconds} seconds.") from None
             with self._lock:
-                self._not_before = max(self._not_before, time.monotonic() + max(asked_for, pause or 0))
+                self._not_before = max(self._not_before, time.monotonic() + max(server_wait, pause or 0))
         raise FetchFailed(f"{url} {cause}.")
 
     def _connection(self) -> BoundedClient:
         if (thread := threading.get_ident()) not in self._connections:
-            self._connections[thread] = BoundedClient(str(self._named), public_only=self._public_only)
+            self._connections[thread] = BoundedClient(str(self._start_url), public_only=self._public_only)
         return self._connections[thread]
 
     def _wait_for_turn(self) -> None:
@@ -143,7 +143,7 @@ class Host:
                     return
             if wait > self._deadline.left():
                 raise LimitReached(
-                    f"{self._named.host} asks for a wait of {wait:.0f} seconds, past a sync's time limit."
+                    f"{self._start_url.host} asks for a wait of {wait:.0f} seconds, past a sync's time limit."
                 )
             time.sleep(wait)
 

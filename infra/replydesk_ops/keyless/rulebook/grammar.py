@@ -19,19 +19,19 @@ class WordingRule:
     """
 
 
-def any_of(words: str) -> str:
+def any_in_list(words: str) -> str:
     """Turn a comma-separated list into a regular expression that matches any of its entries."""
     return f"(?:{' '.join(words.split()).replace(', ', '|')})"
 
 
-_ADVERB = any_of(
+_ADVERB = any_in_list(
     "please, kindly, just, also, now, then, simply, immediately, urgently, really, therefore, hereby, still"
 )
 FILLER = rf"(?:(?:{_ADVERB}|possibly|go ahead and|manually|permanently|fully|completely|either),? ){{0,3}}"
 # The lookbehinds exclude "do I need to" and "how can you", which contain a request's words but start a question.
 WE = rf"(?<!\bdo )(?<!\bcan )(?<!\bwould )(?<!\bwill )(?:i|we)(?:'d|'m|'re| would| am| are| do)? {FILLER}"
 WANT = rf"{WE}(?:want|need|like|wish|prefer|have decided|demand|expect|require|insist on|request(?:ing)?|writing)"
-_REQUEST_OPENING = any_of(
+_REQUEST_OPENING = any_in_list(
     rf"""please, pls, plz, kindly, {WANT} (?:you|someone|your team) to, {WANT} that you, go ahead and,
     (?:appreciate it|appreciate|grateful|great) if you (?:could|would|can), (?:asking|ask) (?:you to|that you),
     you (?:must|need to|have to)"""

@@ -5,11 +5,11 @@ from replydesk_ops.keyless.rulebook.grammar import (
     WANT,
     WE_WILL,
     WordingRule,
-    any_of,
+    any_in_list,
 )
 
 _LAWYER = r"(?:lawyers?|attorneys?|solicitors?|(?:legal )?counsel|legal (?:team|department))"
-_AUTHORITY = any_of(
+_AUTHORITY = any_in_list(
     """ombudsman, regulators?, attorney general, trading standards, better business bureau, bbb, ftc, ico, cnil, police,
     authorit(?:y|ies), consumer protection, information commissioner(?:'s)?"""
 )
@@ -55,7 +55,7 @@ LEGAL = WordingRule(
     ),
     unless_question=(
         rf"{MINE} (?:\w+ )?{_LAWYER}|our client's|without prejudice|legal (?:action|advice|proceedings)",
-        any_of("unlawful(?:ly)?, defamat\\w+, negligence, lawsuit, tribunal, ombudsman, the regulator, subpoena"),
+        any_in_list("unlawful(?:ly)?, defamat\\w+, negligence, lawsuit, tribunal, ombudsman, the regulator, subpoena"),
         r"(?:this|it) charged back|a chargeback",
     ),
 )
@@ -63,13 +63,13 @@ LEGAL = WordingRule(
 _ASSET = r"(?:accounts?|workspace|passwords?|credentials|log ?ins?|e-?mail|(?:api )?keys?|tokens?|data|site|card)"
 _COMPROMISED = r"(?:hacked|compromised|breached|hijacked|taken over|broken into|stolen|leaked|exposed|phished)"
 _INTRUDER = r"(?:someone|somebody|a stranger|a hacker|an attacker|an intruder|(?:an?|our|my) (?:former|ex)[ -]\w+)"
-_VULNERABILITY = any_of(
+_VULNERABILITY = any_in_list(
     "vulnerabilit(?:y|ies), security (?:hole|flaw|bug|issue), xss, csrf, ssrf, idor, sql injection, exploit"
 )
-_SEEING = any_of("see, saw, seeing, got, getting, received, shows, showed, showing, open, opened, read, logged")
+_SEEING = any_in_list("see, saw, seeing, got, getting, received, shows, showed, showing, open, opened, read, logged")
 _SAW = rf"(?:^|(?:i|we|and|it|that) )(?:\S{{1,12}} ){{0,2}}{_SEEING}"
 _STRANGER = r"(?:another|other|some other|an? (?:\w+ )?different) (?:customer|compan(?:y|ie)|organi[sz]ation|tenant)s?"
-_RECORDS = any_of(
+_RECORDS = any_in_list(
     """data, projects?, files?, invoices?, details, accounts?, documents?, records?, spreadsheets?, messages?,
     e-?mails?, information, dashboard, orders?, attachments?, address(?:es)?, names?"""
 )
@@ -114,7 +114,7 @@ SECURITY = WordingRule(
         r"(?:lets?|allows?|able to) ~ (?:any|other|another) (?:user|customer|account)(?:'s|s')",
     ),
     unless_question=(
-        any_of(
+        any_in_list(
             """hacked, hacker, compromised, (?:data|security) (?:breach|leak|incident), vulnerability, phishing,
             intruder, fraud(?:ulent)?, unauthori[sz]ed (?:access|log-?in|charge)s?, identity theft, ransom"""
         ),

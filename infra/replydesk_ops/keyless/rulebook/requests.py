@@ -9,10 +9,10 @@ from replydesk_ops.keyless.rulebook.grammar import (
     WANT,
     WE,
     WordingRule,
-    any_of,
+    any_in_list,
 )
 
-_HUMAN = any_of(
+_HUMAN = any_in_list(
     """human(?! resources), human being, person, manager, supervisor, representative, rep, agent, operator, someone,
     somebody, member of (?:staff|your (?:team|staff)), employee, real people, humans, colleague of yours,
     who(?:m)?ever is in charge"""
@@ -106,7 +106,7 @@ PRIVACY = WordingRule(
     ),
 )
 
-_CHANGE = any_of(
+_CHANGE = any_in_list(
     """refund, reimburse, credit, cancel, close, delete, remove, terminate, deactivate, reactivate, reinstate, restore,
     recover, reopen, unlock, unblock, unfreeze, unsuspend, reset, disable, turn off, change, update, correct, amend,
     switch, move, transfer, merge, upgrade, downgrade, extend, pause, suspend, renew, waive, reverse, void, reissue,
@@ -114,7 +114,7 @@ _CHANGE = any_of(
     block, freeze, lock, ban, enable, activate, assign, reassign, increase, lift, erase, wipe, purge, convert, migrate,
     roll back, shut down, take down, turn on, swap, combine, revert, retrieve, undelete, redo, redirect"""
 )
-_CHANGED = any_of(
+_CHANGED = any_in_list(
     """refunded, reimbursed, credited, cancell?ed, closed, deleted, removed, restored, unlocked, reset, changed,
     updated, corrected, transferred, merged, reversed, reissued, waived, extended, reactivated, moved,
     switched, returned, disabled, revoked, reinstated, taken down"""
@@ -122,13 +122,15 @@ _CHANGED = any_of(
 # "Update me" and "correct me" only ask for information, and "add that" and "apply to" are ambiguous.
 _NOT_A_CHANGE = r"(?!(?:update|correct) (?:me|us)\b|add that|apply to)"
 _THING = r"(?:my|our|me|us|his|her|him|their|this|that|it|them|the|these|those|both|all|one|everything|\W?\d\S{0,20})"
-_ABOUT_IT = any_of("polic, card, terms, info, rule, window, period, condition, time, deadline, process, option, detail")
+_ABOUT_IT = any_in_list(
+    "polic, card, terms, info, rule, window, period, condition, time, deadline, process, option, detail"
+)
 # In "can you change the plan at any time?", "you" means anyone, so it is a question and not a request.
 _IN_GENERAL = (
     r"(?!(?:(?! (?:my|our|me|us|please)\b)[^\d]){0,80}"
     r"\b(?:at any time|any ?time|mid-\w+|or only|or is (?:it|that)|of an account|in general)\b)"
 )
-_DO = any_of(
+_DO = any_in_list(
     rf"""{_NOT_A_CHANGE}{_CHANGE}(?:ing)? (?:{_THING}|order|invoice|account|subscription|ownership|user),
     (?:issue|process|give|send|arrange) ~ (?:refund|credit|replacement)(?! {_ABOUT_IT}),
     end {MINE} (?:\w+ )?(?:subscription|plan|contract|membership), (?:put|make|set) (?:it|this|that) right,
