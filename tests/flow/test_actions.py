@@ -310,6 +310,19 @@ def test_crash_before_or_after_the_call_never_repeats_it(shop, operation, contai
     assert shop.ending(email_id)[1] == {"done": "answered", "unknown": "action_unknown"}[status]
 
 
+def test_refusal_is_not_believed_if_a_second_delivery_made_the_call_first(shop):
+    asked = shop.ask("Please refund order forgetful.")
+    shop.queue(shop.mail("Yes", answering=asked))
+    shop.step("intake", "retrieve", "draft")
+    batch = shop.take("act")
+    shop.once("act", "UpdateItem", "ADD acted", after=lambda call: shop.deliver("act", batch))
+    shop.deliver("act", batch)
+    shop.settle()
+
+    assert shop.all_hooks_fired()
+    assert statuses(shop) == ["unknown"]
+
+
 def test_customer_email_between_approval_and_claim_stops_the_action(shop):
     asked = shop.ask(CANCEL)
     approve(shop, asked)

@@ -82,7 +82,7 @@ def _act_for_agent(
     match _claim(event, context, proposal, services):
         case Claim.WON | Claim.ALREADY_CLAIMED as claim:
             _require_not_erased(event, services)
-            called = _call(context, proposal, action, source, is_first=claim is Claim.WON)
+            called = _call(context, proposal, action, source, services, is_first=claim is Claim.WON)
         case Claim.OVERTAKEN:
             if at and (thread := services.threads.get(event.thread_id)) and thread.owner:
                 # Staff may have been handed the newer email before the previous call had its result, so tell them now.
@@ -104,7 +104,7 @@ def _act_for_staff(event: StaffActionConfirmed, services: Services) -> StaffActi
     assert proposal, "staff's call is stored with its run"
     action, source = _deployed_action(proposal, services.functions(services.settings(event.release)))
     is_first = _claim_for_staff(event, context, proposal, services)
-    called = _call(context, proposal, action, source, is_first=is_first)
+    called = _call(context, proposal, action, source, services, is_first=is_first)
     reason = {"done": Reason.ACTION_DONE, "unknown": Reason.ACTION_UNKNOWN}.get(called.status, Reason.ACTION_NOT_DONE)
     return _end_for_staff(
         event, proposal.ended(0, called.status, mask_cards(called.text), services.now()), reason, services
@@ -198,14 +198,24 @@ def _count_call(
 
 
 def _call(
-    context: EmailContext, proposal: Proposal, action: Action, source: FunctionSource, *, is_first: bool
+    context: EmailContext,
+    proposal: Proposal,
+    action: Action,
+    source: FunctionSource,
+    services: Services,
+    *,
+    is_first: bool,
 ) -> ActionResult:
     """Make the claimed call. Only an idempotent one is ever made again, or retried when its result is unknown."""
     if not (is_first or action.idempotent):
         raise TransientError("The call was claimed, and its ending was not stored", Reason.ACTION_UNKNOWN)
     at = proposal.waiting[0]
+    repeats = f"action#repeated#{proposal.key(at)}"
+    if not is_first:
+        services.counters.increment(repeats, services.now())
     called = source.act(proposal.calls[at], str(context.email.customer), proposal.key(at))
-    if not is_first and called.status != "done":
+    # If the claim's winner is slow, a second delivery's repeat can reach the company's system before its own call does.
+    if called.status != "done" and action.idempotent and (not is_first or services.counters.values([repeats])):
         # A repeated call counts only if it succeeds. It may be refused just because the first call worked.
         called = called._replace(status="unknown")
     if called.status == "unknown" and action.idempotent and not called.final:
