@@ -256,6 +256,19 @@ def test_an_erase_that_was_cut_short_can_be_run_again(harness, home, writes):
     assert stored_keys(harness) == set()
 
 
+def test_an_erase_that_is_run_again_at_once_finds_what_the_index_does_not_list_yet(harness, home):
+    harness.ask(QUESTION + LONG_PADDING)
+    harness.once("operator", "DeleteObject", after=crash)
+    with pytest.raises(Crash):
+        erase(harness)
+    harness.once("operator", "Query", '"erasing"', before=lambda call: json_response({"Items": []}))
+
+    erase(harness)
+
+    assert files_containing(home, ANA, HERS) == set()
+    assert stored_keys(harness) == set()
+
+
 def test_the_sweep_finishes_what_an_erase_began(harness, home):
     harness.ask(QUESTION)
     harness.once("operator", "DeleteItem", before=crash)

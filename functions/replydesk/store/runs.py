@@ -129,13 +129,14 @@ class Runs:
         self._table.put(item)
         return tombstone
 
-    def being_erased(self) -> Iterator[Run]:
-        """Yield the tombstones of erasures that have begun and not finished."""
-        return (
-            _parse(item)
-            for item in self._table.get_many(self._table.list_keys(_ERASING_PARTITION))
-            if INDEX_PARTITION in item
-        )
+    def being_erased(self, also: Iterable[str] = ()) -> Iterator[Run]:
+        """Yield the tombstones of erasures that have begun and not finished.
+
+        The index that lists them lags, so the emails in `also` are checked by their ids as well.
+        """
+        keys = dict.fromkeys((*self._table.list_keys(_ERASING_PARTITION), *(PREFIX + email_id for email_id in also)))
+        items = self._table.get_many(keys)
+        return (_parse(item) for item in items if item.get(INDEX_PARTITION) == _ERASING_PARTITION)
 
     def erase(self, run: Run, now: datetime) -> None:
         """Finish an erasure, leaving a tombstone that names no thread or customer and later expires."""

@@ -21,7 +21,7 @@ def erase(services: Services, customer_data: CustomerData) -> None:
     left.
     """
     key = ids.customer_key(customer_data.address)
-    unfinished = list(services.runs.being_erased())
+    unfinished = list(services.runs.being_erased(also=run_ids_in(customer_data.threads)))
     erasure.finish_erasing(unfinished, services)
     _erase_runs(customer_data.mentions, services)
     # Look up the customer's runs again, since they may have written while the operator was deciding.
