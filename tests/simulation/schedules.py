@@ -397,6 +397,11 @@ def _settle(people, world):
         people.outlast_snoozes()
     if people.incident_id:
         people.see_the_incident_out()
+    # An erasure that was cut short and repeated at once can miss an email that is in no thread, if the indexes lag.
+    if any(world.stack.services.runs.being_erased()):
+        world.record_situation("the sweep finishes an erasure")
+        people.sweep(minutes=15)
+        world.settle()
     # A run that the first sweep restarts may then wait for review.
     for _ in range(1 + world.situations["a message is lost"]):
         runs = world.stack.services.runs.get_many(world.names)

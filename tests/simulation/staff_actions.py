@@ -7,6 +7,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from replydesk.domain import ids
 from replydesk.domain.errors import TransientError, UserError
+from replydesk.store.bucket import Missing
 from replydesk_admin.operate import running_actions
 from replydesk_admin.operate.actions import list_actions
 from tests.support import fake_actions
@@ -34,7 +35,8 @@ class StaffActionsMixin:
 
     def confirm_the_call(self):
         def confirm(check):
-            with suppress(UserError, TransientError, BotoCoreError, ClientError):
+            # `Missing` is raised if the customer is erased while the result is being read.
+            with suppress(UserError, TransientError, Missing, BotoCoreError, ClientError):
                 running_actions.run_action(self.services, check.thread_id, STAFF, check.request_id, check.confirmation)
 
         for check in self.checks[-1:]:

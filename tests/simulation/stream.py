@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from greenlet import greenlet
 from sqlalchemy import select
 
-from replydesk.domain.errors import DatabaseUnavailable
+from replydesk.domain.errors import DatabaseUnavailable, TransientError
 from replydesk.readmodel import rebuild, schema
 from replydesk.store.database import Database
 from replydesk.store.database_schema import DatabaseSchema
@@ -110,7 +110,7 @@ class Projectors:
     def _run(self, projector):
         try:
             self._invoke(projector.keys)
-        except (Crash, DatabaseUnavailable):
+        except (Crash, TransientError):
             self._world.record_situation("a projector fails, and its records come back")
             self._waiting += projector.keys
         self._running.remove(projector)
