@@ -59,18 +59,16 @@ def dismiss_suggestion(request: CurrentRequest, email_id: str) -> Response:
 def show_new_answer_form(request: CurrentRequest, email: str = "", separate: bool = False, text: str = "") -> Response:
     """Shows the form for a new saved answer, with the question filled in from `email` if that is given.
 
-    If a saved answer already covers that email, this redirects to its form instead, so that the better answer replaces
-    it. Pass `separate` to write a new one anyway. `text` fills in the answer.
+    If the reply that was sent cited a saved answer, this redirects to that answer's form instead, so that the better
+    answer replaces it. Pass `separate` to write a new one anyway. `text` fills in the answer.
     """
     question = (
         question_in(find_run(request.services, email), request.services)[: answers.MAX_LENGTHS["question"]]
         if email
         else ""
     )
-    if email and not separate:
-        cited = [each for each, _ in _cited_answers(request, email)]
-        if old := cited[0] if cited else answers.find_answer_to(request.services, question):
-            return redirect(f"/answers/{old.answer_id}", email=email)
+    if not separate and (cited := _cited_answers(request, email)):
+        return redirect(f"/answers/{cited[0][0].answer_id}", email=email)
     return _render_form(request, None, {"question": question, "answer": text, "url": ""}, email)
 
 
@@ -171,7 +169,7 @@ def _question_and_draft(run: Run, request: ConsoleRequest) -> tuple[Turn, Draft 
 
 
 def _cited_answers(request: ConsoleRequest, email: str) -> list[tuple[answers.AnswerView, str]]:
-    """Returns the saved answers that an email's reply cited, each with its text at the time of the citation."""
+    """Returns the saved answers that an email's sent reply cited, each with its text at the time of the citation."""
     return citations.cited_saved_answers(request.services, find_run(request.services, email)) if email else []
 
 

@@ -31,7 +31,7 @@ SUCCESS_MESSAGES = {
     "unassign": "The last thread is unassigned.",
     "close": "The last thread is closed.",
     "closed": "The chosen threads are closed.",
-    "saved": "Saved. The agent uses it as soon as it is published.",
+    "saved": "Saved. The agent will start to use it in a moment.",
     "removed": "Removed. The agent stops using it as soon as that is published.",
     "resume": "Automatic replies are on. Threads that went to staff meanwhile stay with them.",
     "rollback": "Going back is queued. That release is marked below as soon as it is live.",
@@ -190,7 +190,7 @@ _RESOLUTIONS = {
     "not_helped": "The agent's answer did not help",
     "by_staff": "Dealt with by staff",
     "abandoned": "Abandoned: the customer did not answer",
-    "open": "Result not known yet",
+    "open": "Not known yet",
 }
 # A direction override can make `fdp.exe` read as `exe.pdf`. Other direction marks are allowed, because they are normal
 # in Hebrew and Arabic.

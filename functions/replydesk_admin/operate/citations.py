@@ -11,7 +11,7 @@ from replydesk.readmodel import lists
 from replydesk.readmodel.citations import CitingReply, cited_passages, citing_replies, own_reply, was_replied_to
 from replydesk.readmodel.records import read_records
 from replydesk.runtime.services import Services
-from replydesk_admin.operate import answers, reruns, views
+from replydesk_admin.operate import answers, views
 from replydesk_admin.operate.emails import email_summary
 from replydesk_admin.operate.spreadsheet import csv_file
 
@@ -57,15 +57,13 @@ def _replies_to(run: Run, context: EmailContext, services: Services) -> Iterator
 
 
 def cited_saved_answers(services: Services, run: Run) -> list[tuple[answers.AnswerView, str]]:
-    """Return the saved answers that an email's reply or latest rerun cited, each with the text that was cited.
+    """Return the saved answers that an email's sent reply cited, each with the text that was cited.
 
-    Answers that have been removed since are left out.
+    A draft that was never sent does not count, since it may cite the nearest answer however unrelated that is. Answers
+    that have been removed since are left out.
     """
-    rerun = reruns.last_rerun(run, services)
-    cited = (
-        *cited_passages(run, services.contexts.of(run), services),
-        *(rerun.new.citations if rerun and rerun.new else ()),
-    )
+    context = services.contexts.of(run)
+    cited = cited_passages(run, context, services) if run.replied and not context.staff_reply else ()
     texts = {passage.document: passage.text for passage in cited}
     saved = {each.document: each for each in answers.list_answers(services)}
     return [(saved[document], text) for document, text in texts.items() if document in saved]

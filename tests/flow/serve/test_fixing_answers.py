@@ -49,6 +49,16 @@ def test_a_better_answer_is_written_beside_the_wrong_one_with_no_card_number(har
     assert (REFUND in asked, "4111 1111" in asked, "5 business days" in wrote) == (True, False, True)
 
 
+def test_a_reply_that_is_marked_as_wrong_shows_how_to_fix_it(harness, console):
+    receipt = harness.ask(REFUND)
+    thread = f"/threads/{receipt['thread_id']}"
+    assert texts(console.get(thread), ".check .fix-links a") == []
+    console.post(f"/emails/{receipt['email_id']}/check", data={"verdict": "wrong"})
+    page = console.get(thread)
+    assert texts(page, ".check .fix-links a") == ["Save a better answer", "Try the email again"]
+    assert words(page, ".customer-name").count("@") == 1
+
+
 def test_a_replys_source_is_read_and_documents_are_searched_with_their_problems(harness, console):
     thread = console.get(f"/threads/{harness.ask(REFUND)['thread_id']}")
     source = console.get(found(thread, ".agent .sources a")[0].attrs["href"])
@@ -111,13 +121,22 @@ def test_a_better_answer_may_be_about_another_part_of_the_reply(answered, harnes
     assert saved_texts(harness) == ["We do.", answered[0].answer]
 
 
-def test_a_second_better_answer_replaces_the_first(harness, console):
-    email_id = harness.ask(UNANSWERABLE)["email_id"]
-    submit(console, console.get(f"/answers/new?email={email_id}"), question="Beekeeping festival", answer=ANSWER)
-    harness.settle()
-    console.post(f"/emails/{email_id}/rerun")
-    harness.settle()
-    submit(console, console.get(f"/answers/new?email={email_id}"), answer="We sponsor nothing.")
+def test_a_saved_answer_that_only_an_unsent_draft_cited_is_not_replaced(answered, harness, console):
+    harness.services.flags.set_paused(True)
+    email_id = harness.ask(RETURNS, sender="lee@customer.example")["email_id"]
+    form = console.get(f"/answers/new?email={email_id}")
+    assert (words(form, "h1"), "45 days" in words(form, "aside")) == ("Save an answer", True)
+    submit(console, form, answer="Sixty days.")
+    console.post(f"/answers/new?email={email_id}", data={"question": "Who pays the postage?", "answer": "We do."})
+    assert saved_texts(harness) == ["Sixty days.", "We do.", answered[0].answer]
+
+
+def test_a_second_answer_to_the_same_question_replaces_the_first_once_that_has_been_read(harness, console):
+    new = f"/answers/new?email={harness.ask(UNANSWERABLE)['email_id']}"
+    submit(console, console.get(new), answer=ANSWER)
+    refused = submit(console, console.get(new), answer="We sponsor nothing.")
+    assert (refused.status_code, saved_texts(harness)) == (409, [ANSWER])
+    submit(console, refused)
     assert saved_texts(harness) == ["We sponsor nothing."]
 
 

@@ -154,7 +154,7 @@ def test_a_threads_page_adds_and_removes_tags_and_shows_what_rules_did(harness_w
     events = " ".join(texts(page, ".event")).replace("“ ", "“").replace(" ”", "”")
 
     assert texts(page, ".tags a") == ["late"]
-    assert words(page, "#resolution") == "Result not known yet"
+    assert words(page, "#resolution") == "Not known yet"
     for event in ("Rule “Key accounts” acted", "sam added the tag late", "sam removed the tag vip"):
         assert event in events
     assert console.post(f"{here}/tags/add", data={"tag": "<b>"}).status_code == 400
