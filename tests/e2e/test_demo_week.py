@@ -34,7 +34,7 @@ def test_the_demo_fills_the_main_pages_and_leaves_the_users_home_alone(home, mon
     part = whole.model_copy(update={"threads": [each for each in whole.threads if each.subject in SUBJECTS]})
     monkeypatch.setattr(week, "load_week", lambda: part)
     expected = {
-        "/": ("Draft to approve", "Refund payment: invoice FW-1188", "Incident: Exports do not arrive"),
+        "/": ("Draft to approve", "Refund payment: invoice FW-1188 ($96.00)", "Incident: Exports do not arrive"),
         "/?view=snoozed": ("Contract for 400 users",),
         "/answers": ("Can we install Fernway on our own servers?",),
         "/gaps": ("Does Fernway sync with Jira?",),

@@ -50,7 +50,7 @@ def demo(
             _play_refund_scene(stack, as_json=as_json)
     # `make demo` runs the program from a virtual environment that may not be on PATH.
     program = "replydesk" if shutil.which("replydesk") else shlex.quote(sys.argv[0])
-    output.remark(f"To try your own documents, `{program} init kb` makes a folder to edit.")
+    output.remark(f"To try your own documents, `{program} init mine` makes a folder to edit.")
     output.remark(f"Next, open the console on a week of invented mail:\n\n    {program} serve --demo\n", "bold")
 
 
@@ -88,7 +88,8 @@ def _play_refund_scene(stack: "LocalStack", *, as_json: bool) -> None:
         output.show(Rule(Text(REFUND_SCENE.title, "bold")))
     output.remark("Choosing an action takes a chat model, so in this scene the model's part is scripted.", "yellow")
     refund = ActionCall(name="refund_payment", arguments={"invoice": "FW-1188"})
-    stack.services.models = ScriptedModels({REFUND_SCENE.subject: Script(action=refund)}, stack.services)
+    script = Script(look_up="look_up_account", action=refund)
+    stack.services.models = ScriptedModels({REFUND_SCENE.subject: script}, stack.services)
     _play_scene(REFUND_SCENE, stack, as_json=as_json)
     [waiting], before = actions.list_actions(stack.services), stack.aws.ses.last_number()
     shown = len(emails.find_run(stack.services, waiting.email_id).entries)

@@ -22,7 +22,7 @@ def init(
 ) -> None:
     """Copy the sample knowledge folder, to edit into your own.
 
-    Example: replydesk init kb --model ollama
+    Example: replydesk init mine --model ollama
     """
     from replydesk_ops.model_presets import MODEL_PRESETS
 

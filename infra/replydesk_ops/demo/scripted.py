@@ -3,13 +3,26 @@
 from collections.abc import Mapping, Sequence
 
 from replydesk.domain.actions import ActionCall
-from replydesk.domain.context import Draft, DraftResult, EarlierThread, EmailContext, Triage, TriageChoices, Turn
+from replydesk.domain.context import (
+    Draft,
+    DraftResult,
+    EarlierThread,
+    EmailContext,
+    LookUp,
+    Triage,
+    TriageChoices,
+    Turn,
+)
+from replydesk.domain.errors import TransientError
 from replydesk.domain.message import Email
 from replydesk.domain.record import Frozen
 from replydesk.runtime.services import Services
 from replydesk.store.releases import Release
 from replydesk.tools.functions import Functions
+from replydesk.tools.results import Returned
 from replydesk_ops.keyless.models import KeylessModels
+
+_LOOK_UP_SECONDS = 10
 
 
 class Script(Frozen):
@@ -18,6 +31,8 @@ class Script(Frozen):
     topic: str | None = None
     incident: str | None = None
     """The `about` of the incident that the email reports."""
+    look_up: str | None = None
+    """The look-up to make before the action is proposed. It takes no arguments."""
     action: ActionCall | None = None
 
 
@@ -58,6 +73,17 @@ class ScriptedModels(KeylessModels):
             return DraftResult(draft=Draft(text=text, citations=context.results))
         if incident := context.incident:
             return DraftResult(draft=Draft(text=f"Hello,\n\n{incident.text}", citations=(incident,)))
-        if action := self._scripts.get(context.email.subject, Script()).action:
-            return DraftResult(calls=(action,))
+        script = self._scripts.get(context.email.subject, Script())
+        if script.action:
+            look_ups = (_look_up(script.look_up, context, functions),) if script.look_up else ()
+            return DraftResult(calls=(script.action,), look_ups=look_ups)
         return super().draft(context, release, department, functions, earlier)
+
+
+def _look_up(name: str, context: EmailContext, functions: Functions) -> LookUp:
+    """Call one of the sample company's look-ups for the email's sender."""
+    source = next(source for spec, source in functions.look_ups() if spec.name == name)
+    result = source.look_up(name, {}, context.email.sender, _LOOK_UP_SECONDS)
+    if not isinstance(result, Returned):
+        raise TransientError(f"The demo's look-up {name} gave no result.")
+    return LookUp(name=name, arguments={}, text=result.text, on=context.today)
