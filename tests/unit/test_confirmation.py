@@ -76,6 +76,13 @@ def test_a_record_with_no_name_keeps_its_reference_and_gives_its_amount():
     assert words(account, name="refund_payment", invoice="FW-1188") == "Refund payment: invoice FW-1188 ($96.00)"
 
 
+def test_a_records_price_is_not_taken_for_the_calls_own_amount():
+    shop = {"orders": [{"id": 1, "total": "$40"}], "items": [{"id": "k9", "name": "Mug", "price": "$12"}]}
+    assert words(shop, name="refund_order", order_id="1", amount=10.0) == "Refund order 1 (total $40): amount 10"
+    assert words(shop, name="refund", item="k9", amount=2.05) == "Refund: item Mug (price $12); amount 2.05"
+    assert words(shop, name="refund_order", order_id="1") == "Refund order 1 ($40)"
+
+
 @pytest.mark.parametrize(
     ("record", "arguments", "shown"),
     [

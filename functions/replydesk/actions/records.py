@@ -44,6 +44,8 @@ class Meaning(NamedTuple):
     """The names of the items, if the record is something like an order."""
     is_unique: bool = False
     """No other record has this name and these options, so they can be shown in place of the id."""
+    is_item: bool = False
+    """The record is a product or a line of an order, so `price` is not a total."""
 
 
 @dataclass(frozen=True)
@@ -152,6 +154,7 @@ class LookedUpRecords:
             prices.pop() if len(prices) == 1 else "",
             max((each.contents for each in found), key=len, default=()),
             is_unique=bool(name) and not has_twin,
+            is_item=any(each.is_item for each in found),
         )
 
 

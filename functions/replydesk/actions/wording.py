@@ -42,6 +42,8 @@ class CallWording:
         meanings = {name: [self._meaning(name, each) for each in _as_list(value)] for name, value in arguments.items()}
         # An order's items help to tell which order it is, unless the call names items itself.
         with_contents = not any(each.name and each.price for found in meanings.values() for each in found)
+        if any("amount" in words_of(name) and value not in ("", None) for name, value in arguments.items()):
+            meanings = {name: [*map(self._with_price_named, found)] for name, found in meanings.items()}
         shown = {
             name: [
                 self._value(each, meaning, choices, with_contents=with_contents)
@@ -89,6 +91,11 @@ class CallWording:
     def _meaning(self, name: str, value: JsonValue) -> Meaning:
         return self.records.meaning(name, str(value)) if type(value) in (str, int) else Meaning()
 
+    def _with_price_named(self, meaning: Meaning) -> Meaning:
+        """Say what a record's price is, so that it is not taken for the amount that the call itself gives."""
+        word = "price" if meaning.is_item else "total"
+        return meaning._replace(price=f"{self.labels.get(word, word)} {meaning.price}") if meaning.price else meaning
+
     def _value(self, value: JsonValue, meaning: Meaning, choices: set[str], *, with_contents: bool) -> str:
         if value in ("", None, []):
             return _NOTHING
@@ -101,6 +108,8 @@ class CallWording:
         if value in choices:
             return escape_invisible(self.labels.get(str(value)) or str(value).replace("_", " "))
         exact = _quoted(value) if isinstance(value, str) and not _BARE.fullmatch(value) else str(value)
+        if isinstance(value, float):
+            exact = exact.removesuffix(".0")
         facts = [f"{self.labels.get(name, name)} {option}".strip() for name, option in meaning.options]
         if with_contents and meaning.contents:
             facts += [*meaning.contents[:_MAX_CONTENTS], *["…"] * (len(meaning.contents) > _MAX_CONTENTS)]
