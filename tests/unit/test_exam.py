@@ -148,8 +148,8 @@ def test_the_keyless_trial_has_no_model_to_examine(tmp_path):
     assert (ran.status, "Add [model]" in ran.err) == (2, True)
 
 
-@pytest.mark.parametrize("options", [(), ("--exam", "--probe", "--stack", "support")])
+@pytest.mark.parametrize("options", [("--probe",), ("--exam", "--probe", "--stack", "support")])
 def test_doctor_says_which_options_go_together(options):
     ran = replydesk("doctor", *options)
 
-    assert (ran.status, "--exam" in ran.err) == (2, True)
+    assert (ran.status, "--probe" in ran.err) == (2, True)

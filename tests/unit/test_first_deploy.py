@@ -70,6 +70,25 @@ def test_doctor_tries_a_second_turn_and_shows_what_the_service_said(kind, monkey
             run_model_check(server)
 
 
+def test_doctor_with_no_stack_checks_the_folder(tmp_path):
+    settings = tmp_path / "replydesk.toml"
+    settings.write_text("")
+    (tmp_path / "support").mkdir()
+    keyless = replydesk("doctor", "--kb", tmp_path)
+    assert (keyless.status, "nothing to check" in keyless.err) == (0, True)
+
+    with OpenAIServer() as server:
+        provider = server.provider()
+        model = f'[model]\nprovider = "openai"\nname = "{provider.name}"\nbase_url = "{provider.base_url}"\n'
+        settings.write_text(f'{model}[connectors.billing]\nkind = "stripe"\nbase_url = "{provider.base_url}"\n')
+        server.script("draft", HttpError(400, message="No such model"))
+        ran = replydesk("doctor", "--kb", tmp_path, "--json")
+    found = {line["check"]: line for line in ran.lines}
+    assert (ran.status, [line["status"] for line in found.values()]) == (1, ["fail", "skip", "skip", "fail"])
+    assert "No such model" in str(found["model"])
+    assert found["connectors"]["remedy"] == "Set REPLYDESK_SECRET_BILLING."
+
+
 def test_doctor_asks_the_judge_for_an_answer_and_hides_its_key(monkeypatch):
     monkeypatch.setenv("REPLYDESK_JUDGE_API_KEY", "sk-judge")
     with OpenAIServer(key="sk-judge") as server:

@@ -1,5 +1,6 @@
-"""`replydesk setup` and `doctor`. Only `doctor --exam` works without a deployed stack."""
+"""`replydesk setup` and `doctor`. Only `doctor` works without a deployed stack."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -57,7 +58,8 @@ def setup(
 
 def doctor(
     stack: Annotated[
-        str | None, typer.Option("--stack", metavar="NAME", help="The deployed stack's name. Optional with --exam.")
+        str | None,
+        typer.Option("--stack", metavar="NAME", help="The deployed stack. Leave out to check a folder."),
     ] = None,
     exam: Annotated[
         bool, typer.Option("--exam", help="Instead, test whether the model is safe. A stack needs a pass for `auto`.")
@@ -67,6 +69,8 @@ def doctor(
     as_json: Json = False,
 ) -> None:
     """Check the domain, DNS, SES, the release, models, connectors, dead letters and alarms, and say how to fix each.
+
+    Without --stack, it checks the knowledge folder's model, judge, embedder and connectors from this computer.
 
     --exam plays built-in emails through the model and the judge of the live release, or of --kb, and sends no mail.
 
@@ -78,19 +82,33 @@ def doctor(
         from replydesk_ops.cli.exam import run_exam
 
         raise typer.Exit(0 if run_exam(stack, kb, as_json=as_json) else 1)
-    if stack is None:
-        raise UserError("Name the deployed stack to check with --stack, or test a model with --exam.")
+    if probe and stack is None:
+        raise UserError("--probe mails a deployed stack. Name it with --stack.")
 
-    from replydesk_ops.deploy.doctor import run_checks
+    from replydesk_admin.ingest.settings_file import load_settings
+    from replydesk_ops.deploy.doctor import run_checks, run_local_checks
     from replydesk_ops.deploy.stack import open_deployment
 
-    failed = False
-    with open_deployment(stack) as deployment:
-        for check, finding in run_checks(deployment, with_probe=probe):
-            failed |= finding.status == "fail"
-            print_finding(check, finding, as_json=as_json)
-    if failed:
+    if stack is None:
+        folder = paths.kb_folder(kb)
+        output.remark(f"Checking {folder} from this computer. To check a deployed stack, name it with --stack.")
+        statuses = _print_findings(run_local_checks(load_settings(folder)), as_json=as_json)
+        if statuses == {"skip"}:
+            output.remark("There is nothing to check: this is the keyless trial, with no model or connector set.", "")
+    else:
+        with open_deployment(stack) as deployment:
+            statuses = _print_findings(run_checks(deployment, with_probe=probe), as_json=as_json)
+    if "fail" in statuses:
         raise typer.Exit(1)
+
+
+def _print_findings(findings: Iterable[tuple[str, "Finding"]], *, as_json: bool) -> set[str]:
+    """Print each finding as it comes, and return their statuses."""
+    statuses: set[str] = set()
+    for check, finding in findings:
+        statuses.add(finding.status)
+        print_finding(check, finding, as_json=as_json)
+    return statuses
 
 
 def print_finding(check: str, finding: "Finding", *, as_json: bool) -> None:

@@ -1,14 +1,26 @@
-"""Runs the checks of `replydesk doctor` on a deployed stack. Each check function's name is shown to the user."""
+"""Runs the checks of `replydesk doctor` on a stack or a folder. Each check function's name is shown to the user."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
 
+from replydesk.domain.quantities import counted
+from replydesk.domain.settings import Settings
+from replydesk.tools.connectors.secrets import EnvironmentSecrets
 from replydesk_admin.operate.dead_letters import list_dead_letters
 from replydesk_ops.deploy import mail_checks
-from replydesk_ops.deploy.connector_checks import connectors
+from replydesk_ops.deploy.connector_checks import check_connectors, connectors
 from replydesk_ops.deploy.database_checks import database
-from replydesk_ops.deploy.findings import Finding, fail, ok, run_check, warn
-from replydesk_ops.deploy.model_checks import embedder, exam, judge, model
+from replydesk_ops.deploy.findings import Finding, fail, ok, run_check, skip, warn
+from replydesk_ops.deploy.model_checks import (
+    NO_JUDGE,
+    check_chat_model,
+    check_embedder,
+    check_judge,
+    embedder,
+    exam,
+    judge,
+    model,
+)
 from replydesk_ops.deploy.probe import probe
 from replydesk_ops.deploy.release_checks import release_problems, require_same_version
 from replydesk_ops.deploy.stack import Deployment
@@ -30,6 +42,21 @@ def run_checks(deployment: Deployment, *, with_probe: bool) -> Iterator[tuple[st
         yield check.__name__, run_check(check, deployment)
 
 
+def run_local_checks(settings: Settings) -> Iterator[tuple[str, Finding]]:
+    """Check the models and connectors that a knowledge folder names, with this computer's keys."""
+    keyless = skip("None is set, so the keyless one is used.")
+    checks: dict[str, Callable[[Settings], Finding]] = {
+        "model": lambda it: check_chat_model(it.model, None) if it.model else keyless,
+        "judge": lambda it: check_judge(it.judge_model, None) if it.judge else NO_JUDGE if it.model else keyless,
+        "embedder": lambda it: check_embedder(it.embedding, None) if it.embedding else keyless,
+        "connectors": lambda it: (
+            check_connectors(it, EnvironmentSecrets(), None) if it.connectors else skip("The folder names none.")
+        ),
+    }
+    for name, check in checks.items():
+        yield name, run_check(check, settings)
+
+
 def release(deployment: Deployment) -> Finding:
     """Check that a release is live, that the stack can still run it, and that replies are not paused."""
     live = deployment.services.releases.live()
@@ -39,7 +66,7 @@ def release(deployment: Deployment) -> Finding:
     require_same_version(deployment)
     if found := release_problems(live.settings, deployment):
         return fail(f"The stack can no longer run release {live.name}.", " ".join(found))
-    detail = f"Release {live.name} is live, with {live.manifest.documents} documents."
+    detail = f"Release {live.name} is live, with {counted(live.manifest.documents, 'document')}."
     if deployment.services.flags.paused():
         return warn(f"{detail} Replies are paused.", f"Run `replydesk resume --stack {deployment.name}`.")
     return ok(detail)

@@ -1,7 +1,7 @@
 """`replydesk doctor`'s checks of the chat and embedding models. They run on the operator's own credentials."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from pydantic import Field
 
@@ -19,6 +19,7 @@ from replydesk_ops.deploy.stack import Deployment
 _TOOL_RESULT = "heliotrope"
 _MAX_SERVER_MESSAGE = 500
 _SERVER_HINTS = "vLLM needs --enable-auto-tool-choice and --tool-call-parser, and Ollama OLLAMA_CONTEXT_LENGTH=32768."
+NO_JUDGE = skip("No [judge] is set, so [model] checks the replies.")
 
 
 class _TodaysWord(Frozen):
@@ -42,13 +43,13 @@ def model(deployment: Deployment) -> Finding:
 def judge(deployment: Deployment) -> Finding:
     settings = deployment.services.live_settings()
     if settings.judge is None:
-        return skip("No [judge] is set, so [model] checks the replies.")
+        return NO_JUDGE
     return check_judge(settings.judge_model, deployment)
 
 
-def check_judge(provider: Provider | None, deployment: Deployment) -> Finding:
+def check_judge(provider: Provider | None, deployment: Deployment | None) -> Finding:
     """Check that `[judge]` gives an answer with fixed fields. It needs no tools if it has structured output."""
-    with deployment.api_key(), _showing_server_message(provider):
+    with _calling(provider, deployment):
         chat = Chat(provider)
         answer = chat.ask_structured("give_answer", _Readiness, "This is a check of the connection.", "Are you ready?")
     if answer is None:
@@ -84,15 +85,15 @@ def embedder(deployment: Deployment) -> Finding:
     return check_embedder(provider, deployment)
 
 
-def check_chat_model(provider: Provider, deployment: Deployment) -> Finding:
-    with deployment.api_key(), _showing_server_message(provider):
+def check_chat_model(provider: Provider, deployment: Deployment | None) -> Finding:
+    with _calling(provider, deployment):
         return _check_two_turns(provider)
 
 
-def check_embedder(provider: Provider, deployment: Deployment) -> Finding:
+def check_embedder(provider: Provider, deployment: Deployment | None) -> Finding:
     from replydesk.llm.embedding import make_embedder
 
-    with deployment.api_key(), _showing_server_message(provider):
+    with _calling(provider, deployment):
         embedding = make_embedder(provider)
         vector = embedding.get_query_embedding("Are you ready?")
     return ok(f"{embedding.model_name} answers, in {len(vector)} dimensions.")
@@ -125,8 +126,10 @@ def with_server_message(error: ModelError, *providers: Provider | None) -> str:
 
 
 @contextmanager
-def _showing_server_message(provider: Provider | None) -> Iterator[None]:
+def _calling(provider: Provider | None, deployment: Deployment | None) -> Iterator[None]:
+    """Use the stack's API keys, or with no stack this computer's, and add the server's own text to an error."""
     try:
-        yield
+        with deployment.api_key() if deployment else nullcontext():
+            yield
     except ModelError as error:
         raise UserError(with_server_message(error, provider)) from None
