@@ -66,7 +66,7 @@ def test_eval_grades_each_case_and_names_those_that_a_change_of_policy_broke(kb,
 def test_the_gate_passes_at_its_thresholds_and_never_with_a_model_that_is_down(kb, model_server):
     gate.require_thresholds_met(kb, cases_file(kb, CASES[:1]), 1, 0)
     model_server.always("draft", HttpError(401))
-    with pytest.raises(UserError, match=r"1 of 1 cases could not be run \(draft: .*401"):
+    with pytest.raises(UserError, match=r"1 of 1 case could not be run \(draft: .*401"):
         gate.require_thresholds_met(kb, kb / "cases.jsonl", None, 0)
 
 

@@ -9,7 +9,9 @@ from replydesk.domain.errors import UserError
 from replydesk.runtime.wiring import client_factory, dummy_session
 from replydesk.store.bucket import Bucket, Missing
 from replydesk_ops.local.endpoint import serve_aws
-from replydesk_ops.local.server_urls import served_url
+from replydesk_ops.local.loopback import listen, port_of
+from replydesk_ops.local.server_urls import announcing, served_url
+from replydesk_ops.local.serving import serve_local
 from replydesk_ops.local.stack import LocalStack
 
 SIGNED = {"authorization": "AWS4-HMAC-SHA256 Credential=local/20270301/us-east-1/s3/aws4_request, Signature=0"}
@@ -70,6 +72,13 @@ def test_embeddings_come_in_openais_format(url):
 
     assert [len(row["embedding"]) for row in post({"input": ["refund", "invoice"]}).json()["data"]] == [384, 384]
     assert post({"input": [1]}).status_code == 400
+
+
+def test_a_second_serve_says_that_the_home_is_in_use_before_it_tries_a_port(stack, home):
+    with listen(0, "--port") as taken, announcing(home, "console", "http://127.0.0.1"):
+        second = serve_local(None, port_of(taken), 0, "sam")
+        with pytest.raises(UserError, match="already running"), second:
+            pass
 
 
 def test_the_endpoints_url_is_found_only_while_the_server_runs(stack, home):

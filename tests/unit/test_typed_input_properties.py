@@ -160,3 +160,10 @@ def test_piped_text_loses_its_byte_order_mark_and_another_encoding_is_refused(mo
     for encoding in ("cp1252", "utf-16"):
         with pytest.raises(UserError, match="not in UTF-8"):
             piped(encoding)
+
+
+def test_a_field_for_a_whole_number_refuses_a_fraction():
+    form = form_for("pause", "", {"properties": {"months": {"type": "integer"}}}, {})
+    assert read_arguments(form, {"months": "2"}) == {"months": 2}
+    with pytest.raises(UserError, match="Months must be a whole number"):
+        read_arguments(form, {"months": "1.5"})

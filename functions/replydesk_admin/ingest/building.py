@@ -20,6 +20,7 @@ from typing import TYPE_CHECKING
 from replydesk.domain.context import Passage
 from replydesk.domain.documents import Document, Library
 from replydesk.domain.errors import Conflict, UserError
+from replydesk.domain.quantities import counted
 from replydesk.domain.saved_answers import SavedAnswer
 from replydesk.domain.settings import Settings
 from replydesk.domain.source_state import RejectedArticles, article_version
@@ -185,7 +186,7 @@ class Builder:
         """Builds an index, reusing the `earlier` release's vectors, since in Lambda the cache may be empty."""
         from replydesk_admin.ingest.indexing import write_index
 
-        self.progress.remark(f"Indexing {len(library.documents)} documents...")
+        self.progress.remark(f"Indexing {counted(len(library.documents), 'document')}...")
         with tempfile.TemporaryDirectory() as scratch:
             copy, parts = None, Path(scratch, "parts")
             with suppress(*_DAMAGED):

@@ -8,6 +8,7 @@ from pathlib import Path
 from replydesk.domain.deadline import Deadline
 from replydesk.domain.documents import Document, Library
 from replydesk.domain.errors import UserError
+from replydesk.domain.quantities import counted
 from replydesk.domain.record import Frozen
 from replydesk.domain.settings import Settings
 from replydesk.domain.source_state import Page, RejectedArticles, SourcePages, article_version
@@ -38,7 +39,7 @@ class SyncReport(Frozen):
     def show_problems(self, progress: Progress) -> None:
         warnings = list(self.notes[:_MAX_NOTES_SHOWN])
         if len(self.notes) > _MAX_NOTES_SHOWN:
-            warnings.append(f"`kb sync --json` has {len(self.notes) - _MAX_NOTES_SHOWN} more notes.")
+            warnings.append(f"`kb sync --json` has {counted(len(self.notes) - _MAX_NOTES_SHOWN, 'more note')}.")
         if self.held:
             warnings.append(
                 f"Articles that stay as a rollback left them: {len(self.held)}. `kb sync --force` takes them."
@@ -205,7 +206,7 @@ def _refuse_mass_removal(before: Articles, after: Articles) -> None:
     """Fails a fetch that lost over a third of the articles, which usually means a site is down or half deployed."""
     if 3 * (lost := len(before.keys() - after.keys())) > len(before):
         raise FetchFailed(
-            f"It would remove {lost} of {len(before)} articles, which is over a third. "
+            f"It would remove {lost} of {counted(len(before), 'article')}, which is over a third. "
             "If they are really gone, an engineer can run `replydesk kb sync --force`."
         )
 

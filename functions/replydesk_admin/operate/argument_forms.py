@@ -108,6 +108,8 @@ def _parse_value(field: ArgumentField, text: str) -> JsonValue:
         json.dumps(value, allow_nan=False, ensure_ascii=False).encode()
         if field.kind in ("integer", "number") and type(value) not in (int, float):
             raise ValueError(text)
+        if field.kind == "integer" and isinstance(value, float) and not value.is_integer():
+            raise ValueError(text)
     except (KeyError, ValueError, RecursionError) as error:
         wanted = {"choice": f"one of {', '.join(field.choices)}", "json": "valid JSON", "integer": "a whole number"}
         raise UserError(f"{field.label} must be {wanted.get(field.kind, 'a plain number, such as 12.50')}.") from error

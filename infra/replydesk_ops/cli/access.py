@@ -36,7 +36,8 @@ def add_user(
         record = partial(audit.record_success, services, person, "users add")
         user, invited = people.add_colleague(services, name, role, access.Principal(person, "admin"), record)
     console = stack and services.resources.console_url
-    sentence = f"{name} is an {user.role}{f' at {console}' if console else ''}."
+    role_name = "an admin" if user.role == "admin" else "a member of staff"
+    sentence = f"{name} is {role_name}{f' at {console}' if console else ''}."
     sentence += " Cognito has mailed them a temporary password." if invited else ""
     output.result(_row(user, "email") | {"invited": invited}, sentence, as_json=as_json)
     if not console:

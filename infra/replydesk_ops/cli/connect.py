@@ -1,5 +1,6 @@
 """`replydesk connect`: asks for a connector's key, tests it, and stores it on a stack."""
 
+import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -43,11 +44,13 @@ def connect(
         row = {"connector": name, "kind": connector.table.kind, "purpose": purpose, "stored": bool(stack)}
         output.json_line(row | {"missing": missing, "can_write": tested.can_write, "notes": tested.notes})
     else:
-        kept = (
-            "It is stored, and in use from now on."
-            if stack
-            else f"Here it is read from {variable_name(name, purpose)}."
-        )
+        variable = variable_name(name, purpose)
+        if stack:
+            kept = "It is stored, and in use from now on."
+        elif os.environ.get(variable, "").strip():
+            kept = f"Here it is read from {variable}."
+        else:
+            kept = f"It was only tested. To use it on this computer, set {variable}."
         output.show(output.plain(f"{connector.table.address} accepts the key. {kept}"))
         for line in _advice(name, tested, needed, purpose, stack):
             output.show(output.plain(line))
@@ -72,13 +75,14 @@ def _advice(
 
 
 def _locally(name: str, purpose: "Purpose", kb: Path | None) -> tuple["Connector", "SecretTest"]:
-    from replydesk.tools.connectors.secrets import EnvironmentSecrets
+    from replydesk.tools.connectors.secrets import EnvironmentSecrets, variable_name
     from replydesk.tools.functions import open_connector
     from replydesk_admin.ingest.settings_file import load_settings
     from replydesk_ops.deploy.connector_checks import stored_secret, try_secret
 
     connector = open_connector(name, _with_connector(name, load_settings(paths.kb_folder(kb))), EnvironmentSecrets())
-    return connector, try_secret(connector, _ask(connector, stored_secret(connector, purpose)))
+    secret = _ask(connector, stored_secret(connector, purpose), variable_name(name, purpose))
+    return connector, try_secret(connector, secret)
 
 
 def _on_stack(name: str, purpose: "Purpose", stack: str, kb: Path | None) -> tuple["Connector", "SecretTest"]:
@@ -116,7 +120,7 @@ def _with_connector(name: str, *candidates: "Settings") -> "Settings":
     raise UserError(f"No connector {name!r}. {remedy}")
 
 
-def _ask(connector: "Connector", already_set: str | None = None) -> str:
+def _ask(connector: "Connector", already_set: str | None = None, variable: str = "") -> str:
     """Never take the key as an argument, which would stay in the shell's history."""
     from replydesk.tools.connectors.secrets import is_sendable
 
@@ -131,7 +135,8 @@ def _ask(connector: "Connector", already_set: str | None = None) -> str:
         except UnicodeError:
             raise UserError("What was piped in is not text. Give only the key.") from None
     if not secret:
-        raise UserError("No key was given. Run this in a terminal, or pipe the key in.")
+        ways = f"Set {variable}, run" if variable else "Run"
+        raise UserError(f"No key was given. {ways} this in a terminal, or pipe the key in.")
     if not is_sendable(secret):
         raise UserError("A key is one line of ASCII, and this is not. Copy only the key.")
     return secret

@@ -148,6 +148,10 @@ def retry(incident_id: IncidentId, stack: Stack = None, kb: Kb = None, as_json: 
     from replydesk_admin.operate import incidents
 
     with open_target(stack, kb, changes=True) as target:
+        before = incidents.show_incident(target.services, incident_id)
+        if before.progress and before.customers and not (before.progress.failed or before.progress.unfinished):
+            output.result(before, "No all-clear has failed, so there is nothing to send again.", as_json=as_json)
+            return
         incidents.retry_all_clear(target.services, incident_id)
         _report(_run_locally(target, incident_id), as_json=as_json)
 

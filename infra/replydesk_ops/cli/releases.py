@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from replydesk.domain.errors import UserError
+from replydesk.domain.quantities import counted
 from replydesk_ops import paths
 from replydesk_ops.cli import output
 from replydesk_ops.cli.options import Json, Kb, Stack
@@ -103,7 +104,7 @@ def rollback(
 def _report(row: dict[str, Any], stack: str | None, *, as_json: bool) -> None:
     state = "was already live" if row["previous"] == row["release"] else "is live"
     where = f"stack {stack}" if stack else "the local stack"
-    sentence = f"Release {row['release']} {state} on {where}: {row['documents']} documents; {_modes(row)}."
+    sentence = f"Release {row['release']} {state} on {where}: {counted(row['documents'], 'document')}; {_modes(row)}."
     output.result(row, sentence, as_json=as_json)
 
 

@@ -70,6 +70,7 @@ def _announce(addresses: "Addresses", *, as_json: bool) -> None:
         return
     lines = [f"Console   {addresses.console}"]
     if addresses.smtp:
-        lines += [f"SMTP      {addresses.smtp}, for {addresses.address}", f"Endpoint  {addresses.endpoint}"]
+        lines.append(f"SMTP      {addresses.smtp}, for {addresses.address}")
+        lines.append(f"Endpoint  {addresses.endpoint}, the local stand-in for AWS, for `sam local invoke`")
     output.show_unwrapped("\n".join(lines))
     output.remark("Ctrl-C stops it.")

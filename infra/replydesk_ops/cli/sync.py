@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from replydesk.domain.errors import UserError
+from replydesk.domain.quantities import counted, format_utc
 from replydesk_ops import paths
 from replydesk_ops.cli import output
 from replydesk_ops.cli.options import Json, Kb, Stack
@@ -53,8 +54,9 @@ def sources(stack: Stack = None, kb: Kb = None, as_json: Json = False) -> None:
 
     with open_services(stack, kb) as services:
         rows = list_sources(services)
+    shown = [dict(row) | {"fetched_at": row.fetched_at and format_utc(row.fetched_at)} for row in rows]
     columns = ("name", "kind", "articles", "fetched_at", "error")
-    output.table(rows, columns, as_json=as_json, empty="The live release has no source.")
+    output.table(rows if as_json else shown, columns, as_json=as_json, empty="The live release has no source.")
 
 
 def _sync_local_stack(kb: Path | None, force: bool) -> tuple[list["SyncReport"], "BuildResult | None"]:
@@ -130,7 +132,7 @@ def _require_sources(settings: "Settings", where: str) -> "Settings":
 def _show(report: "SyncReport") -> None:
     changes = {"added": report.added, "changed": report.changed, "removed": report.removed}
     counts = ", ".join(f"{len(documents)} {verb}" for verb, documents in changes.items())
-    output.show(output.plain(f"{report.source}: {report.articles} articles; {counts}.", "bold"))
+    output.show(output.plain(f"{report.source}: {counted(report.articles, 'article')}; {counts}.", "bold"))
     for verb, documents in changes.items():
         for document in documents[:_MAX_LISTED]:
             output.show(f"  {verb:8}{document}")

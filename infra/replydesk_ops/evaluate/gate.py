@@ -7,6 +7,7 @@ replies.
 from pathlib import Path
 
 from replydesk.domain.errors import UserError
+from replydesk.domain.quantities import counted
 from replydesk_ops.cli import output
 from replydesk_ops.evaluate.cases import Case, read_cases
 from replydesk_ops.evaluate.scores import Evaluation
@@ -39,7 +40,9 @@ def threshold_failures(evaluation: Evaluation, min_right: float | None, max_wron
     right, wrong = evaluation.measures["right"], evaluation.measures["wrong"]
     failed = []
     if faults := evaluation.faults:
-        failed.append(f"{len(faults)} of {len(evaluation.results)} cases could not be run ({faults[0].fault}).")
+        failed.append(
+            f"{len(faults)} of {counted(len(evaluation.results), 'case')} could not be run ({faults[0].fault})."
+        )
     if min_right is not None and right.value is not None and right.value < min_right:
         failed.append(f"{right.hits} of {right.of} answerable emails got a right reply, under {100 * min_right:g}%.")
     if max_wrong is not None and wrong.value is not None and wrong.value > max_wrong:

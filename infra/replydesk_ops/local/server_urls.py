@@ -22,10 +22,14 @@ def announcing(home: Path, server: Server, url: str) -> Iterator[None]:
     try:
         lock = FileLock(home / f"{server}.lock", thread_local=False).acquire(timeout=1)
     except Timeout:
-        raise UserError(f"`replydesk serve` is already running on {home}. Stop it, or set REPLYDESK_HOME.") from None
+        raise already_served(home) from None
     with lock:
         (home / f"{server}.url").write_text(url, encoding="utf-8")
         yield
+
+
+def already_served(home: Path) -> UserError:
+    return UserError(f"`replydesk serve` is already running on {home}. Stop it, or set REPLYDESK_HOME.")
 
 
 def served_url(home: Path, server: Server) -> str:

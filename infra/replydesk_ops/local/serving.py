@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from replydesk_ops import paths
 from replydesk_ops.local.loopback import HOST, listen, port_of
+from replydesk_ops.local.server_urls import already_served, announcing, served_url
 from replydesk_ops.target import open_services
 
 
@@ -28,6 +29,9 @@ class Addresses(NamedTuple):
 @contextmanager
 def serve_local(kb: Path | None, port: int, smtp_port: int, person: str, *, demo: bool = False) -> Iterator[Addresses]:
     """Run the console, the SMTP server, the AWS endpoint and the worker on the local stack, or on the demo's."""
+    # The server that has the home usually has the ports too, and other ports would not help.
+    if not demo and served_url(paths.home(), "console"):
+        raise already_served(paths.home())
     with ExitStack() as running:
         web = running.enter_context(listen(port, "--port"))
         mail = running.enter_context(listen(smtp_port, "--smtp-port"))
@@ -37,7 +41,6 @@ def serve_local(kb: Path | None, port: int, smtp_port: int, person: str, *, demo
         from replydesk_ops.local.console.server import serve_console
         from replydesk_ops.local.console.simulated_customer import SimulatedCustomer
         from replydesk_ops.local.endpoint import serve_aws
-        from replydesk_ops.local.server_urls import announcing
         from replydesk_ops.local.smtp import serve_smtp
         from replydesk_ops.local.stack import LocalStack
         from replydesk_ops.local.worker import Worker

@@ -116,6 +116,7 @@ def test_the_command_says_how_many_it_will_mail_and_asks_first(harness):
     assert replydesk("incidents", "list", "--json", *kb).lines[0]["resolved_at"] is None
 
     assert "2 customers: 2 sent" in replydesk(*resolve, "--text", ALL_CLEAR, typed="y\n").out
+    assert "nothing to send again" in replydesk("incidents", "retry", opened["incident_id"], *kb).out
     [shown] = replydesk("incidents", "show", opened["incident_id"], "--json", *kb).lines
     assert [each["customer"] for each in shown["threads"]] == [BEN, ANA]
 

@@ -167,6 +167,7 @@ def test_connect_tests_a_piped_key_and_says_what_it_lacks(folder):
 
     assert (reading.status, writing.status) == (0, 1)
     assert "REPLYDESK_WRITE_SECRET_BILLING" in reading.out
+    assert ("It was only tested." in reading.out, "REPLYDESK_SECRET_BILLING" in mistakes[0].err) == (True, True)
     assert writing.lines[0]["missing"] == ["Charges and Refunds: Write", "Subscriptions: Write"]
     assert [each.status for each in mistakes] == [2, 2, 2]
     assert not any("rk_" in each.out + each.err for each in (reading, writing, *mistakes))
