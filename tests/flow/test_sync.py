@@ -278,3 +278,11 @@ def test_a_build_reads_a_site_again_that_an_older_reader_read(site, monkeypatch)
     assert replydesk("kb", "build").status == 0
     [best, *_] = replydesk("kb", "search", "How long is the free trial?", "--json").lines[0]["passages"]
     assert best["text"] == "The free trial is 30 days long."
+
+
+def test_one_article_and_the_time_of_its_sync_are_written_plainly(site):
+    site.pages["/sitemap.xml"] = sitemap([f"{site.url}/refunds"])
+    assert replydesk("kb", "sources").status == 0
+    assert "help: 1 article;" in replydesk("kb", "sync").out
+    [source] = replydesk("kb", "sources", "--json").lines
+    assert f"{source['fetched_at'][:16].replace('T', ' ')} UTC" in replydesk("kb", "sources").out
