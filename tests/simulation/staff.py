@@ -239,8 +239,11 @@ def _releases_leave_nothing(world, people, mails):
             if all("person" in state and "handed" in state for state in states):
                 world.record_situation("a thread is released with an email unanswered")
                 handed = members(states[0], "handed")
-                # A thank-you has no marker in its text.
-                waiting = {it.marker for it in people.emails if it.email_id in handed and it.kind != "thanks"}
+                # A thank-you has no marker. An email that intake gave up on has no text to quote: its own hand-over
+                # carried the original.
+                runs = people.services.runs.get_many(handed)
+                read = {run.email_id for run in runs if people.services.contexts.of(run).email.text}
+                waiting = {it.marker for it in people.emails if it.email_id in read and it.kind != "thanks"}
                 reminders = (mail for mail in mails if mail.at > write.by.began and "[Still yours" in mail.subject)
                 if not any(waiting <= mail.all_markers for mail in reminders):
                     yield f"a release left {', '.join(sorted(waiting))} with nobody"
