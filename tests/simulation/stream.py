@@ -181,14 +181,18 @@ def _values(rows):
 
 
 def _nothing_comes_back(world, people, projectors):
-    """Check that an email never returns once its rows have gone, nor appears at all once its erasure has ended."""
+    """Check that an email never returns once its rows have gone, nor appears at all once its erasure has ended.
+
+    An erasure that was cut short and run again may no longer know which rows to guard. A stalled projector can then
+    write them, until the stream's next record removes them. `deletion.violations` checks that it does.
+    """
     seen, gone = set(), set()
     for at, found in projectors.contents:
         ids = found - markers(" ".join(found))
         yield from (f"{world.names.get(email_id)} came back" for email_id in ids & gone)
         seen |= ids
         gone |= seen - ids
-        for erasure in (each for each in people.activities["erase"] if each.ended < at):
+        for erasure in (each for each in people.activities["erase"] if each.ended < at and not each.had_fault):
             later = {email.marker for email in people.emails if email.at > erasure.began}
             erased = {email.marker for email in people.emails if email.sender == ANA} - later
             yield from (f"{marker} came back after its erasure" for marker in erased & found)
