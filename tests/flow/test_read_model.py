@@ -153,6 +153,19 @@ def test_the_sweep_repairs_what_lost_records_left_out(harness):
     assert (outcomes(harness), BEN in copied_text(services)) == ({"escalated": 1, "replied": 1}, False)
 
 
+def test_a_repair_that_runs_out_of_time_before_it_begins_does_not_stop_later_ones(harness, monkeypatch):
+    harness.clock.advance(hours=1)
+    with monkeypatch.context() as slow:
+        slow.setattr(rebuild, "REPAIR_BUDGET", timedelta(0))
+        sweep(harness)
+    with losing_records(harness):
+        harness.queue(harness.mail(REFUND, subject="New"))
+        harness.settle()
+        sweep(harness)
+
+    assert subjects(harness, search="refund") == ["New"]
+
+
 def test_a_fill_carries_on_across_tasks_crashes_and_sweeps_and_nothing_is_half_counted(harness, monkeypatch):
     services = harness.services
     harness.receive(*(harness.mail(text) for text in (REFUND, CARDS, INVOICE, UNANSWERABLE)))

@@ -111,7 +111,7 @@ def fill_or_repair(services: Services) -> None:
         return
     _backfill(services, has_time)
     repaired = services.database.read(partial(stored_walk, _RECENT)) or walk
-    if abs(started - (repaired.moved_at or started)) < REPAIR_EVERY:
+    if abs(started - (repaired.moved_at or repaired.started_at)) < REPAIR_EVERY:
         return
     emails = schema.emails.c
     unfinished = select(emails.email_id).where(emails.status.in_([it for it in RunStatus if it not in FINISHED]))
