@@ -101,7 +101,7 @@ class CompanyCode:
 
 def _log(function: str, ending: CallResult) -> None:
     """Log a failed call. An exception's type is logged but never its message, which may quote a customer."""
-    from replydesk.runtime import telemetry
+    from aws_lambda_powertools import Logger
 
     match ending:
         case Raised(type=kind, line=line):
@@ -110,7 +110,7 @@ def _log(function: str, ending: CallResult) -> None:
             what = "did not answer in time"
         case _:
             what = "crashed"
-    telemetry.logger().warning(f"{function} {what}")
+    Logger(utc=True).warning(f"{function} {what}")
 
 
 class _Child:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from heapq import nlargest
 from typing import TYPE_CHECKING
 
+from aws_lambda_powertools import Logger
+
 from replydesk.agent.drafting import excerpts
 from replydesk.agent.drafting.overlap import terms
 from replydesk.domain.backports import cached_property
@@ -11,7 +13,6 @@ from replydesk.domain.context import Passage
 from replydesk.domain.documents import Document, Library
 from replydesk.domain.errors import StepError
 from replydesk.domain.settings import SHARED, Settings
-from replydesk.runtime import telemetry
 
 if TYPE_CHECKING:
     from replydesk.knowledge.embedder import Vector
@@ -72,7 +73,7 @@ class DocumentSearch:
             return None if self._embedder_failed else index.embed(query)
         except StepError as error:
             self._embedder_failed = True
-            telemetry.logger().warning("Searching by keyword alone", extra={"cause": str(error)})
+            Logger(utc=True).warning("Searching by keyword alone", extra={"cause": str(error)})
             return None
 
     def with_governing_lines(self, passage: Passage) -> Passage:
