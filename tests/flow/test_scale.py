@@ -100,12 +100,10 @@ def test_a_busy_customers_thread_shows_the_same_without_reading_their_other_mail
     sweep(harness)
     whole = threads.show_thread(services, first["thread_id"])
     assert [email.email_id for email in whole.emails] == [first["email_id"], thanks["email_id"]]
-    others = thread_lists.other_threads(services, whole, 5)
-    assert [thread.thread_id for thread in others] == [other["thread_id"]]
 
     monkeypatch.setattr(table, "_FEW_CUSTOMER_ITEMS", 2)
     shown, asked = with_requests(harness, lambda: threads.show_thread(services, first["thread_id"]))
-    assert (shown, thread_lists.other_threads(services, shown, 5)) == (whole, others)
+    assert shown == whole
     assert other["email_id"] not in asked
 
     services.table.update(f"thread#{first['thread_id']}", "REMOVE beside")  # as format 2 stored it

@@ -17,7 +17,7 @@ def test_new_topic_is_offered_for_later_mail_and_found_whatever_its_case(harness
     harness.models.requests.clear()
     triage_says(harness, topic="REFUND STATUS")
     assert triage_of(harness, harness.ask(REFUND, sender=BEN)).topic == "Refund status"
-    assert harness.models.requests[0].inputs[0].endswith("none does: Refund status")
+    assert harness.models.requests[0].inputs[0].count("none does: Refund status\n") == 1
 
 
 def test_thread_keeps_its_first_topic(harness):

@@ -85,7 +85,9 @@ def test_an_actions_answer_is_told_without_its_other_fields(shown, hidden):
 )
 def test_an_amount_is_paid_exactly_or_refused(amount, currency):
     with suppress(Refused):
-        assert stripe_amounts.major(stripe_amounts.minor(amount, currency), currency) == Decimal(str(amount))
+        assert stripe_amounts.to_major_units(stripe_amounts.to_minor_units(amount, currency), currency) == Decimal(
+            str(amount)
+        )
 
 
 def test_a_customer_is_not_told_a_field_that_is_blank_or_not_a_number():
