@@ -242,7 +242,8 @@ def test_the_artifacts_carry_four_emails_to_the_hand_over(lambdas, server, tmp_p
     assert (forward.to, stack.services.runs.get(email_id).reason) == (["billing@acme.example"], "reply_cap")
     assert all(words in forward.text() for words in (*facts, REFUND, INVOICE, CARDS, "by cheque"))
     assert "No such refund is on record" in models.asked("draft")[1].text
-    assert asked[0] == {"intake": {"triage"}, "retrieve": {"embed"}, "draft": {"draft", "judge"}}
+    assert asked[0] == {"intake": {"triage"}, "retrieve": {"embed"}, "draft": {"draft", "embed", "judge"}}
+    assert asked[1]["draft"] == {"draft", "judge"}, "only a search of its own makes draft call the embedder"
     assert asked[3] == {"intake": {"triage"}}, "past the cap it is only read, in case it is a thank-you"
     assert not models.refused
     assert not [name for name in FUNCTIONS if customer in lambdas.log(name) or "cheque" in lambdas.log(name)]

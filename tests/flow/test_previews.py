@@ -89,7 +89,7 @@ def test_a_change_that_the_model_never_sees_is_drafted_once(harness):
 def test_a_rule_on_senders_is_tried_on_their_mail_however_old(harness, monkeypatch):
     theirs = harness.ask(REFUND, sender=BEN)
     harness.ask(TRIAL), harness.ask(INVOICE)
-    monkeypatch.setattr(preview_emails, "_LOOKED_AT", 1)
+    monkeypatch.setattr(preview_emails, "_MAX_CANDIDATES", 1)
     rule = {"from": ["@elsewhere.example"], "then": "hand_over", "assign": SAM, "tags": ["vip"]}
 
     [email] = previewed(harness, "rules.Key accounts", rule).emails

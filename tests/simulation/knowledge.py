@@ -44,8 +44,9 @@ class KnowledgeMixin:
         release = self.rng.choice(list(self.knowledge.releases))
 
         def make_live():
-            while not self.services.releases.replace(self.services.flags.live_release(), release, self.world.clock()):
-                pass
+            for _ in range(10):  # Another publish may get there first.
+                if self.services.releases.replace(self.services.flags.live_release(), release, self.world.clock()):
+                    return
 
         self._operate("publish", make_live)
 

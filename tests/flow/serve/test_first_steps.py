@@ -34,8 +34,7 @@ def test_it_goes_away_with_the_first_email_and_then_reads_nothing(harness, conso
 
     assert not found(console.get("/"), ".first-steps")
     assert not [call for call in harness.calls if b'"threads"' in call.body or call.operation == "UpdateItem"]
-    # The page reads the flags once, and the queue reads them for the departments' targets.
-    assert sum(b'"control"' in call.body for call in harness.calls) == 2
+    assert sum(b'"control"' in call.body for call in harness.calls) == 1
 
 
 @pytest.mark.parametrize("role", ["admin", "agent"])
