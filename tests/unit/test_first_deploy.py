@@ -81,7 +81,7 @@ def test_doctor_with_no_stack_checks_the_folder(tmp_path):
         provider = server.provider()
         model = f'[model]\nprovider = "openai"\nname = "{provider.name}"\nbase_url = "{provider.base_url}"\n'
         settings.write_text(f'{model}[connectors.billing]\nkind = "stripe"\nbase_url = "{provider.base_url}"\n')
-        server.script("draft", HttpError(400, message="No such model"))
+        server.always("draft", HttpError(400, message="No such model"))
         ran = replydesk("doctor", "--kb", tmp_path, "--json")
     found = {line["check"]: line for line in ran.lines}
     assert (ran.status, [line["status"] for line in found.values()]) == (1, ["fail", "skip", "skip", "fail"])
