@@ -2,6 +2,7 @@
 
 import tomllib
 from functools import cache
+from itertools import product
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -13,7 +14,7 @@ from botocore.validate import validate_parameters
 from replydesk.domain.errors import UserError
 from replydesk.runtime.wiring import client_factory, dummy_session
 from replydesk_ops import paths
-from replydesk_ops.deploy import model_checks, sam, stack_states
+from replydesk_ops.deploy import doctor, model_checks, sam, stack_states
 from replydesk_ops.deploy.findings import ok
 from replydesk_ops.deploy.first_settings import edit_for_first_release
 from replydesk_ops.deploy.stack import StackDescription
@@ -49,8 +50,9 @@ def aws(monkeypatch, tmp_path):
     monkeypatch.setattr("replydesk_ops.deploy.stack.connect_from_environment", lambda: CONNECT)
     monkeypatch.setattr(sam, "missing_programs", list)
     monkeypatch.setattr("time.sleep", lambda seconds: None)
-    for check in ("check_chat_model", "check_judge", "check_embedder"):
-        monkeypatch.setattr(model_checks, check, lambda *_: ok("It answers."))
+    # `doctor` imports these by name. If it were first imported while they are patched, it would keep the stand-ins.
+    for module, check in product((model_checks, doctor), ("check_chat_model", "check_judge", "check_embedder")):
+        monkeypatch.setattr(module, check, lambda *_: ok("It answers."))
     monkeypatch.setenv("REPLYDESK_KB", str(world.kb))
     return world
 
