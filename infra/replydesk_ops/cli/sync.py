@@ -37,10 +37,8 @@ def sync(
         output.json_line(report) if as_json else _show(report)
         report.show_problems(output)
     if built:
-        manifest, embedded = built.manifest, built.embedded or 0
-        output.remark(
-            f"Release {manifest.release} is live: {manifest.documents} documents, {embedded} passages embedded."
-        )
+        documents, passages = counted(built.manifest.documents, "document"), counted(built.embedded or 0, "passage")
+        output.remark(f"Release {built.manifest.release} is live: {documents}, {passages} embedded.")
     if any(report.error for report in reports):
         raise typer.Exit(1)
 
