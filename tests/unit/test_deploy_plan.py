@@ -2,7 +2,6 @@
 
 import tomllib
 from functools import cache
-from itertools import product
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -14,7 +13,7 @@ from botocore.validate import validate_parameters
 from replydesk.domain.errors import UserError
 from replydesk.runtime.wiring import client_factory, dummy_session
 from replydesk_ops import paths
-from replydesk_ops.deploy import doctor, model_checks, sam, stack_states
+from replydesk_ops.deploy import model_checks, sam, stack_states
 from replydesk_ops.deploy.findings import ok
 from replydesk_ops.deploy.first_settings import edit_for_first_release
 from replydesk_ops.deploy.stack import StackDescription
@@ -50,9 +49,8 @@ def aws(monkeypatch, tmp_path):
     monkeypatch.setattr("replydesk_ops.deploy.stack.connect_from_environment", lambda: CONNECT)
     monkeypatch.setattr(sam, "missing_programs", list)
     monkeypatch.setattr("time.sleep", lambda seconds: None)
-    # `doctor` imports these by name. If it were first imported while they are patched, it would keep the stand-ins.
-    for module, check in product((model_checks, doctor), ("check_chat_model", "check_judge", "check_embedder")):
-        monkeypatch.setattr(module, check, lambda *_: ok("It answers."))
+    for check in ("check_chat_model", "check_judge", "check_embedder"):
+        monkeypatch.setattr(model_checks, check, lambda *_: ok("It answers."))
     monkeypatch.setenv("REPLYDESK_KB", str(world.kb))
     return world
 

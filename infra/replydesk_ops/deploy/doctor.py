@@ -7,20 +7,11 @@ from replydesk.domain.quantities import counted
 from replydesk.domain.settings import Settings
 from replydesk.tools.connectors.secrets import EnvironmentSecrets
 from replydesk_admin.operate.dead_letters import list_dead_letters
-from replydesk_ops.deploy import mail_checks
+from replydesk_ops.deploy import mail_checks, model_checks
 from replydesk_ops.deploy.connector_checks import check_connectors, connectors
 from replydesk_ops.deploy.database_checks import database
 from replydesk_ops.deploy.findings import Finding, fail, ok, run_check, skip, warn
-from replydesk_ops.deploy.model_checks import (
-    NO_JUDGE,
-    check_chat_model,
-    check_embedder,
-    check_judge,
-    embedder,
-    exam,
-    judge,
-    model,
-)
+from replydesk_ops.deploy.model_checks import NO_JUDGE, embedder, exam, judge, model
 from replydesk_ops.deploy.probe import probe
 from replydesk_ops.deploy.release_checks import release_problems, require_same_version
 from replydesk_ops.deploy.stack import Deployment
@@ -46,9 +37,11 @@ def run_local_checks(settings: Settings) -> Iterator[tuple[str, Finding]]:
     """Check the models and connectors that a knowledge folder names, with this computer's keys."""
     keyless = skip("None is set, so the keyless one is used.")
     checks: dict[str, Callable[[Settings], Finding]] = {
-        "model": lambda it: check_chat_model(it.model, None) if it.model else keyless,
-        "judge": lambda it: check_judge(it.judge_model, None) if it.judge else NO_JUDGE if it.model else keyless,
-        "embedder": lambda it: check_embedder(it.embedding, None) if it.embedding else keyless,
+        "model": lambda it: model_checks.check_chat_model(it.model, None) if it.model else keyless,
+        "judge": lambda it: (
+            model_checks.check_judge(it.judge_model, None) if it.judge else NO_JUDGE if it.model else keyless
+        ),
+        "embedder": lambda it: model_checks.check_embedder(it.embedding, None) if it.embedding else keyless,
         "connectors": lambda it: (
             check_connectors(it, EnvironmentSecrets(), None) if it.connectors else skip("The folder names none.")
         ),
