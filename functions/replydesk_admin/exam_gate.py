@@ -70,6 +70,6 @@ def require_auto_allowed(services: Services, settings: Settings) -> None:
 
 def _identity(provider: Provider) -> str:
     """A model's name and its server. The same name on another server may well be another model."""
-    server = (provider.base_url or "").strip().rstrip("/")
+    server = provider.server_url
     default = "on Bedrock" if provider.provider == "bedrock" else f"at {OPENAI_URL}"
     return f"{chat_model_name(provider)} {f'at {server}' if server else default}"

@@ -134,12 +134,13 @@ class Provider(Frozen):
         """Whether it is an OpenAI-compatible server on this computer, such as Ollama."""
         return _is_local(self.provider, self.base_url)
 
-    def is_same_server(self, other: "Provider | None") -> bool:
-        return other is not None and self._server == other._server
-
     @property
-    def _server(self) -> tuple[str, str]:
-        return self.provider, (self.base_url or "").strip().rstrip("/")
+    def server_url(self) -> str:
+        """`base_url` without spaces or a final slash. It is empty for the provider's own service."""
+        return (self.base_url or "").strip().rstrip("/")
+
+    def is_same_server(self, other: "Provider | None") -> bool:
+        return other is not None and (self.provider, self.server_url) == (other.provider, other.server_url)
 
 
 class SeparateJudge(Provider):

@@ -161,7 +161,7 @@ def _has_unknown_name(question: Question, library: Library, company: str) -> boo
     """
     names = {name for name in _NAME.findall(question.text) if not _CALENDAR.fullmatch(name)}
     unknown = set(stems(" ".join(names))) - set(stems(company))
-    for passage in (passage for document in library.documents for passage in document.passages):
+    for passage in library.passages:
         if not unknown:
             break
         text = searchable_text(passage).casefold()
