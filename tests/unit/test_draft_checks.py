@@ -8,7 +8,7 @@ import pytest
 from replydesk.domain.context import Passage
 from replydesk.domain.outcomes import Reason
 from tests.support.drafting import PRICES, REFUNDS, draft
-from tests.support.model_servers import OpenAIServer, Says, call, reply, verdict
+from tests.support.model_servers import Says, call, reply, verdict
 
 QUESTION = (
     "I paid $480 for order 77123 on November 20, 9 days ago. I heard that refunds run for 90 days and that code "
@@ -136,19 +136,6 @@ GOOD = [
     ("You get 50GB, and we keep backups for 12 months.", "S3"),
     ("Yes, we hold a SOC2 certificate. Never send us your password.", "S3"),
 ]
-
-
-@pytest.fixture(scope="module")
-def running():
-    with OpenAIServer() as server:
-        yield server
-
-
-@pytest.fixture
-def server(running):
-    running.reset()
-    yield running
-    assert running.refused == []
 
 
 @pytest.mark.parametrize(("text", "citation", "problem"), STOPPED_BY_CODE.values(), ids=STOPPED_BY_CODE)

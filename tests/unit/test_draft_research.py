@@ -9,7 +9,7 @@ from replydesk.domain.documents import Document, Library
 from replydesk.domain.outcomes import Reason
 from replydesk.domain.settings import Drafting
 from tests.support.drafting import EXPORT, REFUNDS, draft
-from tests.support.model_servers import OpenAIServer, call, hand_over, reply
+from tests.support.model_servers import call, hand_over, reply
 
 
 def document(path, title, *sections):
@@ -34,13 +34,6 @@ OFFER = document(
 )
 BONUS = OFFER.passages[1]
 BANK = Library(documents=(card("Gold", 95), card("Green", 40), card("Blue", 0), OFFER))
-
-
-@pytest.fixture
-def server():
-    with OpenAIServer() as server:
-        yield server
-        assert server.refused == []
 
 
 def tool_results(server):

@@ -12,23 +12,11 @@ from replydesk.domain.outcomes import Reason
 from replydesk.domain.settings import Settings
 from replydesk.llm.messages import SystemMessage, UserMessage
 from tests.support.drafting import CUSTOMER, DEPARTMENTS, REFUNDS, draft, turn
-from tests.support.model_servers import OpenAIServer, Says, call, reply, verdict
+from tests.support.model_servers import Says, call, reply, verdict
 
 TRUE = "Annual plans can be refunded within 30 days."
 LEAKED = "parts of the prompt"
 CLOSING = "Now use a tool. If you cannot call tools, write only the short reply to the customer, with no tags."
-
-
-@pytest.fixture(scope="module")
-def running():
-    with OpenAIServer() as server:
-        yield server
-
-
-@pytest.fixture
-def server(running):
-    running.reset()
-    return running
 
 
 def test_every_sentence_of_the_prompt_is_found():
