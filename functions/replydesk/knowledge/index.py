@@ -52,6 +52,8 @@ _ROWS_FILE = "rows.json"
 """Maps a position in the keyword index to a row. Only an index that an older version patched in place has this file."""
 # Chroma builds a different HNSW graph each time. With a search this wide, they all find the same nearest passages.
 _HNSW_SEARCH = {"ef_search": 800}
+_NUDGE = 0.002
+"""How far a repeated vector is moved, as a share of its length. With 384 numbers, a cosine changes by about 0.0001."""
 
 
 class IndexManifest(Record):
@@ -77,8 +79,8 @@ def write(folder: Path, passages: Sequence[Passage], vectors: NDArray[np.float32
             _COLLECTION, configuration={"hnsw": {"space": "cosine", **_HNSW_SEARCH}}, embedding_function=None
         )
         store = ChromaVectorStore(collection)
-        for rows in batched(range(len(passages)), _BATCH):
-            store.add([_node(row, passages[row], vectors[row]) for row in rows])
+        for batch in batched(enumerate(_nudge_repeats(vectors)), _BATCH):
+            store.add([_node(row, passages[row], vector) for row, vector in batch])
     _zero_placeholder_files(folder)
     with _report_full_disk(folder):
         _write_keywords_and_manifest(folder, passages, embedder, vectors.shape[1])
@@ -90,13 +92,14 @@ def read_manifest(folder: Path) -> IndexManifest:
 
 def read_vectors(folder: Path) -> dict[str, NDArray[np.float32]]:
     """Every vector in an index, by the text that was embedded, so that the next build can reuse them."""
-    vectors = {}
+    vectors: dict[str, NDArray[np.float32]] = {}
     with _report_full_disk(folder), _chroma_client(folder) as client:
         collection = client.get_collection(_COLLECTION, embedding_function=None)
-        for ids in batched(collection.get(include=[])["ids"], _BATCH):
+        for ids in batched(sorted(collection.get(include=[])["ids"], key=int), _BATCH):
             found = collection.get(list(ids), include=["documents", "embeddings"])
             for passage, vector in zip(found["documents"], found["embeddings"], strict=True):
-                vectors[searchable_text(Passage.model_validate_json(passage))] = vector.astype(np.float32)
+                # Only the first row of a repeated text has its vector as it was embedded. See `_nudge_repeats`.
+                vectors.setdefault(searchable_text(Passage.model_validate_json(passage)), vector.astype(np.float32))
     return vectors
 
 
@@ -134,7 +137,7 @@ class Index:
         """The cosine similarity of the `depth` passages nearest to `vector`, in `folders` or, if None, anywhere."""
         hits = self._retriever(folders, depth).retrieve(QueryBundle("", embedding=vector))
         if folders is not None and len(hits) < min(depth, len(self._rows_in(*folders))):
-            # Many identical passages can cut others off from Chroma's HNSW graph, and so hide a whole small folder.
+            # An index from before version 0.7.0 may have identical vectors, which can hide a whole small folder.
             return self.by_meaning_exactly(vector, folders, depth)
         # ChromaVectorStore scores a node as exp(-distance), and the cosine distance is 1 - similarity.
         scores = {int(hit.node_id): 1 + math.log(hit.get_score(raise_error=True)) for hit in hits}
@@ -195,6 +198,22 @@ class Index:
 
 def _chroma_client(folder: Path) -> Any:
     return chromadb.PersistentClient(folder / "chroma", Settings(anonymized_telemetry=False))
+
+
+def _nudge_repeats(vectors: NDArray[np.float32]) -> Iterator[NDArray[np.float32]]:
+    """Yields each vector, moved very slightly if an earlier one is identical, as those of a footer on every page are.
+
+    In Chroma's HNSW graph, dozens of identical vectors link only to each other. A search that starts among them then
+    cannot reach some other passages. The seed is fixed, so that two builds rank passages alike.
+    """
+    random, seen = np.random.default_rng(0), set[int]()
+    for vector in vectors:
+        if (key := hash(vector.tobytes())) in seen:
+            direction = random.standard_normal(len(vector), np.float32)
+            yield vector + direction * (_NUDGE * np.linalg.norm(vector) / np.linalg.norm(direction))
+        else:
+            seen.add(key)
+            yield vector
 
 
 def _node(row: int, passage: Passage, vector: NDArray[np.float32]) -> TextNode:

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from replydesk.domain.context import Passage
-from replydesk.knowledge.index import Index, write
+from replydesk.knowledge.index import Index, read_vectors, write
 from replydesk.knowledge.keywords import Keywords
 from replydesk.knowledge.ranking import DEPTH
-from replydesk.knowledge.words import folder_of, stems
+from replydesk.knowledge.words import folder_of, searchable_text, stems
 from replydesk_ops.local.stack import open_stack
 
 
@@ -52,7 +52,24 @@ def test_a_tiny_folder_is_found_whole_beside_a_large_one(crowd):
     assert index.by_meaning(vectors[1].tolist(), ("empty",), DEPTH) == {}
 
 
-def test_a_folder_is_found_when_identical_passages_cut_it_off_from_the_graph(tmp_path):
+def test_a_footer_on_hundreds_of_pages_hides_no_other_passage(tmp_path):
+    footer, *pages = np.random.default_rng(0).standard_normal((201, 16))
+    vectors = np.array([each for page in pages for each in (page, footer)])
+    index = indexed(tmp_path / "index", [Passage(document="shared/a.md", text="Notice")] * 400, vectors)
+
+    assert [row for page in pages for row in index.by_meaning(page.tolist(), None, 1)] == list(range(0, 400, 2))
+    assert list(index.by_meaning(footer.tolist(), None, DEPTH).values()) == pytest.approx([1] * DEPTH, abs=1e-4)
+
+
+def test_the_next_build_gets_a_repeated_passage_s_own_vector_and_not_a_nudged_one(tmp_path):
+    passage, vector = Passage(document="shared/a.md", text="Notice"), np.array([0.6, 0.8, 0], np.float32)
+    write(tmp_path / "index", [passage] * 12, np.tile(vector, (12, 1)), "test")
+
+    assert read_vectors(tmp_path / "index") == {searchable_text(passage): pytest.approx(vector, abs=1e-6)}
+
+
+def test_a_folder_is_found_in_an_older_index_whose_identical_vectors_cut_it_off_from_the_graph(tmp_path, monkeypatch):
+    monkeypatch.setattr("replydesk.knowledge.index._NUDGE", 0)
     random = np.random.default_rng(0)
     vectors = np.vstack([np.tile(random.standard_normal(64), (1495, 1)), random.standard_normal((5, 64))])
     passages = [Passage(document=f"{'sales' if row < 1495 else 'hr'}/a.md", text="Notice") for row in range(1500)]
