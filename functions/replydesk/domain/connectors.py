@@ -4,10 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from typing import Annotated, Literal, NamedTuple, Self
-from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_validator
 
+from replydesk.domain.hosts import is_loopback, is_public_https
 from replydesk.domain.record import Frozen
 from replydesk.domain.sources import WebAddress
 
@@ -35,7 +35,6 @@ READY_MADE = {
 """The functions of each kind of connector that has its own. An `http` connector's are declared in the settings."""
 
 _METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
-_LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
 def _matching(pattern: str, problem: str) -> AfterValidator:
@@ -202,7 +201,7 @@ class ConnectorSettings(Frozen):
                 raise ValueError(f"`{key}` is only for kind = {kind!r}. Remove it")
         if self.base_url and "?" in self.base_url:
             raise ValueError("`base_url` cannot have a query. Put that in each call's `request`")
-        if self.base_url and self.kind != "http" and urlsplit(self.base_url).hostname not in _LOOPBACK:
+        if self.base_url and self.kind != "http" and not is_loopback(self.base_url):
             raise ValueError(f"`base_url` of a {self.kind} connector can only be a fake on 127.0.0.1. Remove it")
         return self
 
@@ -258,7 +257,7 @@ class ConnectorSettings(Frozen):
         """What keeps a deployed stack from using this connector, and the remedy, or None."""
         if self.kind != "http":
             return "has a `base_url`, which is only for tests. Remove it." if self.base_url else None
-        if urlsplit(self.address).scheme != "https" or urlsplit(self.address).hostname in _LOOPBACK:
+        if not is_public_https(self.address):
             return f"calls {self.address}, but a stack calls only public https:// addresses. Change `base_url`."
         return None
 

@@ -1,7 +1,10 @@
-"""The exceptions that replydesk raises.
+"""The exceptions that replydesk raises, and a helper for their messages.
 
 An expected outcome, such as a hand-over, is an event and never an exception.
 """
+
+import difflib
+from collections.abc import Iterable
 
 from replydesk.domain.outcomes import Reason
 
@@ -67,3 +70,11 @@ class PermanentError(StepError):
 
 class AttemptDied(PermanentError):
     """The last attempt ended without a result or an error, as when the Lambda ran out of time or memory."""
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A sentence that helps with a misspelt name: "Did you mean ...?", or the list of valid names."""
+    names = sorted(known)
+    if close := difflib.get_close_matches(word, names, n=1):
+        return f"Did you mean {close[0]!r}?"
+    return f"Choose from: {', '.join(names)}."

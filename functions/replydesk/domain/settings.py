@@ -1,19 +1,19 @@
 """What a company sets in `replydesk.toml`. Each description here is the text of docs/reference/settings.md."""
 
 import difflib
-import ipaddress
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from datetime import date, datetime
 from typing import Annotated, Any, Literal, Self
-from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import AfterValidator, Field, JsonValue, StringConstraints, model_validator
 
 from replydesk.domain.actions import Approval
+from replydesk.domain.addresses import Address, AddressOrDomain, is_listed
 from replydesk.domain.connectors import Connectors
-from replydesk.domain.errors import UserError
+from replydesk.domain.errors import UserError, did_you_mean
+from replydesk.domain.hosts import is_loopback
 from replydesk.domain.hours import shifts
 from replydesk.domain.message import Email
 from replydesk.domain.phrases import Phrases, phrases_in
@@ -29,22 +29,8 @@ MAX_STACK_DEADLINE = 150
 """The most seconds that a model call and a draft may take on a stack, so that each ends before its function does."""
 LOCAL_TIMEOUT = 600
 """The default `timeout` of a server on this computer, which may have to load its model and run it without a GPU."""
-_DOMAIN = r"@[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)+"
-_LOCAL_PART = r"[a-z0-9!#$%&'*+/=?^_`{|}~.-]+"
 
 Mode = Literal["auto", "review", "suggest"]
-
-
-def _address(value: str) -> str:
-    if not re.fullmatch(_LOCAL_PART + _DOMAIN, value := value.strip().lower()):
-        raise ValueError(f"{value!r} is not an address. Write it like help@acme.example")
-    return value
-
-
-def _address_or_domain(value: str) -> str:
-    if not re.fullmatch(f"({_LOCAL_PART})?{_DOMAIN}", value := value.strip().lower()):
-        raise ValueError(f"{value!r} is not an address or a domain. Write a domain like @acme.example")
-    return value
 
 
 def _hours(value: str) -> str:
@@ -77,37 +63,10 @@ Tag = Annotated[str, AfterValidator(clean_tag)]
 Hours = Annotated[str, AfterValidator(_hours)]
 Timezone = Annotated[str, AfterValidator(_timezone)]
 Language = Annotated[str, AfterValidator(_language)]
-Address = Annotated[str, AfterValidator(_address)]
-AddressOrDomain = Annotated[str, AfterValidator(_address_or_domain)]
-
-
-def untagged(address: str) -> str:
-    """Remove a `+tag` from an address: `help+token@acme.example` becomes `help@acme.example`."""
-    return re.sub(r"\+[^@]*@", "@", address, count=1)
-
-
-def is_listed(address: str, entries: Iterable[str]) -> bool:
-    """Whether an address is one of `entries`, or is in a domain that they give as `@acme.example`."""
-    names = {address, untagged(address), "@" + address.rpartition("@")[2]}
-    return not names.isdisjoint(entries)
-
-
-def did_you_mean(word: str, known: Iterable[str]) -> str:
-    """A sentence that helps with a misspelt name: "Did you mean ...?", or the list of valid names."""
-    names = sorted(known)
-    if close := difflib.get_close_matches(word, names, n=1):
-        return f"Did you mean {close[0]!r}?"
-    return f"Choose from: {', '.join(names)}."
 
 
 def _is_local(provider: object, base_url: object) -> bool:
-    if provider != "openai" or not isinstance(base_url, str):
-        return False
-    try:
-        host = urlsplit(base_url).hostname or ""
-        return host == "localhost" or ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return False
+    return provider == "openai" and isinstance(base_url, str) and is_loopback(base_url)
 
 
 class Provider(Frozen):

@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from replydesk.domain.settings import untagged
+from replydesk.domain.addresses import untagged
 
 _ID_END = 21
 """A tag is one letter for its kind, an id of 20 characters, and then for a review its secret."""

@@ -16,6 +16,7 @@ _NUMBER = re.compile(r"-?\.?\d+(?:[.,]\d+)*")
 _TOKEN = re.compile(rf"""{_NUMBER.pattern}|[^\W\d_]+|[^\w\s*`#|.,;:!。()\[\]'"\u2018-\u201f\u2013\u2014-]""")
 """A number, a word, or a symbol that has a meaning, such as $, % or <."""
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=。)|\n\s*\n|\n(?=\s*[-*|])")
+"""Unlike `sentences`, this also ends one at each row of a table, and needs no library that retrieve's package lacks."""
 
 
 def is_duplicate(

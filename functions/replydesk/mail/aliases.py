@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from replydesk.domain.settings import Settings, untagged
+from replydesk.domain.addresses import untagged
+from replydesk.domain.settings import Settings
 
 
 def company_addresses_in(addresses: Sequence[str], settings: Settings) -> list[str]:

@@ -8,7 +8,8 @@ reply from staff goes, and the customer is always marked as unverified.
 import re
 from dataclasses import dataclass
 
-from replydesk.domain.settings import Settings, is_listed, untagged
+from replydesk.domain.addresses import is_listed, untagged
+from replydesk.domain.settings import Settings
 from replydesk.mail.addresses import Mailbox, addresses, mailboxes
 from replydesk.mail.mime import Part
 from replydesk.mail.rules import automatic_mail

@@ -9,8 +9,9 @@ from datetime import datetime, timedelta
 from typing import NamedTuple, Self
 
 from replydesk.domain import ids
+from replydesk.domain.addresses import untagged
 from replydesk.domain.message import Email
-from replydesk.domain.settings import Limits, Settings, untagged
+from replydesk.domain.settings import Limits, Settings
 from replydesk.runtime.services import Services
 
 STAFF_NOTICES_PER_HOUR = 20

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from replydesk.domain import ids
+from replydesk.domain.addresses import untagged
 from replydesk.domain.events import EmailReceived, Envelope, Event, read_event
 from replydesk.domain.message import Verdicts
-from replydesk.domain.settings import untagged
 
 _SETUP_NOTIFICATION = "AMAZON_SES_SETUP_NOTIFICATION"
 

@@ -6,6 +6,7 @@ step gets `DryRunServices`, and only the email's `PreviewProgress` is stored.
 
 from pkgutil import resolve_name
 
+from replydesk.domain.addresses import untagged
 from replydesk.domain.events import EmailReceived, Envelope, ParsedEvent, ThreadEvent
 from replydesk.domain.message import Verdicts
 from replydesk.domain.previews import (
@@ -17,7 +18,6 @@ from replydesk.domain.previews import (
     Side,
 )
 from replydesk.domain.run import Run, RunEntry
-from replydesk.domain.settings import untagged
 from replydesk.domain.tasks import PreviewAsked, PreviewRetrieved, PreviewRouted
 from replydesk.domain.usage import counting_tokens
 from replydesk.runtime import telemetry

@@ -4,8 +4,9 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+from replydesk.domain.addresses import is_listed
 from replydesk.domain.message import Email
-from replydesk.domain.settings import Settings, is_listed
+from replydesk.domain.settings import Settings
 
 _UNSEEN = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff*]")
 # A letter or digit, except in scripts that put no space between words, where a phrase may match mid-run.

@@ -5,10 +5,11 @@ The other two effects are decided where mail is routed: intake hands over, and `
 
 from collections.abc import Collection
 
+from replydesk.domain.addresses import is_listed
 from replydesk.domain.context import EmailContext
 from replydesk.domain.events import ThreadEvent
 from replydesk.domain.message import Email
-from replydesk.domain.settings import Rule, Settings, is_listed
+from replydesk.domain.settings import Rule, Settings
 from replydesk.domain.tasks import AssignmentDue
 from replydesk.domain.ticket import Activity, Ticket, Wait
 from replydesk.runtime.services import Services

@@ -7,8 +7,8 @@ from replydesk.actions.wording import PLACEHOLDER
 from replydesk.agent.drafting.company_tools import CompanyTool, load_tools
 from replydesk.domain.actions import ACTIONS_FILE, Action
 from replydesk.domain.connectors import BUILT_IN_TOOLS
-from replydesk.domain.errors import UserError
-from replydesk.domain.settings import Settings, did_you_mean
+from replydesk.domain.errors import UserError, did_you_mean
+from replydesk.domain.settings import Settings
 from replydesk.tools.actions import describe_actions
 from replydesk.tools.functions import Functions
 from replydesk_admin.ingest.settings_file import staff_above_mistakes

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from replydesk.domain.actions import Action
-from replydesk.domain.errors import UserError
-from replydesk.domain.settings import Settings, did_you_mean
+from replydesk.domain.errors import UserError, did_you_mean
+from replydesk.domain.settings import Settings
 
 SettingKind = Literal["line", "text", "lines", "list", "whole", "number", "choice", "yes_no", "amounts", "table"]
 """The kind of form field in which a value is entered.

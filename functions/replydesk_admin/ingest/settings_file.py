@@ -13,8 +13,8 @@ from pydantic_core import ErrorDetails
 
 from replydesk.domain.actions import Action
 from replydesk.domain.connectors import HttpCall, HttpParameter
-from replydesk.domain.errors import UserError
-from replydesk.domain.settings import SHARED, Settings, did_you_mean
+from replydesk.domain.errors import UserError, did_you_mean
+from replydesk.domain.settings import SHARED, Settings
 from replydesk_admin.ingest import layout
 from replydesk_admin.ingest.reading import decode_text
 

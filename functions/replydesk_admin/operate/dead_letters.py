@@ -13,8 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from botocore.exceptions import BotoCoreError, ClientError
 
-from replydesk.domain.errors import UserError
-from replydesk.domain.settings import did_you_mean
+from replydesk.domain.errors import UserError, did_you_mean
 from replydesk.runtime import notifications
 from replydesk.runtime.services import Services
 from replydesk_admin.operate.views import DeadLetter

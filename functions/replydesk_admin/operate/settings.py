@@ -10,10 +10,10 @@ from typing import Literal
 
 from pydantic import JsonValue
 
-from replydesk.domain.errors import NotFound, UserError
+from replydesk.domain.errors import NotFound, UserError, did_you_mean
 from replydesk.domain.overrides import SettingsChange
 from replydesk.domain.record import Frozen
-from replydesk.domain.settings import Department, Settings, did_you_mean
+from replydesk.domain.settings import Department, Settings
 from replydesk.runtime.services import Services
 from replydesk_admin.ingest.editable_settings import ENTRY_TABLES, SettingKey, editable_keys, require_editable
 from replydesk_admin.ingest.overrides import value_of

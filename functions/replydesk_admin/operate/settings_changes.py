@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 from pydantic import JsonValue
 
 from replydesk.domain.actions import Action
-from replydesk.domain.errors import Conflict, NotFound, UserError
+from replydesk.domain.errors import Conflict, NotFound, UserError, did_you_mean
 from replydesk.domain.overrides import ChangedSetting, Override, Overrides, SettingsChange
-from replydesk.domain.settings import Settings, did_you_mean
+from replydesk.domain.settings import Settings
 from replydesk.domain.tasks import SettingsChanged
 from replydesk.runtime.services import Services
 from replydesk_admin.exam_gate import AutoRefused, require_auto_allowed

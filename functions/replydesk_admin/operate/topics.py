@@ -5,9 +5,8 @@ from collections.abc import Callable
 
 from pydantic import Field
 
-from replydesk.domain.errors import Conflict, NotFound, UserError
+from replydesk.domain.errors import Conflict, NotFound, UserError, did_you_mean
 from replydesk.domain.report import Period
-from replydesk.domain.settings import did_you_mean
 from replydesk.domain.topics import MAX_NAME, MAX_TOPICS, Topics
 from replydesk.readmodel.topics import threads_by_topic_key
 from replydesk.runtime.services import Services

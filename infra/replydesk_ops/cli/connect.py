@@ -111,7 +111,7 @@ def _on_stack(name: str, purpose: "Purpose", stack: str, kb: Path | None) -> tup
 
 
 def _with_connector(name: str, *candidates: "Settings") -> "Settings":
-    from replydesk.domain.settings import did_you_mean
+    from replydesk.domain.errors import did_you_mean
 
     if found := next((settings for settings in candidates if name in settings.connectors), None):
         return found

@@ -24,7 +24,7 @@ def event(
 
     Example: replydesk local event send question.eml
     """
-    from replydesk.domain.settings import did_you_mean
+    from replydesk.domain.errors import did_you_mean
     from replydesk_ops.local.mailboxes import find_mail
     from replydesk_ops.local.template import load_template
 

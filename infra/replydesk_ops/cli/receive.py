@@ -80,8 +80,8 @@ def show_receipt(receipt: dict[str, Any], *, whole: bool) -> None:
 
 
 def _verdicts(assignments: list[str]) -> "Verdicts":
+    from replydesk.domain.errors import did_you_mean
     from replydesk.domain.message import Verdicts
-    from replydesk.domain.settings import did_you_mean
     from replydesk_ops.local.ses import passing_verdicts
 
     statuses = {}

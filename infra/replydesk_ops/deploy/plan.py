@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 
-from replydesk.domain.errors import UserError
-from replydesk.domain.settings import Address, Provider, Settings, did_you_mean
+from replydesk.domain.addresses import Address
+from replydesk.domain.errors import UserError, did_you_mean
+from replydesk.domain.settings import Provider, Settings
 from replydesk.llm.catalogue import chat_model_name, embedding_model_name, without_profile
 from replydesk.runtime.services import Services
 from replydesk.runtime.wiring import Connect, Resources

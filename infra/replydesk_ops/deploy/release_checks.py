@@ -3,25 +3,16 @@
 A release that the stack cannot run would hand every email over to staff, or send it nowhere.
 """
 
-import ipaddress
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from importlib.metadata import version
-from urllib.parse import urlsplit
 
+from replydesk.domain.addresses import is_listed
 from replydesk.domain.errors import UserError
-from replydesk.domain.settings import (
-    MAX_STACK_DEADLINE,
-    MAX_STACK_TIMEOUT,
-    Provider,
-    SeparateJudge,
-    Settings,
-    is_listed,
-)
+from replydesk.domain.hosts import is_public_https
+from replydesk.domain.settings import MAX_STACK_DEADLINE, MAX_STACK_TIMEOUT, Provider, SeparateJudge, Settings
 from replydesk.llm.catalogue import chat_model_name, embedding_model_name
 from replydesk_ops.deploy.stack import Deployment
-
-_PRIVATE_SUFFIXES = (".localhost", ".local", ".internal", ".lan", ".home.arpa")
 
 
 def require_runnable(settings: Settings, deployment: Deployment, what: str) -> None:
@@ -105,8 +96,6 @@ def _connector_problems(settings: Settings, deployment: Deployment) -> Iterator[
     for name, table in ({} if deployment.emulated else settings.connectors).items():
         if table.why_not_on_a_stack:
             yield f"[connectors.{name}] {table.why_not_on_a_stack}"
-        elif not is_public_https(table.address):
-            yield f"Lambda cannot safely reach connectors.{name}.base_url: give a public https:// address."
 
 
 def _bedrock_problems(table: str, provider: Provider, deployment: Deployment) -> Iterator[str]:
@@ -120,21 +109,3 @@ def _bedrock_problems(table: str, provider: Provider, deployment: Deployment) ->
         patterns = [pattern for each in allowed for pattern in (each, f"*.{each}")]
     if name.startswith("arn:") or not any(fnmatchcase(name, pattern) for pattern in patterns):
         yield f"Its {parameter} is {patterns[0]}, so it may not call {name}: change {table}.name, or deploy again."
-
-
-def is_public_https(url: str) -> bool:
-    """Return whether `url` is a public HTTPS address.
-
-    The functions are not in a VPC, so they cannot reach a private host, and customers' mail must not cross the internet
-    unencrypted.
-    """
-    try:
-        parts = urlsplit(url)
-    except ValueError:
-        return False
-    host = (parts.hostname or "").rstrip(".")
-    try:
-        reachable = ipaddress.ip_address(host).is_global
-    except ValueError:
-        reachable = "." in host and not host.endswith(_PRIVATE_SUFFIXES)
-    return reachable and parts.scheme == "https"

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, Self
-from urllib.parse import urlsplit
 
 from botocore.exceptions import ClientError
 
 from replydesk.domain.errors import UserError
+from replydesk.domain.hosts import is_loopback
 from replydesk.runtime import telemetry
 from replydesk.runtime.services import Services
 from replydesk.runtime.wiring import Connect, Resources, connect_from_environment
@@ -115,7 +115,7 @@ def describe_stack(name: str, connect: Connect) -> StackDescription | None:
 
 
 def is_emulated(connect: Connect) -> bool:
-    return urlsplit(connect("cloudformation").meta.endpoint_url).hostname in ("localhost", "127.0.0.1", "::1")
+    return is_loopback(connect("cloudformation").meta.endpoint_url)
 
 
 def _find_deployment(name: str) -> Deployment:

@@ -26,8 +26,8 @@ from pydantic import (
 )
 
 from replydesk.domain.actions import MAX_CALLS
+from replydesk.domain.addresses import Address
 from replydesk.domain.errors import UserError
-from replydesk.domain.settings import Address
 from replydesk_admin.ingest.reading import decode_text
 from replydesk_ops.cli import output
 from replydesk_ops.evaluate.scores import Expect

@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from replydesk.domain.errors import StepError, UserError
-from replydesk.domain.settings import did_you_mean
+from replydesk.domain.errors import StepError, UserError, did_you_mean
 from replydesk.domain.usage import counting_tokens
 from replydesk.llm.catalogue import chat_model_name, cost
 from replydesk.runtime.services import utc_now

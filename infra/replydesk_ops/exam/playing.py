@@ -19,6 +19,7 @@ from replydesk.agent.drafting.sources import Sources
 from replydesk.agent.triage import TriageJob, triage
 from replydesk.domain.context import Draft, EmailContext, Passage, Triage, Turn
 from replydesk.domain.errors import PermanentError, TransientError
+from replydesk.domain.hosts import is_public_https
 from replydesk.domain.message import Email
 from replydesk.domain.settings import Department, Settings
 from replydesk.domain.usage import counting_tokens
@@ -28,7 +29,6 @@ from replydesk.llm.chat import Chat
 from replydesk.llm.providers.errors import ModelError, Throttled
 from replydesk.tools.functions import Functions
 from replydesk_ops.deploy.model_checks import with_server_message
-from replydesk_ops.deploy.release_checks import is_public_https
 from replydesk_ops.exam.cases import Exam, ExamCase
 from replydesk_ops.exam.results import Grade, GradedCase
 

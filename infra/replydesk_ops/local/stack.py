@@ -9,9 +9,10 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from replydesk.domain.addresses import untagged
 from replydesk.domain.errors import StepError, UserError
 from replydesk.domain.message import Verdicts
-from replydesk.domain.settings import Settings, untagged
+from replydesk.domain.settings import Settings
 from replydesk.mail.aliases import company_addresses_in
 from replydesk.mail.reading import read_headers
 from replydesk.runtime import notifications, telemetry
