@@ -5,9 +5,12 @@ import io
 import json
 import tarfile
 from contextlib import suppress
+from unittest.mock import patch
 
 import pytest
 
+from replydesk.readmodel import customers as read_model
+from replydesk.store.threads import Threads
 from replydesk_admin.operate import customers, export, threads
 from replydesk_admin.operate.customer_data import find_customer_data
 from replydesk_admin.operate.dead_letters import list_dead_letters
@@ -101,6 +104,20 @@ def test_erase_finds_mail_that_the_index_does_not_list_yet(harness, home):
     erase(harness)
 
     assert files_containing(home, ANA, HERS) == set()
+
+
+def test_erase_deletes_a_thread_that_only_its_email_names_with_what_was_added_after_the_search(harness, home):
+    first = harness.ask(QUESTION)
+    with patch.object(Threads, "of_customer", return_value=[]), patch.object(read_model, "threads_of", return_value=[]):
+        customer_data = find_customer_data(harness.services, ANA)
+        harness.ask(f"{TRIAL} It is for the {HERS} too.", answering=first)
+        harness.once("operator", "Query", '"customers"', before=lambda call: json_response({"Items": []}), times=99)
+
+        customers.erase(harness.services, customer_data)
+
+    harness.stack.forget_erased()
+    assert files_containing(home, ANA, HERS) == set()
+    assert [thread.thread_id for thread in customer_data.threads] == [first["thread_id"]]
 
 
 def test_a_hand_over_that_an_erasure_overtakes_sends_her_no_notice(harness_with):

@@ -90,13 +90,20 @@ def find_customer_data(services: Services, written: str, progress: Progress = SI
 def _own_mail(address: str, services: Services) -> tuple[list[Thread], list[Run]]:
     """Find the customer's threads and runs. The customer index and the read model each lag, so both are asked."""
     key = ids.customer_key(address)
-    threads = {thread.thread_id: thread for thread in services.threads.of_customer(key)}
     runs = {run.email_id: run for run in services.runs.of_customer(key)}
-    unlisted = (thread_id for thread_id in read_model.threads_of(services, address) if thread_id not in threads)
-    threads |= {thread.thread_id: thread for thread in services.threads.get_many(unlisted)}
-    others = {*read_model.emails_of(services, address), *run_ids_in(threads.values())} - runs.keys()
+    known = [*read_model.threads_of(services, address), *(run.thread_id for run in runs.values())]
+    threads = own_threads(key, known, services)
+    others = {*read_model.emails_of(services, address), *run_ids_in(threads)} - runs.keys()
     runs |= {run.email_id: run for run in services.runs.get_many(others) if run.customer_key == key}
-    return list(threads.values()), list(runs.values())
+    return threads, list(runs.values())
+
+
+def own_threads(customer_key: str, known_ids: Iterable[str | None], services: Services) -> list[Thread]:
+    """The customer's threads in the customer index, and those of `known_ids` that it does not list yet."""
+    threads = list(services.threads.of_customer(customer_key))
+    unlisted = set(filter(None, known_ids)) - {thread.thread_id for thread in threads}
+    found = services.threads.get_many(sorted(unlisted))
+    return threads + [each for each in found if each.customer and ids.customer_key(each.customer) == customer_key]
 
 
 def run_ids_in(threads: Iterable[Thread]) -> Iterator[str]:

@@ -11,7 +11,7 @@ from replydesk.runtime import erasure
 from replydesk.runtime.services import Services
 from replydesk.store.question_vectors import QuestionVectors
 from replydesk_admin.operate import dead_letters, views
-from replydesk_admin.operate.customer_data import CustomerData, customer_address, run_ids_in
+from replydesk_admin.operate.customer_data import CustomerData, customer_address, own_threads, run_ids_in
 
 
 def erase(services: Services, customer_data: CustomerData) -> None:
@@ -27,7 +27,8 @@ def erase(services: Services, customer_data: CustomerData) -> None:
     # Look up the customer's runs again, since they may have written while the operator was deciding.
     theirs = list({run.email_id: run for run in (*customer_data.runs, *services.runs.of_customer(key))}.values())
     _erase_runs(theirs, services)
-    for thread in (threads := list(services.threads.of_customer(key))):
+    thread_ids = [*(thread.thread_id for thread in customer_data.threads), *(run.thread_id for run in theirs)]
+    for thread in (threads := own_threads(key, thread_ids, services)):
         theirs += _erase_thread(thread, key, services)
     services.known_ids.forget(key)
     for entry in services.incidents.of_customer(key):
