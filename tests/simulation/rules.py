@@ -8,7 +8,7 @@ import re
 from dataclasses import replace
 
 from replydesk_admin.operate import tickets
-from tests.simulation.world import members
+from tests.simulation.world import added, members
 from tests.support.harness import REFUND, STAFF
 from tests.support.model_servers import call
 
@@ -110,7 +110,7 @@ def _handed_over(world, people, mails, replies):
 
 def _held_for_review(world, people):
     """Check each claim of a reply or a call against the department's mode and the emails in the thread by then."""
-    leaving = {email.email_id for email in people.emails if _LEAVING in email.text}
+    leaving = {email.email_id for email in people.emails if _LEAVING in email.text} - _went_straight_to_staff(world)
     yeses = {email.email_id for email in people.emails if email.kind == "yes"}
     for write in world.writes_to("thread#"):
         is_claim = any(members(write.after, name) != members(write.before, name) for name in ("claimed", "acted"))
@@ -127,6 +127,12 @@ def _held_for_review(world, people):
                 world.record_situation("a reply or a call is claimed in a thread that a rule holds")
             if not is_approved:
                 yield f"the agent acted on {name} without the review that was due"
+
+
+def _went_straight_to_staff(world):
+    """The emails that came while staff had their thread. No model reads those, so no rule's `about` can match."""
+    writes = (write for write in world.writes_to("thread#") if "person" in write.before)
+    return {each for write in writes if write.by.name.startswith("escalate#") for each in added(write, "emails")}
 
 
 def _staffs_changes_stay(world):
