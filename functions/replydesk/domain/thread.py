@@ -66,7 +66,10 @@ class Thread(Record):
     last_email_when_released: Annotated[str | None, stored_as("interrupted")] = None
     """The thread's last email when staff last gave the thread back. Actions proposed up to then may no longer run."""
     related_emails: Annotated[frozenset[str], stored_as("beside")] = frozenset()
-    """Thank-yous, duplicates and staff's commands, which belong here without joining. The sweep adds them."""
+    """Thank-yous, duplicates and staff's commands, which belong here without joining. The sweep adds them.
+
+    Staff's own reply is listed here before anything of it is stored, so that an erasure can find all of it.
+    """
 
     @property
     def replied(self) -> frozenset[str]:

@@ -51,9 +51,20 @@ def delete_leftovers(event: EmailEvent, services: Services, step: str | None = N
     thread_id = None if step == "draft" else getattr(event, "thread_id", None)
     thread = services.threads.get(thread_id) if thread_id else None
     if thread and _is_all_erased(thread, services):
+        delete_unfinished_staff_work(thread, services)
         thread = None if services.threads.delete(thread.thread_id, idle_since=thread.updated_at) else thread
     if thread_id and thread is None:
         services.tickets.delete(thread_id)
+
+
+def delete_unfinished_staff_work(thread: Thread, services: Services) -> None:
+    """Delete the files and contexts of staff's replies and actions that failed before their runs were stored.
+
+    Only the thread lists those, so call this whenever a thread is deleted.
+    """
+    listed = thread.staff_actions | thread.related_emails
+    for email_id in sorted(listed - {run.email_id for run in services.runs.get_many_including_erased(listed)}):
+        services.contexts.delete_all(email_id)
 
 
 def _is_all_erased(thread: Thread, services: Services) -> bool:

@@ -20,7 +20,7 @@ from replydesk.domain.events import (
     StaffActionConfirmed,
     StaffActionEnded,
 )
-from replydesk.domain.outcomes import Outcome, Reason
+from replydesk.domain.outcomes import Reason
 from replydesk.domain.tasks import StaffNoticeDue
 from replydesk.domain.thread import Claim
 from replydesk.mail.cards import mask_cards
@@ -28,6 +28,7 @@ from replydesk.runtime import limits
 from replydesk.runtime.runner import Step, hand_over
 from replydesk.runtime.services import Services
 from replydesk.threads import policy
+from replydesk.threads.merging import merge_into_newer
 from replydesk.tools.functions import Functions
 from replydesk.tools.results import ActionResult
 from replydesk.tools.source import FunctionSource
@@ -88,9 +89,7 @@ def _act_for_agent(
                 # Staff may have been handed the newer email before the previous call had its result, so tell them now.
                 return event.escalate(Reason.HUMAN_OWNED)
             _tell_approver(event, proposal, services)
-            return proposals.store_proposal(event, context, proposal.closed(), services).finish(
-                Outcome.MERGED, Reason.OVERTAKEN
-            )
+            return merge_into_newer(proposals.store_proposal(event, context, proposal.closed(), services), services)
         case _:
             return event.escalate(Reason.HUMAN_OWNED, "A person took the thread after the action was proposed.")
     return _store_result(

@@ -3,7 +3,7 @@
 from replydesk.domain.context import EmailContext, awaits_answer, is_follow_up
 from replydesk.domain.errors import StepError
 from replydesk.domain.events import EmailEvent, EscalationRequested, Finished, ReplyDrafted, ReplyWritten
-from replydesk.domain.outcomes import Outcome, Reason
+from replydesk.domain.outcomes import Reason
 from replydesk.domain.rating_links import RatingLinks
 from replydesk.domain.settings import Settings
 from replydesk.domain.tasks import StaffNoticeDue, SuggestionDue
@@ -14,6 +14,7 @@ from replydesk.runtime.runner import Step, hand_over
 from replydesk.runtime.services import Services
 from replydesk.threads import customer_mail, policy, staff_replies
 from replydesk.threads.incidents import gives_resolved_incident
+from replydesk.threads.merging import merge_into_newer
 from replydesk.threads.outbox import AlreadyClaimed, Outbox, SendRefused
 from replydesk.threads.review import ReviewResult
 
@@ -48,7 +49,7 @@ def send(event: ReplyDrafted | ReplyWritten, services: Services) -> Finished | E
             raise AlreadyClaimed
         case Claim.OVERTAKEN:
             _tell_reviewer(event, services)
-            return event.finish(Outcome.MERGED, Reason.OVERTAKEN)
+            return merge_into_newer(event, services)
         case Claim.HUMAN_OWNED:
             return event.escalate(Reason.HUMAN_OWNED)
         case Claim.CAP_REACHED:

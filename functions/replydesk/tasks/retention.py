@@ -89,6 +89,7 @@ def _end_thread(thread: Thread, cutoff: datetime, services: Services) -> list[Ru
     if all(_is_due(run, cutoff) for run in runs.values()) and services.threads.delete(
         thread.thread_id, idle_since=cutoff
     ):
+        erasure.delete_unfinished_staff_work(thread, services)
         return list(runs.values())
     return []
 

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from replydesk.domain.errors import TransientError
 from replydesk.domain.events import AwaitingReview, ParsedEvent
-from replydesk.domain.outcomes import Outcome, Reason
+from replydesk.domain.outcomes import Reason
 from replydesk.domain.run import Run, RunEntry
 from replydesk.domain.tasks import AssignmentDue, ReviewOverdue, StaffNoticeDue, ThreadReleased
 from replydesk.domain.thread import Thread
@@ -13,6 +13,7 @@ from replydesk.runtime import limits
 from replydesk.runtime.runner import advance
 from replydesk.runtime.services import Services
 from replydesk.threads import review, review_commands, review_mail, staff_mail
+from replydesk.threads.merging import merge_into_newer
 from replydesk.threads.outbox import Outbox
 
 
@@ -26,7 +27,7 @@ def follow_up_review(task: ReviewOverdue, services: Services) -> None:
     thread = services.threads.get(waiting.thread_id)
     now, waited = services.now(), review.time_in_review(waiting, services)
     if thread and thread.is_overtaken(run.email_id):
-        advance(run, waiting.finish(Outcome.MERGED, Reason.OVERTAKEN), RunEntry(name="overtaken", at=now), services)
+        advance(run, merge_into_newer(waiting, services), RunEntry(name="overtaken", at=now), services)
     elif waited >= timedelta(hours=settings.review.escalate_after_hours):
         advance(run, waiting.escalate(Reason.REVIEW_TIMEOUT), RunEntry(name="time-out", at=now), services)
     elif not waiting.reminded and waited >= timedelta(hours=settings.review.remind_after_hours):

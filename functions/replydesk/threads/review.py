@@ -13,7 +13,7 @@ from replydesk.actions.wording import on_one_line, summary_of
 from replydesk.domain import ids
 from replydesk.domain.context import EmailContext
 from replydesk.domain.events import ActionApproved, AwaitingReview, ReplyDrafted
-from replydesk.domain.outcomes import Outcome, Reason
+from replydesk.domain.outcomes import Reason
 from replydesk.domain.record import Frozen
 from replydesk.domain.run import Run, RunEntry
 from replydesk.domain.thread import Thread
@@ -24,6 +24,7 @@ from replydesk.store.flags import ReplyFlags
 from replydesk.store.releases import Release
 from replydesk.threads import policy, staff_replies
 from replydesk.threads.incidents import gives_resolved_incident
+from replydesk.threads.merging import merge_into_newer
 
 RESULT_NOT_TOLD = (
     "The customer has not been told how the actions ended. This reply tells them, and needs your approval first."
@@ -255,15 +256,16 @@ def _apply(run: Run, waiting: AwaitingReview, decision: Decision, services: Serv
     def entry(name: str) -> RunEntry:
         return RunEntry(name=name, at=services.now(), by=decision.by, via=decision.via)
 
-    blocked, merged = review_blocker(waiting, services), waiting.finish(Outcome.MERGED, Reason.OVERTAKEN)
+    blocked = review_blocker(waiting, services)
+    merged = merge_into_newer(waiting, services) if blocked is ReviewResult.OVERTAKEN else None
     if decision.action == "reject":
         # If the customer has written again, rejecting only drops this draft. A hand-over would also stop the draft for
         # their newer email.
         rejected = waiting.escalate(Reason.REJECTED, f"Rejected by {decision.by}")
         explained = services.contexts.get(waiting).model_copy(update={"rejected_why": decision.why})
-        ending = services.contexts.put(merged if blocked is ReviewResult.OVERTAKEN else rejected, explained)
+        ending = services.contexts.put(merged or rejected, explained)
         return ReviewResult.ACCEPTED if advance(run, ending, entry("reject"), services) else None
-    if blocked is ReviewResult.OVERTAKEN:
+    if merged:
         return ReviewResult.OVERTAKEN if advance(run, merged, entry("overtaken"), services) else None
     if blocked:
         return blocked

@@ -59,6 +59,7 @@ def _erase_thread(found: Thread, customer_key: str, services: Services) -> list[
         runs = [run for run in services.runs.get_many(run_ids_in([thread])) if run.customer_key == customer_key]
         _erase_runs(runs, services)
         added += runs
+        erasure.delete_unfinished_staff_work(thread, services)
         services.tickets.delete(thread.thread_id)
         is_deleted = services.threads.delete(thread.thread_id, idle_since=thread.updated_at)
         thread = None if is_deleted else services.threads.get(thread.thread_id)

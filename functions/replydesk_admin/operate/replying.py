@@ -59,8 +59,9 @@ def reply(
         if seen is not None:
             require_result_seen(thread, version, services)
         _require_reachable(thread, services)
-        staff_reply = staff_replies.store_staff_reply(email_id, person, text, services, files, cc)
         services.threads.take_to_reply(thread.thread_id, person, services.now())
+        services.threads.add_related_email(thread.thread_id, email_id)
+        staff_reply = staff_replies.store_staff_reply(email_id, person, text, services, files, cc)
         staff_replies.queue_staff_reply(email_id, thread, staff_reply, services)
     else:
         services.queues.publish(run)

@@ -97,8 +97,9 @@ def run_action(services: Services, thread_id: str, person: str, request_id: str,
     staff_actions.verified_customer(thread, services)
     event, proposal = staff_actions.planned_run(thread, request, services)
     approved = proposal.approved(person, event.received_at, (each.key for each in check.warnings))
-    event = proposals.store_proposal(event, services.contexts.get(event), approved, services)
+    # List the action before storing anything of it, so that an erasure can find that even if its run is never stored.
     services.threads.add_staff_action(thread.thread_id, request_id, person, event.received_at)
+    event = proposals.store_proposal(event, services.contexts.get(event), approved, services)
     new_run = Run(envelope=services.contexts.placeholder_envelope(request_id), event=event)
     advance(new_run, event, RunEntry(name=STAFF_ACTION_ENTRY, at=event.received_at, by=person), services)
     return find_action(services, thread.thread_id, request_id)
