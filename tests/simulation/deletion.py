@@ -30,6 +30,11 @@ class DeletionMixin:
         run = self.services.runs.get(email.email_id)
         return bool(run and run.erased)
 
+    def has_deletion_begun(self):
+        """An erasure begins with the runs' tombstones, and retention with the thread."""
+        threads, runs = self.world.writes_to("thread#"), self.world.writes_to("run#")
+        return any(not write.after for write in threads) or any(map(_is_tombstone, runs))
+
     def outlast_retention(self):
         """Jump past the retention period and sweep. Work and index lag end first, as neither can last a month."""
         self.world.settle()

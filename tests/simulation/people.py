@@ -183,7 +183,7 @@ class People(
                 except (Crash, BotoCoreError, ClientError):
                     self.world.record_situation(f"{name} is cut short and run again")
                 except (NotFound, TransientError, Missing):
-                    assert any(not write.after for write in self.world.writes_to("thread#")), "no thread was deleted"
+                    assert self.has_deletion_begun(), "nothing was deleted"
                     return None
 
         self.world.note(f"STAFF {name}")
